@@ -1,0 +1,32 @@
+import { cloudflareTest, readD1Migrations } from "@cloudflare/vitest-pool-workers";
+import { defineConfig } from "vitest/config";
+
+process.env.WRANGLER_SEND_METRICS = "false";
+process.env.CLOUDFLARE_CF_FETCH_ENABLED = "false";
+
+const timeouts = { testTimeout: 60_000, hookTimeout: 120_000 };
+
+export default defineConfig({
+  test: {
+    projects: [
+      // Plain Node: pure code, the stand-ins, the adapters and the simulation.
+      { test: { name: "node", include: ["test/node/**/*.test.ts"], ...timeouts } },
+      // Inside workerd on real D1, with a clock that the test moves.
+      {
+        plugins: [
+          cloudflareTest(async () => ({
+            miniflare: {
+              compatibilityDate: "2026-08-15",
+              compatibilityFlags: ["nodejs_compat"],
+              d1Databases: ["DB"],
+              bindings: { MIGRATIONS: await readD1Migrations("migrations") },
+            },
+          })),
+        ],
+        test: { name: "workerd", include: ["test/workerd/**/*.test.ts"], ...timeouts },
+      },
+      // From outside, against the sandbox: the real Worker, its queue and its objects.
+      { test: { name: "e2e", include: ["test/e2e/**/*.test.ts"], ...timeouts } },
+    ],
+  },
+});
