@@ -1,0 +1,204 @@
+import {
+  type EventRecord,
+  type LaterChange,
+  type Metadata,
+  moneyCameBack,
+  type PaymentRecord,
+  type RefundOrder,
+  type RefundRecord,
+  type RefundStatus,
+  type Scope,
+} from "./records.ts";
+import { Refusal } from "./replies.ts";
+import type { Store } from "./store.ts";
+
+export type NewPayment = {
+  amount: number;
+  currency: string;
+  name?: string;
+  email?: string;
+  metadata?: Metadata;
+  /** Milliseconds; may be in the past. */
+  created?: number;
+  /** The amount captured; 0 leaves the payment uncaptured. */
+  captured?: number;
+  failed?: boolean;
+  destination?: string;
+  applicationFee?: number;
+  paymentMethod?: string;
+};
+
+/** The status a refund starts in, and the one it takes later. */
+export type Course = readonly [first: RefundStatus, later?: RefundStatus];
+
+const COURSE_BY_CARD: Record<string, Course> = {
+  pm_card_pendingRefund: ["pending", "succeeded"],
+  pm_card_refundFail: ["succeeded", "failed"],
+};
+const AMOUNT_STEP: Record<string, number> = { isk: 100, bhd: 10, jod: 10, kwd: 10, omr: 10, tnd: 10 };
+
+const refusal = (code: string, message: string): Refusal => new Refusal(400, { code, message });
+
+/** What may happen to payments and refunds, and the events that follow. */
+export class Bank {
+  laterMs = 5000;
+  readonly store: Store;
+  readonly #onEvent: (event: EventRecord) => void;
+
+  constructor(store: Store, onEvent: (event: EventRecord) => void) {
+    this.store = store;
+    this.#onEvent = onEvent;
+  }
+
+  pay(scope: Scope, input: NewPayment): PaymentRecord {
+    const captured = input.failed ? 0 : (input.captured ?? input.amount);
+    if (!Number.isSafeInteger(input.amount) || input.amount < 1 || captured < 0 || captured > input.amount) {
+      throw new Refusal(400, {
+        param: "amount",
+        message: "The amount must be a positive integer covering the capture.",
+      });
+    }
+    const payment: PaymentRecord = {
+      id: this.store.newId("pi"),
+      chargeId: this.store.newId("ch"),
+      scope,
+      created: Math.floor((input.created ?? this.store.now()) / 1000),
+      amount: input.amount,
+      captured,
+      currency: input.currency.toLowerCase(),
+      failed: input.failed ?? false,
+      manualCapture: (input.captured ?? input.amount) < input.amount,
+      paymentMethod: input.paymentMethod ?? "pm_card_visa",
+      metadata: { ...input.metadata },
+      name: input.name,
+      email: input.email,
+      destination: input.destination,
+      applicationFee: input.applicationFee,
+    };
+    this.store.commit({ kind: "payment", payment });
+    if (!payment.failed) this.#emit("charge.succeeded", payment, { created: payment.created });
+    return payment;
+  }
+
+  capture(held: PaymentRecord, amount = held.amount): PaymentRecord {
+    if (held.failed || held.captured > 0) {
+      throw refusal("payment_intent_unexpected_state", "Only a payment in requires_capture can be captured.");
+    }
+    if (amount > held.amount) throw refusal("amount_too_large", "The amount to capture is more than is on hold.");
+    const payment = { ...held, captured: amount };
+    this.store.commit({ kind: "payment", payment });
+    this.#emit("charge.captured", payment);
+    return payment;
+  }
+
+  dispute(undisputed: PaymentRecord, refundable: boolean): PaymentRecord {
+    const dispute = { id: this.store.newId("du"), created: this.store.seconds(), refundable };
+    const payment = { ...undisputed, dispute };
+    this.store.commit({ kind: "payment", payment });
+    this.#emit("charge.dispute.created", payment);
+    return payment;
+  }
+
+  refund(order: RefundOrder, course?: Course): RefundRecord {
+    const payment = this.store.payment(order.paymentId);
+    const amount = this.#allowedAmount(payment, order.amount);
+    const [status, later] = course ?? COURSE_BY_CARD[payment.paymentMethod] ?? ["succeeded"];
+    const refund: RefundRecord = {
+      id: this.store.newId("re"),
+      paymentId: payment.id,
+      created: this.store.seconds(),
+      amount,
+      status,
+      metadata: order.metadata,
+      reason: order.reason,
+      balanceTransaction: this.store.newId("txn"),
+      transferReversal: order.reverseTransfer && payment.destination ? this.store.newId("trr") : undefined,
+      failure: this.#failure(status),
+    };
+    this.store.commit({ kind: "refund", refund });
+    if (later) this.schedule({ refundId: refund.id, from: status, to: later });
+    const { idempotencyKey } = order;
+    this.#emit("refund.created", payment, { refund, idempotencyKey });
+    if (status === "failed") this.#emit("refund.failed", payment, { refund, idempotencyKey });
+    else this.#emit("charge.refunded", payment, { idempotencyKey });
+    return refund;
+  }
+
+  /** For deferred refunds: nobody is waiting for an answer, so one that no longer fits is dropped. */
+  refundIfAllowed(order: RefundOrder): void {
+    try {
+      this.refund(order);
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+    }
+  }
+
+  setStatus(refund: RefundRecord, status: RefundStatus, failureReason?: string): RefundRecord {
+    const changed = this.update({ ...refund, status, failure: this.#failure(status, failureReason) });
+    if (status === "failed") this.#emit("refund.failed", this.store.payment(refund.paymentId), { refund: changed });
+    return changed;
+  }
+
+  update(refund: RefundRecord): RefundRecord {
+    this.store.commit({ kind: "refund", refund });
+    this.#emit("refund.updated", this.store.payment(refund.paymentId), { refund });
+    return refund;
+  }
+
+  schedule(change: LaterChange): void {
+    const timer = { id: this.store.newId("timer"), dueAt: this.store.now() + this.laterMs, change };
+    this.store.commit({ kind: "timer", timer });
+  }
+
+  applyDueChanges(): void {
+    const { store } = this;
+    for (let timer = store.timers[0]; timer && timer.dueAt <= store.now(); timer = store.timers[0]) {
+      store.commit({ kind: "timer_done", id: timer.id });
+      const { change } = timer;
+      if ("order" in change) this.refundIfAllowed(change.order);
+      else if (store.refund(change.refundId).status === change.from) {
+        this.setStatus(store.refund(change.refundId), change.to);
+      }
+    }
+  }
+
+  #allowedAmount(payment: PaymentRecord, asked?: number): number {
+    const charge = `Charge ${payment.chargeId}`;
+    if (payment.failed) throw refusal("charge_not_refundable", `${charge} failed, so there is nothing to refund.`);
+    if (payment.captured === 0) {
+      throw refusal("payment_intent_unexpected_state", `${charge} is not captured. Cancel the payment instead.`);
+    }
+    if (payment.dispute && !payment.dispute.refundable) throw refusal("charge_disputed", `${charge} is disputed.`);
+    const remaining = payment.captured - this.store.amountRefunded(payment);
+    if (remaining <= 0) throw refusal("charge_already_refunded", `${charge} has already been refunded.`);
+    if (asked === undefined) return remaining;
+    const step = AMOUNT_STEP[payment.currency] ?? 1;
+    if (asked < 1 || asked % step !== 0) {
+      throw new Refusal(400, { param: "amount", message: `The amount must be a positive multiple of ${step}.` });
+    }
+    if (asked > remaining) {
+      const message = `Refund amount (${asked}) is greater than unrefunded amount on charge (${remaining}).`;
+      throw new Refusal(400, { param: "amount", message });
+    }
+    return asked;
+  }
+
+  #failure(status: RefundStatus, reason?: string): RefundRecord["failure"] {
+    if (!moneyCameBack(status)) return undefined;
+    const usualReason = status === "canceled" ? "merchant_request" : "expired_or_canceled_card";
+    return { reason: reason ?? usualReason, balanceTransaction: this.store.newId("txn") };
+  }
+
+  #emit(type: EventRecord["type"], payment: PaymentRecord, details?: Partial<EventRecord>): void {
+    const event: EventRecord = {
+      id: this.store.newId("evt"),
+      type,
+      created: this.store.seconds(),
+      payment,
+      amountRefunded: this.store.amountRefunded(payment),
+      ...details,
+    };
+    this.store.commit({ kind: "event", event });
+    this.#onEvent(event);
+  }
+}

@@ -1,0 +1,138 @@
+import type Stripe from "stripe";
+import type { EventRecord, PaymentRecord, RefundRecord } from "./records.ts";
+
+// The JSON that Stripe sends, checked against the SDK's types.
+
+export const API_VERSION: Stripe.LatestApiVersion = "2026-12-16.endive";
+
+export type RefundObject = Pick<Stripe.Refund, "id" | "object"> & Partial<Stripe.Refund> & RefundFacts;
+type RefundFacts = Pick<Stripe.Refund, "amount" | "currency" | "created" | "status" | "metadata">;
+
+export function listObject<Item>(url: string, data: Item[], hasMore = false): Stripe.ApiList<Item> {
+  return { object: "list", data, has_more: hasMore, url };
+}
+
+export function refundObject(refund: RefundRecord, payment: PaymentRecord): RefundObject {
+  return {
+    id: refund.id,
+    object: "refund",
+    amount: refund.amount,
+    currency: payment.currency,
+    created: refund.created,
+    status: refund.status,
+    charge: payment.chargeId,
+    payment_intent: payment.id,
+    balance_transaction: refund.balanceTransaction,
+    metadata: { ...refund.metadata },
+    reason: refund.reason ?? null,
+    receipt_number: null,
+    transfer_reversal: refund.transferReversal ?? null,
+    source_transfer_reversal: null,
+    failure_reason: refund.failure?.reason,
+    failure_balance_transaction: refund.failure?.balanceTransaction,
+    pending_reason: refund.status === "pending" ? "processing" : undefined,
+    next_action: refund.status === "requires_action" ? { type: "display_details" } : undefined,
+  };
+}
+
+const NO_ADDRESS: Stripe.Address = {
+  city: null,
+  country: null,
+  line1: null,
+  line2: null,
+  postal_code: null,
+  state: null,
+};
+
+function sharedFields(payment: PaymentRecord) {
+  return {
+    amount: payment.amount,
+    currency: payment.currency,
+    created: payment.created,
+    livemode: payment.scope.livemode,
+    customer: null,
+    description: null,
+    metadata: payment.metadata,
+    payment_method: payment.paymentMethod,
+    receipt_email: payment.email ?? null,
+    shipping: payment.name === undefined ? null : { name: payment.name, address: NO_ADDRESS },
+    application_fee_amount: payment.applicationFee ?? null,
+  };
+}
+
+export function chargeObject(payment: PaymentRecord, amountRefunded: number): Partial<Stripe.Charge> {
+  const { destination } = payment;
+  return {
+    id: payment.chargeId,
+    object: "charge",
+    ...sharedFields(payment),
+    amount_captured: payment.captured,
+    amount_refunded: amountRefunded,
+    billing_details: { address: NO_ADDRESS, email: null, name: null, phone: null, tax_id: null },
+    captured: payment.captured > 0,
+    disputed: payment.dispute !== undefined,
+    failure_code: payment.failed ? "card_declined" : null,
+    paid: !payment.failed,
+    payment_intent: payment.id,
+    refunded: payment.captured > 0 && amountRefunded >= payment.captured,
+    status: payment.failed ? "failed" : "succeeded",
+    transfer: destination && payment.captured > 0 ? payment.chargeId.replace("ch_", "tr_") : undefined,
+    transfer_data: destination ? { amount: null, destination } : null,
+  };
+}
+
+export function paymentIntentObject(payment: PaymentRecord): Partial<Stripe.PaymentIntent> {
+  const authorisedStatus = payment.captured > 0 ? "succeeded" : "requires_capture";
+  const status = payment.failed ? "requires_payment_method" : authorisedStatus;
+  return {
+    id: payment.id,
+    object: "payment_intent",
+    ...sharedFields(payment),
+    amount_capturable: status === "requires_capture" ? payment.amount : 0,
+    amount_received: payment.captured,
+    capture_method: payment.manualCapture ? "manual" : "automatic",
+    latest_charge: payment.chargeId,
+    status,
+    transfer_data: payment.destination ? { destination: payment.destination } : null,
+  };
+}
+
+export function disputeObjects({ dispute, ...payment }: PaymentRecord): Partial<Stripe.Dispute>[] {
+  if (!dispute) return [];
+  return [
+    {
+      id: dispute.id,
+      object: "dispute",
+      amount: payment.captured,
+      currency: payment.currency,
+      created: dispute.created,
+      livemode: payment.scope.livemode,
+      charge: payment.chargeId,
+      payment_intent: payment.id,
+      is_charge_refundable: dispute.refundable,
+      reason: "fraudulent",
+      status: dispute.refundable ? "warning_needs_response" : "needs_response",
+    },
+  ];
+}
+
+function subjectOf({ type, refund, payment, amountRefunded }: EventRecord): unknown {
+  if (refund) return refundObject(refund, payment);
+  return type === "charge.dispute.created" ? disputeObjects(payment)[0] : chargeObject(payment, amountRefunded);
+}
+
+type EventObject = Omit<Stripe.Event, "data"> & { data: { object: unknown } };
+
+export function eventObject(event: EventRecord): EventObject {
+  return {
+    id: event.id,
+    object: "event",
+    type: event.type,
+    api_version: API_VERSION,
+    created: event.created,
+    livemode: event.payment.scope.livemode,
+    pending_webhooks: 0,
+    request: { id: null, idempotency_key: event.idempotencyKey ?? null },
+    data: { object: subjectOf(event) },
+  };
+}

@@ -1,0 +1,90 @@
+import type Stripe from "stripe";
+import type { StripeFault } from "./faults.ts";
+import type { Reply } from "./replies.ts";
+
+// Records are never changed in place, so events and the journal can share them without copying.
+
+/** Objects are separate per account and mode. */
+export type Scope = { account: string; livemode: boolean };
+export const scopeName = (scope: Scope): string => `${scope.account}/${scope.livemode ? "live" : "test"}`;
+
+export type Metadata = Record<string, string>;
+export type RefundStatus = "pending" | "requires_action" | "succeeded" | "failed" | "canceled";
+export const moneyCameBack = (status: RefundStatus): boolean => status === "failed" || status === "canceled";
+
+/** A PaymentIntent and its one Charge. `created` is in seconds, as in every record. */
+export type PaymentRecord = {
+  id: string;
+  chargeId: string;
+  scope: Scope;
+  created: number;
+  amount: number;
+  captured: number;
+  currency: string;
+  failed: boolean;
+  manualCapture: boolean;
+  paymentMethod: string;
+  metadata: Metadata;
+  name?: string;
+  email?: string;
+  destination?: string;
+  applicationFee?: number;
+  dispute?: { id: string; created: number; refundable: boolean };
+};
+
+/** A refund that has been asked for. Without an amount it takes all that remains. */
+export type RefundOrder = {
+  paymentId: string;
+  amount?: number;
+  reason?: Stripe.Refund.Reason;
+  metadata: Metadata;
+  reverseTransfer?: boolean;
+  idempotencyKey?: string;
+};
+
+export type RefundRecord = {
+  id: string;
+  paymentId: string;
+  created: number;
+  amount: number;
+  status: RefundStatus;
+  metadata: Metadata;
+  balanceTransaction: string;
+  reason?: Stripe.Refund.Reason;
+  transferReversal?: string;
+  failure?: { reason: string; balanceTransaction: string };
+};
+
+export const EVENT_TYPES = [
+  "charge.succeeded",
+  "charge.captured",
+  "charge.refunded",
+  "charge.dispute.created",
+  "refund.created",
+  "refund.updated",
+  "refund.failed",
+] as const satisfies readonly Stripe.Event.Type[];
+
+export type EventRecord = {
+  id: string;
+  type: (typeof EVENT_TYPES)[number];
+  created: number;
+  payment: PaymentRecord;
+  amountRefunded: number;
+  refund?: RefundRecord;
+  idempotencyKey?: string;
+};
+
+export type LaterChange = { order: RefundOrder } | { refundId: string; from: RefundStatus; to: RefundStatus };
+export type TimedChange = { id: string; dueAt: number; change: LaterChange };
+export type SavedResult = { fingerprint: string; at: number; reply: Reply };
+
+export type JournalEntry =
+  | { kind: "payment"; payment: PaymentRecord }
+  | { kind: "refund"; refund: RefundRecord }
+  | { kind: "event"; event: EventRecord }
+  | { kind: "result"; slot: string; result: SavedResult }
+  | { kind: "faults"; paymentId: string; faults: StripeFault[] }
+  | { kind: "approvals"; paymentId: string; orders: RefundOrder[] }
+  | { kind: "timer"; timer: TimedChange }
+  | { kind: "timer_done"; id: string };
