@@ -1,0 +1,79 @@
+import { Command, InvalidArgumentError } from "commander";
+import { SandboxError } from "../sandbox/errors.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+
+interface DevOptions {
+  port: number;
+  state: string;
+  json?: boolean;
+}
+
+const PARENT_CHECK_MS = 250;
+
+function parsePort(text: string): number {
+  if (!/^\d+$/.test(text) || Number(text) > 65535) {
+    throw new InvalidArgumentError("A port is a whole number from 0 to 65535.");
+  }
+  return Number(text);
+}
+
+function parseFolder(text: string): string {
+  if (text.trim() === "") throw new InvalidArgumentError("Name a folder.");
+  return text;
+}
+
+function jsonLine(sandbox: Sandbox, approvalUrl: string): string {
+  const { url, agentKey, recorderKey, adminCookie, stripeUrl, stripeKey } = sandbox;
+  return JSON.stringify({ url, agentKey, recorderKey, adminCookie, stripeUrl, stripeKey, approvalUrl });
+}
+
+function welcome({ url, agentKey, samplePaymentId }: Sandbox, approvalUrl: string): string {
+  const body = JSON.stringify({ paymentId: samplePaymentId, requestKey: "my-first-refund", amountMinor: 500 });
+  return `
+The Refundgate sandbox is running at ${url}. It holds sample data and moves no real money.
+
+Review the sample request for $25.00. This link signs you in, so keep it from your agent:
+  ${approvalUrl}
+
+Agent key:
+  ${agentKey}
+
+Request a $5.00 refund as the agent:
+  curl ${url}/v1/refunds -H 'Authorization: Bearer ${agentKey}' -H 'Content-Type: application/json' -d '${body}'
+
+MCP address (send the agent key as a bearer token):
+  ${url}/mcp
+
+Press Ctrl-C to stop.`;
+}
+
+/** Exiting is enough: the sandbox's exit handlers stop workerd and free the state folder. */
+function exitWhenStopped(): void {
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => process.exit(0));
+  const parent = process.ppid;
+  setInterval(() => {
+    if (process.ppid !== parent) process.exit(0);
+  }, PARENT_CHECK_MS).unref();
+}
+
+async function dev(options: DevOptions, command: Command): Promise<void> {
+  exitWhenStopped();
+  try {
+    const { startSandbox } = await import("../sandbox/sandbox.ts");
+    const sandbox = await startSandbox({ port: options.port, stateDir: options.state });
+    const approvalUrl = sandbox.signInUrl(`/admin/refunds/${sandbox.sampleRefundId}`);
+    console.log(options.json ? jsonLine(sandbox, approvalUrl) : welcome(sandbox, approvalUrl));
+  } catch (error) {
+    if (error instanceof SandboxError) command.error(`error: ${error.message}`);
+    throw error;
+  }
+}
+
+export function devCommand(): Command {
+  return new Command("dev")
+    .description("run a local sandbox with sample data")
+    .option("--port <number>", "port to listen on; 0 picks a free one", parsePort, 8787)
+    .option("--state <folder>", "folder that keeps the sandbox's data", parseFolder, ".refundgate/sandbox")
+    .option("--json", "print one JSON line with the addresses and keys")
+    .action(dev);
+}

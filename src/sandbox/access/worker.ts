@@ -1,0 +1,93 @@
+// Stands in for Cloudflare Access. It runs in workerd, in front of the real Worker.
+import { createHash } from "node:crypto";
+import { type Context, Hono } from "hono";
+import { getCookie, setCookie } from "hono/cookie";
+import { refuseForeignRequest } from "../loopback.ts";
+import { type AccessSettings, cookieName, emailInSession, SIGN_IN_PATH, sessionFor, signToken } from "./credentials.ts";
+import { signedOutPage, switchPersonPage } from "./pages.ts";
+
+interface AccessEnv {
+  Bindings: { SETTINGS: AccessSettings; WORKER: { fetch(request: Request): Promise<Response> } };
+}
+type AccessContext = Context<AccessEnv>;
+
+const TOKEN_SECONDS = 3600;
+const RENEW_SECONDS = 300;
+const COOKIE_SECONDS = 30 * 24 * 3600;
+
+const tokens = new Map<string, { token: string; exp: number }>();
+
+async function tokenFor(settings: AccessSettings, email: string): Promise<string> {
+  const now = Math.floor(Date.now() / 1000);
+  const cached = tokens.get(email);
+  if (cached && cached.exp - now > RENEW_SECONDS) return cached.token;
+  const exp = now + TOKEN_SECONDS;
+  const sub = createHash("sha256").update(email).digest("hex").slice(0, 32);
+  const claims = { type: "app", iss: settings.url, aud: [settings.audience], email, sub, iat: now, nbf: now, exp };
+  const token = await signToken(claims, settings.signingKey);
+  tokens.set(email, { token, exp });
+  return token;
+}
+
+function signedInEmail(c: AccessContext): string | undefined {
+  return emailInSession(c.env.SETTINGS, getCookie(c, cookieName(c.env.SETTINGS)));
+}
+
+function signIn(c: AccessContext, email: string, next = ""): Response {
+  const settings = c.env.SETTINGS;
+  const attributes = { httpOnly: true, sameSite: "Lax", path: "/", maxAge: COOKIE_SECONDS } as const;
+  setCookie(c, cookieName(settings), sessionFor(settings, email), attributes);
+  return c.redirect(/^\/admin($|[/?])\S*$/.test(next) ? next : "/admin");
+}
+
+const app = new Hono<AccessEnv>();
+
+app.get("/cdn-cgi/access/certs", (c) => {
+  const { kty, n, e, alg, kid } = c.env.SETTINGS.signingKey;
+  return c.json({ keys: [{ kty, n, e, alg, kid, use: "sig" }] });
+});
+
+// The cookie and the Worker's Origin check both belong to 127.0.0.1.
+app.on("GET", ["/admin/*", SIGN_IN_PATH], async (c, next) => {
+  const { hostname, pathname, search } = new URL(c.req.url);
+  return hostname === "localhost" ? c.redirect(c.env.SETTINGS.url + pathname + search) : next();
+});
+
+app.use(SIGN_IN_PATH, async (c, next) => {
+  c.header("Cache-Control", "no-store");
+  c.header("X-Frame-Options", "DENY");
+  await next();
+});
+
+app.get(SIGN_IN_PATH, (c) => {
+  const invited = emailInSession(c.env.SETTINGS, c.req.query("token"));
+  if (invited) return signIn(c, invited, c.req.query("next"));
+  const email = signedInEmail(c);
+  return c.html(email ? switchPersonPage(email) : signedOutPage());
+});
+
+app.post(SIGN_IN_PATH, async (c) => {
+  const current = signedInEmail(c);
+  if (!current) return c.html(signedOutPage(), 403);
+  const { email } = await c.req.parseBody();
+  if (typeof email !== "string" || email.length > 254 || !/^[^\s@]+@[^\s@]+$/.test(email)) {
+    return c.html(switchPersonPage(current, "Enter an e-mail address, such as approver@sample.example."), 400);
+  }
+  return signIn(c, email.toLowerCase());
+});
+
+app.all("/admin/*", async (c) => {
+  const email = signedInEmail(c);
+  if (!email) return c.redirect(SIGN_IN_PATH);
+  const request = new Request(c.req.raw);
+  request.headers.set("Cf-Access-Jwt-Assertion", await tokenFor(c.env.SETTINGS, email));
+  return c.env.WORKER.fetch(request);
+});
+
+app.notFound((c) => c.env.WORKER.fetch(c.req.raw));
+
+export default {
+  fetch(request: Request, env: AccessEnv["Bindings"]): Response | Promise<Response> {
+    return refuseForeignRequest(request, env.SETTINGS.port) ?? app.fetch(request, env);
+  },
+};

@@ -1,0 +1,178 @@
+import { join } from "node:path";
+import { inspect } from "node:util";
+import type { JWTPayload } from "jose";
+import { type AccessSettings, cookieName, SIGN_IN_PATH, sessionFor, signToken } from "./access/credentials.ts";
+import { hostStandIn } from "./host-stand-in.ts";
+import { openJournal } from "./journal.ts";
+import { LOOPBACK } from "./loopback.ts";
+import { migrate } from "./migrate.ts";
+import { reservePort } from "./ports.ts";
+import { loadProject } from "./project.ts";
+import { repeat } from "./repeat.ts";
+import { type Database, type RuntimeOptions, startRuntime } from "./runtime.ts";
+import { seedSandbox } from "./seed.ts";
+import { claimStateFolder, loadSecrets, newSigningKey } from "./state.ts";
+import { ConnectionDropped, StripeStandIn } from "./stripe/stand-in.ts";
+import { OWNER_EMAIL, STRIPE_ACCOUNT_ID, workerVars } from "./worker-vars.ts";
+
+export type { SandboxSecrets } from "./state.ts";
+
+export interface SandboxOptions {
+  /** Default: a free one. */
+  port?: number;
+  /** Default: a temporary folder, removed at close. */
+  stateDir?: string;
+  /** Extra or overriding Worker variables and secrets. */
+  vars?: Record<string, string>;
+  /** With false there is no sample data, and the fields of `Seeded` are empty. */
+  seed?: boolean;
+  /** The pause between cron runs. Default: 5000. With 0 only `tickCron` runs it. */
+  cronMs?: number;
+  /** Default: standard error. */
+  onLog?: (line: string) => void;
+}
+
+export interface Seeded {
+  agentKey: string;
+  recorderKey: string;
+  workspaceId: string;
+  stripeConnectionId: string;
+  agentId: string;
+  samplePaymentId: string;
+  sampleRefundId: string;
+}
+
+interface SignIn {
+  /** A Cookie header value that signs in the owner. */
+  adminCookie: string;
+  cookieFor(email: string): string;
+  /** A link that signs in (by default the owner) and then opens a path under /admin. */
+  signInUrl(path: string, email?: string): string;
+  /** Signs exactly these claims with the Access stand-in's key, or with a stranger's key under the same id. */
+  accessToken(claims: JWTPayload, options?: { wrongKey?: boolean }): Promise<string>;
+}
+
+interface WorkerControls {
+  /** Stays valid across `restartWorker`; statements prepared earlier do not. */
+  db: Database;
+  /** Reaches the real Worker without the Access stand-in. Redirects are not followed. */
+  direct(path: string, init?: RequestInit): Promise<Response>;
+  sendToQueue(binding: string, bodies: unknown[]): Promise<void>;
+  tickCron(): Promise<void>;
+  /** Queued messages are lost. Without `kill`, cron runs under way finish first. `vars` stay for later restarts. */
+  restartWorker(options?: { kill?: boolean; vars?: Record<string, string> }): Promise<void>;
+}
+
+export interface Sandbox extends Seeded, SignIn, WorkerControls {
+  url: string;
+  /** The ACCESS_AUD that the Worker expects. The issuer is `url`. */
+  accessAudience: string;
+  stripeUrl: string;
+  stripeKey: string;
+  stripe: StripeStandIn;
+  close(): Promise<void>;
+}
+
+type Cleanup = () => void | Promise<void>;
+
+const NOT_SEEDED: Seeded = {
+  agentKey: "",
+  recorderKey: "",
+  workspaceId: "",
+  stripeConnectionId: "",
+  agentId: "",
+  samplePaymentId: "",
+  sampleRefundId: "",
+};
+
+function signInHelpers(access: AccessSettings): SignIn {
+  const cookieFor = (email: string) => `${cookieName(access)}=${sessionFor(access, email)}`;
+  return {
+    adminCookie: cookieFor(OWNER_EMAIL),
+    cookieFor,
+    signInUrl: (next, email = OWNER_EMAIL) =>
+      `${access.url}${SIGN_IN_PATH}?${new URLSearchParams({ token: sessionFor(access, email), next })}`,
+    async accessToken(claims, { wrongKey } = {}) {
+      const { signingKey } = access;
+      return signToken(claims, wrongKey ? { ...(await newSigningKey()), kid: signingKey.kid } : signingKey);
+    },
+  };
+}
+
+async function startWorker(options: RuntimeOptions, cleanups: Cleanup[]): Promise<WorkerControls> {
+  let { vars } = options;
+  let runtime = await startRuntime(options);
+  let restarted: Promise<unknown> = Promise.resolve();
+  let cronFinished: Promise<unknown> = Promise.resolve();
+  cleanups.push(() => restarted.then(() => runtime.kill()));
+  await migrate(runtime.db, options.project.migrations);
+
+  return {
+    db: new Proxy({} as Database, { get: (_target, name) => Reflect.get(runtime.db, name) }),
+    direct: (path, init) => restarted.then(() => runtime.direct(new Request(options.access.url + path, init))),
+    sendToQueue: (binding, bodies) => restarted.then(() => runtime.sendToQueue(binding, bodies)),
+    tickCron() {
+      const run = restarted.then(() => runtime.tickCron());
+      cronFinished = Promise.allSettled([cronFinished, run]).then(() => {});
+      return run;
+    },
+    restartWorker(changes = {}) {
+      const restart = Promise.all([restarted, changes.kill || cronFinished]).then(async () => {
+        await runtime.kill();
+        vars = { ...vars, ...changes.vars };
+        runtime = await startRuntime({ ...options, vars });
+      });
+      restarted = Promise.allSettled([restart]);
+      return restart;
+    },
+  };
+}
+
+async function assemble(options: SandboxOptions, cleanups: Cleanup[], close: Sandbox["close"]): Promise<Sandbox> {
+  const { seed = true, cronMs = 5000, onLog = (line: string) => console.error(line) } = options;
+  const onError = (error: unknown) => onLog(inspect(error));
+
+  const { port, release: releasePort } = await reservePort(options.port ?? 0);
+  cleanups.push(releasePort);
+  const { path: stateDir, release: releaseState } = claimStateFolder(options.stateDir);
+  cleanups.push(releaseState);
+  const [secrets, project] = await Promise.all([loadSecrets(stateDir), loadProject()]);
+  const { stripeKey, sessionSecret, accessAudience } = secrets;
+
+  const stripe = new StripeStandIn(openJournal(join(stateDir, "stripe.jsonl")));
+  stripe.addKey(stripeKey, STRIPE_ACCOUNT_ID);
+  const dropsConnection = (error: unknown) => error instanceof ConnectionDropped;
+  const { url: stripeUrl, close: closeStripe } = await hostStandIn(stripe, { dropsConnection, onError });
+  cleanups.push(closeStripe);
+
+  const url = `http://${LOOPBACK}:${port}`;
+  const access = { url, port, sessionSecret, audience: accessAudience, signingKey: secrets.accessKey };
+  const vars = { ...workerVars({ url, stripeUrl }, secrets), ...options.vars };
+  releasePort();
+  const worker = await startWorker({ project, access, stateDir, vars, onLog }, cleanups);
+
+  const sandbox = { url, accessAudience, stripeUrl, stripeKey, stripe, ...signInHelpers(access), ...worker, close };
+  const seeded = seed ? await seedSandbox(sandbox, secrets) : NOT_SEEDED;
+  if (cronMs > 0) cleanups.push(repeat(cronMs, worker.tickCron, onError));
+  return { ...sandbox, ...seeded };
+}
+
+/** Runs the real Worker in workerd on 127.0.0.1, with stand-ins for everything outside it. */
+export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
+  const cleanups: Cleanup[] = [];
+  const close = async (): Promise<void> => {
+    const cleanup = cleanups.pop();
+    if (!cleanup) return;
+    try {
+      await cleanup();
+    } finally {
+      await close();
+    }
+  };
+  try {
+    return await assemble(options, cleanups, close);
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}

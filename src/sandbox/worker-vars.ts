@@ -1,0 +1,18 @@
+import type { SandboxSecrets } from "./state.ts";
+
+export const OWNER_EMAIL = "owner@sample.example";
+export const STRIPE_ACCOUNT_ID = "acct_sample";
+
+/** Every setting and secret that the sandbox gives the Worker. */
+export function workerVars(urls: { url: string; stripeUrl: string }, secrets: SandboxSecrets): Record<string, string> {
+  return {
+    PUBLIC_URL: urls.url,
+    ACCESS_TEAM_URL: urls.url,
+    ACCESS_AUD: secrets.accessAudience,
+    OWNER_EMAILS: OWNER_EMAIL,
+    FORM_SECRET: secrets.formSecret,
+    STRIPE_API_URL: urls.stripeUrl,
+    PROVIDER_STRIPE_SAMPLE: secrets.stripeKey,
+    PROVIDER_STRIPE_SAMPLE_WEBHOOK: secrets.stripeWebhookSecret,
+  };
+}

@@ -1,0 +1,197 @@
+import { type ChildProcess, execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { get } from "node:http";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+
+const folder = mkdtempSync(join(tmpdir(), "refundgate-dev-"));
+const started: { child: ChildProcess; closed: Promise<unknown> }[] = [];
+const EVENTUALLY = { timeout: 20_000 };
+
+afterAll(async () => {
+  for (const { child } of started) child.kill();
+  await Promise.all(started.map(({ closed }) => closed));
+  rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+});
+
+function devArgs(state: string, ...extra: string[]) {
+  return ["src/cli/main.ts", "dev", "--port", "0", "--state", join(folder, state), ...extra];
+}
+
+function run(args: string[], command = process.execPath) {
+  const child = spawn(command, args);
+  const output = { stdout: "", stderr: "" };
+  child.stdout.on("data", (chunk) => (output.stdout += chunk));
+  child.stderr.on("data", (chunk) => (output.stderr += chunk));
+  const closed = once(child, "close").then(([code]) => ({ code, ...output }));
+  const printed = () =>
+    Promise.race([
+      once(child.stdout, "data").then(() => output.stdout),
+      closed.then(({ stderr }) => Promise.reject(new Error(`Ended before it was ready: ${stderr}`))),
+    ]);
+  started.push({ child, closed });
+  return { child, closed, printed };
+}
+
+async function start(state: string) {
+  const dev = run(devArgs(state, "--json"));
+  return { ...dev, ...JSON.parse(await dev.printed()) };
+}
+
+function livingProcesses() {
+  const rows = execFileSync("ps", ["-A", "-o", "pid=,ppid=,stat=,comm="], { encoding: "utf8" }).trim().split("\n");
+  return rows
+    .map((row) => row.trim().split(/\s+/))
+    .filter(([, , state]) => !state.startsWith("Z"))
+    .map(([pid, parent, , name]) => ({ pid: Number(pid), parent: Number(parent), name }));
+}
+
+function descendants(pid: number, all = livingProcesses()) {
+  return all.filter(({ parent }) => parent === pid).flatMap((child) => [child, ...descendants(child.pid, all)]);
+}
+
+/** Unlike fetch, this can set Host. */
+async function statusOf(url: string, headers: Record<string, string>) {
+  const [response] = await once(get(url, { headers }), "response");
+  response.resume();
+  return response.statusCode;
+}
+
+describe("a running sandbox", () => {
+  let dev;
+  beforeAll(async () => {
+    dev = await start("shared");
+  });
+
+  test("the approval link signs in and opens the sample request", async () => {
+    const link = await fetch(dev.approvalUrl, { redirect: "manual" });
+    expect(link.headers.get("Location")).toMatch(/^\/admin\/refunds\/.+/);
+    for (const part of [dev.adminCookie, "HttpOnly", "SameSite=Lax"]) {
+      expect(link.headers.get("Set-Cookie")).toContain(part);
+    }
+    const page = await fetch(dev.url + link.headers.get("Location"), { headers: { Cookie: dev.adminCookie } });
+    expect(await page.text()).toContain("$25.00");
+  });
+
+  test("the approval link leads nowhere but the console", async () => {
+    const link = new URL(dev.approvalUrl);
+    link.searchParams.set("next", "//elsewhere.example/admin");
+    expect((await fetch(link, { redirect: "manual" })).headers.get("Location")).toBe("/admin");
+  });
+
+  test("neither the agent key nor an altered cookie signs in", async () => {
+    const altered = dev.adminCookie.replace(/=[^.]+/, `=${Buffer.from("other@sample.example").toString("base64url")}`);
+    for (const headers of [{ Authorization: `Bearer ${dev.agentKey}` }, { Cookie: altered }]) {
+      expect(await (await fetch(`${dev.url}/admin`, { headers })).text()).toContain("sign-in link printed");
+      const body = new URLSearchParams({ email: "owner@sample.example" });
+      expect((await fetch(`${dev.url}/_sandbox/sign-in`, { method: "POST", headers, body })).status).toBe(403);
+    }
+    const link = await fetch(`${dev.url}/_sandbox/sign-in?token=${dev.agentKey}`, { redirect: "manual" });
+    expect(link.headers.get("Set-Cookie")).toBeNull();
+  });
+
+  test("someone signed in can switch to another person", async () => {
+    const switched = await fetch(`${dev.url}/_sandbox/sign-in`, {
+      method: "POST",
+      headers: { Cookie: dev.adminCookie },
+      body: new URLSearchParams({ email: "second@sample.example" }),
+      redirect: "manual",
+    });
+    const Cookie = switched.headers.getSetCookie()[0].split(";")[0];
+    const page = await fetch(`${dev.url}/_sandbox/sign-in`, { headers: { Cookie } });
+    expect(await page.text()).toContain("second@sample.example");
+  });
+
+  test("the console moves from localhost to 127.0.0.1", async () => {
+    const response = await fetch(`${dev.url.replace("127.0.0.1", "localhost")}/admin?a=1`, { redirect: "manual" });
+    expect(response.headers.get("Location")).toBe(`${dev.url}/admin?a=1`);
+  });
+
+  test("the Worker and the Stripe stand-in refuse a foreign Host or Origin", async () => {
+    for (const url of [`${dev.url}/cdn-cgi/access/certs`, `${dev.url}/v1/refunds`, `${dev.stripeUrl}/v1/refunds`]) {
+      const { port, origin } = new URL(url);
+      expect(await statusOf(url, { Host: `localhost:${port}`, Origin: origin })).not.toBe(403);
+      expect(await statusOf(url, { Host: `elsewhere.example:${port}` })).toBe(403);
+      expect(await statusOf(url, { Origin: "https://elsewhere.example" })).toBe(403);
+      expect(await statusOf(url, { Origin: "null" })).toBe(403);
+    }
+  });
+
+  test.each(["handler/scheduled", "local/scheduled", "platform-proxy", "local/platform-proxy", "local/explorer"])(
+    "Miniflare's /cdn-cgi/%s is not served",
+    async (path) => expect(await statusOf(`${dev.url}/cdn-cgi/${path}`, {})).toBe(404),
+  );
+
+  test("its port is refused to a second sandbox", async () => {
+    const { port } = new URL(dev.url);
+    const { code, stdout, stderr } = await run(devArgs("other", "--port", port)).closed;
+    expect([code, stdout]).toEqual([1, ""]);
+    expect(stderr).toContain(`Port ${port} is already in use`);
+  });
+
+  test("its state folder is refused to a second sandbox", async () => {
+    const { code, stderr } = await run(devArgs("shared")).closed;
+    expect(code).toBe(1);
+    expect(stderr).toContain("is in use by another sandbox");
+  });
+});
+
+test.each(["abc", "65536", "1.5"])("the port %s is refused", async (port) => {
+  const { code, stderr } = await run(devArgs("other", "--port", port)).closed;
+  expect(code).toBe(1);
+  expect(stderr).toContain("A port is a whole number from 0 to 65535");
+});
+
+test("--json prints one line, and keys and data last across a restart", async () => {
+  const first = await start("lasting");
+  const stripeHeaders = { Authorization: `Bearer ${first.stripeKey}` };
+  const body = new URLSearchParams({ amount: "1234", currency: "usd", confirm: "true" });
+  const paid = await fetch(`${first.stripeUrl}/v1/payment_intents`, { method: "POST", headers: stripeHeaders, body });
+  const { id } = await paid.json();
+  first.child.kill();
+  const { stdout } = await first.closed;
+  expect(stdout).toMatch(/^[^\n]+\n$/);
+  expect(JSON.parse(stdout)).toMatchObject({
+    url: expect.stringMatching(/^http:\/\/127\.0\.0\.1:\d+$/),
+    agentKey: expect.stringMatching(/^rg_test_[\w-]{43}$/),
+    recorderKey: expect.stringMatching(/^rg_test_[\w-]{43}$/),
+  });
+
+  const second = await start("lasting");
+  expect(second).toMatchObject({ agentKey: first.agentKey, adminCookie: first.adminCookie });
+  // The link ends with the sample request's id, which is kept only in the database.
+  expect(new URL(second.approvalUrl).search).toBe(new URL(first.approvalUrl).search);
+  const payment = await fetch(`${second.stripeUrl}/v1/payment_intents/${id}`, { headers: stripeHeaders });
+  expect(await payment.json()).toMatchObject({ id, amount: 1234 });
+});
+
+test("the printed curl line makes a refund request", async () => {
+  const welcome = await run(devArgs("welcome")).printed();
+  const [, url, key, body] = /curl (\S+) -H 'Authorization: (.+?)'.* -d '(.+)'/.exec(welcome) ?? [];
+  const headers = { Authorization: key, "Content-Type": "application/json" };
+  const response = await fetch(url, { method: "POST", headers, body });
+  expect(response.ok).toBe(true);
+  expect(await response.text()).toContain('"amountMinor":500');
+  expect(welcome).toContain(`${new URL(url).origin}/mcp`);
+});
+
+describe("no process is left behind", () => {
+  async function expectAllToEnd(dev: ReturnType<typeof run>, signal: NodeJS.Signals) {
+    await dev.printed();
+    const family = descendants(Number(dev.child.pid));
+    expect(family.map(({ name }) => name).join()).toContain("workerd");
+    dev.child.kill(signal);
+    const survivors = () => livingProcesses().filter(({ pid }) => family.some((member) => member.pid === pid));
+    await expect.poll(survivors, EVENTUALLY).toEqual([]);
+  }
+
+  // These share a folder, so each start also shows that the one before gave it up.
+  test.each(["SIGINT", "SIGKILL", "SIGTERM"] as const)("after %s", (signal) =>
+    expectAllToEnd(run(devArgs("stopped")), signal),
+  );
+
+  test("after its parent dies", () =>
+    expectAllToEnd(run(["-c", '"$@" & wait', "sh", process.execPath, ...devArgs("stopped")], "sh"), "SIGKILL"));
+});
