@@ -1,0 +1,50 @@
+/** The refund machine. Pure: no I/O and no clock. Nothing else writes a status. */
+import { REFUND_NOT_FOUND } from "../refusal.ts";
+import { observe, report } from "./evidence.ts";
+import { rebuildFromNote, recordLapse } from "./overdue.ts";
+import { acknowledge, approve, cancel, reject, resolve, returnToPerson } from "./people.ts";
+import { newRequest, repeatRequest } from "./request.ts";
+import { wake } from "./sending.ts";
+import { unchanged } from "./step.ts";
+import type { Command, Decision, Existing, Situation } from "./types.ts";
+
+export function decide(situation: Situation, command: Command, now: number): Decision {
+  const rebuilt = rebuildFromNote(situation, now);
+  if (rebuilt) return { ...rebuilt, precedesCommand: true };
+
+  const { refund } = situation;
+  if (refund === null) {
+    return command.type === "request"
+      ? newRequest(situation, command, now)
+      : { kind: "refused", refusal: REFUND_NOT_FOUND };
+  }
+  const existing = { ...situation, refund };
+  const lapse = recordLapse(existing, now);
+  return lapse ? { ...lapse, precedesCommand: true } : decideExisting(existing, command, now);
+}
+
+function decideExisting(situation: Existing, command: Command, now: number): Decision {
+  switch (command.type) {
+    case "request":
+      return repeatRequest(situation, command);
+    case "approve":
+      return approve(situation, command.email, command.digest, now);
+    case "reject":
+      return reject(situation, command.email, command.note, now);
+    case "cancel":
+      return cancel(situation, command.actor, now);
+    case "resolve":
+      return resolve(situation, command, now);
+    case "acknowledge":
+      return acknowledge(situation, command.email, now);
+    case "reconcile":
+      if (situation.refund.status !== "approved") return unchanged(situation);
+      return returnToPerson(situation, "The ledger was restored, and a later cancellation may have been lost.", now);
+    case "wake":
+      return wake(situation, command.cued, now);
+    case "observe":
+      return observe(situation, command, now);
+    case "report":
+      return report(situation, command.attempt, command.result, now);
+  }
+}

@@ -1,0 +1,59 @@
+/** The ways a decision can end. Everything that follows from a status is derived here, once. */
+import { localDay } from "../calendar.ts";
+import { usageChange } from "../limits.ts";
+import type { Happening, Refund, Status } from "../refund.ts";
+import type { RefusalCode, RefusalFacts } from "../refusal.ts";
+import { nextDueAt } from "../schedule.ts";
+import type { Decision, Existing, Situation, Step } from "./types.ts";
+
+/** While one refund of a payment is like this, no other makes its first send. */
+export function blocksSends(status: Status): boolean {
+  return status === "submitting" || status === "outcome_unknown";
+}
+
+export function step(situation: Situation, next: Refund, happening: Happening, now: number): Step {
+  const before = situation.refund;
+  const settledDay =
+    next.status === "succeeded" ? (before?.settledDay ?? localDay(now, situation.policy.workspace.timeZone)) : null;
+  const refund: Refund = {
+    ...next,
+    settledDay,
+    version: Math.max(next.version, before?.version ?? 0) + 1,
+    statusSince: next.status === before?.status ? before.statusSince : now,
+  };
+  refund.dueAt = nextDueAt(refund, now);
+
+  const usage = usageChange(before, refund);
+  const leftTheWay = before !== null && before.status !== "awaiting_approval" && !blocksSends(refund.status);
+  const nextInLine = situation.siblings.find((sibling) => sibling.status === "approved");
+  const { type, actor = null, detail = null, answer = null } = happening;
+  const movedMinor = usage.spent?.amountMinor ?? 0;
+  return {
+    kind: "step",
+    refund,
+    event: { type, refundId: refund.id, at: now, status: refund.status, actor, detail, answer, movedMinor },
+    usage,
+    unblocks: leftTheWay && refund.status !== "approved" && nextInLine ? nextInLine.id : null,
+  };
+}
+
+export function change(situation: Existing, changes: Partial<Refund>, happening: Happening, now: number): Step {
+  return step(situation, { ...situation.refund, waitingOn: null, ...changes }, happening, now);
+}
+
+export function unchanged({ refund }: Existing): Decision & { kind: "unchanged" } {
+  return { kind: "unchanged", refund };
+}
+
+export function lookAgainLater(
+  situation: Existing,
+  waitingOn: string | null,
+  now: number,
+): Decision & { kind: "rescheduled" } {
+  const refund = { ...situation.refund, waitingOn };
+  return { kind: "rescheduled", refund: { ...refund, dueAt: nextDueAt(refund, now) } };
+}
+
+export function refuse(code: RefusalCode, detail: string, facts: RefusalFacts = {}): Decision {
+  return { kind: "refused", refusal: { code, detail, ...facts } };
+}

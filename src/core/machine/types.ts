@@ -1,0 +1,96 @@
+import type { UsageChange } from "../limits.ts";
+import type { Payment, PaymentReading, PaymentState, ProviderRefund } from "../payment.ts";
+import type { Policy } from "../policy.ts";
+import type { ProviderAnswer, Refund, RefundEvent, SendNote, Sibling, Submitted } from "../refund.ts";
+import type { Refusal } from "../refusal.ts";
+
+/** All that a decision may depend on. */
+export interface Situation {
+  refund: Refund | null;
+  payment: Payment;
+  /** The payment's other refunds, oldest first. */
+  siblings: Sibling[];
+  policy: Policy;
+  note: SendNote | null;
+}
+
+export type Existing = Situation & { refund: Refund };
+
+/** What one send proves, about that attempt alone. */
+export type SendResult =
+  | { outcome: "created"; refund: ProviderRefund; answer: ProviderAnswer }
+  /** `replayed`: the provider marked this as the saved result of the key's only execution. */
+  | { outcome: "refused"; replayed: boolean; answer: ProviderAnswer }
+  | { outcome: "notRun" | "deferred" | "unknown"; answer: ProviderAnswer };
+
+export type Observation =
+  | { kind: "payment"; reading: PaymentReading }
+  | { kind: "refund"; refund: ProviderRefund }
+  | { kind: "problem"; cause: string };
+
+export interface RequestCommand {
+  type: "request";
+  refundId: string;
+  requestKey: string;
+  submitted: Submitted;
+  agentId: string;
+  connectionIds: string[];
+}
+
+export interface ResolveCommand {
+  type: "resolve";
+  email: string;
+  refunded: boolean;
+  note: string;
+  /** A refund at the provider that the person identified as this one. */
+  providerRefundId: string | null;
+}
+
+export interface ObserveCommand {
+  type: "observe";
+  /** The refund's version, and the time, when the read began. */
+  version: number;
+  readAt: number;
+  observation: Observation;
+}
+
+export type Command =
+  | RequestCommand
+  | { type: "approve"; email: string; digest: string }
+  | { type: "reject"; email: string; note: string | null }
+  | { type: "cancel"; actor: string }
+  | ResolveCommand
+  | { type: "acknowledge"; email: string }
+  | { type: "reconcile" }
+  /** `cued`: someone has reason to think that the provider has news, so read even if nothing is due. */
+  | { type: "wake"; cued: boolean }
+  | ObserveCommand
+  | { type: "report"; attempt: number; result: SendResult };
+
+/** What the consumer should do next. */
+export type Task = "read_payment" | "look_up" | "send" | "wake_again";
+
+/** A change with its event and effects, to be committed as one. */
+export interface Step {
+  kind: "step";
+  refund: Refund;
+  event: RefundEvent;
+  usage: UsageChange;
+  /** Another refund of the payment that was waiting for this one. */
+  unblocks: string | null;
+  /** The step stands only while the policy is the one that was read. */
+  dependsOnPolicy?: boolean;
+  /** The step stands only while the limits have room for it. */
+  needsRoom?: boolean;
+  /** This was overdue work. The command itself is still to be decided. */
+  precedesCommand?: boolean;
+}
+
+export type Decision =
+  | { kind: "refused"; refusal: Refusal }
+  | ((
+      | Step
+      | { kind: "unchanged"; refund: Refund }
+      /** Only `dueAt` and `waitingOn` moved, which is no event. */
+      | { kind: "rescheduled"; refund: Refund }
+    ) & { task?: Task; paymentState?: PaymentState });

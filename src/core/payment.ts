@@ -1,0 +1,79 @@
+/** A payment, and what a provider can say about one. */
+
+export interface ProviderRefund {
+  id: string;
+  /** Our own id, if the provider's record carries it. */
+  refundId: string | null;
+  amountMinor: number;
+  state: "succeeded" | "pending" | "failed";
+  /** The provider's own word for the state. */
+  status: string;
+  /** Why it is pending, or why it failed. */
+  reason: string | null;
+  balanceTransaction: string | null;
+}
+
+/** One fresh read of a payment at its provider. */
+export interface PaymentReading {
+  /** The id that every other name of this payment leads to. */
+  chargeId: string;
+  /** The id that people know it by. */
+  providerPaymentId: string;
+  orderId: string | null;
+  customerName: string | null;
+  customerEmail: string | null;
+  currency: string;
+  capturedMinor: number;
+  paidAt: number;
+  /** Why it cannot be refunded at all. */
+  obstacle: string | null;
+  disputed: boolean;
+  isDestinationCharge: boolean;
+  hasApplicationFee: boolean;
+  /** The provider's refunded total, ours included. Null if it does not say. */
+  refundedMinor: number | null;
+  /** Null if the provider cannot list them. */
+  refunds: ProviderRefund[] | null;
+}
+
+export type ListedRefund = Pick<ProviderRefund, "id" | "refundId" | "amountMinor">;
+
+/** The part of a payment that each read replaces. */
+export interface PaymentState {
+  /** What was captured. */
+  amountMinor: number;
+  obstacle: string | null;
+  disputed: boolean;
+  /** The provider's refunds that have not failed, ours included. */
+  listedRefunds: ListedRefund[];
+  /** Refunded according to the provider's total, yet neither listed nor ours. */
+  unlistedMinor: number;
+  outsideRefundsVisible: boolean;
+  /** When the read began. */
+  readAt: number;
+}
+
+export interface Payment
+  extends PaymentState,
+    Pick<
+      PaymentReading,
+      | "chargeId"
+      | "providerPaymentId"
+      | "orderId"
+      | "customerName"
+      | "customerEmail"
+      | "currency"
+      | "paidAt"
+      | "isDestinationCharge"
+      | "hasApplicationFee"
+    > {
+  id: string;
+  workspaceId: string;
+  connectionId: string;
+  /** The merchant's backend gave the order id, so the provider's does not replace it. */
+  orderIdIsRecorded: boolean;
+}
+
+export function isNamedBy(payment: Payment, id: string): boolean {
+  return id === payment.id || id === payment.chargeId || id === payment.providerPaymentId;
+}

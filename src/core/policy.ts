@@ -1,0 +1,114 @@
+/** What people have set up: the boundary inside which agents act. */
+
+export type Mode = "test" | "live";
+export type ProviderName = "stripe";
+
+/** From least to most. Each role includes those before it. */
+export const ROLES = ["viewer", "approver", "admin", "owner"] as const;
+export type Role = (typeof ROLES)[number];
+
+export function hasRole(role: Role, least: Role): boolean {
+  return ROLES.indexOf(role) >= ROLES.indexOf(least);
+}
+
+/** Amount tiers for one currency. They judge a payment's running total of refunds. */
+export interface Rule {
+  byRuleUpToMinor: number | null;
+  twoApproversAboveMinor: number | null;
+  refuseAboveMinor: number | null;
+}
+
+export interface Workspace {
+  id: string;
+  name: string;
+  mode: Mode;
+  timeZone: string;
+  /** Moves with every change to the policy, so that a decision made under an older one aborts. */
+  policyVersion: number;
+  pausedBy: string | null;
+  reviewHours: number;
+  maxOpenRequests: number;
+  /** By currency. A currency with no rule needs one approver. */
+  rules: Record<string, Rule>;
+}
+
+export interface Member {
+  email: string;
+  role: Role;
+  /** By currency. Empty means no ceiling; otherwise a currency that is missing cannot be approved. */
+  ceilings: Record<string, number>;
+}
+
+/** Who bears the refund of a destination charge. */
+export interface TransferTerms {
+  reverseTransfer: boolean;
+  refundApplicationFee: boolean;
+}
+
+export interface Connection {
+  id: string;
+  workspaceId: string;
+  name: string;
+  provider: ProviderName;
+  mode: Mode;
+  /** The account that holds the payments. */
+  accountId: string;
+  /** Set when the secret belongs to a platform that acts for that account. */
+  platformAccountId: string | null;
+  currencies: string[];
+  secretName: string;
+  webhookSecretName: string | null;
+  /** A hash of the secret that was last checked against the account. */
+  secretFingerprint: string | null;
+  /** Why the provider cannot be used, while that lasts. */
+  problem: string | null;
+  transferTerms: TransferTerms | null;
+  scope: "recorded" | "account";
+  orderIdKey: string;
+  lastWebhookAt: number | null;
+}
+
+export interface Agent {
+  id: string;
+  workspaceId: string;
+  name: string;
+  kind: "agent" | "recorder";
+  connectionIds: string[];
+  disabled: boolean;
+  /** Goes up at each disabling. Unsent requests from an earlier epoch are canceled, even if it is enabled again. */
+  epoch: number;
+}
+
+export const LIMIT_PERIODS = ["day", "week", "month", "total"] as const;
+
+export interface Limit {
+  id: string;
+  currency: string;
+  period: (typeof LIMIT_PERIODS)[number];
+  amountMinor: number;
+  connectionId: string | null;
+  agentId: string | null;
+}
+
+export interface LimitUse extends Limit {
+  /** Every open hold, whatever period it began in. */
+  heldMinor: number;
+  /** What settled in this period. */
+  spentMinor: number;
+}
+
+/** Everything set by people that bears on one refund. */
+export interface Policy {
+  workspace: Workspace;
+  connection: Connection;
+  /** Null only if a restore lost the agent. */
+  agent: Agent | null;
+  /** Owners included. */
+  members: Member[];
+  /** The limits that cover this refund. */
+  limits: LimitUse[];
+  openRequests: number;
+  sendsPaused: boolean;
+  /** How long after the first send the provider still knows its key. Zero means never send twice. */
+  keyLifetimeMs: number;
+}

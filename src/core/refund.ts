@@ -1,0 +1,189 @@
+/** One request and its whole life. */
+import type { Payment } from "./payment.ts";
+import type { TransferTerms } from "./policy.ts";
+
+export const STATUSES = [
+  "awaiting_approval",
+  "approved",
+  "submitting",
+  "pending",
+  "outcome_unknown",
+  "succeeded",
+  "failed",
+  "rejected",
+  "expired",
+  "canceled",
+] as const;
+export type Status = (typeof STATUSES)[number];
+
+export const REASONS = ["requested_by_customer", "duplicate"] as const;
+
+/** The parameters exactly as the agent gave them, to compare a repeat with. A null amount means `full`. */
+export interface Submitted {
+  paymentId: string;
+  amountMinor: number | null;
+  currency: string | null;
+  reason: (typeof REASONS)[number] | null;
+  note: string | null;
+}
+
+/** Why a rule may not approve this request. */
+export type Flag = "same_amount_before" | "earlier_rejection" | "earlier_resolution" | "outside_refunds_unseen";
+
+export interface Review {
+  /** In words, which rule applied when the request was last judged. */
+  rule: string;
+  flags: Flag[];
+  /** Members who approved. Empty when a rule did. */
+  votes: string[];
+  /** The approval, with the outside refunds that were known when it was given. */
+  approval: { at: number; outsideKeys: string[] } | null;
+  /** Why an earlier approval went stale. */
+  returnedBecause: string | null;
+}
+
+export interface Sending {
+  /** Numbers every claim, replays too. Zero means never claimed. */
+  attempt: number;
+  /** The first send that may have run. The provider's memory of the key is counted from here. */
+  firstSentAt: number | null;
+  claimedAt: number | null;
+  leaseUntil: number | null;
+  /** Sends made while an earlier one was in doubt. */
+  replays: number;
+  /** Set when the refund must not be sent again, whatever its key's lifetime. */
+  replayBarred: boolean;
+  /** The provider may still run the refund by itself until then. */
+  deferredUntil: number | null;
+}
+
+/** Something happened after the fact that a person should see. */
+export type Attention = "late_failure" | "contradicted" | "second_refund";
+
+export interface Refund {
+  id: string;
+  workspaceId: string;
+  connectionId: string;
+  paymentId: string;
+  agentId: string;
+  agentEpoch: number;
+  requestKey: string;
+  submitted: Submitted;
+  amountMinor: number;
+  currency: string;
+  transferTerms: TransferTerms | null;
+  createdAt: number;
+
+  status: Status;
+  statusSince: number;
+  /** Counts this refund's events. */
+  version: number;
+  expiresAt: number;
+  /** When to look at it next. Null when no work is left. */
+  dueAt: number | null;
+  /** What holds it up, in words. */
+  waitingOn: string | null;
+  attention: Attention | null;
+  review: Review;
+  sending: Sending;
+  providerRefundId: string | null;
+  providerStatus: string | null;
+  /** The local day whose limits it was credited to, while it stands as succeeded. */
+  settledDay: string | null;
+  /** The member who settled an unknown outcome by hand. */
+  resolvedBy: string | null;
+  decisionNote: string | null;
+  failureReason: string | null;
+}
+
+/** What the other refunds of a payment need to know about one. */
+export type Sibling = Pick<Refund, "id" | "status" | "amountMinor" | "expiresAt" | "providerRefundId" | "resolvedBy">;
+
+/** What a provider said, as far as it is kept. */
+export interface ProviderAnswer {
+  httpStatus?: number;
+  code?: string;
+  message?: string;
+  requestId?: string;
+  refundId?: string;
+  status?: string;
+  balanceTransaction?: string;
+}
+
+export const EVENT_TYPES = [
+  "requested",
+  "voted",
+  "approved",
+  "rejected",
+  "canceled",
+  "expired",
+  "returned",
+  "not_refundable",
+  "sent",
+  "replayed",
+  "not_run",
+  "refused",
+  "deferred",
+  "unanswered",
+  "provider_status",
+  "second_refund",
+  "resolved",
+  "restored",
+  "acknowledged",
+] as const;
+
+/** What one step adds to the history. */
+export interface Happening {
+  type: (typeof EVENT_TYPES)[number];
+  /** A member's e-mail address or an agent's id. Absent when Refundgate or the provider acted. */
+  actor?: string;
+  detail?: string;
+  answer?: ProviderAnswer;
+}
+
+export interface RefundEvent {
+  type: Happening["type"];
+  refundId: string;
+  at: number;
+  /** The status after the event. */
+  status: Status;
+  actor: string | null;
+  detail: string | null;
+  answer: ProviderAnswer | null;
+  /** Money that left (positive) or came back (negative) with this event. */
+  movedMinor: number;
+}
+
+/** Kept by the refund's Durable Object at each claim, where a restore of the ledger cannot reach it. */
+export interface SendNote {
+  refund: Refund;
+  payment: Payment;
+}
+
+/** Expiry is right on read, before any step has recorded it. */
+export function statusAt(refund: Pick<Refund, "status" | "expiresAt">, now: number): Status {
+  return refund.status === "awaiting_approval" && now >= refund.expiresAt ? "expired" : refund.status;
+}
+
+export function isUnsent(status: Status): boolean {
+  return status === "awaiting_approval" || status === "approved";
+}
+
+/** The provider has made this refund, or may have. */
+export function mayBePaid(status: Status): boolean {
+  return status === "submitting" || status === "pending" || status === "outcome_unknown" || status === "succeeded";
+}
+
+/** Counts against its payment, as held or as spent. */
+export function takesFromPayment(status: Status): boolean {
+  return isUnsent(status) || mayBePaid(status);
+}
+
+export function holdsLimits(status: Status): boolean {
+  return status === "approved" || (mayBePaid(status) && status !== "succeeded");
+}
+
+/** Nobody is waiting for anything, though a bank can still return a succeeded refund. */
+export function isSettled(status: Status): boolean {
+  return status === "succeeded" || !takesFromPayment(status);
+}

@@ -1,0 +1,68 @@
+/** Every time span in a refund's life, and when to look at one next. */
+import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from "./calendar.ts";
+import type { Refund } from "./refund.ts";
+
+export const PROVIDER_TIMEOUT_MS = 20 * SECOND_MS;
+/** Long enough for a send and the read that may follow it. */
+export const LEASE_MS = 3 * PROVIDER_TIMEOUT_MS;
+/** A read older than this is no ground for a send. */
+export const READ_LIFETIME_MS = 2 * MINUTE_MS;
+export const APPROVAL_LIFETIME_MS = DAY_MS;
+/** Time for a send to finish at the provider and show in its dashboard. */
+export const RESOLVE_AFTER_MS = HOUR_MS;
+/** Stripe's own approval requests lapse after 14 days. */
+export const DEFERRAL_MS = 14 * DAY_MS;
+/** Banks return refunds for up to 30 days. */
+export const WATCH_MS = 30 * DAY_MS;
+/** About as many checks as the back-off fits into a key's lifetime. */
+export const MAX_REPLAYS = 20;
+/** The queue's clock and ours may differ a little. */
+const EARLY_TOLERANCE_MS = 250;
+
+export function isDue(refund: Refund, now: number): boolean {
+  return refund.dueAt !== null && refund.dueAt <= now + EARLY_TOLERANCE_MS;
+}
+
+/**
+ * Waits grow with how long the refund has already waited, so they need no counter and repeats cannot inflate them.
+ * The jitter comes from the id, which is a hash: refunds that failed together do not retry together.
+ */
+function backOff(refund: Refund, now: number, wantedMs: number, longestMs: number): number {
+  const jitter = 0.75 + Number.parseInt(refund.id.slice(-2), 16) / 1024;
+  return now + Math.round(Math.min(Math.max(wantedMs, SECOND_MS), longestMs) * jitter);
+}
+
+/** A handful of reads over the 30 days, the last at their end. Webhooks bring most news sooner. */
+function nextWatch(refund: Refund, now: number): number | null {
+  const endsAt = refund.statusSince + WATCH_MS;
+  if (now + EARLY_TOLERANCE_MS >= endsAt) return null;
+  const firstMs = refund.providerRefundId === null ? HOUR_MS : DAY_MS;
+  return Math.min(endsAt, backOff(refund, now, Math.max(firstMs, 3 * (now - refund.statusSince)), WATCH_MS));
+}
+
+export function nextDueAt(refund: Refund, now: number): number | null {
+  const ageMs = now - refund.statusSince;
+  const { leaseUntil, deferredUntil } = refund.sending;
+  switch (refund.status) {
+    case "awaiting_approval":
+      return refund.expiresAt;
+    case "approved": {
+      if (refund.waitingOn === null) return now;
+      return backOff(refund, now, (now - (refund.review.approval?.at ?? now)) / 4, 10 * MINUTE_MS);
+    }
+    case "submitting":
+      return leaseUntil;
+    case "outcome_unknown":
+      return leaseUntil !== null && leaseUntil > now ? leaseUntil : backOff(refund, now, ageMs, DAY_MS);
+    case "pending":
+      return Math.min(backOff(refund, now, ageMs, 6 * HOUR_MS), deferredUntil ?? Number.POSITIVE_INFINITY);
+    case "succeeded":
+      return nextWatch(refund, now);
+    case "failed":
+      return refund.resolvedBy !== null && refund.providerRefundId === null ? nextWatch(refund, now) : null;
+    case "rejected":
+    case "expired":
+    case "canceled":
+      return null;
+  }
+}
