@@ -1,0 +1,74 @@
+/** Who a credential or an e-mail address is. Read on every call, so that revocation is immediate. */
+import { and, eq, sql } from "drizzle-orm";
+import type { Agent, Connection, Role, Workspace } from "../core/policy.ts";
+import { allRowsOf, first, orm, prepared, type Query, query, rowOf, type Slots } from "./ledger.ts";
+import { agents, connections, credentials, members, refunds, workspaces } from "./schema.ts";
+
+export type Credential = typeof credentials.$inferSelect;
+
+export interface CredentialHolder {
+  credential: Credential;
+  agent: Agent;
+  workspace: Workspace;
+  /** All of the workspace's. */
+  connections: Connection[];
+}
+
+const workspaceConnections = allRowsOf(connections, eq(connections.workspaceId, workspaces.id)).as("connections");
+
+const selectHolder = prepared(({ id }: Slots<{ id: string }>) =>
+  orm
+    .select({
+      credential: rowOf(credentials).as("credential"),
+      agent: rowOf(agents).as("agent"),
+      workspace: rowOf(workspaces).as("workspace"),
+      connections: workspaceConnections,
+    })
+    .from(credentials)
+    .innerJoin(agents, eq(agents.id, credentials.agentId))
+    .innerJoin(workspaces, eq(workspaces.id, agents.workspaceId))
+    .where(eq(credentials.id, id)),
+);
+
+export function findHolder(credentialId: string): Query<CredentialHolder | null> {
+  return first(selectHolder({ id: credentialId }));
+}
+
+export function markUsed(credentialId: string, now: number): Query {
+  return query(orm.update(credentials).set({ lastUsedAt: now }).where(eq(credentials.id, credentialId)));
+}
+
+export interface Membership {
+  workspace: Workspace;
+  /** Null for someone with no row: an owner, or a stranger. */
+  role: Role | null;
+  connections: Connection[];
+}
+
+/** A workspace, named directly or by one of its refunds. */
+export type Place = { workspaceId: string } | { refundId: string };
+
+const selectMembership = prepared(
+  (slots: Slots<{ email: string; workspaceId: string | null; refundId: string | null }>) => {
+    const workspaceOfRefund = sql`(select ${refunds.workspaceId} from ${refunds} where ${refunds.id} = ${slots.refundId})`;
+    return orm
+      .select({ workspace: rowOf(workspaces).as("workspace"), role: members.role, connections: workspaceConnections })
+      .from(workspaces)
+      .leftJoin(members, and(eq(members.workspaceId, workspaces.id), eq(members.email, slots.email)))
+      .where(sql`${workspaces.id} = coalesce(${slots.workspaceId}, ${workspaceOfRefund})`);
+  },
+);
+
+export function findMembership(email: string, place: Place): Query<Membership | null> {
+  return first(selectMembership({ email, workspaceId: null, refundId: null, ...place }));
+}
+
+export function listMemberships(email: string): Query<Omit<Membership, "connections">[]> {
+  return query(
+    orm
+      .select({ workspace: rowOf(workspaces).as("workspace"), role: members.role })
+      .from(workspaces)
+      .leftJoin(members, and(eq(members.workspaceId, workspaces.id), eq(members.email, email)))
+      .orderBy(workspaces.name),
+  );
+}

@@ -1,0 +1,41 @@
+/** Newest-first lists that stay stable while rows arrive, assembled from queries that each follow one index. */
+import { and, type Column, gte, lt, type SQL, sql } from "drizzle-orm";
+
+export interface Position {
+  at: number;
+  id: string;
+}
+
+export interface Window {
+  from?: number;
+  /** Exclusive. */
+  to?: number;
+  after?: Position;
+  limit: number;
+}
+
+export interface Page<Row> {
+  rows: Row[];
+  next: Position | null;
+}
+
+export function inWindow(at: Column, id: Column, { from, to, after }: Window): SQL | undefined {
+  return and(
+    from === undefined ? undefined : gte(at, from),
+    // With one upper bound only, the index is entered at the right place.
+    after ? sql`(${at}, ${id}) < (${after.at}, ${after.id})` : undefined,
+    to === undefined || (after && after.at < to) ? undefined : lt(at, to),
+  );
+}
+
+/** Merges lists that each hold up to `limit + 1` rows. */
+export function mergePages<Row>(lists: readonly Row[][], limit: number, positionOf: (row: Row) => Position): Page<Row> {
+  const unique = [...new Map(lists.flat().map((row) => [positionOf(row).id, row])).values()];
+  unique.sort((left, right) => {
+    const [a, b] = [positionOf(left), positionOf(right)];
+    return b.at - a.at || (a.id < b.id ? 1 : -1);
+  });
+  const rows = unique.slice(0, limit);
+  const last = rows.at(-1);
+  return { rows, next: unique.length > limit && last ? positionOf(last) : null };
+}

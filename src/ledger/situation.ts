@@ -1,0 +1,83 @@
+/** The one read that a decision needs. */
+import { type Column, eq, getTableColumns, type SQL, type SQLWrapper, sql } from "drizzle-orm";
+import { alias } from "drizzle-orm/sqlite-core";
+import type { Payment } from "../core/payment.ts";
+import type { Agent, Connection, LimitUse, Member, Workspace } from "../core/policy.ts";
+import type { Refund, Sibling } from "../core/refund.ts";
+import { allRowsOf, first, mapQuery, orm, pick, prepared, type Query, rowOf, rowsOf, type Slots } from "./ledger.ts";
+import { paymentIdNamed } from "./payments.ts";
+import { agents, connections, events, members, payments, refunds, workspaces } from "./schema.ts";
+import { covering, limitUses, openRequests, type Periods } from "./usage.ts";
+
+export interface StoredSituation {
+  refund: Refund | null;
+  payment: Payment;
+  /** All of the payment's refunds, this one too. */
+  paymentRefunds: Sibling[];
+  workspace: Workspace;
+  connection: Connection;
+  agent: Agent | null;
+  members: Member[];
+  limits: LimitUse[];
+  openRequests: number;
+  /** The payment's latest event. */
+  sequence: number | null;
+  stepId: string | null;
+}
+
+export interface SituationKey {
+  refundId: string;
+  /** The payment and agent to use if the refund has no row. */
+  paymentId: string | null;
+  connectionIds: string[];
+  agentId: string | null;
+  /** Null skips the limits. */
+  periods: Periods | null;
+}
+
+export function ofLatestEvent<Value>(column: Column, paymentId: SQLWrapper): SQL<Value | null> {
+  return sql`(select ${column} from ${events} where ${events.paymentId} = ${paymentId} order by ${events.sequence} desc limit 1)`;
+}
+
+const sibling = alias(refunds, "sibling");
+
+/** The refunds of the `payments` row in the enclosing query, oldest first. */
+export function paymentRefunds(): SQL<Sibling[]> {
+  const fields = ["id", "status", "amountMinor", "expiresAt", "providerRefundId", "resolvedBy"] as const;
+  const source = sql`from ${refunds} ${sibling} where ${sibling.paymentId} = ${payments.id}`;
+  return rowsOf<Sibling>(pick(getTableColumns(sibling), fields), source);
+}
+
+const selectSituation = prepared((key: Slots<Omit<SituationKey, "periods"> & Record<keyof Periods, string | null>>) => {
+  const scope = { ...pick(payments, ["workspaceId", "currency", "connectionId"]), agentId: agents.id };
+  const paymentOfRefund = sql`(select ${sibling.paymentId} from ${refunds} ${sibling} where ${sibling.id} = ${key.refundId})`;
+  return orm
+    .select({
+      refund: rowOf(refunds).as("refund"),
+      payment: rowOf(payments).as("payment"),
+      paymentRefunds: paymentRefunds().as("payment_refunds"),
+      workspace: rowOf(workspaces).as("workspace"),
+      connection: rowOf(connections).as("connection"),
+      agent: rowOf(agents).as("agent"),
+      members: allRowsOf(members, eq(members.workspaceId, workspaces.id)).as("members"),
+      limits: limitUses(sql`${key.day} is not null and ${covering(scope)}`, key).as("limits"),
+      openRequests: openRequests(workspaces.id, agents.id).as("open_requests"),
+      sequence: ofLatestEvent<number>(events.sequence, payments.id).as("sequence"),
+      stepId: ofLatestEvent<string>(events.stepId, payments.id).as("step_id"),
+    })
+    .from(payments)
+    .innerJoin(workspaces, eq(workspaces.id, payments.workspaceId))
+    .innerJoin(connections, eq(connections.id, payments.connectionId))
+    .leftJoin(refunds, eq(refunds.id, key.refundId))
+    .leftJoin(agents, sql`${agents.id} = coalesce(${refunds.agentId}, ${key.agentId})`)
+    .where(sql`${payments.id} = coalesce(${paymentOfRefund}, ${paymentIdNamed(key.paymentId, key.connectionIds)})`);
+});
+
+export function readSituation({ periods, ...key }: SituationKey): Query<StoredSituation | null> {
+  const selected = first(selectSituation({ ...key, day: null, week: null, month: null, ...periods }));
+  // An outer join that matched nothing gives a row of nulls.
+  return mapQuery(
+    selected,
+    (row) => row && { ...row, refund: row.refund.id ? row.refund : null, agent: row.agent.id ? row.agent : null },
+  );
+}

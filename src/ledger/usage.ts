@@ -1,0 +1,114 @@
+/** Limits and the running totals under them. The same SQL shows a limit's room and guards it. */
+import { and, eq, getTableColumns, type SQL, type SQLWrapper, sql } from "drizzle-orm";
+import { type CalendarPeriod, localDay, periodStarts } from "../core/calendar.ts";
+import type { UsageChange } from "../core/limits.ts";
+import type { LimitUse, Workspace } from "../core/policy.ts";
+import type { Refund } from "../core/refund.ts";
+import { orm, prepared, type Query, rowsOf, type Slots } from "./ledger.ts";
+import { ALL_DAYS, limits, usage } from "./schema.ts";
+
+export type Periods = Record<CalendarPeriod, string>;
+type Scope = Record<"workspaceId" | "currency" | "connectionId" | "agentId", SQLWrapper>;
+
+export function periodsAt(timeZone: string, now: number): Periods {
+  return periodStarts(localDay(now, timeZone));
+}
+
+const underLimit = sql`${usage.workspaceId} = ${limits.workspaceId} and ${usage.currency} = ${limits.currency}
+  and ${usage.connectionId} = coalesce(${limits.connectionId}, ${usage.connectionId})
+  and ${usage.agentId} = coalesce(${limits.agentId}, ${usage.agentId})`;
+
+function inPeriod({ day, week, month }: Slots<Periods>): SQL {
+  return sql`${usage.day}
+    between case ${limits.period} when 'day' then ${day} when 'week' then ${week} when 'month' then ${month} else ${ALL_DAYS} end
+    and case ${limits.period} when 'total' then ${ALL_DAYS} else '9999' end`;
+}
+
+const held = sql`(select coalesce(sum(${usage.heldMinor}), 0) from ${usage} where ${underLimit} and ${usage.day} = ${ALL_DAYS})`;
+
+function spent(periods: Slots<Periods>): SQL {
+  return sql`(select coalesce(sum(${usage.spentMinor}), 0) from ${usage} where ${underLimit} and ${inPeriod(periods)})`;
+}
+
+export function covering(scope: Scope): SQL {
+  return sql`${limits.workspaceId} = ${scope.workspaceId} and ${limits.currency} = ${scope.currency}
+    and coalesce(${limits.connectionId}, ${scope.connectionId}) = ${scope.connectionId}
+    and coalesce(${limits.agentId}, ${scope.agentId}) = ${scope.agentId}`;
+}
+
+export function limitUses(where: SQL, periods: Slots<Periods>): SQL<LimitUse[]> {
+  const fields = { ...getTableColumns(limits), heldMinor: held, spentMinor: spent(periods) };
+  return rowsOf<LimitUse>(fields, sql`from ${limits} where ${where}`);
+}
+
+export function hasRoom(scope: Scope, amountMinor: SQL, periods: Slots<Periods>): SQL {
+  return sql`not exists (select 1 from ${limits} where ${covering(scope)}
+    and ${held} + ${spent(periods)} + ${amountMinor} > ${limits.amountMinor})`;
+}
+
+export function openRequests(workspaceId: SQLWrapper, agentId: SQLWrapper): SQL<number> {
+  return sql`(select coalesce(sum(${usage.openRequests}), 0) from ${usage}
+    where ${usage.workspaceId} = ${workspaceId} and ${usage.day} = ${ALL_DAYS} and ${usage.agentId} = ${agentId})`;
+}
+
+const selectLimitUses = prepared((slots: Slots<Periods & { workspaceId: string }>) =>
+  orm
+    .select({ ...getTableColumns(limits), heldMinor: sql<number>`${held}`, spentMinor: sql<number>`${spent(slots)}` })
+    .from(limits)
+    .where(eq(limits.workspaceId, slots.workspaceId)),
+);
+
+export function listLimits(workspace: Workspace, now: number): Query<LimitUse[]> {
+  return selectLimitUses({ workspaceId: workspace.id, ...periodsAt(workspace.timeZone, now) });
+}
+
+export interface AgentUse {
+  limitId: string;
+  agentId: string;
+  heldMinor: number;
+  spentMinor: number;
+}
+
+const selectAgentUses = prepared((slots: Slots<Periods & { workspaceId: string }>) =>
+  orm
+    .select({
+      limitId: limits.id,
+      agentId: usage.agentId,
+      heldMinor: sql<number>`sum(${usage.heldMinor})`,
+      spentMinor: sql<number>`sum(iif(${inPeriod(slots)}, ${usage.spentMinor}, 0))`,
+    })
+    .from(limits)
+    // `ALL_DAYS` sorts after every date, so this range takes in the holds too.
+    .innerJoin(usage, and(underLimit, sql`${usage.day} >= min(${slots.week}, ${slots.month})`))
+    .where(eq(limits.workspaceId, slots.workspaceId))
+    .groupBy(limits.id, usage.agentId),
+);
+
+export function listAgentUses(workspace: Workspace, now: number): Query<AgentUse[]> {
+  return selectAgentUses({ workspaceId: workspace.id, ...periodsAt(workspace.timeZone, now) });
+}
+
+const addToUsage = prepared((row: Slots<typeof usage.$inferSelect>) => {
+  const { workspaceId, day, currency, connectionId, agentId, spentMinor, heldMinor, openRequests } = row;
+  return orm
+    .insert(usage)
+    .values({ workspaceId, day, currency, connectionId, agentId, spentMinor, heldMinor, openRequests })
+    .onConflictDoUpdate({
+      target: [usage.workspaceId, usage.day, usage.currency, usage.connectionId, usage.agentId],
+      set: {
+        spentMinor: sql`${usage.spentMinor} + excluded.spent_minor`,
+        heldMinor: sql`${usage.heldMinor} + excluded.held_minor`,
+        openRequests: sql`${usage.openRequests} + excluded.open_requests`,
+      },
+    });
+});
+
+export function applyUsage(refund: Refund, { heldMinor, openRequests, spent }: UsageChange): Query[] {
+  const { workspaceId, currency, connectionId, agentId } = refund;
+  const scope = { workspaceId, currency, connectionId, agentId, spentMinor: spent?.amountMinor ?? 0 };
+  const writes: Query[] = [];
+  if (spent || heldMinor !== 0 || openRequests !== 0)
+    writes.push(addToUsage({ ...scope, day: ALL_DAYS, heldMinor, openRequests }));
+  if (spent) writes.push(addToUsage({ ...scope, day: spent.day, heldMinor: 0, openRequests: 0 }));
+  return writes;
+}
