@@ -1,0 +1,31 @@
+/** The Worker's bindings, as wrangler.toml declares them. */
+import { Ledger } from "./ledger/ledger.ts";
+import type { RefundHint, RefundObject } from "./refunds/protocol.ts";
+import type { Services } from "./services.ts";
+import { Settings } from "./settings.ts";
+
+export interface Env {
+  DB: D1Database;
+  REFUND_REQUEST: DurableObjectNamespace;
+  REFUND_QUEUE: Queue<RefundHint>;
+  CALL_LIMITER: RateLimit;
+  /** The region of the database. Each step is a D1 round trip, so objects belong near it rather than near the caller. */
+  LOCATION_HINT?: DurableObjectLocationHint;
+}
+
+const plainFetch: Services["fetch"] = (url, init) => fetch(url, init);
+
+export function servicesFor(env: Env, context: Pick<ExecutionContext, "waitUntil">): Services {
+  const placement = env.LOCATION_HINT ? { locationHint: env.LOCATION_HINT } : undefined;
+  return {
+    settings: new Settings(env),
+    ledger: new Ledger(env.DB),
+    refundObject: (refundId) => env.REFUND_REQUEST.getByName(refundId, placement) as unknown as RefundObject,
+    refundQueue: env.REFUND_QUEUE,
+    fetch: plainFetch,
+    now: () => Date.now(),
+    sleep: (ms) => scheduler.wait(ms),
+    log: (entry) => console.log(JSON.stringify(entry)),
+    defer: (work) => context.waitUntil(work),
+  };
+}

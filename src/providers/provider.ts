@@ -1,0 +1,76 @@
+/** All that the rest of Refundgate knows about a payment provider. */
+import type { SendResult } from "../core/machine/types.ts";
+import type { Payment, PaymentReading, ProviderRefund } from "../core/payment.ts";
+import type { Connection, Mode } from "../core/policy.ts";
+import type { Refund } from "../core/refund.ts";
+import type { Services } from "../services.ts";
+
+/** A read that gave no answer. Its message is safe to show and to store. */
+export class ProviderProblem extends Error {
+  override readonly name = "ProviderProblem";
+  /** True if a person has to fix the connection, false if waiting may do. */
+  readonly needsPerson: boolean;
+
+  constructor(message: string, needsPerson: boolean) {
+    super(message);
+    this.needsPerson = needsPerson;
+  }
+}
+
+export interface ListRange {
+  from: number;
+  to: number;
+  cursor: string | null;
+}
+
+export interface Listed<Item> {
+  items: Item[];
+  cursor: string | null;
+}
+
+/** One account. Reads throw `ProviderProblem`; `send` never throws. */
+export interface Provider {
+  /** Checks that the secret works and, as far as the provider can say, that it belongs to the account. */
+  verifyAccount(): Promise<void>;
+  readPayment(providerPaymentId: string): Promise<PaymentReading | null>;
+  listPayments(range: ListRange): Promise<Listed<PaymentReading>>;
+  /** One HTTP attempt, under the refund's id as the idempotency key. */
+  send(refund: Refund, payment: Pick<Payment, "chargeId" | "providerPaymentId">): Promise<SendResult>;
+  lookUp(refund: Refund, providerRefundId: string): Promise<ProviderRefund | null>;
+  /** Absent if the provider cannot list refunds. */
+  listRefunds?(range: ListRange): Promise<Listed<ProviderRefund>>;
+}
+
+/** What a webhook says to go and read. It is never taken as a fact. */
+export interface Cue {
+  chargeId: string | null;
+  refundId: string | null;
+  providerRefundId: string | null;
+}
+
+export interface ProviderKind {
+  label: string;
+  /** How long after the first send the same key is safe to send again. Zero means never. */
+  keyLifetimeMs: number;
+  /** Null if it takes every supported currency. */
+  currencies: string[] | null;
+  canVerifyAccount: boolean;
+  hasConnectedAccounts: boolean;
+  /** What the secret must be and be allowed to do, for an owner to read. */
+  secretAdvice: string[];
+  /** How a person finds out whether a refund was made. */
+  checkSteps: string[];
+  isPaymentId(text: string): boolean;
+  secretProblem(secret: string, mode: Mode): string | null;
+  open(connection: Connection, secret: string, services: Pick<Services, "settings" | "fetch">): Provider;
+  webhooks?: {
+    eventTypes: string[];
+    /** Throws if the signature is wrong. Null if the event is not about this connection. */
+    read(
+      request: { body: string; headers: Headers },
+      secret: string,
+      connection: Connection,
+      now: number,
+    ): Promise<Cue | null>;
+  };
+}

@@ -1,0 +1,62 @@
+/** What each of Stripe's errors proves. Anything not listed here proves nothing. */
+import Stripe from "stripe";
+import type { SendResult } from "../../core/machine/types.ts";
+import type { ProviderAnswer } from "../../core/refund.ts";
+import { ProviderProblem } from "../provider.ts";
+
+const REFUSAL_CODES = new Set([
+  "amount_too_large",
+  "amount_too_small",
+  "balance_insufficient",
+  "charge_already_refunded",
+  "charge_disputed",
+  "charge_not_refundable",
+  "livemode_mismatch",
+  "payment_intent_unexpected_state",
+  "refund_disputed_payment",
+  "resource_missing",
+]);
+
+function answerOf(error: unknown): ProviderAnswer {
+  if (!(error instanceof Stripe.errors.StripeError) || error.statusCode === undefined) {
+    return { message: "No readable answer came from Stripe." };
+  }
+  // Stripe quotes part of a key that it does not accept.
+  const message = error.message
+    .replace(/^\[req_\w+\]\s*/, "")
+    .replace(/\b(sk|rk|rkcs)_[\w*.]+/g, "(the key)")
+    .slice(0, 500);
+  return { httpStatus: error.statusCode, code: error.code, message, requestId: error.requestId };
+}
+
+export function resultOfError(error: unknown): SendResult {
+  const answer = answerOf(error);
+  if (!(error instanceof Stripe.errors.StripeError)) return { outcome: "unknown", answer };
+  const { statusCode, code, param, rawType } = error;
+
+  if (code === "approval_required") return { outcome: "deferred", answer };
+  if (statusCode === 401 || statusCode === 403 || statusCode === 429) return { outcome: "notRun", answer };
+  if (statusCode === 400 && code === "rate_limit") return { outcome: "notRun", answer };
+
+  const isListed = code ? REFUSAL_CODES.has(code) || code.startsWith("parameter_") : param === "amount";
+  if ((statusCode === 400 || statusCode === 404) && rawType !== "idempotency_error" && isListed) {
+    return { outcome: "refused", replayed: error.headers?.["idempotent-replayed"] === "true", answer };
+  }
+  return { outcome: "unknown", answer };
+}
+
+export function isMissing(error: unknown): boolean {
+  return error instanceof Stripe.errors.StripeError && error.code === "resource_missing";
+}
+
+export function problemOf(error: unknown): ProviderProblem {
+  if (error instanceof ProviderProblem) return error;
+  const { httpStatus, message } = answerOf(error);
+  if (httpStatus === 401)
+    return new ProviderProblem("Stripe does not accept the key: it is wrong, expired or revoked.", true);
+  if (httpStatus === 403) return new ProviderProblem(`The key lacks a permission. Stripe says: ${message}`, true);
+  return new ProviderProblem(
+    httpStatus ? `Stripe answered ${httpStatus}: ${message}` : "Stripe could not be reached.",
+    false,
+  );
+}

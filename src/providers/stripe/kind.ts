@@ -1,0 +1,67 @@
+import Stripe from "stripe";
+import { HOUR_MS } from "../../core/calendar.ts";
+import { PROVIDER_TIMEOUT_MS } from "../../core/schedule.ts";
+import type { Fetch } from "../../services.ts";
+import type { ProviderKind } from "../provider.ts";
+import { StripeAccount } from "./account.ts";
+import { stripeWebhooks } from "./webhooks.ts";
+
+/** Making a client builds every resource of the SDK, so each is kept. */
+const clients = new WeakMap<Fetch, Map<string, Stripe>>();
+
+function clientFor(secret: string, address: string, fetcher: Fetch): Stripe {
+  const known = clients.get(fetcher) ?? new Map<string, Stripe>();
+  const key = `${address} ${secret}`;
+  let client = known.get(key);
+  if (!client) {
+    const url = new URL(address);
+    const protocol = url.protocol === "http:" ? "http" : "https";
+    client = new Stripe(secret, {
+      host: url.hostname,
+      port: url.port || (protocol === "http" ? 80 : 443),
+      protocol,
+      httpClient: Stripe.createFetchHttpClient(fetcher as typeof fetch),
+      // One call must be one attempt: only the refund machine may decide to send again.
+      maxNetworkRetries: 0,
+      timeout: PROVIDER_TIMEOUT_MS,
+      telemetry: false,
+    });
+    clients.set(fetcher, known.set(key, client));
+  }
+  return client;
+}
+
+export const stripe: ProviderKind = {
+  label: "Stripe",
+  // Stripe may forget a key after 24 hours, and would then run it as a new refund.
+  keyLifetimeMs: 23 * HOUR_MS,
+  currencies: null,
+  canVerifyAccount: true,
+  hasConnectedAccounts: true,
+  secretAdvice: [
+    "Make a restricted key, and do not tag it as an agent's key: Stripe would hold its refunds for a second approval.",
+    "Give it write access to Charges and Refunds, and read access to PaymentIntents, Disputes, Events and Accounts.",
+  ],
+  checkSteps: [
+    "Open the payment in Stripe's Dashboard and look at its refunds.",
+    "A refund made by this request has this refund's id in its metadata, as refundgate_id.",
+    "Under Developers, Logs, search for the same id as the idempotency key to see each attempt.",
+  ],
+  webhooks: stripeWebhooks,
+
+  isPaymentId: (text) => /^(pi|ch|py)_\w{1,100}$/.test(text),
+
+  secretProblem(secret, mode) {
+    if (secret.startsWith("pk_")) return "is a publishable key, which cannot refund. Use a restricted key.";
+    if (secret.startsWith("sk_org"))
+      return "is an organization key, which reaches many accounts. Use a restricted key.";
+    const keyMode = /^[sr]k_(test|live)_\w+$/.exec(secret)?.[1];
+    if (keyMode === undefined) return `is not a Stripe key: it must begin with rk_${mode}_ or sk_${mode}_.`;
+    return keyMode === mode ? null : `is a ${keyMode} key, but this is a ${mode} workspace.`;
+  },
+
+  open(connection, secret, { settings, fetch }) {
+    const address = settings.optional("STRIPE_API_URL") ?? "https://api.stripe.com";
+    return new StripeAccount(clientFor(secret, address, fetch), connection);
+  },
+};

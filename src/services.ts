@@ -1,0 +1,43 @@
+/** Everything outside the code that the code touches. The Worker fills it from its bindings, the simulation by itself. */
+import type { Ledger } from "./ledger/ledger.ts";
+import type { RefundHint, RefundObject } from "./refunds/protocol.ts";
+import type { Settings } from "./settings.ts";
+
+export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
+
+export interface Producer<Body> {
+  sendBatch(messages: { body: Body; delaySeconds?: number }[]): Promise<unknown>;
+}
+
+/** Ids and states only: never a secret, a person or a customer. */
+export type LogEntry = { event: string } & Record<string, string | number | null | undefined>;
+
+export interface Services {
+  settings: Settings;
+  ledger: Ledger;
+  refundObject(refundId: string): RefundObject;
+  refundQueue: Producer<RefundHint>;
+  fetch: Fetch;
+  now(): number;
+  sleep(ms: number): Promise<void>;
+  log(entry: LogEntry): void;
+  /** Lets work finish after the answer has gone. It may be lost, and must not reject. */
+  defer(work: Promise<unknown>): void;
+}
+
+export function logFailure(
+  services: Pick<Services, "log">,
+  event: string,
+  error: unknown,
+  ids: Record<string, string> = {},
+): void {
+  services.log({ event, ...ids, error: error instanceof Error ? `${error.name}: ${error.message}` : "unknown" });
+}
+
+const MAX_MESSAGES_PER_SEND = 100;
+
+export async function enqueue<Body>(queue: Producer<Body>, bodies: readonly Body[]): Promise<void> {
+  for (let start = 0; start < bodies.length; start += MAX_MESSAGES_PER_SEND) {
+    await queue.sendBatch(bodies.slice(start, start + MAX_MESSAGES_PER_SEND).map((body) => ({ body })));
+  }
+}

@@ -1,0 +1,57 @@
+import { Refused } from "./core/refusal.ts";
+
+/** What a door cannot open without, and how to set it. */
+const REQUIRED = {
+  PUBLIC_URL: "the address of this gateway, such as https://refunds.example.com",
+  ACCESS_TEAM_URL: "your Cloudflare Access team domain, such as https://acme.cloudflareaccess.com",
+  ACCESS_AUD: "the audience tag of the Access application that covers /admin",
+  OWNER_EMAILS: "the owners' e-mail addresses, separated by commas",
+  FORM_SECRET: "a long random secret",
+} as const;
+
+/** The Worker's variables and secrets. */
+export class Settings {
+  readonly #values: Record<string, unknown>;
+
+  constructor(values: object) {
+    this.#values = values as Record<string, unknown>;
+  }
+
+  optional(name: string): string | null {
+    return String(this.#values[name] ?? "").trim() || null;
+  }
+
+  required(name: keyof typeof REQUIRED): string {
+    const value = this.optional(name);
+    if (value === null)
+      throw new Refused("not_configured", `This gateway is not set up yet. Set ${name} to ${REQUIRED[name]}.`);
+    return value;
+  }
+
+  origin(name: "PUBLIC_URL" | "ACCESS_TEAM_URL"): string {
+    const url = URL.parse(this.required(name));
+    if (!url?.protocol.startsWith("http")) throw new Refused("not_configured", `${name} must be ${REQUIRED[name]}.`);
+    return url.origin;
+  }
+
+  get publicUrl(): string {
+    return this.origin("PUBLIC_URL");
+  }
+
+  get accessIssuer(): string {
+    return this.origin("ACCESS_TEAM_URL");
+  }
+
+  get ownerEmails(): string[] {
+    return (
+      this.optional("OWNER_EMAILS")
+        ?.toLowerCase()
+        .match(/[^\s,;]+/g) ?? []
+    );
+  }
+
+  /** Any value but a plain "no" pauses, so that a typo errs towards sending nothing. */
+  get sendsPaused(): boolean {
+    return !/^(false|0|no|off)$/i.test(this.optional("SENDS_PAUSED") ?? "no");
+  }
+}
