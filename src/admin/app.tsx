@@ -1,0 +1,74 @@
+/** The console. Every request needs a verified person, and every change must come from our own page. */
+import { Hono } from "hono";
+import { secureHeaders } from "hono/secure-headers";
+import { signedInEmail } from "../auth/access.ts";
+import { checkFormPost, formTokenFor } from "../auth/forms.ts";
+import { REFUSAL_STATUS, Refused } from "../core/refusal.ts";
+import { limitBody } from "../http.ts";
+import { refusalFor } from "../operations/failures.ts";
+import styles from "./console.css";
+import { homeRoutes } from "./home.tsx";
+import { inboxRoutes } from "./inbox.tsx";
+import { refundRoutes } from "./refund/routes.ts";
+import { type ConsoleDoor, render } from "./routing.tsx";
+import { Empty } from "./ui/blocks.tsx";
+import type { Typed } from "./visit.ts";
+
+export const admin = new Hono<ConsoleDoor>();
+
+admin.use(
+  secureHeaders({
+    contentSecurityPolicy: {
+      defaultSrc: ["'none'"],
+      styleSrc: ["'self'"],
+      imgSrc: ["data:"],
+      formAction: ["'self'"],
+      frameAncestors: ["'none'"],
+      baseUri: ["'none'"],
+    },
+    xFrameOptions: "DENY",
+    // Under "no-referrer" a browser would send "Origin: null" with our own forms.
+    referrerPolicy: "same-origin",
+  }),
+);
+
+admin.get("/console.css", (context) =>
+  context.body(styles, 200, { "Content-Type": "text/css", "Cache-Control": "private, max-age=600" }),
+);
+
+admin.use(limitBody(64), async (context, next) => {
+  const { settings } = context.var.services;
+  context.header("Cache-Control", "no-store");
+  const email = await signedInEmail(settings, context.req.header("Cf-Access-Jwt-Assertion"));
+  context.set("frame", { email, formToken: formTokenFor(settings, email) });
+  if (context.req.method === "POST") {
+    const { formToken, ...typed } = await context.req.parseBody({ all: true }).catch((): Typed => ({}));
+    checkFormPost(settings, email, context.req.header("Origin"), formToken);
+    context.set("typed", typed as Typed);
+  }
+  return next();
+});
+
+homeRoutes(admin);
+inboxRoutes(admin);
+refundRoutes(admin);
+
+admin.all("*", () => {
+  throw new Refused("not_found", "There is no such page.");
+});
+
+admin.onError((error, context) => {
+  const refusal = refusalFor(context.var.services, error);
+  const status = REFUSAL_STATUS[refusal.code];
+  const detail =
+    refusal.code === "internal_error"
+      ? "Something went wrong. Load the page again to see where things stand."
+      : refusal.detail;
+  const body = (
+    <Empty title={detail}>
+      <a href="/admin">Go to the console</a>
+    </Empty>
+  );
+  const title = status === 404 ? "Not found" : "That did not work";
+  return render(context, context.var.frame ?? { email: "", formToken: "" }, { title, body }, status);
+});

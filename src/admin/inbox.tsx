@@ -1,0 +1,90 @@
+import { formatMoney } from "../core/money.ts";
+import type { RefundRecord } from "../ledger/refund-search.ts";
+import { getInbox } from "../operations/inbox.ts";
+import { refundPath } from "../operations/views.ts";
+import { ATTENTION_WORDS } from "./refund/words.ts";
+import { type ConsoleApp, type Page, page } from "./routing.tsx";
+import { Badge, Card, Empty, NextPage, Row, Rows } from "./ui/blocks.tsx";
+import { Customer, StatusBadge, Time, Untrusted } from "./ui/text.tsx";
+
+function WaitingRow({ refund, payment }: RefundRecord) {
+  const { flags, votes, returnedBecause } = refund.review;
+  return (
+    <Row
+      href={`${refundPath(refund.id)}?next=1`}
+      title={
+        <>
+          <Customer payment={payment} />{" "}
+          {(flags.length > 0 || returnedBecause) && <Badge tone="warn">Look closely</Badge>}{" "}
+          {votes.length > 0 && <Badge tone="info">One approval given</Badge>}
+        </>
+      }
+      aside={formatMoney(refund.amountMinor, refund.currency)}
+      detail={<Untrusted text={payment.orderId ? `Order ${payment.orderId}` : payment.providerPaymentId} />}
+      note={
+        <>
+          Expires <Time at={refund.expiresAt} />
+        </>
+      }
+    />
+  );
+}
+
+function TroubledRow({ refund, payment }: RefundRecord) {
+  return (
+    <Row
+      href={refundPath(refund.id)}
+      title={<Customer payment={payment} />}
+      aside={formatMoney(refund.amountMinor, refund.currency)}
+      detail={
+        refund.attention
+          ? ATTENTION_WORDS[refund.attention]
+          : (refund.waitingOn ?? "Refundgate is checking with the provider.")
+      }
+      note={<StatusBadge status={refund.status} />}
+    />
+  );
+}
+
+const inboxPage: Page = async ({ services, actor, base, query }) => {
+  const { needingAttention, awaiting, nextCursor } = await getInbox(services, actor, { cursor: query.cursor });
+  const broken = actor.connections.filter(({ problem }) => problem !== null);
+  const body = (
+    <>
+      {needingAttention.length + broken.length > 0 && (
+        <Card title="Needs attention">
+          <Rows>
+            {broken.map(({ id, name, problem }) => (
+              <Row
+                href={`${base}/connections/${id}`}
+                title={name}
+                detail={problem}
+                note={<Badge tone="bad">Not working</Badge>}
+              />
+            ))}
+            {needingAttention.map((record) => (
+              <TroubledRow {...record} />
+            ))}
+          </Rows>
+        </Card>
+      )}
+      <Card title="Awaiting approval" hint={awaiting.length > 1 && "Soonest expiry first."}>
+        {awaiting.length === 0 ? (
+          <Empty title="Nothing waits for approval.">When an agent asks for a refund, it appears here.</Empty>
+        ) : (
+          <Rows>
+            {awaiting.map((record) => (
+              <WaitingRow {...record} />
+            ))}
+          </Rows>
+        )}
+      </Card>
+      <NextPage query={query} cursor={nextCursor} />
+    </>
+  );
+  return { title: "Inbox", section: "inbox", body };
+};
+
+export function inboxRoutes(app: ConsoleApp): void {
+  page(app, "/w/:workspaceId", inboxPage);
+}

@@ -1,0 +1,113 @@
+/** What our own records say. The agent's words come after, and apart. */
+import { refundableMinor } from "../../core/balance.ts";
+import { formatMoney } from "../../core/money.ts";
+import type { TransferTerms } from "../../core/policy.ts";
+import { statusAt } from "../../core/refund.ts";
+import type { Review } from "../../operations/review.ts";
+import { refundPath } from "../../operations/views.ts";
+import { PROVIDERS } from "../../providers/connect.ts";
+import { Badge, Card, Facts, Row, Rows } from "../ui/blocks.tsx";
+import { StatusBadge, Time, Untrusted } from "../ui/text.tsx";
+import { useVisit } from "../visit.ts";
+
+function describeTransfer({ reverseTransfer, refundApplicationFee }: TransferTerms): string {
+  const transfer = reverseTransfer ? "The transfer is reversed" : "The transfer is not reversed, so the platform pays";
+  return `${transfer}. The application fee is ${refundApplicationFee ? "refunded" : "kept"}.`;
+}
+
+export function PaymentFacts({ review }: { review: Review }) {
+  const { refund, payment, siblings, policy, status, now } = review;
+  const { connection, workspace } = policy;
+  const money = (amountMinor: number): string => formatMoney(amountMinor, refund.currency);
+  const isOpen = status === "awaiting_approval";
+  const refundable = money(refundableMinor(payment, isOpen ? siblings : [...siblings, refund], now));
+  return (
+    <Card title="From our records">
+      <Facts
+        rows={[
+          [
+            "Refund",
+            <strong>{`${money(refund.amountMinor)} ${refund.amountMinor === payment.amountMinor ? "(all of it)" : ""}`}</strong>,
+          ],
+          ["Customer", payment.customerName && <Untrusted text={payment.customerName} />],
+          ["E-mail", payment.customerEmail && <Untrusted text={payment.customerEmail} />],
+          ["Order", payment.orderId && <Untrusted text={payment.orderId} />],
+          [
+            "Payment",
+            <>
+              {money(payment.amountMinor)} on <Time at={payment.paidAt} />
+              <small>
+                <a href={`${useVisit().base}/payments/${payment.id}`}>{payment.providerPaymentId}</a>
+              </small>
+            </>,
+          ],
+          [
+            "Refundable",
+            <>
+              {isOpen ? `${refundable} before this refund` : refundable}
+              <small>
+                Read from {PROVIDERS[connection.provider].label} <Time at={payment.readAt} />
+              </small>
+            </>,
+          ],
+          [
+            "Account",
+            <>
+              {connection.name}
+              <small>{`${connection.accountId} · ${workspace.mode} mode`}</small>
+            </>,
+          ],
+          ["Transfer", refund.transferTerms && describeTransfer(refund.transferTerms)],
+          ["Requested by", policy.agent?.name],
+          ["Rule", isOpen && review.judgement.tier !== "by_rule" ? review.judgement.rule : refund.review.rule],
+          ["Approved by", refund.review.votes.join(" and ")],
+          ["Expires", isOpen && <Time at={refund.expiresAt} />],
+          ["Provider's id", refund.providerRefundId && <code>{refund.providerRefundId}</code>],
+          ["Refund id", <code>{refund.id}</code>],
+        ]}
+      />
+    </Card>
+  );
+}
+
+export function OtherRefunds({ review }: { review: Review }) {
+  const { otherRefunds, balance, refund, now } = review;
+  return (
+    <Card
+      title="Other refunds of this payment"
+      hint={otherRefunds.length + balance.outside.length === 0 && "None on record."}
+    >
+      <Rows>
+        {otherRefunds.map((other) => (
+          <Row
+            href={refundPath(other.id)}
+            title={formatMoney(other.amountMinor, other.currency)}
+            aside={<StatusBadge status={statusAt(other, now)} />}
+            detail={<Time at={other.createdAt} />}
+          />
+        ))}
+        {balance.outside.map(({ amountMinor }) => (
+          <Row
+            title={formatMoney(amountMinor, refund.currency)}
+            aside={<Badge tone="warn">Outside Refundgate</Badge>}
+          />
+        ))}
+      </Rows>
+    </Card>
+  );
+}
+
+export function AgentNote({ review }: { review: Review }) {
+  const { submitted, requestKey } = review.refund;
+  return (
+    <Card title="The agent's note (unverified)" hint="Written by the agent. Nothing in it has been checked.">
+      <blockquote class="agent-note">{submitted.note ? <Untrusted text={submitted.note} /> : "(no note)"}</blockquote>
+      <Facts
+        rows={[
+          ["Reason given", submitted.reason?.replaceAll("_", " ")],
+          ["Request key", <Untrusted text={requestKey} />],
+        ]}
+      />
+    </Card>
+  );
+}

@@ -1,0 +1,72 @@
+/** Only what is unusual, so that a reviewer who sees nothing here can trust that. */
+import type { Child } from "hono/jsx";
+import { describeLimit, resetsAt, roomMinor } from "../../core/limits.ts";
+import { formatMoney, sumMinor } from "../../core/money.ts";
+import type { LimitUse } from "../../core/policy.ts";
+import { flagsFor, votesNeeded } from "../../core/rules.ts";
+import type { Review } from "../../operations/review.ts";
+import { Time } from "../ui/text.tsx";
+import { FLAG_WORDS } from "./words.ts";
+
+/** Less than this share of a limit left is worth a mention. */
+const LOW_ROOM_SHARE = 0.2;
+
+function aboutLimit(limit: LimitUse, { refund, policy, now }: Review): Child {
+  const leftMinor = roomMinor(limit) - refund.amountMinor;
+  if (leftMinor >= limit.amountMinor * LOW_ROOM_SHARE) return null;
+  const reset = resetsAt(limit, policy.workspace.timeZone, now);
+  return (
+    <>
+      {leftMinor < 0
+        ? `No room: the limit of ${describeLimit(limit)} has only ${formatMoney(roomMinor(limit), limit.currency)} left.`
+        : `This leaves ${formatMoney(leftMinor, limit.currency)} of the limit of ${describeLimit(limit)}.`}
+      {reset !== null && (
+        <>
+          {" "}
+          It resets <Time at={reset} />.
+        </>
+      )}
+    </>
+  );
+}
+
+function aboutOutsideRefunds({ balance, refund }: Review): Child {
+  if (balance.outside.length === 0) return null;
+  const isTwin = balance.outside.some(({ amountMinor }) => amountMinor === refund.amountMinor);
+  const total = formatMoney(sumMinor(balance.outside), refund.currency);
+  return `${total} of this payment was refunded outside Refundgate.${isTwin ? " Likely duplicate: one such refund has this very amount." : ""}`;
+}
+
+function aboutApprovers({ judgement, ableApprovers }: Review): Child {
+  if (judgement.tier === "refused") return `The rules no longer allow it: ${judgement.rule}.`;
+  const needed = votesNeeded(judgement);
+  if (ableApprovers.length >= needed) return null;
+  return `Too few people can approve this: it needs ${needed}, and ${ableApprovers.length} can. An owner can add approvers or raise a ceiling.`;
+}
+
+export function Highlights({ review }: { review: Review }) {
+  const { refund, payment, siblings, policy, balance, lookalikes } = review;
+  const others =
+    lookalikes.length === 1 ? "Another payment of the same amount was" : "Other payments of the same amount were";
+  const items = [
+    refund.review.returnedBecause && `This was approved before. ${refund.review.returnedBecause}`,
+    payment.obstacle ?? (payment.disputed && "The payment has been disputed."),
+    balance.remainingMinor < 0 && "The payment no longer covers all that is requested of it.",
+    ...flagsFor(payment, siblings, refund.amountMinor).map((flag) => FLAG_WORDS[flag]),
+    aboutOutsideRefunds(review),
+    lookalikes.length > 0 && `${others} made that day. Check that this is the right one.`,
+    ...policy.limits.map((limit) => aboutLimit(limit, review)),
+    aboutApprovers(review),
+  ].filter(Boolean);
+  if (items.length === 0) return null;
+  return (
+    <section class="highlights">
+      <h2>Look closely</h2>
+      <ul>
+        {items.map((item) => (
+          <li>{item}</li>
+        ))}
+      </ul>
+    </section>
+  );
+}

@@ -1,0 +1,59 @@
+/** A refund's records in plain words. */
+import type { Attention, Flag, RefundEvent } from "../../core/refund.ts";
+
+export const ATTENTION_WORDS: Record<Attention, string> = {
+  late_failure: "It failed after it had succeeded. The customer has not been refunded.",
+  contradicted: "The provider's record contradicts what was recorded earlier. The provider's word stands.",
+  second_refund: "The provider reported a second refund for this request. Check the payment with the provider.",
+};
+
+export const FLAG_WORDS: Record<Flag, string> = {
+  same_amount_before: "Likely duplicate: the same amount of this payment was requested before.",
+  earlier_rejection: "An earlier request on this payment was rejected.",
+  earlier_resolution: "An earlier refund of this payment had an unknown outcome that a person resolved.",
+  outside_refunds_unseen:
+    "The provider does not report what was already refunded of this payment. Check its dashboard first.",
+};
+
+export function describeEvent(event: RefundEvent, who: string, provider: string): string {
+  switch (event.type) {
+    case "requested":
+      return event.status === "approved" ? `${who} requested it, and a rule approved it` : `${who} requested it`;
+    case "voted":
+      return `${who} gave the first of two approvals`;
+    case "approved":
+      return `${who} approved it`;
+    case "rejected":
+      return `${who} rejected it`;
+    case "canceled":
+      return `${who} canceled it`;
+    case "expired":
+      return "It expired without a decision";
+    case "returned":
+      return "It came back for a new approval";
+    case "not_refundable":
+      return "It was not sent, because the payment cannot be refunded";
+    case "sent":
+      return `Sent to ${provider}`;
+    case "replayed":
+      return `Asked ${provider} again under the same key, which cannot make a second refund`;
+    case "not_run":
+      return `${provider} did not run it, so it will be tried again`;
+    case "refused":
+      return `${provider} refused it`;
+    case "deferred":
+      return `${provider} holds it for an approval of its own, and may run it within 14 days`;
+    case "unanswered":
+      return `No certain answer from ${provider}`;
+    case "provider_status":
+      return `${provider} reports: ${event.answer?.status?.replaceAll("_", " ")}`;
+    case "second_refund":
+      return `${provider} reported a second refund`;
+    case "resolved":
+      return `${who} found that it was ${event.status === "succeeded" ? "refunded" : "not refunded"}`;
+    case "restored":
+      return "Rebuilt from its send note";
+    case "acknowledged":
+      return `${who} marked the warning as seen`;
+  }
+}

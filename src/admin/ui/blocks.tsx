@@ -1,0 +1,106 @@
+import type { Child } from "hono/jsx";
+
+export type Tone = "good" | "warn" | "bad" | "info" | "plain";
+
+export function Banner({ tone, children }: { tone: Tone; children: Child }) {
+  return (
+    <div class={`banner ${tone}`} role={tone === "bad" ? "alert" : "status"}>
+      {children}
+    </div>
+  );
+}
+
+export function Badge({ tone, children }: { tone: Tone; children: Child }) {
+  return <span class={`badge ${tone}`}>{children}</span>;
+}
+
+export function Card({ title, hint, children }: { title?: string; hint?: Child; children: Child }) {
+  return (
+    <section class="card">
+      {title && <h2>{title}</h2>}
+      {hint && <p class="hint">{hint}</p>}
+      {children}
+    </section>
+  );
+}
+
+export function Empty({ title, children }: { title: string; children?: Child }) {
+  return (
+    <div class="empty">
+      <p>
+        <strong>{title}</strong>
+      </p>
+      {children && <p>{children}</p>}
+    </div>
+  );
+}
+
+/** Rows with no value are left out. */
+export function Facts({ rows }: { rows: [label: string, value: Child][] }) {
+  return (
+    <dl class="facts">
+      {rows
+        .filter(([, value]) => value)
+        .map(([label, value]) => (
+          <div>
+            <dt>{label}</dt>
+            <dd>{value}</dd>
+          </div>
+        ))}
+    </dl>
+  );
+}
+
+/** A line of a list: a table row on a desk, two short lines on a phone. */
+export function Row({
+  href,
+  title,
+  detail,
+  aside,
+  note,
+}: {
+  href?: string;
+  title: Child;
+  detail?: Child;
+  aside?: Child;
+  note?: Child;
+}) {
+  const content = (
+    <>
+      <span class="row-title">{title}</span>
+      <span class="row-aside">{aside}</span>
+      <span class="row-detail">{detail}</span>
+      <span class="row-note">{note}</span>
+    </>
+  );
+  return (
+    <li>
+      {href ? (
+        <a class="row" href={href}>
+          {content}
+        </a>
+      ) : (
+        <div class="row">{content}</div>
+      )}
+    </li>
+  );
+}
+
+export function Rows({ children }: { children: Child }) {
+  return <ul class="rows">{children}</ul>;
+}
+
+/** Keeps the filters, and moves the cursor. */
+export function NextPage({ query, cursor }: { query: Record<string, string | undefined>; cursor: string | undefined }) {
+  if (cursor === undefined) return null;
+  const kept = Object.entries({ ...query, done: "", cursor }).filter((entry): entry is [string, string] =>
+    Boolean(entry[1]),
+  );
+  return (
+    <p class="pager">
+      <a class="button" href={`?${new URLSearchParams(kept)}`}>
+        Next page
+      </a>
+    </p>
+  );
+}

@@ -1,0 +1,131 @@
+/** Form controls. After a refusal, each shows exactly what was typed into it. */
+import { type Child, createContext, useContext } from "hono/jsx";
+import { FrameContext, type Rejected } from "../visit.ts";
+
+const RejectedContext = createContext<Rejected | undefined>(undefined);
+
+export function Form({
+  action,
+  hidden = {},
+  inline,
+  children,
+}: {
+  action: string;
+  hidden?: Record<string, string>;
+  inline?: boolean;
+  children: Child;
+}) {
+  const { formToken, rejected } = useContext(FrameContext);
+  return (
+    <form method="post" action={action} class={inline ? "inline" : "stack"}>
+      {Object.entries({ ...hidden, formToken }).map(([name, value]) => (
+        <input type="hidden" name={name} value={value} />
+      ))}
+      <RejectedContext.Provider value={rejected?.action === action ? rejected : undefined}>
+        {children}
+      </RejectedContext.Provider>
+    </form>
+  );
+}
+
+export function Submit({ kind, children }: { kind?: "primary" | "danger"; children: Child }) {
+  return (
+    <button type="submit" class={kind}>
+      {children}
+    </button>
+  );
+}
+
+interface FieldProps {
+  name: string;
+  label: string;
+  hint?: Child;
+  value?: string;
+}
+
+function useField(name: string, value = ""): { value: string; invalid: "true" | undefined } {
+  const rejected = useContext(RejectedContext);
+  return {
+    value: rejected ? String(rejected.typed[name] ?? "") : value,
+    invalid: rejected?.refusal.field === name ? "true" : undefined,
+  };
+}
+
+function Labelled({ label, hint, children }: Pick<FieldProps, "label" | "hint"> & { children: Child }) {
+  return (
+    // biome-ignore lint/a11y/noLabelWithoutControl: the control is the child
+    <label class="field">
+      <span>{label}</span>
+      {children}
+      {hint && <small>{hint}</small>}
+    </label>
+  );
+}
+
+export function Input(
+  props: FieldProps & { required?: boolean; placeholder?: string; type?: "date" | "month" | "search"; list?: string },
+) {
+  const { value, invalid } = useField(props.name, props.value);
+  const { name, required, placeholder, type = "text", list } = props;
+  return (
+    <Labelled label={props.label} hint={props.hint}>
+      <input {...{ type, name, value, required, placeholder, list }} aria-invalid={invalid} autocomplete="off" />
+    </Labelled>
+  );
+}
+
+export function TextArea(props: FieldProps & { required?: boolean }) {
+  const { value, invalid } = useField(props.name, props.value);
+  return (
+    <Labelled label={props.label} hint={props.hint}>
+      <textarea name={props.name} rows={2} maxlength={500} required={props.required} aria-invalid={invalid}>
+        {value}
+      </textarea>
+    </Labelled>
+  );
+}
+
+export type Option = readonly [value: string, label: string];
+
+export function Select(props: FieldProps & { options: readonly Option[]; required?: boolean }) {
+  const { value, invalid } = useField(props.name, props.value);
+  return (
+    <Labelled label={props.label} hint={props.hint}>
+      <select name={props.name} required={props.required} aria-invalid={invalid}>
+        {props.options.map(([key, label]) => (
+          <option value={key} selected={key === value}>
+            {label}
+          </option>
+        ))}
+      </select>
+    </Labelled>
+  );
+}
+
+export function Choices(props: {
+  name: string;
+  label: string;
+  type: "radio" | "checkbox";
+  options: readonly Option[];
+  values?: string[];
+}) {
+  const rejected = useContext(RejectedContext);
+  const chosen = rejected ? [rejected.typed[props.name]].flat() : (props.values ?? []);
+  return (
+    <fieldset>
+      <legend>{props.label}</legend>
+      {props.options.map(([key, label]) => (
+        <label class="choice">
+          <input
+            type={props.type}
+            name={props.name}
+            value={key}
+            checked={chosen.includes(key)}
+            required={props.type === "radio"}
+          />
+          {label}
+        </label>
+      ))}
+    </fieldset>
+  );
+}

@@ -1,0 +1,89 @@
+import { type Child, useContext } from "hono/jsx";
+import { FrameContext, useVisit } from "../visit.ts";
+import { Banner } from "./blocks.tsx";
+
+const SECTIONS = { inbox: { label: "Inbox", path: "" } } as const;
+export type Section = keyof typeof SECTIONS;
+
+/** Messages are chosen by key, so that a link cannot put its own words on a page. */
+const DONE = new Map([
+  ["approved", "Your approval is recorded."],
+  ["rejected", "The request is rejected, and the agent will see your note."],
+  ["approved_previous", "Your approval of the previous request is recorded."],
+  ["rejected_previous", "The previous request is rejected."],
+  ["canceled", "The request is canceled."],
+  ["checked", "Checked with the provider just now."],
+  ["resolved", "Your finding is recorded."],
+  ["saved", "Saved."],
+]);
+
+function WorkspaceBar({ section }: { section?: Section }) {
+  const { actor, base } = useVisit();
+  const { name, mode } = actor.workspace;
+  return (
+    <>
+      <div class="bar">
+        <a class="workspace" href="/admin/workspaces">
+          {name}
+        </a>
+        <span class={`mode ${mode}`}>{mode === "live" ? "Live: real money" : "Test mode"}</span>
+      </div>
+      <nav class="tabs" aria-label="Main">
+        {Object.entries(SECTIONS).map(([key, { label, path }]) => (
+          <a href={base + path} aria-current={key === section ? "page" : undefined}>
+            {label}
+          </a>
+        ))}
+      </nav>
+    </>
+  );
+}
+
+export function Layout({
+  title,
+  section,
+  done,
+  children,
+}: {
+  title: string;
+  section?: Section;
+  done?: string;
+  children: Child;
+}) {
+  const { email, actor, rejected } = useContext(FrameContext);
+  const message = DONE.get(done ?? "");
+  return (
+    <html lang="en">
+      <head>
+        <meta charset="utf-8" />
+        <meta name="viewport" content="width=device-width, initial-scale=1" />
+        <title>{`${actor ? `[${actor.workspace.mode}] ` : ""}${title} · Refundgate`}</title>
+        <link rel="icon" href="data:," />
+        <link rel="stylesheet" href="/admin/console.css" />
+      </head>
+      <body>
+        <header class={actor?.workspace.mode}>
+          {actor ? (
+            <WorkspaceBar section={section} />
+          ) : (
+            <div class="bar">
+              <a class="workspace" href="/admin">
+                Refundgate
+              </a>
+            </div>
+          )}
+        </header>
+        <main>
+          {rejected && <Banner tone="bad">{rejected.refusal.detail}</Banner>}
+          {message && !rejected && <Banner tone="good">{message}</Banner>}
+          <h1>{title}</h1>
+          {children}
+        </main>
+        <footer>
+          Refundgate{email && ` · ${email}`}
+          {actor && ` · ${actor.role} · times in ${actor.workspace.timeZone}`}
+        </footer>
+      </body>
+    </html>
+  );
+}

@@ -1,0 +1,43 @@
+import { isoTime } from "../../core/calendar.ts";
+import type { Payment } from "../../core/payment.ts";
+import type { Status } from "../../core/refund.ts";
+import { neutralize } from "../../core/untrusted-text.ts";
+import { useVisit } from "../visit.ts";
+import { Badge, type Tone } from "./blocks.tsx";
+
+/** Text from a customer or an agent. `bdi` keeps right-to-left text from reordering what stands beside it. */
+export function Untrusted({ text }: { text: string }) {
+  return <bdi>{neutralize(text)}</bdi>;
+}
+
+export function Customer({ payment }: { payment: Payment }) {
+  return <Untrusted text={payment.customerName ?? payment.customerEmail ?? payment.providerPaymentId} />;
+}
+
+const timeFormats = new Map<string, Intl.DateTimeFormat>();
+
+export function Time({ at }: { at: number }) {
+  const { timeZone } = useVisit().actor.workspace;
+  const format =
+    timeFormats.get(timeZone) ??
+    new Intl.DateTimeFormat("en-US", { timeZone, dateStyle: "medium", timeStyle: "short" });
+  timeFormats.set(timeZone, format);
+  return <time datetime={isoTime(at)}>{format.format(at)}</time>;
+}
+
+export const STATUS_LOOKS: Record<Status, { label: string; tone: Tone }> = {
+  awaiting_approval: { label: "Awaiting approval", tone: "warn" },
+  approved: { label: "Approved", tone: "info" },
+  submitting: { label: "Sending", tone: "info" },
+  pending: { label: "Pending", tone: "info" },
+  outcome_unknown: { label: "Outcome unknown", tone: "bad" },
+  succeeded: { label: "Succeeded", tone: "good" },
+  failed: { label: "Failed", tone: "bad" },
+  rejected: { label: "Rejected", tone: "plain" },
+  expired: { label: "Expired", tone: "plain" },
+  canceled: { label: "Canceled", tone: "plain" },
+};
+
+export function StatusBadge({ status }: { status: Status }) {
+  return <Badge tone={STATUS_LOOKS[status].tone}>{STATUS_LOOKS[status].label}</Badge>;
+}

@@ -1,0 +1,47 @@
+/** One member's view of one page, which every component can reach. */
+import { createContext, useContext } from "hono/jsx";
+import { hasRole, type Role } from "../core/policy.ts";
+import type { Refusal } from "../core/refusal.ts";
+import type { MemberActor } from "../operations/operation.ts";
+import type { Services } from "../services.ts";
+
+export type Typed = Record<string, string | string[]>;
+
+/** A form that was refused. It is shown again as it was typed. */
+export interface Rejected {
+  action: string;
+  typed: Typed;
+  refusal: Refusal;
+}
+
+export interface Frame {
+  email: string;
+  formToken: string;
+  rejected?: Rejected;
+  /** Absent outside a workspace. */
+  actor?: MemberActor;
+}
+
+export interface Visit extends Frame {
+  services: Services;
+  actor: MemberActor;
+  /** The path under which the workspace's pages live. */
+  base: string;
+  params: Record<string, string>;
+  query: Record<string, string | undefined>;
+}
+
+export const FrameContext = createContext<Frame>({ email: "", formToken: "" });
+
+export function workspacePath(workspaceId: string): string {
+  return `/admin/w/${workspaceId}`;
+}
+
+export function useVisit(): Visit {
+  return useContext(FrameContext) as Visit;
+}
+
+/** Only decides what is shown. The operations decide what is allowed. */
+export function useRole(least: Role): boolean {
+  return hasRole(useVisit().actor.role, least);
+}

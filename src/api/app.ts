@@ -1,0 +1,33 @@
+import { type Context, Hono } from "hono";
+import { agentForKey, bearerToken } from "../auth/api-keys.ts";
+import { type Door, jsonBody, limitBody } from "../http.ts";
+import { invalid } from "../operations/operation.ts";
+import { ROUTES, type Route } from "./routes.ts";
+
+async function inputOf(context: Context<Door>, route: Route): Promise<unknown> {
+  const given = route.method === "get" ? context.req.query() : await jsonBody(context);
+  const inPath = context.req.param();
+  for (const [name, values] of Object.entries(context.req.queries())) {
+    if (route.method === "post") throw invalid(name, "belongs in the JSON body, not in the URL.");
+    if (values && values.length > 1) throw invalid(name, "is given more than once.");
+  }
+  return Object.keys(inPath).length === 0 ? given : { ...(given as object), ...inPath };
+}
+
+export const api = new Hono<Door>();
+
+api.post("/v1/*", limitBody(64));
+
+for (const route of ROUTES) {
+  api.on(route.method, route.path.replace(/\{(\w+)\}/g, ":$1"), async (context) => {
+    const { services } = context.var;
+    const actor = await agentForKey(
+      services,
+      context.env.CALL_LIMITER,
+      bearerToken(context.req.header("Authorization")),
+    );
+    const result = await route.operation(services, actor, await inputOf(context, route));
+    const { isNew, body } = route.creation?.(result) ?? { isNew: false, body: result };
+    return Response.json(body, { status: isNew ? 201 : 200, headers: { "Cache-Control": "no-store" } });
+  });
+}

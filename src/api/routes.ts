@@ -1,0 +1,90 @@
+/** The HTTP API as a table. The router and the OpenAPI document are both made from it. */
+import type { z } from "zod";
+import type { Operation } from "../operations/operation.ts";
+import { getPayment, listPayments, recordPayment } from "../operations/payments.ts";
+import { cancelRefund, getRefund, listRefunds, requestRefund } from "../operations/refunds.ts";
+import { whoami } from "../operations/whoami.ts";
+import * as wire from "../operations/wire.ts";
+
+export interface Route<Result = unknown> {
+  name: string;
+  method: "get" | "post";
+  /** Each {parameter} is a field of the operation's input. The other fields come from the query or the body. */
+  path: string;
+  summary: string;
+  operation: Operation<Result>;
+  output: z.ZodObject;
+  /** For a call that answers 201 when it makes something. */
+  creation?(result: Result): { isNew: boolean; body: object };
+}
+
+const route = <Result>(definition: Route<Result>): Route => definition as Route;
+
+export const ROUTES: Route[] = [
+  route({
+    name: "whoami",
+    method: "get",
+    path: "/v1/whoami",
+    summary: "The key's workspace, agent, connections and room left in its limits",
+    operation: whoami,
+    output: wire.whoamiSchema,
+  }),
+  route({
+    name: "listPayments",
+    method: "get",
+    path: "/v1/payments",
+    summary: "Search payments, newest first",
+    operation: listPayments,
+    output: wire.paymentListSchema,
+  }),
+  route({
+    name: "getPayment",
+    method: "get",
+    path: "/v1/payments/{paymentId}",
+    summary: "One payment with its refunds",
+    operation: getPayment,
+    output: wire.paymentWithRefundsSchema,
+  }),
+  route({
+    name: "recordPayment",
+    method: "post",
+    path: "/v1/payments",
+    summary: "Record a payment from the provider's own data (recorder key)",
+    operation: recordPayment,
+    output: wire.paymentSchema,
+    creation: ({ isNew, payment }) => ({ isNew, body: payment }),
+  }),
+  route({
+    name: "requestRefund",
+    method: "post",
+    path: "/v1/refunds",
+    summary: "Request a refund. A repeat of a requestKey returns the first request",
+    operation: requestRefund,
+    output: wire.requestedRefundSchema,
+    creation: (refund) => ({ isNew: !refund.replayed, body: refund }),
+  }),
+  route({
+    name: "listRefunds",
+    method: "get",
+    path: "/v1/refunds",
+    summary: "Search refunds, newest first",
+    operation: listRefunds,
+    output: wire.refundListSchema,
+  }),
+  route({
+    name: "getRefund",
+    method: "get",
+    path: "/v1/refunds/{id}",
+    summary: "One refund with its history",
+    operation: getRefund,
+    output: wire.refundWithEventsSchema,
+  }),
+  route({
+    name: "cancelRefund",
+    method: "post",
+    path: "/v1/refunds/{id}/cancel",
+    summary: "Cancel your own request, while nothing has been sent",
+    operation: cancelRefund,
+    output: wire.refundSchema,
+  }),
+];

@@ -1,0 +1,21 @@
+import { Hono } from "hono";
+import { admin } from "./admin/app.tsx";
+import { api } from "./api/app.ts";
+import { servicesFor } from "./env.ts";
+import { type Door, problemResponse } from "./http.ts";
+import { mcp } from "./mcp/app.ts";
+import { refusalFor } from "./operations/failures.ts";
+
+export const app = new Hono<Door>();
+
+app.use((context, next) => {
+  context.set("services", servicesFor(context.env, context.executionCtx));
+  return next();
+});
+app.route("/", api);
+app.route("/", mcp);
+app.route("/admin", admin);
+app.get("/", (context) => context.redirect("/admin"));
+
+app.notFound(() => problemResponse({ code: "not_found", detail: "No such route. Check the method and the path." }));
+app.onError((error, context) => problemResponse(refusalFor(context.var.services, error)));

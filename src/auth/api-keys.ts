@@ -1,0 +1,59 @@
+import { MINUTE_MS } from "../core/calendar.ts";
+import { sha256Hex } from "../core/ids.ts";
+import { Refused } from "../core/refusal.ts";
+import { findHolder, markUsed } from "../ledger/actors.ts";
+import type { AgentActor } from "../operations/operation.ts";
+import { logFailure, type Services } from "../services.ts";
+
+/** A key's last use is known to this precision, so that a call costs no write. */
+const LAST_USED_PRECISION_MS = 15 * MINUTE_MS;
+
+export interface CallLimiter {
+  limit(options: { key: string }): Promise<{ success: boolean }>;
+}
+
+export function bearerToken(authorization: string | undefined): string {
+  const token = /^bearer\s+(\S{1,500})\s*$/i.exec(authorization ?? "")?.[1];
+  if (token === undefined) throw new Refused("unauthorized", 'Send an API key as "Authorization: Bearer rg_...".');
+  return token;
+}
+
+/** Keys have 256 random bits, so a plain hash is enough to make the stored form useless. */
+export function agentForKey(services: Services, limiter: CallLimiter, key: string): Promise<AgentActor> {
+  return agentForCredential(services, limiter, sha256Hex(key));
+}
+
+export async function agentForCredential(
+  services: Services,
+  limiter: CallLimiter,
+  credentialId: string,
+): Promise<AgentActor> {
+  if (!(await limiter.limit({ key: credentialId })).success) {
+    throw new Refused(
+      "rate_limited",
+      "Too many calls with this key. Wait a minute, then retry with the same requestKey.",
+    );
+  }
+  const holder = await services.ledger.run(findHolder(credentialId));
+  const now = services.now();
+  if (!holder) throw new Refused("unauthorized", "This key is not known here. Check the key and the address.");
+
+  const { credential, agent, workspace, connections } = holder;
+  if (credential.revokedAt !== null)
+    throw new Refused("unauthorized", "This key was revoked. Ask an administrator for a new one.");
+  if (credential.expiresAt !== null && now >= credential.expiresAt) {
+    throw new Refused("unauthorized", "This key has expired. Ask an administrator for a new one.");
+  }
+  if (agent.disabled) throw new Refused("unauthorized", "This agent is disabled. Ask an administrator.");
+
+  if (now - (credential.lastUsedAt ?? 0) > LAST_USED_PRECISION_MS) {
+    const marked = services.ledger.run(markUsed(credentialId, now));
+    services.defer(marked.catch((error: unknown) => logFailure(services, "key.use_unrecorded", error)));
+  }
+  return {
+    kind: agent.kind,
+    agent,
+    workspace,
+    connections: connections.filter(({ id }) => agent.connectionIds.includes(id)),
+  };
+}

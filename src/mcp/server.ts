@@ -1,0 +1,80 @@
+/**
+ * The tools on the SDK's low-level server. Its high-level one would check input first and answer in its own words;
+ * here every refusal has the code and advice that HTTP gives.
+ */
+import {
+  type CallToolResult,
+  createMcpHandler,
+  type Tool as ListedTool,
+  ProtocolError,
+  ProtocolErrorCode,
+  Server,
+} from "@modelcontextprotocol/server";
+import { z } from "zod";
+import { refusalFor } from "../operations/failures.ts";
+import type { AgentActor } from "../operations/operation.ts";
+import type { Services } from "../services.ts";
+import { runTool, TOOLS, type Tool } from "./tools.ts";
+
+interface Caller {
+  services: Services;
+  actor: AgentActor;
+}
+
+/** As input, a plain object allows more fields, so a client with a cached list survives a new field in an answer. */
+function jsonSchemaOf(schema: z.ZodObject): ListedTool["inputSchema"] {
+  const { $schema: _dialect, ...flat } = z.toJSONSchema(schema, { io: "input" });
+  return flat as ListedTool["inputSchema"];
+}
+
+function listed(tool: Tool): ListedTool {
+  const { name, title, description, readOnly } = tool;
+  return {
+    name,
+    title,
+    description,
+    inputSchema: jsonSchemaOf(tool.input),
+    outputSchema: jsonSchemaOf(tool.output),
+    annotations: { readOnlyHint: readOnly, destructiveHint: !readOnly, idempotentHint: true, openWorldHint: false },
+  };
+}
+
+let toolList: ListedTool[] | undefined;
+
+async function callTool({ services, actor }: Caller, name: string, input: unknown): Promise<CallToolResult> {
+  const tool = TOOLS.find((candidate) => candidate.name === name);
+  if (!tool)
+    throw new ProtocolError(
+      ProtocolErrorCode.InvalidParams,
+      `No such tool. The tools are: ${TOOLS.map((each) => each.name).join(", ")}.`,
+    );
+  try {
+    const result = await runTool(tool, services, actor, input);
+    return { content: [{ type: "text", text: JSON.stringify(result) }], structuredContent: { ...result } };
+  } catch (error) {
+    // No structured content: older clients check it against the output schema even on errors.
+    return { isError: true, content: [{ type: "text", text: JSON.stringify(refusalFor(services, error)) }] };
+  }
+}
+
+const handler = createMcpHandler(({ authInfo }) => {
+  const caller = authInfo?.extra?.caller as Caller;
+  const server = new Server(
+    { name: "refundgate", version: "0.1.0" },
+    {
+      capabilities: { tools: { listChanged: false } },
+      instructions: "Find a payment, request an exact refund, and check it. People approve refunds; no tool can.",
+    },
+  );
+  server.setRequestHandler("tools/list", () => {
+    toolList ??= TOOLS.map(listed);
+    return { tools: toolList };
+  });
+  server.setRequestHandler("tools/call", ({ params }) => callTool(caller, params.name, params.arguments ?? {}));
+  return server;
+});
+
+export function serveMcp(request: Request, caller: Caller): Promise<Response> {
+  const authInfo = { token: "", clientId: caller.actor.agent.id, scopes: [], extra: { caller } };
+  return handler.fetch(request, { authInfo });
+}

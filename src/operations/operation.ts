@@ -1,0 +1,79 @@
+/** What an actor can do. Each operation states once who may call it and what it takes, for every door. */
+import { z } from "zod";
+import { type Agent, type Connection, hasRole, type Role, type Workspace } from "../core/policy.ts";
+import { Refused } from "../core/refusal.ts";
+import type { Reach } from "../ledger/payment-search.ts";
+import type { Services } from "../services.ts";
+
+interface InWorkspace {
+  workspace: Workspace;
+  /** The connections that this actor may see. */
+  connections: Connection[];
+}
+export type AgentActor = InWorkspace & { kind: Agent["kind"]; agent: Agent };
+export type MemberActor = InWorkspace & { kind: "member"; email: string; role: Role };
+export type Actor = AgentActor | MemberActor;
+
+/** A role also admits every role above it. */
+export type Permit = Agent["kind"] | Role;
+type ActorWith<Allowed extends Permit> = Allowed extends Role ? MemberActor : AgentActor;
+
+export interface Operation<Result, Input extends z.ZodObject = z.ZodObject> {
+  (services: Services, actor: Actor, input?: unknown): Promise<Result>;
+  input: Input;
+}
+
+function isPermitted(actor: Actor, permit: Permit): boolean {
+  if (permit === "agent" || permit === "recorder") return actor.kind === permit;
+  return actor.kind === "member" && hasRole(actor.role, permit);
+}
+
+export function operation<const Allowed extends Permit, Shape extends z.ZodRawShape, Result>(definition: {
+  allow: Allowed[];
+  input: Shape;
+  run(services: Services, actor: ActorWith<Allowed>, input: z.output<z.ZodObject<Shape>>): Promise<Result>;
+}): Operation<Result, z.ZodObject<Shape, z.core.$strict>> {
+  const input = z.strictObject(definition.input);
+  const call = async (services: Services, actor: Actor, raw: unknown = {}): Promise<Result> => {
+    if (!definition.allow.some((permit) => isPermitted(actor, permit))) {
+      const who = actor.kind === "member" ? `Your role, ${actor.role},` : `This ${actor.kind} key`;
+      throw new Refused("forbidden", `${who} may not do this. It takes: ${definition.allow.join(" or ")}.`);
+    }
+    return definition.run(services, actor as ActorWith<Allowed>, parseInput(input, raw));
+  };
+  return Object.assign(call, { input });
+}
+
+export function parseInput<Schema extends z.ZodObject>(schema: Schema, raw: unknown): z.output<Schema> {
+  if (typeof raw !== "object" || raw === null || Array.isArray(raw)) {
+    throw new Refused("invalid_request", "The input must be a JSON object.");
+  }
+  const given = Object.entries(raw).map(([name, value]) => [name, value === null || value === "" ? undefined : value]);
+  const parsed = schema.safeParse(Object.fromEntries(given));
+  if (parsed.success) return parsed.data;
+
+  // A misspelt field explains the missing one, so it comes first.
+  const unknown = parsed.error.issues.find((issue) => issue.code === "unrecognized_keys");
+  if (unknown) {
+    const field = (unknown.keys[0] ?? "").slice(0, 60);
+    const known = Object.keys(schema.shape).join(", ") || "none";
+    throw new Refused("invalid_request", `Unknown field "${field}". The fields are: ${known}.`, { field });
+  }
+  const [issue] = parsed.error.issues;
+  throw invalid(String(issue?.path[0]), issue?.message ?? "is not valid.");
+}
+
+/** `problem` continues a sentence that begins with the field's name. */
+export function invalid(field: string, problem: string): Refused {
+  return new Refused("invalid_request", `${field} ${problem}`, { field });
+}
+
+export function reachOf({ workspace, connections }: Actor): Reach {
+  return { workspaceId: workspace.id, connectionIds: connections.map(({ id }) => id) };
+}
+
+export function connectionOf(actor: Pick<Actor, "connections">, connectionId: string): Connection {
+  const connection = actor.connections.find(({ id }) => id === connectionId);
+  if (!connection) throw new Refused("not_found", "No such connection.", { field: "connectionId" });
+  return connection;
+}

@@ -1,0 +1,92 @@
+import { isoTime } from "../core/calendar.ts";
+import { MAX_REQUESTS_PER_PAYMENT } from "../core/machine/request.ts";
+import { PAYMENT_NOT_FOUND, Refused } from "../core/refusal.ts";
+import { mergePages } from "../ledger/paging.ts";
+import { findPayment, oldestPaymentAt, searchPayments } from "../ledger/payment-search.ts";
+import { searchRefunds } from "../ledger/refund-search.ts";
+import { fetchPayment } from "../payments/record.ts";
+import { PROVIDERS } from "../providers/connect.ts";
+import * as fields from "./fields.ts";
+import { connectionOf, invalid, operation, reachOf } from "./operation.ts";
+import { paymentView, refundView } from "./views.ts";
+import type * as Wire from "./wire.ts";
+
+export const listPayments = operation({
+  allow: ["agent", "viewer"],
+  input: {
+    query: fields.searchText
+      .optional()
+      .describe("One of: a payment or transaction id, an order id, an e-mail address, a name or part of one."),
+    amountMinor: fields.amountMinor.optional().describe("The exact amount paid, in minor units: 15000 for $150.00."),
+    currency: fields.currency.optional().describe('A currency code, such as "usd".'),
+    ...fields.windowFields,
+  },
+  async run(services, actor, input): Promise<Wire.PaymentList> {
+    const reach = reachOf(actor);
+    const { query, amountMinor, currency } = input;
+    const filter = {
+      query,
+      amountMinor,
+      currency,
+      ...fields.toWindow(input, actor.workspace.timeZone, services.now()),
+    };
+    const [oldest, ...lists] = await services.ledger.batch([oldestPaymentAt(reach), ...searchPayments(reach, filter)]);
+    const page = mergePages(lists, filter.limit, ({ payment }) => ({ at: payment.paidAt, id: payment.id }));
+    return {
+      data: page.rows.map((record) => paymentView(services, actor, record)),
+      nextCursor: fields.cursorOf(page),
+      recordsSince: oldest === null ? undefined : isoTime(oldest),
+    };
+  },
+});
+
+export const getPayment = operation({
+  allow: ["agent", "viewer"],
+  input: { paymentId: fields.paymentId },
+  async run(services, actor, { paymentId }): Promise<Wire.PaymentWithRefunds> {
+    const reach = reachOf(actor);
+    const refundsOfPayment = searchRefunds(reach, { paymentId, limit: MAX_REQUESTS_PER_PAYMENT }, services.now());
+    const [record, ...refunds] = await services.ledger.batch([findPayment(reach, paymentId), ...refundsOfPayment]);
+    if (!record) throw Refused.from(PAYMENT_NOT_FOUND);
+    return {
+      ...paymentView(services, actor, record),
+      refunds: refunds.flat().map((refund) => refundView(services, actor.workspace.mode, refund)),
+    };
+  },
+});
+
+export const recordPayment = operation({
+  allow: ["recorder"],
+  input: {
+    providerPaymentId: fields
+      .text(200)
+      .describe("The provider's id. The amount and the customer are read from the provider."),
+    connectionId: fields.text(60).optional().describe("Needed only if several connections could hold the payment."),
+    orderId: fields.text(200).optional().describe("Your own order id. It replaces the one in the provider's data."),
+  },
+  async run(
+    services,
+    actor,
+    { providerPaymentId, connectionId, orderId },
+  ): Promise<{ payment: Wire.Payment; isNew: boolean }> {
+    const candidates = connectionId
+      ? [connectionOf(actor, connectionId)]
+      : actor.connections.filter(({ provider }) => PROVIDERS[provider].isPaymentId(providerPaymentId));
+    if (candidates.length > 1) {
+      throw invalid(
+        "connectionId",
+        `is needed, because the payment could be on any of: ${candidates.map(({ id }) => id).join(", ")}.`,
+      );
+    }
+    const [connection] = candidates;
+    const result = connection
+      ? await fetchPayment(services, providerPaymentId, { connection, orderId, addsNew: true })
+      : PAYMENT_NOT_FOUND;
+    if (result === PAYMENT_NOT_FOUND) {
+      const detail = "The provider has no payment with that providerPaymentId. Check the id, the account and the mode.";
+      throw new Refused("payment_not_found", detail, { field: "providerPaymentId" });
+    }
+    if ("code" in result) throw Refused.from(result);
+    return { payment: paymentView(services, actor, result), isNew: result.isNew };
+  },
+});

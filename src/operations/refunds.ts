@@ -1,0 +1,173 @@
+/** Requesting and reading refunds. */
+import { z } from "zod";
+import { SECOND_MS } from "../core/calendar.ts";
+import { isRefundId, refundIdFor } from "../core/ids.ts";
+import type { Command, RequestCommand } from "../core/machine/types.ts";
+import { isSettled, REASONS, type RefundEvent, STATUSES, statusAt } from "../core/refund.ts";
+import { REFUND_NOT_FOUND, Refused } from "../core/refusal.ts";
+import { logRefusal } from "../ledger/audit.ts";
+import { mergePages } from "../ledger/paging.ts";
+import { findRefund, listEvents, type RefundRecord, searchRefunds } from "../ledger/refund-search.ts";
+import type { Outcome } from "../refunds/protocol.ts";
+import { logFailure, type Services } from "../services.ts";
+import * as fields from "./fields.ts";
+import { type Actor, type AgentActor, invalid, operation, reachOf } from "./operation.ts";
+import { eventView, refundView } from "./views.ts";
+import type * as Wire from "./wire.ts";
+
+export const MAX_WAIT_SECONDS = 25;
+export const refundId = fields.text(100, "must be the id of a refund, which begins with rf_.");
+
+export async function command(services: Services, { workspace }: Actor, id: string, what: Command): Promise<Outcome> {
+  if (!isRefundId(id)) throw Refused.from(REFUND_NOT_FOUND);
+  const reply = await services
+    .refundObject(id)
+    .execute({ command: what, workspace: { id: workspace.id, timeZone: workspace.timeZone } });
+  if (reply.refusal) throw Refused.from(reply.refusal);
+  return reply;
+}
+
+/** Knowing an id grants nothing: a refund on another connection does not exist for this actor. */
+export async function readRefund(
+  services: Services,
+  actor: Actor,
+  id: string,
+): Promise<RefundRecord & { events: RefundEvent[] }> {
+  const [record, events] = await services.ledger.batch([findRefund(id), listEvents(id)]);
+  if (!record || !reachOf(actor).connectionIds.includes(record.refund.connectionId))
+    throw Refused.from(REFUND_NOT_FOUND);
+  return { ...record, events };
+}
+
+async function auditRefusal(
+  services: Services,
+  actor: AgentActor,
+  request: RequestCommand,
+  { refusal }: Refused,
+): Promise<void> {
+  const { note: _note, ...terms } = request.submitted;
+  const after = { requestKey: request.requestKey, ...terms, detail: refusal.detail };
+  const entry = {
+    workspaceId: actor.workspace.id,
+    at: services.now(),
+    actor: actor.agent.id,
+    action: refusal.code,
+    after,
+  };
+  await services.ledger.run(logRefusal(entry)).catch((error: unknown) => logFailure(services, "audit.failed", error));
+}
+
+const NOTE_ERROR = "must be text of at most 500 characters.";
+
+export const requestRefund = operation({
+  allow: ["agent"],
+  input: {
+    paymentId: fields.paymentId.describe("The payment's id, ours or the provider's. Never guess it."),
+    requestKey: fields.requestKey.describe("Names this one refund for ever. The same key never refunds twice."),
+    amountMinor: fields.amountMinor
+      .optional()
+      .describe("The exact amount in minor units: 2500 for $25.00, 500 for ¥500. Give this or full."),
+    full: fields.truth.optional().describe("True refunds all that remains. Give this or amountMinor."),
+    currency: fields.currency
+      .optional()
+      .describe('The currency that the user meant, such as "usd". It must be the payment\'s.'),
+    reason: fields.choice(REASONS).optional(),
+    note: z.string({ error: NOTE_ERROR }).max(500, { error: NOTE_ERROR }).optional().describe("Why, for the reviewer."),
+  },
+  async run(services, actor, input): Promise<Wire.RequestedRefund> {
+    const { paymentId, requestKey, amountMinor = null, currency = null, reason = null, note = null, full } = input;
+    if (amountMinor === null && !full) {
+      throw invalid("amountMinor", "or full: true is required. If the user did not say how much, ask them.");
+    }
+    if (amountMinor !== null && full) throw invalid("amountMinor", "and full cannot both be given. Send one of them.");
+    // The answer needs it, and a missing setting must refuse before anything is stored.
+    services.settings.origin("PUBLIC_URL");
+
+    const request: RequestCommand = {
+      type: "request",
+      refundId: refundIdFor(actor.workspace.id, requestKey),
+      requestKey,
+      submitted: { paymentId, amountMinor, currency, reason, note },
+      agentId: actor.agent.id,
+      connectionIds: reachOf(actor).connectionIds,
+    };
+    try {
+      const outcome = await command(services, actor, request.refundId, request);
+      const view = refundView(services, actor.workspace.mode, outcome);
+      if (outcome.changed) return { ...view, replayed: false };
+      return {
+        ...view,
+        replayed: true,
+        nextStep: `This requestKey was used before, so no new refund was made. ${view.nextStep}`,
+      };
+    } catch (error) {
+      if (error instanceof Refused) await auditRefusal(services, actor, request, error);
+      throw error;
+    }
+  },
+});
+
+export const getRefund = operation({
+  allow: ["agent", "viewer"],
+  input: {
+    id: refundId,
+    wait: fields
+      .integer(0, MAX_WAIT_SECONDS)
+      .optional()
+      .describe("Seconds to wait for a change. A settled refund returns at once."),
+  },
+  async run(services, actor, { id, wait }): Promise<Wire.RefundWithEvents> {
+    let record = await readRefund(services, actor, id);
+    if (wait && !isSettled(statusAt(record.refund, services.now()))) {
+      // A wait cut short, by a deploy for one, still answers with the refund as it stands.
+      await services
+        .refundObject(id)
+        .waitForChange(record.refund.version, wait * SECOND_MS)
+        .catch(() => undefined);
+      record = await readRefund(services, actor, id);
+    }
+    return { ...refundView(services, actor.workspace.mode, record), events: record.events.map(eventView) };
+  },
+});
+
+export const listRefunds = operation({
+  allow: ["agent", "viewer"],
+  input: {
+    requestKey: fields.requestKey.optional(),
+    paymentId: fields.paymentId.optional(),
+    status: fields.choice(STATUSES).optional(),
+    query: fields.searchText.optional().describe("A refund id, a requestKey, or anything that finds its payment."),
+    ...fields.windowFields,
+  },
+  async run(services, actor, input): Promise<Wire.RefundList> {
+    const { id: workspaceId, timeZone, mode } = actor.workspace;
+    const { requestKey, paymentId, status, query: text } = input;
+    const now = services.now();
+    const filter = {
+      ...fields.toWindow(input, timeZone, now),
+      refundId: requestKey === undefined ? undefined : refundIdFor(workspaceId, requestKey),
+      paymentId,
+      status,
+      query: text === undefined ? undefined : { text, refundIds: [text, refundIdFor(workspaceId, text)] },
+    };
+    const lists = await services.ledger.batch(searchRefunds(reachOf(actor), filter, now));
+    const page = mergePages(lists, filter.limit, ({ refund }) => ({ at: refund.createdAt, id: refund.id }));
+    return { data: page.rows.map((record) => refundView(services, mode, record)), nextCursor: fields.cursorOf(page) };
+  },
+});
+
+export const cancelRefund = operation({
+  allow: ["agent", "admin"],
+  input: { id: refundId },
+  async run(services, actor, { id }): Promise<Wire.Refund> {
+    if (actor.kind !== "member" && (await readRefund(services, actor, id)).refund.agentId !== actor.agent.id) {
+      throw new Refused("forbidden", "Another agent made this request. Only it or an administrator can cancel it.");
+    }
+    const canceler = actor.kind === "member" ? actor.email : actor.agent.id;
+    return refundView(
+      services,
+      actor.workspace.mode,
+      await command(services, actor, id, { type: "cancel", actor: canceler }),
+    );
+  },
+});

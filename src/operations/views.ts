@@ -1,0 +1,96 @@
+/** Stored records as callers see them. */
+import { refundableMinor } from "../core/balance.ts";
+import { isoTime } from "../core/calendar.ts";
+import { formatMoney } from "../core/money.ts";
+import type { Payment } from "../core/payment.ts";
+import type { Mode } from "../core/policy.ts";
+import { type Refund, type RefundEvent, type Status, statusAt } from "../core/refund.ts";
+import type { PaymentRecord } from "../ledger/payment-search.ts";
+import type { RefundRecord } from "../ledger/refund-search.ts";
+import type { Services } from "../services.ts";
+import { type Actor, connectionOf } from "./operation.ts";
+import type * as Wire from "./wire.ts";
+
+const NEXT_STEPS: Record<Status, string> = {
+  awaiting_approval:
+    "No money has moved. A person must approve it: tell the user, and pass approvalUrl to an approver. Do not request it again.",
+  approved: "Approved, but not sent yet. Check the status again shortly. Do not request it again.",
+  submitting: "Being sent to the provider. Check the status again in a few seconds.",
+  pending:
+    "The provider has it but has not completed it, which can take days. Tell the user it is pending. Do not request it again.",
+  outcome_unknown:
+    "The provider's answer was lost, so the money may have moved. Do not request it again, and do not say that it succeeded or failed. Check later.",
+  succeeded: "The provider made the refund. Tell the user that it can take 5 to 10 business days to show.",
+  failed:
+    "The customer was not refunded. Tell the user the failureReason. Ask again, under a new requestKey, only if they want to.",
+  rejected:
+    "A reviewer rejected it, and no money moved. Tell the user, with any decisionNote. Do not request it again.",
+  expired:
+    "Nobody approved it in time, and no money moved. Ask the user whether to request it again under a new requestKey.",
+  canceled: "It was canceled, and no money moved.",
+};
+
+function nextStep(refund: Refund, status: Status): string {
+  const isHeldUp = refund.waitingOn !== null && (status === "approved" || status === "outcome_unknown");
+  return isHeldUp ? `${NEXT_STEPS[status]} Held up: ${refund.waitingOn}` : NEXT_STEPS[status];
+}
+
+function customerOf(payment: Payment): Wire.Payment["customer"] {
+  return { name: payment.customerName ?? undefined, email: payment.customerEmail ?? undefined };
+}
+
+export function refundPath(refundId: string): string {
+  return `/admin/refunds/${refundId}`;
+}
+
+export function refundView(services: Services, mode: Mode, { refund, payment }: RefundRecord): Wire.Refund {
+  const status = statusAt(refund, services.now());
+  return {
+    id: refund.id,
+    requestKey: refund.requestKey,
+    paymentId: payment.id,
+    orderId: payment.orderId ?? undefined,
+    customer: customerOf(payment),
+    status,
+    amountMinor: refund.amountMinor,
+    amountDisplay: formatMoney(refund.amountMinor, refund.currency),
+    currency: refund.currency,
+    mode,
+    rule: refund.review.rule,
+    createdAt: isoTime(refund.createdAt),
+    expiresAt: isoTime(refund.expiresAt),
+    approvalUrl: services.settings.publicUrl + refundPath(refund.id),
+    decisionNote: refund.decisionNote ?? undefined,
+    failureReason: refund.failureReason ?? undefined,
+    providerRefundId: refund.providerRefundId ?? undefined,
+    nextStep: nextStep(refund, status),
+  };
+}
+
+export function eventView(event: RefundEvent): Wire.RefundEvent {
+  return {
+    type: event.type,
+    at: isoTime(event.at),
+    status: event.status,
+    actor: event.actor ?? undefined,
+    detail: event.detail ?? undefined,
+    providerAnswer: event.answer ?? undefined,
+  };
+}
+
+export function paymentView(services: Services, actor: Actor, { payment, refunds }: PaymentRecord): Wire.Payment {
+  return {
+    id: payment.id,
+    providerPaymentId: payment.providerPaymentId,
+    provider: connectionOf(actor, payment.connectionId).provider,
+    mode: actor.workspace.mode,
+    orderId: payment.orderId ?? undefined,
+    customer: customerOf(payment),
+    currency: payment.currency,
+    amountMinor: payment.amountMinor,
+    amountDisplay: formatMoney(payment.amountMinor, payment.currency),
+    refundableMinor: refundableMinor(payment, refunds, services.now()),
+    notRefundableReason: payment.obstacle ?? undefined,
+    paidAt: isoTime(payment.paidAt),
+  };
+}

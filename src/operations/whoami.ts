@@ -1,0 +1,50 @@
+import { isoTime } from "../core/calendar.ts";
+import { resetsAt, roomMinor } from "../core/limits.ts";
+import { formatMoney } from "../core/money.ts";
+import type { LimitUse } from "../core/policy.ts";
+import { listLimits } from "../ledger/usage.ts";
+import { operation, reachOf } from "./operation.ts";
+import type * as Wire from "./wire.ts";
+
+function limitView(limit: LimitUse, timeZone: string, now: number): Wire.Whoami["limits"][number] {
+  const reset = resetsAt(limit, timeZone, now);
+  const sharedBy = limit.connectionId ? "connection" : "workspace";
+  return {
+    currency: limit.currency,
+    period: limit.period,
+    scope: limit.agentId ? "agent" : sharedBy,
+    connectionId: limit.connectionId ?? undefined,
+    amountMinor: limit.amountMinor,
+    remainingMinor: roomMinor(limit),
+    remainingDisplay: formatMoney(roomMinor(limit), limit.currency),
+    resetsAt: reset === null ? undefined : isoTime(reset),
+  };
+}
+
+export const whoami = operation({
+  allow: ["agent", "recorder"],
+  input: {},
+  async run(services, actor): Promise<Wire.Whoami> {
+    const { workspace, agent, connections } = actor;
+    const now = services.now();
+    const limits = agent.kind === "agent" ? await services.ledger.run(listLimits(workspace, now)) : [];
+    const coversAgent = ({ agentId, connectionId }: LimitUse): boolean =>
+      (agentId ?? agent.id) === agent.id &&
+      (connectionId === null || reachOf(actor).connectionIds.includes(connectionId));
+    return {
+      workspace: { id: workspace.id, name: workspace.name },
+      mode: workspace.mode,
+      timeZone: workspace.timeZone,
+      paused: workspace.pausedBy !== null || services.settings.sendsPaused,
+      agent: { id: agent.id, name: agent.name, kind: agent.kind },
+      connections: connections.map(({ id, name, provider, currencies, problem }) => ({
+        id,
+        name,
+        provider,
+        currencies,
+        working: !problem,
+      })),
+      limits: limits.filter(coversAgent).map((limit) => limitView(limit, workspace.timeZone, now)),
+    };
+  },
+});

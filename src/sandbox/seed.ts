@@ -1,0 +1,93 @@
+/** The sample workspace. Its set-up is written straight to the ledger; payments and the request go through the API. */
+import { connectionIdFor, digestOf, refundIdFor, sha256Hex } from "../core/ids.ts";
+import { Ledger, orm, query } from "../ledger/ledger.ts";
+import { agents, connections, credentials, limits, workspaces } from "../ledger/schema.ts";
+import { SAMPLE_PAYMENTS, SAMPLE_REQUEST } from "./samples.ts";
+import type { Sandbox, SandboxSecrets, Seeded } from "./sandbox.ts";
+import { STRIPE_ACCOUNT_ID } from "./worker-vars.ts";
+
+type Unseeded = Omit<Sandbox, keyof Seeded>;
+type Ids = Omit<Seeded, "samplePaymentId" | "sampleRefundId">;
+
+async function setUpWorkspace(ledger: Ledger, ids: Ids): Promise<void> {
+  const { workspaceId, stripeConnectionId, agentId } = ids;
+  const connectionIds = [stripeConnectionId];
+  const caller = { workspaceId, connectionIds, disabled: false, epoch: 0 };
+  const key = (secret: string, holder: string) => ({
+    id: sha256Hex(secret),
+    agentId: holder,
+    label: "Sandbox key",
+    createdAt: Date.now(),
+  });
+  const inserts = [
+    orm.insert(workspaces).values({
+      id: workspaceId,
+      name: "Sample shop",
+      mode: "test",
+      timeZone: Intl.DateTimeFormat().resolvedOptions().timeZone,
+      policyVersion: 1,
+      reviewHours: 7 * 24,
+      maxOpenRequests: 1000,
+      rules: {},
+    }),
+    orm.insert(connections).values({
+      id: stripeConnectionId,
+      workspaceId,
+      name: "Stripe (stand-in)",
+      provider: "stripe",
+      mode: "test",
+      accountId: STRIPE_ACCOUNT_ID,
+      currencies: ["usd", "jpy", "kwd", "mxn"],
+      secretName: "PROVIDER_STRIPE_SAMPLE",
+      webhookSecretName: "PROVIDER_STRIPE_SAMPLE_WEBHOOK",
+      scope: "account",
+      orderIdKey: "order_id",
+    }),
+    orm.insert(agents).values([
+      { ...caller, id: agentId, name: "Sample support agent", kind: "agent" },
+      { ...caller, id: "agt_sample_backend", name: "Sample backend", kind: "recorder" },
+    ]),
+    orm.insert(credentials).values([key(ids.agentKey, agentId), key(ids.recorderKey, "agt_sample_backend")]),
+    orm.insert(limits).values({ workspaceId, id: "lim_sample", currency: "usd", period: "day", amountMinor: 500_000 }),
+  ];
+  await ledger.batch(inserts.map((insert) => query(insert)));
+}
+
+async function post(sandbox: Unseeded, key: string, path: string, body: object): Promise<void> {
+  const headers = { Authorization: `Bearer ${key}`, "Content-Type": "application/json" };
+  const response = await fetch(sandbox.url + path, { method: "POST", headers, body: JSON.stringify(body) });
+  if (!response.ok) throw new Error(`Could not add sample data: ${await response.text()}`);
+}
+
+async function addSamples(sandbox: Unseeded, ids: Ids): Promise<void> {
+  const paymentIds = SAMPLE_PAYMENTS.map(({ daysAgo, orderId, ...payment }) => {
+    const created = Date.now() - daysAgo * 86_400_000;
+    return sandbox.stripe.createPayment(sandbox.stripeKey, { ...payment, created, metadata: { order_id: orderId } })
+      .paymentIntentId;
+  });
+  for (const providerPaymentId of paymentIds)
+    await post(sandbox, ids.recorderKey, "/v1/payments", { providerPaymentId });
+  await post(sandbox, ids.agentKey, "/v1/refunds", { ...SAMPLE_REQUEST, paymentId: paymentIds[0] });
+}
+
+/** Adds the samples to a new state folder. Whatever the user has changed in an old one stays as it is. */
+export async function seedSandbox(sandbox: Unseeded, secrets: SandboxSecrets): Promise<Seeded> {
+  const ids: Ids = {
+    agentKey: secrets.agentKey,
+    recorderKey: secrets.recorderKey,
+    workspaceId: `ws_${digestOf("workspace", secrets.agentKey).slice(0, 20)}`,
+    stripeConnectionId: connectionIdFor("stripe", STRIPE_ACCOUNT_ID, "test"),
+    agentId: "agt_sample_support",
+  };
+  const ledger = new Ledger(sandbox.db);
+  if ((await ledger.run(query(orm.select().from(workspaces).limit(1)))).length === 0) await setUpWorkspace(ledger, ids);
+
+  const findSample = (): Promise<{ sampleRefundId: string; samplePaymentId: string } | null> =>
+    sandbox.db
+      .prepare("select id as sampleRefundId, payment_id as samplePaymentId from refunds where id = ?")
+      .bind(refundIdFor(ids.workspaceId, SAMPLE_REQUEST.requestKey))
+      .first();
+  const sample = (await findSample()) ?? (await addSamples(sandbox, ids).then(findSample));
+  if (!sample) throw new Error("The sample request was not stored");
+  return { ...ids, ...sample };
+}
