@@ -7,12 +7,15 @@ process.env.CLOUDFLARE_CF_FETCH_ENABLED = "false";
 const timeouts = { testTimeout: 60_000, hookTimeout: 120_000 };
 
 export default defineConfig({
+  logLevel: "error",
   test: {
     projects: [
       // Plain Node: pure code, the stand-ins, the adapters and the simulation.
       { test: { name: "node", include: ["test/node/**/*.test.ts"], ...timeouts } },
       // Inside workerd on real D1, with a clock that the test moves.
       {
+        // Stripe's package has source maps without sources, and each would print a warning.
+        logLevel: "error",
         plugins: [
           cloudflareTest(async () => ({
             miniflare: {

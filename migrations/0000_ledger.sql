@@ -71,6 +71,20 @@ CREATE TABLE `events` (
 ) WITHOUT ROWID;
 --> statement-breakpoint
 CREATE INDEX `events_moving_money` ON `events` (`workspace_id`,`at`,`payment_id`,`sequence`) WHERE moved_minor <> 0;--> statement-breakpoint
+CREATE TABLE `jobs` (
+	`connection_id` text NOT NULL,
+	`kind` text NOT NULL,
+	`from` integer NOT NULL,
+	`to` integer NOT NULL,
+	`cursor` text,
+	`count` integer NOT NULL,
+	`turn` integer NOT NULL,
+	`problem` text,
+	`due_at` integer,
+	`updated_at` integer NOT NULL,
+	PRIMARY KEY(`connection_id`, `kind`)
+);
+--> statement-breakpoint
 CREATE TABLE `limits` (
 	`workspace_id` text NOT NULL,
 	`id` text NOT NULL,

@@ -2,9 +2,10 @@ import { Hono } from "hono";
 import { admin } from "./admin/app.tsx";
 import { api } from "./api/app.ts";
 import { servicesFor } from "./env.ts";
-import { type Door, problemResponse } from "./http.ts";
+import { type Door, limitBody, problemResponse } from "./http.ts";
 import { mcp } from "./mcp/app.ts";
 import { refusalFor } from "./operations/failures.ts";
+import { receiveWebhook } from "./payments/cues.ts";
 
 export const app = new Hono<Door>();
 
@@ -15,6 +16,11 @@ app.use((context, next) => {
 app.route("/", api);
 app.route("/", mcp);
 app.route("/admin", admin);
+app.post("/webhooks/:connectionId", limitBody(512), async (context) => {
+  const request = { body: await context.req.text(), headers: context.req.raw.headers };
+  await receiveWebhook(context.var.services, context.req.param("connectionId"), request);
+  return context.json({ received: true });
+});
 app.get("/", (context) => context.redirect("/admin"));
 
 app.notFound(() => problemResponse({ code: "not_found", detail: "No such route. Check the method and the path." }));

@@ -1,5 +1,7 @@
 /** The Worker's bindings, as wrangler.toml declares them. */
+
 import { Ledger } from "./ledger/ledger.ts";
+import type { BackgroundHint } from "./queues.ts";
 import type { RefundHint, RefundObject } from "./refunds/protocol.ts";
 import type { Services } from "./services.ts";
 import { Settings } from "./settings.ts";
@@ -8,6 +10,7 @@ export interface Env {
   DB: D1Database;
   REFUND_REQUEST: DurableObjectNamespace;
   REFUND_QUEUE: Queue<RefundHint>;
+  BACKGROUND_QUEUE: Queue<BackgroundHint>;
   CALL_LIMITER: RateLimit;
   /** The region of the database. Each step is a D1 round trip, so objects belong near it rather than near the caller. */
   LOCATION_HINT?: DurableObjectLocationHint;
@@ -22,6 +25,7 @@ export function servicesFor(env: Env, context: Pick<ExecutionContext, "waitUntil
     ledger: new Ledger(env.DB),
     refundObject: (refundId) => env.REFUND_REQUEST.getByName(refundId, placement) as unknown as RefundObject,
     refundQueue: env.REFUND_QUEUE,
+    backgroundQueue: env.BACKGROUND_QUEUE,
     fetch: plainFetch,
     now: () => Date.now(),
     sleep: (ms) => scheduler.wait(ms),

@@ -1,14 +1,29 @@
 /** Hands each queue message to its worker. One message's failure touches no other. */
 import pMap from "p-map";
 import { z } from "zod";
+import { MINUTE_MS } from "./core/calendar.ts";
 import { isRefundId } from "./core/ids.ts";
+import { runJob, sweepJobs } from "./jobs/run.ts";
+import { JOB_KINDS } from "./ledger/schema.ts";
+import { postpone } from "./ledger/upkeep.ts";
+import { refreshPayment } from "./payments/cues.ts";
 import { workOnRefund } from "./refunds/consumer.ts";
-import { logFailure, type Services } from "./services.ts";
+import { sweepRefunds } from "./refunds/sweeper.ts";
+import { logFailure, OPEN_CONNECTIONS, type Services } from "./services.ts";
 
-/** A Worker has six connections open at once. A seventh call would spend its time-out waiting for one. */
-const CONCURRENCY = 6;
+const DEAD_LETTER_PAUSE_MS = 5 * MINUTE_MS;
 
 const refundHint = z.object({ refundId: z.string().refine(isRefundId), cued: z.boolean().optional() });
+const backgroundHint = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("job"), connectionId: z.string(), kind: z.enum(JOB_KINDS) }),
+  z.object({
+    type: z.literal("payment"),
+    connectionId: z.string(),
+    chargeId: z.string(),
+    providerRefundId: z.string().nullable(),
+  }),
+]);
+export type BackgroundHint = z.infer<typeof backgroundHint>;
 
 export interface Delivery {
   body: unknown;
@@ -18,20 +33,47 @@ export interface Delivery {
 }
 
 async function handle(services: Services, body: unknown): Promise<void> {
-  const hint = refundHint.safeParse(body);
-  if (hint.success) return workOnRefund(services, hint.data);
-  services.log({ event: "message.unreadable" });
+  const forRefund = refundHint.safeParse(body).data;
+  if (forRefund) return workOnRefund(services, forRefund);
+  const hint = backgroundHint.safeParse(body).data;
+  switch (hint?.type) {
+    case "job":
+      return runJob(services, hint);
+    case "payment":
+      return refreshPayment(services, hint);
+    case undefined:
+      return services.log({ event: "message.unreadable" });
+  }
 }
 
-export async function consume(services: Services, messages: readonly Delivery[]): Promise<void> {
+/** The message is only a hint, so it is dropped. Its refund says what is wrong, and the sweeper tries again. */
+async function handleDeadLetter(services: Services, body: unknown): Promise<void> {
+  const refundId = refundHint.safeParse(body).data?.refundId;
+  services.log({ event: "message.dead", refundId });
+  if (refundId === undefined) return;
+  const cause =
+    "Refundgate keeps failing on this refund, and tries again every few minutes. An owner should read the Worker's logs.";
+  await services.ledger.run(postpone(refundId, cause, services.now(), services.now() + DEAD_LETTER_PAUSE_MS));
+}
+
+export async function consume(
+  services: Services,
+  batch: { queue: string; messages: readonly Delivery[] },
+): Promise<void> {
+  const work = batch.queue.endsWith("dead-letters") ? handleDeadLetter : handle;
   const consumeOne = async (message: Delivery): Promise<void> => {
     try {
-      await handle(services, message.body);
+      await work(services, message.body);
       message.ack();
     } catch (error) {
-      logFailure(services, "message.failed", error);
+      logFailure(services, "message.failed", error, { refundId: refundHint.safeParse(message.body).data?.refundId });
       message.retry({ delaySeconds: 2 ** (message.attempts - 1) });
     }
   };
-  await pMap(messages, consumeOne, { concurrency: CONCURRENCY });
+  await pMap(batch.messages, consumeOne, { concurrency: OPEN_CONNECTIONS });
+}
+
+/** Runs every minute. */
+export async function sweep(services: Services): Promise<void> {
+  await pMap([sweepRefunds, sweepJobs], (sweepOne) => sweepOne(services), { stopOnError: false });
 }

@@ -1,5 +1,7 @@
 /** Everything outside the code that the code touches. The Worker fills it from its bindings, the simulation by itself. */
+
 import type { Ledger } from "./ledger/ledger.ts";
+import type { BackgroundHint } from "./queues.ts";
 import type { RefundHint, RefundObject } from "./refunds/protocol.ts";
 import type { Settings } from "./settings.ts";
 
@@ -17,6 +19,7 @@ export interface Services {
   ledger: Ledger;
   refundObject(refundId: string): RefundObject;
   refundQueue: Producer<RefundHint>;
+  backgroundQueue: Producer<BackgroundHint>;
   fetch: Fetch;
   now(): number;
   sleep(ms: number): Promise<void>;
@@ -29,10 +32,13 @@ export function logFailure(
   services: Pick<Services, "log">,
   event: string,
   error: unknown,
-  ids: Record<string, string> = {},
+  ids: Record<string, string | undefined> = {},
 ): void {
   services.log({ event, ...ids, error: error instanceof Error ? `${error.name}: ${error.message}` : "unknown" });
 }
+
+/** A Worker has six connections open at once. A seventh call would spend its time-out waiting for one. */
+export const OPEN_CONNECTIONS = 6;
 
 const MAX_MESSAGES_PER_SEND = 100;
 

@@ -1,4 +1,5 @@
 /** The console. Every request needs a verified person, and every change must come from our own page. */
+
 import { Hono } from "hono";
 import { secureHeaders } from "hono/secure-headers";
 import { signedInEmail } from "../auth/access.ts";
@@ -11,6 +12,7 @@ import { homeRoutes } from "./home.tsx";
 import { inboxRoutes } from "./inbox.tsx";
 import { refundRoutes } from "./refund/routes.ts";
 import { type ConsoleDoor, render } from "./routing.tsx";
+import { recoveryRoutes } from "./settings/recovery.tsx";
 import { Empty } from "./ui/blocks.tsx";
 import type { Typed } from "./visit.ts";
 
@@ -52,6 +54,7 @@ admin.use(limitBody(64), async (context, next) => {
 homeRoutes(admin);
 inboxRoutes(admin);
 refundRoutes(admin);
+recoveryRoutes(admin);
 
 admin.all("*", () => {
   throw new Refused("not_found", "There is no such page.");

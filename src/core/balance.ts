@@ -25,8 +25,10 @@ export function isSameRefund(ours: Sibling, theirs: ListedRefund): boolean {
 /** The balance of a payment against the given refunds of ours. Each provider refund is counted exactly once. */
 export function balanceOf(payment: PaymentState, refunds: readonly Sibling[], now: number): Balance {
   const ours = refunds.filter((refund) => takesFromPayment(statusAt(refund, now)));
+  // A refund that knows its provider id is watched by itself, so its status outranks the payment's older list.
+  const accountedFor = [...ours, ...refunds.filter((refund) => refund.providerRefundId !== null)];
   const outside = payment.listedRefunds
-    .filter((listed) => !ours.some((refund) => isSameRefund(refund, listed)))
+    .filter((listed) => !accountedFor.some((refund) => isSameRefund(refund, listed)))
     .map((listed) => ({ key: listed.id, amountMinor: listed.amountMinor }));
   if (payment.unlistedMinor > 0) {
     outside.push({ key: `unlisted:${payment.unlistedMinor}`, amountMinor: payment.unlistedMinor });

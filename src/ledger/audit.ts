@@ -30,3 +30,7 @@ export function listAudit(
   );
   return query(orm.select().from(audit).where(where).orderBy(desc(audit.id)).limit(limit));
 }
+
+export function logChange(entry: Omit<typeof audit.$inferInsert, "id" | "kind">): Query {
+  return query(orm.insert(audit).values({ ...entry, kind: "change" }));
+}

@@ -1,8 +1,8 @@
 /** Reading refunds. These reads go straight to the ledger, past the Durable Object. */
-import { and, asc, desc, eq, gt, isNotNull, lte, type SQL, sql } from "drizzle-orm";
+import { and, desc, eq, gt, lte, type SQL, sql } from "drizzle-orm";
 import type { Payment } from "../core/payment.ts";
 import type { Refund, RefundEvent, Status } from "../core/refund.ts";
-import { first, mapQuery, orm, prepared, type Query, query, rowOf, type Slots } from "./ledger.ts";
+import { first, orm, prepared, type Query, query, rowOf, type Slots } from "./ledger.ts";
 import { inWindow, type Window } from "./paging.ts";
 import { type Reach, termMatches, withinReach } from "./payment-search.ts";
 import { paymentIdsNamed } from "./payments.ts";
@@ -88,18 +88,4 @@ export function searchRefunds(reach: Reach, filter: RefundFilter, now: number): 
       ),
     ),
   );
-}
-
-const selectDue = prepared(({ now }: Slots<{ now: number }>) =>
-  orm
-    .select({ id: refunds.id })
-    .from(refunds)
-    .where(and(isNotNull(refunds.dueAt), lte(refunds.dueAt, now)))
-    .orderBy(asc(refunds.dueAt))
-    // Far more than the consumers finish in the minute before the next sweep.
-    .limit(10_000),
-);
-
-export function listDueRefundIds(now: number): Query<string[]> {
-  return mapQuery(selectDue({ now }), (rows) => rows.map(({ id }) => id));
 }

@@ -261,3 +261,25 @@ export const audit = sqliteTable(
     index("audit_refusals_by_agent").on(table.actor, table.at).where(sql`kind = 'refusal'`),
   ],
 );
+
+export const JOB_KINDS = ["reconcile"] as const;
+
+export const jobs = sqliteTable(
+  "jobs",
+  {
+    connectionId: text().notNull(),
+    kind: text({ enum: JOB_KINDS }).notNull(),
+    /** The span of the provider's records to go through. */
+    from: integer().notNull(),
+    to: integer().notNull(),
+    cursor: text(),
+    count: integer().notNull(),
+    /** Numbers each claim, so that only the latest can report. */
+    turn: integer().notNull(),
+    problem: text(),
+    /** Null once it has finished. */
+    dueAt: integer(),
+    updatedAt: integer().notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.connectionId, table.kind] })],
+);

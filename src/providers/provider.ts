@@ -43,9 +43,8 @@ export interface Provider {
 
 /** What a webhook says to go and read. It is never taken as a fact. */
 export interface Cue {
-  chargeId: string | null;
-  refundId: string | null;
-  providerRefundId: string | null;
+  chargeId: string;
+  refund?: Pick<ProviderRefund, "id" | "refundId" | "status">;
 }
 
 export interface ProviderKind {

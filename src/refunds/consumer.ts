@@ -3,7 +3,7 @@ import type { Command, Observation, SendResult } from "../core/machine/types.ts"
 import { PROVIDER_TIMEOUT_MS } from "../core/schedule.ts";
 import { withProvider } from "../providers/connect.ts";
 import { type Provider, ProviderProblem } from "../providers/provider.ts";
-import type { Services } from "../services.ts";
+import { enqueue, type Services } from "../services.ts";
 import type { Outcome, RefundHint } from "./protocol.ts";
 
 const MAX_READS_PER_HINT = 4;
@@ -33,7 +33,8 @@ export async function workOnRefund(services: Services, { refundId, cued = false 
     if (observed?.task === "send" && provider) return send(services, provider, observed);
     if (observed?.task !== "wake_again") return;
   }
-  throw new Error("The refund changed during every read");
+  // It changed during every read, so it goes to the back of the queue.
+  await enqueue(services.refundQueue, [{ refundId, cued }]);
 }
 
 async function readProvider(

@@ -74,6 +74,7 @@ export class RefundRunner implements RefundObject {
     const note = this.#notes.get() ?? null;
     for (let round = 0; round < MAX_ROUNDS; round++) {
       const remembered = round === 0 && !call.workspace ? this.#remembered() : null;
+      this.#memory = remembered && this.#memory;
       const stored = remembered ?? (await loadSituation(services, this.#id, call, note));
       if (!stored) return { refusal: call.command.type === "request" ? PAYMENT_NOT_FOUND : REFUND_NOT_FOUND };
 

@@ -1,4 +1,4 @@
-import { listDueRefundIds } from "../ledger/refund-search.ts";
+import { listDueRefundIds } from "../ledger/upkeep.ts";
 import { enqueue, type Services } from "../services.ts";
 
 /** The ledger is the outbox: whatever is overdue gets a new hint, so no lost message can strand a refund. */

@@ -1,7 +1,9 @@
 /** The sample workspace. Its set-up is written straight to the ledger; payments and the request go through the API. */
+
 import { connectionIdFor, digestOf, refundIdFor, sha256Hex } from "../core/ids.ts";
 import { Ledger, orm, query } from "../ledger/ledger.ts";
 import { agents, connections, credentials, limits, workspaces } from "../ledger/schema.ts";
+import { EVENT_TYPES } from "../providers/stripe/event-types.ts";
 import { SAMPLE_PAYMENTS, SAMPLE_REQUEST } from "./samples.ts";
 import type { Sandbox, SandboxSecrets, Seeded } from "./sandbox.ts";
 import { STRIPE_ACCOUNT_ID } from "./worker-vars.ts";
@@ -79,6 +81,13 @@ export async function seedSandbox(sandbox: Unseeded, secrets: SandboxSecrets): P
     stripeConnectionId: connectionIdFor("stripe", STRIPE_ACCOUNT_ID, "test"),
     agentId: "agt_sample_support",
   };
+  const url = `${sandbox.url}/webhooks/${ids.stripeConnectionId}`;
+  sandbox.stripe.addWebhook({
+    key: sandbox.stripeKey,
+    url,
+    secret: secrets.stripeWebhookSecret,
+    eventTypes: EVENT_TYPES,
+  });
   const ledger = new Ledger(sandbox.db);
   if ((await ledger.run(query(orm.select().from(workspaces).limit(1)))).length === 0) await setUpWorkspace(ledger, ids);
 

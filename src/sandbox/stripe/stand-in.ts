@@ -86,8 +86,8 @@ export class StripeStandIn {
     this.#keys.connect(platformId, accountId);
   }
 
-  addWebhook({ key, url, secret }: { key: string; url: string; secret: string }): void {
-    this.#webhooks.registered.push({ scope: this.#keys.caller(key).scope, url, secret });
+  addWebhook({ key, ...endpoint }: { key: string; url: string; secret: string; eventTypes?: string[] }): void {
+    this.#webhooks.registered.push({ scope: this.#keys.caller(key).scope, ...endpoint });
   }
 
   /** Rejects with ConnectionDropped when the request or its reply is lost. */

@@ -9,7 +9,8 @@ export type Deliver = (
   init: { method: string; headers: Record<string, string>; body: string },
 ) => Promise<{ ok: boolean }>;
 
-type Webhook = { scope: Scope; url: string; secret: string };
+/** With no `eventTypes` it hears of everything. */
+type Webhook = { scope: Scope; url: string; secret: string; eventTypes?: string[] };
 type Delivery = { webhook: Webhook; event: EventRecord; failures: number; dueAt: number };
 
 const RETRY_DELAYS_MS = [0, 5_000, 60_000];
@@ -47,6 +48,7 @@ export class Webhooks {
     if (this.mode === "drop") return;
     const { account, livemode } = event.payment.scope;
     for (const webhook of this.registered) {
+      if (webhook.eventTypes && !webhook.eventTypes.includes(event.type)) continue;
       if (webhook.scope.livemode === livemode && this.#keys.reaches(webhook.scope.account, account)) {
         this.#queue.push({ webhook, event, failures: 0, dueAt: 0 });
       }

@@ -1,0 +1,42 @@
+import { MINUTE_MS } from "../core/calendar.ts";
+import { findConnection } from "../ledger/connections.ts";
+import { claimJob, type Job, type JobKey, listDueJobs, reportJob } from "../ledger/jobs.ts";
+import { ProviderProblem } from "../providers/provider.ts";
+import { enqueue, type Services } from "../services.ts";
+import type { JobPage } from "./job.ts";
+import { reconcilePage } from "./reconcile.ts";
+
+const LEASE_MS = 2 * MINUTE_MS;
+const RETRY_MS = MINUTE_MS / 2;
+
+const PAGES: Record<Job["kind"], JobPage> = { reconcile: reconcilePage };
+
+export function hintJobs(services: Services, keys: readonly JobKey[]): Promise<void> {
+  return enqueue(
+    services.backgroundQueue,
+    keys.map(({ connectionId, kind }) => ({ type: "job" as const, connectionId, kind })),
+  );
+}
+
+/** One page for each message, and one message at a time for each job. That keeps it far below every rate limit. */
+export async function runJob(services: Services, key: JobKey): Promise<void> {
+  const { ledger, now } = services;
+  const [job, connection] = await ledger.batch([
+    claimJob(key, now(), now() + LEASE_MS),
+    findConnection(key.connectionId),
+  ]);
+  if (!job || !connection) return;
+  try {
+    const { cursor, count } = await PAGES[job.kind](services, connection, job);
+    const dueAt = cursor === null ? null : now();
+    await ledger.run(reportJob(job, { cursor, count: job.count + count, problem: null, dueAt, updatedAt: now() }));
+    if (cursor !== null) await hintJobs(services, [key]);
+  } catch (error) {
+    if (!(error instanceof ProviderProblem)) throw error;
+    await ledger.run(reportJob(job, { problem: error.message, dueAt: now() + RETRY_MS }));
+  }
+}
+
+export async function sweepJobs(services: Services): Promise<void> {
+  await hintJobs(services, await services.ledger.run(listDueJobs(services.now())));
+}

@@ -1,0 +1,53 @@
+/** Long work on a connection, done a page at a time. Like a refund, a job is found again by its `dueAt`. */
+import { and, eq, isNotNull, lte, sql } from "drizzle-orm";
+import { first, inList, orm, type Query, query } from "./ledger.ts";
+import { jobs } from "./schema.ts";
+
+export type Job = typeof jobs.$inferSelect;
+export type JobKey = Pick<Job, "connectionId" | "kind">;
+
+const isJob = ({ connectionId, kind }: JobKey) => and(eq(jobs.connectionId, connectionId), eq(jobs.kind, kind));
+
+/** Replaces any earlier run. The turn moves on, so a page of that run can no longer report. */
+export function startJob(key: JobKey, range: Pick<Job, "from" | "to">, now: number): Query {
+  const fresh = { ...range, cursor: null, count: 0, problem: null, dueAt: now, updatedAt: now };
+  const target = [jobs.connectionId, jobs.kind];
+  return query(
+    orm
+      .insert(jobs)
+      .values({ ...key, ...fresh, turn: 0 })
+      .onConflictDoUpdate({ target, set: { ...fresh, turn: sql`${jobs.turn} + 1` } }),
+  );
+}
+
+/** Null unless the job is due. If the caller dies, it is due again when the lease ends. */
+export function claimJob(key: JobKey, now: number, leaseUntil: number): Query<Job | null> {
+  const claimed = { dueAt: leaseUntil, turn: sql`${jobs.turn} + 1` };
+  return first(
+    query(
+      orm
+        .update(jobs)
+        .set(claimed)
+        .where(and(isJob(key), lte(jobs.dueAt, now)))
+        .returning(),
+    ),
+  );
+}
+
+export function reportJob(job: Job, progress: Partial<Job>): Query {
+  return query(
+    orm
+      .update(jobs)
+      .set(progress)
+      .where(and(isJob(job), eq(jobs.turn, job.turn))),
+  );
+}
+
+export function listDueJobs(now: number): Query<JobKey[]> {
+  const isDue = and(isNotNull(jobs.dueAt), lte(jobs.dueAt, now));
+  return query(orm.select({ connectionId: jobs.connectionId, kind: jobs.kind }).from(jobs).where(isDue));
+}
+
+export function listJobs(connectionIds: string[]): Query<Job[]> {
+  return query(orm.select().from(jobs).where(inList(jobs.connectionId, connectionIds)));
+}

@@ -1,0 +1,48 @@
+/** Finding refunds that have work left, and moving the time of that work. Nothing here touches a status. */
+import { and, asc, eq, gt, isNotNull, lte } from "drizzle-orm";
+import { inList, mapQuery, orm, prepared, type Query, query, type Slots } from "./ledger.ts";
+import { refunds } from "./schema.ts";
+
+function idsOf(source: Query<{ id: string }[]>): Query<string[]> {
+  return mapQuery(source, (rows) => rows.map(({ id }) => id));
+}
+
+const selectDue = prepared(({ now }: Slots<{ now: number }>) =>
+  orm
+    .select({ id: refunds.id })
+    .from(refunds)
+    .where(and(isNotNull(refunds.dueAt), lte(refunds.dueAt, now)))
+    .orderBy(asc(refunds.dueAt))
+    // More than the consumers finish in the minute before the next sweep.
+    .limit(5000),
+);
+
+export function listDueRefundIds(now: number): Query<string[]> {
+  return idsOf(selectDue({ now }));
+}
+
+const isUnsent = inList(refunds.status, ["awaiting_approval", "approved"]);
+
+export function listUnsentIds(connectionId: string, afterId: string, limit: number): Query<string[]> {
+  const where = and(eq(refunds.connectionId, connectionId), isUnsent, gt(refunds.id, afterId));
+  return idsOf(query(orm.select({ id: refunds.id }).from(refunds).where(where).orderBy(refunds.id).limit(limit)));
+}
+
+const selectProviderStatuses = prepared(({ ids }: Slots<{ ids: string[] }>) =>
+  orm.select({ id: refunds.id, status: refunds.providerStatus }).from(refunds).where(inList(refunds.id, ids)),
+);
+
+/** By refund id. */
+export function listProviderStatuses(ids: string[]): Query<Map<string, string | null>> {
+  return mapQuery(selectProviderStatuses({ ids }), (rows) => new Map(rows.map(({ id, status }) => [id, status])));
+}
+
+/** Shows why an overdue refund is stuck, and lets the others go first. */
+export function postpone(refundId: string, waitingOn: string, now: number, until: number): Query {
+  return query(
+    orm
+      .update(refunds)
+      .set({ waitingOn, dueAt: until })
+      .where(and(eq(refunds.id, refundId), lte(refunds.dueAt, now))),
+  );
+}

@@ -1,0 +1,93 @@
+/** Webhooks. A signed one makes us read the provider; nothing in it is believed. */
+import { MINUTE_MS } from "../core/calendar.ts";
+import { isRefundId } from "../core/ids.ts";
+import type { Connection } from "../core/policy.ts";
+import { Refused } from "../core/refusal.ts";
+import { findConnection, recordHealth } from "../ledger/connections.ts";
+import { listProviderStatuses } from "../ledger/upkeep.ts";
+import { PROVIDERS, providerSecret } from "../providers/connect.ts";
+import type { Cue } from "../providers/provider.ts";
+import { enqueue, type Services } from "../services.ts";
+import { fetchPayment } from "./record.ts";
+
+const LAST_WEBHOOK_PRECISION_MS = 15 * MINUTE_MS;
+
+export interface PaymentCue {
+  connectionId: string;
+  chargeId: string;
+  providerRefundId: string | null;
+}
+
+export function webhookPath(connectionId: string): string {
+  return `/webhooks/${connectionId}`;
+}
+
+export async function receiveWebhook(
+  services: Services,
+  connectionId: string,
+  request: { body: string; headers: Headers },
+): Promise<void> {
+  const connection = await services.ledger.run(findConnection(connectionId));
+  const webhooks = connection && PROVIDERS[connection.provider].webhooks;
+  if (!webhooks) throw new Refused("not_found", "No connection takes webhooks at this address.");
+  const secret = providerSecret(services, connection.webhookSecretName);
+  if (secret === null)
+    throw new Refused("not_configured", "This connection's webhook secret is not set. Its page says what to set.");
+
+  const now = services.now();
+  const cue = await webhooks.read(request, secret, connection, now).catch(() => {
+    throw new Refused(
+      "invalid_request",
+      "The signature does not match this connection's webhook secret, or is too old.",
+    );
+  });
+  if (now - (connection.lastWebhookAt ?? 0) > LAST_WEBHOOK_PRECISION_MS) {
+    await services.ledger.run(recordHealth(connection, { lastWebhookAt: now }));
+  }
+  if (cue) await followCues(services, connection, [cue]);
+}
+
+/** Queues a read for each cue, except those that only repeat what the ledger already says of one of our refunds. */
+export async function followCues(services: Services, connection: Connection, cues: readonly Cue[]): Promise<void> {
+  const ours = cues.flatMap(({ refund }) =>
+    refund?.refundId && isRefundId(refund.refundId) ? [{ ...refund, refundId: refund.refundId }] : [],
+  );
+  const known =
+    ours.length === 0
+      ? new Map()
+      : await services.ledger.run(listProviderStatuses(ours.map(({ refundId }) => refundId)));
+  const withNews = new Set(
+    ours.filter(({ refundId, status }) => known.get(refundId) !== status).map(({ refundId }) => refundId),
+  );
+  await enqueue(
+    services.refundQueue,
+    [...withNews].map((refundId) => ({ refundId, cued: true })),
+  );
+
+  const others = cues.filter(({ refund }) => !known.has(refund?.refundId));
+  await enqueue(
+    services.backgroundQueue,
+    others.map(({ chargeId, refund }) => ({
+      type: "payment" as const,
+      connectionId: connection.id,
+      chargeId,
+      providerRefundId: refund?.id ?? null,
+    })),
+  );
+}
+
+export async function refreshPayment(
+  services: Services,
+  { connectionId, chargeId, providerRefundId }: PaymentCue,
+): Promise<void> {
+  const connection = await services.ledger.run(findConnection(connectionId));
+  if (!connection) return;
+  const recorded = await fetchPayment(services, chargeId, { connection, addsNew: connection.scope === "account" });
+  if ("code" in recorded || providerRefundId === null) return;
+  // One of ours after all, whose metadata someone removed.
+  const ours = recorded.refunds.filter((refund) => refund.providerRefundId === providerRefundId);
+  await enqueue(
+    services.refundQueue,
+    ours.map(({ id }) => ({ refundId: id, cued: true })),
+  );
+}

@@ -1,0 +1,10 @@
+/** What a merchant subscribes the endpoint to. Any other event is ignored. */
+export const EVENT_TYPES = [
+  "charge.succeeded",
+  "charge.captured",
+  "charge.dispute.created",
+  "charge.dispute.closed",
+  "refund.created",
+  "refund.updated",
+  "refund.failed",
+];

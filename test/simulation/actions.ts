@@ -1,0 +1,190 @@
+/** All that can happen in a history, each with its weight. Details are drawn from the step's own seed. */
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/calendar.ts";
+import { cancelRefund, requestRefund } from "../../src/operations/refunds.ts";
+import { approveRefund, checkRefund, getReview, rejectRefund, resolveRefund } from "../../src/operations/review.ts";
+import { sweep } from "../../src/queues.ts";
+import { STRIPE_FAULTS } from "../../src/sandbox/stripe/stand-in.ts";
+import { AGENTS, OWNER } from "../support/world.ts";
+import type { ChaoticWorld } from "./chaotic-world.ts";
+
+type Action = { weight: number; act(world: ChaoticWorld): unknown };
+
+/** Mostly one that the action suits, sometimes any. */
+function someRefund(world: ChaoticWorld, ...statuses: string[]) {
+  const rows = world.database.all("select id, status, agent_id from refunds order by request_key");
+  const suited = rows.filter(({ status }) => statuses.includes(status));
+  return world.pick(suited.length > 0 && world.random() < 0.9 ? suited : rows);
+}
+
+function onRefund(weight: number, statuses: string[], act): Action {
+  return {
+    weight,
+    act(world) {
+      const refund = someRefund(world, ...statuses);
+      if (refund) world.spawn((services) => act(world, refund, services));
+    },
+  };
+}
+
+/** The provider refuses some of these, and then nothing has happened. */
+function atProvider(weight: number, act): Action {
+  return {
+    weight,
+    act(world) {
+      try {
+        act(world, world.pick(world.payments));
+      } catch (error) {
+        if (!error.reply) throw error;
+      }
+    },
+  };
+}
+
+function ask(world: ChaoticWorld, request) {
+  world.spawn(async (services) => {
+    const answer = await world.as(request.agent, requestRefund, request.input, services);
+    request.first ??= answer;
+    world.checker.afterAnswer(request.first.replayed ? answer : request.first, answer);
+  });
+}
+
+async function approve(world: ChaoticWorld, { id }, services) {
+  const { digest } = await world.as(OWNER, getReview, { id });
+  await world.as(OWNER, approveRefund, { id, digest }, services);
+}
+
+function takeMessage(world: ChaoticWorld) {
+  const message = world.pick(world.queue);
+  if (!message) return null;
+  world.queue.splice(world.queue.indexOf(message), 1);
+  world.now = Math.max(world.now, message.at);
+  return message;
+}
+
+export const ACTIONS: Record<string, Action> = {
+  request: {
+    weight: 12,
+    act(world) {
+      const amount = world.pick([
+        { full: true },
+        ...[1000, 1500, 2500, 4000, 6000].map((amountMinor) => ({ amountMinor })),
+      ]);
+      const input = { paymentId: world.pick(world.payments), requestKey: `key-${world.requests.size}`, ...amount };
+      world.requests.set(input.requestKey, { agent: world.pick(AGENTS), input });
+      ask(world, world.requests.get(input.requestKey));
+    },
+  },
+  repeatRequest: {
+    weight: 3,
+    act: (world) => world.requests.size > 0 && ask(world, world.pick([...world.requests.values()])),
+  },
+  approve: onRefund(16, ["awaiting_approval"], approve),
+  reject: onRefund(1, ["awaiting_approval"], (world, { id }, services) =>
+    world.as(OWNER, rejectRefund, { id }, services),
+  ),
+  cancel: onRefund(2, ["approved", "submitting", "outcome_unknown"], (world, { id, agent_id }, services) =>
+    world.as(agent_id, cancelRefund, { id }, services),
+  ),
+  checkNow: onRefund(2, ["submitting", "outcome_unknown", "pending"], (world, { id }, services) =>
+    world.as(OWNER, checkRefund, { id }, services),
+  ),
+  resolve: onRefund(3, ["outcome_unknown"], (world, { id }, services) =>
+    world.as(
+      OWNER,
+      resolveRefund,
+      { id, outcome: world.pick(["refunded", "not_refunded"]), note: "A guess" },
+      services,
+    ),
+  ),
+
+  deliver: {
+    weight: 24,
+    act(world) {
+      const message = takeMessage(world);
+      for (let copies = world.pick([1, 1, 1, 2]); message && copies > 0; copies--)
+        world.spawn((services) => world.deliver(message, services));
+    },
+  },
+  loseMessage: { weight: 1, act: (world) => world.queue.shift() },
+  sweep: { weight: 4, act: (world) => world.spawn(sweep) },
+  webhooks: {
+    weight: 4,
+    async act(world) {
+      world.stripe.webhookMode = world.pick(["normal", "normal", "drop", "repeat", "reorder"]);
+      await world.stripe.tick();
+      for (const webhook of world.webhooks.splice(0)) await world.deliverWebhook(webhook);
+    },
+  },
+  wait: {
+    weight: 7,
+    act(world) {
+      world.now +=
+        world.pick([
+          1000,
+          5000,
+          45_000,
+          2 * MINUTE_MS,
+          2 * MINUTE_MS,
+          61 * MINUTE_MS,
+          61 * MINUTE_MS,
+          25 * HOUR_MS,
+          8 * DAY_MS,
+        ]) *
+        (world.now < world.horizon);
+    },
+  },
+
+  crash: {
+    weight: 2,
+    act(world) {
+      const gate = world.pick(world.gates);
+      const [id] = [...world.runners].find(([, runner]) => runner.process === gate?.process) ?? [];
+      if (id) world.resetObject(id, false);
+      else if (gate) gate.process.alive = false;
+    },
+  },
+  replaceObject: {
+    weight: 2,
+    act: (world) => world.runners.size > 0 && world.resetObject(world.pick([...world.runners.keys()]), true),
+  },
+  pause: {
+    weight: 2,
+    act: (world) =>
+      world.database.all(
+        "update workspaces set paused_by = ?, policy_version = policy_version + 1",
+        world.pick([OWNER, null, null]),
+      ),
+  },
+  snapshot: {
+    weight: 2,
+    async act(world) {
+      world.saved = await world.snapshot();
+    },
+  },
+  restore: {
+    weight: 1,
+    async act(world) {
+      if (!world.saved) return;
+      world.checker.wasRestored = true;
+      await world.restore(world.saved);
+    },
+  },
+
+  providerFaults: atProvider(7, (world, payment) =>
+    world.stripe.scriptFaults(
+      payment,
+      [0, 1, 2].map(() => world.pick(STRIPE_FAULTS)),
+    ),
+  ),
+  outsideRefund: atProvider(2, (world, payment) =>
+    world.stripe.refundOutside(payment, world.pick([500, 2500, 10_000])),
+  ),
+  dispute: atProvider(1, (world, payment) => world.stripe.dispute(payment, { refundable: world.random() < 0.7 })),
+  providerApproves: atProvider(1, (world, payment) => world.stripe.decideApproval(payment, world.random() < 0.7)),
+  refundChanges: atProvider(2, (world, payment) => {
+    const made = world.pick(
+      world.stripe.refundsOf(payment).filter(({ status }) => status !== "failed" && status !== "canceled"),
+    );
+    if (made) world.stripe.setRefundStatus(made.id, world.pick(["failed", "succeeded", "requires_action", "canceled"]));
+  }),
+};

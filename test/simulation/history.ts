@@ -1,0 +1,92 @@
+/** A random history, and how one is played and judged. */
+import * as fc from "fast-check";
+import { DAY_MS } from "../../src/core/calendar.ts";
+import { reconcile } from "../../src/operations/recovery.ts";
+import { sweep } from "../../src/queues.ts";
+import { STRIPE_FAULTS } from "../../src/sandbox/stripe/stand-in.ts";
+import { SqliteDatabase } from "../support/sqlite.ts";
+import { OWNER } from "../support/world.ts";
+import { ACTIONS } from "./actions.ts";
+import { ChaoticWorld, seededRandom } from "./chaotic-world.ts";
+
+const weightedNames = Object.entries(ACTIONS).flatMap(([name, { weight }]) => Array(weight).fill(name));
+const seed = fc.noShrink(fc.noBias(fc.integer()));
+
+const step = fc.record({
+  action: fc.noShrink(fc.noBias(fc.constantFrom(...weightedNames))),
+  seed,
+  /** How many gates open before the next action. Few leave calls half done, to race with it. */
+  gates: fc.noBias(fc.constantFrom(40, 40, 40, 12, 7, 5, 3, 1, 0)),
+});
+
+export const history = fc.record({
+  seed,
+  faultRate: fc.constantFrom(0, 0.01, 0.05),
+  steps: fc.array(step, { minLength: 1, maxLength: 70, size: "max" }),
+});
+
+const database = new SqliteDatabase();
+
+async function begin({ seed, faultRate }) {
+  const world = await new ChaoticWorld(database).setUp();
+  world.random = seededRandom(seed);
+  // Within 30 days of a refund's success it is still watched, so a history ends well before that.
+  world.horizon = world.now + 15 * DAY_MS;
+  world.stripe.laterMs = world.pick([5000, 2 * 3_600_000]);
+  for (let count = world.pick([1, 2, 3]); count > 0; count--) {
+    const payment = await world.pay();
+    if (world.random() < 0.6)
+      world.stripe.scriptFaults(payment, [world.pick(STRIPE_FAULTS), world.pick(STRIPE_FAULTS)]);
+    world.payments.push(payment);
+  }
+  return Object.assign(world, { faultRate, chaotic: true });
+}
+
+/** Faults stop, sends are allowed, and the restore runbook is followed. Then only the sweeper and the queue act. */
+async function settle(world: ChaoticWorld) {
+  await world.calm();
+  for (const payment of world.payments) world.stripe.scriptFaults(payment, []);
+  // No webhook helps from here on: everything must be found by watching.
+  world.stripe.webhookMode = "drop";
+  database.all("update workspaces set paused_by = null, policy_version = policy_version + 1");
+  if (world.checker.wasRestored) await world.as(OWNER, reconcile);
+
+  for (const days of [0.001, 0.01, 0.2, 1, 1, 15, 31, 1]) {
+    world.now += Math.round(days * DAY_MS);
+    await sweep(world.services);
+    await world.drain();
+  }
+}
+
+/** Throws if a promise was broken. Otherwise it counts the events that the history reached. */
+export async function play(plan): Promise<Record<string, number>> {
+  const world = await begin(plan);
+  for (const { action, seed, gates } of plan.steps) {
+    world.random = seededRandom(seed);
+    await ACTIONS[action].act(world);
+    await world.run(gates);
+  }
+  await settle(world);
+  world.checker.atTheEnd();
+
+  const bugs = world.logs
+    .filter(({ error }) => /^(Type|Range|Reference)Error|SQLITE|SQL logic/.test(error ?? ""))
+    .map(({ error }) => error);
+  const violations = new Set([...world.checker.violations, ...bugs]);
+  if (violations.size > 0) {
+    const events = database.all("select at, refund_id, type, status from events order by payment_id, sequence");
+    throw new Error([...violations, ...events.map((event) => Object.values(event).join(" "))].join("\n"));
+  }
+  return world.checker.reached;
+}
+
+export async function simulate(parameters: fc.Parameters, onHistory = (_count: number) => {}) {
+  const reached: Record<string, number> = {};
+  let count = 0;
+  const holds = fc.asyncProperty(history, async (plan) => {
+    for (const [type, times] of Object.entries(await play(plan))) reached[type] = (reached[type] ?? 0) + times;
+    onHistory(++count);
+  });
+  await fc.assert(holds, parameters);
+  return reached;
+}

@@ -1,0 +1,237 @@
+/**
+ * The production code without its Workers shell: operations, runner, consumer, sweeper, ledger and adapters, on a
+ * given database, with a clock that the test moves and a queue that the test delivers.
+ */
+
+import { memberAt } from "../../src/auth/access.ts";
+import { DAY_MS, MINUTE_MS } from "../../src/core/calendar.ts";
+import { connectionIdFor } from "../../src/core/ids.ts";
+import { Ledger } from "../../src/ledger/ledger.ts";
+import { recordPayment } from "../../src/operations/payments.ts";
+import { getRefund, requestRefund } from "../../src/operations/refunds.ts";
+import { approveRefund, getReview } from "../../src/operations/review.ts";
+import { receiveWebhook } from "../../src/payments/cues.ts";
+import { EVENT_TYPES } from "../../src/providers/stripe/event-types.ts";
+import { consume, sweep } from "../../src/queues.ts";
+import { RefundRunner } from "../../src/refunds/runner.ts";
+import { StripeStandIn } from "../../src/sandbox/stripe/stand-in.ts";
+import type { Services } from "../../src/services.ts";
+import { Settings } from "../../src/settings.ts";
+
+export const OWNER = "owner@sample.example";
+export const WORKSPACE_ID = "ws_world";
+export const STRIPE_KEY = "sk_test_world";
+export const STRIPE_CONNECTION = connectionIdFor("stripe", "acct_world", "test");
+export const AGENTS = ["agt_0", "agt_1", "agt_2"];
+
+let current: World;
+/** One function for every world, so that the adapter's cached SDK client is made only once. */
+const providerFetch = (url, init) => current.network(url, init);
+
+export class World {
+  now = Date.parse("2027-03-10T15:00:00Z");
+  vars = {
+    PUBLIC_URL: "https://refunds.example",
+    OWNER_EMAILS: OWNER,
+    STRIPE_API_URL: "http://127.0.0.1:1",
+    PROVIDER_STRIPE: STRIPE_KEY,
+    PROVIDER_STRIPE_WEBHOOK: "whsec_world",
+    SENDS_PAUSED: "",
+  };
+  queue = [];
+  webhooks = [];
+  logs = [];
+  /** The objects' own storage, which a restore of the ledger does not touch. */
+  notes = new Map();
+  runners = new Map();
+  stripe: StripeStandIn;
+  services: Services;
+  database;
+  #keys = 0;
+
+  constructor(database, random?: () => number) {
+    current = this;
+    this.database = database;
+    const deliver = async (url, init) => ({ ok: Boolean(this.webhooks.push({ url, ...init })) });
+    this.stripe = new StripeStandIn({ now: () => this.now, random, deliver });
+    this.stripe.addKey(STRIPE_KEY, "acct_world");
+    this.stripe.addWebhook({
+      key: STRIPE_KEY,
+      url: STRIPE_CONNECTION,
+      secret: this.vars.PROVIDER_STRIPE_WEBHOOK,
+      eventTypes: EVENT_TYPES,
+    });
+    this.services = this.servicesOn(database);
+  }
+
+  network(url, init) {
+    return this.stripe.fetch(url, init);
+  }
+
+  servicesOn(database): Services {
+    const producer = {
+      sendBatch: async (messages) => {
+        for (const { body, delaySeconds = 0 } of messages)
+          this.queue.push({ body, attempts: 1, at: this.now + delaySeconds * 1000 });
+      },
+    };
+    return {
+      settings: new Settings(this.vars),
+      ledger: new Ledger(database),
+      refundObject: (id) => this.objectFor(id),
+      refundQueue: producer,
+      backgroundQueue: producer,
+      fetch: providerFetch,
+      now: () => this.now,
+      sleep: async () => {},
+      log: (entry) => this.logs.push(entry),
+      defer: () => {},
+    };
+  }
+
+  objectFor(id) {
+    const notes = { get: () => this.notes.get(id), put: (note) => this.notes.set(id, note) };
+    if (!this.runners.has(id)) this.runners.set(id, new RefundRunner(id, this.services, notes));
+    return this.runners.get(id);
+  }
+
+  async sql(text: string, ...values) {
+    const [{ results }] = await this.database.batch([this.database.prepare(text).bind(...values)]);
+    return results;
+  }
+
+  async snapshot() {
+    const tables = await this.sql(
+      "select name from sqlite_master where type = 'table' and name not glob '_cf*' and name not glob 'sqlite*' and name <> 'd1_migrations'",
+    );
+    return Promise.all(tables.map(async ({ name }) => ({ name, rows: await this.sql(`select * from ${name}`) })));
+  }
+
+  /** Rewinds the ledger only, in one transaction. Objects, queued messages and providers stay ahead. */
+  async restore(snapshot) {
+    const statements = snapshot.flatMap(({ name, rows }) => [
+      this.database.prepare(`delete from ${name}`).bind(),
+      ...rows.map((row) =>
+        this.database.prepare(`insert into ${name} values (${Object.keys(row).fill("?")})`).bind(...Object.values(row)),
+      ),
+    ]);
+    await this.database.batch(statements);
+  }
+
+  /** Empties the ledger, then adds one workspace with a Stripe connection, three agents and a recorder. */
+  async setUp({ timeZone = "America/New_York" } = {}) {
+    await this.restore((await this.snapshot()).map(({ name }) => ({ name, rows: [] })));
+    await this.sql(
+      "insert into workspaces values (?, 'World', 'test', ?, 1, null, 168, 1000, '{}')",
+      WORKSPACE_ID,
+      timeZone,
+    );
+    await this.sql(
+      `insert into connections (id, workspace_id, name, provider, mode, account_id, currencies, secret_name, webhook_secret_name, scope, order_id_key)
+       values (?, ?, 'Stripe', 'stripe', 'test', 'acct_world', '["usd","jpy","mxn"]', 'PROVIDER_STRIPE', 'PROVIDER_STRIPE_WEBHOOK', 'recorded', 'order_id')`,
+      STRIPE_CONNECTION,
+      WORKSPACE_ID,
+    );
+    for (const id of [...AGENTS, "agt_recorder"]) {
+      const kind = id === "agt_recorder" ? "recorder" : "agent";
+      await this.sql(
+        "insert into agents values (?, ?, ?, ?, ?, 0, 0)",
+        id,
+        WORKSPACE_ID,
+        id,
+        kind,
+        JSON.stringify([STRIPE_CONNECTION]),
+      );
+    }
+    return this;
+  }
+
+  /** Calls an operation as a member (an e-mail address) or as an agent (an id). */
+  async as(who: string, operation, input = {}, services = this.services) {
+    const member = await memberAt(services, who.includes("@") ? who : OWNER, { workspaceId: WORKSPACE_ID });
+    const kind = who === "agt_recorder" ? "recorder" : "agent";
+    return operation(services, who.includes("@") ? member : { ...member, kind, agent: { id: who, kind } }, input);
+  }
+
+  async pay(amount = 10_000, more = {}) {
+    const { paymentIntentId } = this.stripe.createPayment(STRIPE_KEY, { amount, currency: "usd", ...more });
+    await this.as("agt_recorder", recordPayment, { providerPaymentId: paymentIntentId });
+    return paymentIntentId;
+  }
+
+  request(paymentId: string, amountMinor: number, { agent = AGENTS[0], requestKey = `key-${++this.#keys}` } = {}) {
+    return this.as(agent, requestRefund, { paymentId, amountMinor, requestKey });
+  }
+
+  async approve(id: string, email = OWNER) {
+    const { digest } = await this.as(email, getReview, { id });
+    return this.as(email, approveRefund, { id, digest });
+  }
+
+  /** A new payment of $100 with an approved, unsent refund. */
+  async approved(faults = [], amountMinor = 2500) {
+    const payment = await this.pay();
+    this.stripe.scriptFaults(payment, faults);
+    const { id, requestKey } = await this.request(payment, amountMinor);
+    await this.approve(id);
+    return { id, payment, requestKey };
+  }
+
+  refund = (id: string) => this.as(OWNER, getRefund, { id });
+  status = async (id: string) => (await this.refund(id)).status;
+  posts = () => this.stripe.calls.filter(({ method }) => method === "POST");
+  paidOut = (payment: string) =>
+    this.stripe
+      .refundsOf(payment)
+      .filter(({ status }) => status !== "failed" && status !== "canceled")
+      .map(({ amount }) => amount);
+
+  /** Delivers one message as the queue would, with its retries and its dead-letter queue. */
+  deliver(message, services = this.services) {
+    const retry = ({ delaySeconds }) => {
+      const isDead = message.attempts > 3;
+      if (!(isDead && message.isDead))
+        this.queue.push({
+          ...message,
+          attempts: isDead ? 1 : message.attempts + 1,
+          isDead: isDead || message.isDead,
+          at: this.now + delaySeconds * 1000,
+        });
+    };
+    return consume(services, {
+      queue: message.isDead ? "dead-letters" : "work",
+      messages: [{ ...message, ack() {}, retry }],
+    });
+  }
+
+  deliverWebhook({ url, body, headers }) {
+    return receiveWebhook(this.services, url, { body, headers: new Headers(headers) });
+  }
+
+  /** Does all that is due now. */
+  async drain() {
+    for (let rounds = 0; rounds < 5000; rounds++) {
+      await this.stripe.tick();
+      for (const webhook of this.webhooks.splice(0)) await this.deliverWebhook(webhook);
+      const index = this.queue.findIndex(({ at }) => at <= this.now);
+      if (index === -1) return;
+      await this.deliver(this.queue.splice(index, 1)[0]);
+    }
+    throw new Error("The queue never empties");
+  }
+
+  /** Lets time pass, stopping for each delayed message and for each minute's sweep that would find work. */
+  async pass(ms: number) {
+    const end = this.now + ms;
+    await this.drain();
+    while (this.now < end) {
+      const [{ due }] = await this.sql(
+        "select min(due_at) as due from (select min(due_at) as due_at from refunds where due_at is not null union all select due_at from jobs)",
+      );
+      const sweepAt = Math.ceil(Math.max(due ?? end + DAY_MS, this.now + 1) / MINUTE_MS) * MINUTE_MS;
+      this.now = Math.min(end, sweepAt, ...this.queue.map(({ at }) => at));
+      if (this.now === sweepAt) await sweep(this.services);
+      await this.drain();
+    }
+  }
+}
