@@ -5,7 +5,7 @@ import type { Payment, PaymentReading, ProviderRefund } from "../../core/payment
 import type { Connection } from "../../core/policy.ts";
 import type { Refund } from "../../core/refund.ts";
 import { type Listed, type ListRange, type Provider, ProviderProblem } from "../provider.ts";
-import { isMissing, problemOf, resultOfError } from "./errors.ts";
+import { NotFound, problemOf, resultOfError } from "./errors.ts";
 import { REFUND_ID_KEY, toProviderRefund, toReading, toUnpaidReading } from "./objects.ts";
 
 const PAGE_SIZE = 100;
@@ -16,19 +16,27 @@ function isGenuine(response: Stripe.Response<{ object: string }>, object: string
   return response.lastResponse?.statusCode === 200 && response.object === object;
 }
 
+function isWhole(response: { object: string; data?: unknown }): boolean {
+  return response.object !== "list" || (Array.isArray(response.data) && response.data.every((item) => item?.id));
+}
+
+function unreadable(): ProviderProblem {
+  return new ProviderProblem("Stripe's answer could not be read.", false);
+}
+
 async function read<Result extends { object: string }>(
   object: Result["object"],
   call: Promise<Stripe.Response<Result>>,
 ): Promise<Result> {
   const response = await call.catch((error: unknown) => {
-    throw Object.assign(problemOf(error), { cause: error });
+    throw problemOf(error);
   });
-  if (!isGenuine(response, object)) throw new ProviderProblem("Stripe's answer could not be read.", false);
+  if (!isGenuine(response, object) || !isWhole(response)) throw unreadable();
   return response;
 }
 
 function nullIfMissing(problem: ProviderProblem): null {
-  if (isMissing(problem.cause)) return null;
+  if (problem instanceof NotFound) return null;
   throw problem;
 }
 
@@ -139,6 +147,7 @@ export class StripeAccount implements Provider {
     const { mode, orderIdKey } = this.#connection;
     if (charge.livemode !== (mode === "live"))
       throw new ProviderProblem(`Stripe answered with data that is not ${mode} data.`, true);
+    if (![charge.amount_captured, charge.amount_refunded].every(Number.isSafeInteger)) throw unreadable();
     const refunds =
       charge.refunds && !charge.refunds.has_more ? charge.refunds.data : await this.#allRefunds(charge.id);
     const disputes = charge.disputed

@@ -22,9 +22,9 @@ function answerOf(error: unknown): ProviderAnswer {
     return { message: "No readable answer came from Stripe." };
   }
   // Stripe quotes part of a key that it does not accept.
-  const message = error.message
+  const message = String(error.message)
     .replace(/^\[req_\w+\]\s*/, "")
-    .replace(/\b(sk|rk|rkcs)_[\w*.]+/g, "(the key)")
+    .replace(/\b(sk|rk|rkcs)_[\w*.…]+/g, "(the key)")
     .slice(0, 500);
   return { httpStatus: error.statusCode, code: error.code, message, requestId: error.requestId };
 }
@@ -38,25 +38,28 @@ export function resultOfError(error: unknown): SendResult {
   if (statusCode === 401 || statusCode === 403 || statusCode === 429) return { outcome: "notRun", answer };
   if (statusCode === 400 && code === "rate_limit") return { outcome: "notRun", answer };
 
-  const isListed = code ? REFUSAL_CODES.has(code) || code.startsWith("parameter_") : param === "amount";
+  const isListed = code ? REFUSAL_CODES.has(code) || String(code).startsWith("parameter_") : param === "amount";
   if ((statusCode === 400 || statusCode === 404) && rawType !== "idempotency_error" && isListed) {
     return { outcome: "refused", replayed: error.headers?.["idempotent-replayed"] === "true", answer };
   }
   return { outcome: "unknown", answer };
 }
 
-export function isMissing(error: unknown): boolean {
-  return error instanceof Stripe.errors.StripeError && error.code === "resource_missing";
-}
+export class NotFound extends ProviderProblem {}
 
+/** The SDK's error is not kept as the cause, since it may quote the key. */
 export function problemOf(error: unknown): ProviderProblem {
   if (error instanceof ProviderProblem) return error;
-  const { httpStatus, message } = answerOf(error);
+  const { httpStatus, code, message } = answerOf(error);
+  if ((httpStatus === 400 || httpStatus === 404) && code === "resource_missing")
+    return new NotFound(`Stripe answered ${httpStatus}: ${message}`, false);
   if (httpStatus === 401)
     return new ProviderProblem("Stripe does not accept the key: it is wrong, expired or revoked.", true);
   if (httpStatus === 403) return new ProviderProblem(`The key lacks a permission. Stripe says: ${message}`, true);
   return new ProviderProblem(
-    httpStatus ? `Stripe answered ${httpStatus}: ${message}` : "Stripe could not be reached.",
+    httpStatus
+      ? `Stripe answered ${httpStatus}: ${message}`
+      : "Stripe could not be reached, or its answer could not be read.",
     false,
   );
 }

@@ -9,6 +9,21 @@ import { stripeWebhooks } from "./webhooks.ts";
 /** Making a client builds every resource of the SDK, so each is kept. */
 const clients = new WeakMap<Fetch, Map<string, Stripe>>();
 
+/**
+ * Keeps two things from the SDK: a connection error's code, as it resends on ECONNRESET and EPIPE even with
+ * retries off, and a body that is a bare JSON string, number or boolean, on which its call never settles.
+ */
+function guarded(fetcher: Fetch): Fetch {
+  return async (url, init) => {
+    const response = await fetcher(url, init).catch(() => {
+      throw new Error("The request got no answer.");
+    });
+    const body = await response.text().catch(() => "");
+    if (!body.trimStart().startsWith("{")) throw new Error("The answer is not a JSON object.");
+    return new Response(body, response);
+  };
+}
+
 function clientFor(secret: string, address: string, fetcher: Fetch): Stripe {
   const known = clients.get(fetcher) ?? new Map<string, Stripe>();
   const key = `${address} ${secret}`;
@@ -20,7 +35,7 @@ function clientFor(secret: string, address: string, fetcher: Fetch): Stripe {
       host: url.hostname,
       port: url.port || (protocol === "http" ? 80 : 443),
       protocol,
-      httpClient: Stripe.createFetchHttpClient(fetcher as typeof fetch),
+      httpClient: Stripe.createFetchHttpClient(guarded(fetcher) as typeof fetch),
       // One call must be one attempt: only the refund machine may decide to send again.
       maxNetworkRetries: 0,
       timeout: PROVIDER_TIMEOUT_MS,
