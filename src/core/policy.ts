@@ -1,7 +1,10 @@
 /** What people have set up: the boundary inside which agents act. */
 
-export type Mode = "test" | "live";
-export type ProviderName = "stripe";
+export const MODES = ["test", "live"] as const;
+export type Mode = (typeof MODES)[number];
+
+export const PROVIDER_NAMES = ["stripe"] as const;
+export type ProviderName = (typeof PROVIDER_NAMES)[number];
 
 /** From least to most. Each role includes those before it. */
 export const ROLES = ["viewer", "approver", "admin", "owner"] as const;

@@ -1,5 +1,5 @@
 /** Finding refunds that have work left, and moving the time of that work. Nothing here touches a status. */
-import { and, asc, eq, gt, isNotNull, lte } from "drizzle-orm";
+import { and, asc, eq, gt, isNotNull, lte, type SQL } from "drizzle-orm";
 import { inList, mapQuery, orm, prepared, type Query, query, type Slots } from "./ledger.ts";
 import { refunds } from "./schema.ts";
 
@@ -45,4 +45,17 @@ export function postpone(refundId: string, waitingOn: string, now: number, until
       .set({ waitingOn, dueAt: until })
       .where(and(eq(refunds.id, refundId), lte(refunds.dueAt, now))),
   );
+}
+
+function hasten(where: SQL | undefined, now: number): Query<string[]> {
+  return idsOf(query(orm.update(refunds).set({ dueAt: now }).where(where).returning({ id: refunds.id })));
+}
+
+/** Approved refunds that were backing off, once the cause may be gone. */
+export function hastenHeldUp(connectionIds: string[], now: number): Query<string[]> {
+  return hasten(and(inList(refunds.connectionId, connectionIds), eq(refunds.status, "approved")), now);
+}
+
+export function hastenUnsentOf(agentId: string, connectionIds: string[], now: number): Query<string[]> {
+  return hasten(and(inList(refunds.connectionId, connectionIds), isUnsent, eq(refunds.agentId, agentId)), now);
 }

@@ -1,9 +1,9 @@
 /** The public shapes of answers. The OpenAPI document, the MCP tools and the client's types all come from here. */
 import { z } from "zod";
-import { LIMIT_PERIODS } from "../core/policy.ts";
+import { LIMIT_PERIODS, MODES } from "../core/policy.ts";
 import { EVENT_TYPES, STATUSES } from "../core/refund.ts";
 
-const mode = z.enum(["test", "live"]);
+const mode = z.enum(MODES);
 const time = z.string().describe("ISO 8601, UTC");
 const customer = z
   .object({ name: z.string().optional(), email: z.string().optional() })

@@ -1,4 +1,5 @@
 /** Webhooks. A signed one makes us read the provider; nothing in it is believed. */
+
 import { MINUTE_MS } from "../core/calendar.ts";
 import { isRefundId } from "../core/ids.ts";
 import type { Connection } from "../core/policy.ts";
@@ -7,6 +8,7 @@ import { findConnection, recordHealth } from "../ledger/connections.ts";
 import { listProviderStatuses } from "../ledger/upkeep.ts";
 import { PROVIDERS, providerSecret } from "../providers/connect.ts";
 import type { Cue } from "../providers/provider.ts";
+import { hintRefunds } from "../refunds/sweeper.ts";
 import { enqueue, type Services } from "../services.ts";
 import { fetchPayment } from "./record.ts";
 
@@ -59,10 +61,7 @@ export async function followCues(services: Services, connection: Connection, cue
   const withNews = new Set(
     ours.filter(({ refundId, status }) => known.get(refundId) !== status).map(({ refundId }) => refundId),
   );
-  await enqueue(
-    services.refundQueue,
-    [...withNews].map((refundId) => ({ refundId, cued: true })),
-  );
+  await hintRefunds(services, [...withNews], true);
 
   const others = cues.filter(({ refund }) => !known.has(refund?.refundId));
   await enqueue(
@@ -86,8 +85,9 @@ export async function refreshPayment(
   if ("code" in recorded || providerRefundId === null) return;
   // One of ours after all, whose metadata someone removed.
   const ours = recorded.refunds.filter((refund) => refund.providerRefundId === providerRefundId);
-  await enqueue(
-    services.refundQueue,
-    ours.map(({ id }) => ({ refundId: id, cued: true })),
+  await hintRefunds(
+    services,
+    ours.map(({ id }) => id),
+    true,
   );
 }

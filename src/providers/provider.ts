@@ -55,6 +55,8 @@ export interface ProviderKind {
   currencies: string[] | null;
   canVerifyAccount: boolean;
   hasConnectedAccounts: boolean;
+  /** Payments carry metadata, in which an order id can be found. */
+  hasMetadata: boolean;
   /** What the secret must be and be allowed to do, for an owner to read. */
   secretAdvice: string[];
   /** How a person finds out whether a refund was made. */

@@ -53,6 +53,7 @@ export const stripe: ProviderKind = {
   currencies: null,
   canVerifyAccount: true,
   hasConnectedAccounts: true,
+  hasMetadata: true,
   secretAdvice: [
     "Make a restricted key, and do not tag it as an agent's key: Stripe would hold its refunds for a second approval.",
     "Give it write access to Charges and Refunds, and read access to PaymentIntents, Disputes, Events and Accounts.",

@@ -1,0 +1,97 @@
+/** Reading and writing what people set up. */
+import { and, desc, eq, getTableColumns, isNull, sql } from "drizzle-orm";
+import type { Agent, Connection, Limit, Member, Workspace } from "../core/policy.ts";
+import type { Credential } from "./actors.ts";
+import { orm, type Query, query } from "./ledger.ts";
+import { agents, connections, credentials, limits, members, workspaces } from "./schema.ts";
+
+/** Aborts its batch, through NOT NULL, if `expected` is given and someone else has changed the policy since. */
+export function advancePolicy(workspaceId: string, expected: number | null): Query {
+  const { policyVersion } = workspaces;
+  const next = sql`case when ${policyVersion} = coalesce(${expected}, ${policyVersion}) then ${policyVersion} + 1 end`;
+  return query(orm.update(workspaces).set({ policyVersion: next }).where(eq(workspaces.id, workspaceId)));
+}
+
+export function insertWorkspace(workspace: Workspace): Query {
+  return query(orm.insert(workspaces).values(workspace));
+}
+
+export function updateWorkspace(
+  id: string,
+  changes: Partial<Omit<Workspace, "id" | "mode" | "timeZone" | "policyVersion">>,
+): Query {
+  return query(orm.update(workspaces).set(changes).where(eq(workspaces.id, id)));
+}
+
+export function insertConnection(connection: Connection): Query {
+  return query(orm.insert(connections).values(connection));
+}
+
+type FixedInConnection = "id" | "workspaceId" | "provider" | "mode" | "accountId" | "platformAccountId" | "scope";
+
+export function updateConnection(id: string, changes: Partial<Omit<Connection, FixedInConnection>>): Query {
+  return query(orm.update(connections).set(changes).where(eq(connections.id, id)));
+}
+
+export function listAgents(workspaceId: string): Query<Agent[]> {
+  return query(orm.select().from(agents).where(eq(agents.workspaceId, workspaceId)).orderBy(agents.name));
+}
+
+export function putAgent(agent: Agent): Query {
+  return query(orm.insert(agents).values(agent).onConflictDoUpdate({ target: agents.id, set: agent }));
+}
+
+/** Those that are not revoked. */
+export function listCredentials(workspaceId: string): Query<Credential[]> {
+  return query(
+    orm
+      .select(getTableColumns(credentials))
+      .from(agents)
+      .innerJoin(credentials, eq(credentials.agentId, agents.id))
+      .where(and(eq(agents.workspaceId, workspaceId), isNull(credentials.revokedAt)))
+      .orderBy(desc(credentials.createdAt)),
+  );
+}
+
+export function insertCredential(credential: typeof credentials.$inferInsert): Query {
+  return query(orm.insert(credentials).values(credential));
+}
+
+export function revokeCredential(id: string, now: number): Query {
+  return query(orm.update(credentials).set({ revokedAt: now }).where(eq(credentials.id, id)));
+}
+
+export function listMembers(workspaceId: string): Query<Member[]> {
+  const { email, role, ceilings } = members;
+  return query(
+    orm.select({ email, role, ceilings }).from(members).where(eq(members.workspaceId, workspaceId)).orderBy(email),
+  );
+}
+
+export function putMember(workspaceId: string, member: Member): Query {
+  const target = [members.workspaceId, members.email];
+  return query(
+    orm
+      .insert(members)
+      .values({ workspaceId, ...member })
+      .onConflictDoUpdate({ target, set: member }),
+  );
+}
+
+export function deleteMember(workspaceId: string, email: string): Query {
+  return query(orm.delete(members).where(and(eq(members.workspaceId, workspaceId), eq(members.email, email))));
+}
+
+export function putLimit(workspaceId: string, limit: Limit): Query {
+  const target = [limits.workspaceId, limits.id];
+  return query(
+    orm
+      .insert(limits)
+      .values({ workspaceId, ...limit })
+      .onConflictDoUpdate({ target, set: limit }),
+  );
+}
+
+export function deleteLimit(workspaceId: string, id: string): Query {
+  return query(orm.delete(limits).where(and(eq(limits.workspaceId, workspaceId), eq(limits.id, id))));
+}

@@ -1,0 +1,150 @@
+import { z } from "zod";
+import { connectionIdFor } from "../../core/ids.ts";
+import { type Connection, PROVIDER_NAMES, type TransferTerms } from "../../core/policy.ts";
+import { Refused } from "../../core/refusal.ts";
+import { findConnection } from "../../ledger/connections.ts";
+import { pick } from "../../ledger/ledger.ts";
+import { insertConnection, updateConnection } from "../../ledger/policy.ts";
+import { hastenHeldUp } from "../../ledger/upkeep.ts";
+import { openChecked, PROVIDER_SECRET_NAME, PROVIDERS, withProvider } from "../../providers/connect.ts";
+import { type ProviderKind, ProviderProblem } from "../../providers/provider.ts";
+import { hintRefunds } from "../../refunds/sweeper.ts";
+import type { Services } from "../../services.ts";
+import * as fields from "../fields.ts";
+import { connectionOf, invalid, operation } from "../operation.ts";
+import { checkCurrency, commitChange, ensureRoom, name } from "./change.ts";
+
+/** A list of payments costs one statement for each. */
+const MAX_CONNECTIONS = 20;
+
+export const TRANSFER_CHOICES = {
+  undecided: null,
+  reverse_both: { reverseTransfer: true, refundApplicationFee: true },
+  reverse_transfer: { reverseTransfer: true, refundApplicationFee: false },
+  reverse_nothing: { reverseTransfer: false, refundApplicationFee: false },
+} satisfies Record<string, TransferTerms | null>;
+
+const SECRET_NAME_ERROR =
+  "must be the name of a Worker secret that begins with PROVIDER_. Never type the secret itself here.";
+export const secretName = fields
+  .text(200, SECRET_NAME_ERROR)
+  .transform((typed) => typed.toUpperCase())
+  .pipe(z.string().regex(PROVIDER_SECRET_NAME, { error: SECRET_NAME_ERROR }));
+const accountId = fields
+  .text(100)
+  .pipe(z.string().regex(/^[\w.@+-]+$/, { error: "must be an account's id, with no spaces." }));
+
+const changeable = {
+  name,
+  secretName,
+  webhookSecretName: secretName.optional(),
+  currencies: fields.text(600, "must list currency codes, such as usd, eur."),
+  orderIdKey: fields.text(40).optional(),
+  transfers: fields.choice(["undecided", "reverse_both", "reverse_transfer", "reverse_nothing"]).optional(),
+};
+const CHANGEABLE_FIELDS = [
+  "name",
+  "secretName",
+  "webhookSecretName",
+  "currencies",
+  "orderIdKey",
+  "transferTerms",
+] as const;
+
+function settingsFrom(
+  kind: ProviderKind,
+  input: z.output<z.ZodObject<typeof changeable>>,
+): Pick<Connection, (typeof CHANGEABLE_FIELDS)[number]> {
+  const currencies = [...new Set(input.currencies.toLowerCase().match(/[^\s,;]+/g))];
+  if (currencies.length === 0) throw invalid("currencies", "must list at least one code.");
+  for (const currency of currencies) {
+    checkCurrency("currencies", currency);
+    if (kind.currencies?.includes(currency) === false)
+      throw invalid("currencies", `can only be ${kind.currencies.join(", ")} on ${kind.label}.`);
+  }
+  return {
+    name: input.name,
+    secretName: input.secretName,
+    webhookSecretName: kind.webhooks ? (input.webhookSecretName ?? `${input.secretName}_WEBHOOK`) : null,
+    currencies,
+    orderIdKey: input.orderIdKey ?? "order_id",
+    transferTerms: TRANSFER_CHOICES[input.transfers ?? "undecided"],
+  };
+}
+
+/** Asks the provider afresh, whatever passed before. */
+async function verified(
+  services: Services,
+  connection: Connection,
+): Promise<Pick<Connection, "secretFingerprint" | "problem">> {
+  try {
+    const { fingerprint } = await openChecked(services, { ...connection, secretFingerprint: null });
+    return { secretFingerprint: fingerprint, problem: null };
+  } catch (error) {
+    if (!(error instanceof ProviderProblem && error.needsPerson)) throw error;
+    throw new Refused("invalid_request", `${error.message} Nothing was saved.`, { field: "secretName" });
+  }
+}
+
+export const addConnection = operation({
+  allow: ["owner"],
+  input: {
+    provider: fields.choice(PROVIDER_NAMES),
+    accountId,
+    connectedAccountId: accountId.optional(),
+    scope: fields.choice(["recorded", "account"]),
+    ...changeable,
+  },
+  async run(services, actor, input): Promise<Connection> {
+    const { provider, connectedAccountId, scope } = input;
+    const kind = PROVIDERS[provider];
+    const { id: workspaceId, mode } = actor.workspace;
+    ensureRoom(actor.connections, MAX_CONNECTIONS, "connections");
+    if (connectedAccountId && !kind.hasConnectedAccounts)
+      throw invalid("connectedAccountId", `does not apply to ${kind.label}.`);
+
+    const account = {
+      accountId: connectedAccountId ?? input.accountId,
+      platformAccountId: connectedAccountId ? input.accountId : null,
+    };
+    const chosen = { provider, ...account, scope, ...settingsFrom(kind, input) };
+    const id = connectionIdFor(provider, account.accountId, mode);
+    if (await services.ledger.run(findConnection(id))) {
+      throw invalid("accountId", `is already connected in ${mode} mode. An account belongs to one workspace.`);
+    }
+    const unchecked = { id, workspaceId, mode, ...chosen, secretFingerprint: null, problem: null, lastWebhookAt: null };
+    const connection = { ...unchecked, ...(await verified(services, unchecked)) };
+    await commitChange(services, actor, {
+      action: `Added the connection ${chosen.name}`,
+      after: chosen,
+      writes: [insertConnection(connection)],
+    });
+    return connection;
+  },
+});
+
+export const saveConnection = operation({
+  allow: ["owner"],
+  input: { connectionId: fields.text(60), ...changeable },
+  async run(services, actor, input): Promise<void> {
+    const connection = connectionOf(actor, input.connectionId);
+    const after = settingsFrom(PROVIDERS[connection.provider], input);
+    const health = await verified(services, { ...connection, ...after });
+    await commitChange(services, actor, {
+      action: `Changed the connection ${connection.name}`,
+      before: pick(connection, CHANGEABLE_FIELDS),
+      after,
+      writes: [updateConnection(connection.id, { ...after, ...health })],
+    });
+    await hintRefunds(services, await services.ledger.run(hastenHeldUp([connection.id], services.now())));
+  },
+});
+
+export const checkConnection = operation({
+  allow: ["admin"],
+  input: { connectionId: fields.text(60) },
+  async run(services, actor, { connectionId }): Promise<void> {
+    await withProvider(services, connectionOf(actor, connectionId), (provider) => provider.verifyAccount());
+    await hintRefunds(services, await services.ledger.run(hastenHeldUp([connectionId], services.now())));
+  },
+});

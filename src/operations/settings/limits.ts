@@ -1,0 +1,156 @@
+/** Limits and rules: the amounts that bound an agent. */
+
+import { digestOf } from "../../core/ids.ts";
+import { describeLimit } from "../../core/limits.ts";
+import { formatMoney } from "../../core/money.ts";
+import { type Agent, LIMIT_PERIODS, type Limit, type LimitUse, type Rule } from "../../core/policy.ts";
+import { Refused } from "../../core/refusal.ts";
+import { pick } from "../../ledger/ledger.ts";
+import { deleteLimit, listAgents, putLimit, updateWorkspace } from "../../ledger/policy.ts";
+import { type AgentUse, listAgentUses, listLimits } from "../../ledger/usage.ts";
+import type { Services } from "../../services.ts";
+import * as fields from "../fields.ts";
+import { invalid, type MemberActor, operation } from "../operation.ts";
+import { amountOf, checkCurrency, commitChange, ensureRoom, optionalAmount, typedAmount } from "./change.ts";
+
+/** Each one that covers a refund is summed at its approval. */
+const MAX_LIMITS = 100;
+
+function described(limit: Limit): object {
+  return { limit: describeLimit(limit), appliesTo: limit.agentId ?? limit.connectionId ?? "the workspace" };
+}
+
+export const getLimits = operation({
+  allow: ["viewer"],
+  input: {},
+  async run(services, { workspace }): Promise<{ limits: LimitUse[]; uses: AgentUse[]; agents: Agent[] }> {
+    const now = services.now();
+    const [limits, uses, agents] = await services.ledger.batch([
+      listLimits(workspace, now),
+      listAgentUses(workspace, now),
+      listAgents(workspace.id),
+    ]);
+    return { limits, uses: uses.filter((use) => use.heldMinor + use.spentMinor > 0), agents };
+  },
+});
+
+export const addLimit = operation({
+  allow: ["admin"],
+  input: {
+    amount: typedAmount,
+    currency: fields.currency,
+    period: fields.choice(LIMIT_PERIODS),
+    appliesTo: fields.text(60).optional(),
+  },
+  async run(services, actor, { amount, currency, period, appliesTo }): Promise<void> {
+    checkCurrency("currency", currency);
+    const { workspace, connections } = actor;
+    const [limits, agents] = await services.ledger.batch([
+      listLimits(workspace, services.now()),
+      listAgents(workspace.id),
+    ]);
+    const connectionId = connections.find(({ id }) => id === appliesTo)?.id ?? null;
+    const agentId = agents.find(({ id }) => id === appliesTo)?.id ?? null;
+    if (appliesTo && !connectionId && !agentId)
+      throw invalid("appliesTo", "must be an agent or a connection of this workspace.");
+
+    const scope = { currency, period, connectionId, agentId };
+    const limit = { id: `lim_${digestOf(scope)}`, ...scope, amountMinor: amountOf("amount", amount, currency) };
+    const twin = limits.find(
+      (other) => digestOf(pick(other, ["currency", "period", "connectionId", "agentId"])) === digestOf(scope),
+    );
+    if (twin)
+      throw new Refused(
+        "invalid_request",
+        `There is such a limit already, of ${describeLimit(twin)}. Change that one.`,
+      );
+    ensureRoom(limits, MAX_LIMITS, "limits");
+    await commitChange(services, actor, {
+      action: "Added a limit",
+      after: described(limit),
+      writes: [putLimit(workspace.id, limit)],
+    });
+  },
+});
+
+async function findLimit(services: Services, { workspace }: MemberActor, limitId: string): Promise<Limit> {
+  const found = (await services.ledger.run(listLimits(workspace, services.now()))).find(({ id }) => id === limitId);
+  if (!found) throw new Refused("not_found", "That limit does not exist, or was removed.");
+  const { heldMinor: _held, spentMinor: _spent, ...limit } = found;
+  return limit;
+}
+
+/** Lowering a limit below its use is allowed, and spares what is already approved. */
+export const changeLimit = operation({
+  allow: ["admin"],
+  input: { limitId: fields.text(60), amount: typedAmount },
+  async run(services, actor, { limitId, amount }): Promise<void> {
+    const before = await findLimit(services, actor, limitId);
+    const after = { ...before, amountMinor: amountOf("amount", amount, before.currency) };
+    await commitChange(services, actor, {
+      action: "Changed a limit",
+      before: described(before),
+      after: described(after),
+      writes: [putLimit(actor.workspace.id, after)],
+    });
+  },
+});
+
+export const removeLimit = operation({
+  allow: ["admin"],
+  input: { limitId: fields.text(60) },
+  async run(services, actor, { limitId }): Promise<void> {
+    const before = described(await findLimit(services, actor, limitId));
+    await commitChange(services, actor, {
+      action: "Removed a limit",
+      before,
+      writes: [deleteLimit(actor.workspace.id, limitId)],
+    });
+  },
+});
+
+function describedRule(rule: Rule | undefined, currency: string): object {
+  const show = (amountMinor: number | null = null): string =>
+    amountMinor === null ? "off" : formatMoney(amountMinor, currency);
+  return {
+    byRuleUpTo: show(rule?.byRuleUpToMinor),
+    twoApproversAbove: show(rule?.twoApproversAboveMinor),
+    refuseAbove: show(rule?.refuseAboveMinor),
+  };
+}
+
+export const saveRule = operation({
+  allow: ["owner"],
+  input: {
+    currency: fields.currency,
+    byRuleUpTo: optionalAmount,
+    twoApproversAbove: optionalAmount,
+    refuseAbove: optionalAmount,
+  },
+  run(services, actor, input): Promise<void> {
+    const { currency } = input;
+    checkCurrency("currency", currency);
+    let floorMinor = 0;
+    const tier = (field: "byRuleUpTo" | "twoApproversAbove" | "refuseAbove"): number | null => {
+      const typed = input[field];
+      if (typed === undefined) return null;
+      const amountMinor = amountOf(field, typed, currency);
+      if (amountMinor < floorMinor)
+        throw invalid(field, `must not be below the tier before it, ${formatMoney(floorMinor, currency)}.`);
+      floorMinor = amountMinor;
+      return amountMinor;
+    };
+    const rule = {
+      byRuleUpToMinor: tier("byRuleUpTo"),
+      twoApproversAboveMinor: tier("twoApproversAbove"),
+      refuseAboveMinor: tier("refuseAbove"),
+    };
+    const { id, rules } = actor.workspace;
+    return commitChange(services, actor, {
+      action: `Changed the rule for ${currency.toUpperCase()}`,
+      before: describedRule(rules[currency], currency),
+      after: describedRule(rule, currency),
+      writes: [updateWorkspace(id, { rules: { ...rules, [currency]: rule } })],
+    });
+  },
+});

@@ -1,0 +1,78 @@
+import { z } from "zod";
+import { formatMoney } from "../../core/money.ts";
+import type { Member, Role } from "../../core/policy.ts";
+import { Refused } from "../../core/refusal.ts";
+import { deleteMember, listMembers, putMember } from "../../ledger/policy.ts";
+import type { Services } from "../../services.ts";
+import * as fields from "../fields.ts";
+import { invalid, type MemberActor, operation } from "../operation.ts";
+import { amountOf, checkCurrency, commitChange, ensureRoom, optionalAmount } from "./change.ts";
+
+/** Every decision reads them all. */
+const MAX_MEMBERS = 200;
+
+export function describeCeilings({ ceilings }: Member): string {
+  return Object.entries(ceilings)
+    .map(([currency, amountMinor]) => formatMoney(amountMinor, currency))
+    .join(", ");
+}
+
+function described(member: Member | undefined): object | undefined {
+  return member && { role: member.role, ceilings: describeCeilings(member) || "none" };
+}
+
+/** An admin manages viewers only, so that no admin can make themselves a second approver. */
+async function memberToChange(
+  services: Services,
+  actor: MemberActor,
+  email: string,
+  newRole?: Role,
+): Promise<Member | undefined> {
+  const members = await services.ledger.run(listMembers(actor.workspace.id));
+  const member = members.find((candidate) => candidate.email === email);
+  if (actor.role !== "owner" && [member?.role, newRole].some((role) => role && role !== "viewer")) {
+    throw new Refused("forbidden", "Only an owner can add, change or remove approvers and admins.");
+  }
+  if (services.settings.ownerEmails.includes(email))
+    throw invalid("email", "is an owner. Owners are set in OWNER_EMAILS.");
+  if (!member && newRole) ensureRoom(members, MAX_MEMBERS, "members");
+  return member;
+}
+
+export const saveMember = operation({
+  allow: ["admin"],
+  input: {
+    email: fields.email,
+    role: fields.choice(["viewer", "approver", "admin"]),
+    ceilings: z.record(z.string(), optionalAmount).optional(),
+  },
+  async run(services, actor, { email, role, ceilings: typed = {} }): Promise<void> {
+    const before = await memberToChange(services, actor, email, role);
+    const member: Member = { email, role, ceilings: {} };
+    for (const [currency, amount] of Object.entries(typed)) {
+      checkCurrency("ceilings", currency);
+      if (amount !== undefined) member.ceilings[currency] = amountOf(`ceilings.${currency}`, amount, currency);
+    }
+    const action = `${before ? "Changed" : "Added"} ${email}`;
+    await commitChange(services, actor, {
+      action,
+      before: described(before),
+      after: described(member),
+      writes: [putMember(actor.workspace.id, member)],
+    });
+  },
+});
+
+export const removeMember = operation({
+  allow: ["admin"],
+  input: { email: fields.email },
+  async run(services, actor, { email }): Promise<void> {
+    const before = await memberToChange(services, actor, email);
+    if (!before) throw new Refused("not_found", `${email} is not a member.`);
+    await commitChange(services, actor, {
+      action: `Removed ${email}`,
+      before: described(before),
+      writes: [deleteMember(actor.workspace.id, email)],
+    });
+  },
+});

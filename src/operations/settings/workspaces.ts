@@ -1,0 +1,144 @@
+import { z } from "zod";
+import { type Agent, type LimitUse, type Member, MODES, type Workspace } from "../../core/policy.ts";
+import { Refused } from "../../core/refusal.ts";
+import { type Credential, listMemberships } from "../../ledger/actors.ts";
+import { type AuditEntry, listAudit, logChange } from "../../ledger/audit.ts";
+import { pick } from "../../ledger/ledger.ts";
+import { insertWorkspace, listAgents, listCredentials, listMembers, updateWorkspace } from "../../ledger/policy.ts";
+import { hastenHeldUp } from "../../ledger/upkeep.ts";
+import { listLimits } from "../../ledger/usage.ts";
+import { withOwners } from "../../refunds/situations.ts";
+import { hintRefunds } from "../../refunds/sweeper.ts";
+import type { Services } from "../../services.ts";
+import * as fields from "../fields.ts";
+import { invalid, operation, parseInput, reachOf } from "../operation.ts";
+import { commitChange, name, randomId } from "./change.ts";
+
+const DEFAULTS = { policyVersion: 1, pausedBy: null, reviewHours: 7 * 24, maxOpenRequests: 1000, rules: {} };
+const AUDIT_PAGE_SIZE = 50;
+
+/** The two calls that come before any workspace take an e-mail address in place of an actor. */
+export async function listWorkspaces(
+  services: Services,
+  email: string,
+): Promise<{ workspaces: Workspace[]; isOwner: boolean }> {
+  const isOwner = services.settings.ownerEmails.includes(email);
+  const memberships = await services.ledger.run(listMemberships(email));
+  return { isOwner, workspaces: memberships.filter(({ role }) => isOwner || role).map(({ workspace }) => workspace) };
+}
+
+const newWorkspace = z.strictObject({ name, mode: fields.choice(MODES), timeZone: fields.text(60) });
+
+function timeZoneNamed(typed: string): string {
+  const timeZone = typed.replaceAll(" ", "_");
+  try {
+    // Intl takes "EST" and "-05:00" too, but neither follows daylight saving.
+    if (/\/|^utc$/i.test(timeZone)) return new Intl.DateTimeFormat("en-US", { timeZone }).resolvedOptions().timeZone;
+  } catch {}
+  throw invalid("timeZone", "must be the name of a zone, such as America/Mexico_City or UTC.");
+}
+
+export async function createWorkspace(services: Services, email: string, raw: unknown): Promise<Workspace> {
+  if (!services.settings.ownerEmails.includes(email))
+    throw new Refused("forbidden", "Only an owner can make a workspace.");
+  const input = parseInput(newWorkspace, raw);
+  const chosen = { ...input, timeZone: timeZoneNamed(input.timeZone) };
+  const workspace = { id: randomId("ws"), ...DEFAULTS, ...chosen };
+  const entry = {
+    workspaceId: workspace.id,
+    at: services.now(),
+    actor: email,
+    action: "Made the workspace",
+    after: chosen,
+  };
+  await services.ledger.batch([insertWorkspace(workspace), logChange(entry)]);
+  return workspace;
+}
+
+export const saveWorkspace = operation({
+  allow: ["owner"],
+  input: { name, reviewHours: fields.integer(1, 30 * 24), maxOpenRequests: fields.integer(1, 100_000) },
+  run(services, actor, after) {
+    const before = pick(actor.workspace, ["name", "reviewHours", "maxOpenRequests"]);
+    return commitChange(services, actor, {
+      action: "Changed the workspace",
+      before,
+      after,
+      writes: [updateWorkspace(actor.workspace.id, after)],
+    });
+  },
+});
+
+export const pause = operation({
+  allow: ["approver"],
+  input: {},
+  run(services, actor) {
+    const { id, pausedBy } = actor.workspace;
+    const after = { pausedBy: actor.email };
+    return commitChange(services, actor, {
+      action: "Paused sending",
+      before: { pausedBy },
+      after,
+      writes: [updateWorkspace(id, after)],
+      isUrgent: true,
+    });
+  },
+});
+
+export const unpause = operation({
+  allow: ["admin"],
+  input: {},
+  async run(services, actor): Promise<void> {
+    const { id, pausedBy } = actor.workspace;
+    const after = { pausedBy: null };
+    await commitChange(services, actor, {
+      action: "Resumed sending",
+      before: { pausedBy },
+      after,
+      writes: [updateWorkspace(id, after)],
+    });
+    await hintRefunds(services, await services.ledger.run(hastenHeldUp(reachOf(actor).connectionIds, services.now())));
+  },
+});
+
+export interface Setup {
+  agents: Agent[];
+  credentials: Credential[];
+  /** Owners included. */
+  members: Member[];
+  limits: LimitUse[];
+}
+
+export const getSetup = operation({
+  allow: ["viewer"],
+  input: {},
+  async run(services, { workspace }): Promise<Setup> {
+    const [agents, credentials, members, limits] = await services.ledger.batch([
+      listAgents(workspace.id),
+      listCredentials(workspace.id),
+      listMembers(workspace.id),
+      listLimits(workspace, services.now()),
+    ]);
+    return { agents, credentials, members: withOwners(services, members), limits };
+  },
+});
+
+export const getAudit = operation({
+  allow: ["viewer"],
+  input: {
+    kind: fields.choice(["change", "refusal"]).optional(),
+    cursor: fields.integer(1, Number.MAX_SAFE_INTEGER).optional(),
+  },
+  async run(
+    services,
+    { workspace },
+    { kind = "change", cursor },
+  ): Promise<{ entries: AuditEntry[]; agents: Agent[]; nextCursor?: string }> {
+    const [found, agents] = await services.ledger.batch([
+      listAudit(workspace.id, kind, cursor, AUDIT_PAGE_SIZE + 1),
+      listAgents(workspace.id),
+    ]);
+    const entries = found.slice(0, AUDIT_PAGE_SIZE);
+    return { entries, agents, nextCursor: found.length > AUDIT_PAGE_SIZE ? String(entries.at(-1)?.id) : undefined };
+  },
+});
