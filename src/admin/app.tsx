@@ -12,7 +12,7 @@ import { homeRoutes } from "./home.tsx";
 import { inboxRoutes } from "./inbox.tsx";
 import { refundRoutes } from "./refund/routes.ts";
 import { type ConsoleDoor, render } from "./routing.tsx";
-import { recoveryRoutes } from "./settings/recovery.tsx";
+import { settingsRoutes } from "./settings/routes.ts";
 import { Empty } from "./ui/blocks.tsx";
 import type { Typed } from "./visit.ts";
 
@@ -54,7 +54,7 @@ admin.use(limitBody(64), async (context, next) => {
 homeRoutes(admin);
 inboxRoutes(admin);
 refundRoutes(admin);
-recoveryRoutes(admin);
+settingsRoutes(admin);
 
 admin.all("*", () => {
   throw new Refused("not_found", "There is no such page.");

@@ -1,9 +1,10 @@
 import { formatMoney } from "../core/money.ts";
 import type { RefundRecord } from "../ledger/refund-search.ts";
 import { getInbox } from "../operations/inbox.ts";
+import { pause, unpause } from "../operations/settings/workspaces.ts";
 import { refundPath } from "../operations/views.ts";
 import { ATTENTION_WORDS } from "./refund/words.ts";
-import { type ConsoleApp, type Page, page } from "./routing.tsx";
+import { action, type ConsoleApp, type Page, page } from "./routing.tsx";
 import { Badge, Card, Empty, NextPage, Row, Rows } from "./ui/blocks.tsx";
 import { Customer, StatusBadge, Time, Untrusted } from "./ui/text.tsx";
 
@@ -70,7 +71,9 @@ const inboxPage: Page = async ({ services, actor, base, query }) => {
       )}
       <Card title="Awaiting approval" hint={awaiting.length > 1 && "Soonest expiry first."}>
         {awaiting.length === 0 ? (
-          <Empty title="Nothing waits for approval.">When an agent asks for a refund, it appears here.</Empty>
+          <Empty title="Nothing waits for approval.">
+            When an agent asks for a refund, it appears here. <a href={`${base}/setup`}>Check the set-up</a>
+          </Empty>
         ) : (
           <Rows>
             {awaiting.map((record) => (
@@ -87,4 +90,9 @@ const inboxPage: Page = async ({ services, actor, base, query }) => {
 
 export function inboxRoutes(app: ConsoleApp): void {
   page(app, "/w/:workspaceId", inboxPage);
+  for (const [verb, operation] of Object.entries({ pause, unpause })) {
+    action(app, `/w/:workspaceId/${verb}`, inboxPage, ({ services, actor, base }) =>
+      operation(services, actor).then(() => base),
+    );
+  }
 }

@@ -14,6 +14,8 @@ export interface ConsoleDoor extends Door {
 }
 export type ConsoleApp = Hono<ConsoleDoor>;
 
+const MAX_TRIES = 5;
+
 export interface Screen {
   title: string;
   section?: Section;
@@ -66,15 +68,20 @@ export function action(
   act: (visit: Visit, typed: Typed) => Promise<string | Screen>,
 ): void {
   app.post(path, async (context) => {
-    const visit = await visitOf(context);
-    const { typed } = context.var;
-    try {
-      const next = await act(visit, typed);
-      return typeof next === "string" ? context.redirect(next, 303) : await render(context, visit, next);
-    } catch (error) {
-      const refusal = refusalFor(visit.services, error);
-      const again = { ...visit, rejected: { action: context.req.path, typed, refusal } };
-      return render(context, again, await formPage(again), REFUSAL_STATUS[refusal.code]);
+    const { inSetup, ...typed } = context.var.typed;
+    for (let tries = 1; ; tries++) {
+      const visit = await visitOf(context);
+      try {
+        const next = await act(visit, typed);
+        if (typeof next !== "string") return await render(context, visit, next);
+        return context.redirect(inSetup ? `${visit.base}/setup?done=saved` : next, 303);
+      } catch (error) {
+        const refusal = refusalFor(visit.services, error);
+        // It lost a race and wrote nothing. The member and the settings are read again.
+        if (refusal.code === "busy" && tries < MAX_TRIES) continue;
+        const again = { ...visit, rejected: { action: context.req.path, typed: context.var.typed, refusal } };
+        return render(context, again, await formPage(again), REFUSAL_STATUS[refusal.code]);
+      }
     }
   });
 }

@@ -3,7 +3,7 @@ import { EVENT_TYPES } from "../../src/core/refund.ts";
 import { simulate } from "../simulation/history.ts";
 
 /** A second refund needs a provider that breaks its own contract, and marking a warning as seen moves no money. */
-const NOT_SIMULATED = ["second_refund", "acknowledged", "voted"];
+const NOT_SIMULATED = ["second_refund", "acknowledged"];
 
 it("keeps every promise through 1,000 random histories, which reach every kind of event", {
   timeout: 240_000,

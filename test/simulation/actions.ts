@@ -1,7 +1,12 @@
 /** All that can happen in a history, each with its weight. Details are drawn from the step's own seed. */
+
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/calendar.ts";
 import { cancelRefund, requestRefund } from "../../src/operations/refunds.ts";
 import { approveRefund, checkRefund, getReview, rejectRefund, resolveRefund } from "../../src/operations/review.ts";
+import { setAgentDisabled } from "../../src/operations/settings/agents.ts";
+import { addLimit, changeLimit, saveRule } from "../../src/operations/settings/limits.ts";
+import { removeMember, saveMember } from "../../src/operations/settings/members.ts";
+import { pause, unpause } from "../../src/operations/settings/workspaces.ts";
 import { sweep } from "../../src/queues.ts";
 import { STRIPE_FAULTS } from "../../src/sandbox/stripe/stand-in.ts";
 import { AGENTS, OWNER } from "../support/world.ts";
@@ -49,8 +54,31 @@ function ask(world: ChaoticWorld, request) {
 }
 
 async function approve(world: ChaoticWorld, { id }, services) {
+  const email = world.pick([OWNER, OWNER, ...APPROVERS]);
   const { digest } = await world.as(OWNER, getReview, { id });
-  await world.as(OWNER, approveRefund, { id, digest }, services);
+  await world.as(email, approveRefund, { id, digest }, services);
+}
+
+function byOwner(weight: number, choose): Action {
+  return {
+    weight,
+    act(world) {
+      const [operation, input] = choose(world);
+      world.spawn((services) => world.as(OWNER, operation, input, services));
+    },
+  };
+}
+
+export const APPROVERS = ["first@sample.example", "second@sample.example"];
+
+export function someLimit(world: ChaoticWorld) {
+  const scope = { appliesTo: world.pick([null, null, ...AGENTS]), period: world.pick(["day", "total"]) };
+  return { currency: world.currency, amount: world.pick(["40", "75", "200"]), ...scope };
+}
+
+export function someRule(world: ChaoticWorld) {
+  const [byRuleUpTo, twoApproversAbove, refuseAbove] = ["25", "50", "90"].map((amount) => world.pick([amount, null]));
+  return { currency: world.currency, byRuleUpTo, twoApproversAbove, refuseAbove };
 }
 
 function takeMessage(world: ChaoticWorld) {
@@ -147,14 +175,35 @@ export const ACTIONS: Record<string, Action> = {
     weight: 2,
     act: (world) => world.runners.size > 0 && world.resetObject(world.pick([...world.runners.keys()]), true),
   },
-  pause: {
-    weight: 2,
-    act: (world) =>
-      world.database.all(
-        "update workspaces set paused_by = ?, policy_version = policy_version + 1",
-        world.pick([OWNER, null, null]),
-      ),
+  repeatReport: {
+    weight: 3,
+    act(world) {
+      const report = world.pick(world.reports);
+      if (report) world.spawn((services) => services.refundObject(report.id).execute(report.call));
+    },
   },
+
+  pause: byOwner(2, (world) => [world.pick([pause, unpause, unpause]), {}]),
+  limit: byOwner(2, (world) => {
+    const limit = world.pick(world.database.all("select id from limits"));
+    return limit && world.random() < 0.6
+      ? [changeLimit, { limitId: limit.id, amount: someLimit(world).amount }]
+      : [addLimit, someLimit(world)];
+  }),
+  rule: byOwner(2, (world) => [saveRule, someRule(world)]),
+  member: byOwner(2, (world) => {
+    const email = world.pick(APPROVERS);
+    const ceilings = { [world.currency]: world.pick(["30", ""]) };
+    return world.pick([
+      [removeMember, { email }],
+      [saveMember, { email, role: "approver", ceilings }],
+    ]);
+  }),
+  disableAgent: byOwner(1, (world) => [
+    setAgentDisabled,
+    { agentId: world.pick(AGENTS), disabled: world.random() < 0.6 },
+  ]),
+
   snapshot: {
     weight: 2,
     async act(world) {

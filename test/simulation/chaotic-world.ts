@@ -31,9 +31,12 @@ export class ChaoticWorld extends World {
   faultRate = 0;
   /** With false, gates let everything through. */
   chaotic = false;
+  currency = "usd";
   payments = [];
   /** Every request that was ever tried, by key. */
   requests = new Map();
+  /** Every report that was ever made, to be repeated later. */
+  reports = [];
   saved = null;
   gates = [];
   #tasks = 0;
@@ -80,6 +83,7 @@ export class ChaoticWorld extends World {
     const refundObject = (id) => ({
       execute: async (call) => {
         if (!process.alive) throw new Injected("The process died");
+        if (call.command.type === "report") this.reports.push({ id, call });
         const reply = await this.objectFor(id).execute(call);
         await this.#gate(process);
         if (this.#strikes()) throw new Injected("The object's reply was lost");
@@ -123,6 +127,7 @@ export class ChaoticWorld extends World {
     const response = await super.network(url, init);
     await this.#gate();
     if (this.now - startedAt > PROVIDER_TIMEOUT_MS || this.#strikes()) throw new Injected("The reply was lost");
+    if (init.method === "POST") this.checker.afterSend(init, response);
     return response;
   }
 

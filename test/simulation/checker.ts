@@ -2,11 +2,18 @@
  * Judges a history from outside: by the rows in the database, the requests on the wire and the stand-ins' money.
  * It calls none of the code that it checks.
  */
+import { OWNER } from "../support/world.ts";
+
 const HOUR_MS = 3_600_000;
-const PAID = "('submitting', 'pending', 'outcome_unknown', 'succeeded')";
 const HELD = "('approved', 'submitting', 'pending', 'outcome_unknown')";
 
 const isLive = ({ status }) => status !== "failed" && status !== "canceled";
+
+function takenFromPayment(refund, others, now) {
+  const takes = ({ status, expires_at }) =>
+    status === "awaiting_approval" ? expires_at > now : status === "succeeded" || HELD.includes(`'${status}'`);
+  return others.filter(takes).reduce((sum, other) => sum + other.amount_minor, refund.amount_minor);
+}
 
 export class Checker {
   violations: string[] = [];
@@ -49,7 +56,7 @@ export class Checker {
     const [refund] = this.#all("select * from refunds where id = ?", event.refund_id);
     const [payment] = this.#all("select * from payments where id = ?", event.payment_id);
     const others = this.#all("select * from refunds where payment_id = ? and id <> ?", payment.id, refund.id);
-    if (!this.#known.has(refund.id)) this.#known.set(refund.id, { claims: 0, sends: 0 });
+    if (!this.#known.has(refund.id)) this.#known.set(refund.id, { claims: 0, sends: 0, inDoubt: 0 });
     const known = this.#known.get(refund.id);
     this.reached[event.type] = (this.reached[event.type] ?? 0) + 1;
 
@@ -58,6 +65,7 @@ export class Checker {
     if (event.status === "approved" && (event.type === "approved" || event.type === "requested"))
       this.#checkApproval(step);
     if (event.type === "sent" || event.type === "replayed") this.#checkClaim(step);
+    if (event.type === "not_run" || event.type === "refused") this.#checkCertainty(step);
     if (event.type === "not_run") known.firstSentAt = undefined;
     if (event.type === "deferred") known.deferred = true;
     if (event.type === "returned") known.approval = undefined;
@@ -66,12 +74,7 @@ export class Checker {
   }
 
   #checkRequest({ event, refund, payment, others }) {
-    const open = others.filter((other) =>
-      other.status === "awaiting_approval"
-        ? other.expires_at > event.at
-        : `${PAID}${HELD}`.includes(`'${other.status}'`),
-    );
-    const taken = open.reduce((sum, other) => sum + other.amount_minor, refund.amount_minor);
+    const taken = takenFromPayment(refund, others, event.at);
     this.#expect(taken <= payment.amount_minor, "P4: a request took its payment past its amount");
     this.#expect(
       !others.some(({ status }) => status === "outcome_unknown"),
@@ -79,7 +82,61 @@ export class Checker {
     );
   }
 
-  #checkApproval({ event, refund, payment, known }) {
+  /** "Nothing was refunded" may be concluded only from what came back on the wire. */
+  #checkCertainty({ event, known }) {
+    const isSavedResult = event.type === "refused" && known.sawSavedRefusal;
+    this.#expect(known.inDoubt === 0 || isSavedResult, `P5: ${event.type} was concluded while a send was in doubt`);
+  }
+
+  #checkLimits({ event, refund }) {
+    const today = new Date(event.at).toLocaleDateString("sv", { timeZone: "America/New_York" });
+    const covering = this.#all(
+      "select * from limits where currency = ? and coalesce(agent_id, ?2) = ?2 and coalesce(connection_id, ?3) = ?3",
+      ...[refund.currency, refund.agent_id, refund.connection_id],
+    );
+    for (const limit of covering) {
+      const [{ used }] = this.#all(
+        `select total(amount_minor) as used from refunds
+         where currency = ? and agent_id = coalesce(?, agent_id) and connection_id = coalesce(?, connection_id)
+         and (status in ${HELD} or (status = 'succeeded' and settled_day >= ?))`,
+        ...[limit.currency, limit.agent_id, limit.connection_id, limit.period === "day" ? today : ""],
+      );
+      this.#expect(used <= limit.amount_minor, "P4: an approval took a limit past its amount");
+    }
+    return covering;
+  }
+
+  #checkRules({ event, refund, payment, others }, covering) {
+    const rule = JSON.parse(this.#all("select rules from workspaces")[0].rules)[refund.currency] ?? {};
+    const total = takenFromPayment(refund, others, event.at);
+    const votes = [...new Set(JSON.parse(refund.review).votes)];
+    const members = this.#all("select * from members where role <> 'viewer'");
+    const mayApprove = (email) =>
+      email === OWNER ||
+      members.some(
+        (member) =>
+          member.email === email && (member.ceilings === "{}" || total <= JSON.parse(member.ceilings)[refund.currency]),
+      );
+    this.#expect(votes.every(mayApprove), "P3: a vote counted from someone who may not approve it");
+    this.#expect(total <= (rule.refuseAboveMinor ?? total), "P3: approved above the tier that refuses");
+    this.#expect(
+      votes.length >= 2 || total <= (rule.twoApproversAboveMinor ?? total),
+      "P3: one person approved what needs two",
+    );
+    if (votes.length > 0) return;
+    this.#expect(
+      total <= rule.byRuleUpToMinor && covering.length > 0,
+      "P3: a rule approved outside its tier, or with no limit",
+    );
+    this.#expect(
+      payment.outside_refunds_visible && !others.some((other) => other.amount_minor === refund.amount_minor),
+      "P3: a rule approved a flagged request",
+    );
+  }
+
+  #checkApproval(step) {
+    const { event, refund, payment, known } = step;
+    this.#checkRules(step, this.#checkLimits(step));
     const shown = JSON.parse(payment.listed_refunds).map(({ id }) => id);
     const approvedOn = JSON.parse(refund.review).approval.outsideKeys;
     const unseen = this.#atProvider(payment.id).filter(
@@ -102,6 +159,8 @@ export class Checker {
       this.#expect(!known.deferred || this.wasRestored, "a deferred refund was replayed");
       return;
     }
+    const [agent] = this.#all("select disabled from agents where id = ?", refund.agent_id);
+    this.#expect(!agent.disabled, "a disabled agent's request was sent");
     known.firstSentAt = event.at;
     known.terms = { charge: payment.charge_id, amount: refund.amount_minor };
     this.#expect(
@@ -131,6 +190,7 @@ export class Checker {
     const form = new URLSearchParams(body);
     const known = this.#known.get(id);
     if (!known?.terms) return this.fail("P3: a send with no claim, or under another key");
+    known.inDoubt++;
     this.#expect(++known.sends <= known.claims, "P2: two sends on one claim");
     this.#expect(
       Number(form.get("amount")) === known.terms.amount && form.get("charge") === known.terms.charge,
@@ -141,6 +201,14 @@ export class Checker {
       this.#world.now < known.firstSentAt + 24 * HOUR_MS || this.wasRestored,
       "P2: a key was sent after the provider may have forgotten it",
     );
+  }
+
+  /** When its answer is back. Only a 4xx other than a clash says that this send made no refund. */
+  afterSend({ headers }, response) {
+    const known = this.#known.get(new Headers(headers).get("Idempotency-Key"));
+    if (!known || response.status < 400 || response.status >= 500 || response.status === 409) return;
+    known.inDoubt--;
+    known.sawSavedRefusal ||= response.headers.has("Idempotent-Replayed");
   }
 
   /** An answer to an agent's request, against the first answer to that key. */

@@ -1,12 +1,16 @@
 /** A random history, and how one is played and judged. */
+
 import * as fc from "fast-check";
 import { DAY_MS } from "../../src/core/calendar.ts";
 import { reconcile } from "../../src/operations/recovery.ts";
+import { addLimit, saveRule } from "../../src/operations/settings/limits.ts";
+import { saveMember } from "../../src/operations/settings/members.ts";
+import { unpause } from "../../src/operations/settings/workspaces.ts";
 import { sweep } from "../../src/queues.ts";
 import { STRIPE_FAULTS } from "../../src/sandbox/stripe/stand-in.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
 import { OWNER } from "../support/world.ts";
-import { ACTIONS } from "./actions.ts";
+import { ACTIONS, APPROVERS, someLimit, someRule } from "./actions.ts";
 import { ChaoticWorld, seededRandom } from "./chaotic-world.ts";
 
 const weightedNames = Object.entries(ACTIONS).flatMap(([name, { weight }]) => Array(weight).fill(name));
@@ -39,6 +43,9 @@ async function begin({ seed, faultRate }) {
       world.stripe.scriptFaults(payment, [world.pick(STRIPE_FAULTS), world.pick(STRIPE_FAULTS)]);
     world.payments.push(payment);
   }
+  for (const email of APPROVERS) await world.as(OWNER, saveMember, { email, role: "approver" });
+  if (world.random() < 0.5) await world.as(OWNER, addLimit, someLimit(world));
+  if (world.random() < 0.5) await world.as(OWNER, saveRule, someRule(world));
   return Object.assign(world, { faultRate, chaotic: true });
 }
 
@@ -48,7 +55,7 @@ async function settle(world: ChaoticWorld) {
   for (const payment of world.payments) world.stripe.scriptFaults(payment, []);
   // No webhook helps from here on: everything must be found by watching.
   world.stripe.webhookMode = "drop";
-  database.all("update workspaces set paused_by = null, policy_version = policy_version + 1");
+  await world.as(OWNER, unpause);
   if (world.checker.wasRestored) await world.as(OWNER, reconcile);
 
   for (const days of [0.001, 0.01, 0.2, 1, 1, 15, 31, 1]) {

@@ -109,6 +109,26 @@ export class Gateway {
     return vi.waitFor(check, { timeout: 30_000, interval: 40 });
   }
 
+  /** Adds an agent through the console. */
+  async addAgent(fields = {}, base = this.base) {
+    const defaults = { name: "Test agent", kind: "agent", connectionIds: this.sandbox.stripeConnectionId };
+    const page = await this.submit(`${base}/agents`, `${base}/agents`, { ...defaults, ...fields });
+    const key = /<pre>(rg_\w+_[\w-]{43})<\/pre>/.exec(page.html)?.[1];
+    expect(key, page.text).toBeDefined();
+    return { key, id: (await this.get("/v1/whoami", key)).body.agent.id };
+  }
+
+  async addWorkspace(fields = {}) {
+    const page = await this.submit("/admin/workspaces", "/admin/workspaces", {
+      name: "Second",
+      mode: "test",
+      timeZone: "UTC",
+      ...fields,
+    });
+    expect(page.status, page.text).toBe(303);
+    return page.headers.get("Location").replace("/setup", "");
+  }
+
   /** The amounts that the Stripe stand-in really refunded. */
   paidOut = (payment: { providerPaymentId: string }) =>
     this.sandbox.stripe.refundsOf(payment.providerPaymentId).map(({ amount }) => amount);

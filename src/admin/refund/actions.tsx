@@ -6,7 +6,7 @@ import type { Review } from "../../operations/review.ts";
 import { refundPath } from "../../operations/views.ts";
 import { PROVIDERS } from "../../providers/connect.ts";
 import { Card } from "../ui/blocks.tsx";
-import { Choices, Form, Select, Submit, TextArea } from "../ui/forms.tsx";
+import { Button, Choices, Form, Select, Submit, TextArea } from "../ui/forms.tsx";
 import { Time } from "../ui/text.tsx";
 import { useRole, useVisit } from "../visit.ts";
 
@@ -100,17 +100,23 @@ export function Resolution({ review }: { review: Review }) {
 export function Tools({ review }: { review: Review }) {
   const { refund, status } = review;
   const path = refundPath(refund.id);
-  const isAdmin = useRole("admin");
-  const button = (verb: string, label: string) => (
-    <Form action={`${path}/${verb}`} inline>
-      <Submit>{label}</Submit>
-    </Form>
-  );
   return (
     <div class="tools">
-      {useRole("approver") && (isUnsent(status) || refund.sending.attempt > 0) && button("check", "Check now")}
-      {isAdmin && isUnsent(status) && button("cancel", "Cancel request")}
-      {isAdmin && refund.attention && button("acknowledge", "Mark as seen")}
+      {(isUnsent(status) || refund.sending.attempt > 0) && (
+        <Button action={`${path}/check`} least="approver">
+          Check now
+        </Button>
+      )}
+      {isUnsent(status) && (
+        <Button action={`${path}/cancel`} least="admin">
+          Cancel request
+        </Button>
+      )}
+      {refund.attention && (
+        <Button action={`${path}/acknowledge`} least="admin">
+          Mark as seen
+        </Button>
+      )}
     </div>
   );
 }

@@ -1,9 +1,10 @@
 import type { Job } from "../../ledger/jobs.ts";
 import { getJobs, reconcile } from "../../operations/recovery.ts";
-import { action, type ConsoleApp, type Page, page } from "../routing.tsx";
+import { type ConsoleApp, type Page, page } from "../routing.tsx";
 import { Badge, Banner, Card, Row, Rows } from "../ui/blocks.tsx";
-import { Form, Submit } from "../ui/forms.tsx";
+import { Button } from "../ui/forms.tsx";
 import { Time } from "../ui/text.tsx";
+import { saves, settingsScreen } from "./frame.tsx";
 
 export function JobRow({ job, title, things }: { job: Job; title: string; things: string }) {
   const running = job.problem ? <Badge tone="warn">Retrying</Badge> : <Badge tone="info">Running</Badge>;
@@ -17,7 +18,8 @@ export function JobRow({ job, title, things }: { job: Job; title: string; things
   );
 }
 
-const recoveryPage: Page = async ({ services, actor, base }) => {
+const recoveryPage: Page = async (visit) => {
+  const { services, actor, base } = visit;
   const runs = (await getJobs(services, actor)).filter(({ kind }) => kind === "reconcile");
   const isPaused = services.settings.sendsPaused;
   const body = (
@@ -39,21 +41,19 @@ const recoveryPage: Page = async ({ services, actor, base }) => {
           />
         ))}
       </Rows>
-      {actor.role === "owner" && (
-        <Form action={`${base}/recovery`}>
-          <Submit kind="primary">Reconcile</Submit>
-        </Form>
-      )}
+      <Button action={`${base}/recovery`} least="owner" kind="primary">
+        Reconcile
+      </Button>
     </Card>
   );
   const isRunning = runs.some(({ dueAt }) => dueAt !== null);
-  return { title: "Recovery", body, refresh: isRunning ? { seconds: 2, url: `${base}/recovery` } : undefined };
+  return {
+    ...settingsScreen(visit, "recovery", body),
+    refresh: isRunning ? { seconds: 2, url: `${base}/recovery` } : undefined,
+  };
 };
 
 export function recoveryRoutes(app: ConsoleApp): void {
   page(app, "/w/:workspaceId/recovery", recoveryPage);
-  action(app, "/w/:workspaceId/recovery", recoveryPage, async ({ services, actor, base }) => {
-    await reconcile(services, actor);
-    return `${base}/recovery`;
-  });
+  saves(app, "recovery", "recovery", recoveryPage, reconcile);
 }

@@ -1,4 +1,6 @@
-import type { Child } from "hono/jsx";
+import { type Child, Fragment } from "hono/jsx";
+import type { Role } from "../../core/policy.ts";
+import { useRole, useVisit } from "../visit.ts";
 
 export type Tone = "good" | "warn" | "bad" | "info" | "plain";
 
@@ -103,4 +105,36 @@ export function NextPage({ query, cursor }: { query: Record<string, string | und
       </a>
     </p>
   );
+}
+
+export function Pills({
+  label,
+  links,
+}: {
+  label: string;
+  links: { label: string; href: string; isCurrent: boolean }[];
+}) {
+  return (
+    <nav class="pills" aria-label={label}>
+      {links.map((link) => (
+        <a href={link.href} aria-current={link.isCurrent ? "page" : undefined}>
+          {link.label}
+        </a>
+      ))}
+    </nav>
+  );
+}
+
+/** Folds a form away, unless it was just refused. */
+export function More({ label, action, children }: { label: string; action?: string; children: Child }) {
+  return (
+    <details open={action !== undefined && useVisit().rejected?.action === action}>
+      <summary>{label}</summary>
+      {children}
+    </details>
+  );
+}
+
+export function ForRole({ least, children }: { least: Role; children: Child }) {
+  return useRole(least) ? <Fragment>{children}</Fragment> : null;
 }

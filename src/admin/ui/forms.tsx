@@ -1,26 +1,51 @@
 /** Form controls. After a refusal, each shows exactly what was typed into it. */
+
 import { type Child, createContext, useContext } from "hono/jsx";
+import { hasRole, type Role } from "../../core/policy.ts";
 import { FrameContext, type Rejected } from "../visit.ts";
 
 const RejectedContext = createContext<Rejected | undefined>(undefined);
 
-export function Form({
-  action,
-  hidden = {},
-  inline,
-  children,
-}: {
+/** Forms inside it return to the set-up page. */
+export const InSetup = createContext(false);
+
+interface FormProps {
   action: string;
   hidden?: Record<string, string>;
-  inline?: boolean;
+  /** The role that may use it. */
+  least?: Role;
   children: Child;
-}) {
+}
+
+function useMayUse(least: Role | undefined): boolean {
+  const role = useContext(FrameContext).actor?.role;
+  return !least || (role !== undefined && hasRole(role, least));
+}
+
+function HiddenFields({ action, hidden }: Pick<FormProps, "action" | "hidden">) {
   const { formToken, rejected } = useContext(FrameContext);
+  const inSetup = useContext(InSetup) || (rejected?.action === action && rejected.typed.inSetup);
   return (
-    <form method="post" action={action} class={inline ? "inline" : "stack"}>
-      {Object.entries({ ...hidden, formToken }).map(([name, value]) => (
+    <>
+      {Object.entries({ ...hidden, formToken, ...(inSetup && { inSetup: "1" }) }).map(([name, value]) => (
         <input type="hidden" name={name} value={value} />
       ))}
+    </>
+  );
+}
+
+/** Those who may not use it still see its values. */
+export function Form({ action, hidden, least, children }: FormProps) {
+  const { rejected } = useContext(FrameContext);
+  if (!useMayUse(least))
+    return (
+      <fieldset class="stack" disabled>
+        {children}
+      </fieldset>
+    );
+  return (
+    <form method="post" action={action} class="stack">
+      <HiddenFields action={action} hidden={hidden} />
       <RejectedContext.Provider value={rejected?.action === action ? rejected : undefined}>
         {children}
       </RejectedContext.Provider>
@@ -28,11 +53,24 @@ export function Form({
   );
 }
 
-export function Submit({ kind, children }: { kind?: "primary" | "danger"; children: Child }) {
+type Kind = "primary" | "danger";
+
+export function Submit({ kind, children }: { kind?: Kind; children: Child }) {
   return (
     <button type="submit" class={kind}>
       {children}
     </button>
+  );
+}
+
+/** A form that is only a button. */
+export function Button({ action, hidden, least, kind, children }: FormProps & { kind?: Kind }) {
+  if (!useMayUse(least)) return null;
+  return (
+    <form method="post" action={action} class="inline">
+      <HiddenFields action={action} hidden={hidden} />
+      <Submit kind={kind}>{children}</Submit>
+    </form>
   );
 }
 
@@ -43,10 +81,16 @@ interface FieldProps {
   value?: string;
 }
 
+/** A key pasted in place of its name is not sent back. */
+function echo(name: string, typed: unknown): string {
+  const text = String(typed ?? "");
+  return /secretName$/i.test(name) && !/^\s*provider_/i.test(text) ? "" : text;
+}
+
 function useField(name: string, value = ""): { value: string; invalid: "true" | undefined } {
   const rejected = useContext(RejectedContext);
   return {
-    value: rejected ? String(rejected.typed[name] ?? "") : value,
+    value: rejected ? echo(name, rejected.typed[name]) : value,
     invalid: rejected?.refusal.field === name ? "true" : undefined,
   };
 }

@@ -1,8 +1,14 @@
 import { type Child, useContext } from "hono/jsx";
+import type { Mode } from "../../core/policy.ts";
+import type { Refusal } from "../../core/refusal.ts";
 import { FrameContext, useVisit } from "../visit.ts";
 import { Banner } from "./blocks.tsx";
+import { Button } from "./forms.tsx";
 
-const SECTIONS = { inbox: { label: "Inbox", path: "" } } as const;
+const SECTIONS = {
+  inbox: { label: "Inbox", path: "" },
+  settings: { label: "Settings", path: "/limits" },
+} as const;
 export type Section = keyof typeof SECTIONS;
 
 /** Messages are chosen by key, so that a link cannot put its own words on a page. */
@@ -17,16 +23,52 @@ const DONE = new Map([
   ["saved", "Saved."],
 ]);
 
+export function ModeBadge({ mode }: { mode: Mode }) {
+  return <span class={`mode ${mode}`}>{mode === "live" ? "Live: real money" : "Test mode"}</span>;
+}
+
+function PauseBanners() {
+  const { actor, base, services } = useVisit();
+  const { pausedBy } = actor.workspace;
+  return (
+    <>
+      {services.settings.sendsPaused && (
+        <Banner tone="warn">SENDS_PAUSED is set, so no workspace sends anything.</Banner>
+      )}
+      {pausedBy !== null && (
+        <Banner tone="warn">
+          {pausedBy} paused sending. Approved refunds wait until an admin resumes it.{" "}
+          <Button action={`${base}/unpause`} least="admin">
+            Resume
+          </Button>
+        </Banner>
+      )}
+    </>
+  );
+}
+
+/** A refusal begins with its field's name, which a person should read as words: "twoApproversAbove". */
+function inWords({ detail, field = "" }: Refusal): string {
+  if (!detail.startsWith(`${field} `)) return detail;
+  const words = field.replace(/Ids$/, "s").replace(/[A-Z]/g, " $&").replace(".", " in ").toLowerCase();
+  return words.charAt(0).toUpperCase() + words.slice(1) + detail.slice(field.length);
+}
+
 function WorkspaceBar({ section }: { section?: Section }) {
   const { actor, base } = useVisit();
-  const { name, mode } = actor.workspace;
+  const { name, mode, pausedBy } = actor.workspace;
   return (
     <>
       <div class="bar">
         <a class="workspace" href="/admin/workspaces">
           {name}
         </a>
-        <span class={`mode ${mode}`}>{mode === "live" ? "Live: real money" : "Test mode"}</span>
+        <ModeBadge mode={mode} />
+        {pausedBy === null && (
+          <Button action={`${base}/pause`} least="approver">
+            Pause
+          </Button>
+        )}
       </div>
       <nav class="tabs" aria-label="Main">
         {Object.entries(SECTIONS).map(([key, { label, path }]) => (
@@ -74,7 +116,8 @@ export function Layout({
           )}
         </header>
         <main>
-          {rejected && <Banner tone="bad">{rejected.refusal.detail}</Banner>}
+          {actor && <PauseBanners />}
+          {rejected && <Banner tone="bad">{inWords(rejected.refusal)}</Banner>}
           {message && !rejected && <Banner tone="good">{message}</Banner>}
           <h1>{title}</h1>
           {children}

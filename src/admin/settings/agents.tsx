@@ -1,0 +1,189 @@
+import type { Agent } from "../../core/policy.ts";
+import { Refused } from "../../core/refusal.ts";
+import type { Credential } from "../../ledger/actors.ts";
+import {
+  addAgent,
+  addKey,
+  type NewKey,
+  revokeKey,
+  saveAgent,
+  setAgentDisabled,
+} from "../../operations/settings/agents.ts";
+import { getSetup } from "../../operations/settings/workspaces.ts";
+import { action, type ConsoleApp, type Page, page, type Screen } from "../routing.tsx";
+import { Badge, Banner, Card, Empty, ForRole, Row, Rows } from "../ui/blocks.tsx";
+import { Button, Choices, Form, Input, type Option, Select, Submit } from "../ui/forms.tsx";
+import { Time, Untrusted } from "../ui/text.tsx";
+import { useVisit, type Visit } from "../visit.ts";
+import { saves, settingsScreen } from "./frame.tsx";
+
+const EXPIRIES: Option[] = [
+  ["", "Never"],
+  ...[7, 30, 90, 365].map((days): Option => [String(days), `In ${days} days`]),
+];
+const KINDS: Option[] = [
+  ["agent", "Agent: finds payments and requests refunds"],
+  ["recorder", "Recorder: your backend, which only records payments"],
+];
+
+function ConnectionChoices({ agent }: { agent?: Agent }) {
+  const { connections } = useVisit().actor;
+  const onlyOne = connections.length === 1 ? connections.map(({ id }) => id) : [];
+  return (
+    <Choices
+      name="connectionIds"
+      label="Connections"
+      type="checkbox"
+      options={connections.map(({ id, name }) => [id, name])}
+      values={agent?.connectionIds ?? onlyOne}
+    />
+  );
+}
+
+export function AgentForm() {
+  const { base, actor } = useVisit();
+  if (actor.connections.length === 0)
+    return <p class="hint">Add a connection first: an agent acts only on those that it is given.</p>;
+  return (
+    <Form action={`${base}/agents`}>
+      <div class="fields">
+        <Input name="name" label="Name" placeholder="Support assistant" required />
+        <Select name="kind" label="Kind" options={KINDS} />
+        <Select name="expiresInDays" label="Its key expires" options={EXPIRIES} />
+      </div>
+      <ConnectionChoices />
+      <Submit kind="primary">Add agent</Submit>
+    </Form>
+  );
+}
+
+function StateBadge({ agent }: { agent: Agent }) {
+  return agent.disabled ? <Badge tone="bad">Disabled</Badge> : <Badge tone="plain">{agent.kind}</Badge>;
+}
+
+const agentsPage: Page = async (visit) => {
+  const { services, actor, base } = visit;
+  const { agents } = await getSetup(services, actor);
+  const connectionsOf = (agent: Agent): string =>
+    actor.connections
+      .filter(({ id }) => agent.connectionIds.includes(id))
+      .map(({ name }) => name)
+      .join(", ");
+  return settingsScreen(
+    visit,
+    "agents",
+    <>
+      <Card title="Agents and recorders" hint="None of them can approve a refund, or change a limit or a rule.">
+        {agents.length === 0 && <Empty title="There are no agents yet.">An admin can add one below.</Empty>}
+        <Rows>
+          {agents.map((agent) => (
+            <Row
+              href={`${base}/agents/${agent.id}`}
+              title={agent.name}
+              aside={<StateBadge agent={agent} />}
+              detail={connectionsOf(agent)}
+            />
+          ))}
+        </Rows>
+      </Card>
+      <ForRole least="admin">
+        <Card title="Add an agent">
+          <AgentForm />
+        </Card>
+      </ForRole>
+    </>,
+  );
+};
+
+function CredentialRow({ credential, path }: { credential: Credential; path: string }) {
+  const { id, label, lastUsedAt, expiresAt } = credential;
+  return (
+    <Row
+      title={<Untrusted text={label} />}
+      aside={
+        <Button action={`${path}/revoke`} hidden={{ credentialId: id }} kind="danger" least="admin">
+          Revoke
+        </Button>
+      }
+      detail={
+        <>
+          {lastUsedAt === null ? "Never used" : ["Last used about ", <Time at={lastUsedAt} />]}
+          {expiresAt !== null && [" · Valid until ", <Time at={expiresAt} />]}
+        </>
+      }
+    />
+  );
+}
+
+const agentPage: Page = async (visit) => {
+  const { agents, credentials } = await getSetup(visit.services, visit.actor);
+  const agent = agents.find(({ id }) => id === visit.params.agentId);
+  if (!agent) throw new Refused("not_found", "No such agent.");
+  const path = `${visit.base}/agents/${agent.id}`;
+  const content = (
+    <>
+      {agent.disabled && <Banner tone="warn">This agent is disabled. Its keys open nothing.</Banner>}
+      <Card
+        title="Keys"
+        hint="To rotate, make a new key, switch the agent to it, then revoke the old one. Its requests stay."
+      >
+        <Rows>
+          {credentials
+            .filter(({ agentId }) => agentId === agent.id)
+            .map((credential) => (
+              <CredentialRow credential={credential} path={path} />
+            ))}
+        </Rows>
+        <ForRole least="admin">
+          <Form action={`${path}/keys`}>
+            <Select name="expiresInDays" label="A new key expires" options={EXPIRIES} />
+            <Submit>Make a key</Submit>
+          </Form>
+        </ForRole>
+      </Card>
+      <Card title="Settings">
+        <Form action={path} least="admin">
+          <Input name="name" label="Name" value={agent.name} required />
+          <ConnectionChoices agent={agent} />
+          <Submit kind="primary">Save agent</Submit>
+        </Form>
+        <Button
+          action={`${path}/disabled`}
+          hidden={{ disabled: String(!agent.disabled) }}
+          kind={agent.disabled ? undefined : "danger"}
+          least="admin"
+        >
+          {agent.disabled ? "Enable" : "Disable and cancel its unsent requests"}
+        </Button>
+      </Card>
+    </>
+  );
+  return settingsScreen(visit, "agents", content, agent.name);
+};
+
+function keyScreen(visit: Visit, { agent, key }: NewKey): Screen {
+  const content = (
+    <Card
+      title={`Its ${visit.actor.workspace.mode} key`}
+      hint="Copy it now. It is stored only as a hash, and cannot be shown again."
+    >
+      <pre>{key}</pre>
+      <a href={`${visit.base}/setup`}>See whether it has connected</a>
+    </Card>
+  );
+  return settingsScreen(visit, "agents", content, agent.name);
+}
+
+export function agentRoutes(app: ConsoleApp): void {
+  page(app, "/w/:workspaceId/agents", agentsPage);
+  page(app, "/w/:workspaceId/agents/:agentId", agentPage);
+  action(app, "/w/:workspaceId/agents", agentsPage, async (visit, typed) =>
+    keyScreen(visit, await addAgent(visit.services, visit.actor, typed)),
+  );
+  action(app, "/w/:workspaceId/agents/:agentId/keys", agentPage, async (visit, typed) =>
+    keyScreen(visit, await addKey(visit.services, visit.actor, { ...typed, agentId: visit.params.agentId })),
+  );
+  saves(app, "agents/:agentId", "agents/:agentId", agentPage, saveAgent);
+  saves(app, "agents/:agentId/disabled", "agents/:agentId", agentPage, setAgentDisabled);
+  saves(app, "agents/:agentId/revoke", "agents/:agentId", agentPage, revokeKey);
+}

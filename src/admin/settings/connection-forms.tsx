@@ -1,0 +1,135 @@
+import { type Connection, PROVIDER_NAMES, type ProviderName } from "../../core/policy.ts";
+import { TRANSFER_CHOICES } from "../../operations/settings/connections.ts";
+import { webhookPath } from "../../payments/cues.ts";
+import { PROVIDERS, providerSecret } from "../../providers/connect.ts";
+import { Badge, Facts, More } from "../ui/blocks.tsx";
+import { Choices, Form, Input, type Option, Select, Submit } from "../ui/forms.tsx";
+import { Time } from "../ui/text.tsx";
+import { useVisit } from "../visit.ts";
+
+export const SCOPE_WORDS = {
+  account: "The whole account",
+  recorded: "Only payments that our backend records",
+} as const;
+
+const TRANSFER_WORDS: Record<keyof typeof TRANSFER_CHOICES, string> = {
+  undecided: "Not chosen: refuse such refunds",
+  reverse_both: "Reverse the transfer and refund our fee",
+  reverse_transfer: "Reverse the transfer and keep our fee",
+  reverse_nothing: "Reverse nothing: the platform pays",
+};
+
+function transferChoiceOf(connection: Connection | undefined): string | undefined {
+  return Object.entries(TRANSFER_CHOICES).find(
+    ([, terms]) => JSON.stringify(terms) === JSON.stringify(connection?.transferTerms),
+  )?.[0];
+}
+
+/** The fields that can still be changed after a connection is made. */
+export function ConnectionFields({ provider, connection }: { provider: ProviderName; connection?: Connection }) {
+  const kind = PROVIDERS[provider];
+  const usualSecret = `PROVIDER_${provider}_${useVisit().actor.workspace.mode}`.toUpperCase();
+  return (
+    <div class="fields">
+      <Input name="name" label="Name" value={connection?.name ?? kind.label} required />
+      <Input
+        name="secretName"
+        label="Name of the Worker secret"
+        hint="Its name, never the key itself."
+        value={connection?.secretName ?? usualSecret}
+        required
+      />
+      <Input
+        name="currencies"
+        label="Currencies"
+        value={(connection?.currencies ?? kind.currencies ?? ["usd"]).join(", ")}
+        required
+      />
+      {kind.hasMetadata && (
+        <Input name="orderIdKey" label="Metadata key of the order id" value={connection?.orderIdKey ?? "order_id"} />
+      )}
+      {kind.webhooks && connection && (
+        <Input name="webhookSecretName" label="Name of the webhook secret" value={connection.webhookSecretName ?? ""} />
+      )}
+      {kind.hasConnectedAccounts && (
+        <Select
+          name="transfers"
+          label="For destination charges"
+          options={Object.entries(TRANSFER_WORDS)}
+          value={transferChoiceOf(connection)}
+        />
+      )}
+    </div>
+  );
+}
+
+function NewConnectionForm({ provider, action }: { provider: ProviderName; action: string }) {
+  const kind = PROVIDERS[provider];
+  const scopes: Option[] = Object.entries(SCOPE_WORDS);
+  return (
+    <Form action={action}>
+      <ol class="steps">
+        {kind.secretAdvice.map((advice) => (
+          <li>{advice}</li>
+        ))}
+        <li>
+          Store it with <code>npx wrangler secret put NAME</code>, and give that name below.
+        </li>
+      </ol>
+      <div class="fields">
+        <Input
+          name="accountId"
+          label="Account id"
+          hint={kind.canVerifyAccount ? "The key is checked against it." : "Any fixed label for the account."}
+          required
+        />
+        {kind.hasConnectedAccounts && (
+          <Input
+            name="connectedAccountId"
+            label="Connected account (optional)"
+            hint="For a platform's direct charges."
+          />
+        )}
+      </div>
+      <ConnectionFields provider={provider} />
+      <Choices name="scope" label="What may agents see? This cannot be changed later." type="radio" options={scopes} />
+      <Submit kind="primary">{`Check and add ${kind.label}`}</Submit>
+    </Form>
+  );
+}
+
+export function NewConnectionForms() {
+  const { base } = useVisit();
+  return (
+    <>
+      {PROVIDER_NAMES.map((provider) => (
+        <More label={`Connect ${PROVIDERS[provider].label}`} action={`${base}/providers/${provider}`}>
+          <NewConnectionForm provider={provider} action={`${base}/providers/${provider}`} />
+        </More>
+      ))}
+    </>
+  );
+}
+
+export function WebhookFacts({ connection }: { connection: Connection }) {
+  const { services } = useVisit();
+  const { id, provider, webhookSecretName, lastWebhookAt } = connection;
+  const secret = providerSecret(services, webhookSecretName) ? (
+    <Badge tone="good">Set</Badge>
+  ) : (
+    <Badge tone="warn">Not set</Badge>
+  );
+  return (
+    <Facts
+      rows={[
+        ["Address", <code>{services.settings.publicUrl + webhookPath(id)}</code>],
+        ["Events", <code>{PROVIDERS[provider].webhooks?.eventTypes.join(", ")}</code>],
+        ["Signing secret", [<code>{`npx wrangler secret put ${webhookSecretName}`}</code>, " ", secret]],
+        [
+          "Last signed event",
+          lastWebhookAt === null ? "None yet. Make a payment to send one." : ["About ", <Time at={lastWebhookAt} />],
+        ],
+      ]}
+    />
+  );
+}

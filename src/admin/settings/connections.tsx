@@ -1,0 +1,92 @@
+import type { Connection } from "../../core/policy.ts";
+import { connectionOf } from "../../operations/operation.ts";
+import { addConnection, checkConnection, saveConnection } from "../../operations/settings/connections.ts";
+import { PROVIDERS } from "../../providers/connect.ts";
+import { type ConsoleApp, type Page, page } from "../routing.tsx";
+import { Badge, Banner, Card, Empty, Facts, ForRole, Row, Rows } from "../ui/blocks.tsx";
+import { Button, Form, Submit } from "../ui/forms.tsx";
+import { ConnectionFields, NewConnectionForms, SCOPE_WORDS, WebhookFacts } from "./connection-forms.tsx";
+import { saves, settingsScreen } from "./frame.tsx";
+
+function Health({ connection }: { connection: Connection }) {
+  return connection.problem ? <Badge tone="bad">Not working</Badge> : <Badge tone="good">Working</Badge>;
+}
+
+const connectionsPage: Page = async (visit) => {
+  const { connections } = visit.actor;
+  return settingsScreen(
+    visit,
+    "connections",
+    <>
+      <Card title="Provider accounts">
+        {connections.length === 0 && (
+          <Empty title="No account is connected yet.">An owner can connect one below.</Empty>
+        )}
+        <Rows>
+          {connections.map((connection) => (
+            <Row
+              href={`${visit.base}/connections/${connection.id}`}
+              title={connection.name}
+              aside={<Health connection={connection} />}
+              detail={`${connection.accountId} · ${connection.currencies.join(", ").toUpperCase()}`}
+            />
+          ))}
+        </Rows>
+      </Card>
+      <ForRole least="owner">
+        <Card title="Add a connection">
+          <NewConnectionForms />
+        </Card>
+      </ForRole>
+    </>,
+  );
+};
+
+const connectionPage: Page = async (visit) => {
+  const connection = connectionOf(visit.actor, visit.params.connectionId ?? "");
+  const kind = PROVIDERS[connection.provider];
+  const path = `${visit.base}/connections/${connection.id}`;
+  const content = (
+    <>
+      {connection.problem && <Banner tone="bad">{connection.problem} Nothing is sent until this is fixed.</Banner>}
+      <Card title="Account">
+        <Facts
+          rows={[
+            ["State", <Health connection={connection} />],
+            [kind.label, `${connection.accountId} · ${connection.mode} mode`],
+            ["Through", connection.platformAccountId],
+            ["Agents see", SCOPE_WORDS[connection.scope]],
+            ["Connection id", <code>{connection.id}</code>],
+          ]}
+        />
+        <Button action={`${path}/check`} least="admin">
+          Check the key now
+        </Button>
+      </Card>
+      {kind.webhooks && (
+        <Card
+          title="Webhook"
+          hint={`Add this endpoint in ${kind.label}, with snapshot events. Without it, news takes longer to arrive.`}
+        >
+          <WebhookFacts connection={connection} />
+        </Card>
+      )}
+      <Card title="Settings" hint={kind.secretAdvice.join(" ")}>
+        <Form action={path} least="owner">
+          <ConnectionFields provider={connection.provider} connection={connection} />
+          <Submit kind="primary">Check and save</Submit>
+        </Form>
+      </Card>
+    </>
+  );
+  return settingsScreen(visit, "connections", content, connection.name);
+};
+
+export function connectionRoutes(app: ConsoleApp): void {
+  const one = "connections/:connectionId";
+  page(app, "/w/:workspaceId/connections", connectionsPage);
+  page(app, `/w/:workspaceId/${one}`, connectionPage);
+  saves(app, "providers/:provider", "connections", connectionsPage, addConnection);
+  saves(app, one, one, connectionPage, saveConnection);
+  saves(app, `${one}/check`, one, connectionPage, checkConnection);
+}

@@ -1,0 +1,127 @@
+import { describeLimit, resetsAt, roomMinor } from "../../core/limits.ts";
+import { formatMoney } from "../../core/money.ts";
+import type { Agent, LimitUse } from "../../core/policy.ts";
+import { toTyped } from "../../core/typed-amounts.ts";
+import type { AgentUse } from "../../ledger/usage.ts";
+import { addLimit, changeLimit, getLimits, removeLimit } from "../../operations/settings/limits.ts";
+import { type ConsoleApp, type Page, page } from "../routing.tsx";
+import { Card, Empty, Facts, ForRole, More } from "../ui/blocks.tsx";
+import { Meter } from "../ui/charts.tsx";
+import { Button, Form, Input, type Option, Select, Submit } from "../ui/forms.tsx";
+import { Time } from "../ui/text.tsx";
+import { useRole, useVisit } from "../visit.ts";
+import { currenciesOf, saves, settingsScreen } from "./frame.tsx";
+
+const PERIODS: Option[] = [
+  ["day", "Each day"],
+  ["week", "Each week, from Monday"],
+  ["month", "Each month"],
+  ["total", "In total"],
+];
+
+export function LimitForm({ agents }: { agents: Agent[] }) {
+  const visit = useVisit();
+  const scopes: Option[] = [
+    ["", "All agents together"],
+    ...agents.filter(({ kind }) => kind === "agent").map(({ id, name }): Option => [id, `Agent: ${name}`]),
+    ...visit.actor.connections.map(({ id, name }): Option => [id, `Connection: ${name}`]),
+  ];
+  if (visit.actor.connections.length === 0)
+    return <p class="hint">Add a connection first: a limit is in one of its currencies.</p>;
+  return (
+    <Form action={`${visit.base}/limits`}>
+      <div class="fields">
+        <Input name="amount" label="Amount" placeholder="5,000.00" required />
+        <Select
+          name="currency"
+          label="Currency"
+          options={currenciesOf(visit).map((code) => [code, code.toUpperCase()])}
+        />
+        <Select name="period" label="Period" options={PERIODS} />
+        <Select name="appliesTo" label="Applies to" options={scopes} />
+      </div>
+      <Submit kind="primary">Add limit</Submit>
+    </Form>
+  );
+}
+
+export function useLimitTitle(limit: LimitUse, agents: Agent[]): string {
+  const owner = [...agents, ...useVisit().actor.connections].find(
+    ({ id }) => id === (limit.agentId ?? limit.connectionId),
+  );
+  return `${describeLimit(limit)}, ${owner ? `for ${owner.name}` : "shared"}`;
+}
+
+function LimitCard({ limit, uses, agents }: { limit: LimitUse; uses: AgentUse[]; agents: Agent[] }) {
+  const { base, actor, services } = useVisit();
+  const { currency } = limit;
+  const money = (amountMinor: number): string => formatMoney(amountMinor, currency);
+  const reset = resetsAt(limit, actor.workspace.timeZone, services.now());
+  const nameOf = (agentId: string): string => agents.find(({ id }) => id === agentId)?.name ?? agentId;
+  return (
+    <Card title={useLimitTitle(limit, agents)}>
+      <Meter
+        label={`${money(roomMinor(limit))} left`}
+        total={limit.amountMinor}
+        parts={[limit.spentMinor, limit.heldMinor]}
+      />
+      <Facts
+        rows={[
+          ["Spent", money(limit.spentMinor)],
+          ["Held", money(limit.heldMinor)],
+          ["Left", <strong>{money(roomMinor(limit))}</strong>],
+          ["Resets", reset === null ? "Never" : <Time at={reset} />],
+          ["Used by", uses.map((use) => `${nameOf(use.agentId)}: ${money(use.heldMinor + use.spentMinor)}`).join(", ")],
+        ]}
+      />
+      {useRole("admin") && (
+        <More label="Change" action={`${base}/limits/${limit.id}`}>
+          <Form action={`${base}/limits/${limit.id}`}>
+            <Input
+              name="amount"
+              label={`New amount in ${currency.toUpperCase()}`}
+              value={toTyped(limit.amountMinor, currency)}
+              required
+            />
+            <Submit kind="primary">Save limit</Submit>
+          </Form>
+          <Button action={`${base}/limits/${limit.id}/remove`} kind="danger">
+            Remove limit
+          </Button>
+        </More>
+      )}
+    </Card>
+  );
+}
+
+const limitsPage: Page = async (visit) => {
+  const { limits, uses, agents } = await getLimits(visit.services, visit.actor);
+  const hint =
+    "A limit counts what is held for approved refunds, and what settled in the period. It binds even when a person approves.";
+  return settingsScreen(
+    visit,
+    "limits",
+    <>
+      {limits.length === 0 && (
+        <Empty title="There are no limits yet.">
+          Until an admin adds one, only approvers bound what agents refund.
+        </Empty>
+      )}
+      {limits.map((limit) => (
+        <LimitCard limit={limit} agents={agents} uses={uses.filter(({ limitId }) => limitId === limit.id)} />
+      ))}
+      <ForRole least="admin">
+        <Card title="Add a limit" hint={hint}>
+          <LimitForm agents={agents} />
+        </Card>
+      </ForRole>
+    </>,
+  );
+};
+
+export function limitRoutes(app: ConsoleApp): void {
+  page(app, "/w/:workspaceId/limits", limitsPage);
+  saves(app, "limits", "limits", limitsPage, addLimit);
+  saves(app, "limits/:limitId", "limits", limitsPage, changeLimit);
+  saves(app, "limits/:limitId/remove", "limits", limitsPage, removeLimit);
+}

@@ -1,0 +1,108 @@
+import type { Member } from "../../core/policy.ts";
+import { toTyped } from "../../core/typed-amounts.ts";
+import { describeCeilings, removeMember, saveMember } from "../../operations/settings/members.ts";
+import { getSetup } from "../../operations/settings/workspaces.ts";
+import { action, type ConsoleApp, type Page, page } from "../routing.tsx";
+import { Badge, Card, ForRole, Row, Rows } from "../ui/blocks.tsx";
+import { Button, Form, Input, type Option, Select, Submit } from "../ui/forms.tsx";
+import { useRole, useVisit } from "../visit.ts";
+import { currenciesOf, saves, settingsScreen } from "./frame.tsx";
+
+const CEILING = "ceilings.";
+const VIEWER: Option = ["viewer", "Viewer: reads and exports"];
+const ROLES: Option[] = [
+  ["approver", "Approver: approves, rejects and pauses"],
+  ["admin", "Admin: also manages agents and limits"],
+  VIEWER,
+];
+
+export function MemberForm({ member }: { member?: Member }) {
+  const visit = useVisit();
+  const isOwner = useRole("owner");
+  const currencies = new Set([...currenciesOf(visit), ...Object.keys(member?.ceilings ?? {})]);
+  return (
+    <Form action={`${visit.base}/members`}>
+      <div class="fields">
+        <Input
+          name="email"
+          label="E-mail address"
+          hint="The one they sign in to Access with."
+          value={member?.email}
+          required
+        />
+        <Select name="role" label="Role" options={isOwner ? ROLES : [VIEWER]} value={member?.role} />
+      </div>
+      {isOwner && (
+        <>
+          <div class="fields">
+            {[...currencies].map((code) => (
+              <Input
+                name={CEILING + code}
+                label={`Ceiling in ${code.toUpperCase()}`}
+                placeholder="None"
+                value={toTyped(member?.ceilings[code], code)}
+              />
+            ))}
+          </div>
+          <p class="hint">
+            A ceiling is the most they can approve on one payment. Once they have one, they cannot approve other
+            currencies.
+          </p>
+        </>
+      )}
+      <Submit kind="primary">{member ? "Save person" : "Add person"}</Submit>
+    </Form>
+  );
+}
+
+const membersPage: Page = async (visit) => {
+  const { services, actor, base, query } = visit;
+  const { members } = await getSetup(services, actor);
+  const canChange = ({ role }: Member): boolean =>
+    role !== "owner" && (actor.role === "owner" || (actor.role === "admin" && role === "viewer"));
+  const chosen = members.filter(canChange).find(({ email }) => email === query.email);
+  return settingsScreen(
+    visit,
+    "members",
+    <>
+      <Card title="Members" hint="Cloudflare Access must also let each of them in.">
+        <Rows>
+          {members.map((member) => (
+            <Row
+              href={canChange(member) ? `${base}/members?${new URLSearchParams({ email: member.email })}` : undefined}
+              title={member.email}
+              aside={<Badge tone="plain">{member.role}</Badge>}
+              detail={
+                member.role === "owner"
+                  ? "Set in OWNER_EMAILS"
+                  : describeCeilings(member) && `Up to ${describeCeilings(member)}`
+              }
+            />
+          ))}
+        </Rows>
+      </Card>
+      <ForRole least="admin">
+        <Card title={chosen ? `Change ${chosen.email}` : "Add a person"}>
+          <MemberForm member={chosen} />
+          {chosen && (
+            <Button action={`${base}/members/remove`} hidden={{ email: chosen.email }} kind="danger">
+              Remove person
+            </Button>
+          )}
+        </Card>
+      </ForRole>
+    </>,
+  );
+};
+
+export function memberRoutes(app: ConsoleApp): void {
+  page(app, "/w/:workspaceId/members", membersPage);
+  action(app, "/w/:workspaceId/members", membersPage, async ({ services, actor, base }, { email, role, ...rest }) => {
+    const ceilings = Object.fromEntries(
+      Object.entries(rest).map(([field, amount]) => [field.replace(CEILING, ""), amount]),
+    );
+    await saveMember(services, actor, { email, role, ceilings });
+    return `${base}/members?done=saved`;
+  });
+  saves(app, "members/remove", "members", membersPage, removeMember);
+}

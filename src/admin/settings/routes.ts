@@ -1,0 +1,20 @@
+import type { ConsoleApp } from "../routing.tsx";
+import { agentRoutes } from "./agents.tsx";
+import { auditRoutes } from "./audit.tsx";
+import { connectionRoutes } from "./connections.tsx";
+import { limitRoutes } from "./limits.tsx";
+import { memberRoutes } from "./members.tsx";
+import { recoveryRoutes } from "./recovery.tsx";
+import { ruleRoutes } from "./rules.tsx";
+import { setupRoutes } from "./setup.tsx";
+
+export function settingsRoutes(app: ConsoleApp): void {
+  limitRoutes(app);
+  ruleRoutes(app);
+  agentRoutes(app);
+  memberRoutes(app);
+  connectionRoutes(app);
+  auditRoutes(app);
+  recoveryRoutes(app);
+  setupRoutes(app);
+}

@@ -1,0 +1,86 @@
+import type { Rule } from "../../core/policy.ts";
+import { toTyped } from "../../core/typed-amounts.ts";
+import { saveRule } from "../../operations/settings/limits.ts";
+import { getSetup, saveWorkspace } from "../../operations/settings/workspaces.ts";
+import { type ConsoleApp, type Page, page } from "../routing.tsx";
+import { Banner, Card } from "../ui/blocks.tsx";
+import { Form, Input, Submit } from "../ui/forms.tsx";
+import { currenciesOf, saves, settingsScreen } from "./frame.tsx";
+
+const NO_RULE: Rule = { byRuleUpToMinor: null, twoApproversAboveMinor: null, refuseAboveMinor: null };
+
+const rulesPage: Page = async (visit) => {
+  const { services, actor, base } = visit;
+  const { workspace } = actor;
+  const { limits } = await getSetup(services, actor);
+  const ruleCard = (currency: string) => {
+    const rule = workspace.rules[currency] ?? NO_RULE;
+    const isIdle = rule.byRuleUpToMinor !== null && !limits.some((limit) => limit.currency === currency);
+    return (
+      <Card title={`Refunds in ${currency.toUpperCase()}`}>
+        {isIdle && <Banner tone="warn">No limit covers this currency, so a person still approves everything.</Banner>}
+        <Form action={`${base}/rules/${currency}`} least="owner">
+          <div class="fields">
+            <Input
+              name="byRuleUpTo"
+              label="Approve by rule up to"
+              placeholder="Off"
+              value={toTyped(rule.byRuleUpToMinor, currency)}
+            />
+            <Input
+              name="twoApproversAbove"
+              label="Two approvers above"
+              placeholder="Off"
+              value={toTyped(rule.twoApproversAboveMinor, currency)}
+            />
+            <Input
+              name="refuseAbove"
+              label="Refuse above"
+              placeholder="Off"
+              value={toTyped(rule.refuseAboveMinor, currency)}
+            />
+          </div>
+          <Submit>{`Save ${currency.toUpperCase()} rule`}</Submit>
+        </Form>
+      </Card>
+    );
+  };
+  return settingsScreen(
+    visit,
+    "rules",
+    <>
+      <p class="hint">
+        One person approves unless a tier says otherwise. Tiers judge all the refunds of a payment together, so
+        splitting one gains nothing. A rule approves only while a limit covers the agent and the currency, and never a
+        flagged request.
+      </p>
+      {currenciesOf(visit).map(ruleCard)}
+      <Card title="Workspace">
+        <Form action={`${base}/workspace`} least="owner">
+          <div class="fields">
+            <Input name="name" label="Name" value={workspace.name} required />
+            <Input
+              name="reviewHours"
+              label="Hours until a request expires"
+              value={String(workspace.reviewHours)}
+              required
+            />
+            <Input
+              name="maxOpenRequests"
+              label="Waiting requests per agent"
+              value={String(workspace.maxOpenRequests)}
+              required
+            />
+          </div>
+          <Submit>Save workspace</Submit>
+        </Form>
+      </Card>
+    </>,
+  );
+};
+
+export function ruleRoutes(app: ConsoleApp): void {
+  page(app, "/w/:workspaceId/rules", rulesPage);
+  saves(app, "rules/:currency", "rules", rulesPage, saveRule);
+  saves(app, "workspace", "rules", rulesPage, saveWorkspace);
+}

@@ -1,0 +1,180 @@
+/** Every route and tool against every kind of actor. A route with no row here fails the first test. */
+import { beforeAll, expect, it } from "vitest";
+import { app } from "../../src/app.ts";
+import { formTokenFor } from "../../src/auth/forms.ts";
+import { TOOLS } from "../../src/mcp/tools.ts";
+import { Settings } from "../../src/settings.ts";
+import { useGateway } from "../support/gateway.ts";
+import { callTool, MCP_CLIENTS } from "../support/mcp-clients.ts";
+
+const FORM_SECRET = "permissions";
+const gateway = useGateway({ vars: { FORM_SECRET, PROVIDER_OTHER: "sk_test_other" } });
+
+const OWNER = ["owner"];
+const ADMIN = ["admin", ...OWNER];
+const APPROVER = ["approver", ...ADMIN];
+const VIEWER = ["viewer", ...APPROVER];
+const PEOPLE = ["stranger", "other workspace's admin", ...VIEWER];
+const ANY_AGENT = ["agent", "fellow agent", "other workspace's agent"];
+const OUR_AGENTS = ["agent", "fellow agent"];
+const KEYS = ["recorder", ...ANY_AGENT];
+const EVERYONE = ["nobody", ...PEOPLE, ...KEYS];
+
+const W = "/admin/w/:workspaceId";
+const R = "/admin/refunds/:refundId";
+
+/** Who gets past the check of permission. What they send is empty, so most then get a 400 and change nothing. */
+const TABLE = {
+  "GET /": EVERYONE,
+  "POST /webhooks/:connectionId": EVERYONE,
+  "GET /v1/whoami": KEYS,
+  "GET /v1/payments": ANY_AGENT,
+  "GET /v1/payments/:paymentId": OUR_AGENTS,
+  "POST /v1/payments": ["recorder"],
+  "POST /v1/refunds": ANY_AGENT,
+  "GET /v1/refunds": ANY_AGENT,
+  "GET /v1/refunds/:id": OUR_AGENTS,
+  "POST /v1/refunds/:id/cancel": ["agent"],
+  "POST /mcp": ANY_AGENT,
+
+  "GET /admin/console.css": EVERYONE,
+  "GET /admin": PEOPLE,
+  "GET /admin/workspaces": PEOPLE,
+  "POST /admin/workspaces": OWNER,
+  [`GET ${R}`]: VIEWER,
+  [`POST ${R}/approve`]: APPROVER,
+  [`POST ${R}/reject`]: APPROVER,
+  [`POST ${R}/check`]: APPROVER,
+  [`POST ${R}/cancel`]: ADMIN,
+  [`POST ${R}/resolve`]: ADMIN,
+  [`POST ${R}/acknowledge`]: ADMIN,
+  [`GET ${W}`]: VIEWER,
+  [`POST ${W}/pause`]: APPROVER,
+  [`POST ${W}/unpause`]: ADMIN,
+  [`GET ${W}/limits`]: VIEWER,
+  [`POST ${W}/limits`]: ADMIN,
+  [`POST ${W}/limits/:limitId`]: ADMIN,
+  [`POST ${W}/limits/:limitId/remove`]: ADMIN,
+  [`GET ${W}/rules`]: VIEWER,
+  [`POST ${W}/rules/:currency`]: OWNER,
+  [`POST ${W}/workspace`]: OWNER,
+  [`GET ${W}/agents`]: VIEWER,
+  [`GET ${W}/agents/:agentId`]: VIEWER,
+  [`POST ${W}/agents`]: ADMIN,
+  [`POST ${W}/agents/:agentId`]: ADMIN,
+  [`POST ${W}/agents/:agentId/keys`]: ADMIN,
+  [`POST ${W}/agents/:agentId/disabled`]: ADMIN,
+  [`POST ${W}/agents/:agentId/revoke`]: ADMIN,
+  [`GET ${W}/members`]: VIEWER,
+  [`POST ${W}/members`]: ADMIN,
+  [`POST ${W}/members/remove`]: ADMIN,
+  [`GET ${W}/connections`]: VIEWER,
+  [`GET ${W}/connections/:connectionId`]: VIEWER,
+  [`POST ${W}/providers/:provider`]: OWNER,
+  [`POST ${W}/connections/:connectionId`]: OWNER,
+  [`POST ${W}/connections/:connectionId/check`]: ADMIN,
+  [`GET ${W}/audit`]: VIEWER,
+  [`GET ${W}/recovery`]: VIEWER,
+  [`POST ${W}/recovery`]: OWNER,
+  [`GET ${W}/setup`]: VIEWER,
+};
+
+const TOOL_TABLE = {
+  list_payments: { input: () => ({ query: gateway.sandbox.samplePaymentId }), allowed: OUR_AGENTS },
+  get_refund_status: { input: () => ({ refundId: gateway.sandbox.sampleRefundId }), allowed: OUR_AGENTS },
+  request_refund: {
+    input: () => ({ paymentId: gateway.sandbox.samplePaymentId, requestKey: "table", amountMinor: 1, currency: "usd" }),
+    allowed: OUR_AGENTS,
+  },
+};
+
+const keys = {};
+const emailOf = (person) => `${person.replace(/\W/g, "")}@sample.example`;
+
+beforeAll(async () => {
+  const { sandbox, base } = gateway;
+  const addMember = (at, person, role) =>
+    gateway.submit(`${at}/members`, `${at}/members`, { email: emailOf(person), role });
+  for (const role of ["viewer", "approver", "admin"]) await addMember(base, role, role);
+
+  sandbox.stripe.addKey("sk_test_other", "acct_other");
+  const other = await gateway.addWorkspace();
+  const account = {
+    name: "Other",
+    accountId: "acct_other",
+    secretName: "PROVIDER_OTHER",
+    currencies: "usd",
+    scope: "account",
+  };
+  await gateway.submit(`${other}/connections`, `${other}/providers/stripe`, account);
+  await addMember(other, "other workspace's admin", "admin");
+  const { id: connectionIds } = await sandbox.db.prepare("select id from connections where name = 'Other'").first();
+  Object.assign(keys, {
+    agent: sandbox.agentKey,
+    recorder: sandbox.recorderKey,
+    "fellow agent": (await gateway.addAgent()).key,
+    "other workspace's agent": (await gateway.addAgent({ connectionIds }, other)).key,
+  });
+});
+
+/** Straight at the Worker, with all that the actor could have: the right Origin, and its own form token. */
+async function getsThrough(route, actor) {
+  const { sandbox } = gateway;
+  const [method, pattern] = route.split(" ");
+  const ids = {
+    workspaceId: sandbox.workspaceId,
+    refundId: sandbox.sampleRefundId,
+    id: sandbox.sampleRefundId,
+    paymentId: sandbox.samplePaymentId,
+    connectionId: sandbox.stripeConnectionId,
+    agentId: sandbox.agentId,
+    limitId: "lim_sample",
+    currency: "usd",
+    provider: "stripe",
+  };
+  const email = emailOf(actor);
+  const claims = { iss: sandbox.url, aud: [sandbox.accessAudience], sub: "1", email, exp: Date.now() / 1000 + 60 };
+  const headers = {
+    Origin: sandbox.url,
+    ...(keys[actor] && { Authorization: `Bearer ${keys[actor]}` }),
+    ...(PEOPLE.includes(actor) && { "Cf-Access-Jwt-Assertion": await sandbox.accessToken(claims) }),
+  };
+  // The unknown field stops an allowed change just after its check of permission.
+  const form = new URLSearchParams({
+    formToken: formTokenFor(new Settings({ FORM_SECRET }), email),
+    unknownField: "1",
+  });
+  const body = method === "GET" ? undefined : pattern.startsWith("/admin") ? form : "{}";
+  const { status } = await sandbox.direct(
+    pattern.replace(/:(\w+)/g, (_, name) => ids[name]),
+    { method, headers, body },
+  );
+  expect(status, `${route} as ${actor}`).toBeLessThan(500);
+  return ![401, 403, 404].includes(status);
+}
+
+it("has a row for every route and tool", () => {
+  const isMiddleware = ({ method, path }) => path.endsWith("*") && (method === "ALL" || path === "/v1/*");
+  const routes = app.routes
+    .filter((route) => !isMiddleware(route))
+    .map(({ method, path }) => `${method === "ALL" ? "POST" : method} ${path}`);
+  expect([...new Set(routes)].sort()).toEqual(Object.keys(TABLE).sort());
+  expect(TOOLS.map(({ name }) => name).sort()).toEqual(Object.keys(TOOL_TABLE).sort());
+});
+
+it.each(Object.entries(TABLE))("%s", async (route, allowed) => {
+  const through = [];
+  for (const actor of EVERYONE) if (await getsThrough(route, actor)) through.push(actor);
+  expect(through.sort()).toEqual([...allowed].sort());
+});
+
+it.each(Object.entries(TOOL_TABLE))("the tool %s", async (name, { input, allowed }) => {
+  const through = [];
+  for (const actor of ANY_AGENT) {
+    const client = await MCP_CLIENTS["v2 client, 2026 protocol"](gateway.sandbox.url, keys[actor]);
+    const result = await callTool(client, name, input());
+    if (!result.isError && result.data?.length !== 0) through.push(actor);
+    await client.close();
+  }
+  expect(through).toEqual(allowed);
+});

@@ -1,0 +1,108 @@
+import * as fc from "fast-check";
+import { describe, expect, it } from "vitest";
+import { isoTime, nextPeriodStart, periodStarts, startOfDay } from "../../src/core/calendar.ts";
+import { smallestStepMinor } from "../../src/core/money.ts";
+import { parseAmount, toTyped } from "../../src/core/typed-amounts.ts";
+import { parseWhen } from "../../src/core/typed-dates.ts";
+
+describe("typed amounts", () => {
+  it.each([
+    ["1,000.00", "usd", 100_000],
+    ["$25", "usd", 2500],
+    [" 25 ", "usd", 2500],
+    ["25.5", "usd", 2550],
+    [".50", "usd", 50],
+    ["25,50", "eur", 2550],
+    ["1.000,50 €", "eur", 100_050],
+    ["1\u202f000", "eur", 100_000],
+    ["1'000.50", "chf", 100_050],
+    ["1,00,000", "inr", 10_000_000],
+    ["USD 1,000,000", "usd", 100_000_000],
+    ["MX$80.50", "mxn", 8050],
+    ["¥1,000", "jpy", 1000],
+    ["５００", "jpy", 500],
+    ["18.6", "kwd", 18_600],
+    ["0.250", "kwd", 250],
+    ["0", "usd", 0],
+  ])("reads %j in %s as %d", (typed, currency, amountMinor) => {
+    expect(parseAmount(typed, currency)).toEqual({ amountMinor });
+  });
+
+  it.each([
+    ["1,000", "usd", "two ways"],
+    ["1.000", "usd", "two ways"],
+    ["1.000", "kwd", "two ways"],
+    ["1,000", "kwd", "two ways"],
+    ["1.000", "jpy", "two ways"],
+    ["25.0001", "usd", "too many decimals"],
+    ["1000.000", "usd", "too many decimals"],
+    ["500.5", "jpy", "too many decimals"],
+    ["0.255", "kwd", "multiple of"],
+    ["€25", "usd", "amount of USD"],
+    ["-25", "usd", "amount of USD"],
+    ["1,00,0", "usd", "amount of USD"],
+    ["1.000.00", "usd", "amount of USD"],
+    ["25 50", "usd", "amount of USD"],
+    ["5k", "usd", "amount of USD"],
+    ["$", "usd", "amount of USD"],
+    ["9".repeat(20), "usd", "too large"],
+  ])("does not guess %j in %s", (typed, currency, cause) => {
+    expect(parseAmount(typed, currency)).toEqual({ problem: expect.stringContaining(cause) });
+  });
+
+  it("reads back whatever it puts in a form", () => {
+    const roundTrip = fc.property(fc.nat(9_999_999), fc.constantFrom("usd", "jpy", "kwd", "isk"), (steps, currency) => {
+      const amountMinor = steps * smallestStepMinor(currency);
+      expect(parseAmount(toTyped(amountMinor, currency), currency)).toEqual({ amountMinor });
+    });
+    fc.assert(roundTrip, { seed: 1 });
+  });
+});
+
+describe("typed dates", () => {
+  const read = (text) => parseWhen(text, "America/Los_Angeles", Date.parse("2027-02-01T03:00:00Z"));
+
+  it.each(["2027-01-30", "2027/1/30", "30.01.2027", "1/30/2027", "Jan 30, 2027", "30th January 2027", " Yesterday "])(
+    "reads %j",
+    (text) => {
+      expect(read(text)).toEqual({ day: "2027-01-30" });
+    },
+  );
+
+  it.each(["2027-01-30T10:00:00Z", "2027-01-30 12:00+02:00", "2027-01-30T12:00:00 02:00"])(
+    "reads the time %j",
+    (text) => {
+      expect(read(text)).toEqual({ instant: Date.parse("2027-01-30T10:00:00Z") });
+    },
+  );
+
+  it.each([
+    ["01/02/2027", "two ways"],
+    ["2027-02-30", "not a day"],
+    ["2027-01-30T10:00", "no zone"],
+    ["soon", "must be a date"],
+  ])("does not guess %j", (text, cause) => {
+    expect(read(text)).toEqual({ problem: expect.stringContaining(cause) });
+  });
+});
+
+describe("the calendar", () => {
+  it.each([
+    ["2027-03-14", "America/New_York", "2027-03-14T05:00:00.000Z"],
+    ["2027-03-15", "America/New_York", "2027-03-15T04:00:00.000Z"],
+    ["2026-09-06", "America/Santiago", "2026-09-06T04:00:00.000Z"],
+    ["2027-01-01", "Asia/Kathmandu", "2026-12-31T18:15:00.000Z"],
+    ["2027-01-01", "Pacific/Kiritimati", "2026-12-31T10:00:00.000Z"],
+  ])("starts %s in %s at %s", (day, zone, start) => {
+    expect(isoTime(startOfDay(day, zone))).toBe(start);
+  });
+
+  it("starts weeks on Monday, and knows the length of months", () => {
+    expect(periodStarts("2027-01-03")).toEqual({ day: "2027-01-03", week: "2026-12-28", month: "2027-01-01" });
+    expect(["2027-01-31", "2027-02-01", "2027-12-15"].map((day) => nextPeriodStart("month", day))).toEqual([
+      "2027-02-01",
+      "2027-03-01",
+      "2028-01-01",
+    ]);
+  });
+});
