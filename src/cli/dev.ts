@@ -23,8 +23,18 @@ function parseFolder(text: string): string {
 }
 
 function jsonLine(sandbox: Sandbox, approvalUrl: string): string {
-  const { url, agentKey, recorderKey, adminCookie, stripeUrl, stripeKey } = sandbox;
-  return JSON.stringify({ url, agentKey, recorderKey, adminCookie, stripeUrl, stripeKey, approvalUrl });
+  const { url, agentKey, recorderKey, adminCookie, stripeUrl, stripeKey, clipUrl, clipKey } = sandbox;
+  return JSON.stringify({
+    url,
+    agentKey,
+    recorderKey,
+    adminCookie,
+    stripeUrl,
+    stripeKey,
+    clipUrl,
+    clipKey,
+    approvalUrl,
+  });
 }
 
 function welcome({ url, agentKey, samplePaymentId }: Sandbox, approvalUrl: string): string {

@@ -51,6 +51,21 @@ export const SAMPLE_PAYMENTS = [
   },
 ];
 
+export const SAMPLE_CLIP_PAYMENTS = [
+  {
+    daysAgo: 6,
+    reference: "77120",
+    amountMinor: 48_050,
+    customer: { first_name: "Lucía", last_name: "Hernández (sample)", email: "lucia@sample.example" },
+  },
+  {
+    daysAgo: 1,
+    reference: "77188",
+    amountMinor: 15_000,
+    customer: { first_name: "Mateo", last_name: "García (sample)", email: "mateo@sample.example" },
+  },
+];
+
 /** Waits for approval on the first payment. */
 export const SAMPLE_REQUEST = {
   requestKey: "sample-order-10481-mug",

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { inspect } from "node:util";
 import type { JWTPayload } from "jose";
 import { type AccessSettings, cookieName, SIGN_IN_PATH, sessionFor, signToken } from "./access/credentials.ts";
+import { ClipStandIn } from "./clip/stand-in.ts";
 import { hostStandIn } from "./host-stand-in.ts";
 import { openJournal } from "./journal.ts";
 import { LOOPBACK } from "./loopback.ts";
@@ -13,7 +14,7 @@ import { type Database, type RuntimeOptions, startRuntime } from "./runtime.ts";
 import { seedSandbox } from "./seed.ts";
 import { claimStateFolder, loadSecrets, newSigningKey } from "./state.ts";
 import { ConnectionDropped, StripeStandIn } from "./stripe/stand-in.ts";
-import { OWNER_EMAIL, STRIPE_ACCOUNT_ID, workerVars } from "./worker-vars.ts";
+import { CLIP_ACCOUNT_ID, OWNER_EMAIL, STRIPE_ACCOUNT_ID, workerVars } from "./worker-vars.ts";
 
 export type { SandboxSecrets } from "./state.ts";
 
@@ -37,6 +38,7 @@ export interface Seeded {
   recorderKey: string;
   workspaceId: string;
   stripeConnectionId: string;
+  clipConnectionId: string;
   agentId: string;
   samplePaymentId: string;
   sampleRefundId: string;
@@ -70,6 +72,9 @@ export interface Sandbox extends Seeded, SignIn, WorkerControls {
   stripeUrl: string;
   stripeKey: string;
   stripe: StripeStandIn;
+  clipUrl: string;
+  clipKey: string;
+  clip: ClipStandIn;
   close(): Promise<void>;
 }
 
@@ -80,6 +85,7 @@ const NOT_SEEDED: Seeded = {
   recorderKey: "",
   workspaceId: "",
   stripeConnectionId: "",
+  clipConnectionId: "",
   agentId: "",
   samplePaymentId: "",
   sampleRefundId: "",
@@ -137,7 +143,7 @@ async function assemble(options: SandboxOptions, cleanups: Cleanup[], close: San
   const { path: stateDir, release: releaseState } = claimStateFolder(options.stateDir);
   cleanups.push(releaseState);
   const [secrets, project] = await Promise.all([loadSecrets(stateDir), loadProject()]);
-  const { stripeKey, sessionSecret, accessAudience } = secrets;
+  const { stripeKey, clipKey, sessionSecret, accessAudience } = secrets;
 
   const stripe = new StripeStandIn(openJournal(join(stateDir, "stripe.jsonl")));
   stripe.addKey(stripeKey, STRIPE_ACCOUNT_ID);
@@ -145,13 +151,19 @@ async function assemble(options: SandboxOptions, cleanups: Cleanup[], close: San
   const { url: stripeUrl, close: closeStripe } = await hostStandIn(stripe, { dropsConnection, onError });
   cleanups.push(closeStripe);
 
+  const clip = new ClipStandIn(openJournal(join(stateDir, "clip.jsonl")));
+  clip.addCredential(clipKey, CLIP_ACCOUNT_ID);
+  const { url: clipUrl, close: closeClip } = await hostStandIn(clip, { dropsConnection, onError });
+  cleanups.push(closeClip);
+
   const url = `http://${LOOPBACK}:${port}`;
   const access = { url, port, sessionSecret, audience: accessAudience, signingKey: secrets.accessKey };
-  const vars = { ...workerVars({ url, stripeUrl }, secrets), ...options.vars };
+  const vars = { ...workerVars({ url, stripeUrl, clipUrl }, secrets), ...options.vars };
   releasePort();
   const worker = await startWorker({ project, access, stateDir, vars, onLog }, cleanups);
 
-  const sandbox = { url, accessAudience, stripeUrl, stripeKey, stripe, ...signInHelpers(access), ...worker, close };
+  const providers = { stripeUrl, stripeKey, stripe, clipUrl, clipKey, clip };
+  const sandbox = { url, accessAudience, ...providers, ...signInHelpers(access), ...worker, close };
   const seeded = seed ? await seedSandbox(sandbox, secrets) : NOT_SEEDED;
   if (cronMs > 0) cleanups.push(repeat(cronMs, worker.tickCron, onError));
   return { ...sandbox, ...seeded };

@@ -4,16 +4,16 @@ import { connectionIdFor, digestOf, refundIdFor, sha256Hex } from "../core/ids.t
 import { Ledger, orm, query } from "../ledger/ledger.ts";
 import { agents, connections, credentials, limits, workspaces } from "../ledger/schema.ts";
 import { EVENT_TYPES } from "../providers/stripe/event-types.ts";
-import { SAMPLE_PAYMENTS, SAMPLE_REQUEST } from "./samples.ts";
+import { SAMPLE_CLIP_PAYMENTS, SAMPLE_PAYMENTS, SAMPLE_REQUEST } from "./samples.ts";
 import type { Sandbox, SandboxSecrets, Seeded } from "./sandbox.ts";
-import { STRIPE_ACCOUNT_ID } from "./worker-vars.ts";
+import { CLIP_ACCOUNT_ID, STRIPE_ACCOUNT_ID } from "./worker-vars.ts";
 
 type Unseeded = Omit<Sandbox, keyof Seeded>;
 type Ids = Omit<Seeded, "samplePaymentId" | "sampleRefundId">;
 
 async function setUpWorkspace(ledger: Ledger, ids: Ids): Promise<void> {
-  const { workspaceId, stripeConnectionId, agentId } = ids;
-  const connectionIds = [stripeConnectionId];
+  const { workspaceId, stripeConnectionId, clipConnectionId, agentId } = ids;
+  const connectionIds = [stripeConnectionId, clipConnectionId];
   const caller = { workspaceId, connectionIds, disabled: false, epoch: 0 };
   const key = (secret: string, holder: string) => ({
     id: sha256Hex(secret),
@@ -45,6 +45,18 @@ async function setUpWorkspace(ledger: Ledger, ids: Ids): Promise<void> {
       scope: "account",
       orderIdKey: "order_id",
     }),
+    orm.insert(connections).values({
+      id: clipConnectionId,
+      workspaceId,
+      name: "Clip (stand-in)",
+      provider: "clip",
+      mode: "test",
+      accountId: CLIP_ACCOUNT_ID,
+      currencies: ["mxn"],
+      secretName: "PROVIDER_CLIP_SAMPLE",
+      scope: "account",
+      orderIdKey: "order_id",
+    }),
     orm.insert(agents).values([
       { ...caller, id: agentId, name: "Sample support agent", kind: "agent" },
       { ...caller, id: "agt_sample_backend", name: "Sample backend", kind: "recorder" },
@@ -61,13 +73,18 @@ async function post(sandbox: Unseeded, key: string, path: string, body: object):
   if (!response.ok) throw new Error(`Could not add sample data: ${await response.text()}`);
 }
 
+const timeOf = (daysAgo: number) => Date.now() - daysAgo * 86_400_000;
+
 async function addSamples(sandbox: Unseeded, ids: Ids): Promise<void> {
   const paymentIds = SAMPLE_PAYMENTS.map(({ daysAgo, orderId, ...payment }) => {
-    const created = Date.now() - daysAgo * 86_400_000;
+    const created = timeOf(daysAgo);
     return sandbox.stripe.createPayment(sandbox.stripeKey, { ...payment, created, metadata: { order_id: orderId } })
       .paymentIntentId;
   });
-  for (const providerPaymentId of paymentIds)
+  const clipIds = SAMPLE_CLIP_PAYMENTS.map(({ daysAgo, ...payment }) => {
+    return sandbox.clip.createPayment(sandbox.clipKey, { ...payment, created: timeOf(daysAgo) }).transactionId;
+  });
+  for (const providerPaymentId of [...paymentIds, ...clipIds])
     await post(sandbox, ids.recorderKey, "/v1/payments", { providerPaymentId });
   await post(sandbox, ids.agentKey, "/v1/refunds", { ...SAMPLE_REQUEST, paymentId: paymentIds[0] });
 }
@@ -79,6 +96,7 @@ export async function seedSandbox(sandbox: Unseeded, secrets: SandboxSecrets): P
     recorderKey: secrets.recorderKey,
     workspaceId: `ws_${digestOf("workspace", secrets.agentKey).slice(0, 20)}`,
     stripeConnectionId: connectionIdFor("stripe", STRIPE_ACCOUNT_ID, "test"),
+    clipConnectionId: connectionIdFor("clip", CLIP_ACCOUNT_ID, "test"),
     agentId: "agt_sample_support",
   };
   const url = `${sandbox.url}/webhooks/${ids.stripeConnectionId}`;

@@ -1,4 +1,4 @@
-import { randomBytes } from "node:crypto";
+import { randomBytes, randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
@@ -11,6 +11,7 @@ export interface SandboxSecrets {
   recorderKey: string;
   stripeKey: string;
   stripeWebhookSecret: string;
+  clipKey: string;
   formSecret: string;
   sessionSecret: string;
   accessAudience: string;
@@ -37,6 +38,7 @@ export async function loadSecrets(stateDir: string): Promise<SandboxSecrets> {
     recorderKey: `rg_test_${random("base64url")}`,
     stripeKey: `sk_test_${random("hex")}`,
     stripeWebhookSecret: `whsec_${random("hex")}`,
+    clipKey: `test_${randomUUID()}`,
     formSecret: random("hex"),
     sessionSecret: random("hex"),
     accessAudience: random("hex"),

@@ -150,6 +150,9 @@ test("--json prints one line, and keys and data last across a restart", async ()
   const body = new URLSearchParams({ amount: "1234", currency: "usd", confirm: "true" });
   const paid = await fetch(`${first.stripeUrl}/v1/payment_intents`, { method: "POST", headers: stripeHeaders, body });
   const { id } = await paid.json();
+  const clipHeaders = { Authorization: `Bearer ${first.clipKey}` };
+  const clipSale = { method: "POST", headers: clipHeaders, body: JSON.stringify({ amountMinor: 1234 }) };
+  const { transactionId } = await (await fetch(`${first.clipUrl}/_sandbox/payments`, clipSale)).json();
   first.child.kill();
   const { stdout } = await first.closed;
   expect(stdout).toMatch(/^[^\n]+\n$/);
@@ -165,6 +168,8 @@ test("--json prints one line, and keys and data last across a restart", async ()
   expect(new URL(second.approvalUrl).search).toBe(new URL(first.approvalUrl).search);
   const payment = await fetch(`${second.stripeUrl}/v1/payment_intents/${id}`, { headers: stripeHeaders });
   expect(await payment.json()).toMatchObject({ id, amount: 1234 });
+  const clipPayment = await fetch(`${second.clipUrl}/payments/${transactionId}`, { headers: clipHeaders });
+  expect(await clipPayment.json()).toMatchObject({ id: transactionId, amount: 12.34 });
 });
 
 test("the printed curl line makes a refund request", async () => {
