@@ -10,6 +10,7 @@ import { refusalFor } from "../operations/failures.ts";
 import styles from "./console.css";
 import { homeRoutes } from "./home.tsx";
 import { inboxRoutes } from "./inbox.tsx";
+import { listRoutes } from "./lists.tsx";
 import { refundRoutes } from "./refund/routes.ts";
 import { type ConsoleDoor, render } from "./routing.tsx";
 import { settingsRoutes } from "./settings/routes.ts";
@@ -54,6 +55,7 @@ admin.use(limitBody(64), async (context, next) => {
 homeRoutes(admin);
 inboxRoutes(admin);
 refundRoutes(admin);
+listRoutes(admin);
 settingsRoutes(admin);
 
 admin.all("*", () => {

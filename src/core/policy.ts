@@ -3,7 +3,7 @@
 export const MODES = ["test", "live"] as const;
 export type Mode = (typeof MODES)[number];
 
-export const PROVIDER_NAMES = ["stripe"] as const;
+export const PROVIDER_NAMES = ["stripe", "clip"] as const;
 export type ProviderName = (typeof PROVIDER_NAMES)[number];
 
 /** From least to most. Each role includes those before it. */

@@ -1,15 +1,19 @@
 import { MINUTE_MS } from "../core/calendar.ts";
 import { findConnection } from "../ledger/connections.ts";
-import { claimJob, type Job, type JobKey, listDueJobs, reportJob } from "../ledger/jobs.ts";
+import { claimJob, type Job, type JobKey, listDueJobs, reportJob, startCatchUps } from "../ledger/jobs.ts";
 import { ProviderProblem } from "../providers/provider.ts";
 import { enqueue, type Services } from "../services.ts";
 import type { JobPage } from "./job.ts";
+import { backfillPage, catchUpPage } from "./load-payments.ts";
 import { reconcilePage } from "./reconcile.ts";
 
 const LEASE_MS = 2 * MINUTE_MS;
+const CATCH_UP_EVERY_MS = 5 * MINUTE_MS;
+/** A provider's lists may lag, so each catch-up begins a little before the last one ended. */
+const CATCH_UP_OVERLAP_MS = 2 * MINUTE_MS;
 const RETRY_MS = MINUTE_MS / 2;
 
-const PAGES: Record<Job["kind"], JobPage> = { reconcile: reconcilePage };
+const PAGES: Record<Job["kind"], JobPage> = { reconcile: reconcilePage, backfill: backfillPage, catch_up: catchUpPage };
 
 export function hintJobs(services: Services, keys: readonly JobKey[]): Promise<void> {
   return enqueue(
@@ -38,5 +42,8 @@ export async function runJob(services: Services, key: JobKey): Promise<void> {
 }
 
 export async function sweepJobs(services: Services): Promise<void> {
-  await hintJobs(services, await services.ledger.run(listDueJobs(services.now())));
+  const now = services.now();
+  const catchUps = startCatchUps({ now, everyMs: CATCH_UP_EVERY_MS, overlapMs: CATCH_UP_OVERLAP_MS });
+  const [, due] = await services.ledger.batch([catchUps, listDueJobs(now)]);
+  await hintJobs(services, due);
 }

@@ -19,3 +19,7 @@ export function recordHealth({ id, secretName }: Connection, health: Health): Qu
       .where(and(eq(connections.id, id), eq(connections.secretName, secretName))),
   );
 }
+
+export function listConnectionsTo(provider: Connection["provider"]): Query<Connection[]> {
+  return query(orm.select().from(connections).where(eq(connections.provider, provider)));
+}

@@ -1,7 +1,7 @@
 /** Long work on a connection, done a page at a time. Like a refund, a job is found again by its `dueAt`. */
 import { and, eq, isNotNull, lte, sql } from "drizzle-orm";
-import { first, inList, orm, type Query, query } from "./ledger.ts";
-import { jobs } from "./schema.ts";
+import { first, inList, orm, prepared, type Query, query, type Slots } from "./ledger.ts";
+import { connections, jobs } from "./schema.ts";
 
 export type Job = typeof jobs.$inferSelect;
 export type JobKey = Pick<Job, "connectionId" | "kind">;
@@ -19,6 +19,21 @@ export function startJob(key: JobKey, range: Pick<Job, "from" | "to">, now: numb
       .onConflictDoUpdate({ target, set: { ...fresh, turn: sql`${jobs.turn} + 1` } }),
   );
 }
+
+/** For every connection that covers its whole account, unless its last catch-up is recent or still running. */
+export const startCatchUps = prepared(
+  ({ now, everyMs, overlapMs }: Slots<{ now: number; everyMs: number; overlapMs: number }>) =>
+    orm
+      .insert(jobs)
+      .select(
+        sql`select id, 'catch_up', ${now} - ${everyMs}, ${now}, null, 0, 0, null, ${now}, ${now} from ${connections} where scope = 'account'`,
+      )
+      .onConflictDoUpdate({
+        target: [jobs.connectionId, jobs.kind],
+        set: { from: sql`${jobs.to} - ${overlapMs}`, to: now, count: 0, dueAt: now },
+        setWhere: sql`${jobs.dueAt} is null and ${jobs.to} <= ${now} - ${everyMs}`,
+      }),
+);
 
 /** Null unless the job is due. If the caller dies, it is due again when the lease ends. */
 export function claimJob(key: JobKey, now: number, leaseUntil: number): Query<Job | null> {

@@ -60,6 +60,7 @@ const upsertPayments = prepared(({ rows }: Slots<{ rows: unknown[][] }>) => {
       target: payments.id,
       set: {
         ...Object.fromEntries([...STATE_COLUMNS, "customerName" as const, "customerEmail" as const].map(ifNewer)),
+        providerPaymentId: sql`iif(${incoming.providerPaymentId} = ${payments.chargeId}, ${payments.providerPaymentId}, ${incoming.providerPaymentId})`,
         orderId: sql`iif(${payments.orderIdIsRecorded} > ${incoming.orderIdIsRecorded}, ${payments.orderId}, ${incoming.orderId})`,
         orderIdIsRecorded: sql`max(${payments.orderIdIsRecorded}, ${incoming.orderIdIsRecorded})`,
       },

@@ -262,7 +262,7 @@ export const audit = sqliteTable(
   ],
 );
 
-export const JOB_KINDS = ["reconcile"] as const;
+export const JOB_KINDS = ["reconcile", "backfill", "catch_up"] as const;
 
 export const jobs = sqliteTable(
   "jobs",

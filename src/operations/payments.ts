@@ -4,12 +4,23 @@ import { PAYMENT_NOT_FOUND, Refused } from "../core/refusal.ts";
 import { mergePages } from "../ledger/paging.ts";
 import { findPayment, oldestPaymentAt, searchPayments } from "../ledger/payment-search.ts";
 import { searchRefunds } from "../ledger/refund-search.ts";
-import { fetchPayment } from "../payments/record.ts";
+import { fetchUnseen } from "../payments/on-demand.ts";
+import { fetchPayment, type Recorded } from "../payments/record.ts";
 import { PROVIDERS } from "../providers/connect.ts";
+import { ProviderProblem } from "../providers/provider.ts";
+import type { Services } from "../services.ts";
 import * as fields from "./fields.ts";
-import { connectionOf, invalid, operation, reachOf } from "./operation.ts";
+import { type Actor, connectionOf, invalid, operation, reachOf } from "./operation.ts";
 import { paymentView, refundView } from "./views.ts";
 import type * as Wire from "./wire.ts";
+
+/** Many a name looks like an id, so a provider that cannot be asked does not fail a search. */
+function fetchIfId(services: Services, actor: Actor, query: string): Promise<Recorded | null> {
+  return fetchUnseen(services, actor.connections, query).catch((error: unknown) => {
+    if (error instanceof ProviderProblem) return null;
+    throw error;
+  });
+}
 
 export const listPayments = operation({
   allow: ["agent", "viewer"],
@@ -24,13 +35,14 @@ export const listPayments = operation({
   async run(services, actor, input): Promise<Wire.PaymentList> {
     const reach = reachOf(actor);
     const { query, amountMinor, currency } = input;
-    const filter = {
-      query,
-      amountMinor,
-      currency,
-      ...fields.toWindow(input, actor.workspace.timeZone, services.now()),
-    };
-    const [oldest, ...lists] = await services.ledger.batch([oldestPaymentAt(reach), ...searchPayments(reach, filter)]);
+    const filter = { amountMinor, currency, ...fields.toWindow(input, actor.workspace.timeZone, services.now()) };
+    const search = (text: string | undefined) =>
+      services.ledger.batch([oldestPaymentAt(reach), ...searchPayments(reach, { ...filter, query: text })]);
+    let [oldest, ...lists] = await search(query);
+    const fetched =
+      query !== undefined && !input.cursor && lists.flat().length === 0 && (await fetchIfId(services, actor, query));
+    if (fetched) [oldest, ...lists] = await search(fetched.payment.id);
+
     const page = mergePages(lists, filter.limit, ({ payment }) => ({ at: payment.paidAt, id: payment.id }));
     return {
       data: page.rows.map((record) => paymentView(services, actor, record)),
@@ -46,7 +58,8 @@ export const getPayment = operation({
   async run(services, actor, { paymentId }): Promise<Wire.PaymentWithRefunds> {
     const reach = reachOf(actor);
     const refundsOfPayment = searchRefunds(reach, { paymentId, limit: MAX_REQUESTS_PER_PAYMENT }, services.now());
-    const [record, ...refunds] = await services.ledger.batch([findPayment(reach, paymentId), ...refundsOfPayment]);
+    const [stored, ...refunds] = await services.ledger.batch([findPayment(reach, paymentId), ...refundsOfPayment]);
+    const record = stored ?? (await fetchUnseen(services, actor.connections, paymentId));
     if (!record) throw Refused.from(PAYMENT_NOT_FOUND);
     return {
       ...paymentView(services, actor, record),
@@ -80,7 +93,7 @@ export const recordPayment = operation({
     }
     const [connection] = candidates;
     const result = connection
-      ? await fetchPayment(services, providerPaymentId, { connection, orderId, addsNew: true })
+      ? await fetchPayment(services, providerPaymentId, { connection, orderId })
       : PAYMENT_NOT_FOUND;
     if (result === PAYMENT_NOT_FOUND) {
       const detail = "The provider has no payment with that providerPaymentId. Check the id, the account and the mode.";

@@ -1,4 +1,5 @@
 /** Requesting and reading refunds. */
+
 import { z } from "zod";
 import { SECOND_MS } from "../core/calendar.ts";
 import { isRefundId, refundIdFor } from "../core/ids.ts";
@@ -8,6 +9,7 @@ import { REFUND_NOT_FOUND, Refused } from "../core/refusal.ts";
 import { logRefusal } from "../ledger/audit.ts";
 import { mergePages } from "../ledger/paging.ts";
 import { findRefund, listEvents, type RefundRecord, searchRefunds } from "../ledger/refund-search.ts";
+import { fetchUnseen } from "../payments/on-demand.ts";
 import type { Outcome } from "../refunds/protocol.ts";
 import { logFailure, type Services } from "../services.ts";
 import * as fields from "./fields.ts";
@@ -37,6 +39,16 @@ export async function readRefund(
   if (!record || !reachOf(actor).connectionIds.includes(record.refund.connectionId))
     throw Refused.from(REFUND_NOT_FOUND);
   return { ...record, events };
+}
+
+async function submit(services: Services, actor: AgentActor, request: RequestCommand): Promise<Outcome> {
+  try {
+    return await command(services, actor, request.refundId, request);
+  } catch (error) {
+    const isUnseen = error instanceof Refused && error.refusal.code === "payment_not_found";
+    if (!isUnseen || !(await fetchUnseen(services, actor.connections, request.submitted.paymentId))) throw error;
+    return command(services, actor, request.refundId, request);
+  }
 }
 
 async function auditRefusal(
@@ -92,7 +104,7 @@ export const requestRefund = operation({
       connectionIds: reachOf(actor).connectionIds,
     };
     try {
-      const outcome = await command(services, actor, request.refundId, request);
+      const outcome = await submit(services, actor, request);
       const view = refundView(services, actor.workspace.mode, outcome);
       if (outcome.changed) return { ...view, replayed: false };
       return {

@@ -1,10 +1,11 @@
 /** Webhooks. A signed one makes us read the provider; nothing in it is believed. */
 
 import { MINUTE_MS } from "../core/calendar.ts";
-import { isRefundId } from "../core/ids.ts";
+import { isRefundId, paymentIdFor } from "../core/ids.ts";
 import type { Connection } from "../core/policy.ts";
 import { Refused } from "../core/refusal.ts";
 import { findConnection, recordHealth } from "../ledger/connections.ts";
+import { findPayments } from "../ledger/payment-search.ts";
 import { listProviderStatuses } from "../ledger/upkeep.ts";
 import { PROVIDERS, providerSecret } from "../providers/connect.ts";
 import type { Cue } from "../providers/provider.ts";
@@ -79,9 +80,10 @@ export async function refreshPayment(
   services: Services,
   { connectionId, chargeId, providerRefundId }: PaymentCue,
 ): Promise<void> {
-  const connection = await services.ledger.run(findConnection(connectionId));
-  if (!connection) return;
-  const recorded = await fetchPayment(services, chargeId, { connection, addsNew: connection.scope === "account" });
+  const ids = [paymentIdFor(connectionId, chargeId)];
+  const [connection, [known]] = await services.ledger.batch([findConnection(connectionId), findPayments({ ids })]);
+  if (!connection || (!known && connection.scope !== "account")) return;
+  const recorded = await fetchPayment(services, chargeId, { connection });
   if ("code" in recorded || providerRefundId === null) return;
   // One of ours after all, whose metadata someone removed.
   const ours = recorded.refunds.filter((refund) => refund.providerRefundId === providerRefundId);

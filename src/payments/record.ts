@@ -22,8 +22,6 @@ export interface Recording {
   readAt: number;
   /** From the merchant's backend. It outranks the provider's. */
   orderId?: string;
-  /** False only refreshes payments that are already recorded. */
-  addsNew: boolean;
 }
 
 function whyNotRecordable(connection: Connection, reading: PaymentReading): Refusal | null {
@@ -45,6 +43,10 @@ function toPayment(
   const text = (value: string | null): string | null => value?.trim().slice(0, MAX_TEXT_LENGTH) || null;
   const previous = known?.payment ?? null;
   const recordedOrderId = orderId ?? (previous?.orderIdIsRecorded ? previous.orderId : null);
+  // Read under its lesser name, a payment may come without facts that are already known, so those stay.
+  if (previous && reading.providerPaymentId === reading.chargeId && previous.providerPaymentId !== previous.chargeId) {
+    return { ...previous, orderId: recordedOrderId ?? previous.orderId, orderIdIsRecorded: recordedOrderId !== null };
+  }
   return {
     id: paymentIdFor(connection.id, reading.chargeId),
     workspaceId: connection.workspaceId,
@@ -75,7 +77,7 @@ export async function recordReadings(
 
   const changes = readings.flatMap((reading) => {
     const known = knownById.get(idOf(reading));
-    if (!known && (!recording.addsNew || whyNotRecordable(recording.connection, reading))) return [];
+    if (!known && whyNotRecordable(recording.connection, reading)) return [];
     return [
       {
         payment: toPayment(reading, known, recording),

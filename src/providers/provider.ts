@@ -37,6 +37,8 @@ export interface Provider {
   /** One HTTP attempt, under the refund's id as the idempotency key. */
   send(refund: Refund, payment: Pick<Payment, "chargeId" | "providerPaymentId">): Promise<SendResult>;
   lookUp(refund: Refund, providerRefundId: string): Promise<ProviderRefund | null>;
+  /** What its webhooks said of older payments and of refunds. Absent if it keeps no such log. */
+  listCues?(range: ListRange): Promise<Listed<Cue>>;
   /** Absent if the provider cannot list refunds. */
   listRefunds?(range: ListRange): Promise<Listed<ProviderRefund>>;
 }
@@ -63,7 +65,7 @@ export interface ProviderKind {
   checkSteps: string[];
   isPaymentId(text: string): boolean;
   secretProblem(secret: string, mode: Mode): string | null;
-  open(connection: Connection, secret: string, services: Pick<Services, "settings" | "fetch">): Provider;
+  open(connection: Connection, secret: string, services: Pick<Services, "settings" | "fetch" | "now">): Provider;
   webhooks?: {
     eventTypes: string[];
     /** Throws if the signature is wrong. Null if the event is not about this connection. */

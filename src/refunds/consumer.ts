@@ -54,10 +54,7 @@ async function readProvider(
 
 async function observe(provider: Provider, { refund, payment, task }: Outcome): Promise<Observation> {
   if (task === "look_up" && refund.providerRefundId !== null) {
-    const found = await provider.lookUp(refund, refund.providerRefundId);
-    return found
-      ? { kind: "refund", refund: found }
-      : { kind: "problem", cause: "The provider cannot find this refund." };
+    return { kind: "refund", refund: await provider.lookUp(refund, refund.providerRefundId) };
   }
   const reading = await provider.readPayment(payment.providerPaymentId);
   if (reading?.chargeId === payment.chargeId && reading.currency === payment.currency)

@@ -38,6 +38,7 @@ export function PaymentFacts({ review }: { review: Review }) {
               {money(payment.amountMinor)} on <Time at={payment.paidAt} />
               <small>
                 <a href={`${useVisit().base}/payments/${payment.id}`}>{payment.providerPaymentId}</a>
+                {payment.chargeId !== payment.providerPaymentId && ` · ${payment.chargeId}`}
               </small>
             </>,
           ],

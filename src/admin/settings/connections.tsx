@@ -1,12 +1,14 @@
 import type { Connection } from "../../core/policy.ts";
+import { backfill, getJobs } from "../../operations/jobs.ts";
 import { connectionOf } from "../../operations/operation.ts";
 import { addConnection, checkConnection, saveConnection } from "../../operations/settings/connections.ts";
 import { PROVIDERS } from "../../providers/connect.ts";
 import { type ConsoleApp, type Page, page } from "../routing.tsx";
 import { Badge, Banner, Card, Empty, Facts, ForRole, Row, Rows } from "../ui/blocks.tsx";
-import { Button, Form, Submit } from "../ui/forms.tsx";
+import { Button, Form, Input, Submit } from "../ui/forms.tsx";
 import { ConnectionFields, NewConnectionForms, SCOPE_WORDS, WebhookFacts } from "./connection-forms.tsx";
 import { saves, settingsScreen } from "./frame.tsx";
+import { JobRow } from "./recovery.tsx";
 
 function Health({ connection }: { connection: Connection }) {
   return connection.problem ? <Badge tone="bad">Not working</Badge> : <Badge tone="good">Working</Badge>;
@@ -46,6 +48,8 @@ const connectionPage: Page = async (visit) => {
   const connection = connectionOf(visit.actor, visit.params.connectionId ?? "");
   const kind = PROVIDERS[connection.provider];
   const path = `${visit.base}/connections/${connection.id}`;
+  const jobs = (await getJobs(visit.services, visit.actor)).filter((job) => job.connectionId === connection.id);
+  const [loading, catchUp] = ["backfill", "catch_up"].map((wanted) => jobs.find((job) => job.kind === wanted));
   const content = (
     <>
       {connection.problem && <Banner tone="bad">{connection.problem} Nothing is sent until this is fixed.</Banner>}
@@ -63,6 +67,23 @@ const connectionPage: Page = async (visit) => {
           Check the key now
         </Button>
       </Card>
+      {connection.scope === "account" && (
+        <Card
+          title="Payments"
+          hint="New payments arrive by themselves. Load older ones so that agents can find them by name or order."
+        >
+          <Rows>
+            {loading && <JobRow job={loading} title="Older payments" things="payments loaded" />}
+            {catchUp && <JobRow job={catchUp} title="Latest catch-up" things="payments read" />}
+          </Rows>
+          <ForRole least="owner">
+            <Form action={`${path}/backfill`}>
+              <Input type="date" name="from" label="Load payments from" required />
+              <Submit>Load payments</Submit>
+            </Form>
+          </ForRole>
+        </Card>
+      )}
       {kind.webhooks && (
         <Card
           title="Webhook"
@@ -88,5 +109,6 @@ export function connectionRoutes(app: ConsoleApp): void {
   page(app, `/w/:workspaceId/${one}`, connectionPage);
   saves(app, "providers/:provider", "connections", connectionsPage, addConnection);
   saves(app, one, one, connectionPage, saveConnection);
+  saves(app, `${one}/backfill`, one, connectionPage, backfill);
   saves(app, `${one}/check`, one, connectionPage, checkConnection);
 }

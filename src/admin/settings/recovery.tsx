@@ -1,5 +1,5 @@
 import type { Job } from "../../ledger/jobs.ts";
-import { getJobs, reconcile } from "../../operations/recovery.ts";
+import { getJobs, reconcile } from "../../operations/jobs.ts";
 import { type ConsoleApp, type Page, page } from "../routing.tsx";
 import { Badge, Banner, Card, Row, Rows } from "../ui/blocks.tsx";
 import { Button } from "../ui/forms.tsx";

@@ -7,6 +7,8 @@ import { Button } from "./forms.tsx";
 
 const SECTIONS = {
   inbox: { label: "Inbox", path: "" },
+  refunds: { label: "Refunds", path: "/refunds" },
+  payments: { label: "Payments", path: "/payments" },
   settings: { label: "Settings", path: "/limits" },
 } as const;
 export type Section = keyof typeof SECTIONS;
@@ -48,7 +50,7 @@ function PauseBanners() {
 }
 
 /** A refusal begins with its field's name, which a person should read as words: "twoApproversAbove". */
-function inWords({ detail, field = "" }: Refusal): string {
+export function inWords({ detail, field = "" }: Refusal): string {
   if (!detail.startsWith(`${field} `)) return detail;
   const words = field.replace(/Ids$/, "s").replace(/[A-Z]/g, " $&").replace(".", " in ").toLowerCase();
   return words.charAt(0).toUpperCase() + words.slice(1) + detail.slice(field.length);

@@ -2,7 +2,7 @@
 import { isSameRefund, stateFrom } from "../balance.ts";
 import type { ProviderRefund } from "../payment.ts";
 import type { Attention, ProviderAnswer, Refund } from "../refund.ts";
-import { DEFERRAL_MS, isDue, READ_LIFETIME_MS } from "../schedule.ts";
+import { DEFERRAL_MS, isDue, READ_LIFETIME_MS, RESOLVE_AFTER_MS } from "../schedule.ts";
 import { replay, sendFirst } from "./sending.ts";
 import { change, lookAgainLater, unchanged } from "./step.ts";
 import type { Decision, Existing, ObserveCommand, SendResult, Step } from "./types.ts";
@@ -72,6 +72,19 @@ export function report(situation: Existing, attempt: number, result: SendResult,
   return change(situation, { status: "outcome_unknown", sending }, { type: "unanswered", answer }, now);
 }
 
+/** A pending refund that can no longer be read would wait for ever, so it goes to a person. */
+function afterEmptyLookup(situation: Existing, now: number): Decision | null {
+  const { refund } = situation;
+  if (refund.status === "outcome_unknown") return replay(situation, now);
+  if (refund.status !== "pending" || now < refund.statusSince + RESOLVE_AFTER_MS) return null;
+  const changes: Partial<Refund> = {
+    status: "outcome_unknown",
+    providerStatus: null,
+    sending: { ...refund.sending, replayBarred: true },
+  };
+  return change(situation, changes, { type: "unanswered", detail: "The provider no longer shows this refund." }, now);
+}
+
 export function observe(situation: Existing, command: ObserveCommand, now: number): Decision {
   const { refund, payment, siblings } = situation;
   const { observation, readAt } = command;
@@ -82,6 +95,7 @@ export function observe(situation: Existing, command: ObserveCommand, now: numbe
 
   const noNews = isDue(refund, now) || refund.waitingOn ? lookAgainLater(situation, null, now) : unchanged(situation);
   if (observation.kind === "refund") {
+    if (observation.refund === null) return afterEmptyLookup(situation, now) ?? noNews;
     const isNews = observation.refund.status !== refund.providerStatus;
     return isNews ? recordRefund(situation, observation.refund, {}, now) : noNews;
   }

@@ -25,7 +25,8 @@ export type SendResult =
 
 export type Observation =
   | { kind: "payment"; reading: PaymentReading }
-  | { kind: "refund"; refund: ProviderRefund }
+  /** Null if the provider does not show the refund, which proves nothing. */
+  | { kind: "refund"; refund: ProviderRefund | null }
   | { kind: "problem"; cause: string };
 
 export interface RequestCommand {

@@ -2,11 +2,11 @@ import { z } from "zod";
 import { connectionIdFor } from "../../core/ids.ts";
 import { type Connection, PROVIDER_NAMES, type TransferTerms } from "../../core/policy.ts";
 import { Refused } from "../../core/refusal.ts";
-import { findConnection } from "../../ledger/connections.ts";
+import { findConnection, listConnectionsTo } from "../../ledger/connections.ts";
 import { pick } from "../../ledger/ledger.ts";
 import { insertConnection, updateConnection } from "../../ledger/policy.ts";
 import { hastenHeldUp } from "../../ledger/upkeep.ts";
-import { openChecked, PROVIDER_SECRET_NAME, PROVIDERS, withProvider } from "../../providers/connect.ts";
+import { openChecked, PROVIDER_SECRET_NAME, PROVIDERS, providerSecret, withProvider } from "../../providers/connect.ts";
 import { type ProviderKind, ProviderProblem } from "../../providers/provider.ts";
 import { hintRefunds } from "../../refunds/sweeper.ts";
 import type { Services } from "../../services.ts";
@@ -72,11 +72,22 @@ function settingsFrom(
   };
 }
 
+/** Where the account cannot be verified, two labels for one credential would make each payment refundable twice. */
+async function refuseTwin(services: Services, { id, provider, secretName }: Connection): Promise<void> {
+  const secret = providerSecret(services, secretName);
+  if (PROVIDERS[provider].canVerifyAccount || secret === null) return;
+  const others = await services.ledger.run(listConnectionsTo(provider));
+  if (others.some((other) => other.id !== id && providerSecret(services, other.secretName) === secret)) {
+    throw invalid("secretName", "holds a credential that another connection already uses.");
+  }
+}
+
 /** Asks the provider afresh, whatever passed before. */
 async function verified(
   services: Services,
   connection: Connection,
 ): Promise<Pick<Connection, "secretFingerprint" | "problem">> {
+  await refuseTwin(services, connection);
   try {
     const { fingerprint } = await openChecked(services, { ...connection, secretFingerprint: null });
     return { secretFingerprint: fingerprint, problem: null };

@@ -4,9 +4,11 @@ import type { SendResult } from "../../core/machine/types.ts";
 import type { Payment, PaymentReading, ProviderRefund } from "../../core/payment.ts";
 import type { Connection } from "../../core/policy.ts";
 import type { Refund } from "../../core/refund.ts";
-import { type Listed, type ListRange, type Provider, ProviderProblem } from "../provider.ts";
+import { type Cue, type Listed, type ListRange, type Provider, ProviderProblem } from "../provider.ts";
 import { NotFound, problemOf, resultOfError } from "./errors.ts";
+import { EVENT_TYPES } from "./event-types.ts";
 import { REFUND_ID_KEY, toProviderRefund, toReading, toUnpaidReading } from "./objects.ts";
+import { cueOf } from "./webhooks.ts";
 
 const PAGE_SIZE = 100;
 const MAX_REFUND_PAGES = 50;
@@ -102,6 +104,13 @@ export class StripeAccount implements Provider {
   async listRefunds(range: ListRange): Promise<Listed<ProviderRefund>> {
     const page = await read("list", this.#api.refunds.list(pageParameters(range), this.#options));
     return { items: page.data.map(toProviderRefund), cursor: cursorAfter(page) };
+  }
+
+  async listCues(range: ListRange): Promise<Listed<Cue>> {
+    // New payments are in the list of charges, which needs no read for each.
+    const types = EVENT_TYPES.filter((type) => type !== "charge.succeeded");
+    const page = await read("list", this.#api.events.list({ ...pageParameters(range), types }, this.#options));
+    return { items: page.data.flatMap((event) => cueOf(event) ?? []), cursor: cursorAfter(page) };
   }
 
   async lookUp(_refund: Refund, providerRefundId: string): Promise<ProviderRefund | null> {

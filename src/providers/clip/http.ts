@@ -1,0 +1,70 @@
+/** Calls to Clip's two hosts, which take three kinds of authorization between them. */
+import type { z } from "zod";
+import { PROVIDER_TIMEOUT_MS } from "../../core/schedule.ts";
+import type { Services } from "../../services.ts";
+import { ProviderProblem } from "../provider.ts";
+
+export type Api = "refunds" | "checkout" | "transactions";
+
+export interface Answer {
+  status: number;
+  /** Undefined if it was not JSON. */
+  body: unknown;
+}
+
+export class ClipHttp {
+  readonly #secret: string;
+  readonly #services: Pick<Services, "settings" | "fetch">;
+
+  constructor(secret: string, services: Pick<Services, "settings" | "fetch">) {
+    this.#secret = secret;
+    this.#services = services;
+  }
+
+  #authorization(api: Api): string {
+    const [apiKey, liveSecret] = this.#secret.split(":");
+    return liveSecret === undefined || api === "checkout" ? `Bearer ${apiKey}` : `Basic ${btoa(this.#secret)}`;
+  }
+
+  /** Null if no answer came. */
+  async call(api: Api, path: string, post?: { body: object; key: string }): Promise<Answer | null> {
+    const { settings, fetch } = this.#services;
+    const host =
+      api === "transactions"
+        ? (settings.optional("CLIP_GATEWAY_URL") ?? "https://api-gw.payclip.com")
+        : (settings.optional("CLIP_API_URL") ?? "https://api.payclip.com");
+    const headers = {
+      Authorization: this.#authorization(api),
+      // Clip's firewall turns some default agents away.
+      "User-Agent": "Refundgate",
+      Accept:
+        api === "transactions" ? `application/vnd.com.payclip.v${path.includes("?") ? 2 : 1}+json` : "application/json",
+      ...(post && { "Content-Type": "application/json", "idempotency-key": post.key }),
+    };
+    try {
+      const response = await fetch(host.replace(/\/$/, "") + path, {
+        method: post ? "POST" : "GET",
+        headers,
+        body: post && JSON.stringify(post.body),
+        redirect: "manual",
+        signal: AbortSignal.timeout(PROVIDER_TIMEOUT_MS),
+      });
+      return { status: response.status, body: await response.json().catch(() => undefined) };
+    } catch {
+      return null;
+    }
+  }
+
+  /** Null for a 404. */
+  async read<Shape extends z.ZodType>(api: Api, path: string, shape: Shape): Promise<z.output<Shape> | null> {
+    const answer = await this.call(api, path);
+    if (!answer) throw new ProviderProblem("Clip could not be reached.", false);
+    if (answer.status === 404) return null;
+    if (answer.status === 401 || answer.status === 403) {
+      throw new ProviderProblem(`Clip does not accept the credential for its ${api} API (${answer.status}).`, true);
+    }
+    const parsed = shape.safeParse(answer.body);
+    if (answer.status === 200 && parsed.success) return parsed.data;
+    throw new ProviderProblem(`Clip's answer (${answer.status}) could not be read.`, false);
+  }
+}

@@ -1,0 +1,38 @@
+import type { ProviderKind } from "../provider.ts";
+import { ClipAccount, TRANSACTION_ID } from "./account.ts";
+import { ClipHttp } from "./http.ts";
+
+const RECEIPT_NUMBER = /^[A-Za-z0-9]{7,8}$/;
+
+export const clip: ProviderKind = {
+  label: "Clip",
+  // Clip remembers a key for one minute, which a queue's delay can outlast.
+  keyLifetimeMs: 0,
+  currencies: ["mxn"],
+  canVerifyAccount: false,
+  hasConnectedAccounts: false,
+  hasMetadata: false,
+  secretAdvice: [
+    "Make a credential that may refund in Clip's developer dashboard.",
+    "The secret is the test_ key in a test workspace, and API_KEY:SECRET, with the colon, in a live one.",
+  ],
+  checkSteps: [
+    "Clip cannot be asked about a refund whose answer was lost, so Refundgate will not send it again.",
+    "In Clip's dashboard, open Transactions and find the payment by its receipt number.",
+    "Look for a refund or cancellation of this amount, made at the time of the send. Its reason contains this refund's id.",
+    "If you cannot tell, ask Clip's support before you resolve it.",
+  ],
+
+  isPaymentId: (text) => TRANSACTION_ID.test(text) || RECEIPT_NUMBER.test(text),
+
+  secretProblem(secret, mode) {
+    const isTest = secret.startsWith("test_");
+    if (mode === "test")
+      return /^test_[\w-]+$/.test(secret) ? null : "is not a Clip test key, which begins with test_.";
+    if (isTest) return "is a test key, but this is a live workspace.";
+    return /^[\w.+/=-]+:[\w.+/=-]+$/.test(secret) ? null : "must be Clip's API key and its secret, joined by a colon.";
+  },
+
+  open: (connection, secret, services) =>
+    new ClipAccount(new ClipHttp(secret, services), connection.mode === "live", services.now),
+};

@@ -1,0 +1,139 @@
+/** Clip's answers in our words. Its documentation gives several shapes for most things, and all are accepted. */
+import { z } from "zod";
+import { DAY_MS } from "../../core/calendar.ts";
+import { fromDecimal } from "../../core/money.ts";
+import type { PaymentReading, ProviderRefund } from "../../core/payment.ts";
+
+/** Clip counts 180 calendar days. The last one is left for Clip to judge. */
+const REFUND_WINDOW_MS = 181 * DAY_MS;
+
+/** Pesos, as a number or as text, become centavos through their digits: 80.1 * 100 is not 8010. */
+const centavos = z
+  .union([z.number(), z.string()])
+  .transform((pesos) => fromDecimal(String(pesos), "mxn"))
+  .pipe(z.number());
+const instant = z.string().transform(Date.parse).pipe(z.number());
+const words = z.string().nullish().catch(null);
+
+export const refundShape = z.object({
+  id: z.string().min(1),
+  status: z.string(),
+  status_message: words,
+  amount: centavos,
+  reason: words,
+});
+
+export const errorShape = z.object({
+  error_code: words,
+  code_message: words,
+  message: words,
+  detail: z
+    .union([z.string(), z.array(z.string())])
+    .nullish()
+    .catch(null),
+});
+
+export const checkoutShape = z.object({
+  id: z.string(),
+  receipt_no: words,
+  status: z.string(),
+  amount: centavos,
+  captured_amount: centavos.nullish(),
+  amount_refunded: centavos.nullish(),
+  currency: z.string(),
+  installments: z.coerce.number().nullish(),
+  external_reference: words,
+  approved_at: instant.nullish().catch(null),
+  created_at: instant.nullish().catch(null),
+  customer: z.object({ first_name: words, last_name: words, email: words }).nullish().catch(null),
+});
+
+export const checkoutListShape = z.object({
+  pages: z.object({ number: z.number(), total: z.number() }),
+  results: z.array(checkoutShape),
+});
+
+const transactionShape = z.object({
+  receipt_no: z.string(),
+  created_at: instant,
+  status: z.string(),
+  amount: centavos,
+  currency: z.string(),
+  merchant_invoice: words,
+});
+
+export const receiptShape = z.object({
+  query: z.unknown().refine((query) => query !== undefined),
+  item: transactionShape.nullish(),
+});
+export const transactionListShape = z.object({
+  items: z.array(transactionShape),
+  meta: z.object({ pagination_token: words }).nullish(),
+});
+
+export function toProviderRefund(refund: z.output<typeof refundShape>): ProviderRefund {
+  const states: Record<string, ProviderRefund["state"]> = { approved: "succeeded", declined: "failed" };
+  const state = states[refund.status] ?? "pending";
+  const reason = state === "succeeded" ? null : (refund.status_message?.slice(0, 200) ?? null);
+  return {
+    id: refund.id,
+    refundId: null,
+    amountMinor: refund.amount,
+    state,
+    status: refund.status,
+    reason,
+    balanceTransaction: null,
+  };
+}
+
+const NOT_REPORTED = { disputed: false, isDestinationCharge: false, hasApplicationFee: false, refunds: null } as const;
+const CANCELED = "Clip shows the payment as canceled or refunded.";
+
+function tooOld(paidAt: number, now: number): string | null {
+  return now - paidAt > REFUND_WINDOW_MS ? "Clip refunds a payment for only 180 days." : null;
+}
+
+/** Tips are left out of what can be refunded, since Clip does not say that they can be. */
+export function fromCheckout(payment: z.output<typeof checkoutShape>, now: number): PaymentReading {
+  const { status, customer } = payment;
+  const wasPaid =
+    status === "approved" || status === "refunded" || (status === "cancelled" && Boolean(payment.approved_at));
+  const paidAt = payment.approved_at ?? payment.created_at ?? now;
+  const obstacles = [
+    !wasPaid && `Clip shows the payment as ${status}, so there is nothing to refund.`,
+    status === "cancelled" && CANCELED,
+    (payment.installments ?? 1) > 1 && "Clip does not refund payments made in instalments.",
+    tooOld(paidAt, now),
+  ];
+  return {
+    ...NOT_REPORTED,
+    // The receipt number is the one name that both of Clip's APIs have.
+    chargeId: payment.receipt_no || payment.id,
+    providerPaymentId: payment.id,
+    orderId: payment.external_reference || null,
+    customerName: [customer?.first_name, customer?.last_name].filter(Boolean).join(" ") || null,
+    customerEmail: customer?.email || null,
+    currency: payment.currency.toLowerCase(),
+    capturedMinor: wasPaid ? Math.min(payment.amount, payment.captured_amount || payment.amount) : 0,
+    paidAt,
+    obstacle: obstacles.find((obstacle): obstacle is string => Boolean(obstacle)) ?? null,
+    refundedMinor: payment.amount_refunded ?? null,
+  };
+}
+
+/** Its `user_email` is not known to be the customer's, so it is not used. */
+export function fromTransaction(item: z.output<typeof transactionShape>, now: number): PaymentReading {
+  return {
+    ...NOT_REPORTED,
+    chargeId: item.receipt_no,
+    providerPaymentId: item.receipt_no,
+    orderId: item.merchant_invoice || null,
+    customerName: null,
+    customerEmail: null,
+    currency: item.currency.toLowerCase(),
+    capturedMinor: item.amount,
+    paidAt: item.created_at,
+    obstacle: item.status.toLowerCase() === "paid" ? tooOld(item.created_at, now) : CANCELED,
+    refundedMinor: null,
+  };
+}
