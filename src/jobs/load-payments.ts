@@ -15,11 +15,11 @@ export const backfillPage: JobPage = async (services, connection, { from, to, cu
 
 /** Makes up for lost webhooks: first new payments, then what happened to older ones. */
 export const catchUpPage: JobPage = async (services, connection, job) => {
-  if (!job.cursor?.startsWith(AT_EVENTS)) {
+  if (connection.scope === "account" && !job.cursor?.startsWith(AT_EVENTS)) {
     const done = await backfillPage(services, connection, job);
     return { ...done, cursor: done.cursor ?? AT_EVENTS };
   }
-  const range = { from: job.from, to: job.to, cursor: job.cursor.slice(AT_EVENTS.length) || null };
+  const range = { from: job.from, to: job.to, cursor: job.cursor?.slice(AT_EVENTS.length) || null };
   const page = await withProvider(services, connection, async (provider) => provider.listCues?.(range));
   await followCues(services, connection, page?.items ?? []);
   return { cursor: page?.cursor ? AT_EVENTS + page.cursor : null, count: 0 };

@@ -8,9 +8,12 @@ import { backfillPage, catchUpPage } from "./load-payments.ts";
 import { reconcilePage } from "./reconcile.ts";
 
 const LEASE_MS = 2 * MINUTE_MS;
-const CATCH_UP_EVERY_MS = 5 * MINUTE_MS;
+/** Two reads each time stay within the 10,000 a month that Stripe allows even the quietest account. */
+const CATCH_UP_EVERY_MS = 10 * MINUTE_MS;
 /** A provider's lists may lag, so each catch-up begins a little before the last one ended. */
 const CATCH_UP_OVERLAP_MS = 2 * MINUTE_MS;
+/** At most ten pages a second, well inside the 25 calls that Stripe allows a test account. */
+const SHORTEST_PAGE_MS = 100;
 const RETRY_MS = MINUTE_MS / 2;
 
 const PAGES: Record<Job["kind"], JobPage> = { reconcile: reconcilePage, backfill: backfillPage, catch_up: catchUpPage };
@@ -22,7 +25,7 @@ export function hintJobs(services: Services, keys: readonly JobKey[]): Promise<v
   );
 }
 
-/** One page for each message, and one message at a time for each job. That keeps it far below every rate limit. */
+/** One page for each message, and one message at a time for each job. */
 export async function runJob(services: Services, key: JobKey): Promise<void> {
   const { ledger, now } = services;
   const [job, connection] = await ledger.batch([
@@ -31,7 +34,10 @@ export async function runJob(services: Services, key: JobKey): Promise<void> {
   ]);
   if (!job || !connection) return;
   try {
-    const { cursor, count } = await PAGES[job.kind](services, connection, job);
+    const [{ cursor, count }] = await Promise.all([
+      PAGES[job.kind](services, connection, job),
+      services.sleep(SHORTEST_PAGE_MS),
+    ]);
     const dueAt = cursor === null ? null : now();
     await ledger.run(reportJob(job, { cursor, count: job.count + count, problem: null, dueAt, updatedAt: now() }));
     if (cursor !== null) await hintJobs(services, [key]);

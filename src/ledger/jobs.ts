@@ -20,14 +20,13 @@ export function startJob(key: JobKey, range: Pick<Job, "from" | "to">, now: numb
   );
 }
 
-/** For every connection that covers its whole account, unless its last catch-up is recent or still running. */
+/** For every connection that has anything to catch up on, unless its last catch-up is recent or still running. */
 export const startCatchUps = prepared(
   ({ now, everyMs, overlapMs }: Slots<{ now: number; everyMs: number; overlapMs: number }>) =>
     orm
       .insert(jobs)
-      .select(
-        sql`select id, 'catch_up', ${now} - ${everyMs}, ${now}, null, 0, 0, null, ${now}, ${now} from ${connections} where scope = 'account'`,
-      )
+      .select(sql`select id, 'catch_up', ${now} - ${everyMs}, ${now}, null, 0, 0, null, ${now}, ${now} from ${connections}
+      where scope = 'account' or webhook_secret_name is not null`)
       .onConflictDoUpdate({
         target: [jobs.connectionId, jobs.kind],
         set: { from: sql`${jobs.to} - ${overlapMs}`, to: now, count: 0, dueAt: now },

@@ -8,7 +8,6 @@ import { addLimit, changeLimit, saveRule } from "../../src/operations/settings/l
 import { removeMember, saveMember } from "../../src/operations/settings/members.ts";
 import { pause, unpause } from "../../src/operations/settings/workspaces.ts";
 import { sweep } from "../../src/queues.ts";
-import { STRIPE_FAULTS } from "../../src/sandbox/stripe/stand-in.ts";
 import { AGENTS, OWNER } from "../support/world.ts";
 import type { ChaoticWorld } from "./chaotic-world.ts";
 
@@ -37,7 +36,7 @@ function atProvider(weight: number, act): Action {
     weight,
     act(world) {
       try {
-        act(world, world.pick(world.payments));
+        act(world, world.pick(world.payments), world[world.provider.name]);
       } catch (error) {
         if (!error.reply) throw error;
       }
@@ -73,12 +72,12 @@ export const APPROVERS = ["first@sample.example", "second@sample.example"];
 
 export function someLimit(world: ChaoticWorld) {
   const scope = { appliesTo: world.pick([null, null, ...AGENTS]), period: world.pick(["day", "total"]) };
-  return { currency: world.currency, amount: world.pick(["40", "75", "200"]), ...scope };
+  return { currency: world.provider.currency, amount: world.pick(["40", "75", "200"]), ...scope };
 }
 
 export function someRule(world: ChaoticWorld) {
   const [byRuleUpTo, twoApproversAbove, refuseAbove] = ["25", "50", "90"].map((amount) => world.pick([amount, null]));
-  return { currency: world.currency, byRuleUpTo, twoApproversAbove, refuseAbove };
+  return { currency: world.provider.currency, byRuleUpTo, twoApproversAbove, refuseAbove };
 }
 
 function takeMessage(world: ChaoticWorld) {
@@ -193,7 +192,7 @@ export const ACTIONS: Record<string, Action> = {
   rule: byOwner(2, (world) => [saveRule, someRule(world)]),
   member: byOwner(2, (world) => {
     const email = world.pick(APPROVERS);
-    const ceilings = { [world.currency]: world.pick(["30", ""]) };
+    const ceilings = { [world.provider.currency]: world.pick(["30", ""]) };
     return world.pick([
       [removeMember, { email }],
       [saveMember, { email, role: "approver", ceilings }],
@@ -216,24 +215,23 @@ export const ACTIONS: Record<string, Action> = {
       if (!world.saved) return;
       world.checker.wasRestored = true;
       await world.restore(world.saved);
+      await world.startCatchUps();
     },
   },
 
-  providerFaults: atProvider(7, (world, payment) =>
-    world.stripe.scriptFaults(
+  providerFaults: atProvider(7, (world, payment, standIn) =>
+    standIn.scriptFaults(
       payment,
-      [0, 1, 2].map(() => world.pick(STRIPE_FAULTS)),
+      [0, 1, 2].map(() => world.pick(world.provider.faults)),
     ),
   ),
-  outsideRefund: atProvider(2, (world, payment) =>
-    world.stripe.refundOutside(payment, world.pick([500, 2500, 10_000])),
+  outsideRefund: atProvider(2, (world, payment, standIn) =>
+    standIn.refundOutside(payment, world.pick([500, 2500, 10_000])),
   ),
-  dispute: atProvider(1, (world, payment) => world.stripe.dispute(payment, { refundable: world.random() < 0.7 })),
-  providerApproves: atProvider(1, (world, payment) => world.stripe.decideApproval(payment, world.random() < 0.7)),
-  refundChanges: atProvider(2, (world, payment) => {
-    const made = world.pick(
-      world.stripe.refundsOf(payment).filter(({ status }) => status !== "failed" && status !== "canceled"),
-    );
-    if (made) world.stripe.setRefundStatus(made.id, world.pick(["failed", "succeeded", "requires_action", "canceled"]));
+  dispute: atProvider(1, (world, payment, standIn) => standIn.dispute(payment, { refundable: world.random() < 0.7 })),
+  providerApproves: atProvider(1, (world, payment, standIn) => standIn.decideApproval?.(payment, world.random() < 0.7)),
+  refundChanges: atProvider(2, (world, payment, standIn) => {
+    const made = world.pick(world.provider.refundsOf(world, payment).filter(({ state }) => state !== "failed"));
+    if (made) standIn.setRefundStatus?.(made.id, world.pick(["failed", "succeeded", "requires_action", "canceled"]));
   }),
 };

@@ -2,6 +2,7 @@
  * A world in which every database call, provider call and call to an object stops at a gate, before and after.
  * The history decides who goes on next, and who crashes, so one seed always gives one interleaving.
  */
+
 import { setImmediate as turn } from "node:timers/promises";
 import { MINUTE_MS } from "../../src/core/calendar.ts";
 import { Refused } from "../../src/core/refusal.ts";
@@ -10,6 +11,7 @@ import { ProviderProblem } from "../../src/providers/provider.ts";
 import { RefundRunner } from "../../src/refunds/runner.ts";
 import { World } from "../support/world.ts";
 import { Checker } from "./checker.ts";
+import { stripe } from "./providers.ts";
 
 /** A request that timed out for us may still reach the provider this much later. */
 const LONGEST_DELIVERY_MS = 30 * MINUTE_MS;
@@ -31,7 +33,7 @@ export class ChaoticWorld extends World {
   faultRate = 0;
   /** With false, gates let everything through. */
   chaotic = false;
-  currency = "usd";
+  provider = stripe;
   payments = [];
   /** Every request that was ever tried, by key. */
   requests = new Map();
@@ -127,7 +129,7 @@ export class ChaoticWorld extends World {
     const response = await super.network(url, init);
     await this.#gate();
     if (this.now - startedAt > PROVIDER_TIMEOUT_MS || this.#strikes()) throw new Injected("The reply was lost");
-    if (init.method === "POST") this.checker.afterSend(init, response);
+    if (init.method === "POST") await this.checker.afterSend(init, response);
     return response;
   }
 

@@ -7,7 +7,7 @@ import { OWNER } from "../support/world.ts";
 const HOUR_MS = 3_600_000;
 const HELD = "('approved', 'submitting', 'pending', 'outcome_unknown')";
 
-const isLive = ({ status }) => status !== "failed" && status !== "canceled";
+const isLive = ({ state }) => state !== "failed";
 
 function takenFromPayment(refund, others, now) {
   const takes = ({ status, expires_at }) =>
@@ -42,9 +42,7 @@ export class Checker {
 
   #atProvider(paymentId) {
     const [payment] = this.#all("select charge_id from payments where id = ?", paymentId);
-    return this.#world.stripe
-      .refundsOf(payment.charge_id)
-      .map((made) => ({ ...made, ours: made.metadata.refundgate_id }));
+    return this.#world.provider.refundsOf(this.#world, payment.charge_id);
   }
 
   afterBatch([first]) {
@@ -179,7 +177,7 @@ export class Checker {
     );
     const claimedByPerson = others.map((other) => other.provider_refund_id);
     this.#expect(
-      missed.every(({ id }) => claimedByPerson.includes(id)),
+      !this.#world.provider.showsEverything || missed.every(({ id }) => claimedByPerson.includes(id)),
       "sent despite an outside refund that the approver never saw",
     );
   }
@@ -187,15 +185,16 @@ export class Checker {
   /** At the moment that a refund request leaves for the provider. */
   beforeSend(_url, { body, headers }) {
     const id = new Headers(headers).get("Idempotency-Key");
-    const form = new URLSearchParams(body);
+    const { amount, charge } = this.#world.provider.termsOf(body);
     const known = this.#known.get(id);
     if (!known?.terms) return this.fail("P3: a send with no claim, or under another key");
     known.inDoubt++;
-    this.#expect(++known.sends <= known.claims, "P2: two sends on one claim");
     this.#expect(
-      Number(form.get("amount")) === known.terms.amount && form.get("charge") === known.terms.charge,
-      "P3: other terms were sent",
+      known.sends === 0 || this.#world.provider.showsEverything,
+      "P2: a second send to a provider that forgets keys",
     );
+    this.#expect(++known.sends <= known.claims, "P2: two sends on one claim");
+    this.#expect(amount === known.terms.amount && charge === known.terms.charge, "P3: other terms were sent");
     this.#expect(this.#world.now < known.claimedAt + 60_000, "a send began after its lease");
     this.#expect(
       this.#world.now < known.firstSentAt + 24 * HOUR_MS || this.wasRestored,
@@ -203,10 +202,10 @@ export class Checker {
     );
   }
 
-  /** When its answer is back. Only a 4xx other than a clash says that this send made no refund. */
-  afterSend({ headers }, response) {
+  /** When its answer is back. */
+  async afterSend({ headers }, response) {
     const known = this.#known.get(new Headers(headers).get("Idempotency-Key"));
-    if (!known || response.status < 400 || response.status >= 500 || response.status === 409) return;
+    if (!known || !(await this.#world.provider.madeNothing(response))) return;
     known.inDoubt--;
     known.sawSavedRefusal ||= response.headers.has("Idempotent-Replayed");
   }
@@ -227,7 +226,10 @@ export class Checker {
       const rows = this.#all("select * from refunds where payment_id = ?", id);
       for (const row of rows) this.#checkEnding(row, made, rows);
       for (const { ours } of made)
-        this.#expect(!ours || rows.some((row) => row.id === ours), "P6: a refund at the provider has no row");
+        this.#expect(
+          !ours || rows.some((row) => row.id === ours) || (this.wasRestored && !this.#world.provider.showsEverything),
+          "P6: a refund at the provider has no row",
+        );
       const sequences = this.#all(
         "select count(*) as events, max(sequence) as last from events where payment_id = ?",
         id,
@@ -248,10 +250,18 @@ export class Checker {
   #checkEnding(row, made, rows) {
     const own = made.filter(({ ours }) => ours === row.id);
     this.#expect(own.length <= 1, "P2: one request made two refunds");
-    const truth = made.find(({ id }) => id === row.provider_refund_id) ?? own[0];
+    const [truth] = own;
     if (truth) {
-      const expected = isLive(truth) ? (truth.status === "succeeded" ? "succeeded" : "pending") : "failed";
-      this.#expect(row.status === expected, `P6: the provider says ${truth.status}, the ledger says ${row.status}`);
+      // Where refunds cannot be listed, a lost answer leaves only doubt or a person's word, and a shared id hides later changes.
+      const mayDiffer =
+        !this.#world.provider.showsEverything &&
+        (row.status === "outcome_unknown" ||
+          row.resolved_by !== null ||
+          (row.status === "succeeded" && truth.sharesPaymentId));
+      this.#expect(
+        row.status === truth.state || mayDiffer,
+        `P6: the provider says ${truth.state}, the ledger says ${row.status}`,
+      );
       this.#expect(row.amount_minor === truth.amount, "P3: the provider refunded another amount");
     } else {
       this.#expect(

@@ -2,16 +2,16 @@
 
 import * as fc from "fast-check";
 import { DAY_MS } from "../../src/core/calendar.ts";
-import { reconcile } from "../../src/operations/recovery.ts";
+import { reconcile } from "../../src/operations/jobs.ts";
 import { addLimit, saveRule } from "../../src/operations/settings/limits.ts";
 import { saveMember } from "../../src/operations/settings/members.ts";
 import { unpause } from "../../src/operations/settings/workspaces.ts";
 import { sweep } from "../../src/queues.ts";
-import { STRIPE_FAULTS } from "../../src/sandbox/stripe/stand-in.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
 import { OWNER } from "../support/world.ts";
 import { ACTIONS, APPROVERS, someLimit, someRule } from "./actions.ts";
 import { ChaoticWorld, seededRandom } from "./chaotic-world.ts";
+import { clip, flipClipSwitches, stripe } from "./providers.ts";
 
 const weightedNames = Object.entries(ACTIONS).flatMap(([name, { weight }]) => Array(weight).fill(name));
 const seed = fc.noShrink(fc.noBias(fc.integer()));
@@ -36,13 +36,16 @@ async function begin({ seed, faultRate }) {
   world.random = seededRandom(seed);
   // Within 30 days of a refund's success it is still watched, so a history ends well before that.
   world.horizon = world.now + 15 * DAY_MS;
-  world.stripe.laterMs = world.pick([5000, 2 * 3_600_000]);
+  const provider = world.pick([stripe, stripe, clip]);
+  world.provider = provider;
+  await provider.prepare(world);
   for (let count = world.pick([1, 2, 3]); count > 0; count--) {
-    const payment = await world.pay();
+    const payment = await provider.pay(world);
     if (world.random() < 0.6)
-      world.stripe.scriptFaults(payment, [world.pick(STRIPE_FAULTS), world.pick(STRIPE_FAULTS)]);
+      world[provider.name].scriptFaults(payment, [world.pick(provider.faults), world.pick(provider.faults)]);
     world.payments.push(payment);
   }
+  if (provider === clip) flipClipSwitches(world);
   for (const email of APPROVERS) await world.as(OWNER, saveMember, { email, role: "approver" });
   if (world.random() < 0.5) await world.as(OWNER, addLimit, someLimit(world));
   if (world.random() < 0.5) await world.as(OWNER, saveRule, someRule(world));
@@ -52,7 +55,8 @@ async function begin({ seed, faultRate }) {
 /** Faults stop, sends are allowed, and the restore runbook is followed. Then only the sweeper and the queue act. */
 async function settle(world: ChaoticWorld) {
   await world.calm();
-  for (const payment of world.payments) world.stripe.scriptFaults(payment, []);
+  for (const payment of world.payments) world[world.provider.name].scriptFaults(payment, []);
+  Object.assign(world.clip.switches, { ratePerSecond: 0, checkoutAuth: "either" });
   // No webhook helps from here on: everything must be found by watching.
   world.stripe.webhookMode = "drop";
   await world.as(OWNER, unpause);

@@ -14,6 +14,7 @@ import { receiveWebhook } from "../../src/payments/cues.ts";
 import { EVENT_TYPES } from "../../src/providers/stripe/event-types.ts";
 import { consume, sweep } from "../../src/queues.ts";
 import { RefundRunner } from "../../src/refunds/runner.ts";
+import { ClipStandIn } from "../../src/sandbox/clip/stand-in.ts";
 import { StripeStandIn } from "../../src/sandbox/stripe/stand-in.ts";
 import type { Services } from "../../src/services.ts";
 import { Settings } from "../../src/settings.ts";
@@ -22,6 +23,8 @@ export const OWNER = "owner@sample.example";
 export const WORKSPACE_ID = "ws_world";
 export const STRIPE_KEY = "sk_test_world";
 export const STRIPE_CONNECTION = connectionIdFor("stripe", "acct_world", "test");
+export const CLIP_KEY = "test_00000000-0000-4000-8000-000000000000";
+export const CLIP_CONNECTION = connectionIdFor("clip", "clip_world", "test");
 export const AGENTS = ["agt_0", "agt_1", "agt_2"];
 
 let current: World;
@@ -36,15 +39,20 @@ export class World {
     STRIPE_API_URL: "http://127.0.0.1:1",
     PROVIDER_STRIPE: STRIPE_KEY,
     PROVIDER_STRIPE_WEBHOOK: "whsec_world",
+    CLIP_API_URL: "http://127.0.0.1:2",
+    CLIP_GATEWAY_URL: "http://127.0.0.1:2/gateway",
+    PROVIDER_CLIP: CLIP_KEY,
     SENDS_PAUSED: "",
   };
   queue = [];
   webhooks = [];
   logs = [];
+  transactionIds = [];
   /** The objects' own storage, which a restore of the ledger does not touch. */
   notes = new Map();
   runners = new Map();
   stripe: StripeStandIn;
+  clip: ClipStandIn;
   services: Services;
   database;
   #keys = 0;
@@ -61,11 +69,13 @@ export class World {
       secret: this.vars.PROVIDER_STRIPE_WEBHOOK,
       eventTypes: EVENT_TYPES,
     });
+    this.clip = new ClipStandIn({ now: () => this.now, random });
+    this.clip.addCredential(CLIP_KEY, "clip_world");
     this.services = this.servicesOn(database);
   }
 
   network(url, init) {
-    return this.stripe.fetch(url, init);
+    return (String(url).startsWith(this.vars.CLIP_API_URL) ? this.clip : this.stripe).fetch(url, init);
   }
 
   servicesOn(database): Services {
@@ -118,7 +128,7 @@ export class World {
     await this.database.batch(statements);
   }
 
-  /** Empties the ledger, then adds one workspace with a Stripe connection, three agents and a recorder. */
+  /** Empties the ledger, then adds one workspace with a connection to each provider, three agents and a recorder. */
   async setUp({ timeZone = "America/New_York" } = {}) {
     await this.restore((await this.snapshot()).map(({ name }) => ({ name, rows: [] })));
     await this.sql(
@@ -132,6 +142,14 @@ export class World {
       STRIPE_CONNECTION,
       WORKSPACE_ID,
     );
+    await this.sql(
+      `insert into connections (id, workspace_id, name, provider, mode, account_id, currencies, secret_name, scope, order_id_key)
+       values (?, ?, 'Clip', 'clip', 'test', 'clip_world', '["mxn"]', 'PROVIDER_CLIP', 'recorded', '')`,
+      CLIP_CONNECTION,
+      WORKSPACE_ID,
+    );
+    // Catch-ups are held off until a test asks for them, so that they cannot hide a fault in the watching.
+    await this.sql("insert into jobs values (?, 'catch_up', 0, 9e15, null, 0, 0, null, null, 0)", STRIPE_CONNECTION);
     for (const id of [...AGENTS, "agt_recorder"]) {
       const kind = id === "agt_recorder" ? "recorder" : "agent";
       await this.sql(
@@ -140,7 +158,7 @@ export class World {
         WORKSPACE_ID,
         id,
         kind,
-        JSON.stringify([STRIPE_CONNECTION]),
+        JSON.stringify([STRIPE_CONNECTION, CLIP_CONNECTION]),
       );
     }
     return this;
@@ -157,6 +175,28 @@ export class World {
     const { paymentIntentId } = this.stripe.createPayment(STRIPE_KEY, { amount, currency: "usd", ...more });
     await this.as("agt_recorder", recordPayment, { providerPaymentId: paymentIntentId });
     return paymentIntentId;
+  }
+
+  /** A terminal's payment is known only by its receipt. */
+  async payWithClip(amountMinor = 10_000, more = {}) {
+    const made = this.clip.createPayment(this.vars.PROVIDER_CLIP, { amountMinor, ...more });
+    this.transactionIds.push(made.transactionId);
+    const providerPaymentId = more.kind === "terminal" ? made.receiptNo : made.transactionId;
+    await this.as("agt_recorder", recordPayment, { providerPaymentId });
+    return providerPaymentId;
+  }
+
+  async useLiveClip() {
+    this.vars.PROVIDER_CLIP = "key:secret";
+    this.clip.addCredential("key:secret", "clip_world");
+    await this.sql("update connections set mode = 'live' where provider = 'clip'");
+  }
+
+  startCatchUps = () => this.sql("delete from jobs where kind = 'catch_up' and due_at is null");
+
+  async coverWholeAccounts() {
+    await this.sql("update connections set scope = 'account'");
+    await this.startCatchUps();
   }
 
   request(paymentId: string, amountMinor: number, { agent = AGENTS[0], requestKey = `key-${++this.#keys}` } = {}) {

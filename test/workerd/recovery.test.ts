@@ -1,9 +1,10 @@
 import { beforeEach, describe, expect, it } from "vitest";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/calendar.ts";
+import { reconcile } from "../../src/operations/jobs.ts";
 import { getPayment } from "../../src/operations/payments.ts";
-import { reconcile } from "../../src/operations/recovery.ts";
 import { cancelRefund } from "../../src/operations/refunds.ts";
 import { checkRefund, getReview, resolveRefund } from "../../src/operations/review.ts";
+import { sweep } from "../../src/queues.ts";
 import { tell } from "../../src/refunds/consumer.ts";
 import { newWorld, refusal } from "../support/workerd.ts";
 import { AGENTS, OWNER, STRIPE_KEY, type World } from "../support/world.ts";
@@ -250,7 +251,7 @@ describe("between approval and send", () => {
     world.stripe.addKey(STRIPE_KEY, "acct_world");
     await world.pass(15 * MINUTE_MS);
     expect(await world.status(id)).toBe("succeeded");
-    expect(await world.sql("select problem from connections")).toEqual([{ problem: null }]);
+    expect(await world.sql("select distinct problem from connections")).toEqual([{ problem: null }]);
   });
 
   it("an approval that goes unsent for 24 hours returns to a person", async () => {
@@ -330,8 +331,25 @@ describe("a restore, more than 24 hours after the send", () => {
     expect(await world.status(id)).toBe("succeeded");
     expect(await refundable(payment)).toBe(7500);
     expect(await world.status(unsent.id)).toBe("awaiting_approval");
-    expect(await world.sql("select due_at from jobs where kind = 'reconcile'")).toEqual([{ due_at: null }]);
+    expect(await world.sql("select distinct due_at from jobs where kind = 'reconcile'")).toEqual([{ due_at: null }]);
   });
+});
+
+it("a refund that appears only after a restore and its Reconcile is still found, with no webhook", async () => {
+  world.stripe.webhookMode = "drop";
+  world.stripe.laterMs = 2 * HOUR_MS;
+  await world.startCatchUps();
+  const snapshot = await world.snapshot();
+  const { id } = await world.approved(["error_500_refund_later"]);
+  await world.drain();
+  world.queue.length = 0;
+  await world.restore(snapshot);
+  await world.as(OWNER, reconcile);
+  for (let hours = 0; hours < 3; hours++) {
+    await sweep(world.services);
+    await world.pass(HOUR_MS);
+  }
+  expect(await world.status(id)).toBe("succeeded");
 });
 
 it("logs one line for each transition, with no secret or personal data", async () => {

@@ -1,0 +1,52 @@
+import { expect, it } from "vitest";
+import { getInbox } from "../../src/operations/inbox.ts";
+import { getPayment, listPayments } from "../../src/operations/payments.ts";
+import { listRefunds } from "../../src/operations/refunds.ts";
+import { sweep } from "../../src/queues.ts";
+import { SqliteDatabase } from "../support/sqlite.ts";
+import { OWNER, World } from "../support/world.ts";
+
+/** Every combination of the values, each also left out. */
+function combinations(choices) {
+  const withField = (inputs, [field, values]) =>
+    inputs.flatMap((input) => [input, ...values.map((value) => ({ ...input, [field]: value }))]);
+  return Object.entries(choices).reduce(withField, [{}]);
+}
+
+it("no search, read or step walks a table that grows with use", async () => {
+  const database = new SqliteDatabase();
+  const world = await new World(database).setUp();
+  const statements = new Map();
+  const transact = database.transact.bind(database);
+  database.transact = (batch) => {
+    for (const { sql, values } of batch) statements.set(sql, values);
+    return transact(batch);
+  };
+
+  const { id, payment } = await world.approved();
+  await world.drain();
+  await world.refund(id);
+  await sweep(world.services);
+  await world.as(OWNER, getPayment, { paymentId: payment });
+  await world.as(OWNER, getInbox);
+  const common = { query: ["jane", "jane q doe"], from: ["2027-01-01"], to: ["today"], cursor: ["1.x"] };
+  for (const input of combinations({ ...common, amountMinor: [1], currency: ["usd"] }))
+    await world.as(OWNER, listPayments, input);
+  for (const input of combinations({
+    ...common,
+    status: ["expired", "failed"],
+    paymentId: [payment],
+    requestKey: ["k"],
+  }))
+    await world.as(OWNER, listRefunds, input);
+
+  const steps = [...statements].flatMap(([sql, values]) =>
+    database.all(`explain query plan ${sql}`, ...values).map(({ detail }) => ({ detail, sql })),
+  );
+  expect(steps.length).toBeGreaterThan(500);
+  expect(
+    steps.filter(({ detail }) =>
+      /^SCAN (payments|named|refunds|sibling|events|payment_terms|other|usage)\b/.test(detail),
+    ),
+  ).toEqual([]);
+});
