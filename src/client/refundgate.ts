@@ -1,0 +1,87 @@
+import type * as Wire from "../operations/wire.ts";
+import { duration, segment } from "./checks.ts";
+import { RefundgateError } from "./error.ts";
+import { type Listing, listing } from "./listing.ts";
+import { sleep, within } from "./timing.ts";
+import { Transport } from "./transport.ts";
+import type * as Input from "./types.ts";
+
+export const SETTLED_STATUSES: readonly Input.RefundStatus[] = [
+  "succeeded",
+  "failed",
+  "rejected",
+  "expired",
+  "canceled",
+];
+
+const LONGEST_WAIT_SECONDS = 25;
+/** Keeps a wait from spinning when its polls are cut short. */
+const POLL_GAP_MS = 250;
+
+export class Refundgate {
+  readonly #transport: Transport;
+
+  constructor(options: Input.RefundgateOptions) {
+    this.#transport = new Transport(options);
+  }
+
+  /** The key's workspace, agent, connections and room left in its limits. */
+  whoami(): Promise<Wire.Whoami> {
+    return this.#transport.get("/v1/whoami");
+  }
+
+  listPayments(filter: Input.PaymentFilter = {}): Listing<Wire.PaymentList> {
+    return listing(filter, (query) => this.#transport.get<Wire.PaymentList>("/v1/payments", query));
+  }
+
+  /** Takes Refundgate's id or the provider's. */
+  async getPayment(paymentId: string): Promise<Wire.PaymentWithRefunds> {
+    return this.#transport.get(`/v1/payments/${segment("paymentId", paymentId)}`);
+  }
+
+  /** Needs a recorder key. */
+  async recordPayment(input: Input.PaymentInput): Promise<Wire.Payment> {
+    return this.#transport.post("/v1/payments", input);
+  }
+
+  /** Safe to repeat: the same requestKey never refunds twice. */
+  async requestRefund(input: Input.RefundInput): Promise<Wire.RequestedRefund> {
+    return this.#transport.post("/v1/refunds", input);
+  }
+
+  listRefunds(filter: Input.RefundFilter = {}): Listing<Wire.RefundList> {
+    return listing(filter, (query) => this.#transport.get<Wire.RefundList>("/v1/refunds", query));
+  }
+
+  async getRefund(id: string, { wait }: Input.GetRefundOptions = {}): Promise<Wire.RefundWithEvents> {
+    return this.#readRefund(id, wait);
+  }
+
+  /** Resolves on every settled status, so check for "succeeded". Giving up does not cancel the refund. */
+  async waitForRefund(id: string, options: Input.WaitOptions = {}): Promise<Wire.RefundWithEvents> {
+    const { signal, timeoutMs, until = [] } = options;
+    const ends = [...SETTLED_STATUSES, ...until];
+    const ms = timeoutMs === undefined ? undefined : duration(timeoutMs);
+    const detail = `The wait ended after ${ms} ms. The refund may still be paid. Check it later; do not request it again.`;
+    const reason = new RefundgateError({ code: "wait_timeout", detail, refundId: id });
+    return within({ ms, reason, signal }, async (stop) => {
+      let refund = await this.#readRefund(id, undefined, stop);
+      while (!ends.includes(refund.status)) {
+        const before = refund.status;
+        refund = await this.#readRefund(id, LONGEST_WAIT_SECONDS, stop);
+        if (refund.status === before) await sleep(POLL_GAP_MS, stop);
+      }
+      return refund;
+    });
+  }
+
+  /** Cancels this agent's own request, while nothing has been sent. */
+  async cancelRefund(id: string): Promise<Wire.Refund> {
+    return this.#transport.post(`/v1/refunds/${segment("id", id)}/cancel`);
+  }
+
+  #readRefund(id: string, wait: number | undefined, signal?: AbortSignal): Promise<Wire.RefundWithEvents> {
+    const heldMs = wait && wait > 0 ? Math.min(wait, LONGEST_WAIT_SECONDS) * 1000 : 0;
+    return this.#transport.get(`/v1/refunds/${segment("id", id)}`, { wait }, { heldMs, signal });
+  }
+}
