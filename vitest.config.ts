@@ -20,7 +20,8 @@ export default defineConfig({
           cloudflareTest(async () => ({
             miniflare: {
               compatibilityDate: "2026-08-15",
-              compatibilityFlags: ["nodejs_compat"],
+              compatibilityFlags: ["nodejs_compat", "global_fetch_strictly_public"],
+              kvNamespaces: ["OAUTH_KV"],
               d1Databases: ["DB"],
               bindings: { MIGRATIONS: await readD1Migrations("migrations") },
             },

@@ -11,7 +11,9 @@ export interface Env {
   REFUND_REQUEST: DurableObjectNamespace;
   REFUND_QUEUE: Queue<RefundHint>;
   BACKGROUND_QUEUE: Queue<BackgroundHint>;
+  OAUTH_KV: KVNamespace;
   CALL_LIMITER: RateLimit;
+  REGISTRATION_LIMITER: RateLimit;
   /** The region of the database. Each step is a D1 round trip, so objects belong near it rather than near the caller. */
   LOCATION_HINT?: DurableObjectLocationHint;
 }

@@ -7,6 +7,7 @@ import { checkFormPost, formTokenFor } from "../auth/forms.ts";
 import { REFUSAL_STATUS, Refused } from "../core/refusal.ts";
 import { limitBody } from "../http.ts";
 import { refusalFor } from "../operations/failures.ts";
+import { consentRoutes } from "./consent.tsx";
 import styles from "./console.css";
 import { homeRoutes } from "./home.tsx";
 import { inboxRoutes } from "./inbox.tsx";
@@ -21,18 +22,20 @@ export const admin = new Hono<ConsoleDoor>();
 
 admin.use(
   secureHeaders({
-    contentSecurityPolicy: {
-      defaultSrc: ["'none'"],
-      styleSrc: ["'self'"],
-      imgSrc: ["data:"],
-      formAction: ["'self'"],
-      frameAncestors: ["'none'"],
-      baseUri: ["'none'"],
-    },
     xFrameOptions: "DENY",
     // Under "no-referrer" a browser would send "Origin: null" with our own forms.
     referrerPolicy: "same-origin",
+    // OAuth clients open the consent page in a pop-up, and must hear back from it.
+    crossOriginOpenerPolicy: false,
   }),
+  async (context, next) => {
+    await next();
+    const allowed = `style-src 'self'; img-src data:; form-action 'self' ${context.var.leavesFor ?? ""}`.trim();
+    context.res.headers.set(
+      "Content-Security-Policy",
+      `default-src 'none'; base-uri 'none'; frame-ancestors 'none'; ${allowed}`,
+    );
+  },
 );
 
 admin.get("/console.css", (context) =>
@@ -53,6 +56,7 @@ admin.use(limitBody(64), async (context, next) => {
 });
 
 homeRoutes(admin);
+consentRoutes(admin);
 inboxRoutes(admin);
 refundRoutes(admin);
 listRoutes(admin);

@@ -10,7 +10,12 @@ import { Layout, type Section } from "./ui/layout.tsx";
 import { type Frame, FrameContext, type Typed, type Visit, workspacePath } from "./visit.ts";
 
 export interface ConsoleDoor extends Door {
-  Variables: Door["Variables"] & { frame: Frame; typed: Typed };
+  Variables: Door["Variables"] & {
+    frame: Frame;
+    typed: Typed;
+    /** A scheme, such as "https:", if this page's form ends in a redirect to another site. */
+    leavesFor?: string;
+  };
 }
 export type ConsoleApp = Hono<ConsoleDoor>;
 

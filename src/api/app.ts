@@ -16,6 +16,11 @@ async function inputOf(context: Context<Door>, route: Route): Promise<unknown> {
 
 export const api = new Hono<Door>();
 
+api.get("/openapi.json", async (context) => {
+  const { openApiDocument } = await import("./openapi.ts");
+  return context.json(openApiDocument(context.var.services.settings.publicUrl));
+});
+
 api.post("/v1/*", limitBody(64));
 
 for (const route of ROUTES) {

@@ -85,7 +85,7 @@ export const agents = sqliteTable(
 export const credentials = sqliteTable(
   "credentials",
   {
-    /** The SHA-256 of an API key. */
+    /** The SHA-256 of an API key, or the random id that an OAuth grant's tokens carry. */
     id: text().primaryKey(),
     agentId: text().notNull(),
     /** Enough to tell it from the others. */

@@ -1,7 +1,9 @@
-import { Hono } from "hono";
+import { type Context, Hono } from "hono";
 import { agentForKey, bearerToken } from "../auth/api-keys.ts";
+import { agentForToken, authorizationServer, RESOURCE_METADATA_PATH, resourceMetadata } from "../auth/oauth.ts";
 import { Refused } from "../core/refusal.ts";
-import { type Door, limitBody } from "../http.ts";
+import { type Door, limitBody, problemResponse } from "../http.ts";
+import { refusalFor } from "../operations/failures.ts";
 import { serveMcp } from "./server.ts";
 
 export const mcp = new Hono<Door>();
@@ -12,8 +14,40 @@ mcp.all("/mcp", limitBody(64), async (context) => {
   if (origin !== undefined && origin !== services.settings.publicUrl) {
     throw new Refused("forbidden", "Web pages of other sites may not call this server.");
   }
-  const actor = await agentForKey(services, context.env.CALL_LIMITER, bearerToken(context.req.header("Authorization")));
+  const token = bearerToken(context.req.header("Authorization"));
+  const actor = await (token.startsWith("rg_")
+    ? agentForKey(services, context.env.CALL_LIMITER, token)
+    : agentForToken(services, context.env, token));
   if (actor.kind !== "agent")
     throw new Refused("forbidden", "A recorder key may only record payments. Use an agent key.");
   return serveMcp(context.req.raw, { services, actor });
+});
+
+mcp.on("GET", [RESOURCE_METADATA_PATH, `${RESOURCE_METADATA_PATH}/mcp`], (context) =>
+  context.json(resourceMetadata(context.var.services.settings.publicUrl)),
+);
+
+async function serveOAuth(context: Context<Door>): Promise<Response> {
+  const server = await authorizationServer(context.var.services.settings.publicUrl);
+  return server.fetch(context.req.raw, context.env, context.executionCtx as ExecutionContext);
+}
+
+mcp.get("/.well-known/oauth-authorization-server", serveOAuth);
+mcp.post("/oauth/token", limitBody(16), serveOAuth);
+mcp.post("/oauth/register", limitBody(16), async (context) => {
+  // Anyone may register, and each registration is stored.
+  const { success } = await context.env.REGISTRATION_LIMITER.limit({
+    key: context.req.header("CF-Connecting-IP") ?? "",
+  });
+  if (!success) throw new Refused("rate_limited", "Too many registrations from this address. Wait a minute.");
+  return serveOAuth(context);
+});
+
+/** A 401 tells an OAuth client where to begin. */
+mcp.onError((error, context) => {
+  const { services } = context.var;
+  const refusal = refusalFor(services, error);
+  if (refusal.code !== "unauthorized" || !services.settings.optional("PUBLIC_URL")) return problemResponse(refusal);
+  const metadata = `${services.settings.publicUrl}${RESOURCE_METADATA_PATH}/mcp`;
+  return problemResponse(refusal, { "WWW-Authenticate": `Bearer resource_metadata="${metadata}"` });
 });

@@ -1,3 +1,4 @@
+import { AGENT_CLIENTS, setupFor } from "../../core/agent-setup.ts";
 import type { Agent } from "../../core/policy.ts";
 import { Refused } from "../../core/refusal.ts";
 import type { Credential } from "../../ledger/actors.ts";
@@ -11,7 +12,7 @@ import {
 } from "../../operations/settings/agents.ts";
 import { getSetup } from "../../operations/settings/workspaces.ts";
 import { action, type ConsoleApp, type Page, page, type Screen } from "../routing.tsx";
-import { Badge, Banner, Card, Empty, ForRole, Row, Rows } from "../ui/blocks.tsx";
+import { Badge, Banner, Card, Empty, ForRole, More, Row, Rows } from "../ui/blocks.tsx";
 import { Button, Choices, Form, Input, type Option, Select, Submit } from "../ui/forms.tsx";
 import { Time, Untrusted } from "../ui/text.tsx";
 import { useVisit, type Visit } from "../visit.ts";
@@ -124,7 +125,7 @@ const agentPage: Page = async (visit) => {
     <>
       {agent.disabled && <Banner tone="warn">This agent is disabled. Its keys open nothing.</Banner>}
       <Card
-        title="Keys"
+        title="Keys and OAuth apps"
         hint="To rotate, make a new key, switch the agent to it, then revoke the old one. Its requests stay."
       >
         <Rows>
@@ -161,15 +162,32 @@ const agentPage: Page = async (visit) => {
   return settingsScreen(visit, "agents", content, agent.name);
 };
 
+function ClientSetups({ apiKey }: { apiKey: string }) {
+  const url = useVisit().services.settings.publicUrl;
+  return (
+    <Card title="Connect a client" hint={`The MCP address is ${url}/mcp`}>
+      {AGENT_CLIENTS.map((client) => setupFor(client, { url, apiKey })).map(({ label, steps, config }) => (
+        <More label={label}>
+          <p>{steps}</p>
+          <pre>{config}</pre>
+        </More>
+      ))}
+    </Card>
+  );
+}
+
 function keyScreen(visit: Visit, { agent, key }: NewKey): Screen {
   const content = (
-    <Card
-      title={`Its ${visit.actor.workspace.mode} key`}
-      hint="Copy it now. It is stored only as a hash, and cannot be shown again."
-    >
-      <pre>{key}</pre>
-      <a href={`${visit.base}/setup`}>See whether it has connected</a>
-    </Card>
+    <>
+      <Card
+        title={`Its ${visit.actor.workspace.mode} key`}
+        hint="Copy it now. It is stored only as a hash, and cannot be shown again."
+      >
+        <pre>{key}</pre>
+        <a href={`${visit.base}/setup`}>See whether it has connected</a>
+      </Card>
+      {agent.kind === "agent" && <ClientSetups apiKey={key} />}
+    </>
   );
   return settingsScreen(visit, "agents", content, agent.name);
 }

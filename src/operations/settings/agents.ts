@@ -121,10 +121,25 @@ export const addKey = operation({
   input: { agentId, expiresInDays },
   async run(services, actor, input): Promise<NewKey> {
     const { agent, credentials } = await findAgent(services, actor, input.agentId);
-    ensureRoom(credentials, MAX_CREDENTIALS_PER_AGENT, "keys for an agent");
+    ensureRoom(credentials, MAX_CREDENTIALS_PER_AGENT, "keys and apps for an agent");
     const { key, shown, write } = makeKey(actor, agent, input.expiresInDays, services.now());
     await commitChange(services, actor, { action: `Made a key for ${agent.name}`, after: shown, writes: [write] });
     return { agent, key };
+  },
+});
+
+/** For an OAuth client. Gives the id of its credential. */
+export const grantAccess = operation({
+  allow: ["admin"],
+  input: { agentId, label: fields.text(200) },
+  async run(services, actor, { agentId, label }): Promise<string> {
+    const { agent, credentials } = await findAgent(services, actor, agentId);
+    if (agent.kind !== "agent" || agent.disabled) throw invalid("agentId", "must be an agent that is enabled.");
+    ensureRoom(credentials, MAX_CREDENTIALS_PER_AGENT, "keys and apps for an agent");
+    const id = randomId("grant");
+    const writes = [insertCredential({ id, agentId, label, createdAt: services.now() })];
+    await commitChange(services, actor, { action: `Let an app act as ${agent.name}`, after: { app: label }, writes });
+    return id;
   },
 });
 

@@ -1,0 +1,134 @@
+/** OAuth consent. An admin binds the client to one agent, whose powers it gets; it gets none of the admin's. */
+import type { AuthRequest, ConsentDescription, OAuthHelpers } from "@cloudflare/workers-oauth-provider";
+import type { Context } from "hono";
+import { memberAt } from "../auth/access.ts";
+import { authorizationServer, CONSENT_PATH, type GrantProps, oauthLibrary } from "../auth/oauth.ts";
+import { hasRole } from "../core/policy.ts";
+import { Refused } from "../core/refusal.ts";
+import { grantAccess } from "../operations/settings/agents.ts";
+import { getSetup, listWorkspaces } from "../operations/settings/workspaces.ts";
+import type { Services } from "../services.ts";
+import { type ConsoleApp, type ConsoleDoor, render } from "./routing.tsx";
+import { Banner, Card, Empty, Facts } from "./ui/blocks.tsx";
+import { Button, Choices, Form, type Option, Submit } from "./ui/forms.tsx";
+import { Untrusted } from "./ui/text.tsx";
+
+interface Asking {
+  oauth: OAuthHelpers;
+  request: AuthRequest;
+  client: ConsentDescription;
+  /** The form posts back to the same address, where the request is checked afresh. */
+  action: string;
+}
+
+/** A bad request is explained here and never redirected: anyone can register an address to be redirected to. */
+async function readRequest(context: Context<ConsoleDoor>): Promise<Asking> {
+  const { publicUrl } = context.var.services.settings;
+  const { AuthorizationError, CimdFetchError } = await oauthLibrary();
+  const oauth = (await authorizationServer(publicUrl)).getOAuthApi(context.env);
+  const action = CONSENT_PATH + new URL(context.req.url).search;
+  try {
+    const request = await oauth.parseAuthRequest(new Request(publicUrl + action));
+    if (!request.codeChallenge) throw new Refused("invalid_request", "The app must use PKCE.");
+    return { oauth, request, action, client: await oauth.describeConsent(request) };
+  } catch (error) {
+    if (error instanceof CimdFetchError)
+      throw new Refused("invalid_request", "The app's metadata document could not be read.");
+    if (error instanceof AuthorizationError)
+      throw new Refused("invalid_request", `The app's request is not valid: ${error.description}`);
+    throw error;
+  }
+}
+
+async function agentChoices(services: Services, email: string): Promise<Option[]> {
+  const choices: Option[] = [];
+  for (const { id: workspaceId, name, mode } of (await listWorkspaces(services, email)).workspaces) {
+    const actor = await memberAt(services, email, { workspaceId });
+    const { agents } = hasRole(actor.role, "admin") ? await getSetup(services, actor) : { agents: [] };
+    const where = `${name} (${mode === "live" ? "live: real money" : "test mode"})`;
+    for (const agent of agents)
+      if (agent.kind === "agent" && !agent.disabled)
+        choices.push([`${workspaceId}/${agent.id}`, `${agent.name}, in ${where}`]);
+  }
+  return choices;
+}
+
+function destinationOf({ redirectUri }: AuthRequest): string {
+  const { protocol, host } = new URL(redirectUri);
+  return protocol === "https:" ? host : `${protocol}//${host}`;
+}
+
+function Consent({ asking, choices }: { asking: Asking; choices: Option[] }) {
+  const { client, request, action } = asking;
+  return (
+    <Card>
+      <Facts
+        rows={[
+          [
+            "App",
+            [
+              <Untrusted text={client.clientName.slice(0, 80)} />,
+              <small>
+                {client.clientDomain ? `Published by ${client.clientDomain}` : "It chose this name itself."}
+              </small>,
+            ],
+          ],
+          ["Access goes to", <strong>{destinationOf(request)}</strong>],
+          ["It will be able to", "Read the agent's payments and refunds, and request refunds. It cannot approve them."],
+        ]}
+      />
+      {!request.redirectUri.startsWith("https:") && (
+        <Banner tone="warn">That is an app on this computer. Go on only if you have just started to connect it.</Banner>
+      )}
+      {choices.length === 0 ? (
+        <Empty title="There is no agent that you can give it.">
+          An admin must open this link, in a workspace that has an agent.
+        </Empty>
+      ) : (
+        <Form action={action}>
+          <Choices
+            name="agent"
+            label="It will act as"
+            type="radio"
+            options={choices}
+            values={choices.length === 1 ? choices.map(([value]) => value) : []}
+          />
+          <Submit kind="primary">Allow</Submit>
+        </Form>
+      )}
+      <Button action={action} hidden={{ deny: "1" }}>
+        Deny
+      </Button>
+    </Card>
+  );
+}
+
+export function consentRoutes(app: ConsoleApp): void {
+  app.get("/oauth/authorize", async (context) => {
+    const { services, frame } = context.var;
+    const asking = await readRequest(context);
+    context.set("leavesFor", new URL(asking.request.redirectUri).protocol);
+    const body = <Consent asking={asking} choices={await agentChoices(services, frame.email)} />;
+    return render(context, frame, { title: "Connect an app", body });
+  });
+
+  app.post("/oauth/authorize", async (context) => {
+    const { services, frame, typed } = context.var;
+    const { oauth, request, client } = await readRequest(context);
+    if (typed.deny)
+      return context.redirect((await oauthLibrary()).authorizationErrorRedirect(request, "access_denied"), 303);
+
+    const [workspaceId = "", agentId] = String(typed.agent).split("/");
+    const actor = await memberAt(services, frame.email, { workspaceId });
+    const label = `${client.clientName.slice(0, 80)} (OAuth, ${destinationOf(request).slice(0, 100)})`;
+    const props: GrantProps = { credentialId: await grantAccess(services, actor, { agentId, label }) };
+    const { redirectTo } = await oauth.completeAuthorization({
+      request,
+      userId: props.credentialId,
+      scope: request.scope,
+      metadata: {},
+      props,
+    });
+    return context.redirect(redirectTo, 303);
+  });
+}

@@ -1,0 +1,69 @@
+/**
+ * OAuth 2.1 for MCP clients that cannot send an API key. The library keeps clients and tokens in KV. A token only
+ * names a credential in the ledger, so it has one agent's powers and dies the moment that credential is revoked.
+ */
+import type { OAuthAuthorizationServer } from "@cloudflare/workers-oauth-provider";
+import { DAY_MS, SECOND_MS } from "../core/calendar.ts";
+import { Refused } from "../core/refusal.ts";
+import type { Env } from "../env.ts";
+import { findHolder } from "../ledger/actors.ts";
+import { Ledger } from "../ledger/ledger.ts";
+import type { AgentActor } from "../operations/operation.ts";
+import type { Services } from "../services.ts";
+import { agentForCredential } from "./api-keys.ts";
+
+export const CONSENT_PATH = "/admin/oauth/authorize";
+export const RESOURCE_METADATA_PATH = "/.well-known/oauth-protected-resource";
+/** A grant that is refreshed at least this often lasts until it is revoked. */
+const IDLE_GRANT_SECONDS = (30 * DAY_MS) / SECOND_MS;
+
+export interface GrantProps {
+  credentialId: string;
+}
+
+/** Loaded at first use, so that a deployment with only API keys never pays for it. */
+export const oauthLibrary = () => import("@cloudflare/workers-oauth-provider");
+
+const servers = new Map<string, OAuthAuthorizationServer<Env>>();
+
+export async function authorizationServer(url: string): Promise<OAuthAuthorizationServer<Env>> {
+  const known = servers.get(url);
+  if (known) return known;
+  const { OAuthAuthorizationServer, OAuthError } = await oauthLibrary();
+  const server = new OAuthAuthorizationServer<Env>({
+    issuer: url,
+    resources: [`${url}/mcp`],
+    authorizeEndpoint: url + CONSENT_PATH,
+    clientRegistrationEndpoint: `${url}/oauth/register`,
+    clientIdMetadataDocumentEnabled: true,
+    // Cursor signs in through cursor://.
+    allowPrivateUseRedirectUris: true,
+    refreshTokenIdleTTL: IDLE_GRANT_SECONDS,
+    async tokenExchangeCallback({ props, env }) {
+      const holder = await new Ledger(env.DB).run(findHolder((props as GrantProps).credentialId));
+      if (holder?.credential.revokedAt !== null)
+        throw new OAuthError("invalid_grant", { description: "This access was revoked." });
+    },
+    // Its default would log whatever a client sent.
+    onError: ({ code }) => console.log(JSON.stringify({ event: "oauth.refused", code })),
+  });
+  servers.set(url, server);
+  return server;
+}
+
+export function resourceMetadata(url: string): object {
+  return {
+    resource: `${url}/mcp`,
+    resource_name: "Refundgate",
+    authorization_servers: [url],
+    bearer_methods_supported: ["header"],
+  };
+}
+
+export async function agentForToken(services: Services, env: Env, token: string): Promise<AgentActor> {
+  const { publicUrl } = services.settings;
+  const grant = await (await authorizationServer(publicUrl)).validateToken<GrantProps>(`${publicUrl}/mcp`, token, env);
+  if (!grant)
+    throw new Refused("unauthorized", "This token is not known here, or has expired. Refresh it, or sign in again.");
+  return agentForCredential(services, env.CALL_LIMITER, grant.props.credentialId);
+}

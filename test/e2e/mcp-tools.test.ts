@@ -1,0 +1,62 @@
+/** What a model sees. A change to these snapshots is a change to the interface. */
+import { afterAll, beforeAll, expect, it } from "vitest";
+import { useGateway } from "../support/gateway.ts";
+import { MCP_CLIENTS } from "../support/mcp-clients.ts";
+
+const gateway = useGateway();
+let client;
+beforeAll(async () => {
+  client = await MCP_CLIENTS["v2 client, 2026 protocol"](gateway.sandbox.url, gateway.sandbox.agentKey);
+});
+afterAll(() => client.close());
+
+it("lists exactly three tools, flat and fully annotated", async () => {
+  const { tools } = await client.listTools();
+  expect(tools.map(({ name }) => name)).toEqual(["list_payments", "request_refund", "get_refund_status"]);
+  for (const tool of tools) {
+    expect(Object.keys(tool.annotations).sort()).toEqual([
+      "destructiveHint",
+      "idempotentHint",
+      "openWorldHint",
+      "readOnlyHint",
+    ]);
+    expect(tool.description.length).toBeLessThan(1024);
+    expect(JSON.stringify(tool)).not.toMatch(/\$ref|anyOf|oneOf|allOf|"null"/);
+    expect(JSON.stringify(tool.outputSchema)).not.toContain('"additionalProperties":false');
+    for (const property of Object.values(tool.inputSchema.properties))
+      expect(["string", "integer", "boolean"]).toContain(property.type);
+  }
+  await expect(`${JSON.stringify(tools, null, 2)}\n`).toMatchFileSnapshot("snapshots/mcp-tools.txt");
+});
+
+it("answers with the same whole result as text and as structure", async () => {
+  const request = {
+    paymentId: (await gateway.get("/v1/payments?query=55432")).body.data[0].id,
+    requestKey: "55432:2500",
+    amountMinor: 2500,
+    currency: "usd",
+  };
+  const calls = [
+    ["list_payments", { query: "jane doe" }],
+    ["request_refund", request],
+    ["request_refund", request],
+    ["request_refund", { ...request, requestKey: "another" }],
+    ["get_refund_status", { query: "jane" }],
+  ];
+  let transcript = "";
+  for (const [name, input] of calls) {
+    const { content, structuredContent, isError } = await client.callTool({ name, arguments: input });
+    expect(structuredContent).toEqual(isError ? undefined : JSON.parse(content[0].text));
+    transcript += `> ${name} ${JSON.stringify(input)}\n${isError ? "error: " : ""}${content[0].text}\n\n`;
+  }
+  const stable = transcript
+    .replace(/\b(rf|pay|pi)_\w{10,}/g, "$1_ID")
+    .replace(/\d{4}-\d\d-\d\d(T[\d:.]+Z)?/g, "DATE")
+    .replace(/"timeZone":"[^"]+"/g, '"timeZone":"ZONE"')
+    .replaceAll(gateway.sandbox.url, "URL");
+  await expect(stable).toMatchFileSnapshot("snapshots/mcp-answers.txt");
+});
+
+it("has no tool that approves", async () => {
+  await expect(client.callTool({ name: "approve_refund", arguments: {} })).rejects.toMatchObject({ code: -32602 });
+});
