@@ -1,5 +1,5 @@
 interface Page {
-  data: unknown[];
+  data: object[];
   nextCursor?: string;
 }
 
@@ -17,10 +17,10 @@ export function listing<List extends Page, Filter extends { cursor?: string }>(
   return Object.assign(first, {
     async *[Symbol.asyncIterator](): AsyncGenerator<List["data"][number]> {
       let page: List = await first;
-      yield* page.data;
-      while (page.nextCursor) {
+      while (true) {
+        for (const item of page.data) yield item as List["data"][number];
+        if (!page.nextCursor) return;
         page = await read({ ...fixed, cursor: page.nextCursor });
-        yield* page.data;
       }
     },
   });
