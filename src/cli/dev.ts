@@ -1,6 +1,7 @@
 import { Command, InvalidArgumentError } from "commander";
 import { SandboxError } from "../sandbox/errors.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
+import { CliError } from "./errors.ts";
 
 interface DevOptions {
   port: number;
@@ -9,6 +10,7 @@ interface DevOptions {
 }
 
 const PARENT_CHECK_MS = 250;
+const OLDEST_NODE = "22.19";
 
 function parsePort(text: string): number {
   if (!/^\d+$/.test(text) || Number(text) > 65535) {
@@ -66,7 +68,16 @@ function exitWhenStopped(): void {
   }, PARENT_CHECK_MS).unref();
 }
 
-async function dev(options: DevOptions, command: Command): Promise<void> {
+/** wrangler's own minimum. The sandbox's modules cannot even be loaded on Node 20. */
+function requireRecentNode(): void {
+  if (process.versions.node.localeCompare(OLDEST_NODE, "en", { numeric: true }) >= 0) return;
+  throw new CliError(
+    `The sandbox needs Node ${OLDEST_NODE} or later, and this is ${process.version}. Install Node 24 from https://nodejs.org`,
+  );
+}
+
+async function dev(options: DevOptions): Promise<void> {
+  requireRecentNode();
   exitWhenStopped();
   try {
     const { startSandbox } = await import("../sandbox/sandbox.ts");
@@ -74,8 +85,7 @@ async function dev(options: DevOptions, command: Command): Promise<void> {
     const approvalUrl = sandbox.signInUrl(`/admin/refunds/${sandbox.sampleRefundId}`);
     console.log(options.json ? jsonLine(sandbox, approvalUrl) : welcome(sandbox, approvalUrl));
   } catch (error) {
-    if (error instanceof SandboxError) command.error(`error: ${error.message}`);
-    throw error;
+    throw error instanceof SandboxError ? new CliError(error.message) : error;
   }
 }
 

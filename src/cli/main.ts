@@ -1,8 +1,31 @@
 #!/usr/bin/env node
 import { Command } from "commander";
+import { configCommand } from "./config.ts";
 import { devCommand } from "./dev.ts";
+import { doctorCommand } from "./doctor.ts";
+import { CliError } from "./errors.ts";
+import { mcpCommand } from "./mcp.ts";
+import { VERSION } from "./version.ts";
 
-await new Command("refundgate")
+const ENVIRONMENT_HELP = `
+Environment:
+  REFUNDGATE_URL      the gateway's address, such as https://refunds.example.com
+  REFUNDGATE_API_KEY  an agent key
+
+The exit code is 0 on success and 1 on any failure.`;
+
+const program = new Command("refundgate")
   .description("The refund tool that a merchant can safely give to an AI agent")
+  .version(VERSION)
+  .addHelpText("afterAll", ENVIRONMENT_HELP)
   .addCommand(devCommand())
-  .parseAsync();
+  .addCommand(doctorCommand())
+  .addCommand(configCommand())
+  .addCommand(mcpCommand());
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (!(error instanceof CliError)) throw error;
+  program.error(`error: ${error.message}`);
+}

@@ -1,9 +1,12 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import type { BuildOptions } from "esbuild";
 import type { V4WorkerOptions } from "miniflare";
 import { loadEsbuild, loadWrangler } from "./tools.ts";
+import workerBuild from "./worker-build.json" with { type: "json" };
 
 export const PROJECT_ROOT = join(import.meta.dirname, "../..");
+const IS_PACKAGED = import.meta.url.endsWith(".js");
 
 export interface Migration {
   name: string;
@@ -22,18 +25,14 @@ export interface Project {
   migrations: Migration[];
 }
 
-async function bundle(entryPoint: string): Promise<string> {
+/** A checkout bundles its source afresh. The package has no source, and holds the same bundles ready in dist. */
+async function workerScript(entryPoint: string, packagedAs: string): Promise<string> {
+  if (IS_PACKAGED) return readFileSync(join(PROJECT_ROOT, "dist", packagedAs), "utf8");
   const { outputFiles } = await loadEsbuild().build({
+    ...(workerBuild as BuildOptions),
     absWorkingDir: PROJECT_ROOT,
     entryPoints: [entryPoint],
-    bundle: true,
     write: false,
-    format: "esm",
-    target: "es2024",
-    conditions: ["workerd", "worker", "browser"],
-    external: ["cloudflare:*", "node:*"],
-    loader: { ".css": "text", ".html": "text", ".txt": "text", ".sql": "text" },
-    keepNames: true,
     logLevel: "silent",
   });
   return outputFiles.map((file) => file.text).join("");
@@ -58,8 +57,8 @@ export async function loadProject(): Promise<Project> {
   // Its variables could still come from the environment, and its module rules do not apply to a bundle.
   const { bindings: _variables, modulesRules: _rules, ...resources } = workerOptions;
   const [script, accessScript] = await Promise.all([
-    bundle(config.main ?? "src/index.ts"),
-    bundle("src/sandbox/access/worker.ts"),
+    workerScript(config.main ?? "src/index.ts", "worker.js"),
+    workerScript("src/sandbox/access/worker.ts", "sandbox-access.js"),
   ]);
   return {
     name: config.name ?? "refundgate",

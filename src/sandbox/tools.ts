@@ -5,7 +5,9 @@ export type Wrangler = typeof import("wrangler");
 
 function requireFromWrangler(): NodeJS.Require {
   try {
-    return createRequire(createRequire(import.meta.url).resolve("wrangler"));
+    // The current folder counts too, for a refundgate that is installed globally.
+    const paths = [import.meta.dirname, process.cwd()];
+    return createRequire(createRequire(import.meta.url).resolve("wrangler", { paths }));
   } catch (error) {
     if (errorCode(error) !== "MODULE_NOT_FOUND") throw error;
     throw new SandboxError("The sandbox needs wrangler. Install it with: npm install --save-dev wrangler");

@@ -1,0 +1,92 @@
+/** What `doctor` looks at. Every call only reads. */
+import { Client, SdkHttpError } from "@modelcontextprotocol/client";
+import { type Whoami, whoamiSchema } from "../operations/wire.ts";
+import { readApiKey, readUrl, type Target } from "./environment.ts";
+import { CliError } from "./errors.ts";
+import { authorization, jsonOf, mcpTransport, reach, unexpectedAnswer } from "./gateway.ts";
+import { VERSION } from "./version.ts";
+
+export interface Check {
+  name: string;
+  ok: boolean;
+  detail: string;
+}
+
+const TIMEOUT_MS = 10_000;
+
+async function identify(target: Target): Promise<Whoami> {
+  const url = `${target.url}/v1/whoami`;
+  const response = await reach(url, { headers: authorization(target), signal: AbortSignal.timeout(TIMEOUT_MS) });
+  const identity = whoamiSchema.safeParse(await jsonOf(response)).data;
+  if (!identity) throw unexpectedAnswer(url, response.status);
+  return identity;
+}
+
+async function listTools(target: Target): Promise<string[]> {
+  const client = new Client({ name: "refundgate-doctor", version: VERSION });
+  try {
+    await client.connect(mcpTransport(target), { timeout: TIMEOUT_MS });
+    const { tools } = await client.listTools(undefined, { timeout: TIMEOUT_MS });
+    return tools.map(({ name }) => name);
+  } catch (error) {
+    if (error instanceof CliError) throw error;
+    if (error instanceof SdkHttpError) throw unexpectedAnswer(`${target.url}/mcp`, error.status);
+    throw new CliError(`${target.url}/mcp did not answer as an MCP server: ${(error as Error).message}`);
+  } finally {
+    await client.close();
+  }
+}
+
+function sendingCheck({ paused }: Whoami): Check {
+  const detail = paused
+    ? "Paused: no refund is sent until an administrator resumes sending in the console or removes SENDS_PAUSED."
+    : "Not paused.";
+  return { name: "sending", ok: !paused, detail };
+}
+
+function connectionChecks({ connections }: Whoami): Check[] {
+  if (connections.length === 0) {
+    return [
+      { name: "connection", ok: false, detail: "This agent has none. Give it one on the console's Agents page." },
+    ];
+  }
+  return connections.map(({ name, working }) => ({
+    name: "connection",
+    ok: working,
+    detail: working
+      ? `${name} has no known problem.`
+      : `${name} is not working. The console's Connections page says why.`,
+  }));
+}
+
+/** Stops where a failure makes the later checks meaningless. */
+export async function runChecks(): Promise<Check[]> {
+  const checks: Check[] = [];
+  async function attempt<Value>(name: string, work: () => Value | Promise<Value>, describe: (value: Value) => string) {
+    try {
+      const value = await work();
+      checks.push({ name, ok: true, detail: describe(value) });
+      return value;
+    } catch (error) {
+      if (!(error instanceof CliError)) throw error;
+      checks.push({ name, ok: false, detail: error.message });
+      return undefined;
+    }
+  }
+
+  const url = await attempt("address", readUrl, (address) => address);
+  const apiKey = await attempt("key", readApiKey, () => "REFUNDGATE_API_KEY is set.");
+  if (!url || !apiKey) return checks;
+  const identity = await attempt(
+    "api",
+    () => identify({ url, apiKey }),
+    ({ agent, workspace, mode }) => `The key belongs to ${agent.name} in ${workspace.name} (${mode} mode).`,
+  );
+  if (!identity) return checks;
+  await attempt(
+    "mcp",
+    () => listTools({ url, apiKey }),
+    (tools) => `Tools: ${tools.join(", ")}.`,
+  );
+  return [...checks, sendingCheck(identity), ...connectionChecks(identity)];
+}

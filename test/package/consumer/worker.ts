@@ -1,0 +1,1 @@
+export { default, RefundRequest } from "refundgate/worker";
