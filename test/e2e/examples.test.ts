@@ -1,0 +1,60 @@
+import { once } from "node:events";
+import { describe, expect, test } from "vitest";
+import { CLIENT_FROM_SOURCE, preload, runProgram } from "../support/callers.ts";
+import { useGateway } from "../support/gateway.ts";
+
+const gateway = useGateway();
+const environment = () => ({ REFUNDGATE_URL: gateway.sandbox.url, REFUNDGATE_API_KEY: gateway.sandbox.agentKey });
+const paymentOf = async (orderId: string) => (await gateway.get(`/v1/payments?query=${orderId}`)).body.data[0];
+
+describe.each([
+  ["refund.mjs", "55432", process.execPath, CLIENT_FROM_SOURCE],
+  ["refund.sh", "10502", "bash", []],
+])("%s", (file, orderId, program, flags) => {
+  const run = (...args: string[]) => runProgram(program, [...flags, `examples/${file}`, ...args], environment());
+
+  test("waits for approval, and pays once when run twice", async () => {
+    const running = run(orderId, "2500", "usd");
+    const [line] = await Promise.race([once(running.child.stdout, "data"), running]);
+    expect(line).toMatch(/^awaiting_approval: /);
+    await gateway.approve(/rf_\w+/.exec(line)[0]);
+    expect((await running).stdout).toContain("\nsucceeded: ");
+    expect((await run(orderId, "2500", "usd")).stdout).toMatch(/^succeeded: /);
+    expect(gateway.paidOut(await paymentOf(orderId))).toEqual([2500]);
+  });
+
+  test("fails with the cause", async () => {
+    await expect(run("Jane", "100", "usd")).rejects.toHaveProperty("stderr", expect.stringContaining("has 0 payments"));
+    await expect(run(orderId, "100", "eur")).rejects.toHaveProperty(
+      "stderr",
+      expect.stringContaining("currency_mismatch"),
+    );
+  });
+});
+
+/** Stands in for the model. Each step takes its values from the real answer to the step before. */
+const SCRIPTED_MODEL = preload(`
+  import { setDefaultModelProvider } from ${JSON.stringify(import.meta.resolve("@openai/agents"))};
+  import * as testing from ${JSON.stringify(import.meta.resolve("@openai/agents/testing"))};
+  const lastAnswer = ({ request }) => JSON.parse([request.input.at(-1).output].flat()[0].text);
+  const call = (name, input) => [testing.functionCall(name, input, { callId: name })];
+  const after = (step) => testing.modelResponder((turn) => step(lastAnswer(turn)));
+  const model = new testing.ScriptedModel([
+    call("list_payments", { query: "10440" }),
+    after(({ data: [{ id, currency }] }) =>
+      call("request_refund", { paymentId: id, currency, amountMinor: 500, requestKey: id + ":500" })),
+    after(({ id }) => call("get_refund_status", { refundId: id })),
+    after(({ id, status }) => [testing.assistantMessage(id + " is " + status)]),
+  ]);
+  setDefaultModelProvider({ getModel: () => model });
+`);
+
+test("openai-agent.mjs requests a refund through MCP, and no money moves", async () => {
+  const args = [...SCRIPTED_MODEL, "examples/openai-agent.mjs", "Refund 500 yen of order 10440"];
+  const { stdout } = await runProgram(process.execPath, args, environment());
+  const payment = await paymentOf("10440");
+  const { refunds } = (await gateway.get(`/v1/payments/${payment.id}`)).body;
+  expect(refunds).toMatchObject([{ amountMinor: 500, currency: "jpy" }]);
+  expect(stdout).toBe(`${refunds[0].id} is awaiting_approval\n`);
+  expect(gateway.paidOut(payment)).toEqual([]);
+});
