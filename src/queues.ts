@@ -1,4 +1,5 @@
 /** Hands each queue message to its worker. One message's failure touches no other. */
+
 import pMap from "p-map";
 import { z } from "zod";
 import { MINUTE_MS } from "./core/calendar.ts";
@@ -8,12 +9,17 @@ import { JOB_KINDS } from "./ledger/schema.ts";
 import { postpone } from "./ledger/upkeep.ts";
 import { refreshPayment } from "./payments/cues.ts";
 import { workOnRefund } from "./refunds/consumer.ts";
+import type { RefundHint } from "./refunds/protocol.ts";
 import { sweepRefunds } from "./refunds/sweeper.ts";
 import { logFailure, OPEN_CONNECTIONS, type Services } from "./services.ts";
 
 const DEAD_LETTER_PAUSE_MS = 5 * MINUTE_MS;
 
-const refundHint = z.object({ refundId: z.string().refine(isRefundId), cued: z.boolean().optional() });
+const refundHint = z.object({
+  refundId: z.string().refine(isRefundId),
+  cued: z.boolean().optional(),
+  report: z.custom<RefundHint["report"]>().optional(),
+});
 const backgroundHint = z.discriminatedUnion("type", [
   z.object({ type: z.literal("job"), connectionId: z.string(), kind: z.enum(JOB_KINDS) }),
   z.object({
@@ -46,14 +52,18 @@ async function handle(services: Services, body: unknown): Promise<void> {
   }
 }
 
-/** The message is only a hint, so it is dropped. Its refund says what is wrong, and the sweeper tries again. */
+/** A provider's answer goes round again. A mere hint is dropped: its refund says what is wrong, and the sweeper returns. */
 async function handleDeadLetter(services: Services, body: unknown): Promise<void> {
-  const refundId = refundHint.safeParse(body).data?.refundId;
-  services.log({ event: "message.dead", refundId });
-  if (refundId === undefined) return;
+  const hint = refundHint.safeParse(body).data;
+  services.log({ event: "message.dead", refundId: hint?.refundId });
+  if (!hint) return;
+  if (hint.report) {
+    await services.refundQueue.sendBatch([{ body: hint, delaySeconds: 60 }]);
+    return;
+  }
   const cause =
     "Refundgate keeps failing on this refund, and tries again every few minutes. An owner should read the Worker's logs.";
-  await services.ledger.run(postpone(refundId, cause, services.now(), services.now() + DEAD_LETTER_PAUSE_MS));
+  await services.ledger.run(postpone(hint.refundId, cause, services.now(), services.now() + DEAD_LETTER_PAUSE_MS));
 }
 
 export async function consume(

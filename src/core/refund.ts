@@ -36,6 +36,8 @@ export interface Review {
   flags: Flag[];
   /** Members who approved. Empty when a rule did. */
   votes: string[];
+  /** The digest of the facts that they saw. */
+  votedOn: string | null;
   /** The approval, with the outside refunds that were known when it was given. */
   approval: { at: number; outsideKeys: string[] } | null;
   /** Why an earlier approval went stale. */

@@ -60,3 +60,8 @@ export function reviewDigest(refund: Refund, outside: readonly OutsideRefund[]):
   const outsideKeys = outside.map(({ key }) => key).sort();
   return digestOf(id, paymentId, amountMinor, currency, submitted.reason, transferTerms, expiresAt, outsideKeys);
 }
+
+/** A vote lapses when the facts change, or when its giver could no longer give it. */
+export function standingVotes({ review }: Refund, digest: string, able: readonly string[]): string[] {
+  return review.votedOn === digest ? review.votes.filter((voter) => able.includes(voter)) : [];
+}

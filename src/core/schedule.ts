@@ -35,6 +35,8 @@ function backOff(refund: Refund, now: number, wantedMs: number, longestMs: numbe
 /** A handful of reads over the 30 days, the last at their end. Webhooks bring most news sooner. */
 function nextWatch(refund: Refund, now: number): number | null {
   const endsAt = refund.statusSince + WATCH_MS;
+  const lastReadFailed = refund.waitingOn !== null;
+  if (lastReadFailed && now < endsAt + WATCH_MS) return backOff(refund, now, 6 * HOUR_MS, 6 * HOUR_MS);
   if (now + EARLY_TOLERANCE_MS >= endsAt) return null;
   const firstMs = refund.providerRefundId === null ? HOUR_MS : DAY_MS;
   return Math.min(endsAt, backOff(refund, now, Math.max(firstMs, 3 * (now - refund.statusSince)), WATCH_MS));

@@ -1,9 +1,8 @@
 /** How loosely typed text meets stored payments: both are folded the same way, then matched exactly. */
 import type { Payment } from "./payment.ts";
 
-/** Pairs of words grow with the square of a name's length, so only this many words are paired. */
-const MAX_PAIRED_WORDS = 5;
-const MAX_NAME_WORDS = 12;
+/** Pairs of words grow with the square of a name's length, so only this many words count. */
+const MAX_NAME_WORDS = 10;
 
 /** Letters that people type without their stroke, though Unicode does not decompose them. */
 const PLAIN_LETTERS: Record<string, string> = { ß: "ss", æ: "ae", œ: "oe", ø: "o", đ: "d", ð: "d", ł: "l", ı: "i" };
@@ -40,8 +39,7 @@ function wholeTerm(text: string): string {
 /** What a payment is indexed under. Pairs let "jose perez" skip every other José. */
 export function termsOf(payment: Pick<Payment, "orderId" | "customerName" | "customerEmail">): string[] {
   const words = nameWords(payment.customerName ?? "");
-  const paired = words.slice(0, MAX_PAIRED_WORDS);
-  const pairs = paired.flatMap((word, index) => paired.slice(index + 1).map((other) => pairTerm(word, other)));
+  const pairs = words.flatMap((word, index) => words.slice(index + 1).map((other) => pairTerm(word, other)));
   const wholes = [payment.orderId, payment.customerEmail, payment.customerName].map((text) => wholeTerm(text ?? ""));
   return [...new Set([...wholes, ...words, ...pairs])].filter((term) => term !== "");
 }

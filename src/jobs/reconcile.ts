@@ -1,9 +1,9 @@
-/** After a restore: first every unsent request is shown its send note, then every refund that the provider has of ours. */
+/** After a restore: first every refund that could still be sent is checked, then every refund that the provider has of ours. */
 import pMap from "p-map";
 import { isRefundId } from "../core/ids.ts";
 import type { Connection } from "../core/policy.ts";
 import type { Job } from "../ledger/jobs.ts";
-import { listProviderStatuses, listUnsentIds } from "../ledger/upkeep.ts";
+import { listProviderFacts, listSendableIds } from "../ledger/upkeep.ts";
 import { withProvider } from "../providers/connect.ts";
 import { tell, workOnRefund } from "../refunds/consumer.ts";
 import { OPEN_CONNECTIONS, type Services } from "../services.ts";
@@ -12,8 +12,8 @@ import type { JobPage, PageDone } from "./job.ts";
 const PAGE_SIZE = 100;
 const AT_PROVIDER = "provider:";
 
-async function recheckUnsent(services: Services, connection: Connection, afterId: string): Promise<PageDone> {
-  const ids = await services.ledger.run(listUnsentIds(connection.id, afterId, PAGE_SIZE));
+async function recheckSendable(services: Services, connection: Connection, afterId: string): Promise<PageDone> {
+  const ids = await services.ledger.run(listSendableIds(connection.id, afterId, PAGE_SIZE));
   await pMap(ids, (id) => tell(services, id, { type: "reconcile" }), { concurrency: OPEN_CONNECTIONS });
   return { cursor: ids[PAGE_SIZE - 1] ?? AT_PROVIDER, count: ids.length };
 }
@@ -32,8 +32,8 @@ async function rebuildSent(
   const ours = page.items.flatMap(({ refundId, status }) =>
     refundId && isRefundId(refundId) ? [{ refundId, status }] : [],
   );
-  const known = await services.ledger.run(listProviderStatuses(ours.map(({ refundId }) => refundId)));
-  const differing = ours.filter(({ refundId, status }) => known.get(refundId) !== status);
+  const known = await services.ledger.run(listProviderFacts(ours.map(({ refundId }) => refundId)));
+  const differing = ours.filter(({ refundId, status }) => known.get(refundId)?.providerStatus !== status);
   await pMap(differing, ({ refundId }) => workOnRefund(services, { refundId, cued: true }), {
     concurrency: OPEN_CONNECTIONS,
   });
@@ -43,4 +43,4 @@ async function rebuildSent(
 export const reconcilePage: JobPage = (services, connection, job) =>
   job.cursor?.startsWith(AT_PROVIDER)
     ? rebuildSent(services, connection, job, job.cursor.slice(AT_PROVIDER.length) || null)
-    : recheckUnsent(services, connection, job.cursor ?? "");
+    : recheckSendable(services, connection, job.cursor ?? "");

@@ -1,5 +1,7 @@
 /** Finding refunds that have work left, and moving the time of that work. Nothing here touches a status. */
+
 import { and, asc, eq, gt, isNotNull, lte, type SQL } from "drizzle-orm";
+import type { Refund } from "../core/refund.ts";
 import { inList, mapQuery, orm, prepared, type Query, query, type Slots } from "./ledger.ts";
 import { refunds } from "./schema.ts";
 
@@ -23,18 +25,25 @@ export function listDueRefundIds(now: number): Query<string[]> {
 
 const isUnsent = inList(refunds.status, ["awaiting_approval", "approved"]);
 
-export function listUnsentIds(connectionId: string, afterId: string, limit: number): Query<string[]> {
-  const where = and(eq(refunds.connectionId, connectionId), isUnsent, gt(refunds.id, afterId));
+/** Those that could still lead to a send. */
+export function listSendableIds(connectionId: string, afterId: string, limit: number): Query<string[]> {
+  const isSendable = inList(refunds.status, ["awaiting_approval", "approved", "submitting", "outcome_unknown"]);
+  const where = and(eq(refunds.connectionId, connectionId), isSendable, gt(refunds.id, afterId));
   return idsOf(query(orm.select({ id: refunds.id }).from(refunds).where(where).orderBy(refunds.id).limit(limit)));
 }
 
-const selectProviderStatuses = prepared(({ ids }: Slots<{ ids: string[] }>) =>
-  orm.select({ id: refunds.id, status: refunds.providerStatus }).from(refunds).where(inList(refunds.id, ids)),
+export type ProviderFacts = Pick<Refund, "providerRefundId" | "providerStatus">;
+
+const selectProviderFacts = prepared(({ ids }: Slots<{ ids: string[] }>) =>
+  orm
+    .select({ id: refunds.id, providerRefundId: refunds.providerRefundId, providerStatus: refunds.providerStatus })
+    .from(refunds)
+    .where(inList(refunds.id, ids)),
 );
 
 /** By refund id. */
-export function listProviderStatuses(ids: string[]): Query<Map<string, string | null>> {
-  return mapQuery(selectProviderStatuses({ ids }), (rows) => new Map(rows.map(({ id, status }) => [id, status])));
+export function listProviderFacts(ids: string[]): Query<Map<string, ProviderFacts>> {
+  return mapQuery(selectProviderFacts({ ids }), (rows) => new Map(rows.map((row) => [row.id, row])));
 }
 
 /** Shows why an overdue refund is stuck, and lets the others go first. */

@@ -13,9 +13,16 @@ export function integer(least: number, most: number, error = `must be a whole nu
 }
 
 /** A number is taken as its digits: order ids often arrive that way. */
-export function text(maxLength: number, error = `must be text of 1 to ${maxLength} characters.`) {
+export function text(
+  maxLength: number,
+  error = `must be text of 1 to ${maxLength} characters.`,
+  fold = (value: string): string => value,
+) {
   const fromNumber = (value: unknown): unknown => (Number.isSafeInteger(value) ? String(value) : value);
-  return z.preprocess(fromNumber, z.string({ error }).trim().min(1, { error }).max(maxLength, { error }));
+  return z.preprocess(
+    fromNumber,
+    z.string({ error }).trim().min(1, { error }).max(maxLength, { error }).overwrite(fold),
+  );
 }
 
 const tidy = (value: unknown): unknown => (typeof value === "string" ? value.trim().toLowerCase() : value);
@@ -46,9 +53,13 @@ export const amountMinor = integer(
   "must be a positive whole number of minor units: 2500 for $25.00, 500 for ¥500. If the amount is unclear, ask the user.",
 );
 
+/** A UUID is the same in either case. Other ids are not. */
+const foldUuid = (id: string): string => (z.regexes.guid.test(id) ? id.toLowerCase() : id);
+
 export const paymentId = text(
   200,
   "must be the id of a payment. Find it by searching payments, or ask the user for it.",
+  foldUuid,
 );
 
 const KEY_ERROR = "must be printable text of 1 to 200 characters that stays the same when you retry.";
@@ -58,7 +69,7 @@ export const requestKey = z
   .max(200, { error: KEY_ERROR })
   .refine((key) => key.trim() !== "" && !/[\p{Cc}\p{Cs}\p{Zl}\p{Zp}]/u.test(key), { error: KEY_ERROR });
 
-export const searchText = text(300);
+export const searchText = text(300, undefined, foldUuid);
 
 export const windowFields = {
   from: text(40)

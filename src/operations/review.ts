@@ -6,7 +6,7 @@ import type { Existing } from "../core/machine/types.ts";
 import type { Payment } from "../core/payment.ts";
 import { type Refund, type RefundEvent, type Status, statusAt } from "../core/refund.ts";
 import { REFUND_NOT_FOUND, Refused } from "../core/refusal.ts";
-import { ableApprovers, type Judgement, judge, reviewDigest } from "../core/rules.ts";
+import { ableApprovers, type Judgement, judge, reviewDigest, standingVotes } from "../core/rules.ts";
 import { searchPayments } from "../ledger/payment-search.ts";
 import { listEvents, searchRefunds } from "../ledger/refund-search.ts";
 import { readSituation } from "../ledger/situation.ts";
@@ -25,6 +25,8 @@ export interface Review extends Existing {
   balance: Balance;
   judgement: Judgement;
   ableApprovers: string[];
+  /** Those whose approval counts. */
+  votes: string[];
   digest: string;
   otherRefunds: Refund[];
   /** Payments of the same amount on the same day: the agent may have picked the wrong one. */
@@ -58,6 +60,8 @@ export const getReview = operation({
     ]);
     const records = related.flat();
     const balance = balanceOf(payment, stored.paymentRefunds, now);
+    const able = ableApprovers(situation.policy.members, refund.currency, balance.takenMinor);
+    const digest = reviewDigest(refund, balance.outside);
     return {
       ...situation,
       refund,
@@ -66,8 +70,9 @@ export const getReview = operation({
       events,
       balance,
       judgement: judge(stored.workspace, refund.currency, balance.takenMinor),
-      ableApprovers: ableApprovers(situation.policy.members, refund.currency, balance.takenMinor),
-      digest: reviewDigest(refund, balance.outside),
+      ableApprovers: able,
+      votes: refund.status === "awaiting_approval" ? standingVotes(refund, digest, able) : refund.review.votes,
+      digest,
       otherRefunds: records.flatMap((record) => ("refund" in record && record.refund.id !== id ? [record.refund] : [])),
       lookalikes: records.map((record) => record.payment).filter((other) => other.id !== payment.id),
     };

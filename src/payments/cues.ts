@@ -6,9 +6,10 @@ import type { Connection } from "../core/policy.ts";
 import { Refused } from "../core/refusal.ts";
 import { findConnection, recordHealth } from "../ledger/connections.ts";
 import { findPayments } from "../ledger/payment-search.ts";
-import { listProviderStatuses } from "../ledger/upkeep.ts";
+import { listProviderFacts } from "../ledger/upkeep.ts";
 import { PROVIDERS, providerSecret } from "../providers/connect.ts";
 import type { Cue } from "../providers/provider.ts";
+import { tell } from "../refunds/consumer.ts";
 import { hintRefunds } from "../refunds/sweeper.ts";
 import { enqueue, type Services } from "../services.ts";
 import { fetchPayment } from "./record.ts";
@@ -52,19 +53,19 @@ export async function receiveWebhook(
 
 /** Queues a read for each cue, except those that only repeat what the ledger already says of one of our refunds. */
 export async function followCues(services: Services, connection: Connection, cues: readonly Cue[]): Promise<void> {
-  const ours = cues.flatMap(({ refund }) =>
-    refund?.refundId && isRefundId(refund.refundId) ? [{ ...refund, refundId: refund.refundId }] : [],
-  );
-  const known =
-    ours.length === 0
-      ? new Map()
-      : await services.ledger.run(listProviderStatuses(ours.map(({ refundId }) => refundId)));
-  const withNews = new Set(
-    ours.filter(({ refundId, status }) => known.get(refundId) !== status).map(({ refundId }) => refundId),
-  );
+  const refundIds = cues.flatMap(({ refund }) => refund?.refundId ?? []).filter(isRefundId);
+  const known = refundIds.length === 0 ? null : await services.ledger.run(listProviderFacts(refundIds));
+  const withNews = new Set<string>();
+  const others: Cue[] = [];
+  for (const cue of cues) {
+    const refundId = cue.refund?.refundId ?? "";
+    const ours = known?.get(refundId);
+    const isThatRefund = ours && (ours.providerRefundId ?? cue.refund?.id) === cue.refund?.id;
+    // Without a row it may be one that a restore erased, which its object still remembers.
+    if (isRefundId(refundId) && ours?.providerStatus !== cue.refund?.status) withNews.add(refundId);
+    if (!isThatRefund) others.push(cue);
+  }
   await hintRefunds(services, [...withNews], true);
-
-  const others = cues.filter(({ refund }) => !known.has(refund?.refundId));
   await enqueue(
     services.backgroundQueue,
     others.map(({ chargeId, refund }) => ({
@@ -92,4 +93,8 @@ export async function refreshPayment(
     ours.map(({ id }) => id),
     true,
   );
+
+  const listed = recorded.payment.listedRefunds.find(({ id }) => id === providerRefundId);
+  const twin = recorded.refunds.find(({ id }) => id === listed?.refundId);
+  if (twin && ours.length === 0) await tell(services, twin.id, { type: "second_refund", providerRefundId });
 }

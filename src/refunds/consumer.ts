@@ -1,13 +1,14 @@
 /** The only code that sends a refund to a provider. It does what the refund's object tells it, and reports back. */
+
 import type { Command, Observation, SendResult } from "../core/machine/types.ts";
+import type { Refund } from "../core/refund.ts";
 import { PROVIDER_TIMEOUT_MS } from "../core/schedule.ts";
 import { withProvider } from "../providers/connect.ts";
 import { type Provider, ProviderProblem } from "../providers/provider.ts";
-import { enqueue, type Services } from "../services.ts";
+import { enqueue, logFailure, type Services } from "../services.ts";
 import type { Outcome, RefundHint } from "./protocol.ts";
 
 const MAX_READS_PER_HINT = 4;
-const MAX_REPORT_TRIES = 3;
 
 /** Null if there is no such refund. */
 export async function tell(services: Services, refundId: string, command: Command): Promise<Outcome | null> {
@@ -17,7 +18,8 @@ export async function tell(services: Services, refundId: string, command: Comman
   return reply;
 }
 
-export async function workOnRefund(services: Services, { refundId, cued = false }: RefundHint): Promise<void> {
+export async function workOnRefund(services: Services, { refundId, cued = false, report }: RefundHint): Promise<void> {
+  if (report) await tell(services, refundId, report);
   for (let reads = 0; reads < MAX_READS_PER_HINT; reads++) {
     const woken = await tell(services, refundId, { type: "wake", cued });
     if (!woken?.task) return;
@@ -62,21 +64,25 @@ async function observe(provider: Provider, { refund, payment, task }: Outcome): 
   return { kind: "problem", cause: "The provider cannot find this payment." };
 }
 
-async function send(services: Services, provider: Provider, { refund, payment }: Outcome): Promise<void> {
-  const { attempt, leaseUntil } = refund.sending;
-  const endsWithinLease = services.now() + PROVIDER_TIMEOUT_MS <= (leaseUntil ?? 0);
-  const result: SendResult = endsWithinLease
-    ? await provider.send(refund, payment)
-    : { outcome: "notRun", answer: { message: "The claim ran out before the send could start." } };
+/** The pause is checked here as well as at the claim, because an object can run on old settings for some minutes. */
+function whyNotSend(services: Services, { sending }: Refund): string | null {
+  if (services.settings.sendsPaused) return "Sending was paused before the send could start.";
+  const endsWithinLease = services.now() + PROVIDER_TIMEOUT_MS <= (sending.leaseUntil ?? 0);
+  return endsWithinLease ? null : "The claim ran out before the send could start.";
+}
 
-  // The answer exists only here, and a report can safely be repeated.
-  for (let tries = 1; ; tries++) {
-    try {
-      await tell(services, refund.id, { type: "report", attempt, result });
-      return;
-    } catch (error) {
-      if (tries === MAX_REPORT_TRIES) throw error;
-      await services.sleep(200 * tries);
-    }
+async function send(services: Services, provider: Provider, { refund, payment }: Outcome): Promise<void> {
+  const message = whyNotSend(services, refund);
+  const result: SendResult = message
+    ? { outcome: "notRun", answer: { message } }
+    : await provider.send(refund, payment);
+  const report = { type: "report", attempt: refund.sending.attempt, result } as const;
+  try {
+    await tell(services, refund.id, report);
+  } catch (error) {
+    // The answer exists only here, and some providers cannot be asked again. The queue keeps it until it is taken.
+    const providerRefundId = result.outcome === "created" ? result.refund.id : undefined;
+    logFailure(services, "report.queued", error, { refundId: refund.id, outcome: result.outcome, providerRefundId });
+    await enqueue(services.refundQueue, [{ refundId: refund.id, report }]);
   }
 }

@@ -35,4 +35,6 @@ export interface RefundHint {
   refundId: string;
   /** Read the provider even if nothing is due. */
   cued?: boolean;
+  /** The answer to a send, which the object could not take at the time. */
+  report?: Command & { type: "report" };
 }

@@ -106,6 +106,15 @@ export const ACTIONS: Record<string, Action> = {
     act: (world) => world.requests.size > 0 && ask(world, world.pick([...world.requests.values()])),
   },
   approve: onRefund(16, ["awaiting_approval"], approve),
+  approveAllAtOnce: {
+    weight: 3,
+    act(world) {
+      const waiting = world.database.all(
+        "select id from refunds where status = 'awaiting_approval' order by request_key",
+      );
+      for (const refund of waiting) world.spawn((services) => approve(world, refund, services));
+    },
+  },
   reject: onRefund(1, ["awaiting_approval"], (world, { id }, services) =>
     world.as(OWNER, rejectRefund, { id }, services),
   ),

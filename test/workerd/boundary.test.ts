@@ -164,6 +164,18 @@ describe("approvers", () => {
     });
   });
 
+  it("the first of two approvals lapses when an outside refund appears", async () => {
+    await rule({ twoApproversAbove: "20" });
+    await member(FIRST);
+    const payment = await world.pay();
+    const { id } = await world.request(payment, 2500);
+    await world.approve(id, FIRST);
+    world.stripe.refundOutside(payment, 2500);
+    await world.drain();
+    expect((await world.approve(id, OWNER)).refund.status).toBe("awaiting_approval");
+    expect((await world.approve(id, FIRST)).refund.status).toBe("approved");
+  });
+
   it("a ceiling bounds the payment's total, and other currencies altogether", async () => {
     await member(FIRST, { ceilings: { usd: "30" } });
     const payment = await world.pay();

@@ -21,6 +21,7 @@ describe("search", () => {
     "A-100": { name: "José Luis Pérez García", amount: 15_000, created: Date.parse("2027-03-10T04:59:59Z") },
     "#1002": { name: "José Martínez", amount: 15_000, created: Date.parse("2027-03-10T05:00:00Z") },
     "100%_'\"": { name: "Siobhán O’Brien-Løkke" },
+    long: { name: "María de los Ángeles García López" },
     big: { name: "山田 太郎", currency: "jpy", amount: 15_000 },
     ru: { name: `Иван Петров ${"long ".repeat(100)}` },
   };
@@ -47,6 +48,7 @@ describe("search", () => {
     [{ query: "%" }, []],
     [{ query: "' or 1=1 --" }, []],
     [{ query: "o'brien lokke" }, ["100%_'\""]],
+    [{ query: "maria lopez" }, ["long"]],
     [{ query: "山田" }, ["big"]],
     [{ query: "ПЕТРОВ" }, ["ru"]],
     [{ query: Array.from({ length: 100 }, (_, index) => index).join(" ") }, []],

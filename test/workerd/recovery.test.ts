@@ -1,11 +1,12 @@
 import { beforeEach, describe, expect, it } from "vitest";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/calendar.ts";
 import { reconcile } from "../../src/operations/jobs.ts";
-import { getPayment } from "../../src/operations/payments.ts";
+import { getPayment, recordPayment } from "../../src/operations/payments.ts";
 import { cancelRefund } from "../../src/operations/refunds.ts";
 import { checkRefund, getReview, resolveRefund } from "../../src/operations/review.ts";
 import { sweep } from "../../src/queues.ts";
 import { tell } from "../../src/refunds/consumer.ts";
+import { Settings } from "../../src/settings.ts";
 import { newWorld, refusal } from "../support/workerd.ts";
 import { AGENTS, OWNER, STRIPE_KEY, type World } from "../support/world.ts";
 
@@ -350,6 +351,93 @@ it("a refund that appears only after a restore and its Reconcile is still found,
     await world.pass(HOUR_MS);
   }
   expect(await world.status(id)).toBe("succeeded");
+});
+
+it("a refund that a person wrote off is not replayed after a restore forgets that", async () => {
+  const { id, payment } = await world.approved(["request_lost"]);
+  await world.drain();
+  const snapshot = await world.snapshot();
+  world.vars.SENDS_PAUSED = "true";
+  await world.pass(2 * HOUR_MS);
+  await resolve(id, "not_refunded");
+  await world.restore(snapshot);
+  await world.as(OWNER, reconcile);
+  await world.drain();
+  world.vars.SENDS_PAUSED = "";
+  await world.pass(DAY_MS);
+  expect(world.paidOut(payment)).toEqual([]);
+});
+
+it("a replay that Stripe defers is held like any deferral, and cannot be written off", async () => {
+  const { id } = await world.approved(["request_lost", "approval_required"]);
+  await world.pass(2 * HOUR_MS);
+  expect(await world.status(id)).toBe("pending");
+  await expect(resolve(id, "not_refunded")).rejects.toMatchObject(refusal("wrong_status"));
+});
+
+it("our own refund turning up after a person adopted another is counted and flagged", async () => {
+  world.stripe.laterMs = DAY_MS;
+  const { id, payment } = await world.approved(["error_500_refund_later"]);
+  await world.drain();
+  const byHand = world.stripe.refundOutside(payment, 2500);
+  await world.pass(2 * HOUR_MS);
+  await world.as(OWNER, resolveRefund, { id, outcome: "refunded", note: "By hand", providerRefundId: byHand.id });
+  await world.pass(2 * DAY_MS);
+  expect((await stored(id)).attention).toBe("second_refund");
+  expect(await refundable(payment)).toBe(5000);
+});
+
+it("a read that fails does not count as a watch", async () => {
+  world.stripe.webhookMode = "drop";
+  const { id } = await world.approved();
+  await world.pass(29.9 * DAY_MS);
+  world.stripe.setRefundStatus((await world.refund(id)).providerRefundId, "failed");
+  world.stripe.failNextReads(1, 500);
+  await world.pass(DAY_MS);
+  expect(await world.status(id)).toBe("failed");
+});
+
+it("a pause that the object has not heard of yet still stops the send", async () => {
+  const { id } = await world.approved();
+  await world.deliver(world.queue.shift(), {
+    ...world.services,
+    settings: new Settings({ ...world.vars, SENDS_PAUSED: "true" }),
+  });
+  expect(world.posts()).toEqual([]);
+  expect(await world.status(id)).toBe("approved");
+});
+
+describe("on Clip", () => {
+  async function approvedOnClip() {
+    const payment = await world.payWithClip();
+    const snapshot = await world.snapshot();
+    const { id } = await world.request(payment, 6000, { requestKey: "clip" });
+    await world.approve(id);
+    return { id, payment, snapshot };
+  }
+
+  it("an answer outlives an outage of the ledger", async () => {
+    const { id } = await approvedOnClip();
+    const network = world.network.bind(world);
+    world.network = (url, init) => {
+      if (init.method === "POST") world.runners.set(id, { execute: () => Promise.reject(new Error("down")) });
+      return network(url, init);
+    };
+    await world.pass(10 * MINUTE_MS);
+    world.runners.clear();
+    await world.pass(2 * MINUTE_MS);
+    expect(await world.status(id)).toBe("succeeded");
+  });
+
+  it("a refund rebuilt after a restore is not also counted as an outside one", async () => {
+    const { payment, snapshot } = await approvedOnClip();
+    await world.drain();
+    await world.restore(snapshot);
+    await world.as("agt_recorder", recordPayment, { providerPaymentId: payment });
+    await world.request(payment.toUpperCase(), 6000, { requestKey: "clip" });
+    await world.pass(MINUTE_MS);
+    expect(await refundable(payment)).toBe(4000);
+  });
 });
 
 it("logs one line for each transition, with no secret or personal data", async () => {

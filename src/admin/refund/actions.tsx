@@ -1,7 +1,9 @@
 /** What a member can do here. There is never a "send again". */
+
 import { resolvableAt } from "../../core/machine/people.ts";
 import { formatMoney } from "../../core/money.ts";
 import { isUnsent } from "../../core/refund.ts";
+import { votesNeeded } from "../../core/rules.ts";
 import type { Review } from "../../operations/review.ts";
 import { refundPath } from "../../operations/views.ts";
 import { PROVIDERS } from "../../providers/connect.ts";
@@ -10,13 +12,12 @@ import { Button, Choices, Form, Select, Submit, TextArea } from "../ui/forms.tsx
 import { Time } from "../ui/text.tsx";
 import { useRole, useVisit } from "../visit.ts";
 
-function whyNotApprove({ refund, ableApprovers, judgement }: Review, email: string): string | null {
+function whyNotApprove({ votes, ableApprovers, judgement }: Review, email: string): string | null {
   if (!ableApprovers.includes(email))
     return "This payment's refunds are above your ceiling, so another approver must approve.";
-  const needsAnother =
-    judgement.tier === "two_approvers" &&
-    !refund.review.votes.some((voter) => voter !== email && ableApprovers.includes(voter));
-  return needsAnother && refund.review.votes.includes(email) ? "You have approved. It needs a second person." : null;
+  return votes.includes(email) && votes.length < votesNeeded(judgement)
+    ? "You have approved. It needs a second person."
+    : null;
 }
 
 export function Decision({ review }: { review: Review }) {

@@ -61,7 +61,7 @@ export function PaymentFacts({ review }: { review: Review }) {
           ["Transfer", refund.transferTerms && describeTransfer(refund.transferTerms)],
           ["Requested by", policy.agent?.name],
           ["Rule", isOpen && review.judgement.tier !== "by_rule" ? review.judgement.rule : refund.review.rule],
-          ["Approved by", refund.review.votes.join(" and ")],
+          ["Approved by", review.votes.join(" and ")],
           ["Expires", isOpen && <Time at={refund.expiresAt} />],
           ["Provider's id", refund.providerRefundId && <code>{refund.providerRefundId}</code>],
           ["Refund id", <code>{refund.id}</code>],

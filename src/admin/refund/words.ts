@@ -52,7 +52,7 @@ export function describeEvent(event: RefundEvent, who: string, provider: string)
     case "resolved":
       return `${who} found that it was ${event.status === "succeeded" ? "refunded" : "not refunded"}`;
     case "restored":
-      return "Rebuilt from its send note";
+      return "The database was restored";
     case "acknowledged":
       return `${who} marked the warning as seen`;
   }

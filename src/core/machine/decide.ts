@@ -1,16 +1,16 @@
 /** The refund machine. Pure: no I/O and no clock. Nothing else writes a status. */
 import { REFUND_NOT_FOUND } from "../refusal.ts";
-import { observe, report } from "./evidence.ts";
-import { rebuildFromNote, recordLapse } from "./overdue.ts";
-import { acknowledge, approve, cancel, reject, resolve, returnToPerson } from "./people.ts";
+import { noteSecondRefund, observe, report } from "./evidence.ts";
+import { recordLapse } from "./overdue.ts";
+import { acknowledge, approve, cancel, reject, resolve } from "./people.ts";
 import { newRequest, repeatRequest } from "./request.ts";
+import { rebuildFromNote, reconcile } from "./restore.ts";
 import { wake } from "./sending.ts";
-import { unchanged } from "./step.ts";
 import type { Command, Decision, Existing, Situation } from "./types.ts";
 
 export function decide(situation: Situation, command: Command, now: number): Decision {
   const rebuilt = rebuildFromNote(situation, now);
-  if (rebuilt) return { ...rebuilt, precedesCommand: true };
+  if (rebuilt) return rebuilt;
 
   const { refund } = situation;
   if (refund === null) {
@@ -38,12 +38,13 @@ function decideExisting(situation: Existing, command: Command, now: number): Dec
     case "acknowledge":
       return acknowledge(situation, command.email, now);
     case "reconcile":
-      if (situation.refund.status !== "approved") return unchanged(situation);
-      return returnToPerson(situation, "The ledger was restored, and a later cancellation may have been lost.", now);
+      return reconcile(situation, now);
     case "wake":
       return wake(situation, command.cued, now);
     case "observe":
       return observe(situation, command, now);
+    case "second_refund":
+      return noteSecondRefund(situation, { refundId: command.providerRefundId }, now);
     case "report":
       return report(situation, command.attempt, command.result, now);
   }

@@ -36,15 +36,19 @@ function recordRefund(situation: Existing, found: ProviderRefund, answer: Provid
   return change(situation, changes, { type: "provider_status", answer: evidence }, now);
 }
 
+export function noteSecondRefund(situation: Existing, answer: ProviderAnswer, now: number): Decision {
+  const { providerRefundId } = situation.refund;
+  if (providerRefundId === null || providerRefundId === answer.refundId) return unchanged(situation);
+  return change(situation, { attention: "second_refund" }, { type: "second_refund", answer }, now);
+}
+
 export function report(situation: Existing, attempt: number, result: SendResult, now: number): Decision {
   const { refund } = situation;
   const { answer } = result;
   if (result.outcome === "created") {
     if (refund.providerRefundId === null) return recordRefund(situation, result.refund, answer, now);
-    // A read got here first, and is at least as fresh as this answer.
-    if (refund.providerRefundId === result.refund.id) return unchanged(situation);
-    const happening = { type: "second_refund", answer: { ...answer, refundId: result.refund.id } } as const;
-    return change(situation, { attention: "second_refund" }, happening, now);
+    // If it is the same refund, a read got here first and is at least as fresh as this answer.
+    return noteSecondRefund(situation, { ...answer, refundId: result.refund.id }, now);
   }
   if (attempt !== refund.sending.attempt || refund.providerRefundId !== null) return unchanged(situation);
 
@@ -57,9 +61,9 @@ export function report(situation: Existing, attempt: number, result: SendResult,
     const attention = attentionAfter(refund, "failed");
     return change(situation, { status: "failed", failureReason, attention, sending }, { type: "refused", answer }, now);
   }
-  if (result.outcome === "deferred" && !sending.replayBarred) {
+  if (result.outcome === "deferred" && sending.deferredUntil === null) {
     const deferred = { ...sending, replayBarred: true, deferredUntil: now + DEFERRAL_MS };
-    const status = refund.status === "submitting" ? "pending" : refund.status;
+    const status = isInDoubt ? "pending" : refund.status;
     return change(situation, { status, sending: deferred }, { type: "deferred", answer }, now);
   }
   if (refund.sending.leaseUntil === null) return unchanged(situation);

@@ -2,19 +2,8 @@
 import { isUnsent, type Refund, statusAt } from "../refund.ts";
 import { APPROVAL_LIFETIME_MS } from "../schedule.ts";
 import { returnToPerson } from "./people.ts";
-import { change, step } from "./step.ts";
-import type { Existing, Situation, Step } from "./types.ts";
-
-/** The object remembers a send that the ledger does not: the ledger was restored. */
-export function rebuildFromNote(situation: Situation, now: number): Step | null {
-  const { refund, note } = situation;
-  if (!note || (refund && refund.sending.attempt >= note.refund.sending.attempt)) return null;
-  // What the provider answered and what people decided since is forgotten, so it is only ever read from now on.
-  const sending = { ...note.refund.sending, leaseUntil: null, replayBarred: true };
-  const rebuilt: Refund = { ...note.refund, status: "outcome_unknown", sending };
-  const detail = "The ledger was restored to a time before this refund was sent.";
-  return step(situation, rebuilt, { type: "restored", detail }, now);
-}
+import { change } from "./step.ts";
+import type { Existing, Step } from "./types.ts";
 
 export function recordLapse(situation: Existing, now: number): Step | null {
   const { refund, policy } = situation;

@@ -4,7 +4,7 @@ import { HOUR_MS, isoTime } from "../calendar.ts";
 import { roomRefusal } from "../limits.ts";
 import { hasRole } from "../policy.ts";
 import { isUnsent, type Refund } from "../refund.ts";
-import { ableApprovers, judge, reviewDigest, votesNeeded } from "../rules.ts";
+import { ableApprovers, judge, reviewDigest, standingVotes, votesNeeded } from "../rules.ts";
 import { RESOLVE_AFTER_MS } from "../schedule.ts";
 import { change, refuse, unchanged } from "./step.ts";
 import type { Decision, Existing, ResolveCommand, Step } from "./types.ts";
@@ -36,10 +36,16 @@ export function approve(situation: Existing, email: string, digest: string, now:
   const judgement = judge(policy.workspace, refund.currency, balance.takenMinor);
   if (judgement.tier === "refused") return refuse("refused_by_rule", `${judgement.rule}. Reject the request.`);
 
-  const votes = [...refund.review.votes.filter((voter) => voter !== email && able.includes(voter)), email];
-  const review = { ...refund.review, votes, rule: judgement.tier === "by_rule" ? "One approver" : judgement.rule };
+  const earlier = standingVotes(refund, digest, able);
+  const votes = [...new Set([...earlier, email])];
+  const review = {
+    ...refund.review,
+    votes,
+    votedOn: digest,
+    rule: judgement.tier === "by_rule" ? "One approver" : judgement.rule,
+  };
   if (votes.length < votesNeeded(judgement)) {
-    if (refund.review.votes.includes(email)) {
+    if (earlier.includes(email)) {
       return refuse("wrong_status", "You have already approved this refund. It needs a second person.");
     }
     return { ...change(situation, { review }, { type: "voted", actor: email }, now), dependsOnPolicy: true };
@@ -94,6 +100,7 @@ export function resolve(situation: Existing, command: ResolveCommand, now: numbe
       field: "providerRefundId",
     });
   }
+  const answer = providerRefundId === null ? undefined : { refundId: providerRefundId };
   const changes: Partial<Refund> = {
     status: command.refunded ? "succeeded" : "failed",
     failureReason: command.refunded ? null : "A person checked with the provider and found no refund.",
@@ -102,7 +109,7 @@ export function resolve(situation: Existing, command: ResolveCommand, now: numbe
     providerRefundId,
     sending: { ...refund.sending, leaseUntil: null },
   };
-  return change(situation, changes, { type: "resolved", actor: command.email, detail: command.note }, now);
+  return change(situation, changes, { type: "resolved", actor: command.email, detail: command.note, answer }, now);
 }
 
 export function acknowledge(situation: Existing, email: string, now: number): Decision {

@@ -65,6 +65,7 @@ export function newRequest(situation: Situation, command: RequestCommand, now: n
     rule: judgement.tier === "by_rule" && !byRule ? `One approver, because ${ruleNotApplied}` : judgement.rule,
     flags,
     votes: [],
+    votedOn: null,
     approval: byRule ? { at: now, outsideKeys: balance.outside.map(({ key }) => key) } : null,
     returnedBecause: null,
   };

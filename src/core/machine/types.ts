@@ -63,6 +63,8 @@ export type Command =
   | ResolveCommand
   | { type: "acknowledge"; email: string }
   | { type: "reconcile" }
+  /** The provider lists another refund under this one's id. */
+  | { type: "second_refund"; providerRefundId: string }
   /** `cued`: someone has reason to think that the provider has news, so read even if nothing is due. */
   | { type: "wake"; cued: boolean }
   | ObserveCommand

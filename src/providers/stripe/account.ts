@@ -107,10 +107,17 @@ export class StripeAccount implements Provider {
   }
 
   async listCues(range: ListRange): Promise<Listed<Cue>> {
-    // New payments are in the list of charges, which needs no read for each.
-    const types = EVENT_TYPES.filter((type) => type !== "charge.succeeded");
-    const page = await read("list", this.#api.events.list({ ...pageParameters(range), types }, this.#options));
-    return { items: page.data.flatMap((event) => cueOf(event) ?? []), cursor: cursorAfter(page) };
+    const page = await read(
+      "list",
+      this.#api.events.list({ ...pageParameters(range), types: EVENT_TYPES }, this.#options),
+    );
+    // A new payment is in the list of charges, which needs no read for each. A bank debit succeeds days after it began.
+    const isListed = (event: Stripe.Event): boolean =>
+      event.type === "charge.succeeded" && event.data.object.created * SECOND_MS >= range.from;
+    return {
+      items: page.data.flatMap((event) => (isListed(event) ? [] : (cueOf(event) ?? []))),
+      cursor: cursorAfter(page),
+    };
   }
 
   async lookUp(_refund: Refund, providerRefundId: string): Promise<ProviderRefund | null> {

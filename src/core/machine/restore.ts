@@ -1,0 +1,28 @@
+/** After a restore of the ledger, which forgets what the provider answered and what people decided since. */
+import type { Refund } from "../refund.ts";
+import { returnToPerson } from "./people.ts";
+import { blocksSends, change, step, unchanged } from "./step.ts";
+import type { Decision, Existing, Situation } from "./types.ts";
+
+/** The object remembers a send that the ledger does not. From now on that refund is only ever read. */
+export function rebuildFromNote(situation: Situation, now: number): Decision | null {
+  const { refund, note, payment } = situation;
+  if (!note || (refund && refund.sending.attempt >= note.refund.sending.attempt)) return null;
+  const sending = { ...note.refund.sending, leaseUntil: null, replayBarred: true };
+  const rebuilt: Refund = { ...note.refund, status: "outcome_unknown", sending };
+  const detail = "The ledger was restored to a time before this refund was sent.";
+  // While its row was gone it may have been taken for an outside refund. If not, the next read puts the figure back.
+  const paymentState = { ...payment, unlistedMinor: Math.max(0, payment.unlistedMinor - rebuilt.amountMinor) };
+  return { ...step(situation, rebuilt, { type: "restored", detail }, now), paymentState, precedesCommand: true };
+}
+
+/** Nothing may go out on the strength of a state that a person has perhaps overruled. */
+export function reconcile(situation: Existing, now: number): Decision {
+  const { status, sending } = situation.refund;
+  if (status === "approved") {
+    return returnToPerson(situation, "The ledger was restored, and a later cancellation may have been lost.", now);
+  }
+  if (!blocksSends(status) || sending.replayBarred) return unchanged(situation);
+  const detail = "A person may have resolved it since, so it will not be sent again.";
+  return change(situation, { sending: { ...sending, replayBarred: true } }, { type: "restored", detail }, now);
+}
