@@ -104,6 +104,31 @@ CREATE TABLE `members` (
 	PRIMARY KEY(`workspace_id`, `email`)
 ) WITHOUT ROWID;
 --> statement-breakpoint
+CREATE TABLE `notice_targets` (
+	`id` text PRIMARY KEY NOT NULL,
+	`workspace_id` text NOT NULL,
+	`name` text NOT NULL,
+	`kind` text NOT NULL,
+	`url` text,
+	`secret_name` text NOT NULL
+);
+--> statement-breakpoint
+CREATE INDEX `notice_targets_by_workspace` ON `notice_targets` (`workspace_id`);--> statement-breakpoint
+CREATE TABLE `notices` (
+	`id` text PRIMARY KEY NOT NULL,
+	`target_id` text NOT NULL,
+	`topic` text NOT NULL,
+	`snapshot` text NOT NULL,
+	`created_at` integer NOT NULL,
+	`first_due_at` integer NOT NULL,
+	`state` text NOT NULL,
+	`tries` integer NOT NULL,
+	`result` text,
+	`due_at` integer
+) WITHOUT ROWID;
+--> statement-breakpoint
+CREATE INDEX `notices_by_target` ON `notices` (`target_id`,`first_due_at`);--> statement-breakpoint
+CREATE INDEX `notices_due` ON `notices` (`due_at`) WHERE due_at is not null;--> statement-breakpoint
 CREATE TABLE `payment_terms` (
 	`workspace_id` text NOT NULL,
 	`term` text NOT NULL,
@@ -140,6 +165,11 @@ CREATE INDEX `payments_by_provider_id` ON `payments` (`provider_payment_id`);-->
 CREATE INDEX `payments_by_time` ON `payments` (`connection_id`,`paid_at`,`id`);--> statement-breakpoint
 CREATE INDEX `payments_by_amount` ON `payments` (`connection_id`,`amount_minor`,`paid_at`,`id`);--> statement-breakpoint
 CREATE INDEX `payments_by_currency` ON `payments` (`connection_id`,`currency`,`paid_at`,`id`);--> statement-breakpoint
+CREATE TABLE `receipt_keys` (
+	`kid` text PRIMARY KEY NOT NULL,
+	`x` text NOT NULL
+);
+--> statement-breakpoint
 CREATE TABLE `refunds` (
 	`id` text PRIMARY KEY NOT NULL,
 	`workspace_id` text NOT NULL,

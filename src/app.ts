@@ -1,11 +1,13 @@
 import { Hono } from "hono";
 import { admin } from "./admin/app.tsx";
 import { api } from "./api/app.ts";
+import { JWKS_PATH } from "./core/paths.ts";
 import { servicesFor } from "./env.ts";
 import { type Door, limitBody, problemResponse } from "./http.ts";
 import { mcp } from "./mcp/app.ts";
 import { refusalFor } from "./operations/failures.ts";
 import { receiveWebhook } from "./payments/cues.ts";
+import { publicKeys } from "./refunds/receipts.ts";
 
 export const app = new Hono<Door>();
 
@@ -21,6 +23,7 @@ app.post("/webhooks/:connectionId", limitBody(512), async (context) => {
   await receiveWebhook(context.var.services, context.req.param("connectionId"), request);
   return context.json({ received: true });
 });
+app.get(JWKS_PATH, async (context) => context.json(await publicKeys(context.var.services)));
 app.get("/", (context) => context.redirect("/admin"));
 
 app.notFound(() => problemResponse({ code: "not_found", detail: "No such route. Check the method and the path." }));

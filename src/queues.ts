@@ -7,6 +7,7 @@ import { isRefundId } from "./core/ids.ts";
 import { runJob, sweepJobs } from "./jobs/run.ts";
 import { JOB_KINDS } from "./ledger/schema.ts";
 import { postpone } from "./ledger/upkeep.ts";
+import { deliverNotice, sweepNotices } from "./notices/deliver.ts";
 import { refreshPayment } from "./payments/cues.ts";
 import { workOnRefund } from "./refunds/consumer.ts";
 import type { RefundHint } from "./refunds/protocol.ts";
@@ -21,6 +22,7 @@ const refundHint = z.object({
   report: z.custom<RefundHint["report"]>().optional(),
 });
 const backgroundHint = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("notice"), id: z.string() }),
   z.object({ type: z.literal("job"), connectionId: z.string(), kind: z.enum(JOB_KINDS) }),
   z.object({
     type: z.literal("payment"),
@@ -43,6 +45,8 @@ async function handle(services: Services, body: unknown): Promise<void> {
   if (forRefund) return workOnRefund(services, forRefund);
   const hint = backgroundHint.safeParse(body).data;
   switch (hint?.type) {
+    case "notice":
+      return deliverNotice(services, hint.id);
     case "job":
       return runJob(services, hint);
     case "payment":
@@ -85,5 +89,5 @@ export async function consume(
 
 /** Runs every minute. */
 export async function sweep(services: Services): Promise<void> {
-  await pMap([sweepRefunds, sweepJobs], (sweepOne) => sweepOne(services), { stopOnError: false });
+  await pMap([sweepRefunds, sweepJobs, sweepNotices], (sweepOne) => sweepOne(services), { stopOnError: false });
 }

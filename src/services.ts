@@ -47,3 +47,12 @@ export async function enqueue<Body>(queue: Producer<Body>, bodies: readonly Body
     await queue.sendBatch(bodies.slice(start, start + MAX_MESSAGES_PER_SEND).map((body) => ({ body })));
   }
 }
+
+/** Anything due later than this is left to the sweeper. */
+const HINT_HORIZON_SECONDS = 120;
+
+/** Null if no hint is wanted. */
+export function hintDelaySeconds(dueAt: number | null, now: number): number | null {
+  const seconds = Math.ceil(((dueAt ?? Number.POSITIVE_INFINITY) - now) / 1000);
+  return seconds <= HINT_HORIZON_SECONDS ? Math.max(0, seconds) : null;
+}

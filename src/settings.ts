@@ -7,7 +7,10 @@ const REQUIRED = {
   ACCESS_AUD: "the audience tag of the Access application that covers /admin",
   OWNER_EMAILS: "the owners' e-mail addresses, separated by commas",
   FORM_SECRET: "a long random secret",
+  RECEIPT_SECRET: "a long random secret",
 } as const;
+
+const SHORTEST_SECRET = 32;
 
 /** The Worker's variables and secrets. */
 export class Settings {
@@ -25,6 +28,9 @@ export class Settings {
     const value = this.optional(name);
     if (value === null)
       throw new Refused("not_configured", `This gateway is not set up yet. Set ${name} to ${REQUIRED[name]}.`);
+    if (name.endsWith("_SECRET") && value.length < SHORTEST_SECRET) {
+      throw new Refused("not_configured", `${name} must be at least ${SHORTEST_SECRET} random characters.`);
+    }
     return value;
   }
 

@@ -13,6 +13,7 @@ import { homeRoutes } from "./home.tsx";
 import { inboxRoutes } from "./inbox.tsx";
 import { listRoutes } from "./lists.tsx";
 import { refundRoutes } from "./refund/routes.ts";
+import { reportRoutes } from "./reports/overview.tsx";
 import { type ConsoleDoor, render } from "./routing.tsx";
 import { settingsRoutes } from "./settings/routes.ts";
 import { Empty } from "./ui/blocks.tsx";
@@ -60,6 +61,7 @@ consentRoutes(admin);
 inboxRoutes(admin);
 refundRoutes(admin);
 listRoutes(admin);
+reportRoutes(admin);
 settingsRoutes(admin);
 
 admin.all("*", () => {

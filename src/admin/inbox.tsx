@@ -1,8 +1,8 @@
 import { formatMoney } from "../core/money.ts";
+import { refundPath } from "../core/paths.ts";
 import type { RefundRecord } from "../ledger/refund-search.ts";
 import { getInbox } from "../operations/inbox.ts";
 import { pause, unpause } from "../operations/settings/workspaces.ts";
-import { refundPath } from "../operations/views.ts";
 import { ATTENTION_WORDS } from "./refund/words.ts";
 import { action, type ConsoleApp, type Page, page } from "./routing.tsx";
 import { Badge, Card, Empty, NextPage, Row, Rows } from "./ui/blocks.tsx";

@@ -1,12 +1,12 @@
 /** Searching payments and refunds, through the same operations as the API. */
 import type { Child } from "hono/jsx";
 import { formatMoney } from "../core/money.ts";
+import { refundPath } from "../core/paths.ts";
 import { STATUSES } from "../core/refund.ts";
 import { Refused } from "../core/refusal.ts";
 import { getPayment, listPayments } from "../operations/payments.ts";
 import { listRefunds } from "../operations/refunds.ts";
 import { amountOf, checkCurrency } from "../operations/settings/change.ts";
-import { refundPath } from "../operations/views.ts";
 import type * as Wire from "../operations/wire.ts";
 import { type ConsoleApp, type Page, page } from "./routing.tsx";
 import { currenciesOf } from "./settings/frame.tsx";

@@ -1,5 +1,7 @@
 /** The HTTP API as a table. The router and the OpenAPI document are both made from it. */
+
 import type { z } from "zod";
+import { getReceipt } from "../operations/evidence.ts";
 import type { Operation } from "../operations/operation.ts";
 import { getPayment, listPayments, recordPayment } from "../operations/payments.ts";
 import { cancelRefund, getRefund, listRefunds, requestRefund } from "../operations/refunds.ts";
@@ -78,6 +80,14 @@ export const ROUTES: Route[] = [
     summary: "One refund with its history",
     operation: getRefund,
     output: wire.refundWithEventsSchema,
+  }),
+  route({
+    name: "getReceipt",
+    method: "get",
+    path: "/v1/refunds/{id}/receipt",
+    summary: "Signed evidence of a refund as it stands",
+    operation: getReceipt,
+    output: wire.receiptSchema,
   }),
   route({
     name: "cancelRefund",

@@ -5,6 +5,7 @@ import { devCommand } from "./dev.ts";
 import { doctorCommand } from "./doctor.ts";
 import { CliError } from "./errors.ts";
 import { mcpCommand } from "./mcp.ts";
+import { verifyCommand } from "./verify.ts";
 import { VERSION } from "./version.ts";
 
 const ENVIRONMENT_HELP = `
@@ -21,7 +22,8 @@ const program = new Command("refundgate")
   .addCommand(devCommand())
   .addCommand(doctorCommand())
   .addCommand(configCommand())
-  .addCommand(mcpCommand());
+  .addCommand(mcpCommand())
+  .addCommand(verifyCommand());
 
 try {
   await program.parseAsync();

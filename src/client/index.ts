@@ -3,6 +3,7 @@ export type {
   Payment,
   PaymentList,
   PaymentWithRefunds,
+  Receipt,
   Refund,
   RefundEvent,
   RefundList,

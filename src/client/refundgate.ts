@@ -84,4 +84,9 @@ export class Refundgate {
     const heldMs = wait && wait > 0 ? Math.min(wait, LONGEST_WAIT_SECONDS) * 1000 : 0;
     return this.#transport.get(`/v1/refunds/${segment("id", id)}`, { wait }, { heldMs, signal });
   }
+
+  /** Signed evidence of the refund as it stands. `refundgate verify` checks it. */
+  async getReceipt(id: string): Promise<Wire.Receipt> {
+    return this.#transport.get(`/v1/refunds/${segment("id", id)}/receipt`);
+  }
 }

@@ -1,4 +1,5 @@
 /** What people have set up: the boundary inside which agents act. */
+import type { NoticeTarget } from "./notices.ts";
 
 export const MODES = ["test", "live"] as const;
 export type Mode = (typeof MODES)[number];
@@ -110,6 +111,7 @@ export interface Policy {
   members: Member[];
   /** The limits that cover this refund. */
   limits: LimitUse[];
+  noticeTargets: NoticeTarget[];
   openRequests: number;
   sendsPaused: boolean;
   /** How long after the first send the provider still knows its key. Zero means never send twice. */

@@ -2,8 +2,10 @@
  * The ledger's tables. Times are milliseconds since 1970, money is minor units.
  * No foreign keys: a refund is rebuilt after a restore even if its agent was lost.
  */
+
 import { sql } from "drizzle-orm";
 import { check, index, integer, primaryKey, sqliteTable, text, uniqueIndex } from "drizzle-orm/sqlite-core";
+import type { NoticeTarget, Snapshot, Topic } from "../core/notices.ts";
 import type { ListedRefund } from "../core/payment.ts";
 import type {
   Agent,
@@ -283,3 +285,40 @@ export const jobs = sqliteTable(
   },
   (table) => [primaryKey({ columns: [table.connectionId, table.kind] })],
 );
+
+export const noticeTargets = sqliteTable(
+  "notice_targets",
+  {
+    id: text().primaryKey(),
+    workspaceId: text().notNull(),
+    name: text().notNull(),
+    kind: text().$type<NoticeTarget["kind"]>().notNull(),
+    url: text(),
+    secretName: text().notNull(),
+  },
+  (table) => [index("notice_targets_by_workspace").on(table.workspaceId)],
+);
+
+export const notices = sqliteTable(
+  "notices",
+  {
+    id: text().primaryKey(),
+    targetId: text().notNull(),
+    topic: text().$type<Topic>().notNull(),
+    snapshot: json<Snapshot>().notNull(),
+    createdAt: integer().notNull(),
+    firstDueAt: integer().notNull(),
+    state: text().$type<"waiting" | "delivered" | "failed" | "dropped">().notNull(),
+    tries: integer().notNull(),
+    /** Why the last try failed. */
+    result: text(),
+    dueAt: integer(),
+  },
+  (table) => [
+    index("notices_by_target").on(table.targetId, table.firstDueAt),
+    index("notices_due").on(table.dueAt).where(sql`due_at is not null`),
+  ],
+);
+
+/** The public half of every key that has signed a receipt. */
+export const receiptKeys = sqliteTable("receipt_keys", { kid: text().primaryKey(), x: text().notNull() });

@@ -1,12 +1,14 @@
 /** The one read that a decision needs. */
+
 import { type Column, eq, getTableColumns, type SQL, type SQLWrapper, sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/sqlite-core";
+import type { NoticeTarget } from "../core/notices.ts";
 import type { Payment } from "../core/payment.ts";
 import type { Agent, Connection, LimitUse, Member, Workspace } from "../core/policy.ts";
 import type { Refund, Sibling } from "../core/refund.ts";
 import { allRowsOf, first, mapQuery, orm, pick, prepared, type Query, rowOf, rowsOf, type Slots } from "./ledger.ts";
 import { paymentIdNamed } from "./payments.ts";
-import { agents, connections, events, members, payments, refunds, workspaces } from "./schema.ts";
+import { agents, connections, events, members, noticeTargets, payments, refunds, workspaces } from "./schema.ts";
 import { covering, limitUses, openRequests, type Periods } from "./usage.ts";
 
 export interface StoredSituation {
@@ -18,6 +20,7 @@ export interface StoredSituation {
   connection: Connection;
   agent: Agent | null;
   members: Member[];
+  noticeTargets: NoticeTarget[];
   limits: LimitUse[];
   openRequests: number;
   /** The payment's latest event. */
@@ -60,6 +63,7 @@ const selectSituation = prepared((key: Slots<Omit<SituationKey, "periods"> & Rec
       connection: rowOf(connections).as("connection"),
       agent: rowOf(agents).as("agent"),
       members: allRowsOf(members, eq(members.workspaceId, workspaces.id)).as("members"),
+      noticeTargets: allRowsOf(noticeTargets, eq(noticeTargets.workspaceId, workspaces.id)).as("notice_targets"),
       limits: limitUses(sql`${key.day} is not null and ${covering(scope)}`, key).as("limits"),
       openRequests: openRequests(workspaces.id, agents.id).as("open_requests"),
       sequence: ofLatestEvent<number>(events.sequence, payments.id).as("sequence"),

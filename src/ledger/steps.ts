@@ -1,8 +1,12 @@
 /** The one batch that commits a decision. */
+
 import { and, eq, getTableColumns, type SQL, sql } from "drizzle-orm";
+import { digestOf } from "../core/ids.ts";
 import type { Step } from "../core/machine/types.ts";
+import type { NewNotice } from "../core/notices.ts";
 import type { Refund } from "../core/refund.ts";
 import { mapQuery, orm, pick, prepared, type Query, query, type Slots } from "./ledger.ts";
+import { insertNotice } from "./notices.ts";
 import { events, refunds, workspaces } from "./schema.ts";
 import { ofLatestEvent, type StoredSituation } from "./situation.ts";
 import { applyUsage, hasRoom, openRequests, type Periods, periodsAt } from "./usage.ts";
@@ -11,7 +15,7 @@ type RefundRow = typeof refunds.$inferSelect;
 type EventRow = typeof events.$inferSelect;
 type Guards = Pick<Refund, "currency" | "connectionId" | "agentId" | "amountMinor"> & {
   previousStepId: string | null;
-  policyVersion: number | null;
+  policyVersion: number;
   maxOpenRequests: number | null;
 };
 
@@ -28,7 +32,7 @@ function guardedEvent(slots: Slots<EventRow & Guards>, alsoRequired: SQL) {
   const currentPolicy = sql`(select ${workspaces.policyVersion} from ${workspaces} where ${workspaces.id} = ${slots.workspaceId})`;
   const guards = and(
     sql`${ofLatestEvent(events.stepId, slots.paymentId)} is ${slots.previousStepId}`,
-    sql`(${slots.policyVersion} is null or ${slots.policyVersion} = ${currentPolicy})`,
+    sql`${slots.policyVersion} = ${currentPolicy}`,
     sql`(${slots.maxOpenRequests} is null or ${openRequests(slots.workspaceId, slots.agentId)} < ${slots.maxOpenRequests})`,
     alsoRequired,
   );
@@ -53,6 +57,10 @@ export function nextSequence(basis: StoredSituation): number {
   return (basis.sequence ?? 0) + 1;
 }
 
+export function identifyNotices(step: Step, stepId: string): (NewNotice & { id: string })[] {
+  return step.notices.map((notice, index) => ({ ...notice, id: `msg_${digestOf(stepId, index)}` }));
+}
+
 /** `basis` is the read that the step was decided on. */
 export function commitStep(step: Step, basis: StoredSituation, stepId: string): Query[] {
   const { workspace } = basis;
@@ -64,7 +72,7 @@ export function commitStep(step: Step, basis: StoredSituation, stepId: string): 
     stepId,
     sequence: nextSequence(basis),
     previousStepId: basis.stepId,
-    policyVersion: step.dependsOnPolicy ? workspace.policyVersion : null,
+    policyVersion: workspace.policyVersion,
     maxOpenRequests: isNew && refund.status === "awaiting_approval" ? workspace.maxOpenRequests : null,
   };
   return [
@@ -73,6 +81,7 @@ export function commitStep(step: Step, basis: StoredSituation, stepId: string): 
       : insertEvent(eventRow),
     (isNew ? insertRefund : updateRefund)(refund),
     ...applyUsage(refund, step.usage),
+    ...identifyNotices(step, stepId).map((notice) => insertNotice(notice, event.at)),
   ];
 }
 

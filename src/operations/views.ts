@@ -1,7 +1,9 @@
 /** Stored records as callers see them. */
+
 import { refundableMinor } from "../core/balance.ts";
 import { isoTime } from "../core/calendar.ts";
 import { formatMoney } from "../core/money.ts";
+import { refundPath } from "../core/paths.ts";
 import type { Payment } from "../core/payment.ts";
 import type { Mode } from "../core/policy.ts";
 import { type Refund, type RefundEvent, type Status, statusAt } from "../core/refund.ts";
@@ -37,10 +39,6 @@ function nextStep(refund: Refund, status: Status): string {
 
 function customerOf(payment: Payment): Wire.Payment["customer"] {
   return { name: payment.customerName ?? undefined, email: payment.customerEmail ?? undefined };
-}
-
-export function refundPath(refundId: string): string {
-  return `/admin/refunds/${refundId}`;
 }
 
 export function refundView(services: Services, mode: Mode, { refund, payment }: RefundRecord): Wire.Refund {

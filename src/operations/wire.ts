@@ -109,6 +109,10 @@ export const whoamiSchema = z.object({
   ),
 });
 
+export const receiptSchema = z.object({
+  receipt: z.string().describe("A compact JWS, signed with Ed25519 by a key in /.well-known/jwks.json."),
+});
+
 export const problemSchema = z.object({
   type: z.string(),
   title: z.string(),
@@ -129,3 +133,4 @@ export type RefundWithEvents = z.infer<typeof refundWithEventsSchema>;
 export type RefundList = z.infer<typeof refundListSchema>;
 export type Whoami = z.infer<typeof whoamiSchema>;
 export type Problem = z.infer<typeof problemSchema>;
+export type Receipt = z.infer<typeof receiptSchema>;

@@ -22,10 +22,6 @@ export interface PaymentCue {
   providerRefundId: string | null;
 }
 
-export function webhookPath(connectionId: string): string {
-  return `/webhooks/${connectionId}`;
-}
-
 export async function receiveWebhook(
   services: Services,
   connectionId: string,

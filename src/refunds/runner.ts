@@ -1,5 +1,6 @@
 /** Runs the commands of one refund, one at a time: read, decide, commit. The Durable Object is a shell around this. */
-import { MINUTE_MS, SECOND_MS } from "../core/calendar.ts";
+
+import { SECOND_MS } from "../core/calendar.ts";
 import { decide } from "../core/machine/decide.ts";
 import type { Decision, Step } from "../core/machine/types.ts";
 import type { Refund, SendNote } from "../core/refund.ts";
@@ -8,15 +9,14 @@ import { isConflict } from "../ledger/ledger.ts";
 import { updatePaymentState } from "../ledger/payments.ts";
 import { findRefund } from "../ledger/refund-search.ts";
 import type { StoredSituation } from "../ledger/situation.ts";
-import { commitStep, isCommitted, reschedule } from "../ledger/steps.ts";
-import { logFailure, type Services } from "../services.ts";
+import { commitStep, identifyNotices, isCommitted, reschedule } from "../ledger/steps.ts";
+import { hintNotices } from "../notices/deliver.ts";
+import { hintDelaySeconds, logFailure, type Services } from "../services.ts";
 import type { Call, RefundHint, RefundObject, Reply } from "./protocol.ts";
 import { afterStep, loadSituation, toSituation } from "./situations.ts";
 
 /** Each round lost to another refund of the payment means that one moved on, so this is how many may race. */
 const MAX_ROUNDS = 100;
-/** Anything due later than this is left to the sweeper. */
-const HINT_HORIZON_MS = 2 * MINUTE_MS;
 const MEMORY_LIFETIME_MS = 10 * SECOND_MS;
 
 export interface NoteStore {
@@ -148,19 +148,21 @@ export class RefundRunner implements RefundObject {
     });
     for (const wake of this.#waiters) wake();
     if (step.task !== "send") this.#hint(refund, step.unblocks);
+    this.#mayBeLost(hintNotices(services, identifyNotices(step, stepId)));
     return true;
   }
 
   #hint(refund: Refund, unblocks: string | null): void {
-    const services = this.#services;
     const messages: { body: RefundHint; delaySeconds?: number }[] = [];
-    const waitMs = (refund.dueAt ?? Number.POSITIVE_INFINITY) - services.now();
-    if (waitMs <= HINT_HORIZON_MS) {
-      messages.push({ body: { refundId: refund.id }, delaySeconds: Math.max(0, Math.ceil(waitMs / SECOND_MS)) });
-    }
+    const delaySeconds = hintDelaySeconds(refund.dueAt, this.#services.now());
+    if (delaySeconds !== null) messages.push({ body: { refundId: refund.id }, delaySeconds });
     if (unblocks) messages.push({ body: { refundId: unblocks, cued: true } });
-    if (messages.length === 0) return;
-    const sent = services.refundQueue.sendBatch(messages);
-    services.defer(sent.catch((error: unknown) => logFailure(services, "hint.lost", error, { refundId: refund.id })));
+    if (messages.length > 0) this.#mayBeLost(this.#services.refundQueue.sendBatch(messages));
+  }
+
+  /** No caller waits for a hint. If one is lost, the sweeper makes up for it. */
+  #mayBeLost(hint: Promise<unknown>): void {
+    const services = this.#services;
+    services.defer(hint.catch((error: unknown) => logFailure(services, "hint.lost", error, { refundId: this.#id })));
   }
 }

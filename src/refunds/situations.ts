@@ -44,7 +44,7 @@ export function withOwners({ settings }: Pick<Services, "settings">, members: re
 }
 
 export function toSituation(services: Services, stored: StoredSituation, note: SendNote | null): Situation {
-  const { refund, payment, workspace, connection, agent, limits, openRequests } = stored;
+  const { refund, payment, workspace, connection, agent, limits, noticeTargets, openRequests } = stored;
   return {
     refund,
     payment,
@@ -55,6 +55,7 @@ export function toSituation(services: Services, stored: StoredSituation, note: S
       agent,
       members: withOwners(services, stored.members),
       limits,
+      noticeTargets,
       openRequests,
       sendsPaused: services.settings.sendsPaused,
       keyLifetimeMs: PROVIDERS[connection.provider].keyLifetimeMs,

@@ -13,6 +13,7 @@ export interface SandboxSecrets {
   stripeWebhookSecret: string;
   clipKey: string;
   formSecret: string;
+  receiptSecret: string;
   sessionSecret: string;
   accessAudience: string;
   accessKey: JWK;
@@ -40,6 +41,7 @@ export async function loadSecrets(stateDir: string): Promise<SandboxSecrets> {
     stripeWebhookSecret: `whsec_${random("hex")}`,
     clipKey: `test_${randomUUID()}`,
     formSecret: random("hex"),
+    receiptSecret: random("hex"),
     sessionSecret: random("hex"),
     accessAudience: random("hex"),
     accessKey: saved.accessKey ?? (await newSigningKey()),

@@ -16,6 +16,7 @@ export function workerVars(
     ACCESS_AUD: secrets.accessAudience,
     OWNER_EMAILS: OWNER_EMAIL,
     FORM_SECRET: secrets.formSecret,
+    RECEIPT_SECRET: secrets.receiptSecret,
     STRIPE_API_URL: urls.stripeUrl,
     PROVIDER_STRIPE_SAMPLE: secrets.stripeKey,
     PROVIDER_STRIPE_SAMPLE_WEBHOOK: secrets.stripeWebhookSecret,

@@ -7,7 +7,7 @@ import { Settings } from "../../src/settings.ts";
 import { useGateway } from "../support/gateway.ts";
 import { callTool, MCP_CLIENTS } from "../support/mcp-clients.ts";
 
-const FORM_SECRET = "permissions";
+const FORM_SECRET = "permissions".repeat(3);
 const gateway = useGateway({ vars: { FORM_SECRET, PROVIDER_OTHER: "sk_test_other" } });
 
 const OWNER = ["owner"];
@@ -35,6 +35,8 @@ const TABLE = {
   "GET /v1/refunds": ANY_AGENT,
   "GET /v1/refunds/:id": OUR_AGENTS,
   "POST /v1/refunds/:id/cancel": ["agent"],
+  "GET /v1/refunds/:id/receipt": OUR_AGENTS,
+  "GET /.well-known/jwks.json": EVERYONE,
   "POST /mcp": ANY_AGENT,
   "GET /openapi.json": EVERYONE,
   "GET /.well-known/oauth-protected-resource": EVERYONE,
@@ -86,6 +88,13 @@ const TABLE = {
   [`POST ${W}/providers/:provider`]: OWNER,
   [`POST ${W}/connections/:connectionId`]: OWNER,
   [`POST ${W}/connections/:connectionId/check`]: ADMIN,
+  [`GET ${R}/receipt`]: VIEWER,
+  [`GET ${W}/overview`]: VIEWER,
+  [`GET ${W}/export.csv`]: VIEWER,
+  [`GET ${W}/notices`]: VIEWER,
+  [`POST ${W}/targets/:kind`]: OWNER,
+  [`POST ${W}/notices/:targetId/test`]: OWNER,
+  [`POST ${W}/notices/:targetId/remove`]: OWNER,
   [`GET ${W}/audit`]: VIEWER,
   [`GET ${W}/recovery`]: VIEWER,
   [`POST ${W}/recovery`]: OWNER,
@@ -144,6 +153,8 @@ async function getsThrough(route, actor) {
     limitId: "lim_sample",
     currency: "usd",
     provider: "stripe",
+    kind: "slack",
+    targetId: "ntg_none",
   };
   const email = emailOf(actor);
   const claims = { iss: sandbox.url, aud: [sandbox.accessAudience], sub: "1", email, exp: Date.now() / 1000 + 60 };

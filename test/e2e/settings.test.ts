@@ -193,6 +193,6 @@ it("shows a refund that too few people can approve, and refused requests", async
   expect((await gateway.open(`/admin/refunds/${body.id}`)).text).toContain("it needs 2, and 1 can");
   await gateway.request({ paymentId: payment.id, amountMinor: 9999 });
   expect((await gateway.open(`${gateway.base}/audit?kind=refusal`)).text).toMatch(
-    /amount_exceeds_refundable Sample support agent/,
+    /Amount exceeds refundable Sample support agent/,
   );
 });

@@ -9,7 +9,7 @@ import { Refused } from "../../src/core/refusal.ts";
 import { PROVIDER_TIMEOUT_MS } from "../../src/core/schedule.ts";
 import { ProviderProblem } from "../../src/providers/provider.ts";
 import { RefundRunner } from "../../src/refunds/runner.ts";
-import { World } from "../support/world.ts";
+import { RECEIVER, World } from "../support/world.ts";
 import { Checker } from "./checker.ts";
 import { stripe } from "./providers.ts";
 
@@ -123,13 +123,14 @@ export class ChaoticWorld extends World {
 
   async network(url, init) {
     const startedAt = this.now;
-    if (init.method === "POST") this.checker.beforeSend(url, init);
+    const isRefund = init.method === "POST" && url !== RECEIVER;
+    if (isRefund) this.checker.beforeSend(url, init);
     await this.#gate();
     if (this.now - startedAt > LONGEST_DELIVERY_MS || this.#strikes()) throw new Injected("The request was lost");
     const response = await super.network(url, init);
     await this.#gate();
     if (this.now - startedAt > PROVIDER_TIMEOUT_MS || this.#strikes()) throw new Injected("The reply was lost");
-    if (init.method === "POST") await this.checker.afterSend(init, response);
+    if (isRefund) await this.checker.afterSend(init, response);
     return response;
   }
 

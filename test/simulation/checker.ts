@@ -236,6 +236,7 @@ export class Checker {
       )[0];
       this.#expect(sequences.events === (sequences.last ?? 0), "P8: a payment's history has a gap");
     }
+    if (this.#all("select 1 from notice_targets").length > 0) this.#checkNotices();
     const [books] = this.#all(`select
       (select total(amount_minor) from refunds where status in ${HELD}) = (select total(held_minor) from usage) as held,
       (select total(amount_minor) from refunds where status = 'succeeded') = (select total(spent_minor) from usage where day = 'all') as spent,
@@ -245,6 +246,15 @@ export class Checker {
         (select total(amount_minor) from refunds where status = 'succeeded' and settled_day = day)) as daily`);
     for (const [total, agrees] of Object.entries(books))
       this.#expect(agrees, `P4: the ${total} total does not match the refunds`);
+  }
+
+  #checkNotices() {
+    const told = new Set(
+      this.#world.received.map(({ body }) => JSON.parse(body).data).map(({ id, status }) => `${id} ${status}`),
+    );
+    for (const { refund_id, status } of this.#all("select refund_id, status from events")) {
+      this.#expect(told.has(`${refund_id} ${status}`), `the merchant's systems never heard of ${status}`);
+    }
   }
 
   #checkEnding(row, made, rows) {

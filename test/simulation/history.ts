@@ -5,10 +5,11 @@ import { DAY_MS } from "../../src/core/calendar.ts";
 import { reconcile } from "../../src/operations/jobs.ts";
 import { addLimit, saveRule } from "../../src/operations/settings/limits.ts";
 import { saveMember } from "../../src/operations/settings/members.ts";
+import { addTarget } from "../../src/operations/settings/notices.ts";
 import { unpause } from "../../src/operations/settings/workspaces.ts";
 import { sweep } from "../../src/queues.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
-import { OWNER } from "../support/world.ts";
+import { OWNER, RECEIVER } from "../support/world.ts";
 import { ACTIONS, APPROVERS, someLimit, someRule } from "./actions.ts";
 import { ChaoticWorld, seededRandom } from "./chaotic-world.ts";
 import { clip, flipClipSwitches, stripe } from "./providers.ts";
@@ -46,6 +47,8 @@ async function begin({ seed, faultRate }) {
     world.payments.push(payment);
   }
   if (provider === clip) flipClipSwitches(world);
+  if (world.random() < 0.15)
+    await world.as(OWNER, addTarget, { kind: "webhook", name: "Shop", url: RECEIVER, secretName: "NOTICE_WEBHOOK" });
   for (const email of APPROVERS) await world.as(OWNER, saveMember, { email, role: "approver" });
   if (world.random() < 0.5) await world.as(OWNER, addLimit, someLimit(world));
   if (world.random() < 0.5) await world.as(OWNER, saveRule, someRule(world));

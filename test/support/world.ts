@@ -25,6 +25,8 @@ export const STRIPE_KEY = "sk_test_world";
 export const STRIPE_CONNECTION = connectionIdFor("stripe", "acct_world", "test");
 export const CLIP_KEY = "test_00000000-0000-4000-8000-000000000000";
 export const CLIP_CONNECTION = connectionIdFor("clip", "clip_world", "test");
+/** Answered in the process, like the providers. */
+export const RECEIVER = "https://receiver.example/refunds";
 export const AGENTS = ["agt_0", "agt_1", "agt_2"];
 
 let current: World;
@@ -42,11 +44,16 @@ export class World {
     CLIP_API_URL: "http://127.0.0.1:2",
     CLIP_GATEWAY_URL: "http://127.0.0.1:2/gateway",
     PROVIDER_CLIP: CLIP_KEY,
+    NOTICE_WEBHOOK: `whsec_${btoa("a signing secret of 32 bytes ...")}`,
+    NOTICE_SLACK: `${RECEIVER}/slack-secret`,
     SENDS_PAUSED: "",
   };
   queue = [];
   webhooks = [];
   logs = [];
+  /** What notice targets were sent, and the status that they answer with. */
+  received = [];
+  receiverStatus = 200;
   transactionIds = [];
   /** The objects' own storage, which a restore of the ledger does not touch. */
   notes = new Map();
@@ -74,7 +81,11 @@ export class World {
     this.services = this.servicesOn(database);
   }
 
-  network(url, init) {
+  async network(url, init) {
+    if (String(url).startsWith(RECEIVER)) {
+      this.received.push({ url, at: this.now, ...init });
+      return new Response(null, { status: this.receiverStatus });
+    }
     return (String(url).startsWith(this.vars.CLIP_API_URL) ? this.clip : this.stripe).fetch(url, init);
   }
 
@@ -266,7 +277,7 @@ export class World {
     await this.drain();
     while (this.now < end) {
       const [{ due }] = await this.sql(
-        "select min(due_at) as due from (select min(due_at) as due_at from refunds where due_at is not null union all select due_at from jobs)",
+        "select min(due_at) as due from (select min(due_at) as due_at from refunds where due_at is not null union all select due_at from jobs union all select min(due_at) from notices)",
       );
       const sweepAt = Math.ceil(Math.max(due ?? end + DAY_MS, this.now + 1) / MINUTE_MS) * MINUTE_MS;
       this.now = Math.min(end, sweepAt, ...this.queue.map(({ at }) => at));

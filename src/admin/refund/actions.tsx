@@ -2,10 +2,10 @@
 
 import { resolvableAt } from "../../core/machine/people.ts";
 import { formatMoney } from "../../core/money.ts";
+import { refundPath } from "../../core/paths.ts";
 import { isUnsent } from "../../core/refund.ts";
 import { votesNeeded } from "../../core/rules.ts";
 import type { Review } from "../../operations/review.ts";
-import { refundPath } from "../../operations/views.ts";
 import { PROVIDERS } from "../../providers/connect.ts";
 import { Card } from "../ui/blocks.tsx";
 import { Button, Choices, Form, Select, Submit, TextArea } from "../ui/forms.tsx";
@@ -112,6 +112,11 @@ export function Tools({ review }: { review: Review }) {
         <Button action={`${path}/cancel`} least="admin">
           Cancel request
         </Button>
+      )}
+      {status !== "awaiting_approval" && (
+        <a class="button" href={`${path}/receipt`}>
+          Download receipt
+        </a>
       )}
       {refund.attention && (
         <Button action={`${path}/acknowledge`} least="admin">

@@ -1,10 +1,12 @@
 /** What our own records say. The agent's words come after, and apart. */
+
 import { refundableMinor } from "../../core/balance.ts";
+import { roomMinor } from "../../core/limits.ts";
 import { formatMoney } from "../../core/money.ts";
+import { refundPath } from "../../core/paths.ts";
 import type { TransferTerms } from "../../core/policy.ts";
 import { statusAt } from "../../core/refund.ts";
 import type { Review } from "../../operations/review.ts";
-import { refundPath } from "../../operations/views.ts";
 import { PROVIDERS } from "../../providers/connect.ts";
 import { Badge, Card, Facts, Row, Rows } from "../ui/blocks.tsx";
 import { StatusBadge, Time, Untrusted } from "../ui/text.tsx";
@@ -20,6 +22,7 @@ export function PaymentFacts({ review }: { review: Review }) {
   const { connection, workspace } = policy;
   const money = (amountMinor: number): string => formatMoney(amountMinor, refund.currency);
   const isOpen = status === "awaiting_approval";
+  const roomLeft = Math.min(...policy.limits.map(roomMinor)) - refund.amountMinor;
   const refundable = money(refundableMinor(payment, isOpen ? siblings : [...siblings, refund], now));
   return (
     <Card title="From our records">
@@ -61,6 +64,10 @@ export function PaymentFacts({ review }: { review: Review }) {
           ["Transfer", refund.transferTerms && describeTransfer(refund.transferTerms)],
           ["Requested by", policy.agent?.name],
           ["Rule", isOpen && review.judgement.tier !== "by_rule" ? review.judgement.rule : refund.review.rule],
+          [
+            "Limit",
+            isOpen && roomLeft >= 0 && Number.isFinite(roomLeft) && `${money(roomLeft)} left after this refund`,
+          ],
           ["Approved by", review.votes.join(" and ")],
           ["Expires", isOpen && <Time at={refund.expiresAt} />],
           ["Provider's id", refund.providerRefundId && <code>{refund.providerRefundId}</code>],

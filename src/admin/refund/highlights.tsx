@@ -1,11 +1,14 @@
 /** Only what is unusual, so that a reviewer who sees nothing here can trust that. */
+
 import type { Child } from "hono/jsx";
 import { describeLimit, resetsAt, roomMinor } from "../../core/limits.ts";
 import { formatMoney, sumMinor } from "../../core/money.ts";
+import type { Payment } from "../../core/payment.ts";
 import type { LimitUse } from "../../core/policy.ts";
 import { flagsFor, votesNeeded } from "../../core/rules.ts";
 import type { Review } from "../../operations/review.ts";
-import { Time } from "../ui/text.tsx";
+import { Customer, Time } from "../ui/text.tsx";
+import { useVisit } from "../visit.ts";
 import { FLAG_WORDS } from "./words.ts";
 
 /** Less than this share of a limit left is worth a mention. */
@@ -44,17 +47,33 @@ function aboutApprovers({ judgement, ableApprovers }: Review): Child {
   return `Too few people can approve this: it needs ${needed}, and ${ableApprovers.length} can. An owner can add approvers or raise a ceiling.`;
 }
 
+function Lookalikes({ payments }: { payments: Payment[] }) {
+  const { base } = useVisit();
+  return (
+    <>
+      Check that this is the right payment. The same amount was also paid that day by{" "}
+      {payments.map((payment, index) => (
+        <>
+          {index > 0 && ", "}
+          <a href={`${base}/payments/${payment.id}`}>
+            <Customer payment={payment} />
+          </a>
+        </>
+      ))}
+      .
+    </>
+  );
+}
+
 export function Highlights({ review }: { review: Review }) {
   const { refund, payment, siblings, policy, balance, lookalikes } = review;
-  const others =
-    lookalikes.length === 1 ? "Another payment of the same amount was" : "Other payments of the same amount were";
   const items = [
     refund.review.returnedBecause && `This was approved before. ${refund.review.returnedBecause}`,
     payment.obstacle ?? (payment.disputed && "The payment has been disputed."),
     balance.remainingMinor < 0 && "The payment no longer covers all that is requested of it.",
     ...flagsFor(payment, siblings, refund.amountMinor).map((flag) => FLAG_WORDS[flag]),
     aboutOutsideRefunds(review),
-    lookalikes.length > 0 && `${others} made that day. Check that this is the right one.`,
+    lookalikes.length > 0 && <Lookalikes payments={lookalikes} />,
     ...policy.limits.map((limit) => aboutLimit(limit, review)),
     aboutApprovers(review),
   ].filter(Boolean);

@@ -1,7 +1,7 @@
 import { resolvableAt } from "../../core/machine/people.ts";
 import { formatMoney } from "../../core/money.ts";
+import { refundPath } from "../../core/paths.ts";
 import { getReview, type Review } from "../../operations/review.ts";
-import { refundPath } from "../../operations/views.ts";
 import type { Page, Screen } from "../routing.tsx";
 import { Banner } from "../ui/blocks.tsx";
 import { Customer, StatusBadge, Time } from "../ui/text.tsx";

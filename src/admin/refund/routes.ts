@@ -1,9 +1,10 @@
+import { refundPath } from "../../core/paths.ts";
+import { getReceipt } from "../../operations/evidence.ts";
 import { getInbox } from "../../operations/inbox.ts";
 import type { Operation } from "../../operations/operation.ts";
 import { cancelRefund } from "../../operations/refunds.ts";
 import { acknowledgeRefund, approveRefund, checkRefund, rejectRefund, resolveRefund } from "../../operations/review.ts";
-import { refundPath } from "../../operations/views.ts";
-import { action, type ConsoleApp, page } from "../routing.tsx";
+import { action, type ConsoleApp, page, visitOf } from "../routing.tsx";
 import type { Visit } from "../visit.ts";
 import { refundPage } from "./page.tsx";
 
@@ -24,6 +25,14 @@ async function nextForReview({ services, actor, base }: Visit, done: string): Pr
 
 export function refundRoutes(app: ConsoleApp): void {
   page(app, "/refunds/:refundId", refundPage);
+  app.get("/refunds/:refundId/receipt", async (context) => {
+    const { services, actor, params } = await visitOf(context);
+    const { receipt } = await getReceipt(services, actor, { id: params.refundId });
+    return context.body(receipt, 200, {
+      "Content-Type": "application/jose",
+      "Content-Disposition": `attachment; filename="${params.refundId}.jws"`,
+    });
+  });
   for (const [verb, { operation, done }] of Object.entries(ACTIONS)) {
     action(app, `/refunds/:refundId/${verb}`, refundPage, async (visit, { next, ...typed }) => {
       const id = visit.params.refundId ?? "";

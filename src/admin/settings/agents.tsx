@@ -23,8 +23,8 @@ const EXPIRIES: Option[] = [
   ...[7, 30, 90, 365].map((days): Option => [String(days), `In ${days} days`]),
 ];
 const KINDS: Option[] = [
-  ["agent", "Agent: finds payments and requests refunds"],
-  ["recorder", "Recorder: your backend, which only records payments"],
+  ["agent", "Agent: requests refunds"],
+  ["recorder", "Recorder: records payments"],
 ];
 
 function ConnectionChoices({ agent }: { agent?: Agent }) {

@@ -3,11 +3,12 @@ import { MAX_REFUSALS_LOGGED_PER_HOUR } from "../../ledger/audit.ts";
 import { getAudit } from "../../operations/settings/workspaces.ts";
 import { type ConsoleApp, type Page, page } from "../routing.tsx";
 import { Card, Empty, NextPage, Pills, Row, Rows } from "../ui/blocks.tsx";
-import { Time, Untrusted } from "../ui/text.tsx";
+import { asWords, Time, Untrusted } from "../ui/text.tsx";
 import { settingsScreen } from "./frame.tsx";
 
 function show(value: unknown): string {
   if (value === null || value === undefined) return "none";
+  if (Array.isArray(value)) return value.join(", ");
   return typeof value === "object" ? JSON.stringify(value) : String(value);
 }
 
@@ -16,7 +17,7 @@ function differences({ before, after }: AuditEntry): string[] {
   const [was, is] = [new Map(Object.entries(before ?? {})), new Map(Object.entries(after ?? {}))];
   return [...new Set([...was.keys(), ...is.keys()])]
     .filter((field) => show(was.get(field)) !== show(is.get(field)))
-    .map((field) => `${field}: ${before ? `${show(was.get(field))} → ` : ""}${show(is.get(field))}`);
+    .map((field) => `${asWords(field)}: ${before ? `${show(was.get(field))} → ` : ""}${show(is.get(field))}`);
 }
 
 const auditPage: Page = async (visit) => {
@@ -42,7 +43,7 @@ const auditPage: Page = async (visit) => {
             <Row
               title={
                 <>
-                  {entry.action}
+                  {isRefusals ? asWords(entry.action) : entry.action}
                   <small>
                     {agents.find(({ id }) => id === entry.actor)?.name ?? entry.actor}, <Time at={entry.at} />
                   </small>

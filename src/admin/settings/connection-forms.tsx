@@ -1,6 +1,6 @@
+import { webhookPath } from "../../core/paths.ts";
 import { type Connection, PROVIDER_NAMES, type ProviderName } from "../../core/policy.ts";
 import { TRANSFER_CHOICES } from "../../operations/settings/connections.ts";
-import { webhookPath } from "../../payments/cues.ts";
 import { PROVIDERS, providerSecret } from "../../providers/connect.ts";
 import { Badge, Facts, More } from "../ui/blocks.tsx";
 import { Choices, Form, Input, type Option, Select, Submit } from "../ui/forms.tsx";
@@ -13,7 +13,7 @@ export const SCOPE_WORDS = {
 } as const;
 
 const TRANSFER_WORDS: Record<keyof typeof TRANSFER_CHOICES, string> = {
-  undecided: "Not chosen: refuse such refunds",
+  undecided: "Not chosen: refuse them",
   reverse_both: "Reverse the transfer and refund our fee",
   reverse_transfer: "Reverse the transfer and keep our fee",
   reverse_nothing: "Reverse nothing: the platform pays",

@@ -109,6 +109,6 @@ export function connectionRoutes(app: ConsoleApp): void {
   page(app, `/w/:workspaceId/${one}`, connectionPage);
   saves(app, "providers/:provider", "connections", connectionsPage, addConnection);
   saves(app, one, one, connectionPage, saveConnection);
-  saves(app, `${one}/backfill`, one, connectionPage, backfill);
-  saves(app, `${one}/check`, one, connectionPage, checkConnection);
+  saves(app, `${one}/backfill`, one, connectionPage, backfill, "started");
+  saves(app, `${one}/check`, one, connectionPage, checkConnection, "checked");
 }

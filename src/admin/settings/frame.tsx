@@ -11,6 +11,7 @@ const PAGES = {
   agents: "Agents",
   members: "People",
   connections: "Connections",
+  notices: "Notices",
   audit: "Audit log",
   recovery: "Recovery",
   setup: "Set-up",
@@ -44,11 +45,12 @@ export function saves(
   back: string,
   formPage: Page,
   operation: Operation<unknown>,
+  done = "saved",
 ): void {
   action(app, `/w/:workspaceId/${path}`, formPage, async ({ services, actor, base, params }, typed) => {
     const { workspaceId: _workspaceId, ...inPath } = params;
     await operation(services, actor, { ...typed, ...inPath });
-    return `${base}/${back.replace(/:(\w+)/g, (_, name: string) => encodeURIComponent(params[name] ?? ""))}?done=saved`;
+    return `${base}/${back.replace(/:(\w+)/g, (_, name: string) => encodeURIComponent(params[name] ?? ""))}?done=${done}`;
   });
 }
 

@@ -10,11 +10,7 @@ import { currenciesOf, saves, settingsScreen } from "./frame.tsx";
 
 const CEILING = "ceilings.";
 const VIEWER: Option = ["viewer", "Viewer: reads and exports"];
-const ROLES: Option[] = [
-  ["approver", "Approver: approves, rejects and pauses"],
-  ["admin", "Admin: also manages agents and limits"],
-  VIEWER,
-];
+const ROLES: Option[] = [["approver", "Approver: decides refunds"], ["admin", "Admin: also agents and limits"], VIEWER];
 
 export function MemberForm({ member }: { member?: Member }) {
   const visit = useVisit();

@@ -55,5 +55,5 @@ const recoveryPage: Page = async (visit) => {
 
 export function recoveryRoutes(app: ConsoleApp): void {
   page(app, "/w/:workspaceId/recovery", recoveryPage);
-  saves(app, "recovery", "recovery", recoveryPage, reconcile);
+  saves(app, "recovery", "recovery", recoveryPage, reconcile, "started");
 }

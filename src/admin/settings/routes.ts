@@ -4,6 +4,7 @@ import { auditRoutes } from "./audit.tsx";
 import { connectionRoutes } from "./connections.tsx";
 import { limitRoutes } from "./limits.tsx";
 import { memberRoutes } from "./members.tsx";
+import { noticeRoutes } from "./notices.tsx";
 import { recoveryRoutes } from "./recovery.tsx";
 import { ruleRoutes } from "./rules.tsx";
 import { setupRoutes } from "./setup.tsx";
@@ -14,6 +15,7 @@ export function settingsRoutes(app: ConsoleApp): void {
   agentRoutes(app);
   memberRoutes(app);
   connectionRoutes(app);
+  noticeRoutes(app);
   auditRoutes(app);
   recoveryRoutes(app);
   setupRoutes(app);

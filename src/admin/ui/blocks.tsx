@@ -53,7 +53,7 @@ export function Facts({ rows }: { rows: [label: string, value: Child][] }) {
   );
 }
 
-/** A line of a list: a table row on a desk, two short lines on a phone. */
+/** An item of a list, in two lines that each have a left and a right side. */
 export function Row({
   href,
   title,
@@ -69,10 +69,14 @@ export function Row({
 }) {
   const content = (
     <>
-      <span class="row-title">{title}</span>
-      <span class="row-aside">{aside}</span>
-      <span class="row-detail">{detail}</span>
-      <span class="row-note">{note}</span>
+      <div>
+        <div class="row-title">{title}</div>
+        <div class="row-aside">{aside}</div>
+      </div>
+      <div>
+        <div class="row-detail">{detail}</div>
+        <div class="row-note">{note}</div>
+      </div>
     </>
   );
   return (

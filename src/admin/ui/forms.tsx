@@ -84,7 +84,7 @@ interface FieldProps {
 /** A key pasted in place of its name is not sent back. */
 function echo(name: string, typed: unknown): string {
   const text = String(typed ?? "");
-  return /secretName$/i.test(name) && !/^\s*provider_/i.test(text) ? "" : text;
+  return /secretName$/i.test(name) && !/^\s*(provider|notice)_/i.test(text) ? "" : text;
 }
 
 function useField(name: string, value = ""): { value: string; invalid: "true" | undefined } {

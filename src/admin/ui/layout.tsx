@@ -4,11 +4,13 @@ import type { Refusal } from "../../core/refusal.ts";
 import { FrameContext, useVisit } from "../visit.ts";
 import { Banner } from "./blocks.tsx";
 import { Button } from "./forms.tsx";
+import { asWords } from "./text.tsx";
 
 const SECTIONS = {
   inbox: { label: "Inbox", path: "" },
   refunds: { label: "Refunds", path: "/refunds" },
   payments: { label: "Payments", path: "/payments" },
+  overview: { label: "Overview", path: "/overview" },
   settings: { label: "Settings", path: "/limits" },
 } as const;
 export type Section = keyof typeof SECTIONS;
@@ -23,6 +25,8 @@ const DONE = new Map([
   ["checked", "Checked with the provider just now."],
   ["resolved", "Your finding is recorded."],
   ["saved", "Saved."],
+  ["started", "Started. It goes on in the background."],
+  ["tested", "The test was delivered."],
 ]);
 
 export function ModeBadge({ mode }: { mode: Mode }) {
@@ -49,11 +53,10 @@ function PauseBanners() {
   );
 }
 
-/** A refusal begins with its field's name, which a person should read as words: "twoApproversAbove". */
+/** A refusal begins with its field's name, which a person should read as words. */
 export function inWords({ detail, field = "" }: Refusal): string {
   if (!detail.startsWith(`${field} `)) return detail;
-  const words = field.replace(/Ids$/, "s").replace(/[A-Z]/g, " $&").replace(".", " in ").toLowerCase();
-  return words.charAt(0).toUpperCase() + words.slice(1) + detail.slice(field.length);
+  return asWords(field) + detail.slice(field.length);
 }
 
 function WorkspaceBar({ section }: { section?: Section }) {

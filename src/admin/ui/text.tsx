@@ -41,3 +41,14 @@ export const STATUS_LOOKS: Record<Status, { label: string; tone: Tone }> = {
 export function StatusBadge({ status }: { status: Status }) {
   return <Badge tone={STATUS_LOOKS[status].tone}>{STATUS_LOOKS[status].label}</Badge>;
 }
+
+/** "twoApproversAbove" is "Two approvers above". */
+export function asWords(name: string): string {
+  const words = name
+    .replace(/Ids$/, "s")
+    .replace(/[A-Z]/g, " $&")
+    .replace(".", " in ")
+    .replaceAll("_", " ")
+    .toLowerCase();
+  return words.charAt(0).toUpperCase() + words.slice(1);
+}

@@ -48,7 +48,7 @@ export function approve(situation: Existing, email: string, digest: string, now:
     if (earlier.includes(email)) {
       return refuse("wrong_status", "You have already approved this refund. It needs a second person.");
     }
-    return { ...change(situation, { review }, { type: "voted", actor: email }, now), dependsOnPolicy: true };
+    return change(situation, { review }, { type: "voted", actor: email }, now);
   }
 
   const refusal = roomRefusal(policy, refund.amountMinor, now);
@@ -56,7 +56,7 @@ export function approve(situation: Existing, email: string, digest: string, now:
   const approval = { at: now, outsideKeys: balance.outside.map(({ key }) => key) };
   const happening = { type: "approved", actor: email, detail: review.rule } as const;
   const approved = change(situation, { status: "approved", review: { ...review, approval } }, happening, now);
-  return { ...approved, dependsOnPolicy: true, needsRoom: true };
+  return { ...approved, needsRoom: true };
 }
 
 export function reject(situation: Existing, email: string, note: string | null, now: number): Decision {
@@ -66,7 +66,7 @@ export function reject(situation: Existing, email: string, note: string | null, 
   }
   if (refund.status !== "awaiting_approval") return wrongStatus(refund, "rejected");
   const happening = { type: "rejected", actor: email, detail: note ?? undefined } as const;
-  return { ...change(situation, { status: "rejected", decisionNote: note }, happening, now), dependsOnPolicy: true };
+  return change(situation, { status: "rejected", decisionNote: note }, happening, now);
 }
 
 export function cancel(situation: Existing, actor: string, now: number): Decision {

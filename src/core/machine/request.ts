@@ -89,7 +89,7 @@ export function newRequest(situation: Situation, command: RequestCommand, now: n
     review,
   };
   const happening = { type: "requested", actor: agent.id, detail: review.rule } as const;
-  return { ...step(situation, refund, happening, now), dependsOnPolicy: true, needsRoom: byRule };
+  return { ...step(situation, refund, happening, now), needsRoom: byRule };
 }
 
 const UNTOUCHED = {

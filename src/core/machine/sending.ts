@@ -41,7 +41,7 @@ function claim(situation: Existing, changes: Partial<Sending>, now: number): Acc
   const sending = { ...refund.sending, ...changes, attempt, claimedAt: now, leaseUntil: now + LEASE_MS };
   const happening = { type: isFirst ? "sent" : "replayed", detail: `Attempt ${attempt}` } as const;
   const claimed = change(situation, { status: isFirst ? "submitting" : refund.status, sending }, happening, now);
-  return { ...claimed, dependsOnPolicy: true, task: "send" };
+  return { ...claimed, task: "send" };
 }
 
 /** Decides an approved refund on a payment that has just been read. */

@@ -1,6 +1,8 @@
 /** The ways a decision can end. Everything that follows from a status is derived here, once. */
+
 import { localDay } from "../calendar.ts";
 import { usageChange } from "../limits.ts";
+import { noticesFor } from "../notices.ts";
 import type { Happening, Refund, Status } from "../refund.ts";
 import type { RefusalCode, RefusalFacts } from "../refusal.ts";
 import { nextDueAt } from "../schedule.ts";
@@ -13,8 +15,8 @@ export function blocksSends(status: Status): boolean {
 
 export function step(situation: Situation, next: Refund, happening: Happening, now: number): Step {
   const before = situation.refund;
-  const settledDay =
-    next.status === "succeeded" ? (before?.settledDay ?? localDay(now, situation.policy.workspace.timeZone)) : null;
+  const { workspace, noticeTargets } = situation.policy;
+  const settledDay = next.status === "succeeded" ? (before?.settledDay ?? localDay(now, workspace.timeZone)) : null;
   const refund: Refund = {
     ...next,
     settledDay,
@@ -33,6 +35,11 @@ export function step(situation: Situation, next: Refund, happening: Happening, n
     refund,
     event: { type, refundId: refund.id, at: now, status: refund.status, actor, detail, answer, movedMinor },
     usage,
+    notices: noticesFor(
+      noticeTargets,
+      { before, after: refund, payment: situation.payment, mode: workspace.mode },
+      now,
+    ),
     unblocks: leftTheWay && refund.status !== "approved" && nextInLine ? nextInLine.id : null,
   };
 }

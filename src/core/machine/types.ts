@@ -1,4 +1,5 @@
 import type { UsageChange } from "../limits.ts";
+import type { NewNotice } from "../notices.ts";
 import type { Payment, PaymentReading, PaymentState, ProviderRefund } from "../payment.ts";
 import type { Policy } from "../policy.ts";
 import type { ProviderAnswer, Refund, RefundEvent, SendNote, Sibling, Submitted } from "../refund.ts";
@@ -73,7 +74,7 @@ export type Command =
 /** What the consumer should do next. */
 export type Task = "read_payment" | "look_up" | "send" | "wake_again";
 
-/** A change with its event and effects, to be committed as one. */
+/** A change with its event and effects, to be committed as one, under the policy version that it was decided on. */
 export interface Step {
   kind: "step";
   refund: Refund;
@@ -81,8 +82,7 @@ export interface Step {
   usage: UsageChange;
   /** Another refund of the payment that was waiting for this one. */
   unblocks: string | null;
-  /** The step stands only while the policy is the one that was read. */
-  dependsOnPolicy?: boolean;
+  notices: NewNotice[];
   /** The step stands only while the limits have room for it. */
   needsRoom?: boolean;
   /** This was overdue work. The command itself is still to be decided. */

@@ -54,6 +54,11 @@ export const optionalAmount = z.preprocess(
   typedAmount.optional(),
 );
 
+export function secretNamed(prefix: string, pattern: RegExp) {
+  const error = `must be the name of a Worker secret that begins with ${prefix}. Never type the secret itself here.`;
+  return fields.text(200, error, (typed) => typed.toUpperCase()).pipe(z.string().regex(pattern, { error }));
+}
+
 export function checkCurrency(field: string, currency: string): void {
   const problem = currencyProblem(currency);
   if (problem) throw new Refused("invalid_request", problem, { field });

@@ -12,7 +12,7 @@ import { hintRefunds } from "../../refunds/sweeper.ts";
 import type { Services } from "../../services.ts";
 import * as fields from "../fields.ts";
 import { connectionOf, invalid, operation } from "../operation.ts";
-import { checkCurrency, commitChange, ensureRoom, name } from "./change.ts";
+import { checkCurrency, commitChange, ensureRoom, name, secretNamed } from "./change.ts";
 
 /** A list of payments costs one statement for each. */
 const MAX_CONNECTIONS = 20;
@@ -24,12 +24,7 @@ export const TRANSFER_CHOICES = {
   reverse_nothing: { reverseTransfer: false, refundApplicationFee: false },
 } satisfies Record<string, TransferTerms | null>;
 
-const SECRET_NAME_ERROR =
-  "must be the name of a Worker secret that begins with PROVIDER_. Never type the secret itself here.";
-export const secretName = fields
-  .text(200, SECRET_NAME_ERROR)
-  .transform((typed) => typed.toUpperCase())
-  .pipe(z.string().regex(PROVIDER_SECRET_NAME, { error: SECRET_NAME_ERROR }));
+const secretName = secretNamed("PROVIDER_", PROVIDER_SECRET_NAME);
 const accountId = fields
   .text(100)
   .pipe(z.string().regex(/^[\w.@+-]+$/, { error: "must be an account's id, with no spaces." }));

@@ -1,0 +1,78 @@
+import { and, desc, eq, isNotNull, lte, sql } from "drizzle-orm";
+import type { NewNotice, NoticeTarget } from "../core/notices.ts";
+import type { Refund } from "../core/refund.ts";
+import { first, mapQuery, orm, prepared, type Query, query, rowOf, type Slots } from "./ledger.ts";
+import { notices, noticeTargets, refunds } from "./schema.ts";
+
+export type Notice = typeof notices.$inferSelect;
+
+export function listTargets(workspaceId: string): Query<NoticeTarget[]> {
+  return query(
+    orm.select().from(noticeTargets).where(eq(noticeTargets.workspaceId, workspaceId)).orderBy(noticeTargets.name),
+  );
+}
+
+export function insertTarget(target: NoticeTarget): Query {
+  return query(orm.insert(noticeTargets).values(target));
+}
+
+export function deleteTarget(id: string): Query {
+  return query(orm.delete(noticeTargets).where(eq(noticeTargets.id, id)));
+}
+
+const insertOne = prepared(
+  (row: Slots<Pick<Notice, "id" | "targetId" | "topic" | "snapshot" | "createdAt" | "dueAt">>) => {
+    const { id, targetId, topic, snapshot, createdAt, dueAt } = row;
+    return orm
+      .insert(notices)
+      .values({ id, targetId, topic, snapshot, createdAt, firstDueAt: dueAt, dueAt, state: "waiting", tries: 0 });
+  },
+);
+
+export function insertNotice(notice: NewNotice & { id: string }, now: number): Query {
+  return insertOne({ ...notice, createdAt: now });
+}
+
+const claimOne = prepared(({ id, now, leaseUntil }: Slots<{ id: string; now: number; leaseUntil: number }>) =>
+  orm
+    .update(notices)
+    .set({ dueAt: leaseUntil, tries: sql`${notices.tries} + 1` })
+    .where(and(eq(notices.id, id), lte(notices.dueAt, now)))
+    .returning(),
+);
+
+/** Null unless the notice is due. If the caller dies, it is due again when the lease ends. */
+export function claimNotice(id: string, now: number, leaseUntil: number): Query<Notice | null> {
+  return first(claimOne({ id, now, leaseUntil }));
+}
+
+const selectContext = prepared(({ id }: Slots<{ id: string }>) =>
+  orm
+    .select({ target: rowOf(noticeTargets).as("target"), refund: rowOf(refunds).as("refund") })
+    .from(notices)
+    .innerJoin(noticeTargets, eq(noticeTargets.id, notices.targetId))
+    .leftJoin(refunds, eq(refunds.id, sql`${notices.snapshot} ->> 'id'`))
+    .where(eq(notices.id, id)),
+);
+
+/** Null if its target has been removed. */
+export function findNoticeContext(id: string): Query<{ target: NoticeTarget; refund: Refund } | null> {
+  return first(selectContext({ id }));
+}
+
+export const recordDelivery = prepared(
+  ({ id, state, result, dueAt }: Slots<Pick<Notice, "id" | "state" | "result" | "dueAt">>) =>
+    orm.update(notices).set({ state, result, dueAt }).where(eq(notices.id, id)),
+);
+
+export function listDueNoticeIds(now: number): Query<string[]> {
+  const isDue = and(isNotNull(notices.dueAt), lte(notices.dueAt, now));
+  const due = query(orm.select({ id: notices.id }).from(notices).where(isDue).orderBy(notices.dueAt).limit(1000));
+  return mapQuery(due, (rows) => rows.map(({ id }) => id));
+}
+
+/** Those whose time has come, latest first. */
+export function listNotices(targetId: string, now: number, limit: number): Query<Notice[]> {
+  const where = and(eq(notices.targetId, targetId), lte(notices.firstDueAt, now));
+  return query(orm.select().from(notices).where(where).orderBy(desc(notices.firstDueAt)).limit(limit));
+}

@@ -1,0 +1,55 @@
+import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from "../core/calendar.ts";
+import { isStillNews } from "../core/notices.ts";
+import { refundPath } from "../core/paths.ts";
+import { claimNotice, findNoticeContext, listDueNoticeIds, type Notice, recordDelivery } from "../ledger/notices.ts";
+import { enqueue, hintDelaySeconds, type Services } from "../services.ts";
+import { slackMessage, webhookMessage } from "./messages.ts";
+import { post } from "./post.ts";
+
+const GIVE_UP_AFTER_MS = 3 * DAY_MS;
+
+/** Hints at those that are due soon. The sweeper finds the rest. */
+export async function hintNotices(
+  services: Services,
+  notices: readonly { id: string; dueAt: number | null }[],
+): Promise<void> {
+  const messages = notices.flatMap(({ id, dueAt }) => {
+    const delaySeconds = hintDelaySeconds(dueAt, services.now());
+    return delaySeconds === null ? [] : [{ body: { type: "notice" as const, id }, delaySeconds }];
+  });
+  if (messages.length > 0) await services.backgroundQueue.sendBatch(messages);
+}
+
+function afterFailure(notice: Notice, now: number): Pick<Notice, "state" | "dueAt"> {
+  const giveUpAt = notice.firstDueAt + GIVE_UP_AFTER_MS;
+  if (now >= giveUpAt) return { state: "failed", dueAt: null };
+  const waitMs = Math.min(5 * SECOND_MS * 3 ** (notice.tries - 1), 6 * HOUR_MS);
+  return { state: "waiting", dueAt: Math.min(now + waitMs, giveUpAt) };
+}
+
+export async function deliverNotice(services: Services, id: string): Promise<void> {
+  const { ledger, now } = services;
+  const [notice, context] = await ledger.batch([claimNotice(id, now(), now() + MINUTE_MS), findNoticeContext(id)]);
+  if (!notice) return;
+  const { topic, snapshot, createdAt } = notice;
+  if (!context || !isStillNews(topic, context.refund, createdAt)) {
+    await ledger.run(recordDelivery({ id, state: "dropped", result: null, dueAt: null }));
+    return;
+  }
+
+  const reviewUrl = services.settings.publicUrl + refundPath(snapshot.id);
+  const message =
+    topic === "status" ? webhookMessage(snapshot, createdAt, reviewUrl) : slackMessage(topic, snapshot, reviewUrl);
+  const result = await post(services, context.target, id, message);
+  const next = result === null ? ({ state: "delivered", dueAt: null } as const) : afterFailure(notice, now());
+  await ledger.run(recordDelivery({ id, result, ...next }));
+  await hintNotices(services, [{ id, dueAt: next.dueAt }]);
+}
+
+export async function sweepNotices(services: Services): Promise<void> {
+  const ids = await services.ledger.run(listDueNoticeIds(services.now()));
+  await enqueue(
+    services.backgroundQueue,
+    ids.map((id) => ({ type: "notice" as const, id })),
+  );
+}

@@ -1,0 +1,41 @@
+/** What is posted. A message can link to the review page, but nothing in it can approve. */
+import { isoTime } from "../core/calendar.ts";
+import { formatMoney } from "../core/money.ts";
+import type { Snapshot, Topic } from "../core/notices.ts";
+import { neutralize } from "../core/untrusted-text.ts";
+
+const HEADLINES: Record<Exclude<Topic, "status">, (amount: string) => string> = {
+  request: (amount) => `A refund of ${amount} needs approval`,
+  reminder: (amount) => `A refund of ${amount} will expire soon unless someone decides`,
+  unknown: (amount) => `The outcome of a refund of ${amount} is unknown`,
+  late_failure: (amount) => `A refund of ${amount} failed after it had succeeded`,
+  contradicted: (amount) => `The provider contradicts our record of a refund of ${amount}`,
+  second_refund: (amount) => `The provider reports a second refund of ${amount} for one request`,
+};
+
+/** Slack reads `<...>` as a link or a mention, even in some plain text. */
+function forSlack(text: string): string {
+  return neutralize(text).replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+}
+
+export function slackMessage(topic: Exclude<Topic, "status">, snapshot: Snapshot, reviewUrl: string): object {
+  const headline = `[${snapshot.mode}] ${HEADLINES[topic](formatMoney(snapshot.amountMinor, snapshot.currency))}`;
+  const about = snapshot.orderId ? `Order ${snapshot.orderId}` : `Payment ${snapshot.providerPaymentId}`;
+  return {
+    text: headline,
+    unfurl_links: false,
+    blocks: [
+      { type: "section", text: { type: "mrkdwn", text: `*${headline}*\n<${reviewUrl}|Open it in Refundgate>` } },
+      { type: "context", elements: [{ type: "plain_text", text: forSlack(about), emoji: false }] },
+    ],
+  };
+}
+
+export function webhookMessage(snapshot: Snapshot, at: number, reviewUrl: string): object {
+  const known = Object.entries(snapshot).filter(([, value]) => value !== null);
+  return {
+    type: `refund.${snapshot.status}`,
+    timestamp: isoTime(at),
+    data: { ...Object.fromEntries(known), approvalUrl: reviewUrl },
+  };
+}

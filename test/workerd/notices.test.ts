@@ -1,0 +1,143 @@
+import { Webhook } from "standardwebhooks";
+import { afterEach, beforeEach, describe, expect, it, vi } from "vitest";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/calendar.ts";
+import { addTarget, getNotices, removeTarget, testTarget } from "../../src/operations/settings/notices.ts";
+import { newWorld, refusal } from "../support/workerd.ts";
+import { OWNER, RECEIVER, type World } from "../support/world.ts";
+
+let world: World;
+beforeEach(async () => {
+  world = await newWorld();
+});
+afterEach(() => vi.useRealTimers());
+
+const addWebhook = (more = {}) =>
+  world.as(OWNER, addTarget, { kind: "webhook", name: "Shop", url: RECEIVER, secretName: "NOTICE_WEBHOOK", ...more });
+const bodies = () => world.received.map(({ body }) => JSON.parse(body));
+const firstTarget = async () => (await world.as(OWNER, getNotices))[0];
+
+describe("a webhook", () => {
+  it("carries every status change, signed and numbered", async () => {
+    await addWebhook();
+    const { id } = await world.approved();
+    await world.drain();
+    vi.useFakeTimers({ now: world.now, toFake: ["Date"] });
+    const verifier = new Webhook(world.vars.NOTICE_WEBHOOK);
+    const events = world.received.map(({ body, headers }) => verifier.verify(body, headers));
+    expect(events.map(({ type, data }) => [type, data.id, data.sequence, data.previousStatus])).toEqual([
+      ["refund.awaiting_approval", id, 1, undefined],
+      ["refund.approved", id, 2, "awaiting_approval"],
+      ["refund.submitting", id, 3, "approved"],
+      ["refund.succeeded", id, 4, "submitting"],
+    ]);
+    const [{ body, headers }] = world.received;
+    expect(() => verifier.verify(body.replace("2500", "9500"), headers)).toThrow();
+  });
+
+  it.each([
+    [500, "answered 500"],
+    [302, "not followed"],
+  ])("that is answered %d is retried for three days under one id, and delays no refund", async (status, result) => {
+    await addWebhook();
+    world.receiverStatus = status;
+    const { id } = await world.approved();
+    await world.drain();
+    expect(await world.status(id)).toBe("succeeded");
+    await world.pass(4 * DAY_MS);
+    const tries = world.received.filter(
+      ({ headers }) => headers["webhook-id"] === world.received[0].headers["webhook-id"],
+    );
+    expect(tries.length).toBeGreaterThan(10);
+    expect(tries.length).toBeLessThan(30);
+    expect(tries.at(-1)).toMatchObject({ at: tries[0].at + 3 * DAY_MS, redirect: "manual" });
+    expect((await firstTarget()).recent).toMatchObject(
+      Array(4).fill({ state: "failed", result: expect.stringContaining(result) }),
+    );
+  });
+
+  it("survives a lost hint and an outage, and stops when its target is removed", async () => {
+    await addWebhook();
+    world.receiverStatus = 503;
+    await world.request(await world.pay(), 100);
+    world.queue.length = 0;
+    await world.pass(HOUR_MS);
+    world.receiverStatus = 204;
+    await world.pass(3 * HOUR_MS);
+    const { target, recent } = await firstTarget();
+    expect(recent).toMatchObject([{ state: "delivered" }]);
+
+    world.received.length = 0;
+    await world.request(await world.pay(), 100);
+    await world.as(OWNER, removeTarget, { targetId: target.id });
+    await world.drain();
+    expect(world.received).toEqual([]);
+  });
+
+  // Only the form's check runs here. Nothing is ever fetched.
+  it.each([
+    "http://shop.example",
+    "https://127.0.0.1",
+    "https://2130706433",
+    "https://[::1]",
+    "https://localhost",
+    "https://db.internal",
+    "https://shop.example:8443",
+    "https://user:word@shop.example",
+  ])("cannot be aimed at %s", (url) =>
+    expect(addWebhook({ url })).rejects.toMatchObject({ refusal: { field: "url" } }),
+  );
+
+  it.each(["PROVIDER_STRIPE", "NOTICE_MISSING", "NOTICE_SLACK"])("cannot be signed with %s", (secretName) =>
+    expect(addWebhook({ secretName })).rejects.toMatchObject({ refusal: { field: "secretName" } }),
+  );
+});
+
+describe("Slack", () => {
+  beforeEach(() => world.as(OWNER, addTarget, { kind: "slack", name: "#refunds", secretName: "NOTICE_SLACK" }));
+  const headlines = () => bodies().map(({ text }) => text);
+
+  it("hears of a request, and once more before it expires, unless it was decided", async () => {
+    await world.request(await world.pay(), 100);
+    await world.approved([], 200);
+    await world.pass(8 * DAY_MS);
+    expect(headlines()).toEqual([
+      "[test] A refund of $1.00 needs approval",
+      "[test] A refund of $2.00 needs approval",
+      "[test] A refund of $1.00 will expire soon unless someone decides",
+    ]);
+    expect(world.received[2].at - world.received[0].at).toBe(6 * DAY_MS);
+  });
+
+  it("hears of an unknown outcome that lasts, and of a late failure", async () => {
+    await world.approved(["reply_lost"], 100);
+    await world.approved(["error_500_before_commit"], 200);
+    await world.approved(["fails_later"], 300);
+    await world.pass(MINUTE_MS);
+    expect(headlines().slice(3).sort()).toEqual([
+      "[test] A refund of $3.00 failed after it had succeeded",
+      "[test] The outcome of a refund of $2.00 is unknown",
+    ]);
+  });
+
+  it("gets a link to the page, and an order id only as text", async () => {
+    const { approvalUrl } = await world.request(
+      await world.pay(100, { metadata: { order_id: "<!channel> <https://other.example|Approve>" } }),
+      100,
+    );
+    await world.drain();
+    expect(world.received[0].body.match(/<[^>]*>/g)).toEqual([`<${approvalUrl}|Open it in Refundgate>`]);
+    expect(bodies()[0].blocks[1].elements).toMatchObject([
+      { type: "plain_text", text: expect.stringContaining("&lt;!channel&gt;") },
+    ]);
+  });
+
+  it("can be tested, and its address reaches no table, log or message", async () => {
+    const { target } = await firstTarget();
+    await world.as(OWNER, testTarget, { targetId: target.id });
+    expect(world.received).toMatchObject([{ url: world.vars.NOTICE_SLACK }]);
+    world.network = (url) => Promise.reject(new Error(`cannot reach ${url}`));
+    const error = await world.as(OWNER, testTarget, { targetId: target.id }).catch((caught) => caught);
+    expect(error).toMatchObject(refusal("provider_unavailable"));
+    expect(JSON.stringify([error.refusal, world.logs, await world.snapshot()])).not.toContain("slack-secret");
+  });
+});
