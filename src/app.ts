@@ -6,6 +6,7 @@ import { servicesFor } from "./env.ts";
 import { type Door, limitBody, problemResponse } from "./http.ts";
 import { mcp } from "./mcp/app.ts";
 import { refusalFor } from "./operations/failures.ts";
+import { checkHealth } from "./operations/health.ts";
 import { receiveWebhook } from "./payments/cues.ts";
 import { publicKeys } from "./refunds/receipts.ts";
 
@@ -22,6 +23,10 @@ app.post("/webhooks/:connectionId", limitBody(512), async (context) => {
   const request = { body: await context.req.text(), headers: context.req.raw.headers };
   await receiveWebhook(context.var.services, context.req.param("connectionId"), request);
   return context.json({ received: true });
+});
+app.get("/health", async (context) => {
+  await checkHealth(context.var.services);
+  return context.json({ status: "ok" });
 });
 app.get(JWKS_PATH, async (context) => context.json(await publicKeys(context.var.services)));
 app.get("/", (context) => context.redirect("/admin"));

@@ -40,6 +40,13 @@ export class Settings {
     return url.origin;
   }
 
+  /** Throws for the first setting that is missing or malformed. */
+  checkAll(): void {
+    for (const name of Object.keys(REQUIRED)) this.required(name as keyof typeof REQUIRED);
+    this.origin("PUBLIC_URL");
+    this.origin("ACCESS_TEAM_URL");
+  }
+
   get publicUrl(): string {
     return this.origin("PUBLIC_URL");
   }

@@ -28,6 +28,10 @@ export interface Project {
 /** A checkout bundles its source afresh. The package has no source, and holds the same bundles ready in dist. */
 async function workerScript(entryPoint: string, packagedAs: string): Promise<string> {
   if (IS_PACKAGED) return readFileSync(join(PROJECT_ROOT, "dist", packagedAs), "utf8");
+  return bundleWorker(entryPoint);
+}
+
+export async function bundleWorker(entryPoint: string): Promise<string> {
   const { outputFiles } = await loadEsbuild().build({
     ...(workerBuild as BuildOptions),
     absWorkingDir: PROJECT_ROOT,

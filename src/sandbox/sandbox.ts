@@ -8,7 +8,7 @@ import { openJournal } from "./journal.ts";
 import { LOOPBACK } from "./loopback.ts";
 import { migrate } from "./migrate.ts";
 import { reservePort } from "./ports.ts";
-import { loadProject } from "./project.ts";
+import { loadProject, type Project } from "./project.ts";
 import { repeat } from "./repeat.ts";
 import { type Database, type RuntimeOptions, startRuntime } from "./runtime.ts";
 import { seedSandbox } from "./seed.ts";
@@ -29,6 +29,8 @@ export interface SandboxOptions {
   seed?: boolean;
   /** The pause between cron runs. Default: 5000. With 0 only `tickCron` runs it. */
   cronMs?: number;
+  /** Replaces parts of the project, to run another Worker in the same surroundings. */
+  adapt?: (project: Project) => Promise<Project>;
   /** Default: standard error. */
   onLog?: (line: string) => void;
 }
@@ -142,7 +144,7 @@ async function assemble(options: SandboxOptions, cleanups: Cleanup[], close: San
   cleanups.push(releasePort);
   const { path: stateDir, release: releaseState } = claimStateFolder(options.stateDir);
   cleanups.push(releaseState);
-  const [secrets, project] = await Promise.all([loadSecrets(stateDir), loadProject()]);
+  const [secrets, project] = await Promise.all([loadSecrets(stateDir), loadProject().then(options.adapt)]);
   const { stripeKey, clipKey, sessionSecret, accessAudience } = secrets;
 
   const stripe = new StripeStandIn(openJournal(join(stateDir, "stripe.jsonl")));

@@ -26,6 +26,7 @@ const R = "/admin/refunds/:refundId";
 /** Who gets past the check of permission. What they send is empty, so most then get a 400 and change nothing. */
 const TABLE = {
   "GET /": EVERYONE,
+  "GET /health": EVERYONE,
   "POST /webhooks/:connectionId": EVERYONE,
   "GET /v1/whoami": KEYS,
   "GET /v1/payments": ANY_AGENT,

@@ -1,0 +1,74 @@
+/** Refundgate against the two references, in alternating rounds. */
+import { asClients, median, printTable, quantile, Stage, timed } from "./stage.ts";
+
+const ROUNDS = 5;
+const PER_ROUND = 160;
+
+/** The first round warms each up, and is not counted. */
+async function alternate(stages, round) {
+  const results = stages.map(() => []);
+  for (let number = 0; number <= ROUNDS; number++) {
+    for (const [index, stage] of number % 2 ? [...stages.entries()].reverse() : stages.entries()) {
+      const result = await round(stage);
+      if (number > 0) results[index].push(result);
+    }
+  }
+  return results;
+}
+
+async function requestsPerSecond(stage) {
+  const payments = await stage.pay(PER_ROUND);
+  return (1000 * PER_ROUND) / (await timed(() => asClients(payments, (id, client) => stage.request(id, client))));
+}
+
+/** A client goes on when the provider has its refund. The round ends when the ledger has recorded them all. */
+export async function wholeRefundsPerSecond(stage) {
+  const payments = await stage.pay(PER_ROUND);
+  const before = await stage.count(["succeeded"]);
+  const ms = await timed(async () => {
+    await asClients(payments, async (id, client) => {
+      const refund = await stage.request(id, client);
+      await Promise.all([stage.sent(refund.id), stage.approve(refund)]);
+    });
+    await stage.settled();
+  });
+  if ((await stage.count(["succeeded"])) !== before + PER_ROUND) throw new Error("Not every refund succeeded");
+  return (1000 * PER_ROUND) / ms;
+}
+
+async function latencies(ours, floor) {
+  const [toPost, ofFloor] = [[], []];
+  const floorPayments = await floor.pay(100);
+  for (const [index, id] of (await ours.pay(100)).entries()) {
+    const refund = await ours.request(id, index % 16);
+    toPost.push(await timed(() => Promise.all([ours.sent(refund.id), ours.approve(refund)])));
+    await ours.settled();
+    ofFloor.push(await timed(() => floor.request(floorPayments[index])));
+  }
+  return [quantile(toPost, 0.95), median(ofFloor)];
+}
+
+export async function contest() {
+  const [ours, floor, workflows] = [
+    await Stage.start("refundgate"),
+    await Stage.start("floor"),
+    await Stage.start("workflows"),
+  ];
+  const row = (measure, [mine, theirs], reference, target) => ({
+    measure,
+    refundgate: mine,
+    reference,
+    its: theirs,
+    ratio: mine / theirs,
+    target,
+  });
+  const requests = await alternate([ours, floor], requestsPerSecond);
+  const whole = await alternate([ours, workflows], wholeRefundsPerSecond);
+  printTable("Against the references", [
+    row("Whole refunds a second", whole.map(median), "Workflows", "2 or more"),
+    row("New requests a second", requests.map(median), "floor", "0.7 or more"),
+    row("Approval to the provider's POST, p95 ms", await latencies(ours, floor), "floor's median", "10 or less"),
+  ]);
+  console.log(`Rounds: ${[...whole, ...requests].map((rounds) => rounds.map(Math.round).join(" ")).join(" | ")}`);
+  for (const stage of [ours, floor, workflows]) await stage.close();
+}

@@ -1,0 +1,158 @@
+/** Made-up ledgers, written straight into D1's file through the production code's own rows. */
+import { globSync } from "node:fs";
+import { join } from "node:path";
+import { DatabaseSync } from "node:sqlite";
+import { balanceOf } from "../src/core/balance.ts";
+import { DAY_MS } from "../src/core/calendar.ts";
+import { paymentIdFor, refundIdFor } from "../src/core/ids.ts";
+import { decide } from "../src/core/machine/decide.ts";
+import { reviewDigest } from "../src/core/rules.ts";
+import { savePayments } from "../src/ledger/payments.ts";
+import { readSituation } from "../src/ledger/situation.ts";
+import { commitStep } from "../src/ledger/steps.ts";
+import { afterStep, toSituation } from "../src/refunds/situations.ts";
+import { OWNER_EMAIL } from "../src/sandbox/worker-vars.ts";
+import { Settings } from "../src/settings.ts";
+import { seededRandom } from "../test/simulation/chaotic-world.ts";
+
+const SYLLABLES = "ba be da do fa ga go la le li ma me na no ra ri sa ta to vi".split(" ");
+const HISTORY_MS = 365 * DAY_MS;
+
+const word = (number, syllables) =>
+  Array.from({ length: syllables }, (_, place) => SYLLABLES[Math.floor(number / 20 ** place) % 20]).join("");
+
+/** Names and amounts are skewed as real ones are: the commonest first name is one customer in twenty. */
+export function customerOf(number) {
+  const random = seededRandom(Math.imul(number, 2_654_435_761));
+  const skewed = (count) => Math.floor(count * random() ** 2);
+  const [first, last] = [word(skewed(400), 2), word(skewed(8000), 3)];
+  const currency = random() < 0.01 ? "jpy" : "usd";
+  return {
+    first,
+    name: `${first} ${last}`,
+    email: `customer${number}@sample.example`,
+    orderId: `B${number}`,
+    amountMinor: 1000 + 100 * skewed(500),
+    currency,
+  };
+}
+
+export function paymentRow(
+  { workspaceId, stripeConnectionId: connectionId },
+  number,
+  { chargeId, paymentIntentId, paidAt, ...more },
+) {
+  const {
+    name: customerName,
+    email: customerEmail,
+    orderId,
+    amountMinor,
+    currency,
+  } = { ...customerOf(number), ...more };
+  return {
+    ...{
+      id: paymentIdFor(connectionId, chargeId),
+      workspaceId,
+      connectionId,
+      chargeId,
+      providerPaymentId: paymentIntentId,
+    },
+    ...{
+      orderId,
+      orderIdIsRecorded: false,
+      customerName,
+      customerEmail,
+      currency,
+      amountMinor,
+      paidAt,
+      readAt: paidAt,
+    },
+    ...{ isDestinationCharge: false, hasApplicationFee: false, obstacle: null, disputed: false },
+    ...{ listedRefunds: [], unlistedMinor: 0, outsideRefundsVisible: true },
+  };
+}
+
+/** Takes one refund through the real machine. */
+function addRefund(run, ids, payment, isLeftWaiting) {
+  const services = { settings: new Settings({ OWNER_EMAILS: OWNER_EMAIL }) };
+  const refundId = refundIdFor(ids.workspaceId, payment.orderId);
+  const { agentId, stripeConnectionId } = ids;
+  let stored = run(
+    readSituation({ refundId, paymentId: payment.id, connectionIds: [stripeConnectionId], agentId, periods: null }),
+  );
+  let now = payment.paidAt;
+  const apply = (command) => {
+    now += 1000;
+    const step = decide(toSituation(services, stored, null), command, now);
+    for (const write of commitStep(step, stored, `${stored.sequence}`)) run(write);
+    stored = afterStep(stored, step.refund, undefined, `${stored.sequence}`);
+  };
+  const submitted = {
+    paymentId: payment.id,
+    amountMinor: 500,
+    currency: null,
+    reason: null,
+    note: "The sample customer returned an item.",
+  };
+  apply({
+    type: "request",
+    refundId,
+    requestKey: payment.orderId,
+    submitted,
+    agentId,
+    connectionIds: [stripeConnectionId],
+  });
+  if (isLeftWaiting) return;
+  apply({
+    type: "approve",
+    email: OWNER_EMAIL,
+    digest: reviewDigest(stored.refund, balanceOf(payment, [], now).outside),
+  });
+  const reading = { ...payment, capturedMinor: payment.amountMinor, refundedMinor: 0, refunds: [] };
+  apply({ type: "observe", version: 2, readAt: now, observation: { kind: "payment", reading } });
+  const made = {
+    id: `re_${payment.orderId}`,
+    state: "succeeded",
+    status: "succeeded",
+    reason: null,
+    balanceTransaction: `txn_${payment.orderId}`,
+  };
+  apply({ type: "report", attempt: 1, result: { outcome: "created", refund: made, answer: { httpStatus: 200 } } });
+}
+
+/** A year of payments, a tenth of them refunded. The sandbox that owns `stateDir` must be closed. */
+export function fillLedger(stateDir, ids, paymentCount) {
+  const file = globSync(join(stateDir, "storage/d1/**/*.sqlite")).find((path) => !path.endsWith("metadata.sqlite"));
+  const database = new DatabaseSync(file);
+  database.exec(
+    "pragma synchronous = off; pragma cache_size = -2000000; begin; update limits set amount_minor = 99999999999; update workspaces set max_open_requests = 100000",
+  );
+  const statements = new Map();
+  const run = ({ sql, params, read }) => {
+    if (!statements.has(sql)) statements.set(sql, database.prepare(sql));
+    return read(
+      statements
+        .get(sql)
+        .all(...params)
+        .map(Object.values),
+    );
+  };
+  const endsAt = Date.now() - 3_600_000;
+  for (let start = 0; start < paymentCount; start += 1000) {
+    const rows = Array.from({ length: 1000 }, (_, offset) => {
+      const number = start + offset;
+      const paidAt = Math.round(endsAt - HISTORY_MS * (1 - number / paymentCount));
+      return paymentRow(ids, number, { chargeId: `ch_b${number}`, paymentIntentId: `pi_b${number}`, paidAt });
+    });
+    for (const write of savePayments(rows.map((payment) => ({ payment, previous: null })))) run(write);
+    for (let offset = 0; offset < 1000; offset += 10)
+      addRefund(run, ids, rows[offset], paymentCount - start - offset <= 300);
+  }
+  // Their watches are over, or would ask the stand-in for refunds that it never made.
+  database.exec("update refunds set due_at = null where status = 'succeeded'; commit");
+  const { bytes } = database
+    .prepare("select page_count * page_size as bytes from pragma_page_count, pragma_page_size")
+    .get();
+  database.close();
+  return bytes;
+}

@@ -1,0 +1,56 @@
+/** The real Worker, with every billable operation counted. Locally the Worker and its objects share one isolate. */
+import worker, { RefundRequest as RealRefundRequest } from "../../src/index.ts";
+
+const zero = () => ({ requests: 0, trips: 0, rowsRead: 0, rowsWritten: 0, objectCalls: 0, objectMs: 0, messages: 0 });
+let meter = zero();
+
+function metered(env) {
+  const batch = async (statements) => {
+    const results = await env.DB.batch(statements);
+    meter.trips++;
+    for (const { meta } of results) {
+      meter.rowsRead += meta.rows_read;
+      meter.rowsWritten += meta.rows_written;
+    }
+    return results;
+  };
+  const counted = (queue) => ({
+    sendBatch(messages) {
+      meter.messages += messages.length;
+      return queue.sendBatch(messages);
+    },
+  });
+  const DB = { prepare: (sql) => env.DB.prepare(sql), batch };
+  return { ...env, DB, REFUND_QUEUE: counted(env.REFUND_QUEUE), BACKGROUND_QUEUE: counted(env.BACKGROUND_QUEUE) };
+}
+
+export class RefundRequest extends RealRefundRequest {
+  constructor(state, env) {
+    super(state, metered(env));
+  }
+
+  async execute(call) {
+    const startedAt = Date.now();
+    const reply = await super.execute(call);
+    meter.objectCalls++;
+    meter.objectMs += Date.now() - startedAt;
+    return reply;
+  }
+}
+
+export default {
+  fetch(request, env, context) {
+    if (!request.url.endsWith("/meter")) {
+      meter.requests++;
+      return worker.fetch(request, metered(env), context);
+    }
+    const reading = meter;
+    meter = zero();
+    return Response.json(reading);
+  },
+  queue(batch, env, context) {
+    meter.requests++;
+    return worker.queue(batch, metered(env), context);
+  },
+  scheduled: (controller, env, context) => worker.scheduled(controller, metered(env), context),
+};
