@@ -6,7 +6,7 @@ import { customerOf } from "./ledgers.ts";
 import { LARGE, median, printTable, SMALL, Stage, timed } from "./stage.ts";
 
 const SAMPLES = 60;
-const WARM_UP = 10;
+const WARM_UP = 30;
 const META = {
   "io.modelcontextprotocol/protocolVersion": "2026-07-28",
   "io.modelcontextprotocol/clientCapabilities": {},
@@ -36,6 +36,7 @@ const dayAgo = (days) => isoTime(Date.now() - days * 86_400_000).slice(0, 10);
 
 /** Each gets a different refunded payment every time, so that no cache of one row flatters it. */
 const CASES = {
+  sweeper: ({ stage }) => stage.sandbox.tickCron(),
   "HTTP new request": needsPayment((it) => it.stage.call("/v1/refunds", { body: asking(it) })),
   "MCP new request": needsPayment((it) => tool(it.stage, "request_refund", asking(it))),
   "MCP (2025) new request": needsPayment((it) => tool(it.stage, "request_refund", asking(it), { is2025: true })),
@@ -79,32 +80,31 @@ const CASES = {
   "page: overview": page(() => "/overview"),
   "page: limits": page(() => "/limits"),
   "page: audit log": page(() => "/audit"),
-  sweeper: ({ stage }) => stage.sandbox.tickCron(),
 };
 
-async function measure(definition, sides) {
+async function sample(definition, { stage, payments, client }) {
   const { run, prepare } = typeof definition === "function" ? { run: definition } : definition;
-  const results = sides.map(() => ({ ms: [], rowsRead: [], trips: [] }));
-  for (let sample = -WARM_UP; sample < SAMPLES; sample++) {
-    for (const [index, { stage, payments, client }] of sides.entries()) {
-      const number = 10 * Math.floor((Math.random() * payments) / 10);
-      const customer = customerOf(number);
-      const it = {
-        stage,
-        client,
-        number,
-        ...customer,
-        refundId: refundIdFor(stage.sandbox.workspaceId, customer.orderId),
-        fresh: await prepare?.(stage),
-      };
-      await stage.meter();
-      const ms = await timed(() => run(it));
-      const { rowsRead, trips } = await stage.meter();
-      if (sample >= 0)
-        for (const [name, value] of Object.entries({ ms, rowsRead, trips })) results[index][name].push(value);
+  const number = 10 * Math.floor((Math.random() * payments) / 10);
+  const customer = customerOf(number);
+  const refundId = refundIdFor(stage.sandbox.workspaceId, customer.orderId);
+  const it = { stage, client, number, ...customer, refundId, fresh: await prepare?.(stage) };
+  await stage.meter();
+  const ms = await timed(() => run(it));
+  return { ms, ...(await stage.meter()) };
+}
+
+/** Every round takes one sample of every call on each ledger, so that warming up and noise fall on all alike. */
+async function measure(sides) {
+  const samples = new Map(Object.keys(CASES).map((call) => [call, sides.map(() => [])]));
+  for (let round = -WARM_UP; round < SAMPLES; round++) {
+    for (const [call, definition] of Object.entries(CASES).sort(() => Math.random() - 0.5)) {
+      for (const [index, side] of sides.entries()) {
+        const taken = await sample(definition, side);
+        if (round >= 0) samples.get(call)[index].push(taken);
+      }
     }
   }
-  return results;
+  return samples;
 }
 
 export async function calls({ payments: large = LARGE }) {
@@ -113,20 +113,20 @@ export async function calls({ payments: large = LARGE }) {
     const stage = await Stage.start("metered", { payments });
     sides.push({ stage, payments, client: new Refundgate({ url: stage.sandbox.url, apiKey: stage.keys[3] }) });
   }
-  const rows = [];
-  for (const [call, definition] of Object.entries(CASES)) {
-    const [small, big] = await measure(definition, sides);
-    const overHttp = rows.find((row) => row.call === call.replace(/^(MCP( \(2025\))?|client)/, "HTTP"));
-    rows.push({
+  const samples = await measure(sides);
+  const typical = (taken, unit = "ms") => median(taken.map((each) => each[unit]));
+  const rows = [...samples].map(([call, [small, big]]) => {
+    const overHttp = call.replace(/^(MCP( \(2025\))?|client)/, "HTTP");
+    return {
       call,
-      "small ms": median(small.ms),
-      "large ms": median(big.ms),
-      ratio: median(big.ms) / median(small.ms),
-      "against HTTP": overHttp && (median(small.ms) + median(big.ms)) / (overHttp["small ms"] + overHttp["large ms"]),
-      "D1 trips": median(big.trips),
-      "most rows read": Math.max(...big.rowsRead),
-    });
-  }
+      "small ms": typical(small),
+      "large ms": typical(big),
+      ratio: typical(big) / typical(small),
+      "against HTTP": overHttp === call ? "" : typical([...small, ...big]) / typical(samples.get(overHttp).flat()),
+      "D1 trips": typical(big, "trips"),
+      "most rows read": Math.max(...big.map(({ rowsRead }) => rowsRead)),
+    };
+  });
   printTable(`Calls on ${SMALL} and on ${large} payments`, rows);
 
   const exports = [];

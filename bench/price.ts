@@ -19,8 +19,9 @@ const UNMETERED = 2 * PRICES.rowsWritten + 20 * 0.02;
 
 function watchesOf(id) {
   const refund = { id, status: "succeeded", statusSince: 0, providerRefundId: "re", waitingOn: null, sending: {} };
+  const stripe = { webhookSecretName: "set" };
   let count = 0;
-  for (let at = nextDueAt(refund, 0); at !== null; at = nextDueAt(refund, at)) count++;
+  for (let at = nextDueAt(refund, stripe, 0); at !== null; at = nextDueAt(refund, stripe, at)) count++;
   return count;
 }
 

@@ -170,6 +170,14 @@ CREATE TABLE `receipt_keys` (
 	`x` text NOT NULL
 );
 --> statement-breakpoint
+CREATE TABLE `refund_terms` (
+	`workspace_id` text NOT NULL,
+	`term` text NOT NULL,
+	`created_at` integer NOT NULL,
+	`refund_id` text NOT NULL,
+	PRIMARY KEY(`workspace_id`, `term`, `created_at`, `refund_id`)
+) WITHOUT ROWID;
+--> statement-breakpoint
 CREATE TABLE `refunds` (
 	`id` text PRIMARY KEY NOT NULL,
 	`workspace_id` text NOT NULL,

@@ -7,7 +7,7 @@ import { type Door, limitBody, problemResponse } from "./http.ts";
 import { mcp } from "./mcp/app.ts";
 import { refusalFor } from "./operations/failures.ts";
 import { checkHealth } from "./operations/health.ts";
-import { receiveWebhook } from "./payments/cues.ts";
+import { receiveWebhook } from "./refunds/cues.ts";
 import { publicKeys } from "./refunds/receipts.ts";
 
 export const app = new Hono<Door>();

@@ -1,5 +1,7 @@
 /** Every time span in a refund's life, and when to look at one next. */
+
 import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from "./calendar.ts";
+import type { Connection } from "./policy.ts";
 import type { Refund } from "./refund.ts";
 
 export const PROVIDER_TIMEOUT_MS = 20 * SECOND_MS;
@@ -32,25 +34,32 @@ function backOff(refund: Refund, now: number, wantedMs: number, longestMs: numbe
   return now + Math.round(Math.min(Math.max(wantedMs, SECOND_MS), longestMs) * jitter);
 }
 
-/** A handful of reads over the 30 days, the last at their end. Webhooks bring most news sooner. */
-function nextWatch(refund: Refund, now: number): number | null {
+/** A few reads over the 30 days, the last at their end. They begin late where webhooks and the event log bring news sooner. */
+function nextWatch(refund: Refund, hasWebhooks: boolean, now: number): number | null {
   const endsAt = refund.statusSince + WATCH_MS;
   const lastReadFailed = refund.waitingOn !== null;
   if (lastReadFailed && now < endsAt + WATCH_MS) return backOff(refund, now, 6 * HOUR_MS, 6 * HOUR_MS);
   if (now + EARLY_TOLERANCE_MS >= endsAt) return null;
-  const firstMs = refund.providerRefundId === null ? HOUR_MS : DAY_MS;
-  return Math.min(endsAt, backOff(refund, now, Math.max(firstMs, 3 * (now - refund.statusSince)), WATCH_MS));
+  const firstWithWebhooksMs = refund.providerRefundId === null ? HOUR_MS : 3 * DAY_MS;
+  const firstMs = hasWebhooks ? firstWithWebhooksMs : 10 * SECOND_MS;
+  return Math.min(endsAt, backOff(refund, now, Math.max(firstMs, 4 * (now - refund.statusSince)), WATCH_MS));
 }
 
-export function nextDueAt(refund: Refund, now: number): number | null {
+export function nextDueAt(
+  refund: Refund,
+  connection: Pick<Connection, "webhookSecretName">,
+  now: number,
+): number | null {
+  const hasWebhooks = connection.webhookSecretName !== null;
   const ageMs = now - refund.statusSince;
-  const { leaseUntil, deferredUntil } = refund.sending;
+  const { attempt, leaseUntil, deferredUntil } = refund.sending;
   switch (refund.status) {
     case "awaiting_approval":
       return refund.expiresAt;
     case "approved": {
       if (refund.waitingOn === null) return now;
-      return backOff(refund, now, (now - (refund.review.approval?.at ?? now)) / 4, 10 * MINUTE_MS);
+      // A send that did not run begins the status anew, so those are counted instead.
+      return backOff(refund, now, Math.max(ageMs / 4, SECOND_MS * 2 ** (attempt - 1)), 10 * MINUTE_MS);
     }
     case "submitting":
       return leaseUntil;
@@ -59,9 +68,11 @@ export function nextDueAt(refund: Refund, now: number): number | null {
     case "pending":
       return Math.min(backOff(refund, now, ageMs, 6 * HOUR_MS), deferredUntil ?? Number.POSITIVE_INFINITY);
     case "succeeded":
-      return nextWatch(refund, now);
+      return nextWatch(refund, hasWebhooks, now);
     case "failed":
-      return refund.resolvedBy !== null && refund.providerRefundId === null ? nextWatch(refund, now) : null;
+      return refund.resolvedBy !== null && refund.providerRefundId === null
+        ? nextWatch(refund, hasWebhooks, now)
+        : null;
     case "rejected":
     case "expired":
     case "canceled":

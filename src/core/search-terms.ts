@@ -27,8 +27,13 @@ function nameWords(text: string): string[] {
   return [...new Set(words)].slice(0, MAX_NAME_WORDS);
 }
 
-function pairTerm(first: string, second: string): string {
-  return [first, second].sort().join(" ");
+/** Names are marked, so that they can be told from order ids. Folding leaves no tab in anything else. */
+function nameTerm(...parts: string[]): string {
+  return `\t${parts.toSorted().join(" ")}`;
+}
+
+function amountTerm(word: string, amountMinor: number): string {
+  return `${nameTerm(word)}\t${amountMinor}`;
 }
 
 /** "#55432" and "55432" are one order. */
@@ -36,23 +41,43 @@ function wholeTerm(text: string): string {
   return fold(text).replace(/^#\s*/, "");
 }
 
-/** What a payment is indexed under. Pairs let "jose perez" skip every other José. */
-export function termsOf(payment: Pick<Payment, "orderId" | "customerName" | "customerEmail">): string[] {
-  const words = nameWords(payment.customerName ?? "");
-  const pairs = words.flatMap((word, index) => words.slice(index + 1).map((other) => pairTerm(word, other)));
-  const wholes = [payment.orderId, payment.customerEmail, payment.customerName].map((text) => wholeTerm(text ?? ""));
-  return [...new Set([...wholes, ...words, ...pairs])].filter((term) => term !== "");
+/** What a refund is indexed under: a single name is too common to reach refunds through their payments. */
+export function nameTermsOf({ customerName }: Pick<Payment, "customerName">): string[] {
+  return nameWords(customerName ?? "").map((word) => nameTerm(word));
 }
 
-/** The ways to read a query. A payment matches one if it has every term; the first is the one to search by. */
-export function readingsOf(query: string): string[][] {
+/** What a payment is indexed under. Pairs let "jose perez", or "jose" with an amount, skip every other José. */
+export function termsOf(
+  payment: Pick<Payment, "orderId" | "customerName" | "customerEmail" | "amountMinor">,
+): string[] {
+  const words = nameWords(payment.customerName ?? "");
+  const pairs = words.flatMap((word, index) => words.slice(index + 1).map((other) => nameTerm(word, other)));
+  const withAmount = words.map((word) => amountTerm(word, payment.amountMinor));
+  const wholes = [payment.orderId, payment.customerEmail]
+    .map((text) => wholeTerm(text ?? ""))
+    .filter((term) => term !== "");
+  return [...new Set([...wholes, ...nameTermsOf(payment), ...pairs, ...withAmount])];
+}
+
+/** One way to read a query. A payment matches if it has the lead term, which is searched by, and all the others. */
+export interface Reading {
+  lead: string;
+  others: string[];
+  isOneName: boolean;
+}
+
+export function readingsOf(query: string, amountMinor?: number): Reading[] {
   const whole = wholeTerm(query);
   const withoutLabel = whole.replace(/^order\s*(?:id|no\.?|number)?[\s:#]+/, "");
-  const readings = [...new Set([whole, withoutLabel])].map((term) => [term]);
+  const readings = [...new Set([whole, withoutLabel])].map((lead): Reading => ({ lead, others: [], isOneName: false }));
   const [first, second, ...rest] = query.includes("@") ? [] : nameWords(query);
-  if (first !== undefined) {
-    const lead = second === undefined ? first : pairTerm(first, second);
-    if (lead !== whole) readings.push([lead, ...rest]);
+  if (first === undefined) return readings;
+  if (second !== undefined) {
+    return [
+      ...readings,
+      { lead: nameTerm(first, second), others: rest.map((word) => nameTerm(word)), isOneName: false },
+    ];
   }
-  return readings;
+  const lead = amountMinor === undefined ? nameTerm(first) : amountTerm(first, amountMinor);
+  return [...readings, { lead, others: [], isOneName: true }];
 }

@@ -1,7 +1,8 @@
 /** Payments come in by pages of the provider's list: the past on an owner's request, the last minutes all the time. */
-import { followCues } from "../payments/cues.ts";
+
+import { withProvider } from "../payments/connect.ts";
 import { recordReadings } from "../payments/record.ts";
-import { withProvider } from "../providers/connect.ts";
+import { followCues } from "../refunds/cues.ts";
 import type { JobPage } from "./job.ts";
 
 const AT_EVENTS = "events:";

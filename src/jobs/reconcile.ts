@@ -4,7 +4,7 @@ import { isRefundId } from "../core/ids.ts";
 import type { Connection } from "../core/policy.ts";
 import type { Job } from "../ledger/jobs.ts";
 import { listProviderFacts, listSendableIds } from "../ledger/upkeep.ts";
-import { withProvider } from "../providers/connect.ts";
+import { withProvider } from "../payments/connect.ts";
 import { tell, workOnRefund } from "../refunds/consumer.ts";
 import { OPEN_CONNECTIONS, type Services } from "../services.ts";
 import type { JobPage, PageDone } from "./job.ts";

@@ -2,12 +2,17 @@
  * Queries are values: Drizzle builds them, and the Ledger runs one or several in a single round trip.
  * That lets any caller put queries from several files into one batch, and lets hot ones be built only once.
  */
-import { type Column, fillPlaceholders, getTableColumns, type SQL, sql, type Table } from "drizzle-orm";
+
+import { Column, fillPlaceholders, getTableColumns, is, type SQL, sql, type Table } from "drizzle-orm";
+import { SQLiteSyncDialect } from "drizzle-orm/sqlite-core";
 import { drizzle } from "drizzle-orm/sqlite-proxy";
 
 const refuseToRun = (): Promise<never> => Promise.reject(new Error("Run queries through a Ledger"));
 
-export const orm = drizzle(refuseToRun, refuseToRun, { casing: "snake_case" });
+const CASING = { casing: "snake_case" } as const;
+
+export const orm = drizzle(refuseToRun, refuseToRun, CASING);
+const dialect = new SQLiteSyncDialect(CASING);
 
 export interface Query<Result = unknown> {
   sql: string;
@@ -69,10 +74,17 @@ export function inList(column: Column, values: readonly string[] | SQL): SQL {
   return sql`${column} in (select value from json_each(${Array.isArray(values) ? JSON.stringify(values) : values}))`;
 }
 
+/** SQLite has no statistics here, and would take a range of time for narrower than an equal amount or status. */
+export function through(table: Table, index: string): SQL {
+  return sql`${table} indexed by ${sql.identifier(index)}`;
+}
+
 type Fields = Record<string, Column | SQL>;
 
 function pack(fields: Fields): SQL {
-  return sql`json_array(${sql.join(Object.values(fields), sql`, `)})`;
+  const packed = sql`json_array(${sql.join(Object.values(fields), sql`, `)})`;
+  // Rendered once, or every search would walk dozens of columns again.
+  return Object.values(fields).every((field) => is(field, Column)) ? sql.raw(dialect.sqlToQuery(packed).sql) : packed;
 }
 
 function unpacker<Row>(fields: Fields): (values: unknown[]) => Row {

@@ -1,10 +1,10 @@
 /** Reading payments. Every query here enters through an index. */
-import { and, desc, eq, type SQL, sql } from "drizzle-orm";
+import { and, type Column, desc, eq, type SQL, sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/sqlite-core";
 import type { Payment } from "../core/payment.ts";
 import type { Sibling } from "../core/refund.ts";
-import { readingsOf } from "../core/search-terms.ts";
-import { first, inList, mapQuery, orm, prepared, type Query, query, rowOf, type Slots } from "./ledger.ts";
+import { type Reading, readingsOf } from "../core/search-terms.ts";
+import { first, inList, mapQuery, orm, prepared, type Query, query, rowOf, type Slots, through } from "./ledger.ts";
 import { inWindow, type Window } from "./paging.ts";
 import { paymentIdNamed, paymentIdsNamed } from "./payments.ts";
 import { payments, paymentTerms } from "./schema.ts";
@@ -49,59 +49,59 @@ export function withinReach({ connectionIds }: Reach): SQL {
   return sql`+${inList(payments.connectionId, connectionIds)}`;
 }
 
-/** One condition on `paymentTerms` for each way to read the text. */
-export function termMatches({ workspaceId }: Reach, text: string): SQL[] {
+/** A condition on `paymentTerms`. */
+export function hasTerms({ workspaceId }: Reach, { lead, others }: Reading): SQL | undefined {
   const other = alias(paymentTerms, "other");
-  return readingsOf(text).map(([lead = "", ...rest]) => {
-    const alsoHas = rest.map(
-      (term) => sql`exists (select 1 from ${paymentTerms} ${other} where ${other.workspaceId} = ${workspaceId}
-        and ${other.term} = ${term} and ${other.paidAt} = ${paymentTerms.paidAt} and ${other.paymentId} = ${paymentTerms.paymentId})`,
-    );
-    return sql`${and(eq(paymentTerms.workspaceId, workspaceId), eq(paymentTerms.term, lead), ...alsoHas)}`;
-  });
+  const alsoHas = others.map(
+    (term) => sql`exists (select 1 from ${paymentTerms} ${other} where ${other.workspaceId} = ${workspaceId}
+      and ${other.term} = ${term} and ${other.paidAt} = ${paymentTerms.paidAt} and ${other.paymentId} = ${paymentTerms.paymentId})`,
+  );
+  return and(eq(paymentTerms.workspaceId, workspaceId), eq(paymentTerms.term, lead), ...alsoHas);
+}
+
+function indexFor({ amountMinor, currency }: PaymentFilter): string {
+  if (amountMinor !== undefined) return "payments_by_amount";
+  return currency === undefined ? "payments_by_time" : "payments_by_currency";
 }
 
 /** The queries whose merged results are the page. */
 export function searchPayments(reach: Reach, filter: PaymentFilter): Query<PaymentRecord[]>[] {
   const { amountMinor, currency, limit } = filter;
-  const byAmount = amountMinor === undefined ? undefined : eq(payments.amountMinor, amountMinor);
-  const currencyColumn = byAmount ? sql`+${payments.currency}` : payments.currency;
-  const matches = and(byAmount, currency === undefined ? undefined : sql`${currencyColumn} = ${currency}`);
-  const inTime = inWindow(payments.paidAt, payments.id, filter);
-  const newestFirst = (where: SQL | undefined): Query<PaymentRecord[]> =>
+  const matches = and(
+    amountMinor === undefined ? undefined : eq(payments.amountMinor, amountMinor),
+    currency === undefined ? undefined : eq(payments.currency, currency),
+  );
+  const newestFirst = (
+    source: SQL,
+    where: SQL | undefined,
+    at: Column = payments.paidAt,
+    id: Column = payments.id,
+  ): Query<PaymentRecord[]> =>
     query(
       orm
         .select(RECORD)
-        .from(payments)
-        .where(where)
-        .orderBy(desc(payments.paidAt), desc(payments.id))
+        .from(source)
+        .where(and(where, matches, inWindow(at, id, filter)))
+        .orderBy(desc(at), desc(id))
         .limit(limit + 1),
     );
 
   if (filter.query === undefined) {
-    return reach.connectionIds.map((id) => newestFirst(and(eq(payments.connectionId, id), matches, inTime)));
+    return reach.connectionIds.map((id) =>
+      newestFirst(through(payments, indexFor(filter)), eq(payments.connectionId, id)),
+    );
   }
   const isNamed = sql`${payments.id} in ${paymentIdsNamed(filter.query, JSON.stringify(reach.connectionIds))}`;
-  const byTerm = termMatches(reach, filter.query).map((hasTerms) =>
-    query(
-      orm
-        .select(RECORD)
-        .from(paymentTerms)
-        .crossJoin(payments)
-        .where(
-          and(
-            hasTerms,
-            inWindow(paymentTerms.paidAt, paymentTerms.paymentId, filter),
-            eq(payments.id, paymentTerms.paymentId),
-            withinReach(reach),
-            matches,
-          ),
-        )
-        .orderBy(desc(paymentTerms.paidAt), desc(paymentTerms.paymentId))
-        .limit(limit + 1),
+  const { paidAt, paymentId } = paymentTerms;
+  const byTerm = readingsOf(filter.query, amountMinor).map((reading) =>
+    newestFirst(
+      sql`${paymentTerms} cross join ${payments}`,
+      and(hasTerms(reach, reading), eq(payments.id, paymentId), withinReach(reach)),
+      paidAt,
+      paymentId,
     ),
   );
-  return [newestFirst(and(isNamed, matches, inTime)), ...byTerm];
+  return [newestFirst(sql`${payments}`, isNamed), ...byTerm];
 }
 
 const selectOldest = prepared(({ connectionIds }: Slots<Pick<Reach, "connectionIds">>) => {

@@ -71,17 +71,16 @@ const insertTerms = prepared(({ rows }: Slots<{ rows: unknown[][] }>) =>
   orm.insert(paymentTerms).select(fromJsonRows(rows, 4)).onConflictDoNothing(),
 );
 
-function termRows(payment: Payment, except: Payment | null): unknown[][] {
-  const known = except ? termsOf(except) : [];
-  const terms = termsOf(payment).filter((term) => !known.includes(term));
-  return terms.map((term) => [payment.workspaceId, term, (except ?? payment).paidAt, payment.id]);
+function termRows(payment: Payment, except: readonly string[] = []): unknown[][] {
+  const terms = termsOf(payment).filter((term) => !except.includes(term));
+  return terms.map((term) => [payment.workspaceId, term, payment.paidAt, payment.id]);
 }
 
 /** Stores payments with their search terms, in at most three statements however many there are. */
 export function savePayments(changes: readonly { payment: Payment; previous: Payment | null }[]): Query[] {
   const rows = changes.map(({ payment }) => PAYMENT_FIELDS.map((field) => payment[field]));
-  const added = changes.flatMap(({ payment, previous }) => termRows(payment, previous));
-  const dropped = changes.flatMap(({ payment, previous }) => (previous ? termRows(previous, payment) : []));
+  const added = changes.flatMap(({ payment }) => termRows(payment));
+  const dropped = changes.flatMap(({ payment, previous }) => (previous ? termRows(previous, termsOf(payment)) : []));
   const writes: Query[] = [upsertPayments({ rows })];
   if (added.length > 0) writes.push(insertTerms({ rows: added }));
   if (dropped.length > 0) {

@@ -1,12 +1,14 @@
 /** Reading refunds. These reads go straight to the ledger, past the Durable Object. */
-import { and, desc, eq, gt, lte, type SQL, sql } from "drizzle-orm";
+
+import { and, type Column, desc, eq, gt, lte, type SQL, sql } from "drizzle-orm";
 import type { Payment } from "../core/payment.ts";
 import type { Refund, RefundEvent, Status } from "../core/refund.ts";
-import { first, orm, prepared, type Query, query, rowOf, type Slots } from "./ledger.ts";
+import { readingsOf } from "../core/search-terms.ts";
+import { first, orm, prepared, type Query, query, rowOf, type Slots, through } from "./ledger.ts";
 import { inWindow, type Window } from "./paging.ts";
-import { type Reach, termMatches, withinReach } from "./payment-search.ts";
+import { hasTerms, type Reach, withinReach } from "./payment-search.ts";
 import { paymentIdsNamed } from "./payments.ts";
-import { events, payments, paymentTerms, refunds } from "./schema.ts";
+import { events, payments, paymentTerms, refunds, refundTerms } from "./schema.ts";
 
 export interface RefundRecord {
   refund: Refund;
@@ -21,13 +23,12 @@ export interface RefundFilter extends Window {
   query?: { text: string; refundIds: string[] };
 }
 
-export const REFUND_RECORD = { refund: rowOf(refunds).as("refund"), payment: rowOf(payments).as("payment") };
+const REFUND_RECORD = { refund: rowOf(refunds).as("refund"), payment: rowOf(payments).as("payment") };
 
-export function selectRefunds(where: SQL | undefined) {
+export function selectRefunds(where: SQL | undefined, source: SQL = sql`${refunds}`) {
   return orm
     .select(REFUND_RECORD)
-    .from(refunds)
-    .crossJoin(payments)
+    .from(sql`${source} cross join ${payments}`)
     .where(and(eq(payments.id, refunds.paymentId), where));
 }
 
@@ -59,33 +60,56 @@ function statusConditions(status: Status | undefined, now: number): (SQL | undef
   return [eq(refunds.status, status)];
 }
 
+/** One way into the refunds: where to start, and the columns that come in order from there. */
+interface Entry {
+  source: SQL;
+  where?: SQL;
+  order?: [at: Column, id: Column];
+}
+
+function ofPayment(reach: Reach, id: string): SQL {
+  return sql`${refunds.paymentId} in ${paymentIdsNamed(id, JSON.stringify(reach.connectionIds))}`;
+}
+
+function entriesForText(reach: Reach, { text, refundIds }: NonNullable<RefundFilter["query"]>): Entry[] {
+  const source = sql`${refunds}`;
+  const byReading = readingsOf(text).map((reading): Entry => {
+    if (!reading.isOneName) {
+      return {
+        source,
+        where: sql`${refunds.paymentId} in (select ${paymentTerms.paymentId} from ${paymentTerms} where ${hasTerms(reach, reading)})`,
+      };
+    }
+    const { workspaceId, term, createdAt, refundId } = refundTerms;
+    const where = and(eq(workspaceId, reach.workspaceId), eq(term, reading.lead), eq(refunds.id, refundId));
+    return { source: sql`${refundTerms} cross join ${refunds}`, where, order: [createdAt, refundId] };
+  });
+  return [
+    { source, where: sql`${refunds.id} in ${refundIds}` },
+    { source, where: ofPayment(reach, text) },
+    ...byReading,
+  ];
+}
+
 /** The queries whose merged results are the page. */
 export function searchRefunds(reach: Reach, filter: RefundFilter, now: number): Query<RefundRecord[]>[] {
-  const ofPayment = (id: string): SQL =>
-    sql`${refunds.paymentId} in ${paymentIdsNamed(id, JSON.stringify(reach.connectionIds))}`;
   const exact = and(
     filter.refundId === undefined ? undefined : eq(refunds.id, filter.refundId),
-    filter.paymentId === undefined ? undefined : ofPayment(filter.paymentId),
+    filter.paymentId === undefined ? undefined : ofPayment(reach, filter.paymentId),
   );
-  let entries: (SQL | undefined)[] = exact
-    ? [undefined]
-    : reach.connectionIds.map((id) => eq(refunds.connectionId, id));
-  if (filter.query) {
-    const { text, refundIds } = filter.query;
-    const byTerm = termMatches(reach, text).map(
-      (hasTerms) =>
-        sql`${refunds.paymentId} in (select ${paymentTerms.paymentId} from ${paymentTerms} where ${hasTerms})`,
-    );
-    entries = [sql`${refunds.id} in ${refundIds}`, ofPayment(text), ...byTerm];
-  }
-  const inTime = inWindow(refunds.createdAt, refunds.id, filter);
-  return entries.flatMap((entry) =>
-    statusConditions(filter.status, now).map((hasStatus) =>
-      query(
-        selectRefunds(and(entry, exact, hasStatus, inTime, withinReach(reach)))
-          .orderBy(desc(refunds.createdAt), desc(refunds.id))
+  const listed = through(refunds, filter.status ? "refunds_by_status" : "refunds_by_time");
+  let entries = reach.connectionIds.map((id): Entry => ({ source: listed, where: eq(refunds.connectionId, id) }));
+  if (exact) entries = [{ source: sql`${refunds}` }];
+  if (filter.query) entries = entriesForText(reach, filter.query);
+
+  return entries.flatMap(({ source, where, order: [at, id] = [refunds.createdAt, refunds.id] }) =>
+    statusConditions(filter.status, now).map((hasStatus) => {
+      const conditions = and(where, exact, hasStatus, inWindow(at, id, filter), withinReach(reach));
+      return query(
+        selectRefunds(conditions, source)
+          .orderBy(desc(at), desc(id))
           .limit(filter.limit + 1),
-      ),
-    ),
+      );
+    }),
   );
 }

@@ -219,6 +219,17 @@ export const refunds = sqliteTable(
   ],
 );
 
+export const refundTerms = sqliteTable(
+  "refund_terms",
+  {
+    workspaceId: text().notNull(),
+    term: text().notNull(),
+    createdAt: integer().notNull(),
+    refundId: text().notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.workspaceId, table.term, table.createdAt, table.refundId] })],
+);
+
 /** Append-only. Numbered per payment, so two decisions made on the same read cannot both commit. */
 export const events = sqliteTable(
   "events",

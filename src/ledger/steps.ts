@@ -5,9 +5,10 @@ import { digestOf } from "../core/ids.ts";
 import type { Step } from "../core/machine/types.ts";
 import type { NewNotice } from "../core/notices.ts";
 import type { Refund } from "../core/refund.ts";
+import { nameTermsOf } from "../core/search-terms.ts";
 import { mapQuery, orm, pick, prepared, type Query, query, type Slots } from "./ledger.ts";
 import { insertNotice } from "./notices.ts";
-import { events, refunds, workspaces } from "./schema.ts";
+import { events, refunds, refundTerms, workspaces } from "./schema.ts";
 import { ofLatestEvent, type StoredSituation } from "./situation.ts";
 import { applyUsage, hasRoom, openRequests, type Periods, periodsAt } from "./usage.ts";
 
@@ -49,6 +50,13 @@ const insertEventIfRoom = prepared((slots: Slots<EventRow & Guards & Periods>) =
 
 const insertRefund = prepared((row: Slots<RefundRow>) => orm.insert(refunds).values(pick(row, REFUND_COLUMNS)));
 
+const insertTerms = prepared(({ workspaceId, terms, createdAt, id }: Slots<Refund & { terms: string[] }>) =>
+  orm
+    .insert(refundTerms)
+    .select(sql`select ${workspaceId}, value, ${createdAt}, ${id} from json_each(${terms}) where true`)
+    .onConflictDoNothing(),
+);
+
 const updateRefund = prepared((row: Slots<RefundRow>) =>
   orm.update(refunds).set(pick(row, CHANGING_COLUMNS)).where(eq(refunds.id, row.id)),
 );
@@ -79,7 +87,9 @@ export function commitStep(step: Step, basis: StoredSituation, stepId: string): 
     step.needsRoom
       ? insertEventIfRoom({ ...eventRow, ...periodsAt(workspace.timeZone, event.at) })
       : insertEvent(eventRow),
-    (isNew ? insertRefund : updateRefund)(refund),
+    ...(isNew
+      ? [insertRefund(refund), insertTerms({ ...refund, terms: nameTermsOf(basis.payment) })]
+      : [updateRefund(refund)]),
     ...applyUsage(refund, step.usage),
     ...identifyNotices(step, stepId).map((notice) => insertNotice(notice, event.at)),
   ];

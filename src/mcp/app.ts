@@ -20,7 +20,9 @@ mcp.all("/mcp", limitBody(64), async (context) => {
     : agentForToken(services, context.env, token));
   if (actor.kind !== "agent")
     throw new Refused("forbidden", "A recorder key may only record payments. Use an agent key.");
-  return serveMcp(context.req.raw, { services, actor });
+  // Parsed here, the body is read once. If it is not JSON, the SDK answers as the protocol says.
+  const body = context.req.method === "POST" ? await context.req.json().catch(() => null) : undefined;
+  return serveMcp(context.req.raw, body, { services, actor });
 });
 
 mcp.on("GET", [RESOURCE_METADATA_PATH, `${RESOURCE_METADATA_PATH}/mcp`], (context) =>

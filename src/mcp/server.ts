@@ -2,6 +2,7 @@
  * The tools on the SDK's low-level server. Its high-level one would check input first and answer in its own words;
  * here every refusal has the code and advice that HTTP gives.
  */
+
 import {
   type CallToolResult,
   createMcpHandler,
@@ -11,6 +12,7 @@ import {
   Server,
 } from "@modelcontextprotocol/server";
 import { z } from "zod";
+import manifest from "../../package.json" with { type: "json" };
 import { refusalFor } from "../operations/failures.ts";
 import type { AgentActor } from "../operations/operation.ts";
 import type { Services } from "../services.ts";
@@ -60,7 +62,7 @@ async function callTool({ services, actor }: Caller, name: string, input: unknow
 const handler = createMcpHandler(({ authInfo }) => {
   const caller = authInfo?.extra?.caller as Caller;
   const server = new Server(
-    { name: "refundgate", version: "0.1.0" },
+    { name: "refundgate", version: manifest.version },
     {
       capabilities: { tools: { listChanged: false } },
       instructions: "Find a payment, request an exact refund, and check it. People approve refunds; no tool can.",
@@ -74,7 +76,7 @@ const handler = createMcpHandler(({ authInfo }) => {
   return server;
 });
 
-export function serveMcp(request: Request, caller: Caller): Promise<Response> {
+export function serveMcp(request: Request, parsedBody: unknown, caller: Caller): Promise<Response> {
   const authInfo = { token: "", clientId: caller.actor.agent.id, scopes: [], extra: { caller } };
-  return handler.fetch(request, { authInfo });
+  return handler.fetch(request, { authInfo, parsedBody });
 }

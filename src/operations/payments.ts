@@ -6,8 +6,8 @@ import { findPayment, oldestPaymentAt, searchPayments } from "../ledger/payment-
 import { searchRefunds } from "../ledger/refund-search.ts";
 import { fetchUnseen } from "../payments/on-demand.ts";
 import { fetchPayment, type Recorded } from "../payments/record.ts";
-import { PROVIDERS } from "../providers/connect.ts";
 import { ProviderProblem } from "../providers/provider.ts";
+import { PROVIDERS } from "../providers/registry.ts";
 import type { Services } from "../services.ts";
 import * as fields from "./fields.ts";
 import { type Actor, connectionOf, invalid, operation, reachOf } from "./operation.ts";

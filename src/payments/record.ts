@@ -6,8 +6,9 @@ import type { Connection } from "../core/policy.ts";
 import { PAYMENT_NOT_FOUND, type Refusal } from "../core/refusal.ts";
 import { findPayments, type PaymentRecord } from "../ledger/payment-search.ts";
 import { savePayments } from "../ledger/payments.ts";
-import { PROVIDERS, withProvider } from "../providers/connect.ts";
+import { PROVIDERS } from "../providers/registry.ts";
 import type { Services } from "../services.ts";
+import { withProvider } from "./connect.ts";
 
 /** Bounds the row and its search terms, whatever a customer typed at checkout. */
 const MAX_TEXT_LENGTH = 300;

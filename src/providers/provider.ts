@@ -17,6 +17,13 @@ export class ProviderProblem extends Error {
   }
 }
 
+/** The provider asks us to slow down. */
+export class RateLimited extends ProviderProblem {
+  constructor(message: string) {
+    super(message, false);
+  }
+}
+
 export interface ListRange {
   from: number;
   to: number;

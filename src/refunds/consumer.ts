@@ -3,12 +3,14 @@
 import type { Command, Observation, SendResult } from "../core/machine/types.ts";
 import type { Refund } from "../core/refund.ts";
 import { PROVIDER_TIMEOUT_MS } from "../core/schedule.ts";
-import { withProvider } from "../providers/connect.ts";
-import { type Provider, ProviderProblem } from "../providers/provider.ts";
+import { withProvider } from "../payments/connect.ts";
+import { type Provider, ProviderProblem, RateLimited } from "../providers/provider.ts";
 import { enqueue, logFailure, type Services } from "../services.ts";
 import type { Outcome, RefundHint } from "./protocol.ts";
 
 const MAX_READS_PER_HINT = 4;
+const MAX_RATE_LIMITED_TRIES = 6;
+const RATE_LIMIT_PAUSE_MS = 100;
 
 /** Null if there is no such refund. */
 export async function tell(services: Services, refundId: string, command: Command): Promise<Outcome | null> {
@@ -42,6 +44,7 @@ export async function workOnRefund(services: Services, { refundId, cued = false,
 async function readProvider(
   services: Services,
   outcome: Outcome,
+  tries = 1,
 ): Promise<{ provider?: Provider; observation: Observation }> {
   try {
     return await withProvider(services, outcome.connection, async (provider) => ({
@@ -49,6 +52,11 @@ async function readProvider(
       observation: await observe(provider, outcome),
     }));
   } catch (error) {
+    if (error instanceof RateLimited && tries < MAX_RATE_LIMITED_TRIES) {
+      // Waiting here, rather than in the queue, slows the whole consumer to the provider's pace.
+      await services.sleep(RATE_LIMIT_PAUSE_MS * (tries + Math.random()));
+      return readProvider(services, outcome, tries + 1);
+    }
     if (error instanceof ProviderProblem) return { observation: { kind: "problem", cause: error.message } };
     throw error;
   }

@@ -7,7 +7,7 @@ import { savePayments } from "../ledger/payments.ts";
 import { readSituation, type SituationKey, type StoredSituation } from "../ledger/situation.ts";
 import { nextSequence } from "../ledger/steps.ts";
 import { periodsAt } from "../ledger/usage.ts";
-import { PROVIDERS } from "../providers/connect.ts";
+import { PROVIDERS } from "../providers/registry.ts";
 import type { Services } from "../services.ts";
 import type { Call } from "./protocol.ts";
 

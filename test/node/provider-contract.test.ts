@@ -4,8 +4,8 @@ import * as fc from "fast-check";
 import { beforeEach, describe, expect, it } from "vitest";
 import { DAY_MS } from "../../src/core/calendar.ts";
 import { resultOf } from "../../src/providers/clip/send-result.ts";
-import { PROVIDERS } from "../../src/providers/connect.ts";
 import { ProviderProblem } from "../../src/providers/provider.ts";
+import { PROVIDERS } from "../../src/providers/registry.ts";
 import { CLIP_KEY, STRIPE_KEY, World } from "../support/world.ts";
 
 const withClip = (secret, mode, kind) => ({

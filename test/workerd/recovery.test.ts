@@ -264,6 +264,14 @@ describe("between approval and send", () => {
     expect(world.posts()).toEqual([]);
   });
 
+  it("a read that is rate-limited is tried again at once, however long the refund has waited", async () => {
+    const { id } = await world.approved();
+    world.now += HOUR_MS;
+    world.stripe.failNextReads(3, 429);
+    await world.drain();
+    expect(await world.status(id)).toBe("succeeded");
+  });
+
   it("a lost queue message is made up for by the sweeper", async () => {
     const { id } = await world.approved();
     world.queue.length = 0;
@@ -415,6 +423,13 @@ describe("on Clip", () => {
     await world.approve(id);
     return { id, payment, snapshot };
   }
+
+  it("a refund that fails soon after it succeeded is noticed soon, with no webhook", async () => {
+    const { id, payment } = await approvedOnClip();
+    world.clip.scriptFaults(payment, ["fails_later"]);
+    await world.pass(MINUTE_MS);
+    expect(await stored(id)).toMatchObject({ status: "failed", attention: "late_failure" });
+  });
 
   it("an answer outlives an outage of the ledger", async () => {
     const { id } = await approvedOnClip();

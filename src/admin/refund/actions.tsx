@@ -6,7 +6,7 @@ import { refundPath } from "../../core/paths.ts";
 import { isUnsent } from "../../core/refund.ts";
 import { votesNeeded } from "../../core/rules.ts";
 import type { Review } from "../../operations/review.ts";
-import { PROVIDERS } from "../../providers/connect.ts";
+import { PROVIDERS } from "../../providers/registry.ts";
 import { Card } from "../ui/blocks.tsx";
 import { Button, Choices, Form, Select, Submit, TextArea } from "../ui/forms.tsx";
 import { Time } from "../ui/text.tsx";

@@ -7,7 +7,7 @@ import { refundPath } from "../../core/paths.ts";
 import type { TransferTerms } from "../../core/policy.ts";
 import { statusAt } from "../../core/refund.ts";
 import type { Review } from "../../operations/review.ts";
-import { PROVIDERS } from "../../providers/connect.ts";
+import { PROVIDERS } from "../../providers/registry.ts";
 import { Badge, Card, Facts, Row, Rows } from "../ui/blocks.tsx";
 import { StatusBadge, Time, Untrusted } from "../ui/text.tsx";
 import { useVisit } from "../visit.ts";

@@ -1,6 +1,6 @@
 import type { ProviderAnswer, RefundEvent } from "../../core/refund.ts";
 import type { Review } from "../../operations/review.ts";
-import { PROVIDERS } from "../../providers/connect.ts";
+import { PROVIDERS } from "../../providers/registry.ts";
 import { Card } from "../ui/blocks.tsx";
 import { Time, Untrusted } from "../ui/text.tsx";
 import { describeEvent } from "./words.ts";

@@ -1,7 +1,8 @@
 import { webhookPath } from "../../core/paths.ts";
 import { type Connection, PROVIDER_NAMES, type ProviderName } from "../../core/policy.ts";
 import { TRANSFER_CHOICES } from "../../operations/settings/connections.ts";
-import { PROVIDERS, providerSecret } from "../../providers/connect.ts";
+import { providerSecret } from "../../payments/connect.ts";
+import { PROVIDERS } from "../../providers/registry.ts";
 import { Badge, Facts, More } from "../ui/blocks.tsx";
 import { Choices, Form, Input, type Option, Select, Submit } from "../ui/forms.tsx";
 import { Time } from "../ui/text.tsx";

@@ -2,7 +2,7 @@ import type { Connection } from "../../core/policy.ts";
 import { backfill, getJobs } from "../../operations/jobs.ts";
 import { connectionOf } from "../../operations/operation.ts";
 import { addConnection, checkConnection, saveConnection } from "../../operations/settings/connections.ts";
-import { PROVIDERS } from "../../providers/connect.ts";
+import { PROVIDERS } from "../../providers/registry.ts";
 import { type ConsoleApp, type Page, page } from "../routing.tsx";
 import { Badge, Banner, Card, Empty, Facts, ForRole, Row, Rows } from "../ui/blocks.tsx";
 import { Button, Form, Input, Submit } from "../ui/forms.tsx";

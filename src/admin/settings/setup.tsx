@@ -2,7 +2,7 @@
 import type { Child } from "hono/jsx";
 import { hasRole } from "../../core/policy.ts";
 import { getSetup, type Setup } from "../../operations/settings/workspaces.ts";
-import { PROVIDERS } from "../../providers/connect.ts";
+import { PROVIDERS } from "../../providers/registry.ts";
 import { type ConsoleApp, type Page, page } from "../routing.tsx";
 import { Badge, Banner, ForRole } from "../ui/blocks.tsx";
 import { InSetup } from "../ui/forms.tsx";

@@ -23,7 +23,7 @@ export function step(situation: Situation, next: Refund, happening: Happening, n
     version: Math.max(next.version, before?.version ?? 0) + 1,
     statusSince: next.status === before?.status ? before.statusSince : now,
   };
-  refund.dueAt = nextDueAt(refund, now);
+  refund.dueAt = nextDueAt(refund, situation.policy.connection, now);
 
   const usage = usageChange(before, refund);
   const leftTheWay = before !== null && before.status !== "awaiting_approval" && !blocksSends(refund.status);
@@ -58,7 +58,7 @@ export function lookAgainLater(
   now: number,
 ): Decision & { kind: "rescheduled" } {
   const refund = { ...situation.refund, waitingOn };
-  return { kind: "rescheduled", refund: { ...refund, dueAt: nextDueAt(refund, now) } };
+  return { kind: "rescheduled", refund: { ...refund, dueAt: nextDueAt(refund, situation.policy.connection, now) } };
 }
 
 export function refuse(code: RefusalCode, detail: string, facts: RefusalFacts = {}): Decision {

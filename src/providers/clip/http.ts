@@ -2,7 +2,7 @@
 import type { z } from "zod";
 import { PROVIDER_TIMEOUT_MS } from "../../core/schedule.ts";
 import type { Services } from "../../services.ts";
-import { ProviderProblem } from "../provider.ts";
+import { ProviderProblem, RateLimited } from "../provider.ts";
 
 export type Api = "refunds" | "checkout" | "transactions";
 
@@ -59,6 +59,7 @@ export class ClipHttp {
   async read<Shape extends z.ZodType>(api: Api, path: string, shape: Shape): Promise<z.output<Shape> | null> {
     const answer = await this.call(api, path);
     if (!answer) throw new ProviderProblem("Clip could not be reached.", false);
+    if (answer.status === 429) throw new RateLimited("Clip answered 429: too many calls.");
     if (answer.status === 404) return null;
     if (answer.status === 401 || answer.status === 403) {
       throw new ProviderProblem(`Clip does not accept the credential for its ${api} API (${answer.status}).`, true);

@@ -2,7 +2,7 @@
 import Stripe from "stripe";
 import type { SendResult } from "../../core/machine/types.ts";
 import type { ProviderAnswer } from "../../core/refund.ts";
-import { ProviderProblem } from "../provider.ts";
+import { ProviderProblem, RateLimited } from "../provider.ts";
 
 const REFUSAL_CODES = new Set([
   "amount_too_large",
@@ -53,6 +53,7 @@ export function problemOf(error: unknown): ProviderProblem {
   const { httpStatus, code, message } = answerOf(error);
   if ((httpStatus === 400 || httpStatus === 404) && code === "resource_missing")
     return new NotFound(`Stripe answered ${httpStatus}: ${message}`, false);
+  if (httpStatus === 429) return new RateLimited(`Stripe answered 429: ${message}`);
   if (httpStatus === 401)
     return new ProviderProblem("Stripe does not accept the key: it is wrong, expired or revoked.", true);
   if (httpStatus === 403) return new ProviderProblem(`The key lacks a permission. Stripe says: ${message}`, true);

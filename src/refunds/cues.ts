@@ -7,12 +7,13 @@ import { Refused } from "../core/refusal.ts";
 import { findConnection, recordHealth } from "../ledger/connections.ts";
 import { findPayments } from "../ledger/payment-search.ts";
 import { listProviderFacts } from "../ledger/upkeep.ts";
-import { PROVIDERS, providerSecret } from "../providers/connect.ts";
+import { providerSecret } from "../payments/connect.ts";
+import { fetchPayment } from "../payments/record.ts";
 import type { Cue } from "../providers/provider.ts";
-import { tell } from "../refunds/consumer.ts";
-import { hintRefunds } from "../refunds/sweeper.ts";
+import { PROVIDERS } from "../providers/registry.ts";
 import { enqueue, type Services } from "../services.ts";
-import { fetchPayment } from "./record.ts";
+import { tell } from "./consumer.ts";
+import { hintRefunds } from "./sweeper.ts";
 
 const LAST_WEBHOOK_PRECISION_MS = 15 * MINUTE_MS;
 

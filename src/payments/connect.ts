@@ -1,14 +1,11 @@
 /** Turns a connection into a provider that is known to be the right account. */
 
 import { digestOf } from "../core/ids.ts";
-import type { Connection, ProviderName } from "../core/policy.ts";
+import type { Connection } from "../core/policy.ts";
 import { recordHealth } from "../ledger/connections.ts";
+import { type Provider, ProviderProblem } from "../providers/provider.ts";
+import { PROVIDERS } from "../providers/registry.ts";
 import type { Services } from "../services.ts";
-import { clip } from "./clip/kind.ts";
-import { type Provider, type ProviderKind, ProviderProblem } from "./provider.ts";
-import { stripe } from "./stripe/kind.ts";
-
-export const PROVIDERS: Record<ProviderName, ProviderKind> = { stripe, clip };
 
 /** The prefix keeps a connection from naming any other secret of the Worker. */
 export const PROVIDER_SECRET_NAME = /^PROVIDER_[A-Z0-9_]{1,60}$/;

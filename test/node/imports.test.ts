@@ -1,0 +1,57 @@
+import { globSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { expect, it } from "vitest";
+
+/** A folder may import only from those on later lines. */
+const LAYERS = [
+  ["admin", "api", "mcp"],
+  ["auth"],
+  ["operations"],
+  ["jobs"],
+  ["refunds"],
+  ["payments"],
+  ["notices"],
+  ["ledger"],
+  ["providers"],
+  ["core"],
+];
+const rankOf = (path: string) => LAYERS.findIndex((folders) => folders.includes(folderOf(path)));
+const folderOf = (path: string) => path.split("/")[1];
+
+const imports = globSync("src/**/*.{ts,tsx}").flatMap((from) =>
+  [
+    ...readFileSync(from, "utf8").matchAll(/^(?:import|export)( type)?\b[^;=]*?from "([^"]+)"|import\("([^"]+)"\)/gm),
+  ].map(([, isType, named, loaded]) => {
+    const target = named ?? loaded;
+    return { from, to: target.startsWith(".") ? join(dirname(from), target) : target, isType: Boolean(isType) };
+  }),
+);
+const within = (prefix: string) => imports.filter(({ from }) => from.startsWith(prefix));
+
+it("imports point down the layers", () => {
+  const crossing = imports.filter(
+    ({ from, to }) => rankOf(from) >= 0 && to.startsWith("src/") && rankOf(to) >= 0 && folderOf(from) !== folderOf(to),
+  );
+  expect(crossing.length).toBeGreaterThan(200);
+  expect(crossing.filter(({ from, to }) => rankOf(to) <= rankOf(from))).toEqual([]);
+});
+
+it("core imports only itself and a hash, and reads no clock", () => {
+  expect(within("src/core/").filter(({ to }) => !/^(src\/core\/|@noble\/hashes)/.test(to))).toEqual([]);
+  expect(
+    globSync("src/core/**/*.ts").filter((file) =>
+      /Date\.now|new Date\(\)|Math\.random|\bawait\b/.test(readFileSync(file, "utf8")),
+    ),
+  ).toEqual([]);
+});
+
+it("the client imports nothing from outside at run time", () => {
+  expect(within("src/client/").filter(({ to, isType }) => !isType && !to.startsWith("src/client/"))).toEqual([]);
+});
+
+it("the Worker imports nothing of the sandbox, and a stand-in nothing of the Worker", () => {
+  const isTool = (path: string) => /^src\/(sandbox|cli)\//.test(path);
+  expect(imports.filter(({ from, to }) => !isTool(from) && isTool(to))).toEqual([]);
+  const standIns = [...within("src/sandbox/stripe/"), ...within("src/sandbox/clip/")];
+  expect(standIns.filter(({ to }) => to.startsWith("src/") && !to.startsWith("src/sandbox/"))).toEqual([]);
+});
