@@ -15,7 +15,7 @@ export const RESOLVE_AFTER_MS = HOUR_MS;
 /** Stripe's own approval requests lapse after 14 days. */
 export const DEFERRAL_MS = 14 * DAY_MS;
 /** Banks return refunds for up to 30 days. */
-export const WATCH_MS = 30 * DAY_MS;
+const WATCH_MS = 30 * DAY_MS;
 /** About as many checks as the back-off fits into a key's lifetime. */
 export const MAX_REPLAYS = 20;
 /** The queue's clock and ours may differ a little. */

@@ -4,7 +4,7 @@ import { SECOND_MS } from "../core/calendar.ts";
 import type { NoticeTarget } from "../core/notices.ts";
 import type { Services } from "../services.ts";
 
-export const POST_TIMEOUT_MS = 10 * SECOND_MS;
+const POST_TIMEOUT_MS = 10 * SECOND_MS;
 /** The prefix keeps a target from naming any other secret of the Worker. */
 export const NOTICE_SECRET_NAME = /^NOTICE_[A-Z0-9_]{1,60}$/;
 

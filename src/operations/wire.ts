@@ -49,7 +49,7 @@ export const requestedRefundSchema = refundSchema.extend({
   replayed: z.boolean().describe("True if this requestKey was used before, so that no new refund was made."),
 });
 
-export const eventSchema = z.object({
+const eventSchema = z.object({
   type: z.enum(EVENT_TYPES),
   at: time,
   status: z.enum(STATUSES).describe("The status after the event."),

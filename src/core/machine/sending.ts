@@ -69,7 +69,7 @@ export function sendFirst(situation: Existing, now: number): Accepted {
 }
 
 /** Whether the same key could still be sent again, now or later. */
-export function hasReplaysLeft(refund: Refund, keyLifetimeMs: number, now: number): boolean {
+function hasReplaysLeft(refund: Refund, keyLifetimeMs: number, now: number): boolean {
   const { firstSentAt, replays, replayBarred } = refund.sending;
   return !replayBarred && replays < MAX_REPLAYS && firstSentAt !== null && now < firstSentAt + keyLifetimeMs;
 }

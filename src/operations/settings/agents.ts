@@ -29,7 +29,7 @@ export interface NewKey {
   key: string;
 }
 
-export async function findAgent(
+async function findAgent(
   services: Services,
   { workspace }: MemberActor,
   id: string,

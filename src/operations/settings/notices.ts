@@ -17,7 +17,7 @@ const targetId = fields.text(60);
 const URL_ERROR = "must be an https:// address with a public host name, and no port or password.";
 
 /** A path or query may hold a token, so only the host is shown and logged. */
-export function describeTarget({ kind, url, secretName }: NoticeTarget): object {
+function describeTarget({ kind, url, secretName }: NoticeTarget): object {
   return { kind, host: url && new URL(url).host, secretName };
 }
 
