@@ -1,0 +1,55 @@
+import { Command, InvalidArgumentError } from "commander";
+import { z } from "zod";
+
+export interface Options {
+  isDryRun: boolean;
+  /** Only the settings that a flag named. */
+  settings: Record<string, string>;
+}
+
+function httpsOrigin(text: string): string {
+  const url = URL.parse(text);
+  if (url?.protocol !== "https:" || url.href !== `${url.origin}/`) {
+    throw new InvalidArgumentError("Give an https:// address with no path.");
+  }
+  return url.origin;
+}
+
+function audienceTag(text: string): string {
+  if (!/^[0-9a-f]{64}$/.test(text)) {
+    throw new InvalidArgumentError("An audience tag is 64 hexadecimal characters. It is not the application's id.");
+  }
+  return text;
+}
+
+function emailList(text: string): string {
+  const emails = text.toLowerCase().match(/[^\s,;]+/g) ?? [];
+  if (!z.array(z.email()).min(1).safeParse(emails).success) {
+    throw new InvalidArgumentError("Give one or more e-mail addresses, separated by commas.");
+  }
+  return emails.join(",");
+}
+
+export const SETTING_FLAGS = [
+  { name: "PUBLIC_URL", flag: "--public-url <url>", parse: httpsOrigin, meaning: "this gateway's address" },
+  { name: "ACCESS_TEAM_URL", flag: "--access-team-url <url>", parse: httpsOrigin, meaning: "your Access team domain" },
+  { name: "ACCESS_AUD", flag: "--access-aud <tag>", parse: audienceTag, meaning: "the Access application's audience" },
+  { name: "OWNER_EMAILS", flag: "--owner-emails <list>", parse: emailList, meaning: "every owner's e-mail address" },
+];
+
+export function readOptions(): Options {
+  const command = new Command("npm run deploy --")
+    .description("Deploys Refundgate to Cloudflare. A setting that is not given keeps its value.")
+    .option("--dry-run", "build the Worker and change nothing; needs no account");
+  const flags = SETTING_FLAGS.map(({ name, flag, parse, meaning }) => {
+    const option = command.createOption(flag, `set ${name}, ${meaning}`).argParser(parse);
+    command.addOption(option);
+    return [name, option.attributeName()] as const;
+  });
+  const given = command.parse().opts();
+  return {
+    // npm keeps a --dry-run that comes before the "--" for itself.
+    isDryRun: given.dryRun === true || process.env.npm_config_dry_run === "true",
+    settings: Object.fromEntries(flags.filter(([, key]) => key in given).map(([name, key]) => [name, given[key]])),
+  };
+}

@@ -1,0 +1,133 @@
+import { spawnSync } from "node:child_process";
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterEach, beforeEach, expect, it } from "vitest";
+import { Settings } from "../../src/settings.ts";
+
+const ROOT = join(import.meta.dirname, "../..");
+const CONFIG = readFileSync(join(ROOT, "wrangler.toml"), "utf8");
+const EMPTY = { signedIn: true, databases: {}, namespaces: [], queues: [], workers: {} };
+const FLAGS = [
+  "--access-team-url=https://sample.cloudflareaccess.com/",
+  `--access-aud=${"a1".repeat(32)}`,
+  "--owner-emails=Ana@example.com, ben@example.com",
+];
+
+let folder: string;
+const account = () => JSON.parse(readFileSync(join(folder, "account.json"), "utf8"));
+const change = (fields) => writeFileSync(join(folder, "account.json"), JSON.stringify({ ...account(), ...fields }));
+const secrets = () => account().workers.refundgate.secrets;
+
+function deploy(args = [], env = {}) {
+  const script = join(ROOT, "scripts/deploy/main.ts");
+  const run = spawnSync(process.execPath, [script, ...args], { cwd: folder, env, encoding: "utf8" });
+  return { status: run.status, output: run.stdout + run.stderr };
+}
+
+beforeEach(() => {
+  folder = mkdtempSync(join(tmpdir(), "refundgate-deploy-"));
+  const bin = join(folder, "node_modules/wrangler/bin");
+  mkdirSync(bin, { recursive: true });
+  symlinkSync(join(ROOT, "test/support/wrangler-stand-in.ts"), join(bin, "wrangler.js"));
+  writeFileSync(join(folder, "wrangler.toml"), CONFIG);
+  writeFileSync(join(folder, "account.json"), JSON.stringify(EMPTY));
+});
+afterEach(() => rmSync(folder, { recursive: true }));
+
+it("takes an empty account to a configured gateway, saying what is left and printing no secret", () => {
+  const first = deploy();
+  expect(first.status, first.output).toBe(0);
+  expect(first.output).toContain("Set ACCESS_TEAM_URL, ACCESS_AUD, OWNER_EMAILS");
+  expect(account().queues).toHaveLength(3);
+  expect(account().workers.refundgate.wentLiveMigrated).toBe(true);
+  const made = secrets();
+  expect(made).toMatchObject({ PUBLIC_URL: "https://refundgate.sample.workers.dev", LOCATION_HINT: "weur" });
+  expect(made.FORM_SECRET).not.toBe(made.RECEIPT_SECRET);
+  for (const secret of [made.FORM_SECRET, made.RECEIPT_SECRET]) expect(first.output).not.toContain(secret);
+
+  expect(deploy(FLAGS).output).not.toContain("ACCESS_AUD");
+  expect(secrets()).toMatchObject({ ...made, OWNER_EMAILS: "ana@example.com,ben@example.com" });
+  expect(() => new Settings(secrets()).checkAll()).not.toThrow();
+  expect(readdirSync(folder).sort()).toEqual(["account.json", "node_modules", "wrangler.toml"]);
+});
+
+it("keeps every setting on a repeat, whether it is a secret or a variable from the dashboard", () => {
+  deploy(FLAGS);
+  const { workers } = account();
+  delete workers.refundgate.secrets.PUBLIC_URL;
+  workers.refundgate.vars = { SENDS_PAUSED: "true", PUBLIC_URL: "https://refunds.example.com" };
+  change({ workers });
+  const before = account();
+  expect(deploy()).toMatchObject({ status: 0, output: expect.stringContaining("SENDS_PAUSED is set") });
+  expect(deploy(["--public-url=https://new.example.com"]).output).toContain("PUBLIC_URL is a plain variable");
+  expect(account()).toEqual(before);
+});
+
+it("replaces no secret when their listing fails or is empty text", () => {
+  deploy();
+  const before = secrets();
+  for (const fault of [{ failing: "secret list" }, { failing: null, silent: "secret list" }]) {
+    change(fault);
+    expect(deploy().status).toBe(1);
+    expect(secrets()).toEqual(before);
+  }
+});
+
+it.each([
+  ["d1 migrations apply DB --remote", []],
+  ["upload", []],
+  ["secret bulk", ["refundgate"]],
+])("stops when %s fails, and finishes on a repeat", (failing, liveWorkers) => {
+  change({ failing });
+  expect(deploy(FLAGS).status).toBe(1);
+  expect(Object.keys(account().workers)).toEqual(liveWorkers);
+  change({ failing: null });
+  expect(deploy(FLAGS).status).toBe(0);
+  expect(account().namespaces).toEqual(["refundgate-oauth-kv"]);
+  expect(() => new Settings(secrets()).checkAll()).not.toThrow();
+});
+
+it("does not call a declined deploy a success", () => {
+  change({ declines: true });
+  expect(deploy()).toMatchObject({ status: 1, output: expect.stringContaining("did not deploy") });
+});
+
+it("says how to sign in, and needs no account for a dry run", () => {
+  change({ signedIn: false });
+  expect(deploy()).toMatchObject({ status: 1, output: expect.stringContaining("npx wrangler login") });
+  expect(deploy(["--dry-run", ...FLAGS]).status).toBe(0);
+});
+
+it("changes nothing in a dry run, even when npm took the flag", () => {
+  expect(deploy(["--dry-run", ...FLAGS]).status).toBe(0);
+  expect(deploy([], { npm_config_dry_run: "true" }).status).toBe(0);
+  expect(account()).toEqual(EMPTY);
+});
+
+it.each([
+  "--public-url=http://example.com",
+  "--access-team-url=https://example.com/a",
+  "--access-aud=1",
+  "--owner-emails=ana",
+])("refuses %s before it changes anything", (flag) => {
+  expect(deploy([flag])).toMatchObject({ status: 1, output: expect.stringContaining("is invalid") });
+  expect(account()).toEqual(EMPTY);
+});
+
+it("uses what the Deploy button provisioned under other names", () => {
+  const renamed = CONFIG.replace(
+    'database_name = "refundgate"',
+    'database_name = "shop-db"\ndatabase_id = "id-shop-db"',
+  )
+    .replace('binding = "OAUTH_KV"', 'binding = "OAUTH_KV"\nid = "id-shop-kv"')
+    .replaceAll("refundgate-dead-letters", "shop-dlq");
+  writeFileSync(join(folder, "wrangler.toml"), renamed);
+  change({ databases: { "shop-db": { migrated: false } }, namespaces: ["shop-kv"], failing: "whoami" });
+  const { status, output } = deploy([], { CLOUDFLARE_API_TOKEN: "sample", WRANGLER_CI_OVERRIDE_NAME: "shop" });
+  expect(status, output).toBe(0);
+  expect(output).toContain("Rename the queue shop-dlq");
+  expect(account().databases).toEqual({ "shop-db": { migrated: true } });
+  expect(account().namespaces).toEqual(["shop-kv"]);
+  expect(account().workers.shop.secrets.PUBLIC_URL).toBe("https://shop.sample.workers.dev");
+});
