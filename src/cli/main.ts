@@ -3,6 +3,7 @@ import { Command } from "commander";
 import { configCommand } from "./config.ts";
 import { devCommand } from "./dev.ts";
 import { doctorCommand } from "./doctor.ts";
+import { drillCommand } from "./drill.ts";
 import { CliError } from "./errors.ts";
 import { mcpCommand } from "./mcp.ts";
 import { verifyCommand } from "./verify.ts";
@@ -21,6 +22,7 @@ const program = new Command("refundgate")
   .addHelpText("afterAll", ENVIRONMENT_HELP)
   .addCommand(devCommand())
   .addCommand(doctorCommand())
+  .addCommand(drillCommand())
   .addCommand(configCommand())
   .addCommand(mcpCommand())
   .addCommand(verifyCommand());

@@ -1,0 +1,71 @@
+/** The drill's own line to Stripe, which does not pass through the gateway. */
+import Stripe from "stripe";
+import type { Refund } from "../operations/wire.ts";
+import { REFUND_ID_KEY } from "../providers/stripe/objects.ts";
+import { CliError } from "./errors.ts";
+
+export interface Expectation {
+  amountMinor: number;
+  currency: string;
+  refund: Refund;
+}
+
+export class TestAccount {
+  readonly #client: Stripe;
+  readonly #key: string;
+
+  constructor(key: string, standIn: URL | undefined) {
+    const address = standIn && { protocol: "http" as const, host: standIn.hostname, port: standIn.port || 80 };
+    const httpClient = Stripe.createFetchHttpClient();
+    this.#client = new Stripe(key, { ...address, httpClient, timeout: 30_000, telemetry: false });
+    this.#key = key;
+  }
+
+  /** Returns the PaymentIntent's id. */
+  async pay(card: string, amount: number, currency: string, runId: string): Promise<string> {
+    const intent = await this.#client.paymentIntents
+      .create({
+        amount,
+        currency,
+        payment_method: card,
+        confirm: true,
+        capture_method: "automatic",
+        // Otherwise Stripe demands a return_url for the payment methods that redirect.
+        automatic_payment_methods: { enabled: true, allow_redirects: "never" },
+        metadata: { refundgate_drill: runId },
+      })
+      .catch((error: unknown) => this.#explain("make a test payment", error));
+    if (intent.status !== "succeeded") throw new CliError(`The test payment ${intent.id} is ${intent.status}.`);
+    return intent.id;
+  }
+
+  /** Throws unless the payment has exactly this one refund. Returns Stripe's id for it. */
+  async confirm(paymentId: string, { amountMinor, currency, refund }: Expectation): Promise<string> {
+    const { data } = await this.#client.refunds
+      .list({ payment_intent: paymentId, limit: 100 })
+      .catch((error: unknown) => this.#explain("list the refunds", error));
+    const [record, another] = data;
+    if (!record || another) {
+      throw new CliError(`Stripe has ${data.length} refunds of ${paymentId}, not 1. Refundgate says ${refund.status}.`);
+    }
+    const fields = [
+      ["amount", record.amount, amountMinor],
+      ["currency", record.currency, currency],
+      [`metadata.${REFUND_ID_KEY}`, record.metadata?.[REFUND_ID_KEY], refund.id],
+      ["id", record.id, refund.providerRefundId],
+      ["status", record.status, refund.status],
+    ];
+    const differences = fields
+      .filter(([, found, expected]) => found !== expected)
+      .map(([name, found, expected]) => `its ${name} is ${found ?? "missing"}, not ${expected ?? "missing"}`);
+    if (differences.length === 0) return record.id;
+    throw new CliError(`Stripe's ${record.id} disagrees with ${refund.id}: ${differences.join("; ")}.`);
+  }
+
+  #explain(action: string, error: unknown): never {
+    if (!(error instanceof Stripe.errors.StripeError)) throw error;
+    const reason = error.statusCode === 401 ? "STRIPE_TEST_KEY was refused." : error.message;
+    const advice = error.code === "amount_too_small" ? " Raise --amount." : "";
+    throw new CliError(`Could not ${action} at Stripe: ${reason.replaceAll(this.#key, "STRIPE_TEST_KEY")}${advice}`);
+  }
+}
