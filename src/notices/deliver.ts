@@ -7,6 +7,8 @@ import { slackMessage, webhookMessage } from "./messages.ts";
 import { post } from "./post.ts";
 
 const GIVE_UP_AFTER_MS = 3 * DAY_MS;
+/** If the three days went by in an outage of our own, the target has not had its chance yet. */
+const FEWEST_TRIES = 8;
 
 /** Hints at those that are due soon. The sweeper finds the rest. */
 export async function hintNotices(
@@ -22,9 +24,9 @@ export async function hintNotices(
 
 function afterFailure(notice: Notice, now: number): Pick<Notice, "state" | "dueAt"> {
   const giveUpAt = notice.firstDueAt + GIVE_UP_AFTER_MS;
-  if (now >= giveUpAt) return { state: "failed", dueAt: null };
+  if (now >= giveUpAt && notice.tries >= FEWEST_TRIES) return { state: "failed", dueAt: null };
   const waitMs = Math.min(5 * SECOND_MS * 3 ** (notice.tries - 1), 6 * HOUR_MS);
-  return { state: "waiting", dueAt: Math.min(now + waitMs, giveUpAt) };
+  return { state: "waiting", dueAt: now < giveUpAt ? Math.min(now + waitMs, giveUpAt) : now + waitMs };
 }
 
 export async function deliverNotice(services: Services, id: string): Promise<void> {

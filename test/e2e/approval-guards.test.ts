@@ -117,6 +117,9 @@ it("another workspace's key sees nothing", async () => {
 it("missing settings close the console and say what to set", async () => {
   expect((await gateway.get("/health")).body).toEqual({ status: "ok" });
   await gateway.sandbox.restartWorker({ vars: { ACCESS_AUD: "" } });
-  expect((await gateway.get("/health")).body).toMatchObject({ status: 503, detail: expect.stringContaining("ACCESS_AUD") });
+  expect((await gateway.get("/health")).body).toMatchObject({
+    status: 503,
+    detail: expect.stringContaining("ACCESS_AUD"),
+  });
   expect(await gateway.open("/admin")).toMatchObject({ status: 503, text: expect.stringContaining("Set ACCESS_AUD") });
 });

@@ -73,6 +73,17 @@ describe("a webhook", () => {
     expect(world.received).toEqual([]);
   });
 
+  it("is still retried when its first try comes days late", async () => {
+    await addWebhook();
+    await world.request(await world.pay(), 100);
+    world.now += 4 * DAY_MS;
+    world.receiverStatus = 503;
+    await world.drain();
+    world.receiverStatus = 200;
+    await world.pass(MINUTE_MS);
+    expect((await firstTarget()).recent).toMatchObject([{ state: "delivered", tries: 2 }]);
+  });
+
   // Only the form's check runs here. Nothing is ever fetched.
   it.each([
     "http://shop.example",
