@@ -27,6 +27,18 @@ function nameWords(text: string): string[] {
   return [...new Set(words)].slice(0, MAX_NAME_WORDS);
 }
 
+/** Chinese, Japanese and Korean names are often written as one word, so each way to cut it in two counts. */
+function withParts(word: string): string[] {
+  const letters = [...word.normalize("NFC")];
+  if (!/^[\p{sc=Han}\p{sc=Hangul}]{2,6}$/u.test(letters.join(""))) return [word];
+  const parts = letters.slice(1).flatMap((_, index) => [letters.slice(0, index + 1), letters.slice(index + 1)]);
+  return [word, ...parts.map((part) => fold(part.join("")))];
+}
+
+function singleWords(name: string | null): string[] {
+  return [...new Set(nameWords(name ?? "").flatMap(withParts))];
+}
+
 /** Names are marked, so that they can be told from order ids. Folding leaves no tab in anything else. */
 function nameTerm(...parts: string[]): string {
   return `\t${parts.toSorted().join(" ")}`;
@@ -43,7 +55,7 @@ function wholeTerm(text: string): string {
 
 /** What a refund is indexed under: a single name is too common to reach refunds through their payments. */
 export function nameTermsOf({ customerName }: Pick<Payment, "customerName">): string[] {
-  return nameWords(customerName ?? "").map((word) => nameTerm(word));
+  return singleWords(customerName).map((word) => nameTerm(word));
 }
 
 /** What a payment is indexed under. Pairs let "jose perez", or "jose" with an amount, skip every other José. */
@@ -52,7 +64,7 @@ export function termsOf(
 ): string[] {
   const words = nameWords(payment.customerName ?? "");
   const pairs = words.flatMap((word, index) => words.slice(index + 1).map((other) => nameTerm(word, other)));
-  const withAmount = words.map((word) => amountTerm(word, payment.amountMinor));
+  const withAmount = singleWords(payment.customerName).map((word) => amountTerm(word, payment.amountMinor));
   const wholes = [payment.orderId, payment.customerEmail]
     .map((text) => wholeTerm(text ?? ""))
     .filter((term) => term !== "");

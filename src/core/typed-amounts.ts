@@ -37,10 +37,12 @@ export function parseAmount(typed: string, currency: string): TypedAmount {
   const [, thousands, separator, rest] = /^([1-9]\d{0,2})([.,])(\d{3})$/.exec(number) ?? [];
   if (exponent === 0 && separator === ",") number = `${thousands}${rest}`;
   else if (separator) {
-    const small = Number(`${thousands}.${rest}`);
-    return {
-      problem: `"${typed.trim()}" could be read two ways. Write ${thousands}${rest} or ${small}, without the separator for thousands.`,
-    };
+    const small = String(Number(`${thousands}.${rest}`));
+    const isPossible = (small.split(".")[1]?.length ?? 0) <= Math.min(exponent, 2);
+    const otherwise = isPossible
+      ? `or ${small}`
+      : `if you mean thousands. As a fraction it has too many decimals for ${code}`;
+    return { problem: `"${typed.trim()}" could be read two ways. Write ${thousands}${rest} ${otherwise}.` };
   }
 
   const decimal = toPlainDecimal(number);

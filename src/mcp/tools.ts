@@ -69,7 +69,7 @@ const requestRefundTool = tool({
     "Give amountMinor or full: true. If the payment or the amount is unclear, ask the user first. Build requestKey from " +
     'facts that will be the same if you are asked again: "<paymentId>:<amountMinor or full>", such as "pay_123:2500". Never ' +
     "use a random value or the time. After an error or a time-out, repeat the call unchanged: it cannot refund twice. Only " +
-    'when the user wants a second, separate refund of the same amount, add ":2".',
+    'when the user wants a second refund of the same amount, or a new try after one was canceled, expired or failed, add ":2" (then ":3").',
   input: requestRefund.input.extend({
     currency: fields.currency.describe('The currency that the user meant, such as "usd". It must be the payment\'s.'),
   }),

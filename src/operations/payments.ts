@@ -27,7 +27,7 @@ export const listPayments = operation({
   input: {
     query: fields.searchText
       .optional()
-      .describe("One of: a payment or transaction id, an order id, an e-mail address, a name or part of one."),
+      .describe("One of: a payment or transaction id, an order id, an e-mail address, or whole words of a name."),
     amountMinor: fields.amountMinor.optional().describe("The exact amount paid, in minor units: 15000 for $150.00."),
     currency: fields.currency.optional().describe('A currency code, such as "usd".'),
     ...fields.windowFields,

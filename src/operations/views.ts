@@ -29,7 +29,7 @@ const NEXT_STEPS: Record<Status, string> = {
     "A reviewer rejected it, and no money moved. Tell the user, with any decisionNote. Do not request it again.",
   expired:
     "Nobody approved it in time, and no money moved. Ask the user whether to request it again under a new requestKey.",
-  canceled: "It was canceled, and no money moved.",
+  canceled: "It was canceled, and no money moved. If the user still wants it, request it again under a new requestKey.",
 };
 
 function nextStep(refund: Refund, status: Status): string {

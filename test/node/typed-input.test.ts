@@ -34,6 +34,8 @@ describe("typed amounts", () => {
     ["1.000", "kwd", "two ways"],
     ["1,000", "kwd", "two ways"],
     ["1.000", "jpy", "two ways"],
+    ["25.001", "usd", "too many decimals"],
+    ["18.600", "kwd", "Write 18600 or 18.6."],
     ["25.0001", "usd", "too many decimals"],
     ["1000.000", "usd", "too many decimals"],
     ["500.5", "jpy", "too many decimals"],

@@ -204,7 +204,7 @@ export const ACTIONS: Record<string, Action> = {
     const ceilings = { [world.provider.currency]: world.pick(["30", ""]) };
     return world.pick([
       [removeMember, { email }],
-      [saveMember, { email, role: "approver", ceilings }],
+      [saveMember, { email, role: "approver", ceilings, replaces: true }],
     ]);
   }),
   disableAgent: byOwner(1, (world) => [

@@ -1,13 +1,14 @@
 import { beforeEach, describe, expect, it } from "vitest";
 import { DAY_MS, HOUR_MS } from "../../src/core/calendar.ts";
 import { approveRefund, getReview, rejectRefund } from "../../src/operations/review.ts";
-import { setAgentDisabled } from "../../src/operations/settings/agents.ts";
+import { saveAgent, setAgentDisabled } from "../../src/operations/settings/agents.ts";
+import { saveConnection } from "../../src/operations/settings/connections.ts";
 import { addLimit, changeLimit, getLimits, saveRule } from "../../src/operations/settings/limits.ts";
 import { removeMember, saveMember } from "../../src/operations/settings/members.ts";
 import { getAudit, pause, saveWorkspace, unpause } from "../../src/operations/settings/workspaces.ts";
 import { whoami } from "../../src/operations/whoami.ts";
 import { newWorld, refusal } from "../support/workerd.ts";
-import { AGENTS, OWNER, STRIPE_CONNECTION, type World } from "../support/world.ts";
+import { AGENTS, CLIP_CONNECTION, OWNER, STRIPE_CONNECTION, type World } from "../support/world.ts";
 
 const [FIRST, SECOND] = ["first@sample.example", "second@sample.example"];
 let world: World;
@@ -255,6 +256,29 @@ it("disabling an agent cancels what it has not sent, even if it is enabled again
   await world.drain();
   expect(new Set(await Promise.all(unsent.map(({ id }) => world.status(id))))).toEqual(new Set(["canceled"]));
   expect([await world.status(sent.id), await world.status(others.id)]).toEqual(["succeeded", "awaiting_approval"]);
+});
+
+it.each([
+  ["its agent's connection", saveAgent, { agentId: AGENTS[0], name: "Agent", connectionIds: CLIP_CONNECTION }],
+  [
+    "its currency",
+    saveConnection,
+    { connectionId: STRIPE_CONNECTION, name: "Stripe", secretName: "PROVIDER_STRIPE", currencies: "jpy" },
+  ],
+])("an unsent request is canceled rather than sent once %s is taken away", async (_name, operation, input) => {
+  const [waiting, approved] = [await ask(100), await world.approved()];
+  await world.as(OWNER, operation, input);
+  await expect(world.approve(waiting.id)).rejects.toMatchObject(refusal("wrong_status"));
+  await world.drain();
+  expect([await world.status(waiting.id), await world.status(approved.id)]).toEqual(["canceled", "canceled"]);
+  expect(world.posts()).toEqual([]);
+});
+
+it("adding a member again does not lift their ceiling", async () => {
+  await member(FIRST, { ceilings: { usd: "50" } });
+  await expect(member(FIRST.toUpperCase())).rejects.toMatchObject({ refusal: { field: "email" } });
+  await member(FIRST, { replaces: true, ceilings: { usd: "60" } });
+  expect(await world.sql("select ceilings from members")).toEqual([{ ceilings: '{"usd":6000}' }]);
 });
 
 it("a looping agent can neither bury reviewers nor fill the audit log", async () => {

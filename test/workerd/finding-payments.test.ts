@@ -22,6 +22,7 @@ describe("search", () => {
     "#1002": { name: "José Martínez", amount: 15_000, created: Date.parse("2027-03-10T05:00:00Z") },
     "100%_'\"": { name: "Siobhán O’Brien-Løkke" },
     long: { name: "María de los Ángeles García López" },
+    unspaced: { name: "佐藤花子 김민수" },
     big: { name: "山田 太郎", currency: "jpy", amount: 15_000 },
     ru: { name: `Иван Петров ${"long ".repeat(100)}` },
   };
@@ -49,6 +50,8 @@ describe("search", () => {
     [{ query: "' or 1=1 --" }, []],
     [{ query: "o'brien lokke" }, ["100%_'\""]],
     [{ query: "maria lopez" }, ["long"]],
+    [{ query: "佐藤" }, ["unspaced"]],
+    [{ query: "민수" }, ["unspaced"]],
     [{ query: "山田" }, ["big"]],
     [{ query: "ПЕТРОВ" }, ["ru"]],
     [{ query: Array.from({ length: 100 }, (_, index) => index).join(" ") }, []],

@@ -17,15 +17,9 @@ export function MemberForm({ member }: { member?: Member }) {
   const isOwner = useRole("owner");
   const currencies = new Set([...currenciesOf(visit), ...Object.keys(member?.ceilings ?? {})]);
   return (
-    <Form action={`${visit.base}/members`}>
+    <Form action={`${visit.base}/members`} hidden={member && { email: member.email, replaces: "true" }}>
       <div class="fields">
-        <Input
-          name="email"
-          label="E-mail address"
-          hint="The one they sign in to Access with."
-          value={member?.email}
-          required
-        />
+        {!member && <Input name="email" label="E-mail address" hint="The one they sign in to Access with." required />}
         <Select name="role" label="Role" options={isOwner ? ROLES : [VIEWER]} value={member?.role} />
       </div>
       {isOwner && (
@@ -52,11 +46,12 @@ export function MemberForm({ member }: { member?: Member }) {
 }
 
 const membersPage: Page = async (visit) => {
-  const { services, actor, base, query } = visit;
+  const { services, actor, base, query, rejected } = visit;
   const { members } = await getSetup(services, actor);
   const canChange = ({ role }: Member): boolean =>
     role !== "owner" && (actor.role === "owner" || (actor.role === "admin" && role === "viewer"));
-  const chosen = members.filter(canChange).find(({ email }) => email === query.email);
+  const chosenEmail = rejected?.typed.replaces ? rejected.typed.email : query.email;
+  const chosen = members.filter(canChange).find(({ email }) => email === chosenEmail);
   return settingsScreen(
     visit,
     "members",
@@ -93,12 +88,17 @@ const membersPage: Page = async (visit) => {
 
 export function memberRoutes(app: ConsoleApp): void {
   page(app, "/w/:workspaceId/members", membersPage);
-  action(app, "/w/:workspaceId/members", membersPage, async ({ services, actor, base }, { email, role, ...rest }) => {
-    const ceilings = Object.fromEntries(
-      Object.entries(rest).map(([field, amount]) => [field.replace(CEILING, ""), amount]),
-    );
-    await saveMember(services, actor, { email, role, ceilings });
-    return `${base}/members?done=saved`;
-  });
+  action(
+    app,
+    "/w/:workspaceId/members",
+    membersPage,
+    async ({ services, actor, base }, { email, role, replaces, ...rest }) => {
+      const ceilings = Object.fromEntries(
+        Object.entries(rest).map(([field, amount]) => [field.replace(CEILING, ""), amount]),
+      );
+      await saveMember(services, actor, { email, role, ceilings, replaces });
+      return `${base}/members?done=saved`;
+    },
+  );
   saves(app, "members/remove", "members", membersPage, removeMember);
 }

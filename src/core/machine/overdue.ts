@@ -5,15 +5,26 @@ import { returnToPerson } from "./people.ts";
 import { change } from "./step.ts";
 import type { Existing, Step } from "./types.ts";
 
+function withdrawnPermission({ refund, policy: { agent, connection } }: Existing): string | null {
+  if (agent?.epoch !== refund.agentEpoch) return "Its agent was disabled.";
+  if (!agent.connectionIds.includes(refund.connectionId)) return "Its agent may no longer use this connection.";
+  return connection.currencies.includes(refund.currency) ? null : "The connection no longer allows this currency.";
+}
+
 export function recordLapse(situation: Existing, now: number): Step | null {
-  const { refund, policy } = situation;
+  const { refund } = situation;
   const { sending, status } = refund;
 
   if (statusAt(refund, now) !== status) return change(situation, { status: "expired" }, { type: "expired" }, now);
 
-  if (isUnsent(status) && policy.agent?.epoch !== refund.agentEpoch) {
-    const detail = "Its agent was disabled.";
-    return change(situation, { status: "canceled", decisionNote: detail }, { type: "canceled", detail }, now);
+  const withdrawn = isUnsent(status) ? withdrawnPermission(situation) : null;
+  if (withdrawn !== null) {
+    return change(
+      situation,
+      { status: "canceled", decisionNote: withdrawn },
+      { type: "canceled", detail: withdrawn },
+      now,
+    );
   }
   if (status === "approved" && now >= (refund.review.approval?.at ?? 0) + APPROVAL_LIFETIME_MS) {
     const cause = refund.waitingOn ? ` ${refund.waitingOn}` : "";

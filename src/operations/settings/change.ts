@@ -40,8 +40,7 @@ export function randomId(prefix: string): string {
 }
 
 export function ensureRoom(existing: readonly unknown[], most: number, things: string): void {
-  if (existing.length >= most)
-    throw new Refused("invalid_request", `There can be at most ${most} ${things}. Remove one first.`);
+  if (existing.length >= most) throw new Refused("invalid_request", `There can be at most ${most} ${things}.`);
 }
 
 export const name = fields.text(80);

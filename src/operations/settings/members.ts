@@ -45,9 +45,12 @@ export const saveMember = operation({
     email: fields.email,
     role: fields.choice(["viewer", "approver", "admin"]),
     ceilings: z.record(z.string(), optionalAmount).optional(),
+    replaces: fields.truth.optional(),
   },
-  async run(services, actor, { email, role, ceilings: typed = {} }): Promise<void> {
+  async run(services, actor, { email, role, ceilings: typed = {}, replaces }): Promise<void> {
     const before = await memberToChange(services, actor, email, role);
+    // A blank form would otherwise lift their ceiling unnoticed.
+    if (before && !replaces) throw invalid("email", "is a member already. Choose them in the list to change them.");
     const member: Member = { email, role, ceilings: {} };
     for (const [currency, amount] of Object.entries(typed)) {
       checkCurrency("ceilings", currency);
