@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import Ajv2020 from "ajv/dist/2020.js";
 import { beforeAll, expect, test } from "vitest";
 import { REFUSAL_STATUS } from "../../src/core/refusal.ts";
-import { CLIENT_FROM_SOURCE, type Exchange, runProgram, startProxy } from "../support/callers.ts";
+import { CLIENT_FROM_SOURCE, type Exchange, runProgram, skipWithoutJq, startProxy } from "../support/callers.ts";
 import { useGateway } from "../support/gateway.ts";
 
 const doc = readFileSync("docs/api.md", "utf8");
@@ -46,21 +46,35 @@ function validate({ method, path, answer }: Exchange): string {
   return route.name;
 }
 
-test.each(Object.keys(RUNNERS))("the %s blocks call every route, and get the documented answers", async (language) => {
-  const program = blocks
-    .filter((block) => block.language === language)
-    .map(({ code }) => code)
-    .join("\n");
-  const { url, seen } = await startProxy(gateway.sandbox.url);
-  const [command, flags] = RUNNERS[language];
-  await runProgram(command, [...flags, program], {
-    REFUNDGATE_URL: url,
+test.for(Object.keys(RUNNERS))(
+  "the %s blocks call every route, and get the documented answers",
+  async (language, { skip }) => {
+    if (language === "sh") skipWithoutJq({ skip });
+    const program = blocks
+      .filter((block) => block.language === language)
+      .map(({ code }) => code)
+      .join("\n");
+    const { url, seen } = await startProxy(gateway.sandbox.url);
+    const [command, flags] = RUNNERS[language];
+    await runProgram(command, [...flags, program], {
+      REFUNDGATE_URL: url,
+      REFUNDGATE_API_KEY: gateway.sandbox.agentKey,
+      REFUNDGATE_RECORDER_KEY: gateway.sandbox.recorderKey,
+    });
+    const promised = [...program.matchAll(/ (?:#|\/\/) (\d{3}(?: \w+)?)$/gm)].map(([, answer]) => answer);
+    expect(seen.map(({ answer }) => `${answer.status} ${JSON.parse(answer.body).code ?? ""}`.trim())).toEqual(promised);
+    expect(new Set(seen.map(validate))).toEqual(new Set(routes.map(({ name }) => name)));
+  },
+);
+
+test("the README's example requests a refund", async () => {
+  const [, program] = /^```js\n(.*?)^```$/ms.exec(readFileSync("README.md", "utf8"));
+  const [command, flags] = RUNNERS.js;
+  const { stdout } = await runProgram(command, [...flags, program.replace("55432-mug", "readme")], {
+    REFUNDGATE_URL: gateway.sandbox.url,
     REFUNDGATE_API_KEY: gateway.sandbox.agentKey,
-    REFUNDGATE_RECORDER_KEY: gateway.sandbox.recorderKey,
   });
-  const promised = [...program.matchAll(/ (?:#|\/\/) (\d{3}(?: \w+)?)$/gm)].map(([, answer]) => answer);
-  expect(seen.map(({ answer }) => `${answer.status} ${JSON.parse(answer.body).code ?? ""}`.trim())).toEqual(promised);
-  expect(new Set(seen.map(validate))).toEqual(new Set(routes.map(({ name }) => name)));
+  expect(stdout).toMatch(/^awaiting_approval http.*\/admin\/refunds\/rf_/);
 });
 
 test("every block is in a language that is run", () => {

@@ -1,6 +1,6 @@
 import { once } from "node:events";
-import { describe, expect, test } from "vitest";
-import { CLIENT_FROM_SOURCE, preload, runProgram } from "../support/callers.ts";
+import { beforeEach, describe, expect, test } from "vitest";
+import { CLIENT_FROM_SOURCE, preload, runProgram, skipWithoutJq } from "../support/callers.ts";
 import { useGateway } from "../support/gateway.ts";
 
 const gateway = useGateway();
@@ -11,6 +11,7 @@ describe.each([
   ["refund.mjs", "55432", process.execPath, CLIENT_FROM_SOURCE],
   ["refund.sh", "10502", "bash", []],
 ])("%s", (file, orderId, program, flags) => {
+  if (program === "bash") beforeEach(({ skip }) => skipWithoutJq({ skip }));
   const run = (...args: string[]) => runProgram(program, [...flags, `examples/${file}`, ...args], environment());
 
   test("waits for approval, and pays once when run twice", async () => {

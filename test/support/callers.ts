@@ -1,9 +1,10 @@
 /** For testing programs that call the gateway: a proxy to put in front of it, and a way to run them. */
-import { execFile } from "node:child_process";
+import { execFile, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { createServer, type ServerResponse } from "node:http";
 import { text } from "node:stream/consumers";
 import { promisify } from "node:util";
+import type { TestContext } from "vitest";
 import { onTestFinished } from "vitest";
 
 export interface Exchange {
@@ -56,4 +57,10 @@ export function runProgram(program: string, args: string[], env: Record<string, 
   const running = promisify(execFile)(program, args, { env: { PATH: process.env.PATH, ...env } });
   onTestFinished(() => void running.child.kill());
   return running;
+}
+
+/** The shell examples need jq. Without it they are skipped, except under CI, where they fail. */
+export function skipWithoutJq(context: Pick<TestContext, "skip">) {
+  const isMissing = Boolean(spawnSync("jq", ["--version"]).error);
+  context.skip(isMissing && !process.env.CI, "jq was not found. Install it (on Debian: apt-get install jq).");
 }
