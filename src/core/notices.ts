@@ -2,7 +2,7 @@
 import { DAY_MS, SECOND_MS } from "./calendar.ts";
 import type { Payment } from "./payment.ts";
 import type { Mode } from "./policy.ts";
-import type { Refund, Status } from "./refund.ts";
+import type { Attention, Refund, Status } from "./refund.ts";
 
 /** Most unknown outcomes settle by themselves within this time, and nobody need be disturbed. */
 const UNKNOWN_GRACE_MS = 10 * SECOND_MS;
@@ -18,7 +18,7 @@ export interface NoticeTarget {
   secretName: string;
 }
 
-export type Topic = "status" | "request" | "reminder" | "unknown" | "late_failure" | "contradicted" | "second_refund";
+export type Topic = "status" | "request" | "reminder" | "unknown" | Attention;
 
 /** The refund as it stood at the step, however much later the notice goes out. */
 export interface Snapshot
@@ -70,17 +70,20 @@ export function noticesFor(
     after;
   const { providerPaymentId, orderId } = payment;
   const snapshot: Snapshot = {
-    ...{
-      id,
-      requestKey,
-      sequence: after.version,
-      status,
-      previousStatus: before?.status ?? null,
-      mode,
-      amountMinor,
-      currency,
-    },
-    ...{ paymentId, providerPaymentId, orderId, providerRefundId, failureReason, decisionNote },
+    id,
+    requestKey,
+    sequence: after.version,
+    status,
+    previousStatus: before?.status ?? null,
+    mode,
+    amountMinor,
+    currency,
+    paymentId,
+    providerPaymentId,
+    orderId,
+    providerRefundId,
+    failureReason,
+    decisionNote,
   };
   const forSystems: [Topic, number][] = status === before?.status ? [] : [["status", now]];
   return targets.flatMap(({ id: targetId, kind }) =>

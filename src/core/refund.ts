@@ -171,6 +171,11 @@ export function isUnsent(status: Status): boolean {
   return status === "awaiting_approval" || status === "approved";
 }
 
+/** Sent, with no certain answer. Meanwhile no other refund of the payment makes its first send. */
+export function isInDoubt(status: Status): boolean {
+  return status === "submitting" || status === "outcome_unknown";
+}
+
 /** The provider has made this refund, or may have. */
 export function mayBePaid(status: Status): boolean {
   return status === "submitting" || status === "pending" || status === "outcome_unknown" || status === "succeeded";

@@ -192,6 +192,7 @@ export const refunds = sqliteTable(
     currency: text().notNull(),
     transferTerms: json<TransferTerms>(),
     createdAt: integer().notNull(),
+    // A step updates the columns from here on. The terms above are written once.
     status: text().$type<Status>().notNull(),
     statusSince: integer().notNull(),
     version: integer().notNull(),

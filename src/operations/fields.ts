@@ -95,7 +95,7 @@ export function positionOf(cursor: string | undefined): Position | undefined {
   return { at: Number(at), id };
 }
 
-export function cursorOf({ next }: Page<unknown>): string | undefined {
+export function cursorOf({ next }: Pick<Page<unknown>, "next">): string | undefined {
   return next ? `${next.at}.${next.id}` : undefined;
 }
 

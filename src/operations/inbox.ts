@@ -21,7 +21,7 @@ export const getInbox = operation({
     ]);
     const awaiting = waiting.slice(0, PAGE_SIZE);
     const last = waiting.length > PAGE_SIZE ? awaiting.at(-1)?.refund : undefined;
-    const nextCursor = fields.cursorOf({ rows: awaiting, next: last ? { at: last.expiresAt, id: last.id } : null });
+    const nextCursor = fields.cursorOf({ next: last ? { at: last.expiresAt, id: last.id } : null });
     return { needingAttention: troubled.flat(), awaiting, nextCursor };
   },
 });

@@ -2,7 +2,7 @@
 
 import { SECOND_MS } from "../core/calendar.ts";
 import { decide } from "../core/machine/decide.ts";
-import type { Decision, Step } from "../core/machine/types.ts";
+import type { Accepted, Step } from "../core/machine/types.ts";
 import type { Refund, SendNote } from "../core/refund.ts";
 import { PAYMENT_NOT_FOUND, REFUND_NOT_FOUND } from "../core/refusal.ts";
 import { isConflict } from "../ledger/ledger.ts";
@@ -23,8 +23,6 @@ export interface NoteStore {
   get(): SendNote | undefined;
   put(note: SendNote): void;
 }
-
-type Accepted = Exclude<Decision, { kind: "refused" }>;
 
 export class RefundRunner implements RefundObject {
   readonly #id: string;

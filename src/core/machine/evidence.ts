@@ -1,7 +1,7 @@
 /** The provider's word: answers to sends, and reads. It is always recorded, and never needs room. */
 import { isSameRefund, stateFrom } from "../balance.ts";
 import type { ProviderRefund } from "../payment.ts";
-import type { Attention, ProviderAnswer, Refund } from "../refund.ts";
+import { type Attention, isInDoubt, type ProviderAnswer, type Refund, takesFromPayment } from "../refund.ts";
 import { DEFERRAL_MS, isDue, READ_LIFETIME_MS, RESOLVE_AFTER_MS } from "../schedule.ts";
 import { replay, sendFirst } from "./sending.ts";
 import { change, lookAgainLater, unchanged } from "./step.ts";
@@ -9,7 +9,7 @@ import type { Decision, Existing, ObserveCommand, SendResult, Step } from "./typ
 
 function attentionAfter(refund: Refund, state: ProviderRefund["state"]): Attention | null {
   const wasPaid = refund.status === "succeeded";
-  const wasWrittenOff = ["failed", "rejected", "expired", "canceled"].includes(refund.status);
+  const wasWrittenOff = !takesFromPayment(refund.status);
   if (wasWrittenOff && state !== "failed") return "contradicted";
   if (wasPaid && state === "failed") return refund.providerRefundId === null ? "contradicted" : "late_failure";
   return refund.attention;
@@ -53,17 +53,17 @@ export function report(situation: Existing, attempt: number, result: SendResult,
   if (attempt !== refund.sending.attempt || refund.providerRefundId !== null) return unchanged(situation);
 
   const sending = { ...refund.sending, leaseUntil: null };
-  const isInDoubt = refund.status === "submitting" || refund.status === "outcome_unknown";
+  const wasInDoubt = isInDoubt(refund.status);
   const wasSaidToBePaid = refund.status === "succeeded";
   // A refusal describes its own attempt, so it settles the refund only if no other can have run.
-  if (result.outcome === "refused" && (sending.replays === 0 || result.replayed) && (isInDoubt || wasSaidToBePaid)) {
+  if (result.outcome === "refused" && (sending.replays === 0 || result.replayed) && (wasInDoubt || wasSaidToBePaid)) {
     const failureReason = `The provider refused the refund: ${answer.message ?? answer.code}`;
     const attention = attentionAfter(refund, "failed");
     return change(situation, { status: "failed", failureReason, attention, sending }, { type: "refused", answer }, now);
   }
   if (result.outcome === "deferred" && sending.deferredUntil === null) {
     const deferred = { ...sending, replayBarred: true, deferredUntil: now + DEFERRAL_MS };
-    const status = isInDoubt ? "pending" : refund.status;
+    const status = wasInDoubt ? "pending" : refund.status;
     return change(situation, { status, sending: deferred }, { type: "deferred", answer }, now);
   }
   if (refund.sending.leaseUntil === null) return unchanged(situation);

@@ -1,7 +1,7 @@
 /** After a restore of the ledger, which forgets what the provider answered and what people decided since. */
-import type { Refund } from "../refund.ts";
+import { isInDoubt, type Refund } from "../refund.ts";
 import { returnToPerson } from "./people.ts";
-import { blocksSends, change, step, unchanged } from "./step.ts";
+import { change, step, unchanged } from "./step.ts";
 import type { Decision, Existing, Situation } from "./types.ts";
 
 /** The object remembers a send that the ledger does not. From now on that refund is only ever read. */
@@ -22,7 +22,7 @@ export function reconcile(situation: Existing, now: number): Decision {
   if (status === "approved") {
     return returnToPerson(situation, "The ledger was restored, and a later cancellation may have been lost.", now);
   }
-  if (!blocksSends(status) || sending.replayBarred) return unchanged(situation);
+  if (!isInDoubt(status) || sending.replayBarred) return unchanged(situation);
   const detail = "A person may have resolved it since, so it will not be sent again.";
   return change(situation, { sending: { ...sending, replayBarred: true } }, { type: "restored", detail }, now);
 }

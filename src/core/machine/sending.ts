@@ -2,13 +2,11 @@
 import { balanceOf } from "../balance.ts";
 import { formatMoney } from "../money.ts";
 import type { Policy } from "../policy.ts";
-import { mayBePaid, type Refund, type Sending } from "../refund.ts";
+import { isInDoubt, mayBePaid, type Refund, type Sending } from "../refund.ts";
 import { isDue, LEASE_MS, MAX_REPLAYS } from "../schedule.ts";
 import { returnToPerson } from "./people.ts";
-import { blocksSends, change, lookAgainLater, unchanged } from "./step.ts";
-import type { Decision, Existing } from "./types.ts";
-
-type Accepted = Exclude<Decision, { kind: "refused" }>;
+import { change, lookAgainLater, unchanged } from "./step.ts";
+import type { Accepted, Decision, Existing } from "./types.ts";
 
 function pauseCause(policy: Policy): string | null {
   if (policy.sendsPaused) return "Sending is paused for the whole deployment (SENDS_PAUSED).";
@@ -16,7 +14,7 @@ function pauseCause(policy: Policy): string | null {
 }
 
 function firstSendObstacle({ siblings, policy }: Existing): string | null {
-  const blocker = siblings.find((sibling) => blocksSends(sibling.status));
+  const blocker = siblings.find((sibling) => isInDoubt(sibling.status));
   return pauseCause(policy) ?? (blocker ? `Refund ${blocker.id} of the same payment must be settled first.` : null);
 }
 

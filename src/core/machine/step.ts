@@ -3,15 +3,10 @@
 import { localDay } from "../calendar.ts";
 import { usageChange } from "../limits.ts";
 import { noticesFor } from "../notices.ts";
-import type { Happening, Refund, Status } from "../refund.ts";
+import { type Happening, isInDoubt, type Refund } from "../refund.ts";
 import type { RefusalCode, RefusalFacts } from "../refusal.ts";
 import { nextDueAt } from "../schedule.ts";
 import type { Decision, Existing, Situation, Step } from "./types.ts";
-
-/** While one refund of a payment is like this, no other makes its first send. */
-export function blocksSends(status: Status): boolean {
-  return status === "submitting" || status === "outcome_unknown";
-}
 
 export function step(situation: Situation, next: Refund, happening: Happening, now: number): Step {
   const before = situation.refund;
@@ -26,7 +21,7 @@ export function step(situation: Situation, next: Refund, happening: Happening, n
   refund.dueAt = nextDueAt(refund, situation.policy.connection, now);
 
   const usage = usageChange(before, refund);
-  const leftTheWay = before !== null && before.status !== "awaiting_approval" && !blocksSends(refund.status);
+  const leftTheWay = before !== null && before.status !== "awaiting_approval" && !isInDoubt(refund.status);
   const nextInLine = situation.siblings.find((sibling) => sibling.status === "approved");
   const { type, actor = null, detail = null, answer = null } = happening;
   const movedMinor = usage.spent?.amountMinor ?? 0;

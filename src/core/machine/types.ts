@@ -97,3 +97,5 @@ export type Decision =
       /** Only `dueAt` and `waitingOn` moved, which is no event. */
       | { kind: "rescheduled"; refund: Refund }
     ) & { task?: Task; paymentState?: PaymentState });
+
+export type Accepted = Exclude<Decision, { kind: "refused" }>;
