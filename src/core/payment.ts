@@ -1,5 +1,7 @@
 /** A payment, and what a provider can say about one. */
 
+import type { Obstacle } from "./obstacles.ts";
+
 export interface ProviderRefund {
   id: string;
   /** Our own id, if the provider's record carries it. */
@@ -26,7 +28,7 @@ export interface PaymentReading {
   capturedMinor: number;
   paidAt: number;
   /** Why it cannot be refunded at all. */
-  obstacle: string | null;
+  obstacle: Obstacle | null;
   disputed: boolean;
   isDestinationCharge: boolean;
   hasApplicationFee: boolean;
@@ -34,6 +36,12 @@ export interface PaymentReading {
   refundedMinor: number | null;
   /** Null if the provider cannot list them. */
   refunds: ProviderRefund[] | null;
+  /** One of its refunds may only be the released part of a hold. It is counted as a refund all the same. */
+  releaseUnclear?: boolean;
+  /** A part of the answer is missing, which another read may bring. */
+  isIncomplete?: boolean;
+  /** Where the provider must ask for the customer's bank details, if this way of paying needs that. */
+  instructionsEmail?: string;
 }
 
 export type ListedRefund = Pick<ProviderRefund, "id" | "refundId" | "amountMinor">;
@@ -42,7 +50,7 @@ export type ListedRefund = Pick<ProviderRefund, "id" | "refundId" | "amountMinor
 export interface PaymentState {
   /** What was captured. */
   amountMinor: number;
-  obstacle: string | null;
+  obstacle: Obstacle | null;
   disputed: boolean;
   /** The provider's refunds that have not failed, ours included. */
   listedRefunds: ListedRefund[];

@@ -57,6 +57,8 @@ export interface Sending {
   replayBarred: boolean;
   /** The provider may still run the refund by itself until then. */
   deferredUntil: number | null;
+  /** Fixed before the first send, so that a replay has the same parameters. */
+  instructionsEmail?: string;
 }
 
 /** Something happened after the fact that a person should see. */

@@ -3,6 +3,7 @@
 import { refundableMinor } from "../core/balance.ts";
 import { isoTime } from "../core/calendar.ts";
 import { formatMoney } from "../core/money.ts";
+import { OBSTACLE_WORDS } from "../core/obstacles.ts";
 import { refundPath } from "../core/paths.ts";
 import type { Payment } from "../core/payment.ts";
 import type { Mode } from "../core/policy.ts";
@@ -88,7 +89,7 @@ export function paymentView(services: Services, actor: Actor, { payment, refunds
     amountMinor: payment.amountMinor,
     amountDisplay: formatMoney(payment.amountMinor, payment.currency),
     refundableMinor: refundableMinor(payment, refunds, services.now()),
-    notRefundableReason: payment.obstacle ?? undefined,
+    notRefundableReason: payment.obstacle ? OBSTACLE_WORDS[payment.obstacle] : undefined,
     paidAt: isoTime(payment.paidAt),
   };
 }

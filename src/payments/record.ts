@@ -1,6 +1,7 @@
 /** Payments enter the ledger only from the provider's own data. */
 import { stateFrom } from "../core/balance.ts";
 import { paymentIdFor } from "../core/ids.ts";
+import { OBSTACLE_WORDS } from "../core/obstacles.ts";
 import type { Payment, PaymentReading } from "../core/payment.ts";
 import type { Connection } from "../core/policy.ts";
 import { PAYMENT_NOT_FOUND, type Refusal } from "../core/refusal.ts";
@@ -27,7 +28,7 @@ export interface Recording {
 
 function whyNotRecordable(connection: Connection, reading: PaymentReading): Refusal | null {
   if (reading.capturedMinor === 0) {
-    return { code: "payment_not_refundable", detail: reading.obstacle ?? "Nothing was captured of this payment." };
+    return { code: "payment_not_refundable", detail: OBSTACLE_WORDS[reading.obstacle ?? "never_paid"] };
   }
   if (!connection.currencies.includes(reading.currency)) {
     const detail = `The payment is in ${reading.currency.toUpperCase()}, which this connection does not allow. Ask its owner.`;

@@ -143,7 +143,8 @@ export class World {
   async setUp({ timeZone = "America/New_York" } = {}) {
     await this.restore((await this.snapshot()).map(({ name }) => ({ name, rows: [] })));
     await this.sql(
-      "insert into workspaces values (?, 'World', 'test', ?, 1, null, 168, 1000, '{}')",
+      `insert into workspaces (id, name, mode, time_zone, policy_version, review_hours, max_open_requests, rules)
+       values (?, 'World', 'test', ?, 1, 168, 1000, '{}')`,
       WORKSPACE_ID,
       timeZone,
     );
@@ -164,7 +165,7 @@ export class World {
     for (const id of [...AGENTS, "agt_recorder"]) {
       const kind = id === "agt_recorder" ? "recorder" : "agent";
       await this.sql(
-        "insert into agents values (?, ?, ?, ?, ?, 0, 0)",
+        "insert into agents (id, workspace_id, name, kind, connection_ids, disabled, epoch) values (?, ?, ?, ?, ?, 0, 0)",
         id,
         WORKSPACE_ID,
         id,

@@ -3,6 +3,7 @@
 import type { Child } from "hono/jsx";
 import { describeLimit, resetsAt, roomMinor } from "../../core/limits.ts";
 import { formatMoney, sumMinor } from "../../core/money.ts";
+import { OBSTACLE_WORDS } from "../../core/obstacles.ts";
 import type { Payment } from "../../core/payment.ts";
 import type { LimitUse } from "../../core/policy.ts";
 import { flagsFor, votesNeeded } from "../../core/rules.ts";
@@ -69,7 +70,7 @@ export function Highlights({ review }: { review: Review }) {
   const { refund, payment, siblings, policy, balance, lookalikes } = review;
   const items = [
     refund.review.returnedBecause && `This was approved before. ${refund.review.returnedBecause}`,
-    payment.obstacle ?? (payment.disputed && "The payment has been disputed."),
+    payment.obstacle ? OBSTACLE_WORDS[payment.obstacle] : payment.disputed && "The payment has been disputed.",
     balance.remainingMinor < 0 && "The payment no longer covers all that is requested of it.",
     ...flagsFor(payment, siblings, refund.amountMinor).map((flag) => FLAG_WORDS[flag]),
     aboutOutsideRefunds(review),

@@ -1,7 +1,9 @@
 /** What people do to a refund. Roles are checked by the operations; approvers again here, under the policy version. */
+
 import { balanceOf } from "../balance.ts";
 import { HOUR_MS, isoTime } from "../calendar.ts";
 import { roomRefusal } from "../limits.ts";
+import { OBSTACLE_WORDS } from "../obstacles.ts";
 import { hasRole } from "../policy.ts";
 import { isUnsent, type Refund } from "../refund.ts";
 import { ableApprovers, judge, reviewDigest, standingVotes, votesNeeded } from "../rules.ts";
@@ -26,7 +28,8 @@ export function approve(situation: Existing, email: string, digest: string, now:
   if (digest !== reviewDigest(refund, balance.outside)) {
     return refuse("stale_review", "The facts changed after you opened this page. Read them again before you decide.");
   }
-  if (payment.obstacle !== null) return refuse("payment_not_refundable", `${payment.obstacle} Reject the request.`);
+  if (payment.obstacle !== null)
+    return refuse("payment_not_refundable", `${OBSTACLE_WORDS[payment.obstacle]} Reject the request.`);
   if (balance.remainingMinor < 0) {
     return refuse(
       "amount_exceeds_refundable",

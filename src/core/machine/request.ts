@@ -1,8 +1,10 @@
 /** An agent's request: a repeat, a refusal, or a new refund. */
+
 import { type Balance, balanceOf } from "../balance.ts";
 import { HOUR_MS } from "../calendar.ts";
 import { roomRefusal } from "../limits.ts";
 import { formatMoney, smallestStepMinor } from "../money.ts";
+import { OBSTACLE_WORDS } from "../obstacles.ts";
 import { isNamedBy } from "../payment.ts";
 import { isUnsent, type Refund, type Review, type Submitted, statusAt } from "../refund.ts";
 import { PAYMENT_NOT_FOUND } from "../refusal.ts";
@@ -140,7 +142,8 @@ function refuseTerms({ payment, policy }: Situation, submitted: Submitted): Deci
       { field: "amountMinor" },
     );
   }
-  if (payment.obstacle !== null) return refuse("payment_not_refundable", `${payment.obstacle} Tell the user.`);
+  if (payment.obstacle !== null)
+    return refuse("payment_not_refundable", `${OBSTACLE_WORDS[payment.obstacle]} Tell the user.`);
   if (payment.isDestinationCharge && policy.connection.transferTerms === null) {
     return refuse(
       "transfer_choice_missing",

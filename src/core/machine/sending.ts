@@ -1,6 +1,8 @@
 /** When a refund may go to the provider: the first send, and replays of the same key. */
+
 import { balanceOf } from "../balance.ts";
 import { formatMoney } from "../money.ts";
+import { OBSTACLE_WORDS } from "../obstacles.ts";
 import type { Policy } from "../policy.ts";
 import { isInDoubt, mayBePaid, type Refund, type Sending } from "../refund.ts";
 import { isDue, LEASE_MS, MAX_REPLAYS } from "../schedule.ts";
@@ -52,7 +54,9 @@ export function sendFirst(situation: Existing, now: number): Accepted {
   const { remainingMinor } = balanceOf(payment, paid, now);
   if (payment.obstacle !== null || remainingMinor < refund.amountMinor) {
     const remaining = formatMoney(Math.max(0, remainingMinor), refund.currency);
-    const failureReason = payment.obstacle ?? `The provider shows only ${remaining} left to refund on this payment.`;
+    const failureReason = payment.obstacle
+      ? OBSTACLE_WORDS[payment.obstacle]
+      : `The provider shows only ${remaining} left to refund on this payment.`;
     return change(
       situation,
       { status: "failed", failureReason },

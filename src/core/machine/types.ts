@@ -20,8 +20,11 @@ export type Existing = Situation & { refund: Refund };
 /** What one send proves, about that attempt alone. */
 export type SendResult =
   | { outcome: "created"; refund: ProviderRefund; answer: ProviderAnswer }
-  /** `replayed`: the provider marked this as the saved result of the key's only execution. */
-  | { outcome: "refused"; replayed: boolean; answer: ProviderAnswer }
+  /**
+   * `replayed`: the provider marked this as the saved result of the key's only execution.
+   * `needsLookup`: it is no refusal that we know, so it stands only once a lookup has found no refund.
+   */
+  | { outcome: "refused"; replayed: boolean; needsLookup?: boolean; answer: ProviderAnswer }
   | { outcome: "notRun" | "deferred" | "unknown"; answer: ProviderAnswer };
 
 export type Observation =

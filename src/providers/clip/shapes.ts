@@ -2,6 +2,7 @@
 import { z } from "zod";
 import { DAY_MS } from "../../core/calendar.ts";
 import { fromDecimal } from "../../core/money.ts";
+import type { Obstacle } from "../../core/obstacles.ts";
 import type { PaymentReading, ProviderRefund } from "../../core/payment.ts";
 
 /** Clip counts 180 calendar days. The last one is left for Clip to judge. */
@@ -87,10 +88,15 @@ export function toProviderRefund(refund: z.output<typeof refundShape>): Provider
 }
 
 const NOT_REPORTED = { disputed: false, isDestinationCharge: false, hasApplicationFee: false, refunds: null } as const;
-const CANCELED = "Clip shows the payment as canceled or refunded.";
 
-function tooOld(paidAt: number, now: number): string | null {
-  return now - paidAt > REFUND_WINDOW_MS ? "Clip refunds a payment for only 180 days." : null;
+const UNPAID: Record<string, Obstacle> = {
+  rejected: "payment_failed",
+  authorized: "not_captured",
+  cancelled: "never_paid",
+};
+
+function tooOld(paidAt: number, now: number): Obstacle | null {
+  return now - paidAt > REFUND_WINDOW_MS ? "too_old" : null;
 }
 
 /** Tips are left out of what can be refunded, since Clip does not say that they can be. */
@@ -99,10 +105,10 @@ export function fromCheckout(payment: z.output<typeof checkoutShape>, now: numbe
   const wasPaid =
     status === "approved" || status === "refunded" || (status === "cancelled" && Boolean(payment.approved_at));
   const paidAt = payment.approved_at ?? payment.created_at ?? now;
-  const obstacles = [
-    !wasPaid && `Clip shows the payment as ${status}, so there is nothing to refund.`,
-    status === "cancelled" && CANCELED,
-    (payment.installments ?? 1) > 1 && "Clip does not refund payments made in instalments.",
+  const obstacles: (Obstacle | false | null)[] = [
+    !wasPaid && (UNPAID[status] ?? "not_completed"),
+    status === "cancelled" && "canceled",
+    (payment.installments ?? 1) > 1 && "instalments",
     tooOld(paidAt, now),
   ];
   return {
@@ -116,7 +122,7 @@ export function fromCheckout(payment: z.output<typeof checkoutShape>, now: numbe
     currency: payment.currency.toLowerCase(),
     capturedMinor: wasPaid ? Math.min(payment.amount, payment.captured_amount || payment.amount) : 0,
     paidAt,
-    obstacle: obstacles.find((obstacle): obstacle is string => Boolean(obstacle)) ?? null,
+    obstacle: obstacles.find(Boolean) || null,
     refundedMinor: payment.amount_refunded ?? null,
   };
 }
@@ -133,7 +139,7 @@ export function fromTransaction(item: z.output<typeof transactionShape>, now: nu
     currency: item.currency.toLowerCase(),
     capturedMinor: item.amount,
     paidAt: item.created_at,
-    obstacle: item.status.toLowerCase() === "paid" ? tooOld(item.created_at, now) : CANCELED,
+    obstacle: item.status.toLowerCase() === "paid" ? tooOld(item.created_at, now) : "canceled",
     refundedMinor: null,
   };
 }

@@ -1,6 +1,7 @@
 /** Stripe's objects in our words. */
 import type Stripe from "stripe";
 import { SECOND_MS } from "../../core/calendar.ts";
+import type { Obstacle } from "../../core/obstacles.ts";
 import type { PaymentReading, ProviderRefund } from "../../core/payment.ts";
 
 /** The metadata key that carries our refund's id: the only lasting link to a refund whose reply was lost. */
@@ -25,12 +26,10 @@ export function toProviderRefund(refund: Stripe.Refund): ProviderRefund {
   };
 }
 
-function unpaidBecause(charge: Stripe.Charge): string | null {
-  if (charge.status === "failed") return "The payment failed, so there is nothing to refund.";
-  if (charge.status !== "succeeded") return "The payment has not completed yet.";
-  return charge.captured
-    ? null
-    : "The payment is authorized but not captured. It can be canceled in Stripe, not refunded.";
+function unpaidBecause(charge: Stripe.Charge): Obstacle | null {
+  if (charge.status === "failed") return "payment_failed";
+  if (charge.status !== "succeeded") return "not_completed";
+  return charge.captured ? null : "not_captured";
 }
 
 export function toReading(
@@ -52,7 +51,7 @@ export function toReading(
     currency: charge.currency,
     capturedMinor: unpaid === null ? charge.amount_captured : 0,
     paidAt: charge.created * SECOND_MS,
-    obstacle: unpaid ?? (isLocked ? "The payment is disputed, and Stripe allows no refund of it." : null),
+    obstacle: unpaid ?? (isLocked ? "disputed" : null),
     disputed: charge.disputed,
     isDestinationCharge: Boolean(charge.transfer_data),
     hasApplicationFee: Boolean(charge.application_fee_amount),
@@ -72,7 +71,7 @@ export function toUnpaidReading(intent: Stripe.PaymentIntent): PaymentReading {
     currency: intent.currency,
     capturedMinor: 0,
     paidAt: intent.created * SECOND_MS,
-    obstacle: "The payment was never completed, so there is nothing to refund.",
+    obstacle: "never_paid",
     disputed: false,
     isDestinationCharge: false,
     hasApplicationFee: false,

@@ -1,0 +1,49 @@
+/** Work that is done apart from any call. */
+
+import { sql } from "drizzle-orm";
+import { index, integer, primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core";
+import type { Snapshot, Topic } from "../../core/notices.ts";
+import { json } from "./columns.ts";
+
+export const JOB_KINDS = ["reconcile", "backfill", "catch_up"] as const;
+
+export const jobs = sqliteTable(
+  "jobs",
+  {
+    connectionId: text().notNull(),
+    kind: text({ enum: JOB_KINDS }).notNull(),
+    /** The span of the provider's records to go through. */
+    from: integer().notNull(),
+    to: integer().notNull(),
+    cursor: text(),
+    count: integer().notNull(),
+    /** Numbers each claim, so that only the latest can report. */
+    turn: integer().notNull(),
+    problem: text(),
+    /** Null once it has finished. */
+    dueAt: integer(),
+    updatedAt: integer().notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.connectionId, table.kind] })],
+);
+
+export const notices = sqliteTable(
+  "notices",
+  {
+    id: text().primaryKey(),
+    targetId: text().notNull(),
+    topic: text().$type<Topic>().notNull(),
+    snapshot: json<Snapshot>().notNull(),
+    createdAt: integer().notNull(),
+    firstDueAt: integer().notNull(),
+    state: text().$type<"waiting" | "delivered" | "failed" | "dropped">().notNull(),
+    tries: integer().notNull(),
+    /** Why the last try failed. */
+    result: text(),
+    dueAt: integer(),
+  },
+  (table) => [
+    index("notices_by_target").on(table.targetId, table.firstDueAt),
+    index("notices_due").on(table.dueAt).where(sql`due_at is not null`),
+  ],
+);

@@ -1,0 +1,48 @@
+import { index, integer, primaryKey, sqliteTable, text, uniqueIndex } from "drizzle-orm/sqlite-core";
+import type { Obstacle } from "../../core/obstacles.ts";
+import type { ListedRefund } from "../../core/payment.ts";
+import { flag, json } from "./columns.ts";
+
+export const payments = sqliteTable(
+  "payments",
+  {
+    id: text().primaryKey(),
+    workspaceId: text().notNull(),
+    connectionId: text().notNull(),
+    chargeId: text().notNull(),
+    providerPaymentId: text().notNull(),
+    orderId: text(),
+    orderIdIsRecorded: flag(),
+    customerName: text(),
+    customerEmail: text(),
+    currency: text().notNull(),
+    paidAt: integer().notNull(),
+    isDestinationCharge: flag(),
+    hasApplicationFee: flag(),
+    amountMinor: integer().notNull(),
+    obstacle: text().$type<Obstacle>(),
+    disputed: flag(),
+    listedRefunds: json<ListedRefund[]>().notNull(),
+    unlistedMinor: integer().notNull(),
+    outsideRefundsVisible: flag(),
+    readAt: integer().notNull(),
+  },
+  (table) => [
+    uniqueIndex("payments_by_charge").on(table.chargeId, table.connectionId),
+    index("payments_by_provider_id").on(table.providerPaymentId),
+    index("payments_by_time").on(table.connectionId, table.paidAt, table.id),
+    index("payments_by_amount").on(table.connectionId, table.amountMinor, table.paidAt, table.id),
+    index("payments_by_currency").on(table.connectionId, table.currency, table.paidAt, table.id),
+  ],
+);
+
+export const paymentTerms = sqliteTable(
+  "payment_terms",
+  {
+    workspaceId: text().notNull(),
+    term: text().notNull(),
+    paidAt: integer().notNull(),
+    paymentId: text().notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.workspaceId, table.term, table.paidAt, table.paymentId] })],
+);

@@ -1,0 +1,143 @@
+/** What people set up, and the log of their changes. */
+
+import { sql } from "drizzle-orm";
+import { index, integer, primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core";
+import type { NoticeTarget } from "../../core/notices.ts";
+import type {
+  Agent,
+  Connection,
+  Limit,
+  Member,
+  Mode,
+  ProviderName,
+  Role,
+  TransferTerms,
+  Workspace,
+} from "../../core/policy.ts";
+import { flag, json } from "./columns.ts";
+
+export const workspaces = sqliteTable("workspaces", {
+  id: text().primaryKey(),
+  name: text().notNull(),
+  mode: text().$type<Mode>().notNull(),
+  timeZone: text().notNull(),
+  policyVersion: integer().notNull(),
+  pausedBy: text(),
+  reviewHours: integer().notNull(),
+  maxOpenRequests: integer().notNull(),
+  rules: json<Workspace["rules"]>().notNull(),
+});
+
+export const members = sqliteTable(
+  "members",
+  {
+    workspaceId: text().notNull(),
+    email: text().notNull(),
+    role: text().$type<Role>().notNull(),
+    ceilings: json<Member["ceilings"]>().notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.workspaceId, table.email] })],
+);
+
+export const connections = sqliteTable(
+  "connections",
+  {
+    /** Derived from provider, account and mode, which makes those unique. */
+    id: text().primaryKey(),
+    workspaceId: text().notNull(),
+    name: text().notNull(),
+    provider: text().$type<ProviderName>().notNull(),
+    mode: text().$type<Mode>().notNull(),
+    accountId: text().notNull(),
+    platformAccountId: text(),
+    currencies: json<string[]>().notNull(),
+    secretName: text().notNull(),
+    webhookSecretName: text(),
+    secretFingerprint: text(),
+    problem: text(),
+    transferTerms: json<TransferTerms>(),
+    scope: text().$type<Connection["scope"]>().notNull(),
+    orderIdKey: text().notNull(),
+    lastWebhookAt: integer(),
+  },
+  (table) => [index("connections_by_workspace").on(table.workspaceId)],
+);
+
+export const agents = sqliteTable(
+  "agents",
+  {
+    id: text().primaryKey(),
+    workspaceId: text().notNull(),
+    name: text().notNull(),
+    kind: text().$type<Agent["kind"]>().notNull(),
+    connectionIds: json<string[]>().notNull(),
+    disabled: flag(),
+    epoch: integer().notNull(),
+  },
+  (table) => [index("agents_by_workspace").on(table.workspaceId)],
+);
+
+export const credentials = sqliteTable(
+  "credentials",
+  {
+    /** The SHA-256 of an API key, or the random id that an OAuth grant's tokens carry. */
+    id: text().primaryKey(),
+    agentId: text().notNull(),
+    /** Enough to tell it from the others. */
+    label: text().notNull(),
+    createdAt: integer().notNull(),
+    expiresAt: integer(),
+    revokedAt: integer(),
+    lastUsedAt: integer(),
+  },
+  (table) => [index("credentials_by_agent").on(table.agentId)],
+);
+
+export const limits = sqliteTable(
+  "limits",
+  {
+    workspaceId: text().notNull(),
+    id: text().notNull(),
+    currency: text().notNull(),
+    period: text().$type<Limit["period"]>().notNull(),
+    amountMinor: integer().notNull(),
+    connectionId: text(),
+    agentId: text(),
+  },
+  (table) => [primaryKey({ columns: [table.workspaceId, table.id] })],
+);
+
+export const noticeTargets = sqliteTable(
+  "notice_targets",
+  {
+    id: text().primaryKey(),
+    workspaceId: text().notNull(),
+    name: text().notNull(),
+    kind: text().$type<NoticeTarget["kind"]>().notNull(),
+    url: text(),
+    secretName: text().notNull(),
+  },
+  (table) => [index("notice_targets_by_workspace").on(table.workspaceId)],
+);
+
+/** Append-only: changes to the policy, and refused requests. */
+export const audit = sqliteTable(
+  "audit",
+  {
+    id: integer().primaryKey(),
+    workspaceId: text().notNull(),
+    kind: text().$type<"change" | "refusal">().notNull(),
+    at: integer().notNull(),
+    actor: text().notNull(),
+    action: text().notNull(),
+    before: json<object>(),
+    after: json<object>(),
+  },
+  (table) => [
+    index("audit_by_kind").on(table.workspaceId, table.kind, table.id),
+    index("audit_refusals_by_agent").on(table.actor, table.at).where(sql`kind = 'refusal'`),
+  ],
+);
+
+/** The public half of every key that has signed a receipt. */
+export const receiptKeys = sqliteTable("receipt_keys", { kid: text().primaryKey(), x: text().notNull() });

@@ -1,0 +1,106 @@
+/** Refunds, their history and their totals. */
+
+import { sql } from "drizzle-orm";
+import { check, index, integer, primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core";
+import type { TransferTerms } from "../../core/policy.ts";
+import type { Attention, Happening, ProviderAnswer, Review, Sending, Status, Submitted } from "../../core/refund.ts";
+import { json } from "./columns.ts";
+
+export const refunds = sqliteTable(
+  "refunds",
+  {
+    id: text().primaryKey(),
+    workspaceId: text().notNull(),
+    connectionId: text().notNull(),
+    paymentId: text().notNull(),
+    agentId: text().notNull(),
+    agentEpoch: integer().notNull(),
+    requestKey: text().notNull(),
+    submitted: json<Submitted>().notNull(),
+    amountMinor: integer().notNull(),
+    currency: text().notNull(),
+    transferTerms: json<TransferTerms>(),
+    createdAt: integer().notNull(),
+    // A step updates the columns from here on. The terms above are written once.
+    status: text().$type<Status>().notNull(),
+    statusSince: integer().notNull(),
+    version: integer().notNull(),
+    expiresAt: integer().notNull(),
+    dueAt: integer(),
+    waitingOn: text(),
+    attention: text().$type<Attention>(),
+    review: json<Review>().notNull(),
+    sending: json<Sending>().notNull(),
+    providerRefundId: text(),
+    providerStatus: text(),
+    settledDay: text(),
+    resolvedBy: text(),
+    decisionNote: text(),
+    failureReason: text(),
+  },
+  (table) => [
+    check("refund_amount_is_positive", sql`amount_minor > 0`),
+    index("refunds_by_payment").on(table.paymentId, table.createdAt),
+    index("refunds_by_time").on(table.connectionId, table.createdAt, table.id),
+    index("refunds_by_status").on(table.connectionId, table.status, table.createdAt, table.id),
+    index("refunds_due").on(table.dueAt).where(sql`due_at is not null`),
+    index("refunds_inbox").on(table.workspaceId, table.expiresAt, table.id).where(sql`status = 'awaiting_approval'`),
+    index("refunds_needing_attention").on(table.workspaceId).where(sql`attention is not null`),
+  ],
+);
+
+export const refundTerms = sqliteTable(
+  "refund_terms",
+  {
+    workspaceId: text().notNull(),
+    term: text().notNull(),
+    createdAt: integer().notNull(),
+    refundId: text().notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.workspaceId, table.term, table.createdAt, table.refundId] })],
+);
+
+/** Append-only. Numbered per payment, so two decisions made on the same read cannot both commit. */
+export const events = sqliteTable(
+  "events",
+  {
+    paymentId: text().notNull(),
+    sequence: integer().notNull(),
+    /** Random. Tells this write from any other with its number: one that raced it, or one that a restore undid. */
+    stepId: text().notNull(),
+    workspaceId: text().notNull(),
+    refundId: text().notNull(),
+    at: integer().notNull(),
+    type: text().$type<Happening["type"]>().notNull(),
+    status: text().$type<Status>().notNull(),
+    actor: text(),
+    detail: text(),
+    answer: json<ProviderAnswer>(),
+    movedMinor: integer().notNull(),
+  },
+  (table) => [
+    primaryKey({ columns: [table.paymentId, table.sequence] }),
+    index("events_moving_money")
+      .on(table.workspaceId, table.at, table.paymentId, table.sequence)
+      .where(sql`moved_minor <> 0`),
+  ],
+);
+
+/** Running totals that any limit can be summed from. Holds and open requests live only in the rows for `ALL_DAYS`. */
+export const usage = sqliteTable(
+  "usage",
+  {
+    workspaceId: text().notNull(),
+    day: text().notNull(),
+    currency: text().notNull(),
+    connectionId: text().notNull(),
+    agentId: text().notNull(),
+    spentMinor: integer().notNull(),
+    heldMinor: integer().notNull(),
+    openRequests: integer().notNull(),
+  },
+  (table) => [
+    primaryKey({ columns: [table.workspaceId, table.day, table.currency, table.connectionId, table.agentId] }),
+  ],
+);
+export const ALL_DAYS = "all";
