@@ -9,11 +9,13 @@ export class SqliteDatabase {
   #database = new DatabaseSync(":memory:");
   #statements = new Map();
 
-  constructor() {
+  /** `rowsAfter` holds SQL by a migration's name. It runs after that one, so the later ones find those rows. */
+  constructor(rowsAfter: Record<string, string> = {}) {
     for (const name of readdirSync(MIGRATIONS)
       .filter((file) => file.endsWith(".sql"))
       .sort()) {
       this.#database.exec(readFileSync(join(MIGRATIONS, name), "utf8"));
+      this.#database.exec(rowsAfter[name] ?? "");
     }
   }
 
