@@ -65,9 +65,8 @@ async function handleDeadLetter(services: Services, body: unknown): Promise<void
     await services.refundQueue.sendBatch([{ body: hint, delaySeconds: 60 }]);
     return;
   }
-  const cause =
-    "Refundgate keeps failing on this refund, and tries again every few minutes. An owner should read the Worker's logs.";
-  await services.ledger.run(postpone(hint.refundId, cause, services.now(), services.now() + DEAD_LETTER_PAUSE_MS));
+  const now = services.now();
+  await services.ledger.run(postpone(hint.refundId, { code: "keeps_failing" }, now, now + DEAD_LETTER_PAUSE_MS));
 }
 
 export async function consume(

@@ -69,7 +69,7 @@ admin.all("*", () => {
 });
 
 admin.onError((error, context) => {
-  const refusal = refusalFor(context.var.services, error);
+  const refusal = refusalFor(context.var.services, error, "staff");
   const status = REFUSAL_STATUS[refusal.code];
   const detail =
     refusal.code === "internal_error"

@@ -86,7 +86,7 @@ export function homeRoutes(app: ConsoleApp): void {
     try {
       return context.redirect(`${workspacePath((await createWorkspace(services, frame.email, typed)).id)}/setup`, 303);
     } catch (error) {
-      return showWorkspaces(context, { action: PATH, typed, refusal: refusalFor(services, error) });
+      return showWorkspaces(context, { action: PATH, typed, refusal: refusalFor(services, error, "staff") });
     }
   });
 }

@@ -1,22 +1,23 @@
 import { formatMoney } from "../core/money.ts";
 import { refundPath } from "../core/paths.ts";
+import { causeWords } from "../core/words.ts";
 import type { RefundRecord } from "../ledger/refund-search.ts";
-import { getInbox } from "../operations/inbox.ts";
+import { getInbox, type Judged } from "../operations/inbox.ts";
 import { pause, unpause } from "../operations/settings/workspaces.ts";
 import { ATTENTION_WORDS } from "./refund/words.ts";
 import { action, type ConsoleApp, type Page, page } from "./routing.tsx";
 import { Badge, Card, Empty, NextPage, Row, Rows } from "./ui/blocks.tsx";
 import { Customer, StatusBadge, Time, Untrusted } from "./ui/text.tsx";
 
-function WaitingRow({ refund, payment }: RefundRecord) {
-  const { flags, votes, returnedBecause } = refund.review;
+function WaitingRow({ refund, payment, judgement }: Judged) {
+  const { concerns, votes } = judgement;
   return (
     <Row
       href={`${refundPath(refund.id)}?next=1`}
       title={
         <>
-          <Customer payment={payment} />{" "}
-          {(flags.length > 0 || returnedBecause) && <Badge tone="warn">Look closely</Badge>}{" "}
+          <Customer payment={payment} /> {concerns.length > 0 && <Badge tone="warn">Look closely</Badge>}{" "}
+          {refund.review.returnedBecause && <Badge tone="info">Came back</Badge>}{" "}
           {votes.length > 0 && <Badge tone="info">One approval given</Badge>}
         </>
       }
@@ -40,7 +41,9 @@ function TroubledRow({ refund, payment }: RefundRecord) {
       detail={
         refund.attention
           ? ATTENTION_WORDS[refund.attention]
-          : (refund.waitingOn ?? "Refundgate is checking with the provider.")
+          : refund.waitingOn
+            ? causeWords(refund.waitingOn, refund.currency, "staff")
+            : "Refundgate is checking with the provider."
       }
       note={<StatusBadge status={refund.status} />}
     />

@@ -81,7 +81,7 @@ export function action(
         if (typeof next !== "string") return await render(context, visit, next);
         return context.redirect(inSetup ? `${visit.base}/setup?done=saved` : next, 303);
       } catch (error) {
-        const refusal = refusalFor(visit.services, error);
+        const refusal = refusalFor(visit.services, error, "staff");
         // It lost a race and wrote nothing. The member and the settings are read again.
         if (refusal.code === "busy" && tries < MAX_TRIES) continue;
         const again = { ...visit, rejected: { action: context.req.path, typed: context.var.typed, refusal } };

@@ -27,3 +27,8 @@ export function connectionIdFor(provider: string, accountId: string, mode: strin
 export function isRefundId(text: string): boolean {
   return /^rf_[0-9a-f]{32}$/.test(text);
 }
+
+/** How a person appears to an agent. */
+export function personIdFor(salt: string, email: string): string {
+  return `usr_${digestOf(salt, email).slice(0, 16)}`;
+}

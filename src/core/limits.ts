@@ -1,6 +1,6 @@
 import { isoTime, localDay, nextPeriodStart, startOfDay } from "./calendar.ts";
 import { formatMoney } from "./money.ts";
-import type { Limit, LimitUse, Policy } from "./policy.ts";
+import type { Limit, LimitUse } from "./policy.ts";
 import { holdsLimits, type Refund } from "./refund.ts";
 import type { Refusal } from "./refusal.ts";
 
@@ -8,6 +8,8 @@ import type { Refusal } from "./refusal.ts";
 export interface UsageChange {
   heldMinor: number;
   openRequests: number;
+  /** The local day on which a new request is counted. */
+  requestedOn: string | null;
   /** Money that settled on a local day or, if negative, is taken back from the day it was credited to. */
   spent: { day: string; amountMinor: number } | null;
 }
@@ -27,10 +29,8 @@ export function describeLimit(limit: Limit): string {
   return `${formatMoney(limit.amountMinor, limit.currency)} ${per}`;
 }
 
-export function roomRefusal(policy: Policy, amountMinor: number, now: number): Refusal | null {
-  const limit = policy.limits.find((candidate) => roomMinor(candidate) < amountMinor);
-  if (!limit) return null;
-  const reset = resetsAt(limit, policy.workspace.timeZone, now);
+export function roomRefusal(limit: LimitUse, timeZone: string, now: number): Refusal {
+  const reset = resetsAt(limit, timeZone, now);
   const room = formatMoney(roomMinor(limit), limit.currency);
   const wait = reset === null ? "It does not reset." : `It resets at ${isoTime(reset)}.`;
   return {
@@ -39,7 +39,7 @@ export function roomRefusal(policy: Policy, amountMinor: number, now: number): R
   };
 }
 
-export function usageChange(before: Refund | null, after: Refund): UsageChange {
+export function usageChange(before: Refund | null, after: Refund, today: string): UsageChange {
   const held = (refund: Refund | null): number => (refund && holdsLimits(refund.status) ? refund.amountMinor : 0);
   const open = (refund: Refund | null): number => (refund?.status === "awaiting_approval" ? 1 : 0);
   const dayBefore = before?.settledDay ?? null;
@@ -47,5 +47,18 @@ export function usageChange(before: Refund | null, after: Refund): UsageChange {
   if (dayBefore === null && after.settledDay !== null)
     spent = { day: after.settledDay, amountMinor: after.amountMinor };
   if (dayBefore !== null && after.settledDay === null) spent = { day: dayBefore, amountMinor: -after.amountMinor };
-  return { heldMinor: held(after) - held(before), openRequests: open(after) - open(before), spent };
+  return {
+    heldMinor: held(after) - held(before),
+    openRequests: open(after) - open(before),
+    requestedOn: before ? null : today,
+    spent,
+  };
+}
+
+export function covers(limit: Limit, { currency, connectionId, agentId }: Refund): boolean {
+  return (
+    limit.currency === currency &&
+    (limit.connectionId ?? connectionId) === connectionId &&
+    (limit.agentId ?? agentId) === agentId
+  );
 }

@@ -31,7 +31,8 @@ export interface Snapshot
       | "amountMinor"
       | "currency"
       | "providerRefundId"
-      | "failureReason"
+      | "failure"
+      | "canceledBecause"
       | "decisionNote"
     >,
     Pick<Payment, "providerPaymentId" | "orderId"> {
@@ -66,8 +67,7 @@ export function noticesFor(
   { before, after, payment, mode }: { before: Refund | null; after: Refund; payment: Payment; mode: Mode },
   now: number,
 ): NewNotice[] {
-  const { id, requestKey, paymentId, status, amountMinor, currency, providerRefundId, failureReason, decisionNote } =
-    after;
+  const { id, requestKey, paymentId, status, amountMinor, currency, providerRefundId } = after;
   const { providerPaymentId, orderId } = payment;
   const snapshot: Snapshot = {
     id,
@@ -82,8 +82,9 @@ export function noticesFor(
     providerPaymentId,
     orderId,
     providerRefundId,
-    failureReason,
-    decisionNote,
+    failure: after.failure,
+    canceledBecause: after.canceledBecause,
+    decisionNote: after.decisionNote,
   };
   const forSystems: [Topic, number][] = status === before?.status ? [] : [["status", now]];
   return targets.flatMap(({ id: targetId, kind }) =>

@@ -1,6 +1,7 @@
 /** A payment, and what a provider can say about one. */
 
 import type { Obstacle } from "./obstacles.ts";
+import type { Sibling } from "./refund.ts";
 
 export interface ProviderRefund {
   id: string;
@@ -44,7 +45,9 @@ export interface PaymentReading {
   instructionsEmail?: string;
 }
 
-export type ListedRefund = Pick<ProviderRefund, "id" | "refundId" | "amountMinor">;
+/** The first release kept no state, and no refund that had failed. */
+export type ListedRefund = Pick<ProviderRefund, "id" | "refundId" | "amountMinor"> &
+  Partial<Pick<ProviderRefund, "state">>;
 
 /** The part of a payment that each read replaces. */
 export interface PaymentState {
@@ -52,11 +55,14 @@ export interface PaymentState {
   amountMinor: number;
   obstacle: Obstacle | null;
   disputed: boolean;
-  /** The provider's refunds that have not failed, ours included. */
+  /** The provider's refunds, ours included. */
   listedRefunds: ListedRefund[];
   /** Refunded according to the provider's total, yet neither listed nor ours. */
   unlistedMinor: number;
+  /** The provider's own total. */
+  refundedMinor: number | null;
   outsideRefundsVisible: boolean;
+  releaseUnclear: boolean;
   /** When the read began. */
   readAt: number;
 }
@@ -80,6 +86,23 @@ export interface Payment
   connectionId: string;
   /** The merchant's backend gave the order id, so the provider's does not replace it. */
   orderIdIsRecorded: boolean;
+}
+
+/** Another payment of the same order, or of the same customer and amount within a day. */
+export interface Twin
+  extends Pick<
+    Payment,
+    | "id"
+    | "connectionId"
+    | "providerPaymentId"
+    | "currency"
+    | "paidAt"
+    | "amountMinor"
+    | "listedRefunds"
+    | "unlistedMinor"
+  > {
+  isSameOrder: boolean;
+  refunds: Sibling[];
 }
 
 export function isNamedBy(payment: Payment, id: string): boolean {

@@ -34,6 +34,8 @@ export interface Workspace {
   maxOpenRequests: number;
   /** By currency. A currency with no rule needs one approver. */
   rules: Record<string, Rule>;
+  /** Random, and never shown. Without it, an agent could test guesses at the address behind a person's id. */
+  salt: string;
 }
 
 export interface Member {
@@ -109,10 +111,13 @@ export interface Policy {
   agent: Agent | null;
   /** Owners included. */
   members: Member[];
-  /** The limits that cover this refund. */
+  /** The limits that cover this refund. They are summed only for a request, an approval or a page. */
   limits: LimitUse[];
+  hasLimit: boolean;
   noticeTargets: NoticeTarget[];
   openRequests: number;
+  /** New requests by this agent, in the workspace's present day. */
+  requestsToday: number;
   sendsPaused: boolean;
   /** How long after the first send the provider still knows its key. Zero means never send twice. */
   keyLifetimeMs: number;

@@ -1,4 +1,5 @@
 /** One request and its whole life. */
+import type { Cause, Ruling, Sentence } from "./causes.ts";
 import type { Payment } from "./payment.ts";
 import type { TransferTerms } from "./policy.ts";
 
@@ -27,13 +28,9 @@ export interface Submitted {
   note: string | null;
 }
 
-/** Why a rule may not approve this request. */
-export type Flag = "same_amount_before" | "earlier_rejection" | "earlier_resolution" | "outside_refunds_unseen";
-
 export interface Review {
-  /** In words, which rule applied when the request was last judged. */
-  rule: string;
-  flags: Flag[];
+  /** What applied when the request was last judged. */
+  rule: Ruling | Sentence;
   /** Members who approved. Empty when a rule did. */
   votes: string[];
   /** The digest of the facts that they saw. */
@@ -41,7 +38,7 @@ export interface Review {
   /** The approval, with the outside refunds that were known when it was given. */
   approval: { at: number; outsideKeys: string[] } | null;
   /** Why an earlier approval went stale. */
-  returnedBecause: string | null;
+  returnedBecause: Cause | null;
 }
 
 export interface Sending {
@@ -59,6 +56,10 @@ export interface Sending {
   deferredUntil: number | null;
   /** Fixed before the first send, so that a replay has the same parameters. */
   instructionsEmail?: string;
+  /** An answer that ends the refund only once a lookup has found nothing. */
+  doubtfulRefusal?: ProviderAnswer;
+  /** The provider's total has overturned a person's finding. Their next one stands. */
+  wasReopened?: boolean;
 }
 
 /** Something happened after the fact that a person should see. */
@@ -85,8 +86,8 @@ export interface Refund {
   expiresAt: number;
   /** When to look at it next. Null when no work is left. */
   dueAt: number | null;
-  /** What holds it up, in words. */
-  waitingOn: string | null;
+  /** What holds it up. */
+  waitingOn: Cause | null;
   attention: Attention | null;
   review: Review;
   sending: Sending;
@@ -96,12 +97,22 @@ export interface Refund {
   settledDay: string | null;
   /** The member who settled an unknown outcome by hand. */
   resolvedBy: string | null;
+  /** A reviewer's message to the customer. Notes between staff are kept only in the events. */
   decisionNote: string | null;
-  failureReason: string | null;
+  failure: Cause | null;
+  /** Null if its own agent canceled it. */
+  canceledBecause: Cause | null;
 }
 
-/** What the other refunds of a payment need to know about one. */
-export type Sibling = Pick<Refund, "id" | "status" | "amountMinor" | "expiresAt" | "providerRefundId" | "resolvedBy">;
+/** What a payment's balance needs to know about a refund. */
+export type Share = Pick<Refund, "id" | "status" | "amountMinor" | "expiresAt" | "providerRefundId">;
+
+/** What the judgement of one refund needs to know about another. */
+export interface Sibling extends Share, Pick<Refund, "agentId" | "createdAt"> {
+  isByRule: boolean;
+  /** A person rejected, canceled or resolved it. */
+  wasTurnedDown: boolean;
+}
 
 /** What a provider said, as far as it is kept. */
 export interface ProviderAnswer {
@@ -136,12 +147,21 @@ export const EVENT_TYPES = [
   "acknowledged",
 ] as const;
 
+export interface EventFacts {
+  cause?: Cause;
+  ruling?: Ruling;
+  attempt?: number;
+  /** For the customer. */
+  message?: string;
+}
+
 /** What one step adds to the history. */
 export interface Happening {
   type: (typeof EVENT_TYPES)[number];
   /** A member's e-mail address or an agent's id. Absent when Refundgate or the provider acted. */
   actor?: string;
-  detail?: string;
+  facts?: EventFacts;
+  staffNote?: string;
   answer?: ProviderAnswer;
 }
 
@@ -152,7 +172,8 @@ export interface RefundEvent {
   /** The status after the event. */
   status: Status;
   actor: string | null;
-  detail: string | null;
+  facts: EventFacts | null;
+  staffNote: string | null;
   answer: ProviderAnswer | null;
   /** Money that left (positive) or came back (negative) with this event. */
   movedMinor: number;
@@ -167,6 +188,10 @@ export interface SendNote {
 /** Expiry is right on read, before any step has recorded it. */
 export function statusAt(refund: Pick<Refund, "status" | "expiresAt">, now: number): Status {
   return refund.status === "awaiting_approval" && now >= refund.expiresAt ? "expired" : refund.status;
+}
+
+export function isByRule({ review }: Pick<Refund, "review">): boolean {
+  return review.approval !== null && review.votes.length === 0;
 }
 
 export function isUnsent(status: Status): boolean {

@@ -20,6 +20,7 @@ export const REFUSAL_STATUS = {
   refused_by_rule: 422,
   transfer_choice_missing: 422,
   too_many_requests_on_payment: 422,
+  too_many_requests_today: 422,
   too_many_open_requests: 429,
   rate_limited: 429,
   internal_error: 500,

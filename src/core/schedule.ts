@@ -2,13 +2,15 @@
 
 import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from "./calendar.ts";
 import type { Connection } from "./policy.ts";
-import type { Refund } from "./refund.ts";
+import { isInDoubt, type Refund } from "./refund.ts";
 
 export const PROVIDER_TIMEOUT_MS = 20 * SECOND_MS;
 /** Long enough for a send and the read that may follow it. */
 export const LEASE_MS = 3 * PROVIDER_TIMEOUT_MS;
 /** A read older than this is no ground for a send. */
 export const READ_LIFETIME_MS = 2 * MINUTE_MS;
+/** How long a provider's figures may take to agree. After that the more cautious ones are used. */
+export const SETTLING_MS = 2 * MINUTE_MS;
 export const APPROVAL_LIFETIME_MS = DAY_MS;
 /** Time for a send to finish at the provider and show in its dashboard. */
 export const RESOLVE_AFTER_MS = HOUR_MS;
@@ -51,13 +53,15 @@ export function nextDueAt(
   now: number,
 ): number | null {
   const hasWebhooks = connection.webhookSecretName !== null;
-  const ageMs = now - refund.statusSince;
-  const { attempt, leaseUntil, deferredUntil } = refund.sending;
+  const { waitingOn } = refund;
+  const ageMs = now - (waitingOn?.code === "reading_unsettled" ? waitingOn.since : refund.statusSince);
+  const { attempt, leaseUntil, deferredUntil, doubtfulRefusal } = refund.sending;
+  if (doubtfulRefusal && isInDoubt(refund.status)) return waitingOn ? backOff(refund, now, ageMs, HOUR_MS) : now;
   switch (refund.status) {
     case "awaiting_approval":
       return refund.expiresAt;
     case "approved": {
-      if (refund.waitingOn === null) return now;
+      if (waitingOn === null) return now;
       // A send that did not run begins the status anew, so those are counted instead.
       return backOff(refund, now, Math.max(ageMs / 4, SECOND_MS * 2 ** (attempt - 1)), 10 * MINUTE_MS);
     }
@@ -70,7 +74,7 @@ export function nextDueAt(
     case "succeeded":
       return nextWatch(refund, hasWebhooks, now);
     case "failed":
-      return refund.resolvedBy !== null && refund.providerRefundId === null
+      return (refund.resolvedBy !== null || doubtfulRefusal) && refund.providerRefundId === null
         ? nextWatch(refund, hasWebhooks, now)
         : null;
     case "rejected":

@@ -1,25 +1,44 @@
 /** What waits for a person. */
 import { and, eq, gt, isNotNull, sql } from "drizzle-orm";
-import { inList, type Query, query } from "./ledger.ts";
+import type { Sibling } from "../core/refund.ts";
+import { inList, orm, type Query, query } from "./ledger.ts";
 import type { Position } from "./paging.ts";
 import type { Reach } from "./payment-search.ts";
-import { type RefundRecord, selectRefunds } from "./refund-search.ts";
-import { refunds } from "./schema.ts";
+import { REFUND_RECORD, type RefundRecord, selectRefunds } from "./refund-search.ts";
+import { paymentRefunds, twinsText } from "./relatives.ts";
+import { payments, refunds } from "./schema.ts";
 
-/** Soonest expiry first. */
+export interface Waiting extends RefundRecord {
+  /** All of the payment's refunds, this one too. */
+  paymentRefunds: Sibling[];
+  twinsText: string;
+}
+
+/** Soonest expiry first, with all that their judgement needs of the payment. */
 export function listAwaiting(
   workspaceId: string,
   after: Position | undefined,
   limit: number,
   now: number,
-): Query<RefundRecord[]> {
+): Query<Waiting[]> {
   const isLater =
     after && after.at > now
       ? sql`(${refunds.expiresAt}, ${refunds.id}) > (${after.at}, ${after.id})`
       : gt(refunds.expiresAt, now);
   // Spelt out rather than bound, so that it matches the partial index.
   const where = and(eq(refunds.workspaceId, workspaceId), sql`${refunds.status} = 'awaiting_approval'`, isLater);
-  return query(selectRefunds(where).orderBy(refunds.expiresAt, refunds.id).limit(limit));
+  return query(
+    orm
+      .select({
+        ...REFUND_RECORD,
+        paymentRefunds: paymentRefunds().as("payment_refunds"),
+        twinsText: twinsText().as("twins"),
+      })
+      .from(sql`${refunds} cross join ${payments}`)
+      .where(and(eq(payments.id, refunds.paymentId), where))
+      .orderBy(refunds.expiresAt, refunds.id)
+      .limit(limit),
+  );
 }
 
 /** Unknown outcomes, then refunds that changed after the fact. */

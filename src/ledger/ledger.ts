@@ -79,6 +79,11 @@ export function through(table: Table, index: string): SQL {
   return sql`${table} indexed by ${sql.identifier(index)}`;
 }
 
+/** Where it sees no join, Drizzle drops the tables from the names in an outermost expression. */
+export function subquery<Value>(expression: SQL): SQL<Value> {
+  return sql`${expression}`;
+}
+
 type Fields = Record<string, Column | SQL>;
 
 function pack(fields: Fields): SQL {
@@ -116,11 +121,6 @@ export function rowsOf<Row>(fields: Fields, source: SQL): SQL<Row[]> {
 
 export function allRowsOf<Source extends Table>(table: Source, where: SQL | undefined): SQL<Source["$inferSelect"][]> {
   return rowsOf(getTableColumns(table), sql`from ${table} where ${where}`);
-}
-
-/** A constraint aborted the batch, so nothing in it was written. After any other error it may have been. */
-export function isConflict(error: unknown): boolean {
-  return error instanceof Error && /SQLITE_CONSTRAINT|constraint failed/.test(error.message);
 }
 
 /** The part of D1's binding that is used. */

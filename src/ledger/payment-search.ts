@@ -7,8 +7,8 @@ import { type Reading, readingsOf } from "../core/search-terms.ts";
 import { first, inList, mapQuery, orm, prepared, type Query, query, rowOf, type Slots, through } from "./ledger.ts";
 import { inWindow, type Window } from "./paging.ts";
 import { paymentIdNamed, paymentIdsNamed } from "./payments.ts";
+import { paymentRefunds } from "./relatives.ts";
 import { payments, paymentTerms } from "./schema.ts";
-import { paymentRefunds } from "./situation.ts";
 
 export interface PaymentRecord {
   payment: Payment;

@@ -12,7 +12,9 @@ const STATE_COLUMNS = [
   "disputed",
   "listedRefunds",
   "unlistedMinor",
+  "refundedMinor",
   "outsideRefundsVisible",
+  "releaseUnclear",
   "readAt",
 ] as const satisfies (keyof PaymentState)[];
 

@@ -1,15 +1,20 @@
 /** Reading and writing what people set up. */
-import { and, desc, eq, getTableColumns, isNull, sql } from "drizzle-orm";
+import { and, desc, eq, getTableColumns, isNull, type SQL, sql } from "drizzle-orm";
 import type { Agent, Connection, Limit, Member, Workspace } from "../core/policy.ts";
 import type { Credential } from "./actors.ts";
+import { guard } from "./guards.ts";
 import { orm, type Query, query } from "./ledger.ts";
 import { agents, connections, credentials, limits, members, workspaces } from "./schema.ts";
 
-/** Aborts its batch, through NOT NULL, if `expected` is given and someone else has changed the policy since. */
-export function advancePolicy(workspaceId: string, expected: number | null): Query {
-  const { policyVersion } = workspaces;
-  const next = sql`case when ${policyVersion} = coalesce(${expected}, ${policyVersion}) then ${policyVersion} + 1 end`;
-  return query(orm.update(workspaces).set({ policyVersion: next }).where(eq(workspaces.id, workspaceId)));
+export function policyVersionIs(workspaceId: SQL | string, version: SQL | number): SQL {
+  return sql`(select ${workspaces.policyVersion} from ${workspaces} where ${workspaces.id} = ${workspaceId}) = ${version}`;
+}
+
+/** Aborts its batch if `expected` is given and someone else has changed the policy since. */
+export function advancePolicy(workspaceId: string, expected: number | null): Query[] {
+  const next = { policyVersion: sql`${workspaces.policyVersion} + 1` };
+  const advance = query(orm.update(workspaces).set(next).where(eq(workspaces.id, workspaceId)));
+  return expected === null ? [advance] : [query(guard(policyVersionIs(workspaceId, expected))), advance];
 }
 
 export function insertWorkspace(workspace: Workspace): Query {

@@ -23,7 +23,7 @@ export interface RefundFilter extends Window {
   query?: { text: string; refundIds: string[] };
 }
 
-const REFUND_RECORD = { refund: rowOf(refunds).as("refund"), payment: rowOf(payments).as("payment") };
+export const REFUND_RECORD = { refund: rowOf(refunds).as("refund"), payment: rowOf(payments).as("payment") };
 
 export function selectRefunds(where: SQL | undefined, source: SQL = sql`${refunds}`) {
   return orm

@@ -1,28 +1,42 @@
 /** The one read that a decision needs. */
 
-import { type Column, eq, getTableColumns, type SQL, type SQLWrapper, sql } from "drizzle-orm";
+import { type Column, eq, type SQL, type SQLWrapper, sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/sqlite-core";
 import type { NoticeTarget } from "../core/notices.ts";
 import type { Payment } from "../core/payment.ts";
 import type { Agent, Connection, LimitUse, Member, Workspace } from "../core/policy.ts";
 import type { Refund, Sibling } from "../core/refund.ts";
-import { allRowsOf, first, mapQuery, orm, pick, prepared, type Query, rowOf, rowsOf, type Slots } from "./ledger.ts";
+import { allRowsOf, first, mapQuery, orm, pick, prepared, type Query, rowOf, type Slots } from "./ledger.ts";
 import { paymentIdNamed } from "./payments.ts";
-import { agents, connections, events, members, noticeTargets, payments, refunds, workspaces } from "./schema.ts";
-import { covering, limitUses, openRequests, type Periods } from "./usage.ts";
+import { paymentRefunds, twinsText } from "./relatives.ts";
+import {
+  agents,
+  connections,
+  events,
+  limits,
+  members,
+  noticeTargets,
+  payments,
+  refunds,
+  workspaces,
+} from "./schema.ts";
+import { covering, limitUses, openRequests, type Periods, requestsOn } from "./usage.ts";
 
 export interface StoredSituation {
   refund: Refund | null;
   payment: Payment;
   /** All of the payment's refunds, this one too. */
   paymentRefunds: Sibling[];
+  twinsText: string;
   workspace: Workspace;
   connection: Connection;
   agent: Agent | null;
   members: Member[];
   noticeTargets: NoticeTarget[];
   limits: LimitUse[];
+  hasLimit: boolean;
   openRequests: number;
+  requestsToday: number;
   /** The payment's latest event. */
   sequence: number | null;
   stepId: string | null;
@@ -44,13 +58,6 @@ export function ofLatestEvent<Value>(column: Column, paymentId: SQLWrapper): SQL
 
 const sibling = alias(refunds, "sibling");
 
-/** The refunds of the `payments` row in the enclosing query, oldest first. */
-export function paymentRefunds(): SQL<Sibling[]> {
-  const fields = ["id", "status", "amountMinor", "expiresAt", "providerRefundId", "resolvedBy"] as const;
-  const source = sql`from ${refunds} ${sibling} where ${sibling.paymentId} = ${payments.id}`;
-  return rowsOf<Sibling>(pick(getTableColumns(sibling), fields), source);
-}
-
 const selectSituation = prepared((key: Slots<Omit<SituationKey, "periods"> & Record<keyof Periods, string | null>>) => {
   const scope = { ...pick(payments, ["workspaceId", "currency", "connectionId"]), agentId: agents.id };
   const paymentOfRefund = sql`(select ${sibling.paymentId} from ${refunds} ${sibling} where ${sibling.id} = ${key.refundId})`;
@@ -59,12 +66,15 @@ const selectSituation = prepared((key: Slots<Omit<SituationKey, "periods"> & Rec
       refund: rowOf(refunds).as("refund"),
       payment: rowOf(payments).as("payment"),
       paymentRefunds: paymentRefunds().as("payment_refunds"),
+      twinsText: twinsText().as("twins"),
       workspace: rowOf(workspaces).as("workspace"),
       connection: rowOf(connections).as("connection"),
       agent: rowOf(agents).as("agent"),
       members: allRowsOf(members, eq(members.workspaceId, workspaces.id)).as("members"),
       noticeTargets: allRowsOf(noticeTargets, eq(noticeTargets.workspaceId, workspaces.id)).as("notice_targets"),
       limits: limitUses(sql`${key.day} is not null and ${covering(scope)}`, key).as("limits"),
+      hasLimit: sql`exists (select 1 from ${limits} where ${covering(scope)})`.mapWith(Boolean).as("has_limit"),
+      requestsToday: requestsOn(key.day, workspaces.id, agents.id).as("requests_today"),
       openRequests: openRequests(workspaces.id, agents.id).as("open_requests"),
       sequence: ofLatestEvent<number>(events.sequence, payments.id).as("sequence"),
       stepId: ofLatestEvent<string>(events.stepId, payments.id).as("step_id"),

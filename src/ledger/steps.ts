@@ -1,52 +1,58 @@
 /** The one batch that commits a decision. */
 
-import { and, eq, getTableColumns, type SQL, sql } from "drizzle-orm";
+import { and, eq, getTableColumns, sql } from "drizzle-orm";
 import { digestOf } from "../core/ids.ts";
-import type { Step } from "../core/machine/types.ts";
+import type { Guard, Step } from "../core/machine/types.ts";
 import type { NewNotice } from "../core/notices.ts";
 import type { Refund } from "../core/refund.ts";
 import { nameTermsOf } from "../core/search-terms.ts";
+import { guard } from "./guards.ts";
 import { mapQuery, orm, pick, prepared, type Query, query, type Slots } from "./ledger.ts";
 import { insertNotice } from "./notices.ts";
-import { events, refunds, refundTerms, workspaces } from "./schema.ts";
+import { policyVersionIs } from "./policy.ts";
+import { twinsText } from "./relatives.ts";
+import { events, payments, refunds, refundTerms } from "./schema.ts";
 import { ofLatestEvent, type StoredSituation } from "./situation.ts";
 import { applyUsage, hasRoom, openRequests, type Periods, periodsAt } from "./usage.ts";
 
 type RefundRow = typeof refunds.$inferSelect;
 type EventRow = typeof events.$inferSelect;
-type Guards = Pick<Refund, "currency" | "connectionId" | "agentId" | "amountMinor"> & {
-  previousStepId: string | null;
-  policyVersion: number;
-  maxOpenRequests: number | null;
-};
 
 const EVENT_COLUMNS = Object.keys(getTableColumns(events)) as (keyof EventRow)[];
 const REFUND_COLUMNS = Object.keys(getTableColumns(refunds)) as (keyof RefundRow)[];
 /** The terms are not among them, so no update can change what was approved. */
 const CHANGING_COLUMNS = REFUND_COLUMNS.slice(REFUND_COLUMNS.indexOf("status"));
 
-/**
- * An UPDATE that matches nothing would let the batch commit, so the guards sit in the event's number instead:
- * if one fails the number is null, NOT NULL is violated, and the whole batch aborts.
- */
-function guardedEvent(slots: Slots<EventRow & Guards>, alsoRequired: SQL) {
-  const currentPolicy = sql`(select ${workspaces.policyVersion} from ${workspaces} where ${workspaces.id} = ${slots.workspaceId})`;
-  const guards = and(
-    sql`${ofLatestEvent(events.stepId, slots.paymentId)} is ${slots.previousStepId}`,
-    sql`${slots.policyVersion} = ${currentPolicy}`,
-    sql`(${slots.maxOpenRequests} is null or ${openRequests(slots.workspaceId, slots.agentId)} < ${slots.maxOpenRequests})`,
-    alsoRequired,
-  );
-  return orm
-    .insert(events)
-    .values({ ...pick(slots, EVENT_COLUMNS), sequence: sql`case when ${guards} then ${slots.sequence} end` });
-}
-
-const insertEvent = prepared((slots: Slots<EventRow & Guards>) => guardedEvent(slots, sql`true`));
-
-const insertEventIfRoom = prepared((slots: Slots<EventRow & Guards & Periods>) =>
-  guardedEvent(slots, hasRoom(slots, slots.amountMinor, slots)),
+const guardBasis = prepared(
+  (
+    slots: Slots<
+      Pick<Refund, "id" | "workspaceId" | "paymentId"> & {
+        stepId: string | null;
+        policyVersion: number;
+        version: number | null;
+      }
+    >,
+  ) =>
+    guard(
+      and(
+        sql`${ofLatestEvent(events.stepId, slots.paymentId)} is ${slots.stepId}`,
+        sql`(select ${refunds.version} from ${refunds} where ${refunds.id} = ${slots.id}) is ${slots.version}`,
+        policyVersionIs(slots.workspaceId, slots.policyVersion),
+      ),
+    ),
 );
+
+const guardRoom = prepared((slots: Slots<Refund & Periods>) => guard(hasRoom(slots, slots.amountMinor, slots)));
+
+const guardInbox = prepared((slots: Slots<Refund & { most: number }>) =>
+  guard(sql`${openRequests(slots.workspaceId, slots.agentId)} < ${slots.most}`),
+);
+
+const guardTwins = prepared(({ paymentId, text }: Slots<{ paymentId: string; text: string }>) =>
+  guard(sql`(select ${twinsText()} from ${payments} where ${payments.id} = ${paymentId}) = ${text}`),
+);
+
+const insertEvent = prepared((row: Slots<EventRow>) => orm.insert(events).values(pick(row, EVENT_COLUMNS)));
 
 const insertRefund = prepared((row: Slots<RefundRow>) => orm.insert(refunds).values(pick(row, REFUND_COLUMNS)));
 
@@ -74,19 +80,20 @@ export function commitStep(step: Step, basis: StoredSituation, stepId: string): 
   const { workspace } = basis;
   const isNew = basis.refund === null;
   const { refund, event } = step;
-  const eventRow = {
-    ...pick(refund, ["workspaceId", "paymentId", "currency", "connectionId", "agentId", "amountMinor"]),
-    ...event,
-    stepId,
-    sequence: nextSequence(basis),
-    previousStepId: basis.stepId,
-    policyVersion: workspace.policyVersion,
-    maxOpenRequests: isNew && refund.status === "awaiting_approval" ? workspace.maxOpenRequests : null,
+  const guards: Record<Guard, () => Query> = {
+    limits_have_room: () => guardRoom({ ...refund, ...periodsAt(workspace.timeZone, event.at) }),
+    inbox_has_room: () => guardInbox({ ...refund, most: workspace.maxOpenRequests }),
+    twins_unchanged: () => guardTwins({ paymentId: refund.paymentId, text: basis.twinsText }),
   };
   return [
-    step.needsRoom
-      ? insertEventIfRoom({ ...eventRow, ...periodsAt(workspace.timeZone, event.at) })
-      : insertEvent(eventRow),
+    guardBasis({
+      ...refund,
+      stepId: basis.stepId,
+      version: basis.refund?.version ?? null,
+      policyVersion: workspace.policyVersion,
+    }),
+    ...step.guards.map((name) => guards[name]()),
+    insertEvent({ ...pick(refund, ["workspaceId", "paymentId"]), ...event, stepId, sequence: nextSequence(basis) }),
     ...(isNew
       ? [insertRefund(refund), insertTerms({ ...refund, terms: nameTermsOf(basis.payment) })]
       : [updateRefund(refund)]),

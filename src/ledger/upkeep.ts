@@ -1,6 +1,7 @@
 /** Finding refunds that have work left, and moving the time of that work. Nothing here touches a status. */
 
 import { and, asc, eq, gt, isNotNull, lte, type SQL } from "drizzle-orm";
+import type { Cause } from "../core/causes.ts";
 import type { Refund } from "../core/refund.ts";
 import { inList, mapQuery, orm, prepared, type Query, query, type Slots } from "./ledger.ts";
 import { refunds } from "./schema.ts";
@@ -47,7 +48,7 @@ export function listProviderFacts(ids: string[]): Query<Map<string, ProviderFact
 }
 
 /** Shows why an overdue refund is stuck, and lets the others go first. */
-export function postpone(refundId: string, waitingOn: string, now: number, until: number): Query {
+export function postpone(refundId: string, waitingOn: Cause, now: number, until: number): Query {
   return query(
     orm
       .update(refunds)

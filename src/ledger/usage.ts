@@ -51,6 +51,11 @@ export function openRequests(workspaceId: SQLWrapper, agentId: SQLWrapper): SQL<
     where ${usage.workspaceId} = ${workspaceId} and ${usage.day} = ${ALL_DAYS} and ${usage.agentId} = ${agentId})`;
 }
 
+export function requestsOn(day: SQL, workspaceId: SQLWrapper, agentId: SQLWrapper): SQL<number> {
+  return sql`(select coalesce(sum(${usage.newRequests}), 0) from ${usage}
+    where ${usage.workspaceId} = ${workspaceId} and ${usage.day} = ${day} and ${usage.agentId} = ${agentId})`;
+}
+
 const selectLimitUses = prepared((slots: Slots<Periods & { workspaceId: string }>) =>
   orm
     .select({ ...getTableColumns(limits), heldMinor: sql<number>`${held}`, spentMinor: sql<number>`${spent(slots)}` })
@@ -89,26 +94,31 @@ export function listAgentUses(workspace: Workspace, now: number): Query<AgentUse
 }
 
 const addToUsage = prepared((row: Slots<typeof usage.$inferSelect>) => {
-  const { workspaceId, day, currency, connectionId, agentId, spentMinor, heldMinor, openRequests } = row;
+  const { workspaceId, day, currency, connectionId, agentId, spentMinor, heldMinor, openRequests, newRequests } = row;
   return orm
     .insert(usage)
-    .values({ workspaceId, day, currency, connectionId, agentId, spentMinor, heldMinor, openRequests })
+    .values({ workspaceId, day, currency, connectionId, agentId, spentMinor, heldMinor, openRequests, newRequests })
     .onConflictDoUpdate({
       target: [usage.workspaceId, usage.day, usage.currency, usage.connectionId, usage.agentId],
       set: {
         spentMinor: sql`${usage.spentMinor} + excluded.spent_minor`,
         heldMinor: sql`${usage.heldMinor} + excluded.held_minor`,
         openRequests: sql`${usage.openRequests} + excluded.open_requests`,
+        newRequests: sql`${usage.newRequests} + excluded.new_requests`,
       },
     });
 });
 
-export function applyUsage(refund: Refund, { heldMinor, openRequests, spent }: UsageChange): Query[] {
+export function applyUsage(refund: Refund, { heldMinor, openRequests, requestedOn, spent }: UsageChange): Query[] {
   const { workspaceId, currency, connectionId, agentId } = refund;
-  const scope = { workspaceId, currency, connectionId, agentId, spentMinor: spent?.amountMinor ?? 0 };
+  const nothing = { spentMinor: 0, heldMinor: 0, openRequests: 0, newRequests: 0 };
+  const add = (day: string, change: Partial<typeof nothing>): Query =>
+    addToUsage({ workspaceId, currency, connectionId, agentId, day, ...nothing, ...change });
+  const spentMinor = spent?.amountMinor ?? 0;
   const writes: Query[] = [];
   if (spent || heldMinor !== 0 || openRequests !== 0)
-    writes.push(addToUsage({ ...scope, day: ALL_DAYS, heldMinor, openRequests }));
-  if (spent) writes.push(addToUsage({ ...scope, day: spent.day, heldMinor: 0, openRequests: 0 }));
+    writes.push(add(ALL_DAYS, { spentMinor, heldMinor, openRequests }));
+  if (spent) writes.push(add(spent.day, { spentMinor }));
+  if (requestedOn) writes.push(add(requestedOn, { newRequests: 1 }));
   return writes;
 }

@@ -3,6 +3,7 @@ import { isoTime } from "../core/calendar.ts";
 import { formatMoney } from "../core/money.ts";
 import type { Snapshot, Topic } from "../core/notices.ts";
 import { neutralize } from "../core/untrusted-text.ts";
+import { endingWords } from "../core/words.ts";
 
 const HEADLINES: Record<Exclude<Topic, "status">, (amount: string) => string> = {
   request: (amount) => `A refund of ${amount} needs approval`,
@@ -31,11 +32,13 @@ export function slackMessage(topic: Exclude<Topic, "status">, snapshot: Snapshot
   };
 }
 
+/** A merchant's systems often pass these on to the customer, so they get an agent's words. */
 export function webhookMessage(snapshot: Snapshot, at: number, reviewUrl: string): object {
-  const known = Object.entries(snapshot).filter(([, value]) => value !== null);
+  const { failure: _failure, canceledBecause: _canceled, decisionNote: _message, ...facts } = snapshot;
+  const known = Object.entries(facts).filter(([, value]) => value !== null);
   return {
     type: `refund.${snapshot.status}`,
     timestamp: isoTime(at),
-    data: { ...Object.fromEntries(known), approvalUrl: reviewUrl },
+    data: { ...Object.fromEntries(known), ...endingWords(snapshot, "agent"), approvalUrl: reviewUrl },
   };
 }

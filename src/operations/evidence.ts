@@ -2,6 +2,7 @@
 import { addDays, isoTime, localDay, periodStarts } from "../core/calendar.ts";
 import type { Agent, LimitUse } from "../core/policy.ts";
 import { RECEIPT_MEANING } from "../core/receipt.ts";
+import { isByRule } from "../core/refund.ts";
 import { listAgents } from "../ledger/policy.ts";
 import {
   type DailyTotal,
@@ -15,7 +16,7 @@ import { signReceipt } from "../refunds/receipts.ts";
 import * as fields from "./fields.ts";
 import { connectionOf, operation, reachOf } from "./operation.ts";
 import { readRefund, refundId } from "./refunds.ts";
-import { eventView, refundView } from "./views.ts";
+import { audienceOf, eventView, nameFor, refundView } from "./views.ts";
 import type * as Wire from "./wire.ts";
 
 const OVERVIEW_DAYS = 30;
@@ -30,7 +31,7 @@ export const getReceipt = operation({
     const record = await readRefund(services, actor, id);
     const { refund, payment, events } = record;
     const { provider, accountId } = connectionOf(actor, refund.connectionId);
-    const { nextStep: _advice, approvalUrl: _link, ...terms } = refundView(services, actor.workspace.mode, record);
+    const { nextStep: _advice, approvalUrl: _link, ...terms } = refundView(services, actor, record);
     const { approval, votes } = refund.review;
     const claims = {
       meaning: RECEIPT_MEANING,
@@ -39,13 +40,18 @@ export const getReceipt = operation({
         reason: refund.submitted.reason ?? undefined,
         transferTerms: refund.transferTerms ?? undefined,
       },
-      payment: { provider, accountId, providerPaymentId: payment.providerPaymentId, amountMinor: payment.amountMinor },
+      payment: {
+        provider,
+        accountId: audienceOf(actor) === "staff" ? accountId : undefined,
+        providerPaymentId: payment.providerPaymentId,
+        amountMinor: payment.amountMinor,
+      },
       workspaceId: refund.workspaceId,
       agentId: refund.agentId,
-      approvedBy: approval ? votes : [],
-      approvedByRule: approval !== null && votes.length === 0,
+      approvedBy: approval ? votes.map((email) => nameFor(actor, email)) : [],
+      approvedByRule: isByRule(refund),
       approvedAt: approval ? isoTime(approval.at) : undefined,
-      events: events.map(eventView),
+      events: events.map((event) => eventView(actor, refund, event)),
     };
     return { receipt: await signReceipt(services, id, claims) };
   },

@@ -1,13 +1,15 @@
 import { type Refusal, Refused } from "../core/refusal.ts";
+import { type Audience, causeWords } from "../core/words.ts";
 import { ProviderProblem } from "../providers/provider.ts";
 import { logFailure, type Services } from "../services.ts";
 
 /** What a caller may be told about any exception. An internal message goes to the log and nowhere else. */
-export function refusalFor(services: Pick<Services, "log">, error: unknown): Refusal {
+export function refusalFor(services: Pick<Services, "log">, error: unknown, audience: Audience = "agent"): Refusal {
   if (error instanceof Refused) return error.refusal;
   if (error instanceof ProviderProblem) {
     const advice = error.needsPerson ? "The connection's owner must fix this." : "Try again shortly.";
-    return { code: "provider_unavailable", detail: `${error.message} ${advice}` };
+    const cause = causeWords({ code: "provider_problem", said: error.message }, "", audience);
+    return { code: "provider_unavailable", detail: `${cause} ${advice}` };
   }
   logFailure(services, "call.failed", error);
   return {

@@ -1,13 +1,22 @@
+import { type Judgement, judge } from "../core/judgement.ts";
+import { covers } from "../core/limits.ts";
 import { listAwaiting, listNeedingAttention } from "../ledger/inbox.ts";
+import { listMembers } from "../ledger/policy.ts";
 import type { RefundRecord } from "../ledger/refund-search.ts";
+import { listLimits } from "../ledger/usage.ts";
+import { relativesOf, withOwners } from "../refunds/situations.ts";
 import * as fields from "./fields.ts";
 import { operation, reachOf } from "./operation.ts";
 
 const PAGE_SIZE = 25;
 
+export interface Judged extends RefundRecord {
+  judgement: Judgement;
+}
+
 export interface Inbox {
   needingAttention: RefundRecord[];
-  awaiting: RefundRecord[];
+  awaiting: Judged[];
   nextCursor: string | undefined;
 }
 
@@ -15,11 +24,25 @@ export const getInbox = operation({
   allow: ["viewer"],
   input: { cursor: fields.windowFields.cursor },
   async run(services, actor, { cursor }): Promise<Inbox> {
-    const [waiting, ...troubled] = await services.ledger.batch([
-      listAwaiting(actor.workspace.id, fields.positionOf(cursor), PAGE_SIZE + 1, services.now()),
+    const { workspace } = actor;
+    const now = services.now();
+    const [waiting, storedMembers, allLimits, ...troubled] = await services.ledger.batch([
+      listAwaiting(workspace.id, fields.positionOf(cursor), PAGE_SIZE + 1, now),
+      listMembers(workspace.id),
+      listLimits(workspace, now),
       ...listNeedingAttention(reachOf(actor), PAGE_SIZE),
     ]);
-    const awaiting = waiting.slice(0, PAGE_SIZE);
+    const members = withOwners(services, storedMembers);
+    const awaiting = waiting.slice(0, PAGE_SIZE).map((row): Judged => {
+      const { refund, payment } = row;
+      const limits = allLimits.filter((limit) => covers(limit, refund));
+      const policy = { workspace, members, limits, hasLimit: limits.length > 0 };
+      return {
+        refund,
+        payment,
+        judgement: judge({ refund, payment, ...relativesOf(row), policy }, refund.amountMinor, now),
+      };
+    });
     const last = waiting.length > PAGE_SIZE ? awaiting.at(-1)?.refund : undefined;
     const nextCursor = fields.cursorOf({ next: last ? { at: last.expiresAt, id: last.id } : null });
     return { needingAttention: troubled.flat(), awaiting, nextCursor };

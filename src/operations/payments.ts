@@ -63,7 +63,7 @@ export const getPayment = operation({
     if (!record) throw Refused.from(PAYMENT_NOT_FOUND);
     return {
       ...paymentView(services, actor, record),
-      refunds: refunds.flat().map((refund) => refundView(services, actor.workspace.mode, refund)),
+      refunds: refunds.flat().map((refund) => refundView(services, actor, refund)),
     };
   },
 });

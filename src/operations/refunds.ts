@@ -105,7 +105,7 @@ export const requestRefund = operation({
     };
     try {
       const outcome = await submit(services, actor, request);
-      const view = refundView(services, actor.workspace.mode, outcome);
+      const view = refundView(services, actor, outcome);
       if (outcome.changed) return { ...view, replayed: false };
       return {
         ...view,
@@ -138,7 +138,10 @@ export const getRefund = operation({
         .catch(() => undefined);
       record = await readRefund(services, actor, id);
     }
-    return { ...refundView(services, actor.workspace.mode, record), events: record.events.map(eventView) };
+    return {
+      ...refundView(services, actor, record),
+      events: record.events.map((event) => eventView(actor, record.refund, event)),
+    };
   },
 });
 
@@ -152,7 +155,7 @@ export const listRefunds = operation({
     ...fields.windowFields,
   },
   async run(services, actor, input): Promise<Wire.RefundList> {
-    const { id: workspaceId, timeZone, mode } = actor.workspace;
+    const { id: workspaceId, timeZone } = actor.workspace;
     const { requestKey, paymentId, status, query: text } = input;
     const now = services.now();
     const filter = {
@@ -164,7 +167,7 @@ export const listRefunds = operation({
     };
     const lists = await services.ledger.batch(searchRefunds(reachOf(actor), filter, now));
     const page = mergePages(lists, filter.limit, ({ refund }) => ({ at: refund.createdAt, id: refund.id }));
-    return { data: page.rows.map((record) => refundView(services, mode, record)), nextCursor: fields.cursorOf(page) };
+    return { data: page.rows.map((record) => refundView(services, actor, record)), nextCursor: fields.cursorOf(page) };
   },
 });
 
@@ -176,10 +179,6 @@ export const cancelRefund = operation({
       throw new Refused("forbidden", "Another agent made this request. Only it or an administrator can cancel it.");
     }
     const canceler = actor.kind === "member" ? actor.email : actor.agent.id;
-    return refundView(
-      services,
-      actor.workspace.mode,
-      await command(services, actor, id, { type: "cancel", actor: canceler }),
-    );
+    return refundView(services, actor, await command(services, actor, id, { type: "cancel", actor: canceler }));
   },
 });

@@ -1,81 +1,55 @@
-/** What people do with one refund, and the facts they do it on. */
-import { type Balance, balanceOf } from "../core/balance.ts";
 import { addDays, localDay, startOfDay } from "../core/calendar.ts";
-import { MAX_REQUESTS_PER_PAYMENT } from "../core/machine/request.ts";
+import { type Judgement, judge } from "../core/judgement.ts";
 import type { Existing } from "../core/machine/types.ts";
 import type { Payment } from "../core/payment.ts";
-import { type Refund, type RefundEvent, type Status, statusAt } from "../core/refund.ts";
+import { type RefundEvent, type Status, statusAt } from "../core/refund.ts";
 import { REFUND_NOT_FOUND, Refused } from "../core/refusal.ts";
-import { ableApprovers, type Judgement, judge, reviewDigest, standingVotes } from "../core/rules.ts";
 import { searchPayments } from "../ledger/payment-search.ts";
-import { listEvents, searchRefunds } from "../ledger/refund-search.ts";
+import { listEvents } from "../ledger/refund-search.ts";
 import { readSituation } from "../ledger/situation.ts";
 import { periodsAt } from "../ledger/usage.ts";
 import { workOnRefund } from "../refunds/consumer.ts";
 import { toSituation } from "../refunds/situations.ts";
+import type { Services } from "../services.ts";
 import * as fields from "./fields.ts";
-import { operation, reachOf } from "./operation.ts";
+import { type MemberActor, operation, reachOf } from "./operation.ts";
 import { command, readRefund, refundId } from "./refunds.ts";
 
-export interface Review extends Existing {
+export interface Review extends Existing, Judgement {
   now: number;
   status: Status;
   events: RefundEvent[];
-  /** With this refund counted. */
-  balance: Balance;
-  judgement: Judgement;
-  ableApprovers: string[];
-  /** Those whose approval counts. */
-  votes: string[];
-  digest: string;
-  otherRefunds: Refund[];
-  /** Payments of the same amount on the same day: the agent may have picked the wrong one. */
+  /** Payments of the same amount on the same day, where this one has no customer or order to tell it by. */
   lookalikes: Payment[];
 }
 
 const MAX_LOOKALIKES = 5;
 
+async function findLookalikes(services: Services, actor: MemberActor, payment: Payment): Promise<Payment[]> {
+  if (payment.customerName || payment.customerEmail || payment.orderId) return [];
+  const { timeZone } = actor.workspace;
+  const { amountMinor, currency } = payment;
+  const day = localDay(payment.paidAt, timeZone);
+  const sameDay = { from: startOfDay(day, timeZone), to: startOfDay(addDays(day, 1), timeZone), limit: MAX_LOOKALIKES };
+  const found = await services.ledger.batch(searchPayments(reachOf(actor), { ...sameDay, amountMinor, currency }));
+  return found.flat().flatMap((record) => (record.payment.id === payment.id ? [] : record.payment));
+}
+
 export const getReview = operation({
   allow: ["viewer"],
   input: { id: refundId },
   async run(services, actor, { id }): Promise<Review> {
-    const { ledger } = services;
-    const { timeZone } = actor.workspace;
     const now = services.now();
-    const key = { refundId: id, paymentId: null, connectionIds: [], agentId: null, periods: periodsAt(timeZone, now) };
-    const [stored, events] = await ledger.batch([readSituation(key), listEvents(id)]);
+    const periods = periodsAt(actor.workspace.timeZone, now);
+    const key = { refundId: id, paymentId: null, connectionIds: [], agentId: null, periods };
+    const [stored, events] = await services.ledger.batch([readSituation(key), listEvents(id)]);
     if (!stored?.refund || stored.workspace.id !== actor.workspace.id) throw Refused.from(REFUND_NOT_FOUND);
 
     const { refund, payment } = stored;
-    const situation = toSituation(services, stored, null);
-    const day = localDay(payment.paidAt, timeZone);
-    const sameDay = {
-      from: startOfDay(day, timeZone),
-      to: startOfDay(addDays(day, 1), timeZone),
-      limit: MAX_LOOKALIKES,
-    };
-    const related = await ledger.batch([
-      ...searchPayments(reachOf(actor), { ...sameDay, amountMinor: payment.amountMinor, currency: payment.currency }),
-      ...searchRefunds(reachOf(actor), { paymentId: payment.id, limit: MAX_REQUESTS_PER_PAYMENT }, now),
-    ]);
-    const records = related.flat();
-    const balance = balanceOf(payment, stored.paymentRefunds, now);
-    const able = ableApprovers(situation.policy.members, refund.currency, balance.takenMinor);
-    const digest = reviewDigest(refund, balance.outside);
-    return {
-      ...situation,
-      refund,
-      now,
-      status: statusAt(refund, now),
-      events,
-      balance,
-      judgement: judge(stored.workspace, refund.currency, balance.takenMinor),
-      ableApprovers: able,
-      votes: refund.status === "awaiting_approval" ? standingVotes(refund, digest, able) : refund.review.votes,
-      digest,
-      otherRefunds: records.flatMap((record) => ("refund" in record && record.refund.id !== id ? [record.refund] : [])),
-      lookalikes: records.map((record) => record.payment).filter((other) => other.id !== payment.id),
-    };
+    const situation = { ...toSituation(services, stored, null), refund };
+    const status = statusAt(refund, now);
+    const lookalikes = status === "awaiting_approval" ? await findLookalikes(services, actor, payment) : [];
+    return { ...situation, ...judge(situation, refund.amountMinor, now), now, status, events, lookalikes };
   },
 });
 
@@ -88,9 +62,9 @@ export const approveRefund = operation({
 
 export const rejectRefund = operation({
   allow: ["approver"],
-  input: { id: refundId, note: fields.text(500).optional() },
-  run: (services, actor, { id, note = null }) =>
-    command(services, actor, id, { type: "reject", email: actor.email, note }),
+  input: { id: refundId, message: fields.text(500).optional(), note: fields.text(500).optional() },
+  run: (services, actor, { id, message = null, note }) =>
+    command(services, actor, id, { type: "reject", email: actor.email, note: message, staffNote: note }),
 });
 
 export const resolveRefund = operation({

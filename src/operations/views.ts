@@ -2,12 +2,13 @@
 
 import { refundableMinor } from "../core/balance.ts";
 import { isoTime } from "../core/calendar.ts";
+import { personIdFor } from "../core/ids.ts";
 import { formatMoney } from "../core/money.ts";
 import { OBSTACLE_WORDS } from "../core/obstacles.ts";
 import { refundPath } from "../core/paths.ts";
 import type { Payment } from "../core/payment.ts";
-import type { Mode } from "../core/policy.ts";
-import { type Refund, type RefundEvent, type Status, statusAt } from "../core/refund.ts";
+import { type ProviderAnswer, type Refund, type RefundEvent, type Status, statusAt } from "../core/refund.ts";
+import { type Audience, causeWords, endingWords, eventWords, isAboutTheCard, rulingWords } from "../core/words.ts";
 import type { PaymentRecord } from "../ledger/payment-search.ts";
 import type { RefundRecord } from "../ledger/refund-search.ts";
 import type { Services } from "../services.ts";
@@ -33,16 +34,26 @@ const NEXT_STEPS: Record<Status, string> = {
   canceled: "It was canceled, and no money moved. If the user still wants it, request it again under a new requestKey.",
 };
 
-function nextStep(refund: Refund, status: Status): string {
-  const isHeldUp = refund.waitingOn !== null && (status === "approved" || status === "outcome_unknown");
-  return isHeldUp ? `${NEXT_STEPS[status]} Held up: ${refund.waitingOn}` : NEXT_STEPS[status];
+export function audienceOf(actor: Actor): Audience {
+  return actor.kind === "member" ? "staff" : "agent";
+}
+
+/** An event's actor or a voter: an agent's id, or a member's address. */
+export function nameFor(actor: Actor, who: string): string {
+  return audienceOf(actor) === "agent" && who.includes("@") ? personIdFor(actor.workspace.salt, who) : who;
+}
+
+function nextStep({ waitingOn, currency }: Refund, status: Status, audience: Audience): string {
+  const isHeldUp = waitingOn !== null && (status === "approved" || status === "outcome_unknown");
+  return isHeldUp ? `${NEXT_STEPS[status]} Held up: ${causeWords(waitingOn, currency, audience)}` : NEXT_STEPS[status];
 }
 
 function customerOf(payment: Payment): Wire.Payment["customer"] {
   return { name: payment.customerName ?? undefined, email: payment.customerEmail ?? undefined };
 }
 
-export function refundView(services: Services, mode: Mode, { refund, payment }: RefundRecord): Wire.Refund {
+export function refundView(services: Services, actor: Actor, { refund, payment }: RefundRecord): Wire.Refund {
+  const audience = audienceOf(actor);
   const status = statusAt(refund, services.now());
   return {
     id: refund.id,
@@ -54,26 +65,33 @@ export function refundView(services: Services, mode: Mode, { refund, payment }: 
     amountMinor: refund.amountMinor,
     amountDisplay: formatMoney(refund.amountMinor, refund.currency),
     currency: refund.currency,
-    mode,
-    rule: refund.review.rule,
+    mode: actor.workspace.mode,
+    rule: rulingWords(refund.review.rule, refund.currency),
     createdAt: isoTime(refund.createdAt),
     expiresAt: isoTime(refund.expiresAt),
     approvalUrl: services.settings.publicUrl + refundPath(refund.id),
-    decisionNote: refund.decisionNote ?? undefined,
-    failureReason: refund.failureReason ?? undefined,
+    ...endingWords(refund, audience),
     providerRefundId: refund.providerRefundId ?? undefined,
-    nextStep: nextStep(refund, status),
+    nextStep: nextStep(refund, status, audience),
   };
 }
 
-export function eventView(event: RefundEvent): Wire.RefundEvent {
+/** A provider's own words, and most of its codes, can name the merchant's account or balance. */
+function answerForAgent({ code, message: _message, ...rest }: ProviderAnswer): ProviderAnswer {
+  return code && isAboutTheCard(code) ? { ...rest, code } : rest;
+}
+
+export function eventView(actor: Actor, { currency }: Refund, event: RefundEvent): Wire.RefundEvent {
+  const audience = audienceOf(actor);
+  const { answer, staffNote } = event;
+  const detail = [eventWords(event, currency, audience), audience === "staff" && staffNote].filter(Boolean).join(" ");
   return {
     type: event.type,
     at: isoTime(event.at),
     status: event.status,
-    actor: event.actor ?? undefined,
-    detail: event.detail ?? undefined,
-    providerAnswer: event.answer ?? undefined,
+    actor: event.actor === null ? undefined : nameFor(actor, event.actor),
+    detail: detail || undefined,
+    providerAnswer: answer && audience === "agent" ? answerForAgent(answer) : (answer ?? undefined),
   };
 }
 

@@ -39,7 +39,7 @@ export const refundSchema = z.object({
   createdAt: time,
   expiresAt: time,
   approvalUrl: z.string().describe("Where a person reviews it. It needs their own sign-in."),
-  decisionNote: z.string().optional().describe("Written by a reviewer."),
+  decisionNote: z.string().optional().describe("A reviewer's message to the customer, or why it was canceled."),
   failureReason: z.string().optional(),
   providerRefundId: z.string().optional(),
   nextStep: z.string(),
@@ -53,7 +53,7 @@ const eventSchema = z.object({
   type: z.enum(EVENT_TYPES),
   at: time,
   status: z.enum(STATUSES).describe("The status after the event."),
-  actor: z.string().optional(),
+  actor: z.string().optional().describe("An agent's id, or an opaque id for a person."),
   detail: z.string().optional(),
   providerAnswer: z
     .object({

@@ -1,9 +1,11 @@
 /** The only code that sends a refund to a provider. It does what the refund's object tells it, and reports back. */
 
+import pMap, { pMapSkip } from "p-map";
 import type { Command, Observation, SendResult } from "../core/machine/types.ts";
 import type { Refund } from "../core/refund.ts";
 import { PROVIDER_TIMEOUT_MS } from "../core/schedule.ts";
 import { withProvider } from "../payments/connect.ts";
+import { recordReadings } from "../payments/record.ts";
 import { type Provider, ProviderProblem, RateLimited } from "../providers/provider.ts";
 import { enqueue, logFailure, type Services } from "../services.ts";
 import type { Outcome, RefundHint } from "./protocol.ts";
@@ -47,10 +49,10 @@ async function readProvider(
   tries = 1,
 ): Promise<{ provider?: Provider; observation: Observation }> {
   try {
-    return await withProvider(services, outcome.connection, async (provider) => ({
-      provider,
-      observation: await observe(provider, outcome),
-    }));
+    return await withProvider(services, outcome.connection, async (provider) => {
+      await refreshTwins(services, provider, outcome);
+      return { provider, observation: await observe(provider, outcome) };
+    });
   } catch (error) {
     if (error instanceof RateLimited && tries < MAX_RATE_LIMITED_TRIES) {
       // Waiting here, rather than in the queue, slows the whole consumer to the provider's pace.
@@ -60,6 +62,19 @@ async function readProvider(
     if (error instanceof ProviderProblem) return { observation: { kind: "problem", cause: error.message } };
     throw error;
   }
+}
+
+/** Staff may have refunded the other half of a double charge a moment ago. */
+async function refreshTwins(
+  services: Services,
+  provider: Provider,
+  { twinsToRead = [], connection }: Outcome,
+): Promise<void> {
+  const readAt = services.now();
+  const readings = await pMap(twinsToRead, async (id) => (await provider.readPayment(id)) ?? pMapSkip, {
+    concurrency: 1,
+  });
+  await recordReadings(services, readings, { connection, readAt });
 }
 
 async function observe(provider: Provider, { refund, payment, task }: Outcome): Promise<Observation> {

@@ -91,7 +91,7 @@ export async function refreshPayment(
     true,
   );
 
-  const listed = recorded.payment.listedRefunds.find(({ id }) => id === providerRefundId);
+  const listed = recorded.payment.listedRefunds.find(({ id, state }) => id === providerRefundId && state !== "failed");
   const twin = recorded.refunds.find(({ id }) => id === listed?.refundId);
   if (twin && ours.length === 0) await tell(services, twin.id, { type: "second_refund", providerRefundId });
 }

@@ -19,6 +19,7 @@ export interface Outcome {
   /** Whether the command itself changed the refund. */
   changed: boolean;
   task?: Task;
+  twinsToRead?: string[];
 }
 
 /** Refusals are values, because an exception loses its class on the way. */

@@ -5,7 +5,7 @@ import { decide } from "../core/machine/decide.ts";
 import type { Accepted, Step } from "../core/machine/types.ts";
 import type { Refund, SendNote } from "../core/refund.ts";
 import { PAYMENT_NOT_FOUND, REFUND_NOT_FOUND } from "../core/refusal.ts";
-import { isConflict } from "../ledger/ledger.ts";
+import { isGuardFailure } from "../ledger/guards.ts";
 import { updatePaymentState } from "../ledger/payments.ts";
 import { findRefund } from "../ledger/refund-search.ts";
 import type { StoredSituation } from "../ledger/situation.ts";
@@ -17,6 +17,8 @@ import { afterStep, loadSituation, toSituation } from "./situations.ts";
 
 /** Each round lost to another refund of the payment means that one moved on, so this is how many may race. */
 const MAX_ROUNDS = 100;
+/** An agent that is told "busy" can ask again, so it is not kept waiting. */
+const REQUEST_PATIENCE_MS = 1500;
 const MEMORY_LIFETIME_MS = 10 * SECOND_MS;
 
 export interface NoteStore {
@@ -70,6 +72,7 @@ export class RefundRunner implements RefundObject {
   async #run(call: Call): Promise<Reply> {
     const services = this.#services;
     const note = this.#notes.get() ?? null;
+    const giveUpAt = call.command.type === "request" ? services.now() + REQUEST_PATIENCE_MS : Number.POSITIVE_INFINITY;
     for (let round = 0; round < MAX_ROUNDS; round++) {
       const remembered = round === 0 && !call.workspace ? this.#remembered() : null;
       this.#memory = remembered && this.#memory;
@@ -85,6 +88,7 @@ export class RefundRunner implements RefundObject {
       if (decision.kind !== "step") {
         await this.#writeWithoutEvent(decision, stored);
       } else if (!(await this.#commit(decision, stored))) {
+        if (round > 1 && services.now() > giveUpAt) break;
         // Spreads out the refunds that lost the same race.
         if (round > 1) await services.sleep(Math.random() * Math.min(round * 4, 40));
         continue;
@@ -92,11 +96,11 @@ export class RefundRunner implements RefundObject {
         continue;
       }
 
-      const { refund, task } = decision;
+      const { refund, task, twinsToRead } = decision;
       const payment = { ...stored.payment, ...decision.paymentState };
       // The runtime holds the reply back until this is durable, so no send can start without it.
       if (task === "send") this.#notes.put({ refund, payment });
-      return { refund, payment, connection: stored.connection, changed: decision.kind === "step", task };
+      return { refund, payment, connection: stored.connection, changed: decision.kind === "step", task, twinsToRead };
     }
     return {
       refusal: {
@@ -126,7 +130,7 @@ export class RefundRunner implements RefundObject {
     try {
       await services.ledger.batch(writes);
     } catch (error) {
-      if (isConflict(error)) return false;
+      if (isGuardFailure(error)) return false;
       if (!(await services.ledger.run(isCommitted(stored, stepId)))) throw error;
     }
 

@@ -4,6 +4,7 @@ import type { PaymentState } from "../core/payment.ts";
 import type { Member } from "../core/policy.ts";
 import type { Refund, SendNote } from "../core/refund.ts";
 import { savePayments } from "../ledger/payments.ts";
+import { parseTwins } from "../ledger/relatives.ts";
 import { readSituation, type SituationKey, type StoredSituation } from "../ledger/situation.ts";
 import { nextSequence } from "../ledger/steps.ts";
 import { periodsAt } from "../ledger/usage.ts";
@@ -43,18 +44,39 @@ export function withOwners({ settings }: Pick<Services, "settings">, members: re
   ];
 }
 
+export function relativesOf({
+  refund,
+  paymentRefunds,
+  twinsText,
+}: Pick<StoredSituation, "refund" | "paymentRefunds" | "twinsText">): Pick<Situation, "siblings" | "twins"> {
+  return { siblings: paymentRefunds.filter(({ id }) => id !== refund?.id), twins: parseTwins(twinsText) };
+}
+
 export function toSituation(services: Services, stored: StoredSituation, note: SendNote | null): Situation {
-  const { refund, payment, workspace, connection, agent, limits, noticeTargets, openRequests } = stored;
+  const {
+    refund,
+    payment,
+    workspace,
+    connection,
+    agent,
+    limits,
+    hasLimit,
+    noticeTargets,
+    openRequests,
+    requestsToday,
+  } = stored;
   return {
     refund,
     payment,
-    siblings: stored.paymentRefunds.filter(({ id }) => id !== refund?.id),
+    ...relativesOf(stored),
     policy: {
       workspace,
       connection,
       agent,
       members: withOwners(services, stored.members),
       limits,
+      hasLimit,
+      requestsToday,
       noticeTargets,
       openRequests,
       sendsPaused: services.settings.sendsPaused,

@@ -154,7 +154,8 @@ describeWithBrowser("the console", () =>
       await inspect("inbox");
       await page.locator("a.row").first().click();
       await press("Approve $11.00 and next");
-      await fill("Note for the agent", "Outside the return window");
+      await fill("Message for the customer", "Outside the return window");
+      await fill("Staff note", "Asked twice before");
       await press("Reject and next");
       await sees("Nothing waits for approval");
       await gateway.until(first.id, "succeeded", key);
@@ -162,6 +163,30 @@ describeWithBrowser("the console", () =>
         decisionNote: "Outside the return window",
       });
     });
+
+    it.each(["Approve $14.00 and next", "Reject and next"])(
+      "a double click on %s decides one request",
+      async (name) => {
+        const [read, unseen] = [await ask(1400), await ask(9000)];
+        await visit(`/admin/refunds/${read.id}?next=1`);
+        await press(name);
+        await sees("Refund of $90.00");
+        // However slow this machine is, the second click comes 400 ms into the next page.
+        await page.evaluate(() => {
+          const [hold] = document.getAnimations();
+          hold?.pause();
+          if (hold) hold.currentTime = 400;
+        });
+        const button = page.getByRole("button", { name: name.replace("14", "90") });
+        await button.scrollIntoViewIfNeeded();
+        const { x, y } = await button.boundingBox();
+        await page.mouse.click(x + 10, y + 10);
+        await page.evaluate(() => document.getAnimations()[0]?.finish());
+        await press("Cancel request");
+        const { events } = await gateway.until(unseen.id, "canceled", key);
+        expect(events.map(({ type }) => type)).toEqual(["requested", "canceled"]);
+      },
+    );
 
     it("resolves an unknown outcome, and offers no way to send again", async () => {
       const refund = await ask(1300, { faults: ["error_500_before_commit"] });

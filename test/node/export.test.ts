@@ -66,7 +66,7 @@ it.each([
 it("streams 100,000 rows, reading only as fast as they are taken", async () => {
   await refund(await world.pay(), 1);
   await world.sql(`with recursive copies(number) as (select 1 union all select number + 1 from copies where number < 99999)
-    insert into events select payment_id, sequence + number, step_id, workspace_id, refund_id, at - number / 3000, type, status, actor, detail, answer, moved_minor
+    insert into events select payment_id, sequence + number, step_id, workspace_id, refund_id, at - number / 3000, type, status, actor, detail, answer, moved_minor, facts
     from events, copies where moved_minor <> 0`);
   let pagesRead = 0;
   const transact = world.database.transact.bind(world.database);

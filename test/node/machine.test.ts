@@ -1,9 +1,9 @@
 /** The machine by itself: what each command does in each status. */
 import { expect, it } from "vitest";
 import { HOUR_MS } from "../../src/core/calendar.ts";
+import { judge } from "../../src/core/judgement.ts";
 import { decide } from "../../src/core/machine/decide.ts";
 import { STATUSES } from "../../src/core/refund.ts";
-import { reviewDigest } from "../../src/core/rules.ts";
 
 const NOW = Date.parse("2027-03-10T15:00:00Z");
 const email = "approver@sample.example";
@@ -47,7 +47,7 @@ const request = {
   agentId: "agt_1",
   connectionIds: ["con_1"],
 };
-const situationOf = (refund) => ({ refund, payment, siblings: [], policy, note: null });
+const situationOf = (refund) => ({ refund, payment, siblings: [], twins: [], policy, note: null });
 const requested = decide(situationOf(null), request, NOW - 3 * HOUR_MS).refund;
 
 function refundIn(status) {
@@ -62,7 +62,7 @@ function refundIn(status) {
     ...requested,
     status,
     dueAt: NOW,
-    review: { ...requested.review, approval: { at: NOW - 2 * HOUR_MS, outsideKeys: [] } },
+    review: { ...requested.review, votes: [email], approval: { at: NOW - 2 * HOUR_MS, outsideKeys: [] } },
     sending: { ...requested.sending, ...(wasSent && sent) },
     providerRefundId: status === "pending" || status === "succeeded" ? "re_1" : null,
   };
@@ -85,7 +85,11 @@ const fromEvery = (to) => Object.fromEntries(STATUSES.filter((status) => status 
 
 it.each([
   ["a repeat", request, {}],
-  ["approve", { type: "approve", email, digest: reviewDigest(requested, []) }, { awaiting_approval: "approved" }],
+  [
+    "approve",
+    { type: "approve", email, digest: judge(situationOf(requested), 2500, NOW).digest },
+    { awaiting_approval: "approved" },
+  ],
   ["approve on another digest", { type: "approve", email, digest: "other" }, {}],
   ["reject", { type: "reject", email, note: null }, { awaiting_approval: "rejected" }],
   ["cancel", { type: "cancel", actor: email }, { awaiting_approval: "canceled", approved: "canceled" }],

@@ -7,6 +7,7 @@ import { addLimit, changeLimit, getLimits, saveRule } from "../../src/operations
 import { removeMember, saveMember } from "../../src/operations/settings/members.ts";
 import { getAudit, pause, saveWorkspace, unpause } from "../../src/operations/settings/workspaces.ts";
 import { whoami } from "../../src/operations/whoami.ts";
+import { justBeforeStep } from "../support/interruptions.ts";
 import { newWorld, refusal } from "../support/workerd.ts";
 import { AGENTS, CLIP_CONNECTION, OWNER, STRIPE_CONNECTION, type World } from "../support/world.ts";
 
@@ -113,8 +114,8 @@ describe("a limit", () => {
 describe("approval by rule", () => {
   it.each([
     ["ten of $10", Array(10).fill(1000), 1000],
-    ["unequal parts", [700, 800, 499, 2, 1500, 6499], 1999],
-  ])("up to $20 lets at most $20 of a split refund through: %s", async (_name, parts, expected) => {
+    ["unequal parts", [700, 800, 499, 2, 1500, 6499], 700],
+  ])("lets only the first part of a split refund through: %s", async (_name, parts, expected) => {
     await limit("5000");
     await rule({ byRuleUpTo: "20" });
     const payment = await world.pay();
@@ -202,18 +203,7 @@ describe("approvers", () => {
 });
 
 describe("a change that lands between a decision's read and its write", () => {
-  /** Runs `change` just before the next step is written. */
-  function justBeforeNextStep(change) {
-    const { ledger } = world.services;
-    const batch = ledger.batch.bind(ledger);
-    ledger.batch = async (queries) => {
-      if (queries[0]?.sql.startsWith('insert into "events"')) {
-        ledger.batch = batch;
-        await change();
-      }
-      return batch(queries);
-    };
-  }
+  const justBeforeNextStep = (change) => justBeforeStep(world, change);
 
   it("a pause stops the claim", async () => {
     const { id } = await world.approved();

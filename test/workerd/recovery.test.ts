@@ -221,7 +221,7 @@ describe("between approval and send", () => {
     await world.pass(HOUR_MS);
     expect(await stored(id)).toMatchObject({
       status: "awaiting_approval",
-      review: { votes: [], returnedBecause: expect.stringContaining("outside") },
+      review: { votes: [], returnedBecause: { code: "refunded_outside_since" } },
     });
     expect(world.posts()).toEqual([]);
     await world.approve(id);
@@ -231,16 +231,13 @@ describe("between approval and send", () => {
 
   it.each([
     ["disputed", (payment) => world.stripe.dispute(payment), "disputed"],
-    ["fully refunded", (payment) => world.stripe.refundOutside(payment, 10_000), "only $0.00 left"],
+    ["fully refunded", (payment) => world.stripe.refundOutside(payment, 10_000), "Only $0.00 is left"],
   ])("a payment that is %s gives a clear failure and no retries", async (_name, happen, reason) => {
     const { id, payment } = await world.approved();
     happen(payment);
     await world.pass(DAY_MS);
-    expect(await stored(id)).toMatchObject({
-      status: "failed",
-      dueAt: null,
-      failureReason: expect.stringContaining(reason),
-    });
+    expect(await stored(id)).toMatchObject({ status: "failed", dueAt: null });
+    expect((await world.refund(id)).failureReason).toContain(reason);
     expect(world.posts()).toEqual([]);
   });
 

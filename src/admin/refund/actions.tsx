@@ -1,23 +1,20 @@
 /** What a member can do here. There is never a "send again". */
 
 import { resolvableAt } from "../../core/machine/people.ts";
-import { formatMoney } from "../../core/money.ts";
+import { formatMoney, sumMinor } from "../../core/money.ts";
 import { refundPath } from "../../core/paths.ts";
-import { isUnsent } from "../../core/refund.ts";
-import { votesNeeded } from "../../core/rules.ts";
+import { isUnsent, mayBePaid } from "../../core/refund.ts";
 import type { Review } from "../../operations/review.ts";
 import { PROVIDERS } from "../../providers/registry.ts";
-import { Card } from "../ui/blocks.tsx";
+import { Banner, Card } from "../ui/blocks.tsx";
 import { Button, Choices, Form, Select, Submit, TextArea } from "../ui/forms.tsx";
 import { Time } from "../ui/text.tsx";
 import { useRole, useVisit } from "../visit.ts";
 
-function whyNotApprove({ votes, ableApprovers, judgement }: Review, email: string): string | null {
-  if (!ableApprovers.includes(email))
+function whyNotApprove({ votes, approvers, votesNeeded }: Review, email: string): string | null {
+  if (!approvers.includes(email))
     return "This payment's refunds are above your ceiling, so another approver must approve.";
-  return votes.includes(email) && votes.length < votesNeeded(judgement)
-    ? "You have approved. It needs a second person."
-    : null;
+  return votes.includes(email) && votes.length < votesNeeded ? "You have approved. It needs a second person." : null;
 }
 
 export function Decision({ review }: { review: Review }) {
@@ -43,11 +40,32 @@ export function Decision({ review }: { review: Review }) {
           </Form>
         )}
         <Form action={`${path}/reject`} hidden={hidden}>
-          <TextArea name="note" label="Note for the agent, if you reject (optional)" />
+          <TextArea
+            name="message"
+            label="Message for the customer, if you reject (optional)"
+            hint="The agent passes it on."
+          />
+          <TextArea name="note" label="Staff note (optional)" hint="No agent or customer sees it." />
           <Submit kind="danger">{`Reject${andNext}`}</Submit>
         </Form>
       </div>
     </Card>
+  );
+}
+
+/** Where refunds cannot be listed, a rise in the total is the best evidence there is. */
+function ProviderTotal({ review, label }: { review: Review; label: string }) {
+  const { refund, payment, siblings } = review;
+  if (payment.refundedMinor === null) return null;
+  const money = (amountMinor: number): string => formatMoney(amountMinor, refund.currency);
+  const knownMinor = sumMinor(siblings.filter(({ status }) => mayBePaid(status))) + sumMinor(review.balance.outside);
+  const showsIt = payment.refundedMinor - knownMinor >= refund.amountMinor;
+  return (
+    <Banner tone={showsIt ? "warn" : "info"}>
+      {label} showed {money(payment.refundedMinor)} of this payment as refunded on <Time at={payment.readAt} />. Other
+      refunds account for {money(knownMinor)}, so{" "}
+      {showsIt ? "this refund was probably made." : "this refund is not in that total, which proves nothing."}
+    </Banner>
   );
 }
 
@@ -62,6 +80,7 @@ export function Resolution({ review }: { review: Review }) {
   const isTime = now >= resolvableAt(refund);
   return (
     <Card title={`Find out from ${label}`}>
+      <ProviderTotal review={review} label={label} />
       <ol class="steps">
         {checkSteps.map((step) => (
           <li>{step}</li>
@@ -90,7 +109,7 @@ export function Resolution({ review }: { review: Review }) {
               options={[["", "None of these"], ...candidates.map(({ key }) => [key, key] as const)]}
             />
           )}
-          <TextArea name="note" label="What you checked" required />
+          <TextArea name="note" label="What you checked" hint="A staff note. No agent or customer sees it." required />
           <Submit kind="primary">Resolve</Submit>
         </Form>
       )}

@@ -4,17 +4,35 @@ import { refundableMinor } from "../../core/balance.ts";
 import { roomMinor } from "../../core/limits.ts";
 import { formatMoney } from "../../core/money.ts";
 import { refundPath } from "../../core/paths.ts";
+import type { Payment } from "../../core/payment.ts";
 import type { TransferTerms } from "../../core/policy.ts";
 import { statusAt } from "../../core/refund.ts";
+import { rulingWords } from "../../core/words.ts";
 import type { Review } from "../../operations/review.ts";
 import { PROVIDERS } from "../../providers/registry.ts";
 import { Badge, Card, Facts, Row, Rows } from "../ui/blocks.tsx";
-import { StatusBadge, Time, Untrusted } from "../ui/text.tsx";
+import { Customer, StatusBadge, Time, Untrusted } from "../ui/text.tsx";
 import { useVisit } from "../visit.ts";
 
 function describeTransfer({ reverseTransfer, refundApplicationFee }: TransferTerms): string {
   const transfer = reverseTransfer ? "The transfer is reversed" : "The transfer is not reversed, so the platform pays";
   return `${transfer}. The application fee is ${refundApplicationFee ? "refunded" : "kept"}.`;
+}
+
+function Lookalikes({ payments }: { payments: Payment[] }) {
+  const { base } = useVisit();
+  const links = payments.map((payment, index) => [
+    index > 0 && ", ",
+    <a href={`${base}/payments/${payment.id}`}>
+      <Customer payment={payment} />
+    </a>,
+  ]);
+  return (
+    <>
+      {links}
+      <small>This payment has no customer or order to tell it from those.</small>
+    </>
+  );
 }
 
 export function PaymentFacts({ review }: { review: Review }) {
@@ -45,6 +63,7 @@ export function PaymentFacts({ review }: { review: Review }) {
               </small>
             </>,
           ],
+          ["Same amount that day", review.lookalikes.length > 0 && <Lookalikes payments={review.lookalikes} />],
           [
             "Refundable",
             <>
@@ -63,12 +82,12 @@ export function PaymentFacts({ review }: { review: Review }) {
           ],
           ["Transfer", refund.transferTerms && describeTransfer(refund.transferTerms)],
           ["Requested by", policy.agent?.name],
-          ["Rule", isOpen && review.judgement.tier !== "by_rule" ? review.judgement.rule : refund.review.rule],
+          ["Rule", rulingWords(isOpen ? review.ruling : refund.review.rule, refund.currency)],
           [
             "Limit",
             isOpen && roomLeft >= 0 && Number.isFinite(roomLeft) && `${money(roomLeft)} left after this refund`,
           ],
-          ["Approved by", review.votes.join(" and ")],
+          ["Approved by", (isOpen ? review.votes : refund.review.votes).join(" and ")],
           ["Expires", isOpen && <Time at={refund.expiresAt} />],
           ["Provider's id", refund.providerRefundId && <code>{refund.providerRefundId}</code>],
           ["Refund id", <code>{refund.id}</code>],
@@ -79,17 +98,17 @@ export function PaymentFacts({ review }: { review: Review }) {
 }
 
 export function OtherRefunds({ review }: { review: Review }) {
-  const { otherRefunds, balance, refund, now } = review;
+  const { siblings, balance, refund, now } = review;
   return (
     <Card
       title="Other refunds of this payment"
-      hint={otherRefunds.length + balance.outside.length === 0 && "None on record."}
+      hint={siblings.length + balance.outside.length === 0 && "None on record."}
     >
       <Rows>
-        {otherRefunds.map((other) => (
+        {siblings.map((other) => (
           <Row
             href={refundPath(other.id)}
-            title={formatMoney(other.amountMinor, other.currency)}
+            title={formatMoney(other.amountMinor, refund.currency)}
             aside={<StatusBadge status={statusAt(other, now)} />}
             detail={<Time at={other.createdAt} />}
           />

@@ -1,13 +1,15 @@
+import type { Cause } from "../../core/causes.ts";
 import { resolvableAt } from "../../core/machine/people.ts";
 import { formatMoney } from "../../core/money.ts";
 import { refundPath } from "../../core/paths.ts";
+import { causeWords } from "../../core/words.ts";
 import { getReview, type Review } from "../../operations/review.ts";
 import type { Page, Screen } from "../routing.tsx";
 import { Banner } from "../ui/blocks.tsx";
 import { Customer, StatusBadge, Time } from "../ui/text.tsx";
 import { Decision, Resolution, Tools } from "./actions.tsx";
+import { Concerns, Hindrances } from "./concerns.tsx";
 import { AgentNote, OtherRefunds, PaymentFacts } from "./facts.tsx";
-import { Highlights } from "./highlights.tsx";
 import { eventSentence, Timeline } from "./timeline.tsx";
 import { ATTENTION_WORDS } from "./words.ts";
 
@@ -17,6 +19,8 @@ function Standing({ review }: { review: Review }) {
   const deciding =
     status === "awaiting_approval" ? ["voted", "returned"] : ["approved", "rejected", "canceled", "resolved"];
   const decision = events.findLast(({ type }) => deciding.includes(type));
+  const inWords = (cause: Cause): string => causeWords(cause, refund.currency, "staff");
+  const returnedBecause = status === "awaiting_approval" && refund.review.returnedBecause;
   return (
     <>
       <p class="standing">
@@ -31,13 +35,14 @@ function Standing({ review }: { review: Review }) {
         )}
       </p>
       {refund.attention && <Banner tone="bad">{ATTENTION_WORDS[refund.attention]}</Banner>}
-      {refund.failureReason && <Banner tone="warn">{refund.failureReason}</Banner>}
+      {refund.failure && <Banner tone="warn">{inWords(refund.failure)}</Banner>}
+      {returnedBecause && <Banner tone="info">This was approved before. {inWords(returnedBecause)}</Banner>}
       {status === "outcome_unknown" && (
         <Banner tone="warn">
           The money may have moved. Do not refund this by hand until you know. Other refunds of this payment wait.
         </Banner>
       )}
-      {refund.waitingOn && <Banner tone="warn">{refund.waitingOn}</Banner>}
+      {refund.waitingOn && <Banner tone="warn">{inWords(refund.waitingOn)}</Banner>}
     </>
   );
 }
@@ -57,7 +62,7 @@ export const refundPage: Page = async ({ services, actor, params }) => {
   const body = (
     <>
       <Standing review={review} />
-      {status === "awaiting_approval" && <Highlights review={review} />}
+      {status === "awaiting_approval" && [<Concerns review={review} />, <Hindrances review={review} />]}
       <div class="columns">
         <div>
           <PaymentFacts review={review} />

@@ -19,7 +19,7 @@ const ACTIONS: Record<string, { operation: Operation<unknown>; done: string }> =
 
 async function nextForReview({ services, actor, base }: Visit, done: string): Promise<string> {
   const { awaiting } = await getInbox(services, actor);
-  const next = awaiting.find(({ refund }) => !refund.review.votes.includes(actor.email));
+  const next = awaiting.find(({ judgement }) => !judgement.votes.includes(actor.email));
   return next ? `${refundPath(next.refund.id)}?next=1&done=${done}_previous` : `${base}?done=${done}`;
 }
 

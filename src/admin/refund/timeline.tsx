@@ -1,4 +1,5 @@
 import type { ProviderAnswer, RefundEvent } from "../../core/refund.ts";
+import { eventWords } from "../../core/words.ts";
 import type { Review } from "../../operations/review.ts";
 import { PROVIDERS } from "../../providers/registry.ts";
 import { Card } from "../ui/blocks.tsx";
@@ -14,6 +15,19 @@ export function eventSentence({ refund, policy }: Review, event: RefundEvent): s
   return describeEvent(event, who, PROVIDERS[policy.connection.provider].label);
 }
 
+function Details({ event, currency }: { event: RefundEvent; currency: string }) {
+  const { facts, staffNote, type } = event;
+  const words = eventWords(event, currency, "staff");
+  // In the first release this text was not always a note, and that of a rejection went to the agent.
+  const isPrivate = type === "resolved" || facts !== null;
+  return (
+    <>
+      {words && <Untrusted text={facts?.message ? `Message for the customer: ${words}` : words} />}
+      {staffNote && <Untrusted text={isPrivate ? `Staff note: ${staffNote}` : staffNote} />}
+    </>
+  );
+}
+
 export function Timeline({ review }: { review: Review }) {
   return (
     <Card title="Timeline">
@@ -21,7 +35,7 @@ export function Timeline({ review }: { review: Review }) {
         {review.events.map((event) => (
           <li>
             <strong>{eventSentence(review, event)}</strong>
-            {event.detail && <Untrusted text={event.detail} />}
+            <Details event={event} currency={review.refund.currency} />
             {event.answer && <code>{answerLine(event.answer)}</code>}
             <Time at={event.at} />
           </li>

@@ -1,18 +1,10 @@
 /** A refund's records in plain words. */
-import type { Attention, Flag, RefundEvent } from "../../core/refund.ts";
+import type { Attention, RefundEvent } from "../../core/refund.ts";
 
 export const ATTENTION_WORDS: Record<Attention, string> = {
   late_failure: "It failed after it had succeeded. The customer has not been refunded.",
   contradicted: "The provider's record contradicts what was recorded earlier. The provider's word stands.",
   second_refund: "The provider reported a second refund for this request. Check the payment with the provider.",
-};
-
-export const FLAG_WORDS: Record<Flag, string> = {
-  same_amount_before: "Likely duplicate: the same amount of this payment was requested before.",
-  earlier_rejection: "An earlier request on this payment was rejected.",
-  earlier_resolution: "An earlier refund of this payment had an unknown outcome that a person resolved.",
-  outside_refunds_unseen:
-    "The provider does not report what was already refunded of this payment. Check its dashboard first.",
 };
 
 export function describeEvent(event: RefundEvent, who: string, provider: string): string {

@@ -18,7 +18,7 @@ export type Section = keyof typeof SECTIONS;
 /** Messages are chosen by key, so that a link cannot put its own words on a page. */
 const DONE = new Map([
   ["approved", "Your approval is recorded."],
-  ["rejected", "The request is rejected, and the agent will see your note."],
+  ["rejected", "The request is rejected."],
   ["approved_previous", "Your approval of the previous request is recorded."],
   ["rejected_previous", "The previous request is rejected."],
   ["canceled", "The request is canceled."],
@@ -108,7 +108,7 @@ export function Layout({
         <link rel="icon" href="data:," />
         <link rel="stylesheet" href="/admin/console.css" />
       </head>
-      <body>
+      <body class={done?.endsWith("_previous") ? "just-arrived" : undefined}>
         <header class={actor?.workspace.mode}>
           {actor ? (
             <WorkspaceBar section={section} />

@@ -30,7 +30,7 @@ function decideExisting(situation: Existing, command: Command, now: number): Dec
     case "approve":
       return approve(situation, command.email, command.digest, now);
     case "reject":
-      return reject(situation, command.email, command.note, now);
+      return reject(situation, command, now);
     case "cancel":
       return cancel(situation, command.actor, now);
     case "resolve":

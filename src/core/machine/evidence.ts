@@ -1,11 +1,14 @@
 /** The provider's word: answers to sends, and reads. It is always recorded, and never needs room. */
-import { isSameRefund, stateFrom } from "../balance.ts";
-import type { ProviderRefund } from "../payment.ts";
+import { addsUp, isSameRefund, stateFrom, unlistedAmong } from "../balance.ts";
+import type { Cause } from "../causes.ts";
+import type { PaymentReading, ProviderRefund } from "../payment.ts";
 import { type Attention, isInDoubt, type ProviderAnswer, type Refund, takesFromPayment } from "../refund.ts";
-import { DEFERRAL_MS, isDue, READ_LIFETIME_MS, RESOLVE_AFTER_MS } from "../schedule.ts";
+import { DEFERRAL_MS, isDue, READ_LIFETIME_MS, RESOLVE_AFTER_MS, SETTLING_MS } from "../schedule.ts";
 import { replay, sendFirst } from "./sending.ts";
-import { change, lookAgainLater, unchanged } from "./step.ts";
-import type { Decision, Existing, ObserveCommand, SendResult, Step } from "./types.ts";
+import { change, lookAgainLater, unanswered, unchanged } from "./step.ts";
+import type { Accepted, Decision, Existing, ObserveCommand, SendResult, Step } from "./types.ts";
+
+const wordsOf = (answer: ProviderAnswer): string => answer.message ?? answer.code ?? "";
 
 function attentionAfter(refund: Refund, state: ProviderRefund["state"]): Attention | null {
   const wasPaid = refund.status === "succeeded";
@@ -17,14 +20,14 @@ function attentionAfter(refund: Refund, state: ProviderRefund["state"]): Attenti
 
 function recordRefund(situation: Existing, found: ProviderRefund, answer: ProviderAnswer, now: number): Step {
   const { refund } = situation;
-  const failureReason = `The provider reports the refund as ${found.status}${found.reason ? `: ${found.reason}` : ""}.`;
+  const failure: Cause = { code: "provider_failed", status: found.status, reason: found.reason };
   const changes: Partial<Refund> = {
     status: found.state,
     providerRefundId: found.id,
     providerStatus: found.status,
-    failureReason: found.state === "failed" ? failureReason : null,
+    failure: found.state === "failed" ? failure : null,
     attention: attentionAfter(refund, found.state),
-    sending: { ...refund.sending, leaseUntil: null, deferredUntil: null },
+    sending: { ...refund.sending, leaseUntil: null, deferredUntil: null, doubtfulRefusal: undefined },
   };
   const evidence: ProviderAnswer = {
     ...answer,
@@ -34,6 +37,17 @@ function recordRefund(situation: Existing, found: ProviderRefund, answer: Provid
     balanceTransaction: found.balanceTransaction ?? undefined,
   };
   return change(situation, changes, { type: "provider_status", answer: evidence }, now);
+}
+
+function recordRefusal(situation: Existing, answer: ProviderAnswer, now: number): Step {
+  const { refund } = situation;
+  const changes: Partial<Refund> = {
+    status: "failed",
+    failure: { code: "provider_refused", said: wordsOf(answer) },
+    attention: attentionAfter(refund, "failed"),
+    sending: { ...refund.sending, leaseUntil: null },
+  };
+  return change(situation, changes, { type: "refused", answer }, now);
 }
 
 export function noteSecondRefund(situation: Existing, answer: ProviderAnswer, now: number): Decision {
@@ -50,16 +64,19 @@ export function report(situation: Existing, attempt: number, result: SendResult,
     // If it is the same refund, a read got here first and is at least as fresh as this answer.
     return noteSecondRefund(situation, { ...answer, refundId: result.refund.id }, now);
   }
-  if (attempt !== refund.sending.attempt || refund.providerRefundId !== null) return unchanged(situation);
+  const isStale = attempt !== refund.sending.attempt || refund.providerRefundId !== null;
+  if (isStale || refund.sending.doubtfulRefusal) return unchanged(situation);
 
   const sending = { ...refund.sending, leaseUntil: null };
   const wasInDoubt = isInDoubt(refund.status);
-  const wasSaidToBePaid = refund.status === "succeeded";
   // A refusal describes its own attempt, so it settles the refund only if no other can have run.
-  if (result.outcome === "refused" && (sending.replays === 0 || result.replayed) && (wasInDoubt || wasSaidToBePaid)) {
-    const failureReason = `The provider refused the refund: ${answer.message ?? answer.code}`;
-    const attention = attentionAfter(refund, "failed");
-    return change(situation, { status: "failed", failureReason, attention, sending }, { type: "refused", answer }, now);
+  if (result.outcome === "refused" && (sending.replays === 0 || result.replayed)) {
+    if (!result.needsLookup && (wasInDoubt || refund.status === "succeeded"))
+      return recordRefusal(situation, answer, now);
+    if (wasInDoubt) {
+      const doubted = { sending: { ...refund.sending, doubtfulRefusal: answer, replayBarred: true } };
+      return change(situation, doubted, { ...unanswered("refusal_unconfirmed"), answer }, now);
+    }
   }
   if (result.outcome === "deferred" && sending.deferredUntil === null) {
     const deferred = { ...sending, replayBarred: true, deferredUntil: now + DEFERRAL_MS };
@@ -69,7 +86,7 @@ export function report(situation: Existing, attempt: number, result: SendResult,
   if (refund.sending.leaseUntil === null) return unchanged(situation);
 
   if (result.outcome === "notRun" && refund.status === "submitting") {
-    const waitingOn = `The provider did not run the refund: ${answer.message ?? answer.code}`;
+    const waitingOn: Cause = { code: "not_run", said: wordsOf(answer) };
     const changes: Partial<Refund> = { status: "approved", waitingOn, sending: { ...sending, firstSentAt: null } };
     return change(situation, changes, { type: "not_run", answer }, now);
   }
@@ -86,29 +103,76 @@ function afterEmptyLookup(situation: Existing, now: number): Decision | null {
     providerStatus: null,
     sending: { ...refund.sending, replayBarred: true },
   };
-  return change(situation, changes, { type: "unanswered", detail: "The provider no longer shows this refund." }, now);
+  return change(situation, changes, unanswered("no_longer_shown"), now);
+}
+
+/**
+ * Where refunds cannot be listed, only the total can contradict "not refunded". It does not say who refunded, so the
+ * question goes back to a person, once.
+ */
+function reopenIfTotalShowsIt(situation: Existing, now: number): Accepted | null {
+  const { refund, payment } = situation;
+  const wasFoundNotRefunded =
+    refund.status === "failed" && refund.resolvedBy !== null && refund.providerRefundId === null;
+  if (!wasFoundNotRefunded || refund.sending.wasReopened) return null;
+  const risenMinor = payment.unlistedMinor - unlistedAmong(refund.review.approval?.outsideKeys ?? []);
+  if (risenMinor < refund.amountMinor) return null;
+  const changes: Partial<Refund> = {
+    status: "outcome_unknown",
+    failure: null,
+    attention: "contradicted",
+    sending: { ...refund.sending, replayBarred: true, wasReopened: true },
+  };
+  // It holds its amount again, which must not be counted as an outside refund too.
+  const paymentState = { ...payment, unlistedMinor: payment.unlistedMinor - refund.amountMinor };
+  return { ...change(situation, changes, unanswered("total_shows_it"), now), paymentState };
+}
+
+/** What follows for a refund that is still to be sent or settled, when the provider does not show it. */
+function afterAbsence(situation: Existing, reading: PaymentReading, now: number): Accepted | null {
+  const { status, sending } = situation.refund;
+  if (status === "approved") return sendFirst(situation, reading, now);
+  if (sending.doubtfulRefusal && isInDoubt(status)) return recordRefusal(situation, sending.doubtfulRefusal, now);
+  return status === "outcome_unknown" ? replay(situation, now) : null;
+}
+
+function noNews(situation: Existing, now: number): Accepted {
+  const { refund } = situation;
+  return isDue(refund, now) || refund.waitingOn ? lookAgainLater(situation, null, now) : unchanged(situation);
+}
+
+function observePayment(situation: Existing, reading: PaymentReading, readAt: number, now: number): Accepted {
+  const { refund, payment, siblings } = situation;
+  const paymentState = stateFrom(reading, readAt, payment, [...siblings, refund]);
+  const fresh = { ...situation, payment: readAt >= payment.readAt ? { ...payment, ...paymentState } : payment };
+  const found = reading.refunds?.find((listed) => isSameRefund(refund, listed));
+  if (found) return { ...recordRefund(fresh, found, {}, now), paymentState };
+
+  const decision = afterAbsence(fresh, reading, now);
+  if (decision && !addsUp(reading, siblings)) {
+    const since = refund.waitingOn?.code === "reading_unsettled" ? refund.waitingOn.since : now;
+    const mustReadAgain = now < since + SETTLING_MS || decision.refund.status === "failed";
+    if (mustReadAgain) return lookAgainLater(situation, { code: "reading_unsettled", since }, now);
+  }
+  const reopened = reading.refunds === null ? reopenIfTotalShowsIt(fresh, now) : null;
+  return reopened ?? { ...(decision ?? noNews(situation, now)), paymentState };
 }
 
 export function observe(situation: Existing, command: ObserveCommand, now: number): Decision {
-  const { refund, payment, siblings } = situation;
+  const { refund } = situation;
   const { observation, readAt } = command;
   if (command.version !== refund.version || now - readAt > READ_LIFETIME_MS) {
     return { ...unchanged(situation), task: "wake_again" };
   }
-  if (observation.kind === "problem") return lookAgainLater(situation, observation.cause, now);
-
-  const noNews = isDue(refund, now) || refund.waitingOn ? lookAgainLater(situation, null, now) : unchanged(situation);
-  if (observation.kind === "refund") {
-    if (observation.refund === null) return afterEmptyLookup(situation, now) ?? noNews;
-    const isNews = observation.refund.status !== refund.providerStatus;
-    return isNews ? recordRefund(situation, observation.refund, {}, now) : noNews;
+  switch (observation.kind) {
+    case "problem":
+      return lookAgainLater(situation, { code: "provider_problem", said: observation.cause }, now);
+    case "payment":
+      return observePayment(situation, observation.reading, readAt, now);
+    case "refund": {
+      if (observation.refund === null) return afterEmptyLookup(situation, now) ?? noNews(situation, now);
+      const isNews = observation.refund.status !== refund.providerStatus;
+      return isNews ? recordRefund(situation, observation.refund, {}, now) : noNews(situation, now);
+    }
   }
-
-  const paymentState = stateFrom(observation.reading, readAt, payment, [...siblings, refund]);
-  const fresh = { ...situation, payment: readAt >= payment.readAt ? { ...payment, ...paymentState } : payment };
-  const found = observation.reading.refunds?.find((listed) => isSameRefund(refund, listed));
-  if (found) return { ...recordRefund(fresh, found, {}, now), paymentState };
-  if (refund.status === "approved") return { ...sendFirst(fresh, now), paymentState };
-  if (refund.status === "outcome_unknown") return { ...replay(fresh, now), paymentState };
-  return { ...noNews, paymentState };
 }

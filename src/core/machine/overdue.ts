@@ -1,14 +1,15 @@
 /** What has already happened to a refund, though no step has said so yet. It is recorded before any command. */
+import type { Cause } from "../causes.ts";
 import { isUnsent, type Refund, statusAt } from "../refund.ts";
 import { APPROVAL_LIFETIME_MS } from "../schedule.ts";
 import { returnToPerson } from "./people.ts";
-import { change } from "./step.ts";
+import { change, unanswered } from "./step.ts";
 import type { Existing, Step } from "./types.ts";
 
-function withdrawnPermission({ refund, policy: { agent, connection } }: Existing): string | null {
-  if (agent?.epoch !== refund.agentEpoch) return "Its agent was disabled.";
-  if (!agent.connectionIds.includes(refund.connectionId)) return "Its agent may no longer use this connection.";
-  return connection.currencies.includes(refund.currency) ? null : "The connection no longer allows this currency.";
+function withdrawnPermission({ refund, policy: { agent, connection } }: Existing): Cause | null {
+  if (agent?.epoch !== refund.agentEpoch) return { code: "agent_disabled" };
+  if (!agent.connectionIds.includes(refund.connectionId)) return { code: "connection_withdrawn" };
+  return connection.currencies.includes(refund.currency) ? null : { code: "currency_withdrawn" };
 }
 
 export function recordLapse(situation: Existing, now: number): Step | null {
@@ -17,26 +18,29 @@ export function recordLapse(situation: Existing, now: number): Step | null {
 
   if (statusAt(refund, now) !== status) return change(situation, { status: "expired" }, { type: "expired" }, now);
 
-  const withdrawn = isUnsent(status) ? withdrawnPermission(situation) : null;
-  if (withdrawn !== null) {
+  const cause = isUnsent(status) ? withdrawnPermission(situation) : null;
+  if (cause !== null) {
     return change(
       situation,
-      { status: "canceled", decisionNote: withdrawn },
-      { type: "canceled", detail: withdrawn },
+      { status: "canceled", canceledBecause: cause },
+      { type: "canceled", facts: { cause } },
       now,
     );
   }
   if (status === "approved" && now >= (refund.review.approval?.at ?? 0) + APPROVAL_LIFETIME_MS) {
-    const cause = refund.waitingOn ? ` ${refund.waitingOn}` : "";
-    return returnToPerson(situation, `The approval went unsent for 24 hours.${cause}`, now);
+    return returnToPerson(situation, { code: "approval_expired", heldUpBy: refund.waitingOn }, now);
   }
   if (status === "submitting" && now >= (sending.leaseUntil ?? 0)) {
     const changes: Partial<Refund> = { status: "outcome_unknown", sending: { ...sending, leaseUntil: null } };
-    return change(situation, changes, { type: "unanswered", detail: "The send was never reported back." }, now);
+    return change(
+      situation,
+      changes,
+      unanswered(sending.doubtfulRefusal ? "refusal_unconfirmed" : "never_reported"),
+      now,
+    );
   }
   if (status === "pending" && sending.deferredUntil !== null && now >= sending.deferredUntil) {
-    const detail = "The provider deferred this refund, and it has not appeared in 14 days.";
-    return change(situation, { status: "outcome_unknown" }, { type: "unanswered", detail }, now);
+    return change(situation, { status: "outcome_unknown" }, unanswered("deferral_lapsed"), now);
   }
   return null;
 }

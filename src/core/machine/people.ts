@@ -2,14 +2,14 @@
 
 import { balanceOf } from "../balance.ts";
 import { HOUR_MS, isoTime } from "../calendar.ts";
-import { roomRefusal } from "../limits.ts";
-import { OBSTACLE_WORDS } from "../obstacles.ts";
+import type { Cause } from "../causes.ts";
+import { judge } from "../judgement.ts";
 import { hasRole } from "../policy.ts";
 import { isUnsent, type Refund } from "../refund.ts";
-import { ableApprovers, judge, reviewDigest, standingVotes, votesNeeded } from "../rules.ts";
 import { RESOLVE_AFTER_MS } from "../schedule.ts";
+import { refusalOfApproval } from "./hindrances.ts";
 import { change, refuse, unchanged } from "./step.ts";
-import type { Decision, Existing, ResolveCommand, Step } from "./types.ts";
+import type { Decision, Existing, RejectCommand, ResolveCommand, Step } from "./types.ts";
 
 function wrongStatus(refund: Refund, verb: string): Decision {
   const status = refund.status.replaceAll("_", " ");
@@ -17,58 +17,44 @@ function wrongStatus(refund: Refund, verb: string): Decision {
 }
 
 export function approve(situation: Existing, email: string, digest: string, now: number): Decision {
-  const { refund, payment, siblings, policy } = situation;
+  const { refund } = situation;
   if (refund.status !== "awaiting_approval") return wrongStatus(refund, "approved");
 
-  const balance = balanceOf(payment, [...siblings, refund], now);
-  const able = ableApprovers(policy.members, refund.currency, balance.takenMinor);
-  if (!able.includes(email)) {
+  const judgement = judge(situation, refund.amountMinor, now);
+  const { ruling, balance, hindrance } = judgement;
+  if (!judgement.approvers.includes(email)) {
     return refuse("forbidden", "Your role or ceiling does not cover this refund. Another approver must decide it.");
   }
-  if (digest !== reviewDigest(refund, balance.outside)) {
+  if (digest !== judgement.digest) {
     return refuse("stale_review", "The facts changed after you opened this page. Read them again before you decide.");
   }
-  if (payment.obstacle !== null)
-    return refuse("payment_not_refundable", `${OBSTACLE_WORDS[payment.obstacle]} Reject the request.`);
-  if (balance.remainingMinor < 0) {
-    return refuse(
-      "amount_exceeds_refundable",
-      "The payment no longer covers all that is requested of it. Reject a request.",
-    );
+  const votes = [...new Set([...judgement.votes, email])];
+  const isLastVote = votes.length >= judgement.votesNeeded;
+  // Room is taken by the last vote, and may have come back by then.
+  if (hindrance && (isLastVote || hindrance.code !== "no_room")) {
+    return { kind: "refused", refusal: refusalOfApproval(situation, ruling, hindrance, now) };
   }
-  const judgement = judge(policy.workspace, refund.currency, balance.takenMinor);
-  if (judgement.tier === "refused") return refuse("refused_by_rule", `${judgement.rule}. Reject the request.`);
 
-  const earlier = standingVotes(refund, digest, able);
-  const votes = [...new Set([...earlier, email])];
-  const review = {
-    ...refund.review,
-    votes,
-    votedOn: digest,
-    rule: judgement.tier === "by_rule" ? "One approver" : judgement.rule,
-  };
-  if (votes.length < votesNeeded(judgement)) {
-    if (earlier.includes(email)) {
+  const review = { ...refund.review, votes, votedOn: digest, rule: ruling };
+  if (!isLastVote) {
+    if (judgement.votes.includes(email)) {
       return refuse("wrong_status", "You have already approved this refund. It needs a second person.");
     }
     return change(situation, { review }, { type: "voted", actor: email }, now);
   }
-
-  const refusal = roomRefusal(policy, refund.amountMinor, now);
-  if (refusal) return { kind: "refused", refusal };
   const approval = { at: now, outsideKeys: balance.outside.map(({ key }) => key) };
-  const happening = { type: "approved", actor: email, detail: review.rule } as const;
+  const happening = { type: "approved", actor: email, facts: { ruling } } as const;
   const approved = change(situation, { status: "approved", review: { ...review, approval } }, happening, now);
-  return { ...approved, needsRoom: true };
+  return { ...approved, guards: ["limits_have_room"] };
 }
 
-export function reject(situation: Existing, email: string, note: string | null, now: number): Decision {
+export function reject(situation: Existing, { email, note, staffNote }: RejectCommand, now: number): Decision {
   const { refund, policy } = situation;
   if (!policy.members.some((member) => member.email === email && hasRole(member.role, "approver"))) {
     return refuse("forbidden", "Only an approver can reject a refund.");
   }
   if (refund.status !== "awaiting_approval") return wrongStatus(refund, "rejected");
-  const happening = { type: "rejected", actor: email, detail: note ?? undefined } as const;
+  const happening = { type: "rejected", actor: email, facts: { message: note ?? undefined }, staffNote } as const;
   return change(situation, { status: "rejected", decisionNote: note }, happening, now);
 }
 
@@ -76,7 +62,8 @@ export function cancel(situation: Existing, actor: string, now: number): Decisio
   const { refund } = situation;
   if (refund.status === "canceled") return unchanged(situation);
   if (!isUnsent(refund.status)) return wrongStatus(refund, "canceled");
-  return change(situation, { status: "canceled" }, { type: "canceled", actor }, now);
+  const canceledBecause: Cause | null = actor === refund.agentId ? null : { code: "canceled_by_staff" };
+  return change(situation, { status: "canceled", canceledBecause }, { type: "canceled", actor }, now);
 }
 
 /** The earliest time at which a person may settle an unknown outcome. */
@@ -106,13 +93,12 @@ export function resolve(situation: Existing, command: ResolveCommand, now: numbe
   const answer = providerRefundId === null ? undefined : { refundId: providerRefundId };
   const changes: Partial<Refund> = {
     status: command.refunded ? "succeeded" : "failed",
-    failureReason: command.refunded ? null : "A person checked with the provider and found no refund.",
+    failure: command.refunded ? null : { code: "found_not_refunded" },
     resolvedBy: command.email,
-    decisionNote: command.note,
     providerRefundId,
     sending: { ...refund.sending, leaseUntil: null },
   };
-  return change(situation, changes, { type: "resolved", actor: command.email, detail: command.note, answer }, now);
+  return change(situation, changes, { type: "resolved", actor: command.email, staffNote: command.note, answer }, now);
 }
 
 export function acknowledge(situation: Existing, email: string, now: number): Decision {
@@ -121,13 +107,15 @@ export function acknowledge(situation: Existing, email: string, now: number): De
 }
 
 /** Withdraws an approval that can no longer be relied on. */
-export function returnToPerson(situation: Existing, because: string, now: number): Step {
+export function returnToPerson(situation: Existing, cause: Cause, now: number): Step {
   const { refund, policy } = situation;
-  const rule = refund.review.votes.length === 0 ? "One approver, because the approval went stale" : refund.review.rule;
-  const changes: Partial<Refund> = {
+  const returned: Refund = {
+    ...refund,
     status: "awaiting_approval",
     expiresAt: now + policy.workspace.reviewHours * HOUR_MS,
-    review: { ...refund.review, rule, votes: [], approval: null, returnedBecause: because },
+    review: { ...refund.review, votes: [], approval: null, returnedBecause: cause },
   };
-  return change(situation, changes, { type: "returned", detail: because }, now);
+  const { ruling } = judge({ ...situation, refund: returned }, refund.amountMinor, now);
+  const changes = { ...returned, waitingOn: null, review: { ...returned.review, rule: ruling } };
+  return change(situation, changes, { type: "returned", facts: { cause } }, now);
 }

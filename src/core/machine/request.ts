@@ -1,19 +1,21 @@
 /** An agent's request: a repeat, a refusal, or a new refund. */
 
-import { type Balance, balanceOf } from "../balance.ts";
+import { balanceOf } from "../balance.ts";
 import { HOUR_MS } from "../calendar.ts";
-import { roomRefusal } from "../limits.ts";
-import { formatMoney, smallestStepMinor } from "../money.ts";
-import { OBSTACLE_WORDS } from "../obstacles.ts";
+import { judge } from "../judgement.ts";
+import { smallestStepMinor } from "../money.ts";
 import { isNamedBy } from "../payment.ts";
-import { isUnsent, type Refund, type Review, type Submitted, statusAt } from "../refund.ts";
+import { isUnsent, type Refund, type Submitted, statusAt } from "../refund.ts";
 import { PAYMENT_NOT_FOUND } from "../refusal.ts";
-import { flagsFor, judge } from "../rules.ts";
+import { refusalOfRequest } from "./hindrances.ts";
 import { refuse, step, unchanged } from "./step.ts";
 import type { Decision, Existing, RequestCommand, Situation } from "./types.ts";
 
-/** Every decision reads all of a payment's requests, so their number is bounded. */
+/** Every decision reads all of a payment's requests, so their number is bounded. Withdrawn ones lock nobody else out. */
 export const MAX_REQUESTS_PER_PAYMENT = 500;
+export const MAX_REQUESTS_PER_AGENT_AND_PAYMENT = 50;
+/** Four times what refunding an event of 5,000 orders takes. */
+export const MAX_REQUESTS_PER_AGENT_AND_DAY = 20_000;
 
 export function repeatRequest(situation: Existing, command: RequestCommand): Decision {
   const { refund, payment } = situation;
@@ -41,20 +43,14 @@ export function newRequest(situation: Situation, command: RequestCommand, now: n
   if (!agent || agent.disabled) return refuse("unauthorized", "This agent is disabled. Ask an administrator.");
   if (!agent.connectionIds.includes(payment.connectionId)) return { kind: "refused", refusal: PAYMENT_NOT_FOUND };
 
-  const balance = balanceOf(payment, siblings, now);
-  const amountMinor = command.submitted.amountMinor ?? Math.max(0, balance.remainingMinor);
+  const amountMinor = command.submitted.amountMinor ?? Math.max(0, balanceOf(payment, siblings, now).remainingMinor);
   const refusal =
-    refuseTerms(situation, command.submitted) ??
-    refuseRace(situation, amountMinor, now) ??
-    refuseAmount(situation, amountMinor, balance, now);
+    refuseTerms(situation, command.submitted) ?? refuseRace(situation, amountMinor, now) ?? refuseLoop(situation, now);
   if (refusal) return refusal;
 
-  const judgement = judge(workspace, payment.currency, balance.takenMinor + amountMinor);
-  if (judgement.tier === "refused") {
-    return refuse("refused_by_rule", `${judgement.rule}. Tell the user that the merchant must handle this refund.`);
-  }
-  const flags = flagsFor(payment, siblings, amountMinor);
-  const byRule = judgement.tier === "by_rule" && flags.length === 0 && policy.limits.length > 0;
+  const { ruling, balance, hindrance } = judge(situation, amountMinor, now);
+  if (hindrance) return { kind: "refused", refusal: refusalOfRequest(situation, ruling, hindrance, now) };
+  const byRule = ruling.tier === "by_rule";
   if (!byRule && policy.openRequests >= workspace.maxOpenRequests) {
     return refuse(
       "too_many_open_requests",
@@ -62,15 +58,7 @@ export function newRequest(situation: Situation, command: RequestCommand, now: n
     );
   }
 
-  const ruleNotApplied = flags.length > 0 ? "this request is flagged" : "no limit covers this agent and currency";
-  const review: Review = {
-    rule: judgement.tier === "by_rule" && !byRule ? `One approver, because ${ruleNotApplied}` : judgement.rule,
-    flags,
-    votes: [],
-    votedOn: null,
-    approval: byRule ? { at: now, outsideKeys: balance.outside.map(({ key }) => key) } : null,
-    returnedBecause: null,
-  };
+  const approval = byRule ? { at: now, outsideKeys: balance.outside.map(({ key }) => key) } : null;
   const refund: Refund = {
     ...UNTOUCHED,
     id: command.refundId,
@@ -84,14 +72,20 @@ export function newRequest(situation: Situation, command: RequestCommand, now: n
     amountMinor,
     currency: payment.currency,
     transferTerms: transferTermsFor(situation),
-    createdAt: now,
+    createdAt: timeInLine(situation, now),
     status: byRule ? "approved" : "awaiting_approval",
     statusSince: now,
     expiresAt: now + workspace.reviewHours * HOUR_MS,
-    review,
+    review: { rule: ruling, votes: [], votedOn: null, approval, returnedBecause: null },
   };
-  const happening = { type: "requested", actor: agent.id, detail: review.rule } as const;
-  return { ...step(situation, refund, happening, now), needsRoom: byRule };
+  const requested = step(situation, refund, { type: "requested", actor: agent.id, facts: { ruling } }, now);
+  return { ...requested, guards: byRule ? ["limits_have_room", "twins_unchanged"] : ["inbox_has_room"] };
+}
+
+/** After every request that this one was judged against, though the clocks of their objects may differ. */
+function timeInLine({ siblings, twins }: Situation, now: number): number {
+  const others = [...siblings, ...twins.flatMap(({ refunds }) => refunds)];
+  return others.reduce((time, other) => Math.max(time, other.createdAt + 1), now);
 }
 
 const UNTOUCHED = {
@@ -113,7 +107,8 @@ const UNTOUCHED = {
   settledDay: null,
   resolvedBy: null,
   decisionNote: null,
-  failureReason: null,
+  failure: null,
+  canceledBecause: null,
 } satisfies Partial<Refund>;
 
 function transferTermsFor({ payment, policy }: Situation): Refund["transferTerms"] {
@@ -142,8 +137,14 @@ function refuseTerms({ payment, policy }: Situation, submitted: Submitted): Deci
       { field: "amountMinor" },
     );
   }
-  if (payment.obstacle !== null)
-    return refuse("payment_not_refundable", `${OBSTACLE_WORDS[payment.obstacle]} Tell the user.`);
+  if (submitted.amountMinor === null && payment.releaseUnclear) {
+    return refuse(
+      "invalid_request",
+      "full cannot be used: the provider's records do not show how much of this payment is left. Ask the user for the " +
+        "amount and give amountMinor. A person will decide.",
+      { field: "full" },
+    );
+  }
   if (payment.isDestinationCharge && policy.connection.transferTerms === null) {
     return refuse(
       "transfer_choice_missing",
@@ -165,46 +166,35 @@ function refuseRace({ siblings }: Situation, amountMinor: number, now: number): 
     );
   }
   const nothingIsLeftForFull = amountMinor === 0;
-  const twin = siblings.find((sibling) => {
+  const repeated = siblings.find((sibling) => {
     const status = statusAt(sibling, now);
     const isUnderWay = isUnsent(status) || status === "submitting";
     return isUnderWay && (sibling.amountMinor === amountMinor || nothingIsLeftForFull);
   });
-  if (twin) {
+  if (repeated) {
     return refuse(
       "duplicate_in_flight",
-      `Refund ${twin.id} already asks for this amount of this payment. Check its status instead of asking again.`,
-      { refundId: twin.id },
-    );
-  }
-  if (siblings.length >= MAX_REQUESTS_PER_PAYMENT) {
-    return refuse(
-      "too_many_requests_on_payment",
-      `This payment has had ${MAX_REQUESTS_PER_PAYMENT} requests and takes no more. The merchant must handle it.`,
+      `Refund ${repeated.id} already asks for this amount of this payment. Check its status instead of asking again.`,
+      { refundId: repeated.id },
     );
   }
   return null;
 }
 
-function refuseAmount(
-  { payment, policy }: Situation,
-  amountMinor: number,
-  balance: Balance,
-  now: number,
-): Decision | null {
-  if (balance.remainingMinor <= 0) {
-    return refuse("amount_exceeds_refundable", "Nothing is left to refund on this payment. Tell the user.", {
-      field: "amountMinor",
-    });
-  }
-  if (amountMinor > balance.remainingMinor) {
-    const remaining = formatMoney(balance.remainingMinor, payment.currency);
+function refuseLoop({ siblings, policy }: Situation, now: number): Decision | null {
+  const own = siblings.filter(({ agentId }) => agentId === policy.agent?.id);
+  const kept = siblings.filter((sibling) => !["canceled", "expired"].includes(statusAt(sibling, now)));
+  if (own.length >= MAX_REQUESTS_PER_AGENT_AND_PAYMENT || kept.length >= MAX_REQUESTS_PER_PAYMENT) {
     return refuse(
-      "amount_exceeds_refundable",
-      `Only ${remaining} (amountMinor ${balance.remainingMinor}) is left to refund on this payment. Ask the user how to go on.`,
-      { field: "amountMinor" },
+      "too_many_requests_on_payment",
+      "This payment has had too many requests, and takes no more from this agent. The merchant must handle it.",
     );
   }
-  const refusal = roomRefusal(policy, amountMinor, now);
-  return refusal && { kind: "refused", refusal };
+  if (policy.requestsToday >= MAX_REQUESTS_PER_AGENT_AND_DAY) {
+    return refuse(
+      "too_many_requests_today",
+      `This agent has made ${MAX_REQUESTS_PER_AGENT_AND_DAY} requests today, and can make no more until tomorrow.`,
+    );
+  }
+  return null;
 }

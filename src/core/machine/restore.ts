@@ -9,20 +9,18 @@ export function rebuildFromNote(situation: Situation, now: number): Decision | n
   const { refund, note, payment } = situation;
   if (!note || (refund && refund.sending.attempt >= note.refund.sending.attempt)) return null;
   const sending = { ...note.refund.sending, leaseUntil: null, replayBarred: true };
-  const rebuilt: Refund = { ...note.refund, status: "outcome_unknown", sending };
-  const detail = "The ledger was restored to a time before this refund was sent.";
+  const rebuilt: Refund = { ...note.refund, failure: null, canceledBecause: null, status: "outcome_unknown", sending };
   // While its row was gone it may have been taken for an outside refund. If not, the next read puts the figure back.
   const paymentState = { ...payment, unlistedMinor: Math.max(0, payment.unlistedMinor - rebuilt.amountMinor) };
-  return { ...step(situation, rebuilt, { type: "restored", detail }, now), paymentState, precedesCommand: true };
+  return { ...step(situation, rebuilt, { type: "restored" }, now), paymentState, precedesCommand: true };
 }
 
 /** Nothing may go out on the strength of a state that a person has perhaps overruled. */
 export function reconcile(situation: Existing, now: number): Decision {
   const { status, sending } = situation.refund;
   if (status === "approved") {
-    return returnToPerson(situation, "The ledger was restored, and a later cancellation may have been lost.", now);
+    return returnToPerson(situation, { code: "restored" }, now);
   }
   if (!isInDoubt(status) || sending.replayBarred) return unchanged(situation);
-  const detail = "A person may have resolved it since, so it will not be sent again.";
-  return change(situation, { sending: { ...sending, replayBarred: true } }, { type: "restored", detail }, now);
+  return change(situation, { sending: { ...sending, replayBarred: true } }, { type: "restored" }, now);
 }

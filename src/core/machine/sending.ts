@@ -1,23 +1,27 @@
 /** When a refund may go to the provider: the first send, and replays of the same key. */
 
 import { balanceOf } from "../balance.ts";
-import { formatMoney } from "../money.ts";
-import { OBSTACLE_WORDS } from "../obstacles.ts";
+import type { Cause } from "../causes.ts";
+import { judge } from "../judgement.ts";
+import type { PaymentReading } from "../payment.ts";
 import type { Policy } from "../policy.ts";
-import { isInDoubt, mayBePaid, type Refund, type Sending } from "../refund.ts";
+import { isByRule, isInDoubt, type Refund, type Sending } from "../refund.ts";
 import { isDue, LEASE_MS, MAX_REPLAYS } from "../schedule.ts";
 import { returnToPerson } from "./people.ts";
 import { change, lookAgainLater, unchanged } from "./step.ts";
 import type { Accepted, Decision, Existing } from "./types.ts";
 
-function pauseCause(policy: Policy): string | null {
-  if (policy.sendsPaused) return "Sending is paused for the whole deployment (SENDS_PAUSED).";
-  return policy.workspace.pausedBy === null ? null : "Sending is paused in this workspace.";
+/** Each costs a read at the provider. A double charge is among the nearest in time. */
+const MAX_TWINS_READ = 5;
+
+function pauseCause(policy: Policy): Cause | null {
+  if (policy.sendsPaused) return { code: "paused", scope: "deployment" };
+  return policy.workspace.pausedBy === null ? null : { code: "paused", scope: "workspace" };
 }
 
-function firstSendObstacle({ siblings, policy }: Existing): string | null {
+function whyFirstSendWaits({ siblings, policy }: Existing): Cause | null {
   const blocker = siblings.find((sibling) => isInDoubt(sibling.status));
-  return pauseCause(policy) ?? (blocker ? `Refund ${blocker.id} of the same payment must be settled first.` : null);
+  return pauseCause(policy) ?? (blocker ? { code: "sibling_in_doubt", refundId: blocker.id } : null);
 }
 
 function hasNewOutsideRefund({ refund, payment, siblings }: Existing, now: number): boolean {
@@ -25,49 +29,53 @@ function hasNewOutsideRefund({ refund, payment, siblings }: Existing, now: numbe
   return balanceOf(payment, [...siblings, refund], now).outside.some(({ key }) => !shown.includes(key));
 }
 
+/** Only those on the same connection, so that another provider's outage holds nothing up. */
+function twinsToRead({ refund, payment, twins }: Existing): string[] {
+  if (refund.status !== "approved" || !isByRule(refund)) return [];
+  return twins
+    .filter(({ connectionId }) => connectionId === payment.connectionId)
+    .toSorted((a, b) => Math.abs(a.paidAt - payment.paidAt) - Math.abs(b.paidAt - payment.paidAt))
+    .slice(0, MAX_TWINS_READ)
+    .map(({ providerPaymentId }) => providerPaymentId);
+}
+
 export function wake(situation: Existing, cued: boolean, now: number): Decision {
   const { refund } = situation;
   if (!cued && !isDue(refund, now)) return unchanged(situation);
   if (!cued && refund.status === "awaiting_approval") return lookAgainLater(situation, null, now);
-  const obstacle = refund.status === "approved" ? firstSendObstacle(situation) : null;
-  if (obstacle) return lookAgainLater(situation, obstacle, now);
-  return { ...unchanged(situation), task: refund.providerRefundId === null ? "read_payment" : "look_up" };
+  const cause = refund.status === "approved" ? whyFirstSendWaits(situation) : null;
+  if (cause) return lookAgainLater(situation, cause, now);
+  if (refund.providerRefundId !== null) return { ...unchanged(situation), task: "look_up" };
+  return { ...unchanged(situation), task: "read_payment", twinsToRead: twinsToRead(situation) };
 }
 
-function claim(situation: Existing, changes: Partial<Sending>, now: number): Accepted {
+function claim(situation: Existing, changes: Partial<Sending>, now: number): Accepted & { kind: "step" } {
   const { refund } = situation;
   const isFirst = refund.status === "approved";
   const attempt = refund.sending.attempt + 1;
   const sending = { ...refund.sending, ...changes, attempt, claimedAt: now, leaseUntil: now + LEASE_MS };
-  const happening = { type: isFirst ? "sent" : "replayed", detail: `Attempt ${attempt}` } as const;
+  const happening = { type: isFirst ? "sent" : "replayed", facts: { attempt } } as const;
   const claimed = change(situation, { status: isFirst ? "submitting" : refund.status, sending }, happening, now);
   return { ...claimed, task: "send" };
 }
 
 /** Decides an approved refund on a payment that has just been read. */
-export function sendFirst(situation: Existing, now: number): Accepted {
-  const { refund, payment, siblings } = situation;
-  const obstacle = firstSendObstacle(situation);
-  if (obstacle) return lookAgainLater(situation, obstacle, now);
+export function sendFirst(situation: Existing, { instructionsEmail }: PaymentReading, now: number): Accepted {
+  const { refund } = situation;
+  const waitingOn = whyFirstSendWaits(situation);
+  if (waitingOn) return lookAgainLater(situation, waitingOn, now);
 
-  const paid = siblings.filter((sibling) => mayBePaid(sibling.status));
-  const { remainingMinor } = balanceOf(payment, paid, now);
-  if (payment.obstacle !== null || remainingMinor < refund.amountMinor) {
-    const remaining = formatMoney(Math.max(0, remainingMinor), refund.currency);
-    const failureReason = payment.obstacle
-      ? OBSTACLE_WORDS[payment.obstacle]
-      : `The provider shows only ${remaining} left to refund on this payment.`;
-    return change(
-      situation,
-      { status: "failed", failureReason },
-      { type: "not_refundable", detail: failureReason },
-      now,
-    );
+  const { ruling, hindrance } = judge(situation, refund.amountMinor, now);
+  if (hindrance?.code === "not_refundable" || hindrance?.code === "too_little_left") {
+    const happening = { type: "not_refundable", facts: { cause: hindrance } } as const;
+    return change(situation, { status: "failed", failure: hindrance }, happening, now);
   }
-  if (hasNewOutsideRefund(situation, now)) {
-    return returnToPerson(situation, "Someone refunded this payment outside Refundgate after the approval.", now);
+  if (hasNewOutsideRefund(situation, now)) return returnToPerson(situation, { code: "refunded_outside_since" }, now);
+  if (hindrance || (isByRule(refund) && ruling.tier !== "by_rule")) {
+    return returnToPerson(situation, { code: "rule_no_longer_holds", ruling }, now);
   }
-  return claim(situation, { firstSentAt: now }, now);
+  const claimed = claim(situation, { firstSentAt: now, instructionsEmail }, now);
+  return { ...claimed, guards: isByRule(refund) ? ["twins_unchanged"] : [] };
 }
 
 /** Whether the same key could still be sent again, now or later. */
@@ -82,15 +90,11 @@ export function replay(situation: Existing, now: number): Accepted {
   const isInFlight = now < (refund.sending.leaseUntil ?? 0);
   if (isInFlight || !isDue(refund, now)) return unchanged(situation);
   if (!hasReplaysLeft(refund, policy.keyLifetimeMs, now)) {
-    return lookAgainLater(situation, "An administrator must check with the provider and resolve it.", now);
+    return lookAgainLater(situation, { code: "needs_resolution" }, now);
   }
   // If the first send never arrived and someone has since refunded by hand, a replay would pay the customer twice.
   if (hasNewOutsideRefund(situation, now)) {
-    return lookAgainLater(
-      situation,
-      "The payment was refunded outside Refundgate. An administrator must resolve it.",
-      now,
-    );
+    return lookAgainLater(situation, { code: "replay_could_pay_twice" }, now);
   }
   const paused = pauseCause(policy);
   if (paused) return lookAgainLater(situation, paused, now);

@@ -1,6 +1,7 @@
 /** The ways a decision can end. Everything that follows from a status is derived here, once. */
 
 import { localDay } from "../calendar.ts";
+import type { Cause } from "../causes.ts";
 import { usageChange } from "../limits.ts";
 import { noticesFor } from "../notices.ts";
 import { type Happening, isInDoubt, type Refund } from "../refund.ts";
@@ -11,7 +12,8 @@ import type { Decision, Existing, Situation, Step } from "./types.ts";
 export function step(situation: Situation, next: Refund, happening: Happening, now: number): Step {
   const before = situation.refund;
   const { workspace, noticeTargets } = situation.policy;
-  const settledDay = next.status === "succeeded" ? (before?.settledDay ?? localDay(now, workspace.timeZone)) : null;
+  const today = localDay(now, workspace.timeZone);
+  const settledDay = next.status === "succeeded" ? (before?.settledDay ?? today) : null;
   const refund: Refund = {
     ...next,
     settledDay,
@@ -20,16 +22,17 @@ export function step(situation: Situation, next: Refund, happening: Happening, n
   };
   refund.dueAt = nextDueAt(refund, situation.policy.connection, now);
 
-  const usage = usageChange(before, refund);
+  const usage = usageChange(before, refund, today);
   const leftTheWay = before !== null && before.status !== "awaiting_approval" && !isInDoubt(refund.status);
   const nextInLine = situation.siblings.find((sibling) => sibling.status === "approved");
-  const { type, actor = null, detail = null, answer = null } = happening;
+  const { type, actor = null, facts = null, staffNote = null, answer = null } = happening;
   const movedMinor = usage.spent?.amountMinor ?? 0;
   return {
     kind: "step",
     refund,
-    event: { type, refundId: refund.id, at: now, status: refund.status, actor, detail, answer, movedMinor },
+    event: { type, refundId: refund.id, at: now, status: refund.status, actor, facts, staffNote, answer, movedMinor },
     usage,
+    guards: [],
     notices: noticesFor(
       noticeTargets,
       { before, after: refund, payment: situation.payment, mode: workspace.mode },
@@ -49,7 +52,7 @@ export function unchanged({ refund }: Existing): Decision & { kind: "unchanged" 
 
 export function lookAgainLater(
   situation: Existing,
-  waitingOn: string | null,
+  waitingOn: Cause | null,
   now: number,
 ): Decision & { kind: "rescheduled" } {
   const refund = { ...situation.refund, waitingOn };
@@ -58,4 +61,10 @@ export function lookAgainLater(
 
 export function refuse(code: RefusalCode, detail: string, facts: RefusalFacts = {}): Decision {
   return { kind: "refused", refusal: { code, detail, ...facts } };
+}
+
+export function unanswered(
+  code: "never_reported" | "refusal_unconfirmed" | "deferral_lapsed" | "no_longer_shown" | "total_shows_it",
+): Happening {
+  return { type: "unanswered", facts: { cause: { code } } };
 }

@@ -1,16 +1,13 @@
+import type { Case } from "../judgement.ts";
 import type { UsageChange } from "../limits.ts";
 import type { NewNotice } from "../notices.ts";
-import type { Payment, PaymentReading, PaymentState, ProviderRefund } from "../payment.ts";
+import type { PaymentReading, PaymentState, ProviderRefund } from "../payment.ts";
 import type { Policy } from "../policy.ts";
-import type { ProviderAnswer, Refund, RefundEvent, SendNote, Sibling, Submitted } from "../refund.ts";
+import type { ProviderAnswer, Refund, RefundEvent, SendNote, Submitted } from "../refund.ts";
 import type { Refusal } from "../refusal.ts";
 
 /** All that a decision may depend on. */
-export interface Situation {
-  refund: Refund | null;
-  payment: Payment;
-  /** The payment's other refunds, oldest first. */
-  siblings: Sibling[];
+export interface Situation extends Case {
   policy: Policy;
   note: SendNote | null;
 }
@@ -42,6 +39,14 @@ export interface RequestCommand {
   connectionIds: string[];
 }
 
+export interface RejectCommand {
+  type: "reject";
+  email: string;
+  /** For the customer. */
+  note: string | null;
+  staffNote?: string;
+}
+
 export interface ResolveCommand {
   type: "resolve";
   email: string;
@@ -62,7 +67,7 @@ export interface ObserveCommand {
 export type Command =
   | RequestCommand
   | { type: "approve"; email: string; digest: string }
-  | { type: "reject"; email: string; note: string | null }
+  | RejectCommand
   | { type: "cancel"; actor: string }
   | ResolveCommand
   | { type: "acknowledge"; email: string }
@@ -77,6 +82,9 @@ export type Command =
 /** What the consumer should do next. */
 export type Task = "read_payment" | "look_up" | "send" | "wake_again";
 
+/** What must still be true at the commit, besides the payment's history and the policy. */
+export type Guard = "limits_have_room" | "inbox_has_room" | "twins_unchanged";
+
 /** A change with its event and effects, to be committed as one, under the policy version that it was decided on. */
 export interface Step {
   kind: "step";
@@ -86,8 +94,7 @@ export interface Step {
   /** Another refund of the payment that was waiting for this one. */
   unblocks: string | null;
   notices: NewNotice[];
-  /** The step stands only while the limits have room for it. */
-  needsRoom?: boolean;
+  guards: Guard[];
   /** This was overdue work. The command itself is still to be decided. */
   precedesCommand?: boolean;
 }
@@ -99,6 +106,10 @@ export type Decision =
       | { kind: "unchanged"; refund: Refund }
       /** Only `dueAt` and `waitingOn` moved, which is no event. */
       | { kind: "rescheduled"; refund: Refund }
-    ) & { task?: Task; paymentState?: PaymentState });
+    ) & {
+      task?: Task;
+      paymentState?: PaymentState /** Their provider's ids, to be read along with the payment. */;
+      twinsToRead?: string[];
+    });
 
 export type Accepted = Exclude<Decision, { kind: "refused" }>;

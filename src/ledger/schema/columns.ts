@@ -1,4 +1,33 @@
-import { integer, text } from "drizzle-orm/sqlite-core";
+import { customType, integer, text } from "drizzle-orm/sqlite-core";
+import type { Cause, Sentence } from "../../core/causes.ts";
+import { OBSTACLE_WORDS, type Obstacle } from "../../core/obstacles.ts";
+import type { Review } from "../../core/refund.ts";
 
 export const flag = () => integer({ mode: "boolean" }).notNull();
 export const json = <Value>() => text({ mode: "json" }).$type<Value>();
+
+// The first release stored sentences in the columns below. They are history, so they are read as they were written.
+
+function asSentence<Value>(value: Value | string): Value | Sentence {
+  return typeof value === "string" ? { code: "sentence", text: value } : value;
+}
+
+export const cause = customType<{ data: Cause; driverData: string }>({
+  dataType: () => "text",
+  toDriver: (value) => JSON.stringify(value),
+  fromDriver: (stored) => asSentence<Cause>(stored.startsWith("{") ? JSON.parse(stored) : stored),
+});
+
+export const review = customType<{ data: Review; driverData: string }>({
+  dataType: () => "text",
+  toDriver: (value) => JSON.stringify(value),
+  fromDriver(stored) {
+    const parsed: Review = JSON.parse(stored);
+    return { ...parsed, rule: asSentence(parsed.rule), returnedBecause: asSentence(parsed.returnedBecause) };
+  },
+});
+
+export const obstacle = customType<{ data: Obstacle; driverData: string }>({
+  dataType: () => "text",
+  fromDriver: (stored) => (Object.hasOwn(OBSTACLE_WORDS, stored) ? (stored as Obstacle) : "unexplained"),
+});

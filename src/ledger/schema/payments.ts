@@ -1,7 +1,7 @@
+import { sql } from "drizzle-orm";
 import { index, integer, primaryKey, sqliteTable, text, uniqueIndex } from "drizzle-orm/sqlite-core";
-import type { Obstacle } from "../../core/obstacles.ts";
 import type { ListedRefund } from "../../core/payment.ts";
-import { flag, json } from "./columns.ts";
+import { flag, json, obstacle } from "./columns.ts";
 
 export const payments = sqliteTable(
   "payments",
@@ -20,16 +20,24 @@ export const payments = sqliteTable(
     isDestinationCharge: flag(),
     hasApplicationFee: flag(),
     amountMinor: integer().notNull(),
-    obstacle: text().$type<Obstacle>(),
+    obstacle: obstacle(),
     disputed: flag(),
     listedRefunds: json<ListedRefund[]>().notNull(),
     unlistedMinor: integer().notNull(),
     outsideRefundsVisible: flag(),
     readAt: integer().notNull(),
+    refundedMinor: integer(),
+    releaseUnclear: flag().default(false),
   },
   (table) => [
     uniqueIndex("payments_by_charge").on(table.chargeId, table.connectionId),
     index("payments_by_provider_id").on(table.providerPaymentId),
+    index("payments_by_order")
+      .on(table.workspaceId, sql`lower(order_id)`, table.paidAt)
+      .where(sql`order_id is not null`),
+    index("payments_by_address")
+      .on(table.workspaceId, sql`lower(customer_email)`, table.amountMinor, table.paidAt)
+      .where(sql`customer_email is not null`),
     index("payments_by_time").on(table.connectionId, table.paidAt, table.id),
     index("payments_by_amount").on(table.connectionId, table.amountMinor, table.paidAt, table.id),
     index("payments_by_currency").on(table.connectionId, table.currency, table.paidAt, table.id),

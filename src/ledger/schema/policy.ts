@@ -26,6 +26,7 @@ export const workspaces = sqliteTable("workspaces", {
   reviewHours: integer().notNull(),
   maxOpenRequests: integer().notNull(),
   rules: json<Workspace["rules"]>().notNull(),
+  salt: text().notNull().default(""),
 });
 
 export const members = sqliteTable(

@@ -3,8 +3,16 @@
 import { sql } from "drizzle-orm";
 import { check, index, integer, primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core";
 import type { TransferTerms } from "../../core/policy.ts";
-import type { Attention, Happening, ProviderAnswer, Review, Sending, Status, Submitted } from "../../core/refund.ts";
-import { json } from "./columns.ts";
+import type {
+  Attention,
+  EventFacts,
+  Happening,
+  ProviderAnswer,
+  Sending,
+  Status,
+  Submitted,
+} from "../../core/refund.ts";
+import { cause, json, review } from "./columns.ts";
 
 export const refunds = sqliteTable(
   "refunds",
@@ -27,16 +35,17 @@ export const refunds = sqliteTable(
     version: integer().notNull(),
     expiresAt: integer().notNull(),
     dueAt: integer(),
-    waitingOn: text(),
+    waitingOn: cause(),
     attention: text().$type<Attention>(),
-    review: json<Review>().notNull(),
+    review: review().notNull(),
     sending: json<Sending>().notNull(),
     providerRefundId: text(),
     providerStatus: text(),
     settledDay: text(),
     resolvedBy: text(),
     decisionNote: text(),
-    failureReason: text(),
+    failure: cause("failure_reason"),
+    canceledBecause: cause(),
   },
   (table) => [
     check("refund_amount_is_positive", sql`amount_minor > 0`),
@@ -74,9 +83,10 @@ export const events = sqliteTable(
     type: text().$type<Happening["type"]>().notNull(),
     status: text().$type<Status>().notNull(),
     actor: text(),
-    detail: text(),
+    staffNote: text("detail"),
     answer: json<ProviderAnswer>(),
     movedMinor: integer().notNull(),
+    facts: json<EventFacts>(),
   },
   (table) => [
     primaryKey({ columns: [table.paymentId, table.sequence] }),
@@ -98,9 +108,15 @@ export const usage = sqliteTable(
     spentMinor: integer().notNull(),
     heldMinor: integer().notNull(),
     openRequests: integer().notNull(),
+    newRequests: integer().notNull().default(0),
   },
   (table) => [
     primaryKey({ columns: [table.workspaceId, table.day, table.currency, table.connectionId, table.agentId] }),
   ],
 );
 export const ALL_DAYS = "all";
+
+/** Always empty. A guard that fails inserts a row, which the check refuses, and that undoes its whole batch. */
+export const failedGuards = sqliteTable("failed_guards", { name: text().notNull() }, () => [
+  check("guard_failed", sql`0`),
+]);

@@ -4,7 +4,8 @@ import { currencyProblem } from "../../core/money.ts";
 import { Refused } from "../../core/refusal.ts";
 import { parseAmount } from "../../core/typed-amounts.ts";
 import { logChange } from "../../ledger/audit.ts";
-import { isConflict, type Query } from "../../ledger/ledger.ts";
+import { isGuardFailure } from "../../ledger/guards.ts";
+import type { Query } from "../../ledger/ledger.ts";
 import { advancePolicy } from "../../ledger/policy.ts";
 import type { Services } from "../../services.ts";
 import * as fields from "../fields.ts";
@@ -28,9 +29,9 @@ export async function commitChange(
   const { id: workspaceId, policyVersion } = actor.workspace;
   const logged = logChange({ workspaceId, at: services.now(), actor: actor.email, ...entry });
   await services.ledger
-    .batch([advancePolicy(workspaceId, isUrgent ? null : policyVersion), ...writes, logged])
+    .batch([...advancePolicy(workspaceId, isUrgent ? null : policyVersion), ...writes, logged])
     .catch((error: unknown) => {
-      if (!isConflict(error)) throw error;
+      if (!isGuardFailure(error)) throw error;
       throw new Refused("busy", "Someone else changed the settings at the same moment. Nothing was saved. Try again.");
     });
 }

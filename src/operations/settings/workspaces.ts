@@ -43,7 +43,7 @@ export async function createWorkspace(services: Services, email: string, raw: un
     throw new Refused("forbidden", "Only an owner can make a workspace.");
   const input = parseInput(newWorkspace, raw);
   const chosen = { ...input, timeZone: timeZoneNamed(input.timeZone) };
-  const workspace = { id: randomId("ws"), ...DEFAULTS, ...chosen };
+  const workspace = { id: randomId("ws"), salt: crypto.randomUUID(), ...DEFAULTS, ...chosen };
   const entry = {
     workspaceId: workspace.id,
     at: services.now(),

@@ -1,0 +1,77 @@
+/** The judgement's concerns and nothing else, so that a reviewer who sees none can trust that. */
+
+import type { Child } from "hono/jsx";
+import type { Concern } from "../../core/concerns.ts";
+import { refusalOfApproval } from "../../core/machine/hindrances.ts";
+import { formatMoney } from "../../core/money.ts";
+import type { Review } from "../../operations/review.ts";
+import { Banner } from "../ui/blocks.tsx";
+import { Time } from "../ui/text.tsx";
+import { useVisit } from "../visit.ts";
+
+function wordsOf(concern: Concern, currency: string, base: string): Child {
+  switch (concern.code) {
+    case "already_refunded": {
+      const { oursMinor, outsideMinor, isLikelyDuplicate } = concern;
+      const sentences = [
+        isLikelyDuplicate && "Likely duplicate: another refund of this payment has this very amount.",
+        oursMinor > 0 && `${formatMoney(oursMinor, currency)} of this payment is already refunded or requested.`,
+        outsideMinor > 0 && `${formatMoney(outsideMinor, currency)} of this payment was refunded outside Refundgate.`,
+      ];
+      return sentences.filter(Boolean).join(" ");
+    }
+    case "turned_down":
+      return "A person rejected, canceled or resolved another request on this payment.";
+    case "failed_before":
+      return "Another refund of this payment failed, so staff may have repaid it another way.";
+    case "twin": {
+      const { id, isSameOrder, providerPaymentId, amountMinor, paidAt } = concern.twin;
+      return (
+        <>
+          {isSameOrder ? "Another payment of this order" : "Another payment of this amount by the same customer"} has a
+          refund that is open or paid: <a href={`${base}/payments/${id}`}>{providerPaymentId}</a>,{" "}
+          {formatMoney(amountMinor, concern.twin.currency)} on <Time at={paidAt} />. Refunding both may make the order
+          free.
+        </>
+      );
+    }
+    case "disputed":
+      return "The payment has a dispute or an inquiry, so the customer may get the money back twice.";
+    case "cannot_see":
+      return concern.what === "released_hold"
+        ? "One refund of this payment may only be the released part of a hold. Check the provider's dashboard first."
+        : "The provider does not report what was already refunded of this payment. Check its dashboard first.";
+  }
+}
+
+export function Concerns({ review }: { review: Review }) {
+  const { concerns, refund } = review;
+  const { base } = useVisit();
+  if (concerns.length === 0) return null;
+  return (
+    <section class="highlights">
+      <h2>Look closely</h2>
+      <ul>
+        {concerns.map((concern) => (
+          <li>{wordsOf(concern, refund.currency, base)}</li>
+        ))}
+      </ul>
+    </section>
+  );
+}
+
+/** Why no approval could go through just now. */
+export function Hindrances({ review }: { review: Review }) {
+  const { hindrance, ruling, approvers, votesNeeded, now } = review;
+  return (
+    <>
+      {hindrance && <Banner tone="bad">{refusalOfApproval(review, ruling, hindrance, now).detail}</Banner>}
+      {approvers.length < votesNeeded && (
+        <Banner tone="warn">
+          Too few people can approve this: it needs {votesNeeded}, and {approvers.length} can. An owner can add
+          approvers or raise a ceiling.
+        </Banner>
+      )}
+    </>
+  );
+}

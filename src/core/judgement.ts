@@ -1,0 +1,140 @@
+/** The one judgement of a refund. The request, the approval, the first send, the inbox and the page add no rule to it. */
+import { type Balance, balanceOf } from "./balance.ts";
+import type { Cause, Ruling } from "./causes.ts";
+import { type Concern, concernsOf } from "./concerns.ts";
+import { digestOf } from "./ids.ts";
+import { roomMinor } from "./limits.ts";
+import { sumMinor } from "./money.ts";
+import type { Payment, Twin } from "./payment.ts";
+import { hasRole, type LimitUse, type Member, type Policy, type Rule } from "./policy.ts";
+import {
+  isByRule,
+  isUnsent,
+  mayBePaid,
+  type Refund,
+  type Share,
+  type Sibling,
+  statusAt,
+  takesFromPayment,
+} from "./refund.ts";
+
+export interface Case {
+  /** Null while it is only being requested. */
+  refund: Refund | null;
+  payment: Payment;
+  /** The payment's other refunds, oldest first. */
+  siblings: Sibling[];
+  twins: Twin[];
+  policy: Pick<Policy, "workspace" | "members" | "limits" | "hasLimit">;
+}
+
+/** Why the refund can be neither approved nor sent as things stand. */
+export type Hindrance =
+  | Extract<Cause, { code: "not_refundable" | "too_little_left" }>
+  | { code: "refused_by_rule" }
+  | { code: "no_room"; limit: LimitUse };
+
+export interface Judgement {
+  /** With this refund counted. */
+  balance: Balance;
+  ruling: Ruling;
+  concerns: Concern[];
+  /** Who may approve. */
+  approvers: string[];
+  votesNeeded: number;
+  /** The votes given so far that still count. */
+  votes: string[];
+  /** Binds an approval to what the reviewer saw. */
+  digest: string;
+  hindrance: Hindrance | null;
+}
+
+function tierOf(rule: Rule | undefined, totalMinor: number): Ruling {
+  const { byRuleUpToMinor = null, twoApproversAboveMinor = null, refuseAboveMinor = null } = rule ?? {};
+  if (refuseAboveMinor !== null && totalMinor > refuseAboveMinor)
+    return { tier: "refused", thresholdMinor: refuseAboveMinor };
+  if (twoApproversAboveMinor !== null && totalMinor > twoApproversAboveMinor)
+    return { tier: "two_approvers", thresholdMinor: twoApproversAboveMinor };
+  if (byRuleUpToMinor === null) return { tier: "one_approver" };
+  return { tier: totalMinor > byRuleUpToMinor ? "one_approver" : "by_rule", thresholdMinor: byRuleUpToMinor };
+}
+
+function rulingOf({ refund, payment, policy }: Case, totalMinor: number, concerns: readonly Concern[]): Ruling {
+  const ruling = tierOf(policy.workspace.rules[payment.currency], totalMinor);
+  if (ruling.tier !== "by_rule") return ruling;
+  if (concerns.length > 0) return { tier: "one_approver", because: "concern" };
+  if (!policy.hasLimit) return { tier: "one_approver", because: "no_limit" };
+  // A request that waits for a person stays with a person.
+  if (refund?.status === "awaiting_approval")
+    return { tier: "one_approver", because: refund.review.returnedBecause ? "returned" : undefined };
+  return ruling;
+}
+
+function approversOf(members: readonly Member[], currency: string, totalMinor: number): string[] {
+  const isWithinCeiling = ({ ceilings }: Member): boolean =>
+    Object.keys(ceilings).length === 0 || totalMinor <= (ceilings[currency] ?? 0);
+  return members
+    .filter((member) => hasRole(member.role, "approver") && isWithinCeiling(member))
+    .map(({ email }) => email);
+}
+
+/**
+ * At its send a refund ignores later requests, so that of two that race exactly one goes. Money that has already left
+ * is ignored only by a rule's approval, and only if a person who saw both let it go.
+ */
+function bearsOn(refund: Refund | null): (other: Sibling) => boolean {
+  if (refund?.status !== "approved") return () => true;
+  return (other) => {
+    const isEarlier = other.createdAt === refund.createdAt ? other.id < refund.id : other.createdAt < refund.createdAt;
+    return isEarlier || (mayBePaid(other.status) && (other.isByRule || !isByRule(refund)));
+  };
+}
+
+function hindranceOf(subject: Case, amountMinor: number, ruling: Ruling, now: number): Hindrance | null {
+  const { refund, payment, siblings, policy } = subject;
+  if (payment.obstacle !== null) return { code: "not_refundable", obstacle: payment.obstacle };
+
+  // An approved refund already holds its share of the payment and the limits, so only money that left can take it.
+  const isApproved = refund?.status === "approved";
+  const rivals = isApproved ? siblings.filter(({ status }) => !isUnsent(status)) : siblings;
+  const remainingMinor = Math.max(0, balanceOf(payment, rivals, now).remainingMinor);
+  if (remainingMinor === 0 || remainingMinor < amountMinor) return { code: "too_little_left", remainingMinor };
+  if (ruling.tier === "refused") return { code: "refused_by_rule" };
+  const limit = isApproved ? undefined : policy.limits.find((candidate) => roomMinor(candidate) < amountMinor);
+  return limit ? { code: "no_room", limit } : null;
+}
+
+/** The expiry tells one round of review from the next. */
+function digestFor(refund: Refund, concerns: readonly Concern[]): string {
+  const { id, paymentId, amountMinor, currency, submitted, transferTerms, expiresAt } = refund;
+  const facts = concerns.flatMap(({ keys }) => keys).sort();
+  return digestOf(id, paymentId, amountMinor, currency, submitted.reason, transferTerms, expiresAt, facts);
+}
+
+export function judge(subject: Case, amountMinor: number, now: number): Judgement {
+  const { refund, payment, siblings, twins, policy } = subject;
+  const own: Share = refund ?? { id: "", status: "approved", amountMinor, expiresAt: now, providerRefundId: null };
+  const balance = balanceOf(payment, [...siblings, own], now);
+  const counts = bearsOn(refund);
+  const concerns = concernsOf({ payment, siblings, twins, outside: balance.outside, counts }, amountMinor, now);
+
+  // Tiers and ceilings judge the payment's running total, so splitting a refund gains nothing.
+  const others = siblings.filter((other) => counts(other) && takesFromPayment(statusAt(other, now)));
+  const totalMinor = amountMinor + sumMinor(others) + sumMinor(balance.outside);
+  const ruling = rulingOf(subject, totalMinor, concerns);
+  const approvers = approversOf(policy.members, payment.currency, totalMinor);
+
+  const digest = refund ? digestFor(refund, concerns) : "";
+  // A vote lapses when the facts change, or when its giver could no longer give it.
+  const votes = refund?.review.votedOn === digest ? refund.review.votes.filter((by) => approvers.includes(by)) : [];
+  return {
+    balance,
+    ruling,
+    concerns,
+    approvers,
+    votesNeeded: ruling.tier === "two_approvers" ? 2 : 1,
+    votes,
+    digest,
+    hindrance: hindranceOf(subject, amountMinor, ruling, now),
+  };
+}
