@@ -81,3 +81,14 @@ test("switches are checked, and change replies", async () => {
   await call("/_sandbox/switches", { errorShape: "code_message" });
   expect((await refund(101)).code_message).toBe("AI1801");
 });
+
+test("the refunded total shows a refund whose reply was lost, once the lookups have caught up", async () => {
+  const { call, refund, clock, transactionId } = setUp();
+  const total = async () => (await call(`/payments/${transactionId}`)).amount_refunded;
+  await call("/_sandbox/switches", { lookupLagMs: 5000 });
+  await call("/_sandbox/faults", { paymentId: transactionId, faults: ["reply_lost"] });
+  await expect(refund(25)).rejects.toThrow(ConnectionDropped);
+  expect(await total()).toBe(0);
+  clock.now += 5000;
+  expect(await total()).toBe(25);
+});

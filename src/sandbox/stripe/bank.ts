@@ -1,4 +1,6 @@
+import { checkMethod, needsInstructions } from "./methods.ts";
 import {
+  countedRelease,
   type EventRecord,
   type LaterChange,
   type Metadata,
@@ -7,6 +9,7 @@ import {
   type RefundOrder,
   type RefundRecord,
   type RefundStatus,
+  type ReleaseStyle,
   type Scope,
 } from "./records.ts";
 import { Refusal } from "./replies.ts";
@@ -26,6 +29,11 @@ export type NewPayment = {
   destination?: string;
   applicationFee?: number;
   paymentMethod?: string;
+  /** A type of `payment_method_details`, such as `oxxo` or `us_bank_account`. `stripe_account` is a seller's share. */
+  method?: string;
+  /** A saved Customer, whose address the charge does not show. */
+  customer?: { email?: string };
+  releaseStyle?: ReleaseStyle;
 };
 
 /** The status a refund starts in, and the one it takes later. */
@@ -37,6 +45,7 @@ const COURSE_BY_CARD: Record<string, Course> = {
 };
 const AMOUNT_STEP: Record<string, number> = { isk: 100, bhd: 10, jod: 10, kwd: 10, omr: 10, tnd: 10 };
 
+const isOnHold = (payment: PaymentRecord): boolean => !payment.failed && !payment.canceled && payment.captured === 0;
 const refusal = (code: string, message: string): Refusal => new Refusal(400, { code, message });
 
 /** What may happen to payments and refunds, and the events that follow. */
@@ -60,7 +69,7 @@ export class Bank {
     }
     const payment: PaymentRecord = {
       id: this.store.newId("pi"),
-      chargeId: this.store.newId("ch"),
+      chargeId: this.store.newId(/^(card|interac)/.test(input.method ?? "card") ? "ch" : "py"),
       scope,
       created: Math.floor((input.created ?? this.store.now()) / 1000),
       amount: input.amount,
@@ -74,20 +83,34 @@ export class Bank {
       email: input.email,
       destination: input.destination,
       applicationFee: input.applicationFee,
+      method: input.method,
+      customer: input.customer && { id: this.store.newId("cus"), ...input.customer },
+      sourceTransfer: input.method === "stripe_account" ? this.store.newId("tr") : undefined,
+      releaseStyle: input.releaseStyle,
     };
     this.store.commit({ kind: "payment", payment });
     if (!payment.failed) this.#emit("charge.succeeded", payment, { created: payment.created });
+    this.#listRelease(payment, payment.created);
     return payment;
   }
 
   capture(held: PaymentRecord, amount = held.amount): PaymentRecord {
-    if (held.failed || held.captured > 0) {
+    if (!isOnHold(held)) {
       throw refusal("payment_intent_unexpected_state", "Only a payment in requires_capture can be captured.");
     }
     if (amount > held.amount) throw refusal("amount_too_large", "The amount to capture is more than is on hold.");
-    const payment = { ...held, captured: amount };
+    const payment = { ...held, captured: amount, capturedAt: this.store.seconds() };
     this.store.commit({ kind: "payment", payment });
     this.#emit("charge.captured", payment);
+    this.#listRelease(payment, payment.capturedAt);
+    return payment;
+  }
+
+  cancel(held: PaymentRecord, why: NonNullable<PaymentRecord["canceled"]>): PaymentRecord {
+    if (!isOnHold(held)) throw refusal("payment_intent_unexpected_state", "Only a payment on hold can be canceled.");
+    const payment = { ...held, canceled: why };
+    this.store.commit({ kind: "payment", payment });
+    this.#listRelease(payment, this.store.seconds());
     return payment;
   }
 
@@ -102,7 +125,9 @@ export class Bank {
   refund(order: RefundOrder, course?: Course): RefundRecord {
     const payment = this.store.payment(order.paymentId);
     const amount = this.#allowedAmount(payment, order.amount);
-    const [status, later] = course ?? COURSE_BY_CARD[payment.paymentMethod] ?? ["succeeded"];
+    checkMethod(payment, order, this.store.seconds());
+    const usual: Course = needsInstructions(payment) ? ["requires_action"] : ["succeeded"];
+    const [status, later] = course ?? COURSE_BY_CARD[payment.paymentMethod] ?? usual;
     const refund: RefundRecord = {
       id: this.store.newId("re"),
       paymentId: payment.id,
@@ -111,6 +136,7 @@ export class Bank {
       status,
       metadata: order.metadata,
       reason: order.reason,
+      instructionsEmail: order.instructionsEmail,
       balanceTransaction: this.store.newId("txn"),
       transferReversal: order.reverseTransfer && payment.destination ? this.store.newId("trr") : undefined,
       failure: this.#failure(status),
@@ -162,9 +188,28 @@ export class Bank {
     }
   }
 
+  #listRelease(payment: PaymentRecord, created: number): void {
+    const amount = countedRelease(payment);
+    if (amount === 0 || payment.releaseStyle !== "listed") return;
+    const refund: RefundRecord = {
+      id: this.store.newId("re"),
+      paymentId: payment.id,
+      created,
+      amount,
+      status: "succeeded",
+      metadata: {},
+      reason: payment.canceled === "expired" ? "expired_uncaptured_charge" : undefined,
+      balanceTransaction: this.store.newId("txn"),
+      isRelease: true,
+    };
+    this.store.commit({ kind: "refund", refund });
+    this.#emit("refund.created", payment, { refund, created });
+  }
+
   #allowedAmount(payment: PaymentRecord, asked?: number): number {
     const charge = `Charge ${payment.chargeId}`;
     if (payment.failed) throw refusal("charge_not_refundable", `${charge} failed, so there is nothing to refund.`);
+    if (payment.canceled) throw refusal("payment_intent_unexpected_state", `${charge} was canceled.`);
     if (payment.captured === 0) {
       throw refusal("payment_intent_unexpected_state", `${charge} is not captured. Cancel the payment instead.`);
     }

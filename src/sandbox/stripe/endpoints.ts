@@ -67,7 +67,7 @@ function listReply(
   { store, params, path }: ApiCall,
   timelines: (Timeline | undefined)[],
   view: (id: string, expand: string[]) => object,
-  earliest = 0,
+  { earliest = 0, latest = Infinity } = {},
 ): Reply {
   const cursor = (name: string): Position | undefined => {
     const id = params.text(name);
@@ -78,7 +78,7 @@ function listReply(
     params.integer(`created${suffix}`, Number.MIN_SAFE_INTEGER) ?? otherwise;
   const { ids, hasMore } = pageOf(timelines, {
     from: Math.max(earliest, created("", 0), created("[gte]", 0), created("[gt]", -1) + 1),
-    to: Math.min(created("", Infinity), created("[lte]", Infinity), created("[lt]", Infinity) - 1),
+    to: Math.min(latest, created("", Infinity), created("[lte]", Infinity), created("[lt]", Infinity) - 1),
     limit: params.integer("limit", 1, 100) ?? 10,
     after: cursor("starting_after"),
     before: cursor("ending_before"),
@@ -125,6 +125,7 @@ function createRefund(call: ApiCall): Reply {
     reason: params.oneOf("reason", ["duplicate", "fraudulent", "requested_by_customer"]),
     metadata: params.metadata(),
     reverseTransfer: params.flag("reverse_transfer"),
+    instructionsEmail: params.text("instructions_email"),
     idempotencyKey: call.idempotencyKey,
     paymentId: (namedPayment(call) ?? missing("payment_intent")).id,
   };
@@ -148,7 +149,14 @@ function listRefunds(call: ApiCall): Reply {
   const { store } = call;
   const payment = namedPayment(call);
   const timeline = payment ? store.refundTimeline(payment) : store.timeline(call.scope, "refunds");
-  return listReply(call, [timeline], (id, expand) => refundView(store, store.refund(id), expand));
+  const view = (id: string, expand: string[]): object => refundView(store, store.refund(id), expand);
+  return listReply(call, [timeline], view, { latest: store.shownUntil("refundList") });
+}
+
+function listDisputes(call: ApiCall): Reply {
+  const payment = namedPayment(call) ?? missing("charge");
+  const isShown = payment.dispute && payment.dispute.created <= call.store.shownUntil("disputeList");
+  return ok(listObject(call.path, isShown ? disputeObjects(payment) : []));
 }
 
 function listCharges(call: ApiCall): Reply {
@@ -165,7 +173,7 @@ function listEvents(call: ApiCall): Reply {
   const types = EVENT_TYPES.filter((type) => wanted.length === 0 || wanted.includes(type));
   const timelines = types.map((type) => store.timeline(call.scope, type));
   const view = (id: string): object => eventObject(store.events.get(id) as EventRecord);
-  return listReply(call, timelines, view, store.seconds() - EVENT_HISTORY_SECONDS);
+  return listReply(call, timelines, view, { earliest: store.seconds() - EVENT_HISTORY_SECONDS });
 }
 
 const PAGING = ["created", "limit", "starting_after", "ending_before"];
@@ -187,6 +195,10 @@ export const ENDPOINTS: Record<string, Endpoint> = {
     run: createPaymentIntent,
   },
   "POST /v1/payment_intents/:id/capture": { params: ["amount_to_capture"], run: capturePaymentIntent },
+  "POST /v1/payment_intents/:id/cancel": {
+    params: [],
+    run: (call) => intentReply(call, call.bank.cancel(findPayment(call, "payment_intent"), "requested")),
+  },
   "GET /v1/payment_intents/:id": { params: [], run: (call) => intentReply(call, findPayment(call, "payment_intent")) },
   "GET /v1/charges": { params: PAGING, run: listCharges },
   "GET /v1/charges/:id": {
@@ -205,9 +217,6 @@ export const ENDPOINTS: Record<string, Endpoint> = {
   "GET /v1/refunds/:id": { params: [], run: (call) => refundReply(call, findRefund(call)) },
   "POST /v1/refunds/:id": { params: ["metadata"], needs: "canRefund", run: updateRefund },
   "POST /v1/refunds/:id/cancel": { params: [], needs: "canRefund", run: cancelRefund },
-  "GET /v1/disputes": {
-    params: ["limit", ...PAYMENT],
-    run: (call) => ok(listObject(call.path, disputeObjects(namedPayment(call) ?? missing("charge")))),
-  },
+  "GET /v1/disputes": { params: ["limit", ...PAYMENT], run: listDisputes },
   "GET /v1/events": { params: [...PAGING, "type", "types"], run: listEvents },
 };

@@ -1,4 +1,4 @@
-import { chargeObject, listObject, paymentIntentObject, refundObject } from "./objects.ts";
+import { captureTransaction, chargeObject, listObject, paymentIntentObject, refundObject } from "./objects.ts";
 import type { PaymentRecord, RefundRecord } from "./records.ts";
 import type { Store } from "./store.ts";
 import { pageOf } from "./timeline.ts";
@@ -14,7 +14,8 @@ export function below(paths: string[], field: string): string[] | undefined {
 export function chargeView(store: Store, payment: PaymentRecord, paths: string[]): object {
   const intent = below(paths, "payment_intent");
   return {
-    ...chargeObject(payment, store.amountRefunded(payment)),
+    ...chargeObject(payment, store.shownAmountRefunded(payment)),
+    ...(below(paths, "balance_transaction") && { balance_transaction: captureTransaction(payment) }),
     ...(intent && { payment_intent: paymentIntentView(store, payment, intent) }),
     ...(below(paths, "refunds") && { refunds: latestRefunds(store, payment) }),
   };
@@ -37,7 +38,11 @@ export function refundView(store: Store, refund: RefundRecord, paths: string[]):
 }
 
 function latestRefunds(store: Store, payment: PaymentRecord): object {
-  const { ids, hasMore } = pageOf([store.refundTimeline(payment)], { from: 0, to: Infinity, limit: 10 });
+  const { ids, hasMore } = pageOf([store.refundTimeline(payment)], {
+    from: 0,
+    to: store.shownUntil("refundList"),
+    limit: 10,
+  });
   const refunds = ids.map((id) => refundObject(store.refund(id), payment));
   return listObject(`/v1/charges/${payment.chargeId}/refunds`, refunds, hasMore);
 }

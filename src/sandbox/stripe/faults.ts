@@ -22,6 +22,10 @@ export const STRIPE_FAULTS = [
   "requires_action",
   "pending_forever",
   "fails_at_once",
+  "refused_no_code",
+  "refused_unlisted_code",
+  "refused_unsaved",
+  "refused_after_commit",
 ] as const;
 export type StripeFault = (typeof STRIPE_FAULTS)[number];
 
@@ -53,6 +57,13 @@ function awaitApproval({ store }: Bank, order: RefundOrder): Reply {
   return errorReply(400, { code: "approval_required", message: "This refund waits for a reviewer's approval." });
 }
 
+const UNCODED_REFUSAL = errorReply(400, { message: "The transfer for this charge cannot be reversed." });
+
+function refuseAfterRefunding(bank: Bank, order: RefundOrder): Reply {
+  bank.refund(order);
+  return UNCODED_REFUSAL;
+}
+
 const EFFECTS: Record<StripeFault, FaultEffect> = {
   request_lost: { instead: "dropped" },
   rate_limited: { instead: RATE_LIMITED },
@@ -68,6 +79,12 @@ const EFFECTS: Record<StripeFault, FaultEffect> = {
   balance_insufficient: {
     run: () => errorReply(400, { code: "balance_insufficient", message: "The balance does not cover this refund." }),
   },
+  refused_no_code: { run: () => UNCODED_REFUSAL },
+  refused_unlisted_code: {
+    run: () => errorReply(400, { code: "transfers_not_allowed", message: "This account cannot move funds now." }),
+  },
+  refused_unsaved: { instead: UNCODED_REFUSAL },
+  refused_after_commit: { run: refuseAfterRefunding },
   approval_required: { run: awaitApproval },
   pending: { course: ["pending", "succeeded"] },
   fails_later: { course: ["succeeded", "failed"] },

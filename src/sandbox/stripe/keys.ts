@@ -1,7 +1,7 @@
 import type { Scope } from "./records.ts";
 import { Refusal } from "./replies.ts";
 
-export type KeyOptions = { canReadAccount?: boolean; canRefund?: boolean };
+export type KeyOptions = { canReadAccount?: boolean; canRefund?: boolean; canReadBalance?: boolean };
 export type Caller = Required<KeyOptions> & { scope: Scope };
 
 /** API keys, and the accounts that each may act for. */
@@ -9,10 +9,16 @@ export class Keys {
   readonly #callers = new Map<string, Caller>();
   readonly #connections = new Set<string>();
 
-  add(key: string, account: string, { canReadAccount = true, canRefund = true }: KeyOptions = {}): void {
+  add(key: string, account: string, options: KeyOptions = {}): void {
     const mode = /^[a-z]+_(test|live)_/.exec(key)?.[1];
     if (!mode) throw new Error("A Stripe key shows its mode in its prefix, as in sk_test_ or rk_live_.");
-    this.#callers.set(key, { scope: { account, livemode: mode === "live" }, canReadAccount, canRefund });
+    const { canReadAccount = true, canRefund = true, canReadBalance = true } = options;
+    this.#callers.set(key, {
+      scope: { account, livemode: mode === "live" },
+      canReadAccount,
+      canRefund,
+      canReadBalance,
+    });
   }
 
   revoke(key: string): void {

@@ -1,5 +1,6 @@
 import type Stripe from "stripe";
-import type { EventRecord, PaymentRecord, RefundRecord } from "./records.ts";
+import { methodOf } from "./methods.ts";
+import { countedRelease, type EventRecord, type PaymentRecord, type RefundRecord } from "./records.ts";
 
 // The JSON that Stripe sends, checked against the SDK's types.
 
@@ -26,6 +27,7 @@ export function refundObject(refund: RefundRecord, payment: PaymentRecord): Refu
     metadata: { ...refund.metadata },
     reason: refund.reason ?? null,
     receipt_number: null,
+    instructions_email: refund.instructionsEmail,
     transfer_reversal: refund.transferReversal ?? null,
     source_transfer_reversal: null,
     failure_reason: refund.failure?.reason,
@@ -50,7 +52,7 @@ function sharedFields(payment: PaymentRecord) {
     currency: payment.currency,
     created: payment.created,
     livemode: payment.scope.livemode,
-    customer: null,
+    customer: payment.customer?.id ?? null,
     description: null,
     metadata: payment.metadata,
     payment_method: payment.paymentMethod,
@@ -60,29 +62,46 @@ function sharedFields(payment: PaymentRecord) {
   };
 }
 
+/** Made at the capture. Where the release counts as a refund, the whole hold is booked and the release set against it. */
+export function captureTransaction(payment: PaymentRecord): Partial<Stripe.BalanceTransaction> | null {
+  if (payment.captured === 0) return null;
+  return {
+    id: payment.chargeId.replace(/^\w\w_/, "txn_"),
+    object: "balance_transaction",
+    amount: payment.captured + countedRelease(payment),
+    currency: payment.currency,
+    created: payment.capturedAt ?? payment.created,
+  };
+}
+
 export function chargeObject(payment: PaymentRecord, amountRefunded: number): Partial<Stripe.Charge> {
   const { destination } = payment;
+  const shownAsRefunded = amountRefunded + countedRelease(payment);
   return {
     id: payment.chargeId,
     object: "charge",
     ...sharedFields(payment),
     amount_captured: payment.captured,
-    amount_refunded: amountRefunded,
+    amount_refunded: shownAsRefunded,
+    balance_transaction: captureTransaction(payment)?.id ?? null,
     billing_details: { address: NO_ADDRESS, email: null, name: null, phone: null, tax_id: null },
     captured: payment.captured > 0,
     disputed: payment.dispute !== undefined,
     failure_code: payment.failed ? "card_declined" : null,
     paid: !payment.failed,
     payment_intent: payment.id,
-    refunded: payment.captured > 0 && amountRefunded >= payment.captured,
+    payment_method_details: { type: methodOf(payment) },
+    refunded: shownAsRefunded > 0 && amountRefunded >= payment.captured,
+    source_transfer: payment.sourceTransfer ?? null,
     status: payment.failed ? "failed" : "succeeded",
-    transfer: destination && payment.captured > 0 ? payment.chargeId.replace("ch_", "tr_") : undefined,
+    transfer: destination && payment.captured > 0 ? payment.chargeId.replace(/^\w\w_/, "tr_") : undefined,
     transfer_data: destination ? { amount: null, destination } : null,
   };
 }
 
 export function paymentIntentObject(payment: PaymentRecord): Partial<Stripe.PaymentIntent> {
-  const authorisedStatus = payment.captured > 0 ? "succeeded" : "requires_capture";
+  const heldStatus = payment.canceled ? "canceled" : "requires_capture";
+  const authorisedStatus = payment.captured > 0 ? "succeeded" : heldStatus;
   const status = payment.failed ? "requires_payment_method" : authorisedStatus;
   return {
     id: payment.id,
@@ -90,6 +109,7 @@ export function paymentIntentObject(payment: PaymentRecord): Partial<Stripe.Paym
     ...sharedFields(payment),
     amount_capturable: status === "requires_capture" ? payment.amount : 0,
     amount_received: payment.captured,
+    cancellation_reason: payment.canceled === "expired" ? "automatic" : null,
     capture_method: payment.manualCapture ? "manual" : "automatic",
     latest_charge: payment.chargeId,
     status,

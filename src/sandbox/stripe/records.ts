@@ -12,6 +12,12 @@ export type Metadata = Record<string, string>;
 export type RefundStatus = "pending" | "requires_action" | "succeeded" | "failed" | "canceled";
 export const moneyCameBack = (status: RefundStatus): boolean => status === "failed" || status === "canceled";
 
+/**
+ * How the part of a hold that is not captured shows. Before API version 2025-03-31 it is a Refund, counted in
+ * `amount_refunded`. Whether a later version lists that Refund is not documented, so both are offered.
+ */
+export type ReleaseStyle = "none" | "listed" | "unlisted";
+
 /** A PaymentIntent and its one Charge. `created` is in seconds, as in every record. */
 export type PaymentRecord = {
   id: string;
@@ -30,7 +36,20 @@ export type PaymentRecord = {
   destination?: string;
   applicationFee?: number;
   dispute?: { id: string; created: number; refundable: boolean };
+  /** The type of `payment_method_details`, if it is not a card. */
+  method?: string;
+  customer?: { id: string; email?: string };
+  sourceTransfer?: string;
+  releaseStyle?: ReleaseStyle;
+  /** When a hold was captured, if that was after `created`. */
+  capturedAt?: number;
+  canceled?: "requested" | "expired";
 };
+
+/** The part of a hold that was let go, if it counts as refunded. */
+export function countedRelease({ amount, captured, canceled, releaseStyle = "none" }: PaymentRecord): number {
+  return releaseStyle !== "none" && (captured > 0 || canceled) ? amount - captured : 0;
+}
 
 /** A refund that has been asked for. Without an amount it takes all that remains. */
 export type RefundOrder = {
@@ -39,6 +58,7 @@ export type RefundOrder = {
   reason?: Stripe.Refund.Reason;
   metadata: Metadata;
   reverseTransfer?: boolean;
+  instructionsEmail?: string;
   idempotencyKey?: string;
 };
 
@@ -52,6 +72,9 @@ export type RefundRecord = {
   balanceTransaction: string;
   reason?: Stripe.Refund.Reason;
   transferReversal?: string;
+  instructionsEmail?: string;
+  /** The released part of a hold, which moves no money. */
+  isRelease?: boolean;
   failure?: { reason: string; balanceTransaction: string };
 };
 

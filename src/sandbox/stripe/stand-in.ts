@@ -8,7 +8,7 @@ import { type RefundObject, refundObject } from "./objects.ts";
 import { Params } from "./params.ts";
 import { type RefundRecord, type RefundStatus, scopeName } from "./records.ts";
 import { ConnectionDropped, errorReply, ok, RATE_LIMITED, Refusal, type Reply, SERVER_ERROR } from "./replies.ts";
-import { Store, type StoreOptions } from "./store.ts";
+import { type Lags, Store, type StoreOptions } from "./store.ts";
 import { type Deliver, WEBHOOK_MODES, type WebhookMode, Webhooks } from "./webhooks.ts";
 
 export { STRIPE_FAULTS, type StripeFault } from "./faults.ts";
@@ -67,6 +67,11 @@ export class StripeStandIn {
     this.#bank.laterMs = milliseconds;
   }
 
+  /** Set a member to make one part of Stripe's answers trail the others. */
+  get lags(): Lags {
+    return this.#store.lags;
+  }
+
   get webhookMode(): WebhookMode {
     return this.#webhooks.mode;
   }
@@ -112,6 +117,15 @@ export class StripeStandIn {
     return { paymentIntentId: payment.id, chargeId: payment.chargeId };
   }
 
+  /** Captures a hold, which is a payment made with `captured: 0`. */
+  capture(paymentId: string, amount?: number): void {
+    this.#bank.capture(this.#store.payment(paymentId), amount);
+  }
+
+  cancelHold(paymentId: string, why: "requested" | "expired" = "requested"): void {
+    this.#bank.cancel(this.#store.payment(paymentId), why);
+  }
+
   /** Replaces the payment's script. Each refund POST uses up one fault, even when it is a replay. */
   scriptFaults(paymentId: string, faults: readonly StripeFault[]): void {
     scriptFaults(this.#store, paymentId, faults);
@@ -146,11 +160,11 @@ export class StripeStandIn {
     if (approve) for (const order of orders) this.#bank.refundIfAllowed(order);
   }
 
-  /** Oldest first. */
+  /** Oldest first, whatever the lags, and without the release of a hold. */
   refundsOf(paymentId: string): RefundObject[] {
     this.#bank.applyDueChanges();
     const ids = this.#store.refundTimeline(this.#store.payment(paymentId))?.ids() ?? [];
-    return ids.map((id) => this.#show(this.#store.refund(id)));
+    return ids.map((id) => this.#store.refund(id)).flatMap((refund) => (refund.isRelease ? [] : this.#show(refund)));
   }
 
   #show(refund: RefundRecord): RefundObject {
@@ -203,6 +217,9 @@ export class StripeStandIn {
       return this.#failingReads.outcome;
     }
     const params = new Params(`${request.query}&${request.body}`);
+    if (!caller.canReadBalance && params.list("expand").some((field) => field.endsWith("balance_transaction"))) {
+      return errorReply(403, { message: "This key lacks the permission to read balance transactions." });
+    }
     const call: ApiCall = { ...caller, bank: this.#bank, store: this.#store, path, id, params, idempotencyKey };
     if (route === CREATE_REFUND) {
       const payment = visiblePayment(call, params.text("charge") ?? params.text("payment_intent") ?? "");

@@ -24,11 +24,17 @@ export type StoreOptions = {
   restore?: Iterable<JournalEntry>;
 };
 
-const heldBy = (refund?: RefundRecord): number => (refund && !moneyCameBack(refund.status) ? refund.amount : 0);
+/** How many milliseconds a new refund or dispute takes to show in each place, to within a second. */
+export type Lags = { refundList: number; amountRefunded: number; disputeList: number };
+
+const heldBy = (refund?: RefundRecord): number =>
+  refund && !refund.isRelease && !moneyCameBack(refund.status) ? refund.amount : 0;
 
 /** All lasting state. It changes only through journal entries, so replaying them restores it exactly. */
 export class Store {
   readonly now: () => number;
+  /** A switch, so not in the journal. */
+  readonly lags: Lags = { refundList: 0, amountRefunded: 0, disputeList: 0 };
   /** By PaymentIntent id and by Charge id. */
   readonly payments = new Map<string, PaymentRecord>();
   readonly refunds = new Map<string, RefundRecord>();
@@ -81,6 +87,18 @@ export class Store {
 
   amountRefunded(payment: PaymentRecord): number {
     return this.#refunded.get(payment.id) ?? 0;
+  }
+
+  /** The last second whose objects have reached that place. */
+  shownUntil(place: keyof Lags): number {
+    return this.lags[place] > 0 ? Math.floor((this.now() - this.lags[place]) / 1000) : Infinity;
+  }
+
+  shownAmountRefunded(payment: PaymentRecord): number {
+    const until = this.shownUntil("amountRefunded");
+    if (until === Infinity) return this.amountRefunded(payment);
+    const refunds = (this.refundTimeline(payment)?.ids() ?? []).map((id) => this.refund(id));
+    return refunds.reduce((sum, refund) => sum + (refund.created <= until ? heldBy(refund) : 0), 0);
   }
 
   timeline(scope: Scope, list: "charges" | "refunds" | EventRecord["type"]): Timeline | undefined {
