@@ -50,6 +50,7 @@ describe.each(Object.entries(SUBJECTS))("%s", (_name, subject) => {
     currency: "mxn",
     submitted: {},
     transferTerms: null,
+    sending: {},
   });
 
   beforeEach(async () => {

@@ -1,5 +1,7 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
 import Stripe from "stripe";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { ProviderProblem } from "../../src/providers/provider.ts";
 import { stripe } from "../../src/providers/stripe/kind.ts";
 import { StripeStandIn } from "../../src/sandbox/stripe/stand-in.ts";
@@ -7,7 +9,7 @@ import { Settings } from "../../src/settings.ts";
 
 const KEY = "rk_test_SampleKeyWXYZ";
 const CONNECTION = { mode: "test", accountId: "acct_1", platformAccountId: null, orderIdKey: "order_id" };
-const REFUND = { id: "rf_1", amountMinor: 500, submitted: { reason: null }, transferTerms: null };
+const REFUND = { id: "rf_1", amountMinor: 500, submitted: { reason: null }, transferTerms: null, sending: {} };
 const PAYMENT = { chargeId: "ch_1", providerPaymentId: "pi_1" };
 const RANGE = { from: 0, to: 1000, cursor: null };
 const REPLAYED = { "Idempotent-Replayed": "true" };
@@ -30,7 +32,7 @@ const cutOff = () =>
   );
 
 const open = (fetch, connection = {}) =>
-  stripe.open({ ...CONNECTION, ...connection }, KEY, { settings: new Settings({}), fetch });
+  stripe.open({ ...CONNECTION, ...connection }, KEY, { settings: new Settings({}), fetch, now: Date.now });
 
 /** Gives the answers in order, and the last one from then on. */
 function canned(answers, connection = {}) {
@@ -66,7 +68,7 @@ const UNREADABLE = [
 
 const ANSWERS = [
   ["200 with the refund", json(200, MADE), "created"],
-  ["400 more than remains, no code", error(400, undefined, { param: "amount" }), "refused"],
+  ["400 more than remains, no code", error(400, undefined, { param: "amount" }), "refused", true],
   ["400 more than remains, amount_too_large", error(400, "amount_too_large", { param: "amount" }), "refused"],
   ...coded(400, ["charge_already_refunded", "amount_too_large", "amount_too_small", "balance_insufficient"], "refused"),
   ...coded(
@@ -90,8 +92,11 @@ const ANSWERS = [
   ["409 as idempotency_error", error(409, "idempotency_key_in_use", { type: "idempotency_error" }), "unknown"],
   ["402 card_error", error(402, "card_declined", { type: "card_error" }), "unknown"],
   ...coded(402, ["balance_insufficient"], "unknown"),
-  ...coded(400, ["unfamiliar"], "unknown"),
-  ...[400, 404, 418, 424].flatMap((status) => coded(status, [undefined], "unknown")),
+  ...coded(400, ["unfamiliar", undefined, null], "refused").map((row) => [...row, true]),
+  ...coded(400, ["idempotency_key_in_use"], "unknown"),
+  ...["api_error", "card_error", undefined].map((type) => [`400 ${type}`, error(400, undefined, { type }), "unknown"]),
+  ["307 with an error as its body", error(307, "approval_required"), "unknown"],
+  ...[404, 418, 424].flatMap((status) => coded(status, [undefined], "unknown")),
   ...[500, 502, 503, 504].map((status) => [`${status}`, error(status, undefined, { type: "api_error" }), "unknown"]),
   ["replayed 500", error(500, undefined, {}, REPLAYED), "unknown"],
   ["500 that asks for a retry", error(500, undefined, {}, { "Stripe-Should-Retry": "true" }), "unknown"],
@@ -102,10 +107,11 @@ const ANSWERS = [
 ];
 
 describe("sending a refund", () => {
-  test.each(ANSWERS)("%s", async (_label, answer, outcome) => {
+  test.each(ANSWERS)("%s", async (_label, answer, outcome, needsLookup) => {
     const { provider, requests } = canned([answer]);
     const result = await provider.send(REFUND, PAYMENT);
     expect(result.outcome).toBe(outcome);
+    expect(result.needsLookup).toBe(needsLookup);
     expect(result.replayed).toBe(outcome === "refused" ? false : undefined);
     expect(requests).toHaveLength(1);
     expect(JSON.stringify(result)).not.toContain("WXYZ");
@@ -255,4 +261,37 @@ test.each(["paymentIntentId", "chargeId"])("the oldest of 250 refunds is found b
   expect(refunds.at(-1).id).toBe(sent.refund.id);
   expect(refundedMinor).toBe(749);
   expect(standIn.counts["GET /v1/refunds"]).toBe(3);
+});
+
+test.each([
+  ["refused_no_code", true, []],
+  ["refused_unlisted_code", true, []],
+  ["refused_after_commit", true, [500]],
+  ["refused_unsaved", false, [500]],
+])("%s needs a lookup, and its repeat is marked as replayed: %s", async (fault, isSaved, made) => {
+  const standIn = new StripeStandIn();
+  standIn.addKey(KEY, "acct_1");
+  const ids = standIn.createPayment(KEY, { amount: 10_000, currency: "usd" });
+  standIn.scriptFaults(ids.chargeId, [fault]);
+  const send = () => open(standIn.fetch).send(REFUND, ids);
+  const refused = { outcome: "refused", needsLookup: true };
+  expect(await send()).toMatchObject({ ...refused, replayed: false });
+  expect(await send()).toMatchObject(isSaved ? { ...refused, replayed: true } : { outcome: "created" });
+  expect(standIn.refundsOf(ids.chargeId).map(({ amount }) => amount)).toEqual(made);
+});
+
+test.each([301, 302, 303, 307, 308])("a %i from a real server is not followed", async (status) => {
+  const seen = [];
+  const server = createServer((request, response) => {
+    seen.push(`${request.method} ${request.url}`);
+    response.writeHead(request.url === "/moved" ? 200 : status, { Location: "/moved" }).end(JSON.stringify(MADE));
+  }).listen(0, "127.0.0.1");
+  onTestFinished(() => void server.close());
+  await once(server, "listening");
+  const settings = new Settings({ STRIPE_API_URL: `http://127.0.0.1:${server.address().port}` });
+  const provider = stripe.open(CONNECTION, KEY, { settings, fetch, now: Date.now });
+
+  expect((await provider.send(REFUND, PAYMENT)).outcome).toBe("unknown");
+  await problemFrom(provider.lookUp(REFUND, "re_1"));
+  expect(seen).toEqual(["POST /v1/refunds", "GET /v1/refunds/re_1"]);
 });

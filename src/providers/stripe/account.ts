@@ -5,9 +5,11 @@ import type { Payment, PaymentReading, ProviderRefund } from "../../core/payment
 import type { Connection } from "../../core/policy.ts";
 import type { Refund } from "../../core/refund.ts";
 import { type Cue, type Listed, type ListRange, type Provider, ProviderProblem } from "../provider.ts";
-import { NotFound, problemOf, resultOfError } from "./errors.ts";
+import { Forbidden, NotFound, problemOf, resultOfError } from "./errors.ts";
 import { EVENT_TYPES } from "./event-types.ts";
-import { REFUND_ID_KEY, toProviderRefund, toReading, toUnpaidReading } from "./objects.ts";
+import { REFUND_ID_KEY, toProviderRefund } from "./objects.ts";
+import { toReading, toUnpaidReading } from "./reading.ts";
+import { findRelease } from "./release.ts";
 import { cueOf } from "./webhooks.ts";
 
 const PAGE_SIZE = 100;
@@ -59,8 +61,10 @@ export class StripeAccount implements Provider {
   readonly #api: Stripe["v1"];
   readonly #connection: Connection;
   readonly #options: Stripe.RequestOptions;
+  readonly #now: () => number;
 
-  constructor(client: Stripe, connection: Connection) {
+  constructor(client: Stripe, connection: Connection, now: () => number) {
+    this.#now = now;
     this.#api = client.v1;
     this.#connection = connection;
     this.#options = connection.platformAccountId === null ? {} : { stripeAccount: connection.accountId };
@@ -136,6 +140,7 @@ export class StripeAccount implements Provider {
       metadata: { [REFUND_ID_KEY]: refund.id },
       reverse_transfer: refund.transferTerms?.reverseTransfer,
       refund_application_fee: refund.transferTerms?.refundApplicationFee,
+      instructions_email: refund.sending.instructionsEmail,
     };
     let made: Stripe.Response<Stripe.Refund>;
     try {
@@ -169,7 +174,20 @@ export class StripeAccount implements Provider {
     const disputes = charge.disputed
       ? await read("list", this.#api.disputes.list({ charge: charge.id }, this.#options))
       : null;
-    return toReading(charge, refunds, disputes?.data ?? [], orderIdKey);
+    const release = await findRelease(charge, refunds, () => this.#captureOf(charge.id));
+    return toReading({ charge, refunds, disputes: disputes?.data ?? [], release }, orderIdKey, this.#now());
+  }
+
+  /** Asked for apart from the charge, since a key need not have the permission. Any other failure fails the read. */
+  async #captureOf(chargeId: string): Promise<Stripe.BalanceTransaction | null> {
+    const call = this.#api.charges.retrieve(chargeId, { expand: ["balance_transaction"] }, this.#options);
+    try {
+      const { balance_transaction: capture } = await read("charge", call);
+      return typeof capture === "object" ? capture : null;
+    } catch (problem) {
+      if (problem instanceof Forbidden) return null;
+      throw problem;
+    }
   }
 
   async #allRefunds(chargeId: string): Promise<Stripe.Refund[]> {

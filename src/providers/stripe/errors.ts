@@ -1,4 +1,4 @@
-/** What each of Stripe's errors proves. Anything not listed here proves nothing. */
+/** What each of Stripe's errors proves. Anything not named here proves nothing. */
 import Stripe from "stripe";
 import type { SendResult } from "../../core/machine/types.ts";
 import type { ProviderAnswer } from "../../core/refund.ts";
@@ -32,20 +32,28 @@ function answerOf(error: unknown): ProviderAnswer {
 export function resultOfError(error: unknown): SendResult {
   const answer = answerOf(error);
   if (!(error instanceof Stripe.errors.StripeError)) return { outcome: "unknown", answer };
-  const { statusCode, code, param, rawType } = error;
+  const { statusCode, code, rawType } = error;
 
   if (code === "approval_required") return { outcome: "deferred", answer };
   if (statusCode === 401 || statusCode === 403 || statusCode === 429) return { outcome: "notRun", answer };
   if (statusCode === 400 && code === "rate_limit") return { outcome: "notRun", answer };
 
-  const isListed = code ? REFUSAL_CODES.has(code) || String(code).startsWith("parameter_") : param === "amount";
-  if ((statusCode === 400 || statusCode === 404) && rawType !== "idempotency_error" && isListed) {
-    return { outcome: "refused", replayed: error.headers?.["idempotent-replayed"] === "true", answer };
+  const name = code ?? "";
+  if (typeof name !== "string" || rawType === "idempotency_error" || name.startsWith("idempotency_")) {
+    return { outcome: "unknown", answer };
+  }
+  const replayed = error.headers?.["idempotent-replayed"] === "true";
+  const isListed = REFUSAL_CODES.has(name) || name.startsWith("parameter_");
+  if ((statusCode === 400 || statusCode === 404) && isListed) return { outcome: "refused", replayed, answer };
+  // Many real refusals have only a message, so no list of codes is complete.
+  if (statusCode === 400 && rawType === "invalid_request_error") {
+    return { outcome: "refused", replayed, needsLookup: true, answer };
   }
   return { outcome: "unknown", answer };
 }
 
 export class NotFound extends ProviderProblem {}
+export class Forbidden extends ProviderProblem {}
 
 /** The SDK's error is not kept as the cause, since it may quote the key. */
 export function problemOf(error: unknown): ProviderProblem {
@@ -56,7 +64,7 @@ export function problemOf(error: unknown): ProviderProblem {
   if (httpStatus === 429) return new RateLimited(`Stripe answered 429: ${message}`);
   if (httpStatus === 401)
     return new ProviderProblem("Stripe does not accept the key: it is wrong, expired or revoked.", true);
-  if (httpStatus === 403) return new ProviderProblem(`The key lacks a permission. Stripe says: ${message}`, true);
+  if (httpStatus === 403) return new Forbidden(`The key lacks a permission. Stripe says: ${message}`, true);
   return new ProviderProblem(
     httpStatus
       ? `Stripe answered ${httpStatus}: ${message}`

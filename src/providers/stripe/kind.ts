@@ -12,13 +12,15 @@ const clients = new WeakMap<Fetch, Map<string, Stripe>>();
 /**
  * Keeps two things from the SDK: a connection error's code, as it resends on ECONNRESET and EPIPE even with
  * retries off, and a body that is a bare JSON string, number or boolean, on which its call never settles.
+ * It follows no redirect, which would make one attempt two POSTs.
  */
 function guarded(fetcher: Fetch): Fetch {
   return async (url, init) => {
-    const response = await fetcher(url, init).catch(() => {
+    const response = await fetcher(url, { ...init, redirect: "manual" }).catch(() => {
       throw new Error("The request got no answer.");
     });
     const body = await response.text().catch(() => "");
+    if (response.status >= 300 && response.status < 400) throw new Error("The answer is a redirect.");
     if (!body.trimStart().startsWith("{")) throw new Error("The answer is not a JSON object.");
     return new Response(body, response);
   };
@@ -57,6 +59,7 @@ export const stripe: ProviderKind = {
   secretAdvice: [
     "Make a restricted key, and do not tag it as an agent's key: Stripe would hold its refunds for a second approval.",
     "Give it write access to Charges and Refunds, and read access to PaymentIntents, Disputes, Events and Accounts.",
+    "If you capture only part of a hold, add read access to Balance, so that the released part is not taken for a refund.",
   ],
   checkSteps: [
     "Open the payment in Stripe's Dashboard and look at its refunds.",
@@ -76,8 +79,8 @@ export const stripe: ProviderKind = {
     return keyMode === mode ? null : `is a ${keyMode} key, but this is a ${mode} workspace.`;
   },
 
-  open(connection, secret, { settings, fetch }) {
+  open(connection, secret, { settings, fetch, now }) {
     const address = settings.optional("STRIPE_API_URL") ?? "https://api.stripe.com";
-    return new StripeAccount(clientFor(secret, address, fetch), connection);
+    return new StripeAccount(clientFor(secret, address, fetch), connection, now);
   },
 };
