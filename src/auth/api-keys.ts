@@ -19,16 +19,19 @@ export function bearerToken(authorization: string | undefined): string {
 }
 
 /** Keys have 256 random bits, so a plain hash is enough to make the stored form useless. */
-export function agentForKey(services: Services, limiter: CallLimiter, key: string): Promise<AgentActor> {
-  return agentForCredential(services, limiter, sha256Hex(key));
+export function agentForKey(services: Services, limiter: CallLimiter, key: string, calls = 1): Promise<AgentActor> {
+  return agentForCredential(services, limiter, sha256Hex(key), calls);
 }
 
+/** `calls` is how many calls the request carries. Each counts against the limit, and all run or none does. */
 export async function agentForCredential(
   services: Services,
   limiter: CallLimiter,
   credentialId: string,
+  calls: number,
 ): Promise<AgentActor> {
-  if (!(await limiter.limit({ key: credentialId })).success) {
+  for (let counted = 0; counted < calls; counted++) {
+    if ((await limiter.limit({ key: credentialId })).success) continue;
     throw new Refused(
       "rate_limited",
       "Too many calls with this key. Wait a minute, then retry with the same requestKey.",

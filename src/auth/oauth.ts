@@ -60,10 +60,10 @@ export function resourceMetadata(url: string): object {
   };
 }
 
-export async function agentForToken(services: Services, env: Env, token: string): Promise<AgentActor> {
+export async function agentForToken(services: Services, env: Env, token: string, calls: number): Promise<AgentActor> {
   const { publicUrl } = services.settings;
   const grant = await (await authorizationServer(publicUrl)).validateToken<GrantProps>(`${publicUrl}/mcp`, token, env);
   if (!grant)
     throw new Refused("unauthorized", "This token is not known here, or has expired. Refresh it, or sign in again.");
-  return agentForCredential(services, env.CALL_LIMITER, grant.props.credentialId);
+  return agentForCredential(services, env.CALL_LIMITER, grant.props.credentialId, calls);
 }

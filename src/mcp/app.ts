@@ -6,6 +6,8 @@ import { type Door, limitBody, problemResponse } from "../http.ts";
 import { refusalFor } from "../operations/failures.ts";
 import { serveMcp } from "./server.ts";
 
+const MAX_BATCH_SIZE = 100;
+
 export const mcp = new Hono<Door>();
 
 mcp.all("/mcp", limitBody(64), async (context) => {
@@ -15,13 +17,19 @@ mcp.all("/mcp", limitBody(64), async (context) => {
     throw new Refused("forbidden", "Web pages of other sites may not call this server.");
   }
   const token = bearerToken(context.req.header("Authorization"));
-  const actor = await (token.startsWith("rg_")
-    ? agentForKey(services, context.env.CALL_LIMITER, token)
-    : agentForToken(services, context.env, token));
-  if (actor.kind !== "agent")
-    throw new Refused("forbidden", "A recorder key may only record payments. Use an agent key.");
   // Parsed here, the body is read once. If it is not JSON, the SDK answers as the protocol says.
   const body = context.req.method === "POST" ? await context.req.json().catch(() => null) : undefined;
+  const messages = Array.isArray(body) ? Math.max(body.length, 1) : 1;
+  const calls = Math.min(messages, MAX_BATCH_SIZE);
+  const actor = await (token.startsWith("rg_")
+    ? agentForKey(services, context.env.CALL_LIMITER, token, calls)
+    : agentForToken(services, context.env, token, calls));
+  if (actor.kind !== "agent")
+    throw new Refused("forbidden", "A recorder key may only record payments. Use an agent key.");
+  if (messages > MAX_BATCH_SIZE) {
+    const detail = `A batch may hold at most ${MAX_BATCH_SIZE} messages. None of these ran. Send fewer at a time.`;
+    throw new Refused("invalid_request", detail, { field: "body" });
+  }
   return serveMcp(context.req.raw, body, { services, actor });
 });
 

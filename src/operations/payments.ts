@@ -5,7 +5,8 @@ import { mergePages } from "../ledger/paging.ts";
 import { findPayment, oldestPaymentAt, searchPayments } from "../ledger/payment-search.ts";
 import { searchRefunds } from "../ledger/refund-search.ts";
 import { fetchUnseen } from "../payments/on-demand.ts";
-import { fetchPayment, type Recorded } from "../payments/record.ts";
+import { fetchWithinBudget } from "../payments/read-budget.ts";
+import type { Recorded } from "../payments/record.ts";
 import { ProviderProblem } from "../providers/provider.ts";
 import { PROVIDERS } from "../providers/registry.ts";
 import type { Services } from "../services.ts";
@@ -14,9 +15,12 @@ import { type Actor, connectionOf, invalid, operation, reachOf } from "./operati
 import { paymentView, refundView } from "./views.ts";
 import type * as Wire from "./wire.ts";
 
+/** A name or an order number can have the very shape of a Clip receipt number. */
+const PLAIN_WORD = /^[a-z0-9]+$/i;
+
 /** Many a name looks like an id, so a provider that cannot be asked does not fail a search. */
 function fetchIfId(services: Services, actor: Actor, query: string): Promise<Recorded | null> {
-  return fetchUnseen(services, actor.connections, query).catch((error: unknown) => {
+  return fetchUnseen(services, actor, query, PLAIN_WORD.test(query) ? "guess" : "lookup").catch((error: unknown) => {
     if (error instanceof ProviderProblem) return null;
     throw error;
   });
@@ -59,7 +63,7 @@ export const getPayment = operation({
     const reach = reachOf(actor);
     const refundsOfPayment = searchRefunds(reach, { paymentId, limit: MAX_REQUESTS_PER_PAYMENT }, services.now());
     const [stored, ...refunds] = await services.ledger.batch([findPayment(reach, paymentId), ...refundsOfPayment]);
-    const record = stored ?? (await fetchUnseen(services, actor.connections, paymentId));
+    const record = stored ?? (await fetchUnseen(services, actor, paymentId));
     if (!record) throw Refused.from(PAYMENT_NOT_FOUND);
     return {
       ...paymentView(services, actor, record),
@@ -93,7 +97,12 @@ export const recordPayment = operation({
     }
     const [connection] = candidates;
     const result = connection
-      ? await fetchPayment(services, providerPaymentId, { connection, orderId })
+      ? await fetchWithinBudget(services, providerPaymentId, {
+          connection,
+          caller: actor.agent.id,
+          purpose: "record",
+          orderId,
+        })
       : PAYMENT_NOT_FOUND;
     if (result === PAYMENT_NOT_FOUND) {
       const detail = "The provider has no payment with that providerPaymentId. Check the id, the account and the mode.";

@@ -14,6 +14,7 @@ import type { Outcome } from "../refunds/protocol.ts";
 import { logFailure, type Services } from "../services.ts";
 import * as fields from "./fields.ts";
 import { type Actor, type AgentActor, invalid, operation, reachOf } from "./operation.ts";
+import { unlessCrowded } from "./racing.ts";
 import { eventView, refundView } from "./views.ts";
 import type * as Wire from "./wire.ts";
 
@@ -46,7 +47,7 @@ async function submit(services: Services, actor: AgentActor, request: RequestCom
     return await command(services, actor, request.refundId, request);
   } catch (error) {
     const isUnseen = error instanceof Refused && error.refusal.code === "payment_not_found";
-    if (!isUnseen || !(await fetchUnseen(services, actor.connections, request.submitted.paymentId))) throw error;
+    if (!isUnseen || !(await fetchUnseen(services, actor, request.submitted.paymentId))) throw error;
     return command(services, actor, request.refundId, request);
   }
 }
@@ -104,7 +105,7 @@ export const requestRefund = operation({
       connectionIds: reachOf(actor).connectionIds,
     };
     try {
-      const outcome = await submit(services, actor, request);
+      const outcome = await unlessCrowded(request, services.now(), () => submit(services, actor, request));
       const view = refundView(services, actor, outcome);
       if (outcome.changed) return { ...view, replayed: false };
       return {
@@ -113,7 +114,8 @@ export const requestRefund = operation({
         nextStep: `This requestKey was used before, so no new refund was made. ${view.nextStep}`,
       };
     } catch (error) {
-      if (error instanceof Refused) await auditRefusal(services, actor, request, error);
+      if (error instanceof Refused && error.refusal.code !== "busy")
+        await auditRefusal(services, actor, request, error);
       throw error;
     }
   },

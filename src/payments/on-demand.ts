@@ -1,27 +1,35 @@
 import type { Connection } from "../core/policy.ts";
-import { PAYMENT_NOT_FOUND, type Refusal, Refused } from "../core/refusal.ts";
+import { PAYMENT_NOT_FOUND, Refused } from "../core/refusal.ts";
 import { ProviderProblem } from "../providers/provider.ts";
 import type { Services } from "../services.ts";
-import { fetchPayment, type Recorded } from "./record.ts";
+import { fetchWithinBudget, TOO_MANY_MISSES } from "./read-budget.ts";
+import type { Recorded } from "./record.ts";
+
+type Asker = { connections: readonly Connection[] } & ({ agent: { id: string } } | { email: string });
 
 /**
  * Looks for an id that the ledger does not have, on the connections that cover their whole account.
  * Null if no provider knows it. Throws if one knows it but it cannot be refunded, or if one could not be asked.
+ * A guess that is over the budget is null too, since it was most likely no id.
  */
 export async function fetchUnseen(
   services: Services,
-  connections: readonly Connection[],
+  asker: Asker,
   id: string,
+  purpose: "lookup" | "guess" = "lookup",
 ): Promise<Recorded | null> {
-  let problem: ProviderProblem | undefined;
-  for (const connection of connections.filter(({ scope }) => scope === "account")) {
-    const result: Recorded | Refusal = await fetchPayment(services, id, { connection }).catch((error: unknown) => {
+  const caller = "agent" in asker ? asker.agent.id : asker.email;
+  let problem: ProviderProblem | Refused | undefined;
+  for (const connection of asker.connections.filter(({ scope }) => scope === "account")) {
+    const result = await fetchWithinBudget(services, id, { connection, caller, purpose }).catch((error: unknown) => {
       if (!(error instanceof ProviderProblem)) throw error;
       problem = error;
       return PAYMENT_NOT_FOUND;
     });
     if (!("code" in result)) return result;
-    if (result !== PAYMENT_NOT_FOUND) throw Refused.from(result);
+    if (result === PAYMENT_NOT_FOUND) continue;
+    if (result !== TOO_MANY_MISSES) throw Refused.from(result);
+    if (purpose === "lookup") problem = Refused.from(result);
   }
   if (problem) throw problem;
   return null;

@@ -7,6 +7,7 @@ import type { Connection } from "../core/policy.ts";
 import { PAYMENT_NOT_FOUND, type Refusal } from "../core/refusal.ts";
 import { findPayments, type PaymentRecord } from "../ledger/payment-search.ts";
 import { savePayments } from "../ledger/payments.ts";
+import type { Unrecorded } from "../ledger/schema.ts";
 import { PROVIDERS } from "../providers/registry.ts";
 import type { Services } from "../services.ts";
 import { withProvider } from "./connect.ts";
@@ -26,7 +27,7 @@ export interface Recording {
   orderId?: string;
 }
 
-function whyNotRecordable(connection: Connection, reading: PaymentReading): Refusal | null {
+export function whyNotRecordable(connection: Connection, reading: Unrecorded): Refusal | null {
   if (reading.capturedMinor === 0) {
     return { code: "payment_not_refundable", detail: OBSTACLE_WORDS[reading.obstacle ?? "never_paid"] };
   }

@@ -1,5 +1,8 @@
 import { expect, it } from "vitest";
 import { app } from "../../src/app.ts";
+import { sha256Hex } from "../../src/core/ids.ts";
+import { SqliteDatabase } from "../support/sqlite.ts";
+import { AGENTS, World } from "../support/world.ts";
 
 it.each(["/v1/whoami", "/mcp"])("%s refuses a key over its rate before touching the database", async (path) => {
   const counted = [];
@@ -14,4 +17,34 @@ it.each(["/v1/whoami", "/mcp"])("%s refuses a key over its rate before touching 
   expect(await response.json()).toMatchObject({ status: 429, code: "rate_limited" });
   expect(response.headers.get("Retry-After")).toBe("60");
   expect(counted).toEqual([expect.stringMatching(/^[0-9a-f]{64}$/)]);
+});
+
+it.each([
+  { size: 0, room: 0, status: 429, counted: 1 },
+  { size: 100, room: 100, status: 200, counted: 100 },
+  { size: 100, room: 99, status: 429, counted: 100 },
+  { size: 101, room: 6000, status: 400, counted: 100 },
+])("an MCP batch of $size with room for $room calls answers $status", async ({ size, room, status, counted }) => {
+  const DB = new SqliteDatabase();
+  const world = await new World(DB).setUp();
+  const key = "rg_test_batching";
+  await world.sql("insert into credentials values (?, ?, '', 0, null, null, ?)", sha256Hex(key), AGENTS[0], Date.now());
+  let calls = 0;
+  const CALL_LIMITER = { limit: async () => ({ success: ++calls <= room }) };
+  const response = await app.request(
+    "/mcp",
+    {
+      method: "POST",
+      headers: {
+        Authorization: `Bearer ${key}`,
+        "Content-Type": "application/json",
+        Accept: "application/json, text/event-stream",
+      },
+      body: JSON.stringify(Array.from({ length: size }, (_, id) => ({ jsonrpc: "2.0", id, method: "ping" }))),
+    },
+    { DB, CALL_LIMITER, PUBLIC_URL: "https://refunds.example" },
+    { waitUntil() {} },
+  );
+  expect([response.status, calls]).toEqual([status, counted]);
+  if (status === 400) expect(await response.text()).toContain("at most 100 messages");
 });

@@ -1,0 +1,113 @@
+/** The budget of reads that find nothing. A row is added only within it, so a connection has a few hundred at most. */
+
+import { and, desc, eq, gt, inArray, lte, type SQL, sql } from "drizzle-orm";
+import { DAY_MS, MINUTE_MS } from "../core/calendar.ts";
+import { first, mapQuery, orm, prepared, type Query, query, type Slots } from "./ledger.ts";
+import { paymentIdNamed } from "./payments.ts";
+import { misses } from "./schema.ts";
+
+export type Miss = typeof misses.$inferSelect;
+
+/** A read may start while the counts are below all of these. */
+export interface Ceilings {
+  callerMinute: number;
+  callerDay: number;
+  connectionMinute: number;
+  connectionDay: number;
+  /** After this long without a miss, a caller may make one read beyond the day's ceilings. */
+  quietMs: number;
+}
+
+export interface Claim extends Ceilings, Pick<Miss, "id" | "connectionId" | "caller" | "subject"> {
+  now: number;
+  /** No read starts if the ledger has a payment of this name. Null reads regardless. */
+  unlessStored: string | null;
+  /** No read starts if the id was missed within the minute, or is being read. */
+  unlessRemembered: boolean;
+}
+
+/** A read that never reported, because its Worker died, is waited for no longer than this. */
+const READ_LIFETIME_MS = MINUTE_MS / 2;
+
+const isLive = ({ now }: Slots<Claim>): SQL =>
+  sql`(${misses.state} = 'reading' and ${misses.at} > ${now} - ${READ_LIFETIME_MS})`;
+
+const isRemembered = (claim: Slots<Claim>): SQL =>
+  sql`(${misses.subject} = ${claim.subject}
+    and (${isLive(claim)} or (${misses.state} = 'missed' and ${misses.at} > ${claim.now} - ${MINUTE_MS})))`;
+
+/** An aggregate over the connection's rows, of which only those that are `counted` take up room. */
+function hasRoom(claim: Slots<Claim>, counted: SQL): SQL {
+  const count = (...conditions: SQL[]): SQL => sql`count(*) filter (where ${and(counted, ...conditions)})`;
+  const isOwn = eq(misses.caller, claim.caller);
+  const inMinute = gt(misses.at, sql`${claim.now} - ${MINUTE_MS}`);
+  return sql`(${count(isOwn, inMinute)} < ${claim.callerMinute} and ${count(inMinute)} < ${claim.connectionMinute}
+    and ((${count(isOwn)} < ${claim.callerDay} and ${count()} < ${claim.connectionDay})
+      or ${count(isOwn, gt(misses.at, sql`${claim.now} - ${claim.quietMs}`))} < (${claim.quietMs} > 0)))`;
+}
+
+export const pruneMisses = prepared(({ connectionId, now }: Slots<Pick<Claim, "connectionId" | "now">>) =>
+  orm.delete(misses).where(and(eq(misses.connectionId, connectionId), lte(misses.expiresAt, now))),
+);
+
+const insertIfRoom = prepared((claim: Slots<Claim>) =>
+  orm
+    .insert(misses)
+    .select(sql`
+      select ${claim.id}, ${claim.connectionId}, ${claim.caller}, ${claim.subject}, 'reading', null,
+        ${claim.now}, ${claim.now} + ${DAY_MS}
+      where ${paymentIdNamed(claim.unlessStored, sql`json_array(${claim.connectionId})`)} is null
+      and (select ${hasRoom(claim, sql`true`)}
+          and count(*) filter (where ${claim.unlessRemembered} and ${isRemembered(claim)}) = 0
+        from ${misses} where ${misses.connectionId} = ${claim.connectionId})`)
+    .returning({ id: misses.id }),
+);
+
+/** Counts a read as a miss before it is made, in one statement, so that calls made at once cannot overdraw. */
+export function reserveRead(claim: Claim): Query<boolean> {
+  return mapQuery(insertIfRoom(claim), (rows) => rows.length > 0);
+}
+
+const selectRoom = prepared((claim: Slots<Claim>) =>
+  orm
+    .select({ hasRoom: sql<number>`${hasRoom(claim, sql`not ${isLive(claim)}`)}`.as("has_room") })
+    .from(misses)
+    .where(eq(misses.connectionId, claim.connectionId)),
+);
+
+/** Whether there would be room if every read under way found its payment. */
+export function mayGetRoom(claim: Claim): Query<boolean> {
+  return mapQuery(selectRoom(claim), ([row]) => row?.hasRoom === 1);
+}
+
+const selectRemembered = prepared((claim: Slots<Claim>) =>
+  orm
+    .select({ state: misses.state, found: misses.found })
+    .from(misses)
+    .where(and(eq(misses.connectionId, claim.connectionId), isRemembered(claim)))
+    .orderBy(desc(misses.at)),
+);
+
+export function findRemembered(claim: Claim): Query<Pick<Miss, "state" | "found"> | null> {
+  return first(selectRemembered(claim));
+}
+
+export function settleRead(id: string, outcome: Partial<Pick<Miss, "state" | "found" | "expiresAt">>): Query {
+  return query(orm.update(misses).set(outcome).where(eq(misses.id, id)));
+}
+
+export const releaseRead = prepared(({ id }: Slots<Pick<Claim, "id">>) => orm.delete(misses).where(eq(misses.id, id)));
+
+/** Stripe allows 500 more reads for each payment, so a busy account can afford more misses. */
+const FORGIVEN_PER_PAYMENT = 10;
+
+/** Takes some of a caller's misses off the day's count, but none off the minute's. */
+export const forgiveMisses = prepared(({ connectionId, caller, now }: Slots<Claim>) => {
+  const isOld = lte(misses.at, sql`${now} - ${MINUTE_MS}`);
+  const some = orm
+    .select({ id: misses.id })
+    .from(misses)
+    .where(and(eq(misses.connectionId, connectionId), eq(misses.caller, caller), isOld))
+    .limit(FORGIVEN_PER_PAYMENT);
+  return orm.delete(misses).where(inArray(misses.id, some));
+});
