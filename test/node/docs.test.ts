@@ -5,7 +5,7 @@ import { expect, it } from "vitest";
 const read = (file: string) => readFileSync(file, "utf8");
 
 it("every promise names tests that exist", () => {
-  const rows = read("docs/promises.md").match(/^\| P\d .*/gm);
+  const rows = read("docs/promises.md").match(/^\| P\d+ .*/gm);
   expect(rows).toHaveLength(10);
   for (const row of rows) {
     const citations = [...row.split(" | ")[2].matchAll(/`([\w-]+)`: ([^`]*)/g)];

@@ -46,7 +46,9 @@ it("no search, read or step walks a table that grows with use", async () => {
   expect(steps.length).toBeGreaterThan(500);
   expect(
     steps.filter(({ detail }) =>
-      /^SCAN (payments|named|refunds|sibling|twin|near|events|payment_terms|refund_terms|other|usage|misses)\b/.test(detail),
+      /^SCAN (payments|named|refunds|sibling|twin|near|events|payment_terms|refund_terms|other|usage|misses)\b/.test(
+        detail,
+      ),
     ),
   ).toEqual([]);
 });

@@ -74,8 +74,9 @@ test.each([
   expect(await captured(style, { canReadBalance: false }).refunded()).toEqual(expected);
 });
 
-test("a real refund in the second of the capture stays counted", async () => {
-  const { standIn, id, refunded } = captured("none");
+test("a real refund seconds after the capture stays counted", async () => {
+  const { clock, standIn, id, refunded } = captured("none");
+  clock.now += 5000;
   standIn.refundOutside(id, 3000);
   expect(await refunded()).toEqual([3000, [3000], true]);
 });

@@ -8,7 +8,9 @@ import { hasFailed, REFUND_ID_KEY } from "./objects.ts";
 /** No hold lasts longer than this. */
 const LONGEST_HOLD_SECONDS = 31 * 86_400;
 /** A capture and its release are one call at Stripe, but are stamped apart. */
-const SAME_CALL_SECONDS = 60;
+const SAME_CALL_SECONDS = 2;
+/** A refund this soon after the capture could still be either. */
+const SOON_SECONDS = 60;
 
 export interface Release {
   /** How much of `amount_refunded` is certainly no refund. */
@@ -50,9 +52,11 @@ export async function findRelease(
 
   const capture = await readCapture();
   if (!capture) return UNCLEAR;
-  const madeAtCapture = suspect && suspect.created - capture.created <= SAME_CALL_SECONDS ? suspect : undefined;
+  const secondsLater = suspect ? suspect.created - capture.created : Number.POSITIVE_INFINITY;
+  const madeAtCapture = secondsLater <= SOON_SECONDS ? suspect : undefined;
   if (!madeAtCapture && !mayBeUnlisted) return NO_RELEASE;
-  // Time alone cannot rule out a prompt refund. Only the older style books the whole hold.
+  // Only the older style books the whole hold.
   const isBookedWhole = capture.currency === charge.currency && capture.amount === charge.amount;
-  return isBookedWhole ? { amountMinor: uncaptured, refundId: madeAtCapture?.id } : UNCLEAR;
+  const isRelease = isBookedWhole || secondsLater <= SAME_CALL_SECONDS;
+  return isRelease ? { amountMinor: uncaptured, refundId: madeAtCapture?.id } : UNCLEAR;
 }
