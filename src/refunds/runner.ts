@@ -19,6 +19,7 @@ import { afterStep, loadSituation, toSituation } from "./situations.ts";
 const MAX_ROUNDS = 100;
 /** An agent that is told "busy" can ask again, so it is not kept waiting. */
 const REQUEST_PATIENCE_MS = 1500;
+const FEWEST_ROUNDS = 10;
 const MEMORY_LIFETIME_MS = 10 * SECOND_MS;
 
 export interface NoteStore {
@@ -88,7 +89,7 @@ export class RefundRunner implements RefundObject {
       if (decision.kind !== "step") {
         await this.#writeWithoutEvent(decision, stored);
       } else if (!(await this.#commit(decision, stored))) {
-        if (round > 1 && services.now() > giveUpAt) break;
+        if (round >= FEWEST_ROUNDS && services.now() > giveUpAt) break;
         // Spreads out the refunds that lost the same race.
         if (round > 1) await services.sleep(Math.random() * Math.min(round * 4, 40));
         continue;

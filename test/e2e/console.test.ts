@@ -218,7 +218,7 @@ describeWithBrowser("the console", () =>
       await sees("could be read two ways");
       await fill("New amount", "100.00");
       await press("Save limit");
-      await sees("$29.00");
+      await sees("$15.00");
       await inspect("limits");
       await press("Pause");
       await inspect("paused");

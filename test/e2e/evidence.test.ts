@@ -41,7 +41,7 @@ it("a receipt holds the terms, the approver and the provider's answer, and verif
     valid: true,
     iat: expect.any(Number),
     refund: { id: refund.id, amountMinor: 2500, currency: "usd", status: "succeeded" },
-    approvedBy: ["owner@sample.example"],
+    approvedBy: [expect.stringMatching(/^usr_/)],
     events: refund.events,
   });
   const fromConsole = saved(
@@ -49,6 +49,8 @@ it("a receipt holds the terms, the approver and the provider's answer, and verif
     `\ufeff${(await gateway.open(`/admin/refunds/${refund.id}/receipt`)).html}\r\n`,
   );
   expect((await verify([fromConsole, "--keys", keys])).stdout).toMatch(/^Valid\.[\s\S]*not the bank's/);
+  const forStaff = await verify([fromConsole, "--keys", keys, "--json"]);
+  expect(JSON.parse(forStaff.stdout).approvedBy).toEqual(["owner@sample.example"]);
 });
 
 it("one changed byte, anywhere, fails", async () => {

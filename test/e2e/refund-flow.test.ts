@@ -66,7 +66,7 @@ describe("from request to refund", () => {
 
   it("gives a reviewer's rejection note back to the agent, and frees the amount", async () => {
     const { payment, refund } = await gateway.waiting();
-    await gateway.decide(refund.id, "reject", { note: "Outside the return window" });
+    await gateway.decide(refund.id, "reject", { message: "Outside the return window" });
     expect((await gateway.get(`/v1/refunds/${refund.id}`)).body).toMatchObject({
       status: "rejected",
       decisionNote: "Outside the return window",

@@ -2,8 +2,10 @@
 
 import type { Child } from "hono/jsx";
 import type { Concern } from "../../core/concerns.ts";
+import { describeLimit, resetsAt, roomMinor } from "../../core/limits.ts";
 import { refusalOfApproval } from "../../core/machine/hindrances.ts";
 import { formatMoney } from "../../core/money.ts";
+import type { LimitUse } from "../../core/policy.ts";
 import type { Review } from "../../operations/review.ts";
 import { Banner } from "../ui/blocks.tsx";
 import { Time } from "../ui/text.tsx";
@@ -60,12 +62,30 @@ export function Concerns({ review }: { review: Review }) {
   );
 }
 
+function NoRoom({ limit, review }: { limit: LimitUse; review: Review }) {
+  const reset = resetsAt(limit, review.policy.workspace.timeZone, review.now);
+  return (
+    <>
+      No room: the limit of {describeLimit(limit)} has only {formatMoney(roomMinor(limit), limit.currency)} left.
+      {reset !== null && [" It resets ", <Time at={reset} />, "."]}
+    </>
+  );
+}
+
 /** Why no approval could go through just now. */
 export function Hindrances({ review }: { review: Review }) {
   const { hindrance, ruling, approvers, votesNeeded, now } = review;
   return (
     <>
-      {hindrance && <Banner tone="bad">{refusalOfApproval(review, ruling, hindrance, now).detail}</Banner>}
+      {hindrance && (
+        <Banner tone="bad">
+          {hindrance.code === "no_room" ? (
+            <NoRoom limit={hindrance.limit} review={review} />
+          ) : (
+            refusalOfApproval(review, ruling, hindrance, now).detail
+          )}
+        </Banner>
+      )}
       {approvers.length < votesNeeded && (
         <Banner tone="warn">
           Too few people can approve this: it needs {votesNeeded}, and {approvers.length} can. An owner can add
