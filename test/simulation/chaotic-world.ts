@@ -9,10 +9,16 @@ import { Refused } from "../../src/core/refusal.ts";
 import { PROVIDER_TIMEOUT_MS } from "../../src/core/schedule.ts";
 import { ProviderProblem } from "../../src/providers/provider.ts";
 import { RefundRunner } from "../../src/refunds/runner.ts";
-import { RECEIVER, World } from "../support/world.ts";
-import { Checker } from "./checker.ts";
-import { stripe } from "./providers.ts";
+import { OWNER, RECEIVER, World } from "../support/world.ts";
+import type { Change } from "./actions/settings.ts";
+import { checkAnswer } from "./checks/answers.ts";
+import { Checker } from "./checks/checker.ts";
+import { afterSend, beforeSend } from "./checks/sends.ts";
+import { clip, stripe } from "./providers.ts";
+import type { Press, Request } from "./record/record.ts";
+import type { Shop } from "./shops.ts";
 
+const PAYMENT_READ = /\/(payment_intents|charges|payments)\b/;
 /** A request that timed out for us may still reach the provider this much later. */
 const LONGEST_DELIVERY_MS = 30 * MINUTE_MS;
 
@@ -33,23 +39,46 @@ export class ChaoticWorld extends World {
   faultRate = 0;
   /** With false, gates let everything through. */
   chaotic = false;
-  provider = stripe;
-  payments = [];
-  /** Every request that was ever tried, by key. */
-  requests = new Map();
+  shops: Shop[] = [];
   /** Every report that was ever made, to be repeated later. */
   reports = [];
   saved = null;
   gates = [];
   #tasks = 0;
+  /** The process behind each set of services. */
+  #processes = new WeakMap();
 
   constructor(database) {
     super(database, seededRandom(2));
     this.checker = new Checker(this);
-    this.services = this.servicesOn({
-      prepare: database.prepare,
-      batch: async (statements) => this.#transact(statements),
-    });
+    this.services = this.#directServices();
+  }
+
+  get record() {
+    return this.checker.record;
+  }
+
+  /** Calls an operation in a shop, and checks what the caller is told. */
+  async call(shop: Shop, who: string, operation, input = {}, services = this.services) {
+    try {
+      const answer = await this.as(who, operation, input, services, shop.id);
+      checkAnswer(this.checker, shop, who, answer);
+      return answer;
+    } catch (error) {
+      if (error instanceof Refused) checkAnswer(this.checker, shop, who, error.refusal);
+      throw error;
+    }
+  }
+
+  press({ id, shop }: Request, press: Omit<Press, "tick" | "refundId">, operation, input, services) {
+    this.record.press({ ...press, refundId: id });
+    return this.call(shop, press.who, operation, { id, ...input }, services);
+  }
+
+  /** The owner's change enters the record at the moment that it commits, even if they never hear that it did. */
+  set(shop: Shop, { operation, input, meaning }: Change, services = this.#directServices()) {
+    this.#processes.get(services).onPolicyChange = () => this.record.changePolicy(shop, meaning);
+    return this.call(shop, OWNER, operation, input, services);
   }
 
   pick(items) {
@@ -66,10 +95,22 @@ export class ChaoticWorld extends World {
     if (!process.alive) throw new Injected("The process died");
   }
 
-  #transact(statements) {
+  #transact(statements, { onPolicyChange }) {
+    const version = () => this.database.all("select total(policy_version) as version from workspaces")[0].version;
+    const before = onPolicyChange && version();
     const results = this.database.transact(statements);
-    this.checker.afterBatch(statements);
+    if (onPolicyChange && version() !== before) onPolicyChange();
+    this.checker.afterBatch();
     return results;
+  }
+
+  /** With no gates and no faults. */
+  #directServices() {
+    const process = { onPolicyChange: undefined };
+    const batch = async (statements) => this.#transact(statements, process);
+    const services = this.servicesOn({ prepare: this.database.prepare, batch });
+    this.#processes.set(services, process);
+    return services;
   }
 
   /** What one Worker invocation, or one incarnation of an object, can reach. */
@@ -77,7 +118,7 @@ export class ChaoticWorld extends World {
     const batch = async (statements) => {
       await this.#gate(process);
       if (this.#strikes()) throw new Injected("Network connection lost");
-      const results = this.#transact(statements);
+      const results = this.#transact(statements, process);
       await this.#gate(process);
       if (this.#strikes()) throw new Injected("Network connection lost, after the commit");
       return results;
@@ -92,11 +133,13 @@ export class ChaoticWorld extends World {
         return reply;
       },
     });
-    return {
+    const services = {
       ...this.servicesOn({ prepare: this.database.prepare, batch }),
       refundObject,
       sleep: () => this.#gate(process),
     };
+    this.#processes.set(services, process);
+    return services;
   }
 
   objectFor(id) {
@@ -124,14 +167,18 @@ export class ChaoticWorld extends World {
   async network(url, init) {
     const startedAt = this.now;
     const isRefund = init.method === "POST" && url !== RECEIVER;
-    if (isRefund) this.checker.beforeSend(url, init);
+    const provider = String(url).startsWith(this.vars.CLIP_API_URL) ? clip : stripe;
+    if (isRefund) beforeSend(this.checker, provider, init);
     await this.#gate();
     if (this.now - startedAt > LONGEST_DELIVERY_MS || this.#strikes()) throw new Injected("The request was lost");
     const response = await super.network(url, init);
+    const isPaymentRead = response.ok && PAYMENT_READ.test(String(url));
+    const text = isRefund || isPaymentRead ? await response.text() : null;
+    if (isPaymentRead) this.record.wire.saw(provider.shownIn(JSON.parse(text)), this.record.tick());
     await this.#gate();
     if (this.now - startedAt > PROVIDER_TIMEOUT_MS || this.#strikes()) throw new Injected("The reply was lost");
-    if (isRefund) await this.checker.afterSend(init, response);
-    return response;
+    if (isRefund) afterSend(this.checker, provider, init, response, text);
+    return text === null ? response : new Response(text, response);
   }
 
   /** Starts a Worker invocation, which runs as far as its first gate. */

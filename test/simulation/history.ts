@@ -2,18 +2,25 @@
 
 import * as fc from "fast-check";
 import { DAY_MS } from "../../src/core/calendar.ts";
+import { getReceipt } from "../../src/operations/evidence.ts";
 import { reconcile } from "../../src/operations/jobs.ts";
-import { addLimit, saveRule } from "../../src/operations/settings/limits.ts";
-import { saveMember } from "../../src/operations/settings/members.ts";
+import { getRefund } from "../../src/operations/refunds.ts";
 import { addTarget } from "../../src/operations/settings/notices.ts";
-import { unpause } from "../../src/operations/settings/workspaces.ts";
 import { sweep } from "../../src/queues.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
-import { OWNER, RECEIVER } from "../support/world.ts";
-import { ACTIONS, APPROVERS, someLimit, someRule } from "./actions.ts";
+import { OWNER, RECEIVER, STRIPE_KEY } from "../support/world.ts";
+import { AGENT_ACTIONS } from "./actions/agents.ts";
+import { PLATFORM_ACTIONS } from "./actions/platform.ts";
+import { PROVIDER_ACTIONS } from "./actions/providers.ts";
+import { REVIEWER_ACTIONS } from "./actions/reviewers.ts";
+import { newLimit, newMember, newRule, pausing, SETTING_ACTIONS } from "./actions/settings.ts";
 import { ChaoticWorld, seededRandom } from "./chaotic-world.ts";
-import { clip, flipClipSwitches, stripe } from "./providers.ts";
+import { watchEvents } from "./checks/checker.ts";
+import { checkEnding } from "./checks/ending.ts";
+import { clip, flipClipSwitches } from "./providers.ts";
+import { homeShop, openShopAbroad, type Shop, sell } from "./shops.ts";
 
+const ACTIONS = { ...AGENT_ACTIONS, ...REVIEWER_ACTIONS, ...SETTING_ACTIONS, ...PLATFORM_ACTIONS, ...PROVIDER_ACTIONS };
 const weightedNames = Object.entries(ACTIONS).flatMap(([name, { weight }]) => Array(weight).fill(name));
 const seed = fc.noShrink(fc.noBias(fc.integer()));
 
@@ -31,39 +38,47 @@ export const history = fc.record({
 });
 
 const database = new SqliteDatabase();
+watchEvents(database);
+
+async function stock(world: ChaoticWorld, shop: Shop, sales: number) {
+  for (let count = 0; count < sales; count++) await sell(world, shop);
+  await world.set(shop, newMember(shop.admin, "admin"));
+  for (const email of shop.approvers) await world.set(shop, newMember(email, "approver"));
+  for (const currency of new Set(shop.sales.map((sale) => sale.currency))) {
+    if (world.random() < 0.8) await world.set(shop, newLimit(world, shop, currency));
+    if (world.random() < 0.85) await world.set(shop, newRule(world, shop, currency));
+  }
+}
 
 async function begin({ seed, faultRate }) {
   const world = await new ChaoticWorld(database).setUp();
   world.random = seededRandom(seed);
   // Within 30 days of a refund's success it is still watched, so a history ends well before that.
   world.horizon = world.now + 15 * DAY_MS;
-  const provider = world.pick([stripe, stripe, clip]);
-  world.provider = provider;
-  await provider.prepare(world);
-  for (let count = world.pick([1, 2, 3]); count > 0; count--) {
-    const payment = await provider.pay(world);
-    if (world.random() < 0.6)
-      world[provider.name].scriptFaults(payment, [world.pick(provider.faults), world.pick(provider.faults)]);
-    world.payments.push(payment);
-  }
-  if (provider === clip) flipClipSwitches(world);
-  if (world.random() < 0.15)
+  const [home, abroad] = [homeShop(world), await openShopAbroad(world)];
+  world.shops = [home, abroad];
+  await home.provider.prepare(world);
+  await stock(world, home, world.pick([1, 2, 3, 4]));
+  await stock(world, abroad, world.pick([1, 2]));
+  if (home.provider === clip) flipClipSwitches(world);
+  home.hasNoticeTarget = world.random() < 0.15;
+  if (home.hasNoticeTarget)
     await world.as(OWNER, addTarget, { kind: "webhook", name: "Shop", url: RECEIVER, secretName: "NOTICE_WEBHOOK" });
-  for (const email of APPROVERS) await world.as(OWNER, saveMember, { email, role: "approver" });
-  if (world.random() < 0.5) await world.as(OWNER, addLimit, someLimit(world));
-  if (world.random() < 0.5) await world.as(OWNER, saveRule, someRule(world));
   return Object.assign(world, { faultRate, chaotic: true });
 }
 
 /** Faults stop, sends are allowed, and the restore runbook is followed. Then only the sweeper and the queue act. */
 async function settle(world: ChaoticWorld) {
   await world.calm();
-  for (const payment of world.payments) world[world.provider.name].scriptFaults(payment, []);
+  for (const { provider, sales } of world.shops) for (const { id } of sales) world[provider.name].scriptFaults(id, []);
+  world.vars.PROVIDER_STRIPE = STRIPE_KEY;
   Object.assign(world.clip.switches, { ratePerSecond: 0, checkoutAuth: "either" });
   // No webhook helps from here on: everything must be found by watching.
   world.stripe.webhookMode = "drop";
-  await world.as(OWNER, unpause);
-  if (world.checker.wasRestored) await world.as(OWNER, reconcile);
+  for (const shop of world.shops) {
+    await world.set(shop, pausing(false));
+    if (world.record.wasRestored) await world.call(shop, OWNER, reconcile);
+  }
 
   for (const days of [0.001, 0.01, 0.2, 1, 1, 15, 31, 1]) {
     world.now += Math.round(days * DAY_MS);
@@ -72,16 +87,27 @@ async function settle(world: ChaoticWorld) {
   }
 }
 
+/** Each answer is checked as it is given. Signing is slow, so one receipt stands for all. */
+async function readAsAgents(world: ChaoticWorld) {
+  const requests = world.shops.flatMap(world.record.requestsIn);
+  const signed = world.pick(requests);
+  for (const { id, shop, agent } of requests) {
+    await world.call(shop, agent, getRefund, { id });
+    if (id === signed.id) await world.call(shop, agent, getReceipt, { id });
+  }
+}
+
 /** Throws if a promise was broken. Otherwise it counts the events that the history reached. */
 export async function play(plan): Promise<Record<string, number>> {
   const world = await begin(plan);
   for (const { action, seed, gates } of plan.steps) {
     world.random = seededRandom(seed);
-    await ACTIONS[action].act(world);
+    await ACTIONS[action].act(world, world.shops[world.random() < 0.8 ? 0 : 1]);
     await world.run(gates);
   }
   await settle(world);
-  world.checker.atTheEnd();
+  await readAsAgents(world);
+  checkEnding(world.checker);
 
   const bugs = world.logs
     .filter(({ error }) => /^(Type|Range|Reference)Error|SQLITE|SQL logic/.test(error ?? ""))

@@ -1,5 +1,5 @@
 /** The two stand-ins behind one face, for the actions to drive and the checker to read. */
-import { DAY_MS, HOUR_MS } from "../../src/core/calendar.ts";
+import { HOUR_MS } from "../../src/core/calendar.ts";
 import { CLIP_FAULTS, CLIP_SWITCHES } from "../../src/sandbox/clip/stand-in.ts";
 import { STRIPE_FAULTS } from "../../src/sandbox/stripe/stand-in.ts";
 
@@ -12,9 +12,22 @@ export interface Made {
   sharesPaymentId?: boolean;
 }
 
+/** What one answer on the wire said of a payment. */
+export interface Shown {
+  /** One of the provider's ids for the payment. */
+  name: string;
+  /** Null where the provider does not say. */
+  refundedMinor: number | null;
+  /** Listed refunds, open or paid, that are not ours. */
+  outside: { id: string; amount: number }[];
+  isDisputed: boolean;
+}
+
+const stateOf = (status: string): Made["state"] =>
+  ({ succeeded: "succeeded", failed: "failed", canceled: "failed" })[status] ?? "pending";
+
 export const stripe = {
   name: "stripe",
-  currency: "usd",
   faults: STRIPE_FAULTS,
   /** Whether every refund that it makes can be found by reading. */
   showsEverything: true,
@@ -22,34 +35,61 @@ export const stripe = {
     world.stripe.laterMs = world.pick([5000, 2 * HOUR_MS]);
     if (world.random() < 0.1) await world.coverWholeAccounts();
   },
-  pay: (world) => world.pay(),
+  pay(world, shop, { amount, currency, orderId, email, paidAt }): object {
+    const payment = { amount, currency, email, created: paidAt, metadata: { order_id: orderId } };
+    const { paymentIntentId, chargeId } = world.stripe.createPayment(shop.key, payment);
+    return { id: paymentIntentId, names: [paymentIntentId, chargeId], showsRefunds: true };
+  },
+  shownIn: (body): Shown[] =>
+    (body.data ?? [body.latest_charge ?? body])
+      .filter(({ object }) => object === "charge")
+      .map(({ id, amount_refunded, refunds, disputed }) => ({
+        name: id,
+        refundedMinor: amount_refunded,
+        outside: (refunds?.data ?? []).filter(
+          (made) => !made.metadata.refundgate_id && stateOf(made.status) !== "failed",
+        ),
+        isDisputed: disputed,
+      })),
   refundsOf: (world, payment): Made[] =>
     world.stripe.refundsOf(payment).map(({ id, metadata, amount, status }) => ({
       id,
       ours: metadata.refundgate_id,
       amount,
-      state: { succeeded: "succeeded", failed: "failed", canceled: "failed" }[status] ?? "pending",
+      state: stateOf(status),
     })),
   termsOf(body: string) {
     const form = new URLSearchParams(body);
     return { amount: Number(form.get("amount")), charge: form.get("charge") };
   },
   /** Whether this answer says that the send made no refund. */
-  madeNothing: async (response: Response) => response.status >= 400 && response.status < 500 && response.status !== 409,
+  madeNothing: (status: number, _text: string) => status >= 400 && status < 500 && status !== 409,
 };
 
 export const clip: typeof stripe = {
   name: "clip",
-  currency: "mxn",
   faults: CLIP_FAULTS,
   showsEverything: false,
   async prepare(world) {
     if (world.random() < 0.5) await world.useLiveClip();
   },
-  pay(world) {
+  pay(world, _shop, { amount, orderId, email, paidAt }) {
     const kind = world.vars.PROVIDER_CLIP.startsWith("test_") ? "checkout" : world.pick(["checkout", "terminal"]);
-    return world.payWithClip(10_000, { kind, created: world.now - world.pick([0, 2 * DAY_MS]) });
+    const payment = { kind, amountMinor: amount, reference: orderId, customer: { email }, created: paidAt };
+    const { transactionId, receiptNo } = world.clip.createPayment(world.vars.PROVIDER_CLIP, payment);
+    world.transactionIds.push(transactionId);
+    const names = [transactionId, receiptNo];
+    // A terminal's payment is known only by its receipt, which names no customer and no refund.
+    if (kind === "terminal") return { id: receiptNo, names, email: null, showsRefunds: false };
+    return { id: transactionId, names, showsRefunds: true };
   },
+  shownIn: (body) =>
+    (body.results ?? body.items ?? [body.item ?? body]).map(({ receipt_no, amount_refunded }) => ({
+      name: receipt_no,
+      refundedMinor: amount_refunded === undefined ? null : Math.round(amount_refunded * 100),
+      outside: [],
+      isDisputed: false,
+    })),
   refundsOf: (world, payment) =>
     world.clip.refundsOf(payment).map(({ id, reason, amountMinor, status }) => ({
       id,
@@ -62,10 +102,8 @@ export const clip: typeof stripe = {
     const { amount, reference } = JSON.parse(body);
     return { amount: Math.round(amount * 100), charge: reference.id };
   },
-  async madeNothing(response) {
-    const text = await response.clone().text();
-    return text.includes('"declined"') || (response.status >= 400 && response.status < 500 && !text.includes("AI1807"));
-  },
+  madeNothing: (status, text) =>
+    text.includes('"declined"') || (status >= 400 && status < 500 && !text.includes("AI1807")),
 };
 
 /** Most switches keep their default, so that refunds still get through, and each value turns up in many histories. */

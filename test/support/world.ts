@@ -29,6 +29,8 @@ export const CLIP_CONNECTION = connectionIdFor("clip", "clip_world", "test");
 export const RECEIVER = "https://receiver.example/refunds";
 export const AGENTS = ["agt_0", "agt_1", "agt_2"];
 
+const kindOf = (agentId: string) => (agentId.endsWith("_recorder") ? "recorder" : "agent");
+
 let current: World;
 /** One function for every world, so that the adapter's cached SDK client is made only once. */
 const providerFetch = (url, init) => current.network(url, init);
@@ -47,6 +49,7 @@ export class World {
     NOTICE_WEBHOOK: `whsec_${btoa("a signing secret of 32 bytes ...")}`,
     NOTICE_SLACK: `${RECEIVER}/slack-secret`,
     SENDS_PAUSED: "",
+    RECEIPT_SECRET: "a sample secret that is long enough to sign receipts",
   };
   queue = [];
   webhooks = [];
@@ -142,44 +145,51 @@ export class World {
   /** Empties the ledger, then adds one workspace with a connection to each provider, three agents and a recorder. */
   async setUp({ timeZone = "America/New_York" } = {}) {
     await this.restore((await this.snapshot()).map(({ name }) => ({ name, rows: [] })));
-    await this.sql(
-      `insert into workspaces (id, name, mode, time_zone, policy_version, review_hours, max_open_requests, rules)
-       values (?, 'World', 'test', ?, 1, 168, 1000, '{}')`,
-      WORKSPACE_ID,
-      timeZone,
-    );
-    await this.sql(
-      `insert into connections (id, workspace_id, name, provider, mode, account_id, currencies, secret_name, webhook_secret_name, scope, order_id_key)
-       values (?, ?, 'Stripe', 'stripe', 'test', 'acct_world', '["usd","jpy","mxn"]', 'PROVIDER_STRIPE', 'PROVIDER_STRIPE_WEBHOOK', 'recorded', 'order_id')`,
-      STRIPE_CONNECTION,
-      WORKSPACE_ID,
-    );
+    await this.addWorkspace(WORKSPACE_ID, timeZone);
+    await this.addStripeConnection(WORKSPACE_ID, "acct_world", "PROVIDER_STRIPE");
     await this.sql(
       `insert into connections (id, workspace_id, name, provider, mode, account_id, currencies, secret_name, scope, order_id_key)
        values (?, ?, 'Clip', 'clip', 'test', 'clip_world', '["mxn"]', 'PROVIDER_CLIP', 'recorded', '')`,
       CLIP_CONNECTION,
       WORKSPACE_ID,
     );
-    // Catch-ups are held off until a test asks for them, so that they cannot hide a fault in the watching.
-    await this.sql("insert into jobs values (?, 'catch_up', 0, 9e15, null, 0, 0, null, null, 0)", STRIPE_CONNECTION);
-    for (const id of [...AGENTS, "agt_recorder"]) {
-      const kind = id === "agt_recorder" ? "recorder" : "agent";
-      await this.sql(
-        "insert into agents (id, workspace_id, name, kind, connection_ids, disabled, epoch) values (?, ?, ?, ?, ?, 0, 0)",
-        id,
-        WORKSPACE_ID,
-        id,
-        kind,
-        JSON.stringify([STRIPE_CONNECTION, CLIP_CONNECTION]),
-      );
-    }
+    await this.addAgents(WORKSPACE_ID, [...AGENTS, "agt_recorder"], [STRIPE_CONNECTION, CLIP_CONNECTION]);
     return this;
   }
 
+  addWorkspace(id: string, timeZone: string) {
+    return this.sql(
+      `insert into workspaces (id, name, mode, time_zone, policy_version, review_hours, max_open_requests, rules)
+       values (?, 'World', 'test', ?, 1, 168, 1000, '{}')`,
+      id,
+      timeZone,
+    );
+  }
+
+  async addStripeConnection(workspaceId: string, accountId: string, secretName: string) {
+    const id = connectionIdFor("stripe", accountId, "test");
+    await this.sql(
+      `insert into connections (id, workspace_id, name, provider, mode, account_id, currencies, secret_name, webhook_secret_name, scope, order_id_key)
+       values (?, ?, 'Stripe', 'stripe', 'test', ?, '["usd","jpy","mxn"]', ?, ?, 'recorded', 'order_id')`,
+      ...[id, workspaceId, accountId, secretName, `${secretName}_WEBHOOK`],
+    );
+    // Catch-ups are held off until a test asks for them, so that they cannot hide a fault in the watching.
+    await this.sql("insert into jobs values (?, 'catch_up', 0, 9e15, null, 0, 0, null, null, 0)", id);
+  }
+
+  async addAgents(workspaceId: string, ids: string[], connectionIds: string[]) {
+    for (const id of ids) {
+      await this.sql(
+        "insert into agents (id, workspace_id, name, kind, connection_ids, disabled, epoch) values (?, ?, ?, ?, ?, 0, 0)",
+        ...[id, workspaceId, id, kindOf(id), JSON.stringify(connectionIds)],
+      );
+    }
+  }
+
   /** Calls an operation as a member (an e-mail address) or as an agent (an id). */
-  async as(who: string, operation, input = {}, services = this.services) {
-    const member = await memberAt(services, who.includes("@") ? who : OWNER, { workspaceId: WORKSPACE_ID });
-    const kind = who === "agt_recorder" ? "recorder" : "agent";
+  async as(who: string, operation, input = {}, services = this.services, workspaceId = WORKSPACE_ID) {
+    const member = await memberAt(services, who.includes("@") ? who : OWNER, { workspaceId });
+    const kind = kindOf(who);
     return operation(services, who.includes("@") ? member : { ...member, kind, agent: { id: who, kind } }, input);
   }
 

@@ -1,0 +1,75 @@
+/** What agents do, in their own workspace and in the other. */
+import { getPayment, recordPayment } from "../../../src/operations/payments.ts";
+import { cancelRefund, getRefund, listRefunds, requestRefund } from "../../../src/operations/refunds.ts";
+import { approveRefund, checkRefund, getReview, rejectRefund } from "../../../src/operations/review.ts";
+import { OWNER } from "../../support/world.ts";
+import type { ChaoticWorld } from "../chaotic-world.ts";
+import { checkRepeat } from "../checks/requests.ts";
+import { type Sale, twinsOf } from "../shops.ts";
+import { type Action, onRefund } from "./action.ts";
+
+function send(world: ChaoticWorld, ask) {
+  world.spawn(async (services) => {
+    const answer = await world.call(ask.sale.shop, ask.agent, requestRefund, ask.input, services);
+    ask.first ??= answer;
+    checkRepeat(world.checker, ask.first.replayed ? answer : ask.first, answer);
+  });
+}
+
+function askFor(world: ChaoticWorld, sale: Sale) {
+  const { asks, agents } = sale.shop;
+  const amountMinor = world.pick([null, 1000, 1500, 2500, 4000, 6000]);
+  const input = {
+    paymentId: sale.id,
+    requestKey: `key-${asks.size}`,
+    ...(amountMinor ? { amountMinor } : { full: true }),
+  };
+  asks.set(input.requestKey, { sale, agent: world.pick(agents), input, tick: world.record.tick() });
+  send(world, asks.get(input.requestKey));
+}
+
+/** Someone of the other shop tries this one's ids. Every such call must be refused, or find nothing. */
+async function trespass(world: ChaoticWorld, { id, shop, sale }, services) {
+  const other = world.shops.find((each) => each !== shop);
+  const agent = world.pick(other.agents);
+  const paymentId = world.pick(sale.names);
+  const { digest } = await world.call(shop, OWNER, getReview, { id });
+  const [who, operation, input] = world.pick([
+    [agent, requestRefund, { paymentId, requestKey: world.pick([...shop.asks.keys()]), amountMinor: 1000 }],
+    [agent, getPayment, { paymentId }],
+    [agent, listRefunds, { query: id }],
+    [other.recorder, recordPayment, { providerPaymentId: sale.id }],
+    [world.pick([agent, other.admin]), world.pick([getRefund, cancelRefund]), { id }],
+    [other.admin, world.pick([getReview, rejectRefund, checkRefund]), { id }],
+    [other.admin, approveRefund, { id, digest }],
+  ]);
+  const place = who === other.admin ? world.pick(world.shops) : other;
+  const answer = await world.call(place, who, operation, input, services);
+  world.checker.expect(answer?.data?.length === 0, `P8: ${who} reached into another workspace`);
+}
+
+export const AGENT_ACTIONS: Record<string, Action> = {
+  request: { weight: 12, act: (world, shop) => askFor(world, world.pick(shop.sales)) },
+  requestOnTwins: {
+    weight: 2,
+    act(world, shop) {
+      const sale = world.pick(shop.sales);
+      for (const each of [sale, ...twinsOf(sale)]) askFor(world, each);
+    },
+  },
+  repeatRequest: { weight: 3, act: (world, { asks }) => asks.size > 0 && send(world, world.pick([...asks.values()])) },
+  cancel: onRefund(2, ["approved", "submitting", "outcome_unknown"], (world, request, services) =>
+    world.press(request, { button: "cancel", who: request.agent }, cancelRefund, {}, services),
+  ),
+  read: onRefund(2, ["approved", "outcome_unknown"], (world, { id, shop }, services) =>
+    world.call(shop, world.pick(shop.agents), getRefund, { id }, services),
+  ),
+  recordAgain: {
+    weight: 1,
+    act(world, shop) {
+      const input = { providerPaymentId: world.pick(shop.sales).id };
+      world.spawn((services) => world.call(shop, shop.recorder, recordPayment, input, services));
+    },
+  },
+  trespass: onRefund(3, ["awaiting_approval", "approved"], trespass),
+};

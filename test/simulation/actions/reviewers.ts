@@ -1,0 +1,42 @@
+/** What staff do to one refund. */
+import { cancelRefund } from "../../../src/operations/refunds.ts";
+import { approveRefund, checkRefund, getReview, rejectRefund, resolveRefund } from "../../../src/operations/review.ts";
+import { OWNER } from "../../support/world.ts";
+import type { ChaoticWorld } from "../chaotic-world.ts";
+import { STAFF_NOTE } from "../checks/answers.ts";
+import { isOpenOrPaid, type Request } from "../record/record.ts";
+import { type Action, onRefund } from "./action.ts";
+
+async function approve(world: ChaoticWorld, request: Request, services) {
+  const { id, shop } = request;
+  const who = world.pick([OWNER, shop.admin, ...shop.approvers]);
+  const { digest } = await world.call(shop, OWNER, getReview, { id });
+  const stoodAlone = !world.record.siblingsOf(request).some((other) => isOpenOrPaid(other, world.now));
+  await world.press(request, { button: "approve", who, stoodAlone }, approveRefund, { digest }, services);
+}
+
+export const REVIEWER_ACTIONS: Record<string, Action> = {
+  approve: onRefund(15, ["awaiting_approval"], approve),
+  approveAllAtOnce: {
+    weight: 3,
+    act(world, shop) {
+      const waiting = world.record.requestsIn(shop).filter(({ status }) => status === "awaiting_approval");
+      for (const request of waiting) world.spawn((services) => approve(world, request, services));
+    },
+  },
+  reject: onRefund(2, ["awaiting_approval"], (world, request, services) => {
+    const press = { button: "reject", who: world.pick(request.shop.approvers) };
+    return world.press(request, press, rejectRefund, { message: "It is past 30 days.", note: STAFF_NOTE }, services);
+  }),
+  adminCancels: onRefund(2, ["awaiting_approval", "approved"], (world, request, services) =>
+    world.press(request, { button: "cancel", who: request.shop.admin }, cancelRefund, {}, services),
+  ),
+  checkNow: onRefund(2, ["submitting", "outcome_unknown", "pending"], (world, { id, shop }, services) =>
+    world.call(shop, OWNER, checkRefund, { id }, services),
+  ),
+  resolve: onRefund(3, ["outcome_unknown"], (world, request, services) => {
+    const outcome = world.pick(["refunded", "not_refunded"]);
+    const press = { button: "resolve", who: request.shop.admin, outcome };
+    return world.press(request, press, resolveRefund, { outcome, note: STAFF_NOTE }, services);
+  }),
+};

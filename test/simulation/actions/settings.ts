@@ -1,0 +1,102 @@
+/** What the owner sets. Each change is an operation, its input, and what it means for the simulation's own record. */
+import { setAgentDisabled } from "../../../src/operations/settings/agents.ts";
+import { addLimit, changeLimit, removeLimit, saveRule } from "../../../src/operations/settings/limits.ts";
+import { removeMember, saveMember } from "../../../src/operations/settings/members.ts";
+import { pause, unpause } from "../../../src/operations/settings/workspaces.ts";
+import type { ChaoticWorld } from "../chaotic-world.ts";
+import type { Policy } from "../record/policy.ts";
+import { type Shop, typed } from "../shops.ts";
+import type { Action } from "./action.ts";
+
+export type Change = { operation; input: object; meaning(policy: Policy): unknown };
+
+const someCurrency = (world: ChaoticWorld, shop: Shop) => world.pick(shop.sales).currency;
+const someLimitAmount = (world: ChaoticWorld) => world.pick([4000, 7500, 20_000, 20_000]);
+
+export function newLimit(world: ChaoticWorld, shop: Shop, currency = someCurrency(world, shop)): Change {
+  const appliesTo = world.random() < 0.75 ? null : world.pick(shop.agents);
+  const limit = { currency, appliesTo, period: world.pick(["day", "total"]), amount: someLimitAmount(world) };
+  const input = { ...limit, amount: typed(limit.amount, currency) };
+  return { operation: addLimit, input, meaning: (policy) => replaceLimit(policy, limit, [limit]) };
+}
+
+function replaceLimit(policy: Policy, { currency, appliesTo, period }, replacements: Policy["limits"]) {
+  const isOther = (limit) => limit.currency !== currency || limit.appliesTo !== appliesTo || limit.period !== period;
+  policy.limits = [...policy.limits.filter(isOther), ...replacements];
+}
+
+function otherLimit(world: ChaoticWorld, shop: Shop): Change {
+  const shown = "select id, currency, period, agent_id as appliesTo from limits where workspace_id = ? order by id";
+  const row = world.pick(world.database.all(shown, shop.id));
+  if (!row || world.random() < 0.3) return newLimit(world, shop);
+  const limit = { ...row, amount: someLimitAmount(world) };
+  if (world.random() < 0.3)
+    return { operation: removeLimit, input: { limitId: row.id }, meaning: (policy) => replaceLimit(policy, limit, []) };
+  const input = { limitId: row.id, amount: typed(limit.amount, limit.currency) };
+  return { operation: changeLimit, input, meaning: (policy) => replaceLimit(policy, limit, [limit]) };
+}
+
+const RULES = [
+  [5000, null, null],
+  [5000, 5000, 9000],
+  [4000, 6000, null],
+  [2500, 5000, 9000],
+  [2500, 2500, 6000],
+  [null, 4000, null],
+  [null, null, 2000],
+];
+
+export function newRule(world: ChaoticWorld, shop: Shop, currency = someCurrency(world, shop)): Change {
+  const [byRuleUpTo, twoApproversAbove, refuseAbove] = world.pick(RULES);
+  const rule = { byRuleUpTo, twoApproversAbove, refuseAbove };
+  const tiers = Object.entries(rule).map(([tier, amount]) => [tier, typed(amount, currency)]);
+  const input = { currency, ...Object.fromEntries(tiers) };
+  return { operation: saveRule, input, meaning: ({ rules }) => Object.assign(rules, { [currency]: rule }) };
+}
+
+export function newMember(email: string, role: string, ceilings: Record<string, number> = {}): Change {
+  const amounts = Object.entries(ceilings).map(([currency, amount]) => [currency, typed(amount, currency)]);
+  const input = { email, role, ceilings: Object.fromEntries(amounts), replaces: true };
+  return { operation: saveMember, input, meaning: ({ approvers }) => Object.assign(approvers, { [email]: ceilings }) };
+}
+
+function otherMember(world: ChaoticWorld, shop: Shop): Change {
+  const email = world.pick(shop.approvers);
+  if (world.random() < 0.6)
+    return newMember(email, "approver", world.pick([{}, { [someCurrency(world, shop)]: 3000 }]));
+  return { operation: removeMember, input: { email }, meaning: ({ approvers }) => delete approvers[email] };
+}
+
+export function pausing(isPaused: boolean): Change {
+  return { operation: isPaused ? pause : unpause, input: {}, meaning: (policy) => Object.assign(policy, { isPaused }) };
+}
+
+function disabling(world: ChaoticWorld, shop: Shop): Change {
+  const [agentId, disabled] = [world.pick(shop.agents), world.random() < 0.6];
+  const meaning = (policy: Policy) => {
+    policy.disabled[agentId] = disabled;
+    policy.disablings[agentId] = (policy.disablings[agentId] ?? 0) + Number(disabled);
+  };
+  return { operation: setAgentDisabled, input: { agentId, disabled }, meaning };
+}
+
+function byOwner(weight: number, choose: (world: ChaoticWorld, shop: Shop) => Change[]): Action {
+  return {
+    weight,
+    act(world, shop) {
+      const changes = choose(world, shop);
+      world.spawn(async (services) => {
+        for (const change of changes) await world.set(shop, change, services);
+      });
+    },
+  };
+}
+
+export const SETTING_ACTIONS: Record<string, Action> = {
+  pause: byOwner(2, (world) => [pausing(world.random() < 0.33)]),
+  limit: byOwner(2, (world, shop) => [otherLimit(world, shop)]),
+  rule: byOwner(2, (world, shop) => [newRule(world, shop)]),
+  ruleDuringPause: byOwner(1, (world, shop) => [pausing(true), newRule(world, shop), pausing(false)]),
+  member: byOwner(2, (world, shop) => [otherMember(world, shop)]),
+  disableAgent: byOwner(1, (world, shop) => [disabling(world, shop)]),
+};

@@ -1,0 +1,65 @@
+/** Limits, tiers and ceilings: when an approval is given, and again by what the provider showed at the send. */
+import { limitsOver, mayApprove, tierOf } from "../record/policy.ts";
+import { dayIn, HELD, type Press, type Request } from "../record/record.ts";
+import { type Reading, sum } from "../record/wire.ts";
+import type { Checker, Step } from "./checker.ts";
+
+/** Why these votes do not carry the approval, if the payment also had so much refunded elsewhere. */
+function shortfall({ approval, currency }: Request, votes: Press[], outsideMinor: number) {
+  const total = approval.total + outsideMinor;
+  const tier = tierOf(approval.policy, currency, total);
+  const able = votes.filter(({ who }) => mayApprove(approval.policy, who, currency, total));
+  if (tier === "refused") return "P3: approved above the tier that refuses";
+  if (!able.includes(approval.votes.at(-1))) return "P3: approved by someone who may not approve it";
+  return tier === "two" && able.length < 2 ? "P3: one person approved what needs two" : null;
+}
+
+export function checkApproval(checker: Checker, { event, after }: Step) {
+  const { shop, approval } = after;
+  const today = dayIn(shop, event.at);
+  for (const limit of limitsOver(approval.policy, after)) {
+    const uses = ({ currency, agent, status, settledDay }: Request) =>
+      currency === limit.currency &&
+      agent === (limit.appliesTo ?? agent) &&
+      (HELD.includes(status) || settledDay >= (limit.period === "day" ? today : ""));
+    const used = sum(checker.record.requestsIn(shop).filter(uses));
+    checker.expect(used <= limit.amount, "P4: an approval took a limit past its amount");
+  }
+  const problem = event.type === "approved" && shortfall(after, approval.votes, 0);
+  if (problem) checker.fail(problem);
+}
+
+/**
+ * Which of several reads a send relied on cannot be seen from outside. So one of those since the refund's last step
+ * must leave nothing to object to.
+ */
+export function checkFreshRead(checker: Checker, request: Request, objectionTo: (reading: Reading) => string | null) {
+  const objections = checker.record.wire.readingsOf(request.sale, { after: request.lastTick }).map(objectionTo);
+  if (!objections.includes(null)) checker.fail(objections.at(-1) ?? "P9: sent without a fresh read of the payment");
+}
+
+export function checkApprovalAtSend(checker: Checker, { request }: Step) {
+  const { record } = checker;
+  const { sale, approval } = request;
+  if (!approval) return;
+  const paidBefore = record
+    .siblingsOf(request)
+    .filter(({ status, takenTick }) => status === "succeeded" && takenTick < request.askedTick);
+
+  checkFreshRead(checker, request, (reading) => {
+    const outsideMinor = record.wire.outsideMinor(sale, reading);
+    const couldHaveSeen = ({ tick }: Press) => {
+      const earlier = record.wire.readingsOf(sale, { before: tick });
+      const shownIds = earlier.flatMap(({ outside }) => outside.map(({ id }) => id));
+      const mostShown = Math.max(0, ...earlier.map((each) => Math.max(each.refundedMinor ?? 0, sum(each.outside))));
+      return outsideMinor <= mostShown && reading.outside.every(({ id }) => shownIds.includes(id));
+    };
+    const informed = approval.votes.filter(couldHaveSeen);
+    if (!informed.includes(approval.votes.at(-1)))
+      return "P3: sent despite an outside refund that the approver never saw";
+    const total = sum([request, ...paidBefore]) + outsideMinor;
+    if (tierOf(record.policyOf(request.shop), request.currency, total) === "refused")
+      return "P9: sent though a rule now refuses the amount";
+    return shortfall(request, informed, outsideMinor);
+  });
+}

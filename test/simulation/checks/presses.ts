@@ -1,0 +1,33 @@
+/** A step that is a person's decision needs that person to have pressed that button on that refund. */
+import { isOpenOrPaid } from "../record/record.ts";
+import type { Checker, Step } from "./checker.ts";
+
+const BUTTONS = { voted: "approve", approved: "approve", rejected: "reject", canceled: "cancel", resolved: "resolve" };
+
+export function checkPress(checker: Checker, { event, request }: Step) {
+  const { record } = checker;
+  const button = BUTTONS[event.type];
+  if (!button) return;
+  const policy = record.policyOf(request.shop);
+  const wasDisabled = (policy.disablings[request.agent] ?? 0) !== request.agentDisablings;
+  if (button === "cancel" && event.actor === null)
+    return checker.expect(wasDisabled || record.wasRestored, "P3: canceled by nobody");
+
+  const presses = record.pressesOf(button, event);
+  checker.expect(presses.length > 0, `P3: ${event.type} in the name of someone who did not press it`);
+  if (button === "reject") checker.expect(policy.approvers[event.actor], "P3: rejected by someone who may not");
+  if (button === "resolve") {
+    const outcome = event.status === "succeeded" ? "refunded" : "not_refunded";
+    checker.expect(
+      presses.some((press) => press.outcome === outcome),
+      "P5: resolved as the person did not say",
+    );
+  }
+  if (button === "approve" && !record.wasRestored) {
+    const standsAlone = !record.siblingsOf(request).some((other) => isOpenOrPaid(other, event.at));
+    checker.expect(
+      standsAlone || presses.some(({ stoodAlone }) => !stoodAlone),
+      "P9: a vote counted from a page that did not show the payment's other refund",
+    );
+  }
+}

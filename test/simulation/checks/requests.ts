@@ -1,0 +1,36 @@
+/** A new request, and a repeat of one. */
+import { isOpenOrPaid } from "../record/record.ts";
+import { sum } from "../record/wire.ts";
+import type { Checker, Step } from "./checker.ts";
+
+export function checkTerms(checker: Checker, row, { sale, agent, input }) {
+  const { shop } = sale;
+  checker.expect(
+    row.workspace_id === shop.id && row.connection_id === shop.connectionId && row.currency === sale.currency,
+    "P8: a request was filed under another workspace, account or currency",
+  );
+  checker.expect(
+    sale.names.includes(row.payment_id) &&
+      row.agent_id === agent &&
+      row.amount_minor === (input.amountMinor ?? row.amount_minor),
+    "P3: a request was stored with other terms than were asked",
+  );
+}
+
+export function checkRequest(checker: Checker, { event, request }: Step) {
+  const others = checker.record.siblingsOf(request).filter((other) => isOpenOrPaid(other, event.at));
+  checker.expect(sum([request, ...others]) <= request.sale.amount, "P4: a request took its payment past its amount");
+  checker.expect(
+    !others.some(({ status }) => status === "outcome_unknown"),
+    "P5: a request was taken beside an unknown outcome",
+  );
+}
+
+/** An answer to an agent's request, against the first answer to that key. */
+export function checkRepeat(checker: Checker, first, answer) {
+  if (checker.record.wasRestored || first === answer) return;
+  checker.expect(
+    answer.replayed && answer.id === first.id && answer.amountMinor === first.amountMinor,
+    "P1: a repeat gave another request",
+  );
+}

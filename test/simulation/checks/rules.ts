@@ -1,0 +1,68 @@
+/** P9: a rule approves only the plain case, and counts only if it still holds at the send. */
+import { limitsOver, tierOf } from "../record/policy.ts";
+import { isOpenOrPaid, type Request } from "../record/record.ts";
+import { twinsOf } from "../shops.ts";
+import { checkFreshRead } from "./approvals.ts";
+import type { Checker, Step } from "./checker.ts";
+
+function ruleCovers({ record }: Checker, request: Request) {
+  const policy = record.policyOf(request.shop);
+  return tierOf(policy, request.currency, request.amount) === "rule" && limitsOver(policy, request).length > 0;
+}
+
+/** What needs no read of the provider. */
+function checkOwnFacts(checker: Checker, { event, request }: Step, siblings: Request[], verb: string) {
+  const objections = {
+    "outside its tier, or with no limit": !ruleCovers(checker, request),
+    "where refunds cannot be seen": !request.sale.showsRefunds,
+    "beside another refund of the payment": siblings.some((other) => isOpenOrPaid(other, event.at)),
+    "after a person turned one down": siblings.some(({ wasTurnedDown }) => wasTurnedDown),
+    "after a refund of the payment failed": siblings.some(({ status }) => status === "failed"),
+  };
+  for (const [objection, applies] of Object.entries(objections))
+    checker.expect(!applies, `P9: ${verb} by rule ${objection}`);
+}
+
+export function checkRuleAtRequest(checker: Checker, step: Step) {
+  checkOwnFacts(checker, step, checker.record.siblingsOf(step.request), "approved");
+}
+
+export function checkRuleAtSend(checker: Checker, step: Step) {
+  const { record, world } = checker;
+  const { event, request } = step;
+  const { sale } = request;
+  checker.count("sent by rule");
+  // Of two that raced, either may be the first. But only one may go.
+  const counts = (other: Request) => other.takenTick < request.askedTick || other.wasSentByRule;
+  checkOwnFacts(checker, step, record.siblingsOf(request).filter(counts), "sent");
+  checkFreshRead(checker, request, (reading) => {
+    if (reading.isDisputed) return "P9: sent by rule on a disputed payment";
+    return record.wire.outsideMinor(sale, reading) > 0 ? "P9: sent by rule after an outside refund" : null;
+  });
+
+  for (const twin of twinsOf(sale)) {
+    checker.count("sent by rule with a twin");
+    checker.expect(
+      !record.requestsOn(twin).some((other) => counts(other) && isOpenOrPaid(other, event.at)),
+      "P9: sent by rule though a twin has a refund",
+    );
+    const fresh = record.wire.readingsOf(twin, { after: request.lastTick });
+    const isRefunded =
+      fresh.length > 0
+        ? fresh.every((reading) => record.wire.outsideMinor(twin, reading) > 0)
+        : twin.showsRefunds &&
+          twin.shop.provider.refundsOf(world, twin.id).some(({ ours, state }) => !ours && state !== "failed");
+    checker.expect(!isRefunded, "P9: sent by rule though a twin was refunded outside");
+  }
+}
+
+/** The other side: a product that sent everything to a person, or found twins in another workspace, would pass the rest. */
+export function checkPlainCase(checker: Checker, { request }: Step) {
+  const { record, world } = checker;
+  const { sale } = request;
+  if (record.wasRestored || !ruleCovers(checker, request) || !sale.showsRefunds || sale.wasDisputed) return;
+  const isUntouched = (each) =>
+    record.requestsOn(each).every(({ id }) => id === request.id) &&
+    each.shop.provider.refundsOf(world, each.id).length === 0;
+  checker.expect(![sale, ...twinsOf(sale)].every(isUntouched), "P9: the plain case went to a person");
+}

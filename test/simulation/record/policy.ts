@@ -1,0 +1,38 @@
+/** What the owner set in one workspace, kept from what they typed. Amounts are in minor units. */
+import { OWNER } from "../../support/world.ts";
+
+export interface Policy {
+  isPaused: boolean;
+  /** By currency. */
+  rules: Record<string, { byRuleUpTo: number | null; twoApproversAbove: number | null; refuseAbove: number | null }>;
+  limits: { currency: string; period: string; appliesTo: string | null; amount: number }[];
+  /** Those who may approve, each with their ceilings by currency. */
+  approvers: Record<string, Record<string, number>>;
+  /** How often each agent has been disabled, and who is now. */
+  disablings: Record<string, number>;
+  disabled: Record<string, boolean>;
+}
+
+export const emptyPolicy = (): Policy => ({
+  isPaused: false,
+  rules: {},
+  limits: [],
+  approvers: { [OWNER]: {} },
+  disablings: {},
+  disabled: {},
+});
+
+export function tierOf({ rules }: Policy, currency: string, total: number) {
+  const rule = rules[currency];
+  if (total > (rule?.refuseAbove ?? total)) return "refused";
+  if (total > (rule?.twoApproversAbove ?? total)) return "two";
+  return total <= (rule?.byRuleUpTo ?? 0) ? "rule" : "one";
+}
+
+export function mayApprove({ approvers }: Policy, email: string, currency: string, total: number) {
+  const ceilings = approvers[email];
+  return ceilings !== undefined && (Object.keys(ceilings).length === 0 || total <= ceilings[currency]);
+}
+
+export const limitsOver = ({ limits }: Policy, { currency, agent }) =>
+  limits.filter((limit) => limit.currency === currency && (limit.appliesTo ?? agent) === agent);

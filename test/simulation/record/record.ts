@@ -1,0 +1,124 @@
+/**
+ * The simulation's own account of a history: what people set and pressed, and what became of each request.
+ * From the ledger it takes only the steps, which are what is judged, and the amount that `full` came to.
+ */
+import type { Sale, Shop } from "../shops.ts";
+import { emptyPolicy, type Policy } from "./policy.ts";
+import { Wire } from "./wire.ts";
+
+const REVIEW_MS = 168 * 3_600_000;
+export const HELD = ["approved", "submitting", "pending", "outcome_unknown"];
+
+export interface Press {
+  button: "approve" | "reject" | "cancel" | "resolve";
+  who: string;
+  refundId: string;
+  /** When they read the page. */
+  tick: number;
+  outcome?: string;
+  /** Whether the payment had no other request open or paid then. */
+  stoodAlone?: boolean;
+}
+
+export interface Request {
+  id: string;
+  shop: Shop;
+  sale: Sale;
+  agent: string;
+  amount: number;
+  currency: string;
+  status: string;
+  askedTick: number;
+  takenTick: number;
+  lastTick: number;
+  expiresAt: number;
+  agentDisablings: number;
+  /** In this round of review. */
+  votes: Press[];
+  /** `total` is what our own requests took from the payment. No votes means by rule. */
+  approval?: { at: number; votes: Press[]; policy: Policy; total: number };
+  wasSentByRule?: boolean;
+  wasTurnedDown?: boolean;
+  wasResolved?: boolean;
+  settledDay?: string;
+}
+
+const dayFormats = new Map();
+export function dayIn({ timeZone }: Shop, at: number): string {
+  if (!dayFormats.has(timeZone)) dayFormats.set(timeZone, new Intl.DateTimeFormat("sv", { timeZone }));
+  return dayFormats.get(timeZone).format(at);
+}
+
+export const isOpenOrPaid = ({ status, expiresAt }: Request, now: number) =>
+  status === "awaiting_approval" ? expiresAt > now : status === "succeeded" || HELD.includes(status);
+
+export class OwnRecord {
+  readonly wire = new Wire();
+  wasRestored = false;
+  #presses: Press[] = [];
+  #ticks = 0;
+  // A restore rewinds these two with the ledger. Their values are replaced and never changed, so a copy is cheap.
+  #policies = new Map<Shop, Policy>();
+  #requests = new Map<string, Request>();
+
+  /** Orders what happens while the clock stands still. */
+  tick = () => ++this.#ticks;
+
+  policyOf = (shop: Shop) => this.#policies.get(shop) ?? emptyPolicy();
+  request = (id: string) => this.#requests.get(id);
+  requestsIn = (shop: Shop) => [...this.#requests.values()].filter((request) => request.shop === shop);
+  requestsOn = (sale: Sale) => [...this.#requests.values()].filter((request) => request.sale === sale);
+  siblingsOf = ({ id, sale }: Request) => this.requestsOn(sale).filter((other) => other.id !== id);
+
+  changePolicy(shop: Shop, change: (policy: Policy) => void) {
+    const policy = structuredClone(this.policyOf(shop));
+    change(policy);
+    this.#policies.set(shop, policy);
+  }
+
+  press(press: Omit<Press, "tick">) {
+    this.#presses.push({ ...press, tick: this.tick() });
+  }
+
+  pressesOf(button: Press["button"], { actor, refund_id }) {
+    return this.#presses.filter((each) => each.button === button && each.who === actor && each.refundId === refund_id);
+  }
+
+  /** Returns the function that rewinds to now. */
+  save() {
+    const [policies, requests] = [new Map(this.#policies), new Map(this.#requests)];
+    return () => {
+      [this.#policies, this.#requests] = [new Map(policies), new Map(requests)];
+      this.wasRestored = true;
+    };
+  }
+
+  open(event, shop: Shop, { sale, agent, tick }, amount: number) {
+    this.#requests.set(event.refund_id, {
+      ...{ id: event.refund_id, shop, sale, agent, amount, currency: sale.currency, status: "new", votes: [] },
+      ...{ askedTick: tick, takenTick: this.tick(), lastTick: 0, expiresAt: event.at + REVIEW_MS },
+      agentDisablings: this.policyOf(shop).disablings[agent] ?? 0,
+    });
+  }
+
+  follow(event) {
+    const { type, status, at, actor } = event;
+    const request = { ...this.request(event.refund_id), status, lastTick: this.tick() };
+    request.settledDay = status === "succeeded" ? (request.settledDay ?? dayIn(request.shop, at)) : undefined;
+    if (type === "voted" || type === "approved") {
+      const earlier = request.votes.filter(({ who }) => who !== actor);
+      request.votes = [...earlier, ...this.pressesOf("approve", event).slice(-1)];
+    }
+    if (status === "approved" && (type === "approved" || type === "requested")) {
+      const others = this.siblingsOf(request).filter((other) => isOpenOrPaid(other, at));
+      const total = others.reduce((taken, { amount }) => taken + amount, request.amount);
+      request.approval = { at, votes: request.votes, policy: this.policyOf(request.shop), total };
+    }
+    if (type === "returned") Object.assign(request, { votes: [], approval: undefined, expiresAt: at + REVIEW_MS });
+    if (type === "sent") request.wasSentByRule = request.approval?.votes.length === 0;
+    request.wasResolved ||= type === "resolved";
+    request.wasTurnedDown ||=
+      type === "rejected" || type === "resolved" || (type === "canceled" && actor !== request.agent);
+    this.#requests.set(request.id, request);
+  }
+}

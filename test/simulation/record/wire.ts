@@ -1,0 +1,47 @@
+/** What the providers' answers really showed, and what was really sent to them. No restore erases it. */
+import type { Shown } from "../providers.ts";
+import type { Sale } from "../shops.ts";
+
+export interface Reading extends Shown {
+  /** When the provider answered, in the record's order. */
+  tick: number;
+}
+
+export interface Sends {
+  claims: number;
+  sends: number;
+  /** Sends that no answer has shown to have made nothing. */
+  inDoubt: number;
+  sale?: Sale;
+  amount?: number;
+  claimedAt?: number;
+  firstSentAt?: number;
+  wasDeferred?: boolean;
+  sawSavedRefusal?: boolean;
+}
+
+export class Wire {
+  #readings: Reading[] = [];
+  #sends = new Map<string, Sends>();
+
+  saw(shown: Shown[], tick: number) {
+    this.#readings.push(...shown.map((each) => ({ ...each, tick })));
+  }
+
+  readingsOf(sale: Sale, { after = 0, before = Number.POSITIVE_INFINITY }) {
+    return this.#readings.filter(({ name, tick }) => tick > after && tick < before && sale.names.includes(name));
+  }
+
+  sendsOf(refundId: string): Sends {
+    if (!this.#sends.has(refundId)) this.#sends.set(refundId, { claims: 0, sends: 0, inDoubt: 0 });
+    return this.#sends.get(refundId);
+  }
+
+  /** What a reading proves was refunded elsewhere. A bare total proves only what our own claims cannot explain. */
+  outsideMinor(sale: Sale, { outside, refundedMinor }: Reading) {
+    const claimed = [...this.#sends.values()].filter((sends) => sends.sale === sale);
+    return Math.max(sum(outside), (refundedMinor ?? 0) - sum(claimed));
+  }
+}
+
+export const sum = (items: { amount?: number }[]) => items.reduce((total, { amount }) => total + amount, 0);
