@@ -9,5 +9,7 @@ it("keeps every promise through 1,000 random histories, which reach every kind o
   timeout: 240_000,
 }, async () => {
   const reached = await simulate({ numRuns: 1000, seed: 20_270_101 });
-  expect(Object.keys(reached).sort()).toEqual(EVENT_TYPES.filter((type) => !NOT_SIMULATED.includes(type)).sort());
+  expect(EVENT_TYPES.filter((type) => !reached[type]).sort()).toEqual(NOT_SIMULATED.toSorted());
+  expect(reached["sent by rule"]).toBeGreaterThan(200);
+  expect(reached["sent by rule with a twin"]).toBeGreaterThan(40);
 });

@@ -33,6 +33,7 @@ export const stripe = {
   showsEverything: true,
   async prepare(world) {
     world.stripe.laterMs = world.pick([5000, 2 * HOUR_MS]);
+    for (const part of Object.keys(world.stripe.lags)) world.stripe.lags[part] = world.random() < 0.1 ? 8000 : 0;
     if (world.random() < 0.1) await world.coverWholeAccounts();
   },
   pay(world, shop, { amount, currency, orderId, email, paidAt }): object {
@@ -64,6 +65,8 @@ export const stripe = {
   },
   /** Whether this answer says that the send made no refund. */
   madeNothing: (status: number, _text: string) => status >= 400 && status < 500 && status !== 409,
+  /** A refusal with no code may follow a refund all the same. */
+  needsLookup: (status: number, text: string) => status === 400 && !JSON.parse(text).error.code,
 };
 
 export const clip: typeof stripe = {
@@ -104,6 +107,7 @@ export const clip: typeof stripe = {
   },
   madeNothing: (status, text) =>
     text.includes('"declined"') || (status >= 400 && status < 500 && !text.includes("AI1807")),
+  needsLookup: () => false,
 };
 
 /** Most switches keep their default, so that refunds still get through, and each value turns up in many histories. */

@@ -31,6 +31,10 @@ export function checkCertainty(checker: Checker, { event: { type, at }, request 
     const isSavedResult = type === "refused" && known.sawSavedRefusal;
     checker.expect(known.inDoubt === 0 || isSavedResult, `P5: ${type} was concluded while a send was in doubt`);
   }
+  if (type === "refused" && known.unsureTick) {
+    const lookups = checker.record.wire.readingsOf(request.sale, { after: known.unsureTick });
+    checker.expect(lookups.length > 0, "P5: a refusal with no code was believed without a lookup");
+  }
   if (type === "resolved")
     checker.expect(at >= known.claimedAt + HOUR_MS || checker.record.wasRestored, "resolved within an hour of a claim");
   if (type === "not_run") known.firstSentAt = undefined;
@@ -65,5 +69,6 @@ export function afterSend({ record }: Checker, provider, { headers }, response: 
   if (!provider.madeNothing(response.status, text)) return;
   const known = record.wire.sendsOf(new Headers(headers).get("Idempotency-Key"));
   known.inDoubt--;
+  known.unsureTick = provider.needsLookup(response.status, text) ? record.tick() : undefined;
   known.sawSavedRefusal ||= response.headers.has("Idempotent-Replayed");
 }

@@ -18,6 +18,8 @@ export interface Sends {
   firstSentAt?: number;
   wasDeferred?: boolean;
   sawSavedRefusal?: boolean;
+  /** When the latest answer came, if it was a refusal that a lookup must confirm. */
+  unsureTick?: number;
 }
 
 export class Wire {
