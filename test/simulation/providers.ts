@@ -20,6 +20,7 @@ export interface Shown {
   refundedMinor: number | null;
   /** Listed refunds, open or paid, that are not ours. */
   outside: { id: string; amount: number }[];
+  hasFailedOutside?: boolean;
   isDisputed: boolean;
 }
 
@@ -50,6 +51,7 @@ export const stripe = {
         outside: (refunds?.data ?? []).filter(
           (made) => !made.metadata.refundgate_id && stateOf(made.status) !== "failed",
         ),
+        hasFailedOutside: refunds?.data.some((made) => !made.metadata.refundgate_id && made.status === "failed"),
         isDisputed: disputed,
       })),
   refundsOf: (world, payment): Made[] =>

@@ -5,6 +5,7 @@ import { approveRefund, checkRefund, getReview, rejectRefund } from "../../../sr
 import { OWNER } from "../../support/world.ts";
 import type { ChaoticWorld } from "../chaotic-world.ts";
 import { checkRepeat } from "../checks/requests.ts";
+import { isOpenOrPaid } from "../record/record.ts";
 import { type Sale, twinsOf } from "../shops.ts";
 import { type Action, onRefund } from "./action.ts";
 
@@ -18,7 +19,7 @@ function send(world: ChaoticWorld, ask) {
 
 function askFor(world: ChaoticWorld, sale: Sale) {
   const { asks, agents } = sale.shop;
-  const amountMinor = world.pick([null, 1000, 1500, 2500, 4000, 6000]);
+  const amountMinor = world.pick([null, 1000, 1500, 2000, 2500, 2500, 4000, 6000]);
   const input = {
     paymentId: sale.id,
     requestKey: `key-${asks.size}`,
@@ -51,10 +52,17 @@ async function trespass(world: ChaoticWorld, { id, shop, sale }, services) {
 export const AGENT_ACTIONS: Record<string, Action> = {
   request: { weight: 12, act: (world, shop) => askFor(world, world.pick(shop.sales)) },
   requestOnTwins: {
-    weight: 2,
+    weight: 3,
     act(world, shop) {
       const sale = world.pick(shop.sales);
       for (const each of [sale, ...twinsOf(sale)]) askFor(world, each);
+    },
+  },
+  requestAnew: {
+    weight: 3,
+    act(world, shop) {
+      const ended = world.record.requestsIn(shop).filter((request) => !isOpenOrPaid(request, world.now));
+      if (ended.length > 0) askFor(world, world.pick(ended).sale);
     },
   },
   repeatRequest: { weight: 3, act: (world, { asks }) => asks.size > 0 && send(world, world.pick([...asks.values()])) },

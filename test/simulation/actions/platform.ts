@@ -15,11 +15,19 @@ function takeMessage(world: ChaoticWorld) {
 
 export const PLATFORM_ACTIONS: Record<string, Action> = {
   deliver: {
-    weight: 24,
+    weight: 20,
     act(world) {
       const message = takeMessage(world);
       for (let copies = world.pick([1, 1, 1, 2]); message && copies > 0; copies--)
         world.spawn((services) => world.deliver(message, services));
+    },
+  },
+  deliverAllAtOnce: {
+    weight: 5,
+    act(world) {
+      const due = world.queue.filter(({ at }) => at <= world.now);
+      world.queue = world.queue.filter((message) => !due.includes(message));
+      for (const message of due) world.spawn((services) => world.deliver(message, services));
     },
   },
   loseMessage: { weight: 1, act: (world) => world.queue.shift() },

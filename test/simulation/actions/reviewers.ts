@@ -1,4 +1,5 @@
 /** What staff do to one refund. */
+import { HOUR_MS } from "../../../src/core/calendar.ts";
 import { cancelRefund } from "../../../src/operations/refunds.ts";
 import { approveRefund, checkRefund, getReview, rejectRefund, resolveRefund } from "../../../src/operations/review.ts";
 import { OWNER } from "../../support/world.ts";
@@ -34,7 +35,9 @@ export const REVIEWER_ACTIONS: Record<string, Action> = {
   checkNow: onRefund(2, ["submitting", "outcome_unknown", "pending"], (world, { id, shop }, services) =>
     world.call(shop, OWNER, checkRefund, { id }, services),
   ),
-  resolve: onRefund(3, ["outcome_unknown"], (world, request, services) => {
+  resolve: onRefund(4, ["outcome_unknown"], (world, request, services) => {
+    const shouldWait = request.status === "outcome_unknown" && world.now < world.horizon && world.random() < 0.6;
+    if (shouldWait) world.now += HOUR_MS;
     const outcome = world.pick(["refunded", "not_refunded"]);
     const press = { button: "resolve", who: request.shop.admin, outcome };
     return world.press(request, press, resolveRefund, { outcome, note: STAFF_NOTE }, services);

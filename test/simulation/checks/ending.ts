@@ -25,6 +25,7 @@ function checkSale(checker: Checker, sale: Sale) {
     checker.expect(row.status === request.status, "P8: a status changed without a step");
     checkMoney(checker, request, made);
     checkWaiting(checker, request, row);
+    checkContradiction(checker, request, made, row);
   }
   for (const { ours } of made)
     checker.expect(
@@ -50,6 +51,16 @@ function checkMoney(checker: Checker, { id, shop, status, amount, wasResolved }:
   checker.expect(amount === truth.amount, "P3: the provider refunded another amount");
 }
 
+/** Even where only a total can show it, "not refunded" must not stand unflagged against the payment's only refund. */
+function checkContradiction(checker: Checker, { id, sale, status }: Request, made, row) {
+  const wasPaid = made.length === 1 && made[0].ours === id && made[0].state === "succeeded";
+  const isAlone = checker.record
+    .requestsOn(sale)
+    .every((other) => other.id === id || !checker.record.wire.sendsOf(other.id).claims);
+  if (status === "failed" && wasPaid && isAlone && sale.showsRefunds)
+    checker.expect(row.attention !== null, "P6: the provider's total contradicts a person, and nobody was told");
+}
+
 function checkWaiting(checker: Checker, request: Request, row) {
   const { now } = checker.world;
   const isBlocked = checker.record.siblingsOf(request).some(({ status }) => status === "outcome_unknown");
@@ -58,7 +69,7 @@ function checkWaiting(checker: Checker, request: Request, row) {
     approved: isBlocked && row.waiting_on !== null,
     awaiting_approval: request.expiresAt > now,
     pending: row.provider_refund_id !== null || JSON.parse(row.sending).deferredUntil > now,
-    outcome_unknown: /needs_resolution|refunded_outside/.test(row.waiting_on),
+    outcome_unknown: /needs_resolution|replay_could_pay_twice/.test(row.waiting_on),
   }[row.status];
   if (waitsForSomeone !== undefined)
     checker.expect(waitsForSomeone && row.due_at !== null, `P7: stuck in ${row.status}`);

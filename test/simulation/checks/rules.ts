@@ -36,6 +36,7 @@ export function checkRuleAtSend(checker: Checker, step: Step) {
   const counts = (other: Request) => other.takenTick < request.askedTick || other.wasSentByRule;
   checkOwnFacts(checker, step, record.siblingsOf(request).filter(counts), "sent");
   checkFreshRead(checker, request, (reading) => {
+    if (reading.hasFailedOutside) return "P9: sent by rule after an outside refund failed";
     if (reading.isDisputed) return "P9: sent by rule on a disputed payment";
     return record.wire.outsideMinor(sale, reading) > 0 ? "P9: sent by rule after an outside refund" : null;
   });
