@@ -201,6 +201,17 @@ export class ChaoticWorld extends World {
     }
   }
 
+  /** Lets every call that is under way pass one gate, so many times. */
+  async runInStep(rounds) {
+    await turn();
+    for (let round = 0; round < rounds && this.gates.length > 0; round++) {
+      for (const { open } of this.gates.splice(0)) {
+        open();
+        await turn();
+      }
+    }
+  }
+
   /** Faults stop, and whatever is under way finishes. */
   async calm() {
     this.faultRate = 0;

@@ -8,6 +8,7 @@ import { checkRepeat } from "../checks/requests.ts";
 import { isOpenOrPaid } from "../record/record.ts";
 import { type Sale, twinsOf } from "../shops.ts";
 import { type Action, onRefund } from "./action.ts";
+import { deliverAllDue } from "./platform.ts";
 
 function send(world: ChaoticWorld, ask) {
   world.spawn(async (services) => {
@@ -17,9 +18,9 @@ function send(world: ChaoticWorld, ask) {
   });
 }
 
-function askFor(world: ChaoticWorld, sale: Sale) {
+function askFor(world: ChaoticWorld, sale: Sale, amounts = [null, 1000, 1500, 2000, 2500, 2500, 4000, 6000]) {
   const { asks, agents } = sale.shop;
-  const amountMinor = world.pick([null, 1000, 1500, 2000, 2500, 2500, 4000, 6000]);
+  const amountMinor = world.pick(amounts);
   const input = {
     paymentId: sale.id,
     requestKey: `key-${asks.size}`,
@@ -53,9 +54,13 @@ export const AGENT_ACTIONS: Record<string, Action> = {
   request: { weight: 12, act: (world, shop) => askFor(world, world.pick(shop.sales)) },
   requestOnTwins: {
     weight: 3,
-    act(world, shop) {
+    async act(world, shop) {
       const sale = world.pick(shop.sales);
-      for (const each of [sale, ...twinsOf(sale)]) askFor(world, each);
+      for (const each of [sale, ...twinsOf(sale)]) askFor(world, each, [1000, 2500, 4000]);
+      // In step, so that each is decided before the other is stored, and their sends race too.
+      await world.runInStep(world.pick([4, 6, 8]));
+      deliverAllDue(world);
+      await world.runInStep(world.pick([0, 20]));
     },
   },
   requestAnew: {

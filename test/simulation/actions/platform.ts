@@ -13,6 +13,12 @@ function takeMessage(world: ChaoticWorld) {
   return message;
 }
 
+export function deliverAllDue(world: ChaoticWorld) {
+  const due = world.queue.filter(({ at }) => at <= world.now);
+  world.queue = world.queue.filter((message) => !due.includes(message));
+  for (const message of due) world.spawn((services) => world.deliver(message, services));
+}
+
 export const PLATFORM_ACTIONS: Record<string, Action> = {
   deliver: {
     weight: 20,
@@ -22,14 +28,7 @@ export const PLATFORM_ACTIONS: Record<string, Action> = {
         world.spawn((services) => world.deliver(message, services));
     },
   },
-  deliverAllAtOnce: {
-    weight: 5,
-    act(world) {
-      const due = world.queue.filter(({ at }) => at <= world.now);
-      world.queue = world.queue.filter((message) => !due.includes(message));
-      for (const message of due) world.spawn((services) => world.deliver(message, services));
-    },
-  },
+  deliverAllAtOnce: { weight: 4, act: deliverAllDue },
   loseMessage: { weight: 1, act: (world) => world.queue.shift() },
   sweep: { weight: 4, act: (world) => world.spawn(sweep) },
   webhooks: {
