@@ -85,6 +85,8 @@ export async function sell(world, shop: Shop) {
     standIn.scriptFaults(sale.id, [world.pick(shop.provider.faults), world.pick(shop.provider.faults)]);
   const { payment } = await world.call(shop, shop.recorder, recordPayment, { providerPaymentId: sale.id });
   sale.names.push(payment.id);
+  // The ledger does not know of this one yet, so only a fresh read can stop a rule.
+  if (world.random() < 0.1) standIn.refundOutside(sale.id, 500);
 }
 
 export function twinsOf(sale: Sale): Sale[] {
