@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import pMap from "p-map";
 import { sha256Hex } from "../src/core/ids.ts";
-import { reviewDigest } from "../src/core/rules.ts";
+import { digestFor } from "../src/core/judgement.ts";
 import { Ledger } from "../src/ledger/ledger.ts";
 import { savePayments } from "../src/ledger/payments.ts";
 import { bundleWorker } from "../src/sandbox/project.ts";
@@ -129,7 +129,7 @@ export class Stage {
       transferTerms: null,
       expiresAt: Date.parse(refund.expiresAt),
     };
-    return this.submit(`/admin/refunds/${refund.id}/approve`, { digest: reviewDigest(shown, []) });
+    return this.submit(`/admin/refunds/${refund.id}/approve`, { digest: digestFor(shown, []) });
   }
 
   async count(statuses) {

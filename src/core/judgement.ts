@@ -105,7 +105,7 @@ function hindranceOf(subject: Case, amountMinor: number, ruling: Ruling, now: nu
 }
 
 /** The expiry tells one round of review from the next. */
-function digestFor(refund: Refund, concerns: readonly Concern[]): string {
+export function digestFor(refund: Refund, concerns: readonly Concern[]): string {
   const { id, paymentId, amountMinor, currency, submitted, transferTerms, expiresAt } = refund;
   const facts = concerns.flatMap(({ keys }) => keys).sort();
   return digestOf(id, paymentId, amountMinor, currency, submitted.reason, transferTerms, expiresAt, facts);

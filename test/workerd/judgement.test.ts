@@ -325,3 +325,30 @@ describe("an agent in a loop", () => {
     expect((await world.request(payment, 200)).replayed).toBe(false);
   });
 });
+
+describe("a reading that contradicts itself", () => {
+  /** Stripe's total goes on counting a refund that has failed. */
+  async function approvedBesideStaleTotal(staleMinor, lagMs) {
+    world.stripe.webhookMode = "drop";
+    const { id, payment } = await world.approved([], 6000);
+    const stale = world.stripe.refundOutside(payment, staleMinor);
+    world.now += 2 * HOUR_MS;
+    world.stripe.lags.amountRefunded = lagMs;
+    world.stripe.setRefundStatus(stale.id, "failed");
+    return id;
+  }
+
+  it("is read again, and does not send the refund back to a person", async () => {
+    const id = await approvedBesideStaleTotal(1000, 8000);
+    await world.pass(20_000);
+    expect(await world.status(id)).toBe("succeeded");
+  });
+
+  it("never ends a refund, however long it lasts", async () => {
+    const id = await approvedBesideStaleTotal(10_000, HOUR_MS);
+    await world.pass(30 * MINUTE_MS);
+    expect(await world.status(id)).toBe("approved");
+    await world.pass(HOUR_MS);
+    expect(await world.status(id)).toBe("succeeded");
+  });
+});
