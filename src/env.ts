@@ -1,8 +1,8 @@
 /** The Worker's bindings, as wrangler.toml declares them. */
 
 import { Ledger } from "./ledger/ledger.ts";
-import type { BackgroundHint } from "./queues.ts";
-import type { RefundHint, RefundObject } from "./refunds/protocol.ts";
+import type { BackgroundHint, RefundHint } from "./protocol/hints.ts";
+import type { RefundObject } from "./protocol/refund-object.ts";
 import type { Services } from "./services.ts";
 import { Settings } from "./settings.ts";
 

@@ -1,37 +1,17 @@
 /** Hands each queue message to its worker. One message's failure touches no other. */
 
 import pMap from "p-map";
-import { z } from "zod";
 import { MINUTE_MS } from "./core/calendar.ts";
-import { isRefundId } from "./core/ids.ts";
 import { runJob, sweepJobs } from "./jobs/run.ts";
-import { JOB_KINDS } from "./ledger/schema.ts";
 import { postpone } from "./ledger/upkeep.ts";
 import { deliverNotice, sweepNotices } from "./notices/deliver.ts";
+import { backgroundHint, refundHint } from "./protocol/hints.ts";
 import { workOnRefund } from "./refunds/consumer.ts";
 import { refreshPayment } from "./refunds/cues.ts";
-import type { RefundHint } from "./refunds/protocol.ts";
 import { sweepRefunds } from "./refunds/sweeper.ts";
 import { logFailure, OPEN_CONNECTIONS, type Services } from "./services.ts";
 
 const DEAD_LETTER_PAUSE_MS = 5 * MINUTE_MS;
-
-const refundHint = z.object({
-  refundId: z.string().refine(isRefundId),
-  cued: z.boolean().optional(),
-  report: z.custom<RefundHint["report"]>().optional(),
-});
-const backgroundHint = z.discriminatedUnion("type", [
-  z.object({ type: z.literal("notice"), id: z.string() }),
-  z.object({ type: z.literal("job"), connectionId: z.string(), kind: z.enum(JOB_KINDS) }),
-  z.object({
-    type: z.literal("payment"),
-    connectionId: z.string(),
-    chargeId: z.string(),
-    providerRefundId: z.string().nullable(),
-  }),
-]);
-export type BackgroundHint = z.infer<typeof backgroundHint>;
 
 export interface Delivery {
   body: unknown;

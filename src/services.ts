@@ -1,11 +1,10 @@
 /** Everything outside the code that the code touches. The Worker fills it from its bindings, the simulation by itself. */
 
 import type { Ledger } from "./ledger/ledger.ts";
-import type { BackgroundHint } from "./queues.ts";
-import type { RefundHint, RefundObject } from "./refunds/protocol.ts";
+import type { BackgroundHint, RefundHint } from "./protocol/hints.ts";
+import type { RefundObject } from "./protocol/refund-object.ts";
+import type { Fetch } from "./providers/provider.ts";
 import type { Settings } from "./settings.ts";
-
-export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
 
 export interface Producer<Body> {
   sendBatch(messages: { body: Body; delaySeconds?: number }[]): Promise<unknown>;

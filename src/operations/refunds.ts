@@ -10,7 +10,7 @@ import { logRefusal } from "../ledger/audit.ts";
 import { mergePages } from "../ledger/paging.ts";
 import { findRefund, listEvents, type RefundRecord, searchRefunds } from "../ledger/refund-search.ts";
 import { fetchUnseen } from "../payments/on-demand.ts";
-import type { Outcome } from "../refunds/protocol.ts";
+import type { Outcome } from "../protocol/refund-object.ts";
 import { logFailure, type Services } from "../services.ts";
 import * as fields from "./fields.ts";
 import { type Actor, type AgentActor, invalid, operation, reachOf } from "./operation.ts";

@@ -3,7 +3,16 @@ import type { SendResult } from "../core/machine/types.ts";
 import type { Payment, PaymentReading, ProviderRefund } from "../core/payment.ts";
 import type { Connection, Mode } from "../core/policy.ts";
 import type { Refund } from "../core/refund.ts";
-import type { Services } from "../services.ts";
+import type { Settings } from "../settings.ts";
+
+export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
+
+/** All that an adapter reaches outside itself. */
+export interface Outside {
+  settings: Settings;
+  fetch: Fetch;
+  now(): number;
+}
 
 /** A read that gave no answer. Its message is safe to show and to store. */
 export class ProviderProblem extends Error {
@@ -72,7 +81,7 @@ export interface ProviderKind {
   checkSteps: string[];
   isPaymentId(text: string): boolean;
   secretProblem(secret: string, mode: Mode): string | null;
-  open(connection: Connection, secret: string, services: Pick<Services, "settings" | "fetch" | "now">): Provider;
+  open(connection: Connection, secret: string, outside: Outside): Provider;
   webhooks?: {
     eventTypes: string[];
     /** Throws if the signature is wrong. Null if the event is not about this connection. */

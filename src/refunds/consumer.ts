@@ -6,9 +6,10 @@ import type { Refund } from "../core/refund.ts";
 import { PROVIDER_TIMEOUT_MS } from "../core/schedule.ts";
 import { withProvider } from "../payments/connect.ts";
 import { recordReadings } from "../payments/record.ts";
+import type { RefundHint } from "../protocol/hints.ts";
+import type { Outcome } from "../protocol/refund-object.ts";
 import { type Provider, ProviderProblem, RateLimited } from "../providers/provider.ts";
 import { enqueue, logFailure, type Services } from "../services.ts";
-import type { Outcome, RefundHint } from "./protocol.ts";
 
 const MAX_READS_PER_HINT = 4;
 const MAX_RATE_LIMITED_TRIES = 6;

@@ -1,7 +1,7 @@
 import { DurableObject } from "cloudflare:workers";
 import type { SendNote } from "../core/refund.ts";
 import { type Env, servicesFor } from "../env.ts";
-import type { Call, RefundObject, Reply } from "./protocol.ts";
+import type { Call, RefundObject, Reply } from "../protocol/refund-object.ts";
 import { RefundRunner } from "./runner.ts";
 
 const NOTE_KEY = "sendNote";

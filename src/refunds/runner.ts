@@ -11,8 +11,9 @@ import { findRefund } from "../ledger/refund-search.ts";
 import type { StoredSituation } from "../ledger/situation.ts";
 import { commitStep, identifyNotices, isCommitted, reschedule } from "../ledger/steps.ts";
 import { hintNotices } from "../notices/deliver.ts";
+import type { RefundHint } from "../protocol/hints.ts";
+import type { Call, RefundObject, Reply } from "../protocol/refund-object.ts";
 import { hintDelaySeconds, logFailure, type Services } from "../services.ts";
-import type { Call, RefundHint, RefundObject, Reply } from "./protocol.ts";
 import { afterStep, loadSituation, toSituation } from "./situations.ts";
 
 /** Each round lost to another refund of the payment means that one moved on, so this is how many may race. */

@@ -8,9 +8,9 @@ import { parseTwins } from "../ledger/relatives.ts";
 import { readSituation, type SituationKey, type StoredSituation } from "../ledger/situation.ts";
 import { nextSequence } from "../ledger/steps.ts";
 import { periodsAt } from "../ledger/usage.ts";
+import type { Call } from "../protocol/refund-object.ts";
 import { PROVIDERS } from "../providers/registry.ts";
 import type { Services } from "../services.ts";
-import type { Call } from "./protocol.ts";
 
 export async function loadSituation(
   { ledger, now }: Services,

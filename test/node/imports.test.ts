@@ -11,8 +11,11 @@ const LAYERS = [
   ["refunds"],
   ["payments"],
   ["notices"],
+  ["services.ts"],
+  ["protocol"],
   ["ledger"],
   ["providers"],
+  ["settings.ts"],
   ["core"],
 ];
 const rankOf = (path: string) => LAYERS.findIndex((folders) => folders.includes(folderOf(path)));

@@ -1,8 +1,7 @@
 /** Calls to Clip's two hosts, which take three kinds of authorization between them. */
 import type { z } from "zod";
 import { PROVIDER_TIMEOUT_MS } from "../../core/schedule.ts";
-import type { Services } from "../../services.ts";
-import { ProviderProblem, RateLimited } from "../provider.ts";
+import { type Outside, ProviderProblem, RateLimited } from "../provider.ts";
 
 export type Api = "refunds" | "checkout" | "transactions";
 
@@ -14,11 +13,11 @@ export interface Answer {
 
 export class ClipHttp {
   readonly #secret: string;
-  readonly #services: Pick<Services, "settings" | "fetch">;
+  readonly #outside: Outside;
 
-  constructor(secret: string, services: Pick<Services, "settings" | "fetch">) {
+  constructor(secret: string, outside: Outside) {
     this.#secret = secret;
-    this.#services = services;
+    this.#outside = outside;
   }
 
   #authorization(api: Api): string {
@@ -28,7 +27,7 @@ export class ClipHttp {
 
   /** Null if no answer came. */
   async call(api: Api, path: string, post?: { body: object; key: string }): Promise<Answer | null> {
-    const { settings, fetch } = this.#services;
+    const { settings, fetch } = this.#outside;
     const host =
       api === "transactions"
         ? (settings.optional("CLIP_GATEWAY_URL") ?? "https://api-gw.payclip.com")

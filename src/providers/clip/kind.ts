@@ -33,6 +33,6 @@ export const clip: ProviderKind = {
     return /^[\w.+/=-]+:[\w.+/=-]+$/.test(secret) ? null : "must be Clip's API key and its secret, joined by a colon.";
   },
 
-  open: (connection, secret, services) =>
-    new ClipAccount(new ClipHttp(secret, services), connection.mode === "live", services.now),
+  open: (connection, secret, outside) =>
+    new ClipAccount(new ClipHttp(secret, outside), connection.mode === "live", outside.now),
 };

@@ -1,8 +1,7 @@
 import Stripe from "stripe";
 import { HOUR_MS } from "../../core/calendar.ts";
 import { PROVIDER_TIMEOUT_MS } from "../../core/schedule.ts";
-import type { Fetch } from "../../services.ts";
-import type { ProviderKind } from "../provider.ts";
+import type { Fetch, ProviderKind } from "../provider.ts";
 import { StripeAccount } from "./account.ts";
 import { stripeWebhooks } from "./webhooks.ts";
 

@@ -1,4 +1,4 @@
-/** What crosses the Durable Object's boundary and the queue. Old and new code may meet here during a deploy. */
+/** What crosses the boundary of a refund's Durable Object. */
 import type { Command, Task } from "../core/machine/types.ts";
 import type { Payment } from "../core/payment.ts";
 import type { Connection } from "../core/policy.ts";
@@ -29,13 +29,4 @@ export interface RefundObject {
   execute(call: Call): Promise<Reply>;
   /** Returns once the refund is past this version, or the time is up. */
   waitForChange(version: number, timeoutMs: number): Promise<void>;
-}
-
-/** Only a hint to look at a refund now. Losing or repeating one is harmless. */
-export interface RefundHint {
-  refundId: string;
-  /** Read the provider even if nothing is due. */
-  cued?: boolean;
-  /** The answer to a send, which the object could not take at the time. */
-  report?: Command & { type: "report" };
 }

@@ -1,0 +1,29 @@
+/** What the queues carry. */
+import { z } from "zod";
+import { isRefundId } from "../core/ids.ts";
+import type { Command } from "../core/machine/types.ts";
+import { JOB_KINDS } from "../ledger/schema.ts";
+
+/** A hint to look at a refund now. Repeating one is harmless, and the sweeper makes up for a plain one that is lost. */
+export const refundHint = z.object({
+  refundId: z.string().refine(isRefundId),
+  /** Keeps one connection's trouble from the others. */
+  connectionId: z.string().optional(),
+  /** Read the provider even if nothing is due. */
+  cued: z.boolean().optional(),
+  /** The answer to a send, which the object could not take at the time. */
+  report: z.custom<Command & { type: "report" }>().optional(),
+});
+export type RefundHint = z.infer<typeof refundHint>;
+
+export const backgroundHint = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("notice"), id: z.string(), targetId: z.string().optional() }),
+  z.object({ type: z.literal("job"), connectionId: z.string(), kind: z.enum(JOB_KINDS) }),
+  z.object({
+    type: z.literal("payment"),
+    connectionId: z.string(),
+    chargeId: z.string(),
+    providerRefundId: z.string().nullable(),
+  }),
+]);
+export type BackgroundHint = z.infer<typeof backgroundHint>;
