@@ -3,6 +3,10 @@ export declare class RefundRequest {
   private constructor();
 }
 
+export declare class Journal {
+  private constructor();
+}
+
 declare const worker: {
   fetch(request: Request, env: object, context: object): Response | Promise<Response>;
   queue(batch: object, env: object, context: object): Promise<void>;

@@ -2,6 +2,7 @@
 
 import { Ledger } from "./ledger/ledger.ts";
 import type { BackgroundHint, RefundHint } from "./protocol/hints.ts";
+import type { JournalObject } from "./protocol/journal.ts";
 import type { RefundObject } from "./protocol/refund-object.ts";
 import type { Services } from "./services.ts";
 import { Settings } from "./settings.ts";
@@ -9,6 +10,9 @@ import { Settings } from "./settings.ts";
 export interface Env {
   DB: D1Database;
   REFUND_REQUEST: DurableObjectNamespace;
+  JOURNAL: DurableObjectNamespace;
+  /** Another name is another journal, which adopts the ledger as it stands. */
+  JOURNAL_NAME?: string;
   REFUND_QUEUE: Queue<RefundHint>;
   BACKGROUND_QUEUE: Queue<BackgroundHint>;
   OAUTH_KV: KVNamespace;
@@ -20,12 +24,20 @@ export interface Env {
 
 const plainFetch: Services["fetch"] = (url, init) => fetch(url, init);
 
+function placementOf(env: Env): DurableObjectNamespaceGetDurableObjectOptions | undefined {
+  return env.LOCATION_HINT ? { locationHint: env.LOCATION_HINT } : undefined;
+}
+
+export function journalOf(env: Env): JournalObject {
+  return env.JOURNAL.getByName(env.JOURNAL_NAME || "main", placementOf(env)) as unknown as JournalObject;
+}
+
 export function servicesFor(env: Env, context: Pick<ExecutionContext, "waitUntil">): Services {
-  const placement = env.LOCATION_HINT ? { locationHint: env.LOCATION_HINT } : undefined;
   return {
     settings: new Settings(env),
     ledger: new Ledger(env.DB),
-    refundObject: (refundId) => env.REFUND_REQUEST.getByName(refundId, placement) as unknown as RefundObject,
+    journal: () => journalOf(env),
+    refundObject: (refundId) => env.REFUND_REQUEST.getByName(refundId, placementOf(env)) as unknown as RefundObject,
     refundQueue: env.REFUND_QUEUE,
     backgroundQueue: env.BACKGROUND_QUEUE,
     fetch: plainFetch,

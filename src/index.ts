@@ -2,7 +2,7 @@ import { app } from "./app.ts";
 import { type Env, servicesFor } from "./env.ts";
 import { consume, sweep } from "./queues.ts";
 
-export { RefundRequest } from "./refunds/refund-request.ts";
+export { Journal, RefundRequest } from "./objects.ts";
 
 export default {
   fetch: app.fetch,

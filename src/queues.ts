@@ -66,7 +66,8 @@ export async function consume(
   await pMap(batch.messages, consumeOne, { concurrency: OPEN_CONNECTIONS });
 }
 
-/** Runs every minute. */
+/** Runs every minute. While the ledger is behind or closed, what it says is due may have been done. */
 export async function sweep(services: Services): Promise<void> {
+  if (await services.journal().check()) return;
   await pMap([sweepRefunds, sweepJobs, sweepNotices], (sweepOne) => sweepOne(services), { stopOnError: false });
 }

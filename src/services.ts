@@ -2,6 +2,7 @@
 
 import type { Ledger } from "./ledger/ledger.ts";
 import type { BackgroundHint, RefundHint } from "./protocol/hints.ts";
+import type { JournalObject } from "./protocol/journal.ts";
 import type { RefundObject } from "./protocol/refund-object.ts";
 import type { Fetch } from "./providers/provider.ts";
 import type { Settings } from "./settings.ts";
@@ -15,7 +16,9 @@ export type LogEntry = { event: string } & Record<string, string | number | null
 
 export interface Services {
   settings: Settings;
+  /** For reads, and for the few writes that a restore may forget: leases, due times, cursors, health and refusals. */
   ledger: Ledger;
+  journal(): JournalObject;
   refundObject(refundId: string): RefundObject;
   refundQueue: Producer<RefundHint>;
   backgroundQueue: Producer<BackgroundHint>;
@@ -41,9 +44,14 @@ export const OPEN_CONNECTIONS = 6;
 
 const MAX_MESSAGES_PER_SEND = 100;
 
-export async function enqueue<Body>(queue: Producer<Body>, bodies: readonly Body[]): Promise<void> {
-  for (let start = 0; start < bodies.length; start += MAX_MESSAGES_PER_SEND) {
-    await queue.sendBatch(bodies.slice(start, start + MAX_MESSAGES_PER_SEND).map((body) => ({ body })));
+export async function enqueue<Body>(
+  queue: Producer<Body>,
+  bodies: readonly Body[],
+  delaySecondsOf = (_index: number): number => 0,
+): Promise<void> {
+  const messages = bodies.map((body, index) => ({ body, delaySeconds: delaySecondsOf(index) }));
+  for (let start = 0; start < messages.length; start += MAX_MESSAGES_PER_SEND) {
+    await queue.sendBatch(messages.slice(start, start + MAX_MESSAGES_PER_SEND));
   }
 }
 

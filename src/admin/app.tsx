@@ -12,6 +12,7 @@ import styles from "./console.css";
 import { homeRoutes } from "./home.tsx";
 import { inboxRoutes } from "./inbox.tsx";
 import { listRoutes } from "./lists.tsx";
+import { RECOVERY_PATH, recoveryRoutes } from "./recovery.tsx";
 import { refundRoutes } from "./refund/routes.ts";
 import { reportRoutes } from "./reports/overview.tsx";
 import { type ConsoleDoor, render } from "./routing.tsx";
@@ -57,6 +58,7 @@ admin.use(limitBody(64), async (context, next) => {
 });
 
 homeRoutes(admin);
+recoveryRoutes(admin);
 consentRoutes(admin);
 inboxRoutes(admin);
 refundRoutes(admin);
@@ -77,7 +79,11 @@ admin.onError((error, context) => {
       : refusal.detail;
   const body = (
     <Empty title={detail}>
-      <a href="/admin">Go to the console</a>
+      {refusal.code === "busy" ? (
+        <a href={RECOVERY_PATH}>Owners can see more</a>
+      ) : (
+        <a href="/admin">Go to the console</a>
+      )}
     </Empty>
   );
   const title = status === 404 ? "Not found" : "That did not work";

@@ -1,7 +1,10 @@
 /** People sign in through Cloudflare Access. The Worker checks the token itself, since other hostnames may reach it. */
 import { createRemoteJWKSet, errors, jwtVerify } from "jose";
 import { Refused } from "../core/refusal.ts";
+import { refuseIfClosed } from "../journal/commit.ts";
 import { findMembership, type Place } from "../ledger/actors.ts";
+import type { Condition } from "../ledger/entries.ts";
+import { closureOf, readHead } from "../ledger/head.ts";
 import type { MemberActor } from "../operations/operation.ts";
 import type { Services } from "../services.ts";
 import type { Settings } from "../settings.ts";
@@ -30,10 +33,13 @@ export async function signedInEmail(settings: Settings, token: string | undefine
 }
 
 export async function memberAt(services: Services, email: string, place: Place): Promise<MemberActor> {
-  const membership = await services.ledger.run(findMembership(email, place));
+  const [head, membership] = await services.ledger.batch([readHead(), findMembership(email, place)]);
+  refuseIfClosed(closureOf(head));
   const role = services.settings.ownerEmails.includes(email) ? "owner" : membership?.role;
   // One answer for both, so that a stranger learns nothing of what exists.
   if (!membership || !role)
     throw new Refused("not_found", `There is nothing here, or ${email} is not a member of its workspace.`);
-  return { kind: "member", email, role, workspace: membership.workspace, connections: membership.connections };
+  const { workspace, connections } = membership;
+  const standing: Condition[] = role === "owner" ? [] : [["memberStands", { workspaceId: workspace.id, email, role }]];
+  return { kind: "member", email, role, workspace, connections, standing };
 }

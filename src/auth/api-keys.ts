@@ -1,7 +1,9 @@
 import { MINUTE_MS } from "../core/calendar.ts";
 import { sha256Hex } from "../core/ids.ts";
 import { Refused } from "../core/refusal.ts";
+import { refuseIfClosed } from "../journal/commit.ts";
 import { findHolder, markUsed } from "../ledger/actors.ts";
+import { closureOf, readHead } from "../ledger/head.ts";
 import type { AgentActor } from "../operations/operation.ts";
 import { logFailure, type Services } from "../services.ts";
 
@@ -37,7 +39,8 @@ export async function agentForCredential(
       "Too many calls with this key. Wait a minute, then retry with the same requestKey.",
     );
   }
-  const holder = await services.ledger.run(findHolder(credentialId));
+  const [head, holder] = await services.ledger.batch([readHead(), findHolder(credentialId)]);
+  refuseIfClosed(closureOf(head));
   const now = services.now();
   if (!holder) throw new Refused("unauthorized", "This key is not known here. Check the key and the address.");
 
@@ -57,6 +60,7 @@ export async function agentForCredential(
     kind: agent.kind,
     agent,
     workspace,
+    standing: [["credentialStands", { id: credentialId }]],
     connections: connections.filter(({ id }) => agent.connectionIds.includes(id)),
   };
 }

@@ -5,8 +5,9 @@
 import type { OAuthAuthorizationServer } from "@cloudflare/workers-oauth-provider";
 import { DAY_MS, SECOND_MS } from "../core/calendar.ts";
 import { Refused } from "../core/refusal.ts";
-import type { Env } from "../env.ts";
+import { type Env, journalOf } from "../env.ts";
 import { findHolder } from "../ledger/actors.ts";
+import { closureOf, readHead } from "../ledger/head.ts";
 import { Ledger } from "../ledger/ledger.ts";
 import type { AgentActor } from "../operations/operation.ts";
 import type { Services } from "../services.ts";
@@ -40,7 +41,13 @@ export async function authorizationServer(url: string): Promise<OAuthAuthorizati
     allowPrivateUseRedirectUris: true,
     refreshTokenIdleTTL: IDLE_GRANT_SECONDS,
     async tokenExchangeCallback({ props, env }) {
-      const holder = await new Ledger(env.DB).run(findHolder((props as GrantProps).credentialId));
+      const ledger = new Ledger(env.DB);
+      const position = await journalOf(env).position();
+      const [head, holder] = await ledger.batch([readHead(), findHolder((props as GrantProps).credentialId)]);
+      // On a restored ledger a grant may only seem to be gone, and invalid_grant would end it for good.
+      if (closureOf(head) || (head?.number ?? 0) < position) {
+        throw new OAuthError("temporarily_unavailable", { description: "Try again in a minute.", statusCode: 503 });
+      }
       if (holder?.credential.revokedAt !== null)
         throw new OAuthError("invalid_grant", { description: "This access was revoked." });
     },

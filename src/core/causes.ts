@@ -30,9 +30,10 @@ export type Cause =
   | { code: "approval_expired"; heldUpBy: Cause | null }
   | { code: "refunded_outside_since" }
   | { code: "rule_no_longer_holds"; ruling: Ruling }
-  | { code: "restored" }
+  | { code: "sent_back" }
   // Its outcome is unknown.
   | { code: "never_reported" }
+  | { code: "sent_before" }
   | { code: "refusal_unconfirmed" }
   | { code: "deferral_lapsed" }
   | { code: "no_longer_shown" }

@@ -30,6 +30,8 @@ export interface Workspace {
   /** Moves with every change to the policy, so that a decision made under an older one aborts. */
   policyVersion: number;
   pausedBy: string | null;
+  /** An approval given up to this time no longer counts. */
+  sentBackAt: number | null;
   reviewHours: number;
   maxOpenRequests: number;
   /** By currency. A currency with no rule needs one approver. */
@@ -107,7 +109,6 @@ export interface LimitUse extends Limit {
 export interface Policy {
   workspace: Workspace;
   connection: Connection;
-  /** Null only if a restore lost the agent. */
   agent: Agent | null;
   /** Owners included. */
   members: Member[];

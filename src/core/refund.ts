@@ -1,6 +1,5 @@
 /** One request and its whole life. */
 import type { Cause, Ruling, Sentence } from "./causes.ts";
-import type { Payment } from "./payment.ts";
 import type { TransferTerms } from "./policy.ts";
 
 export const STATUSES = [
@@ -177,12 +176,6 @@ export interface RefundEvent {
   answer: ProviderAnswer | null;
   /** Money that left (positive) or came back (negative) with this event. */
   movedMinor: number;
-}
-
-/** Kept by the refund's Durable Object at each claim, where a restore of the ledger cannot reach it. */
-export interface SendNote {
-  refund: Refund;
-  payment: Payment;
 }
 
 /** Expiry is right on read, before any step has recorded it. */

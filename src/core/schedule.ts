@@ -31,13 +31,18 @@ export function isDue(refund: Refund, now: number): boolean {
  * Waits grow with how long the refund has already waited, so they need no counter and repeats cannot inflate them.
  * The jitter comes from the id, which is a hash: refunds that failed together do not retry together.
  */
-function backOff(refund: Refund, now: number, wantedMs: number, longestMs: number): number {
+function backOff(refund: Pick<Refund, "id">, now: number, wantedMs: number, longestMs: number): number {
   const jitter = 0.75 + Number.parseInt(refund.id.slice(-2), 16) / 1024;
   return now + Math.round(Math.min(Math.max(wantedMs, SECOND_MS), longestMs) * jitter);
 }
 
 /** A few reads over the 30 days, the last at their end. They begin late where webhooks and the event log bring news sooner. */
-function nextWatch(refund: Refund, hasWebhooks: boolean, now: number): number | null {
+export function nextWatch(
+  refund: Pick<Refund, "id" | "statusSince" | "waitingOn" | "providerRefundId">,
+  connection: Pick<Connection, "webhookSecretName">,
+  now: number,
+): number | null {
+  const hasWebhooks = connection.webhookSecretName !== null;
   const endsAt = refund.statusSince + WATCH_MS;
   const lastReadFailed = refund.waitingOn !== null;
   if (lastReadFailed && now < endsAt + WATCH_MS) return backOff(refund, now, 6 * HOUR_MS, 6 * HOUR_MS);
@@ -52,7 +57,6 @@ export function nextDueAt(
   connection: Pick<Connection, "webhookSecretName">,
   now: number,
 ): number | null {
-  const hasWebhooks = connection.webhookSecretName !== null;
   const { waitingOn } = refund;
   const ageMs = now - (waitingOn?.code === "reading_unsettled" ? waitingOn.since : refund.statusSince);
   const { attempt, leaseUntil, deferredUntil, doubtfulRefusal } = refund.sending;
@@ -72,10 +76,10 @@ export function nextDueAt(
     case "pending":
       return Math.min(backOff(refund, now, ageMs, 6 * HOUR_MS), deferredUntil ?? Number.POSITIVE_INFINITY);
     case "succeeded":
-      return nextWatch(refund, hasWebhooks, now);
+      return nextWatch(refund, connection, now);
     case "failed":
       return (refund.resolvedBy !== null || doubtfulRefusal) && refund.providerRefundId === null
-        ? nextWatch(refund, hasWebhooks, now)
+        ? nextWatch(refund, connection, now)
         : null;
     case "rejected":
     case "expired":

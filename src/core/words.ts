@@ -83,9 +83,11 @@ function wordsOf(cause: Cause, currency: string): Record<Audience, string> {
         staff: `By the time of the send, the rules said otherwise: ${rulingWords(cause.ruling, currency)}.`,
         agent: NEEDS_NEW_APPROVAL,
       };
-    case "restored":
-      return forAll("The ledger was restored, and a later decision or answer may have been lost.");
+    case "sent_back":
+      return { staff: "All unsent approvals were sent back for review.", agent: NEEDS_NEW_APPROVAL };
 
+    case "sent_before":
+      return forAll("It was sent before, though this database has no record of that. It is not sent again.");
     case "never_reported":
       return forAll("The send was never reported back.");
     case "refusal_unconfirmed":

@@ -1,6 +1,7 @@
 /** Who a credential or an e-mail address is. Read on every call, so that revocation is immediate. */
 import { and, eq, sql } from "drizzle-orm";
 import type { Agent, Connection, Role, Workspace } from "../core/policy.ts";
+import { condition } from "./guards.ts";
 import { allRowsOf, first, orm, prepared, type Query, query, rowOf, type Slots } from "./ledger.ts";
 import { agents, connections, credentials, members, refunds, workspaces } from "./schema.ts";
 
@@ -33,6 +34,24 @@ const selectHolder = prepared(({ id }: Slots<{ id: string }>) =>
 export function findHolder(credentialId: string): Query<CredentialHolder | null> {
   return first(selectHolder({ id: credentialId }));
 }
+
+export const credentialStands = condition(
+  ({
+    id,
+  }: Slots<{
+    id: string;
+  }>) => sql`exists (select 1 from ${credentials} join ${agents} on ${agents.id} = ${credentials.agentId}
+    where ${credentials.id} = ${id} and ${credentials.revokedAt} is null and not ${agents.disabled})`,
+);
+
+export const memberStands = condition(
+  ({
+    workspaceId,
+    email,
+    role,
+  }: Slots<{ workspaceId: string; email: string; role: Role }>) => sql`exists (select 1 from ${members}
+    where ${members.workspaceId} = ${workspaceId} and ${members.email} = ${email} and ${members.role} = ${role})`,
+);
 
 export function markUsed(credentialId: string, now: number): Query {
   return query(orm.update(credentials).set({ lastUsedAt: now }).where(eq(credentials.id, credentialId)));

@@ -1,7 +1,7 @@
 import { and, desc, eq, lt, sql } from "drizzle-orm";
-import { HOUR_MS } from "../core/calendar.ts";
-import { orm, prepared, type Query, query, type Slots } from "./ledger.ts";
-import { audit } from "./schema.ts";
+import { HOUR_MS, isoTime } from "../core/calendar.ts";
+import { insertFrom, orm, pick, prepared, type Query, query, type Slots } from "./ledger.ts";
+import { audit, workspaces } from "./schema.ts";
 
 export type AuditEntry = typeof audit.$inferSelect;
 
@@ -10,11 +10,13 @@ export const MAX_REFUSALS_LOGGED_PER_HOUR = 200;
 
 export const logRefusal = prepared(
   (entry: Slots<Pick<AuditEntry, "workspaceId" | "at" | "actor" | "action" | "after">>) =>
-    orm.insert(audit).select(sql`
-    select null, ${entry.workspaceId}, 'refusal', ${entry.at}, ${entry.actor}, ${entry.action}, null, ${entry.after}
-    where (select count(*) from ${audit}
-      where ${audit.kind} = 'refusal' and ${audit.actor} = ${entry.actor} and ${audit.at} > ${entry.at} - ${HOUR_MS}
-    ) < ${MAX_REFUSALS_LOGGED_PER_HOUR}`),
+    insertFrom(
+      audit,
+      { ...pick(entry, ["workspaceId", "at", "actor", "action", "after"]), id: null, kind: "refusal", before: null },
+      sql`where (select count(*) from ${audit}
+        where ${audit.kind} = 'refusal' and ${audit.actor} = ${entry.actor} and ${audit.at} > ${entry.at} - ${HOUR_MS}
+      ) < ${MAX_REFUSALS_LOGGED_PER_HOUR}`,
+    ),
 );
 
 export function listAudit(
@@ -33,4 +35,14 @@ export function listAudit(
 
 export function logChange(entry: Omit<typeof audit.$inferInsert, "id" | "kind">): Query {
   return query(orm.insert(audit).values({ ...entry, kind: "change" }));
+}
+
+export function logInEveryWorkspace(at: number, actor: string, action: string, after: object | null): Query {
+  const entry = { id: null, kind: "change", at, actor, action, before: null, after: after && JSON.stringify(after) };
+  return query(insertFrom(audit, { ...entry, workspaceId: workspaces.id }, sql`from ${workspaces}`));
+}
+
+export function logRestore(at: number, lostSince: number): Query {
+  const action = "The database was restored, and the journal wrote back all that it had lost";
+  return logInEveryWorkspace(at, "Refundgate", action, { since: isoTime(lostSince) });
 }

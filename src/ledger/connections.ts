@@ -1,7 +1,8 @@
 /** A connection's health, which changes without anyone changing the policy. */
-import { and, eq } from "drizzle-orm";
+import { and, eq, sql } from "drizzle-orm";
 import type { Connection } from "../core/policy.ts";
-import { first, orm, type Query, query } from "./ledger.ts";
+import { condition } from "./guards.ts";
+import { first, inList, orm, type Query, query, type Slots } from "./ledger.ts";
 import { connections } from "./schema.ts";
 
 export function findConnection(id: string): Query<Connection | null> {
@@ -23,3 +24,11 @@ export function recordHealth({ id, secretName }: Connection, health: Health): Qu
 export function listConnectionsTo(provider: Connection["provider"]): Query<Connection[]> {
   return query(orm.select().from(connections).where(eq(connections.provider, provider)));
 }
+
+export function listConnections(ids: string[]): Query<Connection[]> {
+  return query(orm.select().from(connections).where(inList(connections.id, ids)));
+}
+
+export const connectionIsNew = condition(
+  ({ id }: Slots<{ id: string }>) => sql`not exists (select 1 from ${connections} where ${connections.id} = ${id})`,
+);

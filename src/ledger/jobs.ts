@@ -1,12 +1,14 @@
 /** Long work on a connection, done a page at a time. Like a refund, a job is found again by its `dueAt`. */
 import { and, eq, isNotNull, lte, sql } from "drizzle-orm";
-import { first, inList, orm, prepared, type Query, query, type Slots } from "./ledger.ts";
-import { connections, jobs } from "./schema.ts";
+import { first, inList, insertFrom, orm, prepared, type Query, query, type Slots } from "./ledger.ts";
+import { connections, jobs, refunds } from "./schema.ts";
 
 export type Job = typeof jobs.$inferSelect;
 export type JobKey = Pick<Job, "connectionId" | "kind">;
 
 const isJob = ({ connectionId, kind }: JobKey) => and(eq(jobs.connectionId, connectionId), eq(jobs.kind, kind));
+
+const UNSTARTED = { cursor: null, count: 0, turn: 0, problem: null };
 
 /** Replaces any earlier run. The turn moves on, so a page of that run can no longer report. */
 export function startJob(key: JobKey, range: Pick<Job, "from" | "to">, now: number): Query {
@@ -20,18 +22,38 @@ export function startJob(key: JobKey, range: Pick<Job, "from" | "to">, now: numb
   );
 }
 
+/** For every connection that has refunds. */
+export function startHandOver(now: number): Query {
+  const fresh = { ...UNSTARTED, from: 0, to: now, dueAt: now, updatedAt: now };
+  const withRefunds = sql`from ${connections} where exists (select 1 from ${refunds} where ${refunds.connectionId} = ${connections.id})`;
+  return query(
+    insertFrom(jobs, { ...fresh, connectionId: connections.id, kind: "hand_over" }, withRefunds).onConflictDoUpdate({
+      target: [jobs.connectionId, jobs.kind],
+      set: fresh,
+    }),
+  );
+}
+
 /** For every connection that has anything to catch up on, unless its last catch-up is recent or still running. */
 export const startCatchUps = prepared(
   ({ now, everyMs, overlapMs }: Slots<{ now: number; everyMs: number; overlapMs: number }>) =>
-    orm
-      .insert(jobs)
-      .select(sql`select id, 'catch_up', ${now} - ${everyMs}, ${now}, null, 0, 0, null, ${now}, ${now} from ${connections}
-      where scope = 'account' or webhook_secret_name is not null`)
-      .onConflictDoUpdate({
-        target: [jobs.connectionId, jobs.kind],
-        set: { from: sql`${jobs.to} - ${overlapMs}`, to: now, count: 0, dueAt: now },
-        setWhere: sql`${jobs.dueAt} is null and ${jobs.to} <= ${now} - ${everyMs}`,
-      }),
+    insertFrom(
+      jobs,
+      {
+        ...UNSTARTED,
+        connectionId: connections.id,
+        kind: "catch_up",
+        from: sql`${now} - ${everyMs}`,
+        to: now,
+        dueAt: now,
+        updatedAt: now,
+      },
+      sql`from ${connections} where scope = 'account' or webhook_secret_name is not null`,
+    ).onConflictDoUpdate({
+      target: [jobs.connectionId, jobs.kind],
+      set: { from: sql`${jobs.to} - ${overlapMs}`, to: now, count: 0, dueAt: now },
+      setWhere: sql`${jobs.dueAt} is null and ${jobs.to} <= ${now} - ${everyMs}`,
+    }),
 );
 
 /** Null unless the job is due. If the caller dies, it is due again when the lease ends. */

@@ -4,7 +4,7 @@
  */
 
 import { Column, fillPlaceholders, getTableColumns, is, type SQL, sql, type Table } from "drizzle-orm";
-import { SQLiteSyncDialect } from "drizzle-orm/sqlite-core";
+import { SQLiteSyncDialect, type SQLiteTable } from "drizzle-orm/sqlite-core";
 import { drizzle } from "drizzle-orm/sqlite-proxy";
 
 const refuseToRun = (): Promise<never> => Promise.reject(new Error("Run queries through a Ledger"));
@@ -69,6 +69,23 @@ export function pick<Source extends object, Key extends keyof Source>(
   return Object.fromEntries(keys.map((key) => [key, source[key]])) as Pick<Source, Key>;
 }
 
+/** An INSERT ... SELECT that names its columns. `source` is all that follows them. */
+export function insertFrom<Target extends SQLiteTable>(
+  table: Target,
+  values: Record<keyof Target["$inferSelect"], unknown>,
+  source: SQL,
+) {
+  const names = Object.keys(getTableColumns(table)) as (keyof typeof values)[];
+  const columns = names.map((name) => sql`${values[name]}`);
+  return orm.insert(table).select(sql`select ${sql.join(columns, sql`, `)} ${source}`);
+}
+
+/** Inserts a JSON list of rows, so that one statement stores a whole page. */
+export function insertRows<Target extends SQLiteTable>(table: Target, rows: SQL) {
+  const values = Object.keys(getTableColumns(table)).map((name) => [name, sql.raw(`value ->> '${name}'`)]);
+  return insertFrom(table, Object.fromEntries(values), sql`from json_each(${rows}) where true`);
+}
+
 /** D1 binds at most 100 values, so a list travels as one JSON text. */
 export function inList(column: Column, values: readonly string[] | SQL): SQL {
   return sql`${column} in (select value from json_each(${Array.isArray(values) ? JSON.stringify(values) : values}))`;
@@ -121,6 +138,18 @@ export function rowsOf<Row>(fields: Fields, source: SQL): SQL<Row[]> {
 
 export function allRowsOf<Source extends Table>(table: Source, where: SQL | undefined): SQL<Source["$inferSelect"][]> {
   return rowsOf(getTableColumns(table), sql`from ${table} where ${where}`);
+}
+
+/** SQLite or the binding refused the batch, so nothing in it was written. After any other error it may have been. */
+export function wasRolledBack(error: unknown): boolean {
+  return (
+    isMissingFromSchema(error) ||
+    (error instanceof Error && /SQLITE_|constraint failed|D1_TYPE_ERROR/.test(error.message))
+  );
+}
+
+export function isMissingFromSchema(error: unknown): boolean {
+  return error instanceof Error && /no such (table|column)|has no column/.test(error.message);
 }
 
 /** The part of D1's binding that is used. */

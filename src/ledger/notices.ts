@@ -1,7 +1,8 @@
 import { and, desc, eq, isNotNull, lte, sql } from "drizzle-orm";
 import type { NewNotice, NoticeTarget } from "../core/notices.ts";
 import type { Refund } from "../core/refund.ts";
-import { first, mapQuery, orm, prepared, type Query, query, rowOf, type Slots } from "./ledger.ts";
+import { headHasReached } from "./head.ts";
+import { first, orm, prepared, type Query, query, rowOf, type Slots } from "./ledger.ts";
 import { notices, noticeTargets, refunds } from "./schema.ts";
 
 export type Notice = typeof notices.$inferSelect;
@@ -33,17 +34,25 @@ export function insertNotice(notice: NewNotice & { id: string }, now: number): Q
   return insertOne({ ...notice, createdAt: now });
 }
 
-const claimOne = prepared(({ id, now, leaseUntil }: Slots<{ id: string; now: number; leaseUntil: number }>) =>
+interface NoticeClaim {
+  id: string;
+  now: number;
+  leaseUntil: number;
+  /** The journal's. A ledger that is behind it may have forgotten that the notice was delivered. */
+  position: number;
+}
+
+const claimOne = prepared(({ id, now, leaseUntil, position }: Slots<NoticeClaim>) =>
   orm
     .update(notices)
     .set({ dueAt: leaseUntil, tries: sql`${notices.tries} + 1` })
-    .where(and(eq(notices.id, id), lte(notices.dueAt, now)))
+    .where(and(eq(notices.id, id), lte(notices.dueAt, now), headHasReached(position)))
     .returning(),
 );
 
 /** Null unless the notice is due. If the caller dies, it is due again when the lease ends. */
-export function claimNotice(id: string, now: number, leaseUntil: number): Query<Notice | null> {
-  return first(claimOne({ id, now, leaseUntil }));
+export function claimNotice(claim: NoticeClaim): Query<Notice | null> {
+  return first(claimOne(claim));
 }
 
 const selectContext = prepared(({ id }: Slots<{ id: string }>) =>
@@ -65,10 +74,10 @@ export const recordDelivery = prepared(
     orm.update(notices).set({ state, result, dueAt }).where(eq(notices.id, id)),
 );
 
-export function listDueNoticeIds(now: number): Query<string[]> {
+export function listDueNotices(now: number): Query<Pick<Notice, "id" | "targetId">[]> {
   const isDue = and(isNotNull(notices.dueAt), lte(notices.dueAt, now));
-  const due = query(orm.select({ id: notices.id }).from(notices).where(isDue).orderBy(notices.dueAt).limit(1000));
-  return mapQuery(due, (rows) => rows.map(({ id }) => id));
+  const { id, targetId } = notices;
+  return query(orm.select({ id, targetId }).from(notices).where(isDue).orderBy(notices.dueAt).limit(1000));
 }
 
 /** Those whose time has come, latest first. */

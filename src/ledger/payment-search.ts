@@ -6,7 +6,7 @@ import type { Sibling } from "../core/refund.ts";
 import { type Reading, readingsOf } from "../core/search-terms.ts";
 import { first, inList, mapQuery, orm, prepared, type Query, query, rowOf, type Slots, through } from "./ledger.ts";
 import { inWindow, type Window } from "./paging.ts";
-import { paymentIdNamed, paymentIdsNamed } from "./payments.ts";
+import { latestStepOf, paymentIdNamed, paymentIdsNamed } from "./payments.ts";
 import { paymentRefunds } from "./relatives.ts";
 import { payments, paymentTerms } from "./schema.ts";
 
@@ -41,7 +41,10 @@ export function findPayment({ connectionIds }: Reach, id: string): Query<Payment
 }
 
 export const findPayments = prepared(({ ids }: Slots<{ ids: string[] }>) =>
-  orm.select(RECORD).from(payments).where(inList(payments.id, ids)),
+  orm
+    .select({ ...RECORD, stepId: latestStepOf(payments.id).as("step_id") })
+    .from(payments)
+    .where(inList(payments.id, ids)),
 );
 
 /** Checked on rows that another index found. The plus keeps SQLite from starting at this column instead. */

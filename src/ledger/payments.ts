@@ -1,10 +1,11 @@
 /** Storing payments, and naming one. */
-import { and, type Column, eq, getTableColumns, lte, type SQL, sql } from "drizzle-orm";
+import { and, type Column, eq, lte, type SQL, type SQLWrapper, sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/sqlite-core";
 import type { Payment, PaymentState } from "../core/payment.ts";
 import { termsOf } from "../core/search-terms.ts";
-import { orm, pick, prepared, type Query, query, type Slots } from "./ledger.ts";
-import { payments, paymentTerms } from "./schema.ts";
+import { condition } from "./guards.ts";
+import { insertRows, orm, pick, prepared, type Query, type Slots, subquery } from "./ledger.ts";
+import { events, payments, paymentTerms } from "./schema.ts";
 
 const STATE_COLUMNS = [
   "amountMinor",
@@ -33,66 +34,82 @@ export function paymentIdNamed(id: SQL | string, connectionIds: SQL | string): S
   return paymentIdsNamed(id, connectionIds, sql`case when count(*) = 1 then min(${named.id}) end`);
 }
 
-/** An older read never replaces a newer one. */
-export const updatePaymentState = prepared((state: Slots<PaymentState & { id: string }>) =>
+export function ofLatestEvent<Value>(column: Column, paymentId: SQLWrapper): SQL<Value | null> {
+  return subquery(
+    sql`(select ${column} from ${events} where ${events.paymentId} = ${paymentId} order by ${events.sequence} desc limit 1)`,
+  );
+}
+
+export function latestStepOf(paymentId: SQLWrapper): SQL<string | null> {
+  return ofLatestEvent(events.stepId, paymentId);
+}
+
+/** A stored payment as it was read. Both are null for one that was not stored. */
+export interface PaymentBasis {
+  id: string;
+  stepId: string | null;
+  readAt: number | null;
+}
+
+export const paymentsUnchanged = condition(
+  ({ bases }: Slots<{ bases: PaymentBasis[] }>) => sql`not exists (select 1 from json_each(${bases}) as basis
+    where ${latestStepOf(sql`basis.value ->> 'id'`)} is not basis.value ->> 'stepId'
+    or (select ${payments.readAt} from ${payments} where ${payments.id} = basis.value ->> 'id') is not basis.value ->> 'readAt')`,
+);
+
+const updateState = prepared((state: Slots<PaymentState & { id: string }>) =>
   orm
     .update(payments)
     .set(pick(state, STATE_COLUMNS))
     .where(and(eq(payments.id, state.id), lte(payments.readAt, state.readAt))),
 );
 
-const PAYMENT_FIELDS = Object.keys(getTableColumns(payments)) as (keyof Payment)[];
-
-/** Selects JSON rows, so that one statement stores a whole page of payments. */
-function fromJsonRows(rows: SQL, width: number): SQL {
-  const columns = Array.from({ length: width }, (_, position) => `value ->> ${position}`);
-  return sql`select ${sql.raw(columns.join(", "))} from json_each(${rows}) where true`;
+/** An older read never replaces a newer one. */
+export function updatePaymentState(id: string, state: PaymentState): Query {
+  return updateState({ ...state, id });
 }
 
-const upsertPayments = prepared(({ rows }: Slots<{ rows: unknown[][] }>) => {
+const upsertPayments = prepared(({ rows }: Slots<{ rows: Payment[] }>) => {
   const incoming = alias(payments, "excluded");
   const ifNewer = (name: keyof Payment): [string, SQL] => {
     const [ours, theirs]: Column[] = [payments[name], incoming[name]];
     return [name, sql`iif(${incoming.readAt} >= ${payments.readAt}, ${theirs}, ${ours})`];
   };
-  return orm
-    .insert(payments)
-    .select(fromJsonRows(rows, PAYMENT_FIELDS.length))
-    .onConflictDoUpdate({
-      target: payments.id,
-      set: {
-        ...Object.fromEntries([...STATE_COLUMNS, "customerName" as const, "customerEmail" as const].map(ifNewer)),
-        providerPaymentId: sql`iif(${incoming.providerPaymentId} = ${payments.chargeId}, ${payments.providerPaymentId}, ${incoming.providerPaymentId})`,
-        orderId: sql`iif(${payments.orderIdIsRecorded} > ${incoming.orderIdIsRecorded}, ${payments.orderId}, ${incoming.orderId})`,
-        orderIdIsRecorded: sql`max(${payments.orderIdIsRecorded}, ${incoming.orderIdIsRecorded})`,
-      },
-    });
+  return insertRows(payments, rows).onConflictDoUpdate({
+    target: payments.id,
+    set: {
+      ...Object.fromEntries([...STATE_COLUMNS, "customerName" as const, "customerEmail" as const].map(ifNewer)),
+      providerPaymentId: sql`iif(${incoming.providerPaymentId} = ${payments.chargeId}, ${payments.providerPaymentId}, ${incoming.providerPaymentId})`,
+      orderId: sql`iif(${payments.orderIdIsRecorded} > ${incoming.orderIdIsRecorded}, ${payments.orderId}, ${incoming.orderId})`,
+      orderIdIsRecorded: sql`max(${payments.orderIdIsRecorded}, ${incoming.orderIdIsRecorded})`,
+    },
+  });
 });
 
-const insertTerms = prepared(({ rows }: Slots<{ rows: unknown[][] }>) =>
-  orm.insert(paymentTerms).select(fromJsonRows(rows, 4)).onConflictDoNothing(),
+type TermRow = typeof paymentTerms.$inferSelect;
+
+const insertTerms = prepared(({ rows }: Slots<{ rows: TermRow[] }>) =>
+  insertRows(paymentTerms, rows).onConflictDoNothing(),
 );
 
-function termRows(payment: Payment, except: readonly string[] = []): unknown[][] {
+const deleteTerms = prepared(({ rows }: Slots<{ rows: TermRow[] }>) => {
+  const { workspaceId, term, paidAt, paymentId } = paymentTerms;
+  return orm.delete(paymentTerms).where(sql`(${workspaceId}, ${term}, ${paidAt}, ${paymentId}) in
+    (select value ->> 'workspaceId', value ->> 'term', value ->> 'paidAt', value ->> 'paymentId' from json_each(${rows}))`);
+});
+
+function termRows(payment: Payment, except: readonly string[] = []): TermRow[] {
+  const { workspaceId, paidAt, id } = payment;
   const terms = termsOf(payment).filter((term) => !except.includes(term));
-  return terms.map((term) => [payment.workspaceId, term, payment.paidAt, payment.id]);
+  return terms.map((term) => ({ workspaceId, term, paidAt, paymentId: id }));
 }
 
 /** Stores payments with their search terms, in at most three statements however many there are. */
 export function savePayments(changes: readonly { payment: Payment; previous: Payment | null }[]): Query[] {
-  const rows = changes.map(({ payment }) => PAYMENT_FIELDS.map((field) => payment[field]));
   const added = changes.flatMap(({ payment }) => termRows(payment));
   const dropped = changes.flatMap(({ payment, previous }) => (previous ? termRows(previous, termsOf(payment)) : []));
-  const writes: Query[] = [upsertPayments({ rows })];
+  const writes: Query[] = [upsertPayments({ rows: changes.map(({ payment }) => payment) })];
   if (added.length > 0) writes.push(insertTerms({ rows: added }));
-  if (dropped.length > 0) {
-    const { workspaceId, term, paidAt, paymentId } = paymentTerms;
-    const droppedRows = fromJsonRows(sql`${JSON.stringify(dropped)}`, 4);
-    writes.push(
-      query(
-        orm.delete(paymentTerms).where(sql`(${workspaceId}, ${term}, ${paidAt}, ${paymentId}) in (${droppedRows})`),
-      ),
-    );
-  }
+  if (dropped.length > 0) writes.push(deleteTerms({ rows: dropped }));
   return writes;
 }

@@ -2,19 +2,31 @@
 import { and, desc, eq, getTableColumns, isNull, type SQL, sql } from "drizzle-orm";
 import type { Agent, Connection, Limit, Member, Workspace } from "../core/policy.ts";
 import type { Credential } from "./actors.ts";
-import { guard } from "./guards.ts";
-import { orm, type Query, query } from "./ledger.ts";
+import { logInEveryWorkspace } from "./audit.ts";
+import { condition } from "./guards.ts";
+import { orm, type Query, query, type Slots } from "./ledger.ts";
 import { agents, connections, credentials, limits, members, workspaces } from "./schema.ts";
 
 export function policyVersionIs(workspaceId: SQL | string, version: SQL | number): SQL {
   return sql`(select ${workspaces.policyVersion} from ${workspaces} where ${workspaces.id} = ${workspaceId}) = ${version}`;
 }
 
-/** Aborts its batch if `expected` is given and someone else has changed the policy since. */
-export function advancePolicy(workspaceId: string, expected: number | null): Query[] {
-  const next = { policyVersion: sql`${workspaces.policyVersion} + 1` };
-  const advance = query(orm.update(workspaces).set(next).where(eq(workspaces.id, workspaceId)));
-  return expected === null ? [advance] : [query(guard(policyVersionIs(workspaceId, expected))), advance];
+export const policyUnchanged = condition(({ id, policyVersion }: Slots<Pick<Workspace, "id" | "policyVersion">>) =>
+  policyVersionIs(id, policyVersion),
+);
+
+const nextVersion = sql`${workspaces.policyVersion} + 1`;
+
+export function advancePolicy(workspaceId: string): Query {
+  return query(orm.update(workspaces).set({ policyVersion: nextVersion }).where(eq(workspaces.id, workspaceId)));
+}
+
+/** Pauses every workspace, and withdraws every unsent approval. */
+export function stopEverything(email: string, now: number): Query[] {
+  return [
+    query(orm.update(workspaces).set({ pausedBy: email, sentBackAt: now, policyVersion: nextVersion })),
+    logInEveryWorkspace(now, email, "Accepted a database that the journal did not know, and paused sending", null),
+  ];
 }
 
 export function insertWorkspace(workspace: Workspace): Query {

@@ -1,13 +1,13 @@
 /** The one read that a decision needs. */
 
-import { type Column, eq, type SQL, type SQLWrapper, sql } from "drizzle-orm";
+import { eq, sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/sqlite-core";
 import type { NoticeTarget } from "../core/notices.ts";
 import type { Payment } from "../core/payment.ts";
 import type { Agent, Connection, LimitUse, Member, Workspace } from "../core/policy.ts";
 import type { Refund, Sibling } from "../core/refund.ts";
 import { allRowsOf, first, mapQuery, orm, pick, prepared, type Query, rowOf, type Slots } from "./ledger.ts";
-import { paymentIdNamed } from "./payments.ts";
+import { latestStepOf, ofLatestEvent, paymentIdNamed } from "./payments.ts";
 import { paymentRefunds, twinsText } from "./relatives.ts";
 import {
   agents,
@@ -52,15 +52,11 @@ export interface SituationKey {
   periods: Periods | null;
 }
 
-export function ofLatestEvent<Value>(column: Column, paymentId: SQLWrapper): SQL<Value | null> {
-  return sql`(select ${column} from ${events} where ${events.paymentId} = ${paymentId} order by ${events.sequence} desc limit 1)`;
-}
-
-const sibling = alias(refunds, "sibling");
+const known = alias(refunds, "known");
 
 const selectSituation = prepared((key: Slots<Omit<SituationKey, "periods"> & Record<keyof Periods, string | null>>) => {
   const scope = { ...pick(payments, ["workspaceId", "currency", "connectionId"]), agentId: agents.id };
-  const paymentOfRefund = sql`(select ${sibling.paymentId} from ${refunds} ${sibling} where ${sibling.id} = ${key.refundId})`;
+  const paymentOfRefund = sql`(select ${known.paymentId} from ${refunds} ${known} where ${known.id} = ${key.refundId})`;
   return orm
     .select({
       refund: rowOf(refunds).as("refund"),
@@ -77,7 +73,7 @@ const selectSituation = prepared((key: Slots<Omit<SituationKey, "periods"> & Rec
       requestsToday: requestsOn(key.day, workspaces.id, agents.id).as("requests_today"),
       openRequests: openRequests(workspaces.id, agents.id).as("open_requests"),
       sequence: ofLatestEvent<number>(events.sequence, payments.id).as("sequence"),
-      stepId: ofLatestEvent<string>(events.stepId, payments.id).as("step_id"),
+      stepId: latestStepOf(payments.id).as("step_id"),
     })
     .from(payments)
     .innerJoin(workspaces, eq(workspaces.id, payments.workspaceId))

@@ -1,18 +1,30 @@
 /** Finding refunds that have work left, and moving the time of that work. Nothing here touches a status. */
 
-import { and, asc, eq, gt, isNotNull, lte, type SQL } from "drizzle-orm";
+import { and, asc, eq, isNotNull, lte, type SQL, sql } from "drizzle-orm";
 import type { Cause } from "../core/causes.ts";
 import type { Refund } from "../core/refund.ts";
-import { inList, mapQuery, orm, prepared, type Query, query, type Slots } from "./ledger.ts";
+import { inList, mapQuery, orm, pick, prepared, type Query, query, type Slots } from "./ledger.ts";
+import type { Position } from "./paging.ts";
 import { refunds } from "./schema.ts";
 
-function idsOf(source: Query<{ id: string }[]>): Query<string[]> {
-  return mapQuery(source, (rows) => rows.map(({ id }) => id));
-}
+export type RefundKey = Pick<Refund, "id" | "connectionId">;
+
+const DUE_FIELDS = [
+  "id",
+  "connectionId",
+  "version",
+  "amountMinor",
+  "status",
+  "statusSince",
+  "waitingOn",
+  "providerRefundId",
+  "providerStatus",
+] as const;
+export type DueRefund = Pick<Refund, (typeof DUE_FIELDS)[number]>;
 
 const selectDue = prepared(({ now }: Slots<{ now: number }>) =>
   orm
-    .select({ id: refunds.id })
+    .select(pick(refunds, DUE_FIELDS))
     .from(refunds)
     .where(and(isNotNull(refunds.dueAt), lte(refunds.dueAt, now)))
     .orderBy(asc(refunds.dueAt))
@@ -20,17 +32,42 @@ const selectDue = prepared(({ now }: Slots<{ now: number }>) =>
     .limit(5000),
 );
 
-export function listDueRefundIds(now: number): Query<string[]> {
-  return idsOf(selectDue({ now }));
+export function listDueRefunds(now: number): Query<DueRefund[]> {
+  return selectDue({ now });
 }
+
+/** Matches nothing if the refund has moved on, which is right: the newer step set its own time. */
+export const reschedule = prepared((refund: Slots<Pick<Refund, "id" | "version" | "dueAt" | "waitingOn">>) =>
+  orm
+    .update(refunds)
+    .set({ dueAt: refund.dueAt, waitingOn: refund.waitingOn })
+    .where(and(eq(refunds.id, refund.id), eq(refunds.version, refund.version))),
+);
 
 const isUnsent = inList(refunds.status, ["awaiting_approval", "approved"]);
 
-/** Those that could still lead to a send. */
-export function listSendableIds(connectionId: string, afterId: string, limit: number): Query<string[]> {
-  const isSendable = inList(refunds.status, ["awaiting_approval", "approved", "submitting", "outcome_unknown"]);
-  const where = and(eq(refunds.connectionId, connectionId), isSendable, gt(refunds.id, afterId));
-  return idsOf(query(orm.select({ id: refunds.id }).from(refunds).where(where).orderBy(refunds.id).limit(limit)));
+/** Oldest first. */
+export function listClaims(
+  connectionId: string,
+  after: Position,
+  until: number,
+  limit: number,
+): Query<{ id: string; createdAt: number; attempt: number }[]> {
+  const { id, createdAt } = refunds;
+  return query(
+    orm
+      .select({ id, createdAt, attempt: sql<number>`${refunds.sending} ->> 'attempt'` })
+      .from(refunds)
+      .where(
+        and(
+          eq(refunds.connectionId, connectionId),
+          sql`(${createdAt}, ${id}) > (${after.at}, ${after.id})`,
+          lte(createdAt, until),
+        ),
+      )
+      .orderBy(createdAt, id)
+      .limit(limit),
+  );
 }
 
 export type ProviderFacts = Pick<Refund, "providerRefundId" | "providerStatus">;
@@ -57,15 +94,21 @@ export function postpone(refundId: string, waitingOn: Cause, now: number, until:
   );
 }
 
-function hasten(where: SQL | undefined, now: number): Query<string[]> {
-  return idsOf(query(orm.update(refunds).set({ dueAt: now }).where(where).returning({ id: refunds.id })));
+function hasten(where: SQL | undefined, now: number): Query<RefundKey[]> {
+  return query(
+    orm
+      .update(refunds)
+      .set({ dueAt: now })
+      .where(where)
+      .returning({ id: refunds.id, connectionId: refunds.connectionId }),
+  );
 }
 
 /** Approved refunds that were backing off, once the cause may be gone. */
-export function hastenHeldUp(connectionIds: string[], now: number): Query<string[]> {
+export function hastenHeldUp(connectionIds: string[], now: number): Query<RefundKey[]> {
   return hasten(and(inList(refunds.connectionId, connectionIds), eq(refunds.status, "approved")), now);
 }
 
-export function hastenUnsentOf(agentId: string, connectionIds: string[], now: number): Query<string[]> {
+export function hastenUnsentOf(agentId: string, connectionIds: string[], now: number): Query<RefundKey[]> {
   return hasten(and(inList(refunds.connectionId, connectionIds), isUnsent, eq(refunds.agentId, agentId)), now);
 }

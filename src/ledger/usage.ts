@@ -93,7 +93,9 @@ export function listAgentUses(workspace: Workspace, now: number): Query<AgentUse
   return selectAgentUses({ workspaceId: workspace.id, ...periodsAt(workspace.timeZone, now) });
 }
 
-const addToUsage = prepared((row: Slots<typeof usage.$inferSelect>) => {
+type UsageRow = typeof usage.$inferSelect;
+
+export const addToUsage = prepared((row: Slots<UsageRow>) => {
   const { workspaceId, day, currency, connectionId, agentId, spentMinor, heldMinor, openRequests, newRequests } = row;
   return orm
     .insert(usage)
@@ -109,16 +111,15 @@ const addToUsage = prepared((row: Slots<typeof usage.$inferSelect>) => {
     });
 });
 
-export function applyUsage(refund: Refund, { heldMinor, openRequests, requestedOn, spent }: UsageChange): Query[] {
+export function usageRows(refund: Refund, { heldMinor, openRequests, requestedOn, spent }: UsageChange): UsageRow[] {
   const { workspaceId, currency, connectionId, agentId } = refund;
   const nothing = { spentMinor: 0, heldMinor: 0, openRequests: 0, newRequests: 0 };
-  const add = (day: string, change: Partial<typeof nothing>): Query =>
-    addToUsage({ workspaceId, currency, connectionId, agentId, day, ...nothing, ...change });
+  const scope = { workspaceId, currency, connectionId, agentId };
+  const add = (day: string, change: Partial<typeof nothing>): UsageRow => ({ ...scope, day, ...nothing, ...change });
   const spentMinor = spent?.amountMinor ?? 0;
-  const writes: Query[] = [];
-  if (spent || heldMinor !== 0 || openRequests !== 0)
-    writes.push(add(ALL_DAYS, { spentMinor, heldMinor, openRequests }));
-  if (spent) writes.push(add(spent.day, { spentMinor }));
-  if (requestedOn) writes.push(add(requestedOn, { newRequests: 1 }));
-  return writes;
+  const rows: UsageRow[] = [];
+  if (spent || heldMinor !== 0 || openRequests !== 0) rows.push(add(ALL_DAYS, { spentMinor, heldMinor, openRequests }));
+  if (spent) rows.push(add(spent.day, { spentMinor }));
+  if (requestedOn) rows.push(add(requestedOn, { newRequests: 1 }));
+  return rows;
 }

@@ -1,7 +1,8 @@
 import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from "../core/calendar.ts";
 import { isStillNews } from "../core/notices.ts";
 import { refundPath } from "../core/paths.ts";
-import { claimNotice, findNoticeContext, listDueNoticeIds, type Notice, recordDelivery } from "../ledger/notices.ts";
+import { commitWrites } from "../journal/commit.ts";
+import { claimNotice, findNoticeContext, listDueNotices, type Notice } from "../ledger/notices.ts";
 import { enqueue, hintDelaySeconds, type Services } from "../services.ts";
 import { slackMessage, webhookMessage } from "./messages.ts";
 import { post } from "./post.ts";
@@ -13,11 +14,11 @@ const FEWEST_TRIES = 8;
 /** Hints at those that are due soon. The sweeper finds the rest. */
 export async function hintNotices(
   services: Services,
-  notices: readonly { id: string; dueAt: number | null }[],
+  notices: readonly Pick<Notice, "id" | "targetId" | "dueAt">[],
 ): Promise<void> {
-  const messages = notices.flatMap(({ id, dueAt }) => {
+  const messages = notices.flatMap(({ id, targetId, dueAt }) => {
     const delaySeconds = hintDelaySeconds(dueAt, services.now());
-    return delaySeconds === null ? [] : [{ body: { type: "notice" as const, id }, delaySeconds }];
+    return delaySeconds === null ? [] : [{ body: { type: "notice" as const, id, targetId }, delaySeconds }];
   });
   if (messages.length > 0) await services.backgroundQueue.sendBatch(messages);
 }
@@ -31,11 +32,15 @@ function afterFailure(notice: Notice, now: number): Pick<Notice, "state" | "dueA
 
 export async function deliverNotice(services: Services, id: string): Promise<void> {
   const { ledger, now } = services;
-  const [notice, context] = await ledger.batch([claimNotice(id, now(), now() + MINUTE_MS), findNoticeContext(id)]);
+  const position = await services.journal().position();
+  const [notice, context] = await ledger.batch([
+    claimNotice({ id, now: now(), leaseUntil: now() + MINUTE_MS, position }),
+    findNoticeContext(id),
+  ]);
   if (!notice) return;
   const { topic, snapshot, createdAt } = notice;
   if (!context || !isStillNews(topic, context.refund, createdAt)) {
-    await ledger.run(recordDelivery({ id, state: "dropped", result: null, dueAt: null }));
+    await commitWrites(services, [["recordDelivery", { id, state: "dropped", result: null, dueAt: null }]]);
     return;
   }
 
@@ -44,14 +49,14 @@ export async function deliverNotice(services: Services, id: string): Promise<voi
     topic === "status" ? webhookMessage(snapshot, createdAt, reviewUrl) : slackMessage(topic, snapshot, reviewUrl);
   const result = await post(services, context.target, id, message);
   const next = result === null ? ({ state: "delivered", dueAt: null } as const) : afterFailure(notice, now());
-  await ledger.run(recordDelivery({ id, result, ...next }));
-  await hintNotices(services, [{ id, dueAt: next.dueAt }]);
+  await commitWrites(services, [["recordDelivery", { id, result, ...next }]]);
+  await hintNotices(services, [{ ...notice, ...next }]);
 }
 
 export async function sweepNotices(services: Services): Promise<void> {
-  const ids = await services.ledger.run(listDueNoticeIds(services.now()));
+  const due = await services.ledger.run(listDueNotices(services.now()));
   await enqueue(
     services.backgroundQueue,
-    ids.map((id) => ({ type: "notice" as const, id })),
+    due.map((notice) => ({ type: "notice" as const, ...notice })),
   );
 }

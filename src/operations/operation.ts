@@ -2,6 +2,7 @@
 import { z } from "zod";
 import { type Agent, type Connection, hasRole, type Role, type Workspace } from "../core/policy.ts";
 import { Refused } from "../core/refusal.ts";
+import type { Condition } from "../ledger/entries.ts";
 import type { Reach } from "../ledger/payment-search.ts";
 import type { Services } from "../services.ts";
 
@@ -9,6 +10,8 @@ interface InWorkspace {
   workspace: Workspace;
   /** The connections that this actor may see. */
   connections: Connection[];
+  /** What must still be true when something that they asked for is committed. */
+  standing: Condition[];
 }
 export type AgentActor = InWorkspace & { kind: Agent["kind"]; agent: Agent };
 export type MemberActor = InWorkspace & { kind: "member"; email: string; role: Role };

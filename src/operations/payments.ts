@@ -101,6 +101,7 @@ export const recordPayment = operation({
           connection,
           caller: actor.agent.id,
           purpose: "record",
+          guards: actor.standing,
           orderId,
         })
       : PAYMENT_NOT_FOUND;

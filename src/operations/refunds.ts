@@ -7,6 +7,7 @@ import type { Command, RequestCommand } from "../core/machine/types.ts";
 import { isSettled, REASONS, type RefundEvent, STATUSES, statusAt } from "../core/refund.ts";
 import { REFUND_NOT_FOUND, Refused } from "../core/refusal.ts";
 import { logRefusal } from "../ledger/audit.ts";
+import { pick } from "../ledger/ledger.ts";
 import { mergePages } from "../ledger/paging.ts";
 import { findRefund, listEvents, type RefundRecord, searchRefunds } from "../ledger/refund-search.ts";
 import { fetchUnseen } from "../payments/on-demand.ts";
@@ -21,11 +22,10 @@ import type * as Wire from "./wire.ts";
 export const MAX_WAIT_SECONDS = 25;
 export const refundId = fields.text(100, "must be the id of a refund, which begins with rf_.");
 
-export async function command(services: Services, { workspace }: Actor, id: string, what: Command): Promise<Outcome> {
+export async function command(services: Services, actor: Actor, id: string, what: Command): Promise<Outcome> {
   if (!isRefundId(id)) throw Refused.from(REFUND_NOT_FOUND);
-  const reply = await services
-    .refundObject(id)
-    .execute({ command: what, workspace: { id: workspace.id, timeZone: workspace.timeZone } });
+  const caller = { workspace: pick(actor.workspace, ["id", "timeZone", "policyVersion"]), standing: actor.standing };
+  const reply = await services.refundObject(id).execute({ command: what, caller });
   if (reply.refusal) throw Refused.from(reply.refusal);
   return reply;
 }

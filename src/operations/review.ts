@@ -8,7 +8,7 @@ import { searchPayments } from "../ledger/payment-search.ts";
 import { listEvents } from "../ledger/refund-search.ts";
 import { readSituation } from "../ledger/situation.ts";
 import { periodsAt } from "../ledger/usage.ts";
-import { workOnRefund } from "../refunds/consumer.ts";
+import { lookNow } from "../refunds/errands.ts";
 import { toSituation } from "../refunds/situations.ts";
 import type { Services } from "../services.ts";
 import * as fields from "./fields.ts";
@@ -46,7 +46,7 @@ export const getReview = operation({
     if (!stored?.refund || stored.workspace.id !== actor.workspace.id) throw Refused.from(REFUND_NOT_FOUND);
 
     const { refund, payment } = stored;
-    const situation = { ...toSituation(services, stored, null), refund };
+    const situation = { ...toSituation(services, stored), refund };
     const status = statusAt(refund, now);
     const lookalikes = status === "awaiting_approval" ? await findLookalikes(services, actor, payment) : [];
     return { ...situation, ...judge(situation, refund.amountMinor, now), now, status, events, lookalikes };
@@ -91,12 +91,11 @@ export const acknowledgeRefund = operation({
   run: (services, actor, { id }) => command(services, actor, id, { type: "acknowledge", email: actor.email }),
 });
 
-/** Does now what the consumer would do on a webhook. It cannot cause a send that was not due anyway. */
 export const checkRefund = operation({
   allow: ["approver"],
   input: { id: refundId },
   async run(services, actor, { id }): Promise<void> {
     await readRefund(services, actor, id);
-    await workOnRefund(services, { refundId: id, cued: true });
+    await lookNow(services, id);
   },
 });

@@ -19,7 +19,7 @@ import { findPayment } from "../ledger/payment-search.ts";
 import { PROVIDERS } from "../providers/registry.ts";
 import type { Services } from "../services.ts";
 import { withProvider } from "./connect.ts";
-import { type Recorded, recordReadings, whyNotRecordable } from "./record.ts";
+import { type Recorded, type Recording, recordReadings, whyNotRecordable } from "./record.ts";
 
 /**
  * All purposes fill one count, and each stops early enough to leave room for the one above it. Stripe allows the
@@ -44,12 +44,10 @@ export const TOO_MANY_MISSES: Refusal = {
     "Try again in a minute; if that fails too, the day's allowance is spent. Payments already recorded still work.",
 };
 
-export interface Asking {
-  connection: Connection;
+export interface Asking extends Omit<Recording, "readAt"> {
   /** An agent's id or a member's address. */
   caller: string;
   purpose: keyof typeof CEILINGS;
-  orderId?: string;
 }
 
 /** Null once a read is reserved. Otherwise the answer, which needs no read. */
@@ -90,10 +88,10 @@ async function readAndSettle(
   asking: Asking,
   claim: Claim,
 ): Promise<Recorded | Refusal> {
-  const { connection, orderId, purpose } = asking;
+  const { connection, purpose } = asking;
   const readAt = services.now();
   const reading = await withProvider(services, connection, (provider) => provider.readPayment(id));
-  const [recorded] = reading ? await recordReadings(services, [reading], { connection, orderId, readAt }) : [];
+  const [recorded] = reading ? await recordReadings(services, [reading], { ...asking, readAt }) : [];
   if (!recorded) {
     const found = reading && {
       capturedMinor: reading.capturedMinor,

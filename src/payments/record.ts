@@ -4,9 +4,10 @@ import { paymentIdFor } from "../core/ids.ts";
 import { OBSTACLE_WORDS } from "../core/obstacles.ts";
 import type { Payment, PaymentReading } from "../core/payment.ts";
 import type { Connection } from "../core/policy.ts";
-import { PAYMENT_NOT_FOUND, type Refusal } from "../core/refusal.ts";
+import { PAYMENT_NOT_FOUND, type Refusal, Refused } from "../core/refusal.ts";
+import { commit } from "../journal/commit.ts";
+import type { Condition } from "../ledger/entries.ts";
 import { findPayments, type PaymentRecord } from "../ledger/payment-search.ts";
-import { savePayments } from "../ledger/payments.ts";
 import type { Unrecorded } from "../ledger/schema.ts";
 import { PROVIDERS } from "../providers/registry.ts";
 import type { Services } from "../services.ts";
@@ -14,6 +15,7 @@ import { withProvider } from "./connect.ts";
 
 /** Bounds the row and its search terms, whatever a customer typed at checkout. */
 const MAX_TEXT_LENGTH = 300;
+const MAX_TRIES = 10;
 
 export interface Recorded extends PaymentRecord {
   isNew: boolean;
@@ -25,6 +27,8 @@ export interface Recording {
   readAt: number;
   /** From the merchant's backend. It outranks the provider's. */
   orderId?: string;
+  /** What must still be true of whoever gave that. */
+  guards?: Condition[];
 }
 
 export function whyNotRecordable(connection: Connection, reading: Unrecorded): Refusal | null {
@@ -68,14 +72,14 @@ function toPayment(
   };
 }
 
-/** Two round trips for a whole page of readings. Those that cannot be recorded are left out of the result. */
-export async function recordReadings(
+/** Null if one of the payments changed meanwhile. */
+async function tryToRecord(
   services: Services,
   readings: readonly PaymentReading[],
   recording: Recording,
-): Promise<Recorded[]> {
+): Promise<Recorded[] | null> {
   const idOf = (reading: PaymentReading): string => paymentIdFor(recording.connection.id, reading.chargeId);
-  const stored = readings.length === 0 ? [] : await services.ledger.run(findPayments({ ids: readings.map(idOf) }));
+  const stored = await services.ledger.run(findPayments({ ids: readings.map(idOf) }));
   const knownById = new Map(stored.map((record) => [record.payment.id, record]));
 
   const changes = readings.flatMap((reading) => {
@@ -89,8 +93,33 @@ export async function recordReadings(
       },
     ];
   });
-  if (changes.length > 0) await services.ledger.batch(savePayments(changes));
+  if (changes.length === 0) return [];
+  const bases = changes.map(({ payment: { id }, previous }) => ({
+    id,
+    stepId: knownById.get(id)?.stepId ?? null,
+    readAt: previous?.readAt ?? null,
+  }));
+  const { outcome } = await commit(services, {
+    guards: [["paymentsUnchanged", { bases }], ...(recording.guards ?? [])],
+    writes: [["savePayments", changes.map(({ payment, previous }) => ({ payment, previous }))]],
+    isImport: changes.length > 1,
+  });
+  if (outcome !== "committed") return null;
   return changes.map(({ payment, previous, refunds }) => ({ payment, refunds, isNew: previous === null }));
+}
+
+/** Two round trips for a whole page of readings. Those that cannot be recorded are left out of the result. */
+export async function recordReadings(
+  services: Services,
+  readings: readonly PaymentReading[],
+  recording: Recording,
+): Promise<Recorded[]> {
+  if (readings.length === 0) return [];
+  for (let tries = 0; tries < MAX_TRIES; tries++) {
+    const recorded = await tryToRecord(services, readings, recording);
+    if (recorded) return recorded;
+  }
+  throw new Refused("busy", "This payment kept changing while it was being recorded. Try again.");
 }
 
 /** Reads one payment from its provider and records it. Throws `ProviderProblem` if the provider gives no answer. */

@@ -1,7 +1,7 @@
 /** What the queues carry. */
 import { z } from "zod";
 import { isRefundId } from "../core/ids.ts";
-import type { Command } from "../core/machine/types.ts";
+import type { Command, Errand } from "../core/machine/types.ts";
 import { JOB_KINDS } from "../ledger/schema.ts";
 
 /** A hint to look at a refund now. Repeating one is harmless, and the sweeper makes up for a plain one that is lost. */
@@ -11,6 +11,8 @@ export const refundHint = z.object({
   connectionId: z.string().optional(),
   /** Read the provider even if nothing is due. */
   cued: z.boolean().optional(),
+  /** What waking the refund would give. */
+  errand: z.custom<Errand>().optional(),
   /** The answer to a send, which the object could not take at the time. */
   report: z.custom<Command & { type: "report" }>().optional(),
 });

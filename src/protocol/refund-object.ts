@@ -1,25 +1,30 @@
 /** What crosses the boundary of a refund's Durable Object. */
-import type { Command, Task } from "../core/machine/types.ts";
+import type { Accepted, Command } from "../core/machine/types.ts";
 import type { Payment } from "../core/payment.ts";
-import type { Connection } from "../core/policy.ts";
+import type { Workspace } from "../core/policy.ts";
 import type { Refund } from "../core/refund.ts";
 import type { Refusal } from "../core/refusal.ts";
+import type { Condition } from "../ledger/entries.ts";
 
 export interface Call {
   command: Command;
-  /** Who is asking: a refund of any other workspace does not exist for them. Absent for Refundgate's own work. */
-  workspace?: { id: string; timeZone: string };
+  /** Absent for Refundgate's own work. */
+  caller?: Caller;
 }
 
-export interface Outcome {
+export interface Caller {
+  /** As it was when they were let in. A refund of any other workspace does not exist for them. */
+  workspace: Pick<Workspace, "id" | "timeZone" | "policyVersion">;
+  /** What must be true for them to be let in again. */
+  standing: Condition[];
+}
+
+export interface Outcome extends Pick<Accepted, "task" | "errand"> {
   refusal?: undefined;
   refund: Refund;
   payment: Payment;
-  connection: Connection;
   /** Whether the command itself changed the refund. */
   changed: boolean;
-  task?: Task;
-  twinsToRead?: string[];
 }
 
 /** Refusals are values, because an exception loses its class on the way. */
@@ -29,4 +34,6 @@ export interface RefundObject {
   execute(call: Call): Promise<Reply>;
   /** Returns once the refund is past this version, or the time is up. */
   waitForChange(version: number, timeoutMs: number): Promise<void>;
+  /** Gives the journal what an object of the first release knew of its sends, and then forgets it. */
+  handOver(): Promise<void>;
 }

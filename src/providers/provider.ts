@@ -52,11 +52,9 @@ export interface Provider {
   listPayments(range: ListRange): Promise<Listed<PaymentReading>>;
   /** One HTTP attempt, under the refund's id as the idempotency key. */
   send(refund: Refund, payment: Pick<Payment, "chargeId" | "providerPaymentId">): Promise<SendResult>;
-  lookUp(refund: Refund, providerRefundId: string): Promise<ProviderRefund | null>;
+  lookUp(refund: Pick<Refund, "id" | "amountMinor">, providerRefundId: string): Promise<ProviderRefund | null>;
   /** What its webhooks said of older payments and of refunds. Absent if it keeps no such log. */
   listCues?(range: ListRange): Promise<Listed<Cue>>;
-  /** Absent if the provider cannot list refunds. */
-  listRefunds?(range: ListRange): Promise<Listed<ProviderRefund>>;
 }
 
 /** What a webhook says to go and read. It is never taken as a fact. */

@@ -1,91 +1,58 @@
 /** The only code that sends a refund to a provider. It does what the refund's object tells it, and reports back. */
 
-import pMap, { pMapSkip } from "p-map";
-import type { Command, Observation, SendResult } from "../core/machine/types.ts";
+import { SECOND_MS } from "../core/calendar.ts";
+import type { Errand, Observation, SendResult } from "../core/machine/types.ts";
 import type { Refund } from "../core/refund.ts";
 import { PROVIDER_TIMEOUT_MS } from "../core/schedule.ts";
-import { withProvider } from "../payments/connect.ts";
-import { recordReadings } from "../payments/record.ts";
+import { reschedule } from "../ledger/upkeep.ts";
 import type { RefundHint } from "../protocol/hints.ts";
 import type { Outcome } from "../protocol/refund-object.ts";
-import { type Provider, ProviderProblem, RateLimited } from "../providers/provider.ts";
+import type { Provider } from "../providers/provider.ts";
 import { enqueue, logFailure, type Services } from "../services.ts";
+import { runErrand, tell } from "./errands.ts";
 
 const MAX_READS_PER_HINT = 4;
-const MAX_RATE_LIMITED_TRIES = 6;
-const RATE_LIMIT_PAUSE_MS = 100;
+/** Work that outlasts its batch gets 30 seconds, and a send must fit into what is left of them. */
+const LATEST_SEND_MS = 8 * SECOND_MS;
+const TOO_SLOW: Observation = { kind: "problem", cause: "The provider is answering too slowly for a safe send." };
 
-/** Null if there is no such refund. */
-export async function tell(services: Services, refundId: string, command: Command): Promise<Outcome | null> {
-  const reply = await services.refundObject(refundId).execute({ command });
-  if (reply.refusal?.code === "refund_not_found") return null;
-  if (reply.refusal) throw new Error(`The refund's object refused ${command.type}: ${reply.refusal.code}`);
-  return reply;
-}
-
-export async function workOnRefund(services: Services, { refundId, cued = false, report }: RefundHint): Promise<void> {
+export async function workOnRefund(services: Services, hint: RefundHint): Promise<void> {
+  const { refundId, connectionId, cued = false, report } = hint;
+  const startedAt = services.now();
   if (report) await tell(services, refundId, report);
   for (let reads = 0; reads < MAX_READS_PER_HINT; reads++) {
-    const woken = await tell(services, refundId, { type: "wake", cued });
-    if (!woken?.task) return;
+    const given = reads === 0 ? hint.errand : undefined;
+    const errand = given ?? (await tell(services, refundId, { type: "wake", cued }))?.errand;
+    if (!errand) return;
 
     const readAt = services.now();
-    const { provider, observation } = await readProvider(services, woken);
+    const { provider, observation } = await runErrand(services, refundId, errand);
+    if (await endQuietWatch(services, refundId, errand, observation)) return;
+    const isLate = observation.kind === "payment" && services.now() - startedAt > LATEST_SEND_MS;
     const observed = await tell(services, refundId, {
       type: "observe",
-      version: woken.refund.version,
+      version: errand.version,
       readAt,
-      observation,
+      observation: isLate ? TOO_SLOW : observation,
     });
     if (observed?.task === "send" && provider) return send(services, provider, observed);
     if (observed?.task !== "wake_again") return;
   }
   // It changed during every read, so it goes to the back of the queue.
-  await enqueue(services.refundQueue, [{ refundId, cued }]);
+  await enqueue(services.refundQueue, [{ refundId, connectionId, cued }]);
 }
 
-async function readProvider(
+/** A watch that brings no news only moves the time of the next, which needs no call to the object. */
+async function endQuietWatch(
   services: Services,
-  outcome: Outcome,
-  tries = 1,
-): Promise<{ provider?: Provider; observation: Observation }> {
-  try {
-    return await withProvider(services, outcome.connection, async (provider) => {
-      await refreshTwins(services, provider, outcome);
-      return { provider, observation: await observe(provider, outcome) };
-    });
-  } catch (error) {
-    if (error instanceof RateLimited && tries < MAX_RATE_LIMITED_TRIES) {
-      // Waiting here, rather than in the queue, slows the whole consumer to the provider's pace.
-      await services.sleep(RATE_LIMIT_PAUSE_MS * (tries + Math.random()));
-      return readProvider(services, outcome, tries + 1);
-    }
-    if (error instanceof ProviderProblem) return { observation: { kind: "problem", cause: error.message } };
-    throw error;
-  }
-}
-
-/** Staff may have refunded the other half of a double charge a moment ago. */
-async function refreshTwins(
-  services: Services,
-  provider: Provider,
-  { twinsToRead = [], connection }: Outcome,
-): Promise<void> {
-  const readAt = services.now();
-  const readings = await pMap(twinsToRead, async (id) => (await provider.readPayment(id)) ?? pMapSkip, {
-    concurrency: 1,
-  });
-  await recordReadings(services, readings, { connection, readAt });
-}
-
-async function observe(provider: Provider, { refund, payment, task }: Outcome): Promise<Observation> {
-  if (task === "look_up" && refund.providerRefundId !== null) {
-    return { kind: "refund", refund: await provider.lookUp(refund, refund.providerRefundId) };
-  }
-  const reading = await provider.readPayment(payment.providerPaymentId);
-  if (reading?.chargeId === payment.chargeId && reading.currency === payment.currency)
-    return { kind: "payment", reading };
-  return { kind: "problem", cause: "The provider cannot find this payment." };
+  id: string,
+  errand: Errand,
+  observation: Observation,
+): Promise<boolean> {
+  const watch = errand.kind === "look_up" ? errand.watch : undefined;
+  if (!watch || observation.kind !== "refund" || observation.refund?.status !== watch.providerStatus) return false;
+  await services.ledger.run(reschedule({ id, version: errand.version, dueAt: watch.nextDueAt, waitingOn: null }));
+  return true;
 }
 
 /** The pause is checked here as well as at the claim, because an object can run on old settings for some minutes. */
@@ -107,6 +74,6 @@ async function send(services: Services, provider: Provider, { refund, payment }:
     // The answer exists only here, and some providers cannot be asked again. The queue keeps it until it is taken.
     const providerRefundId = result.outcome === "created" ? result.refund.id : undefined;
     logFailure(services, "report.queued", error, { refundId: refund.id, outcome: result.outcome, providerRefundId });
-    await enqueue(services.refundQueue, [{ refundId: refund.id, report }]);
+    await enqueue(services.refundQueue, [{ refundId: refund.id, connectionId: refund.connectionId, report }]);
   }
 }

@@ -12,7 +12,7 @@ import { fetchPayment } from "../payments/record.ts";
 import type { Cue } from "../providers/provider.ts";
 import { PROVIDERS } from "../providers/registry.ts";
 import { enqueue, type Services } from "../services.ts";
-import { tell } from "./consumer.ts";
+import { tell } from "./errands.ts";
 import { hintRefunds } from "./sweeper.ts";
 
 const LAST_WEBHOOK_PRECISION_MS = 15 * MINUTE_MS;
@@ -58,11 +58,14 @@ export async function followCues(services: Services, connection: Connection, cue
     const refundId = cue.refund?.refundId ?? "";
     const ours = known?.get(refundId);
     const isThatRefund = ours && (ours.providerRefundId ?? cue.refund?.id) === cue.refund?.id;
-    // Without a row it may be one that a restore erased, which its object still remembers.
-    if (isRefundId(refundId) && ours?.providerStatus !== cue.refund?.status) withNews.add(refundId);
+    if (ours && ours.providerStatus !== cue.refund?.status) withNews.add(refundId);
     if (!isThatRefund) others.push(cue);
   }
-  await hintRefunds(services, [...withNews], true);
+  await hintRefunds(
+    services,
+    [...withNews].map((id) => ({ id, connectionId: connection.id })),
+    true,
+  );
   await enqueue(
     services.backgroundQueue,
     others.map(({ chargeId, refund }) => ({
@@ -87,7 +90,7 @@ export async function refreshPayment(
   const ours = recorded.refunds.filter((refund) => refund.providerRefundId === providerRefundId);
   await hintRefunds(
     services,
-    ours.map(({ id }) => id),
+    ours.map(({ id }) => ({ id, connectionId })),
     true,
   );
 

@@ -3,7 +3,8 @@ import { sha256 } from "@noble/hashes/sha2.js";
 import { concatBytes, hexToBytes, utf8ToBytes } from "@noble/hashes/utils.js";
 import { calculateJwkThumbprint, exportJWK, type JSONWebKeySet, type JWTPayload, SignJWT } from "jose";
 import { RECEIPT_TYPE } from "../core/receipt.ts";
-import { listKeys, type PublicKey, rememberKey } from "../ledger/receipt-keys.ts";
+import { commitWrites } from "../journal/commit.ts";
+import { listKeys, type PublicKey } from "../ledger/receipt-keys.ts";
 import type { Services } from "../services.ts";
 
 /** What comes before the 32-byte seed in an Ed25519 private key (RFC 8410). */
@@ -20,7 +21,8 @@ async function signingKey(secret: string): Promise<PublicKey & { privateKey: Cry
 export async function signReceipt(services: Services, subject: string, claims: JWTPayload): Promise<string> {
   const { privateKey, ...publicKey } = await signingKey(services.settings.required("RECEIPT_SECRET"));
   // Before the receipt exists, so that no rotation can leave one without its key.
-  await services.ledger.run(rememberKey(publicKey));
+  const known = await services.ledger.run(listKeys());
+  if (!known.some(({ kid }) => kid === publicKey.kid)) await commitWrites(services, [["rememberKey", publicKey]]);
   return new SignJWT(claims)
     .setProtectedHeader({ alg: "EdDSA", kid: publicKey.kid, typ: RECEIPT_TYPE })
     .setIssuer(services.settings.publicUrl)

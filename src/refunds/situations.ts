@@ -1,38 +1,57 @@
 /** Between what the ledger stores and what the machine decides on. */
-import type { Situation } from "../core/machine/types.ts";
-import type { PaymentState } from "../core/payment.ts";
+import type { Situation, Step } from "../core/machine/types.ts";
 import type { Member } from "../core/policy.ts";
-import type { Refund, SendNote } from "../core/refund.ts";
-import { savePayments } from "../ledger/payments.ts";
+import { refuseIfClosed } from "../journal/commit.ts";
+import { isUnmet } from "../ledger/entries.ts";
+import { readHead } from "../ledger/head.ts";
 import { parseTwins } from "../ledger/relatives.ts";
 import { readSituation, type SituationKey, type StoredSituation } from "../ledger/situation.ts";
-import { nextSequence } from "../ledger/steps.ts";
 import { periodsAt } from "../ledger/usage.ts";
 import type { Call } from "../protocol/refund-object.ts";
 import { PROVIDERS } from "../providers/registry.ts";
 import type { Services } from "../services.ts";
+import { nextSequence } from "./proposal.ts";
 
 export async function loadSituation(
-  { ledger, now }: Services,
+  services: Services,
   refundId: string,
-  { command, workspace }: Call,
-  note: SendNote | null,
+  { command, caller }: Call,
 ): Promise<StoredSituation | null> {
   const request = command.type === "request" ? command : null;
+  const needsLimits = caller && (request || command.type === "approve");
   const key: SituationKey = {
     refundId,
-    paymentId: note?.payment.id ?? request?.submitted.paymentId ?? null,
-    connectionIds: note ? [note.payment.connectionId] : (request?.connectionIds ?? []),
-    agentId: note?.refund.agentId ?? request?.agentId ?? null,
-    periods: workspace && (request || command.type === "approve") ? periodsAt(workspace.timeZone, now()) : null,
+    paymentId: request?.submitted.paymentId ?? null,
+    connectionIds: request?.connectionIds ?? [],
+    agentId: request?.agentId ?? null,
+    periods: needsLimits ? periodsAt(caller.workspace.timeZone, services.now()) : null,
   };
-  let stored = await ledger.run(readSituation(key));
-  if (!stored && note) {
-    // A restore took the payment too.
-    await ledger.batch(savePayments([{ payment: note.payment, previous: null }]));
-    stored = await ledger.run(readSituation(key));
-  }
-  return workspace && stored?.workspace.id !== workspace.id ? null : stored;
+  const stored = await services.ledger.run(readSituation(key));
+  if (caller) return stored?.workspace.id === caller.workspace.id ? stored : null;
+  const lacksClaim = command.type === "report" && (stored?.refund?.sending.attempt ?? 0) < command.attempt;
+  return lacksClaim ? readIfCurrent(services, key) : stored;
+}
+
+/** A provider's answer must not be thrown away on the word of a ledger that has just been restored. */
+async function readIfCurrent(services: Services, key: SituationKey): Promise<StoredSituation | null> {
+  const position = await services.journal().position();
+  const [head, stored] = await services.ledger.batch([readHead(), readSituation(key)]);
+  refuseIfClosed((head?.number ?? 0) < position ? "replaying" : null);
+  return stored;
+}
+
+/**
+ * Whatever takes access away also moves the policy's version, on which every step is guarded. So a caller who was let
+ * in under another version, perhaps on a restored ledger, is checked again.
+ */
+export async function callerStillStands(
+  services: Services,
+  { caller }: Call,
+  stored: StoredSituation,
+): Promise<boolean> {
+  if (!caller || caller.workspace.policyVersion === stored.workspace.policyVersion) return true;
+  const unmet = await services.ledger.batch(caller.standing.map(isUnmet));
+  return !unmet.includes(true);
 }
 
 /** Owners come from the deployment's settings, and outrank any row of theirs. */
@@ -52,7 +71,7 @@ export function relativesOf({
   return { siblings: paymentRefunds.filter(({ id }) => id !== refund?.id), twins: parseTwins(twinsText) };
 }
 
-export function toSituation(services: Services, stored: StoredSituation, note: SendNote | null): Situation {
+export function toSituation(services: Services, stored: StoredSituation): Situation {
   const {
     refund,
     payment,
@@ -82,16 +101,10 @@ export function toSituation(services: Services, stored: StoredSituation, note: S
       sendsPaused: services.settings.sendsPaused,
       keyLifetimeMs: PROVIDERS[connection.provider].keyLifetimeMs,
     },
-    note,
   };
 }
 
 /** What a read would give after this step, if nobody else wrote. */
-export function afterStep(
-  stored: StoredSituation,
-  refund: Refund,
-  state: PaymentState | undefined,
-  stepId: string,
-): StoredSituation {
-  return { ...stored, refund, payment: { ...stored.payment, ...state }, sequence: nextSequence(stored), stepId };
+export function afterStep(stored: StoredSituation, { refund, paymentState }: Step, stepId: string): StoredSituation {
+  return { ...stored, refund, payment: { ...stored.payment, ...paymentState }, sequence: nextSequence(stored), stepId };
 }

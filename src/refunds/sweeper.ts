@@ -1,14 +1,45 @@
-import { listDueRefundIds } from "../ledger/upkeep.ts";
+import type { Errand } from "../core/machine/types.ts";
+import type { Connection } from "../core/policy.ts";
+import { nextWatch } from "../core/schedule.ts";
+import { listConnections } from "../ledger/connections.ts";
+import { type DueRefund, listDueRefunds, type RefundKey } from "../ledger/upkeep.ts";
+import type { RefundHint } from "../protocol/hints.ts";
 import { enqueue, type Services } from "../services.ts";
 
-export function hintRefunds(services: Services, refundIds: readonly string[], cued?: boolean): Promise<void> {
-  return enqueue(
-    services.refundQueue,
-    refundIds.map((refundId) => ({ refundId, cued })),
+/** Stripe's limit for one endpoint. Hints that could only wait for it would stand in other connections' way. */
+const HINTS_PER_SECOND = 25;
+
+async function sendHints(services: Services, hints: readonly RefundHint[]): Promise<void> {
+  for (const own of Map.groupBy(hints, ({ connectionId }) => connectionId).values()) {
+    await enqueue(services.refundQueue, own, (index) => Math.max(0, Math.floor(index / HINTS_PER_SECOND) - 1));
+  }
+}
+
+export function hintRefunds(services: Services, refunds: readonly RefundKey[], cued?: boolean): Promise<void> {
+  return sendHints(
+    services,
+    refunds.map(({ id, connectionId }) => ({ refundId: id, connectionId, cued })),
   );
+}
+
+const isPlainWatch = (refund: DueRefund): boolean => refund.status === "succeeded" && refund.waitingOn === null;
+
+function watchErrand(refund: DueRefund, connection: Connection | undefined, now: number): Errand | undefined {
+  const { version, amountMinor, providerRefundId, providerStatus } = refund;
+  if (!connection || !isPlainWatch(refund) || providerRefundId === null || providerStatus === null) return undefined;
+  const watch = { providerStatus, nextDueAt: nextWatch(refund, connection, now) };
+  return { kind: "look_up", version, connection, amountMinor, providerRefundId, watch };
 }
 
 /** The ledger is the outbox: whatever is overdue gets a new hint, so no lost message can strand a refund. */
 export async function sweepRefunds(services: Services): Promise<void> {
-  await hintRefunds(services, await services.ledger.run(listDueRefundIds(services.now())));
+  const now = services.now();
+  const due = await services.ledger.run(listDueRefunds(now));
+  const watched = [...new Set(due.filter(isPlainWatch).map(({ connectionId }) => connectionId))];
+  const connections = watched.length === 0 ? [] : await services.ledger.run(listConnections(watched));
+  const hints = due.map((refund): RefundHint => {
+    const connection = connections.find(({ id }) => id === refund.connectionId);
+    return { refundId: refund.id, connectionId: refund.connectionId, errand: watchErrand(refund, connection, now) };
+  });
+  await sendHints(services, hints);
 }

@@ -31,6 +31,7 @@ async function setUpWorkspace(ledger: Ledger, ids: Ids): Promise<void> {
       reviewHours: 7 * 24,
       maxOpenRequests: 1000,
       rules: {},
+      salt: crypto.randomUUID(),
     }),
     orm.insert(connections).values({
       id: stripeConnectionId,

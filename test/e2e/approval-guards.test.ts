@@ -97,7 +97,9 @@ it("another workspace's key sees nothing", async () => {
   const { db } = gateway.sandbox;
   const key = "rg_test_elsewhere";
   const hash = Buffer.from(await crypto.subtle.digest("SHA-256", Buffer.from(key))).toString("hex");
-  await db.exec("insert into workspaces values ('ws_other', 'Other', 'test', 'UTC', 1, null, 168, 1000, '{}', 'salt')");
+  await db.exec(
+    "insert into workspaces (id, name, mode, time_zone, policy_version, paused_by, review_hours, max_open_requests, rules, salt) values ('ws_other', 'Other', 'test', 'UTC', 1, null, 168, 1000, '{}', 'salt')",
+  );
   // Even an agent row that names our connection reaches nothing outside its own workspace.
   await db.exec(
     `insert into agents values ('agt_other', 'ws_other', 'Other', 'agent', '["${gateway.sandbox.stripeConnectionId}"]', 0, 0)`,

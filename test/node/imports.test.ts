@@ -11,6 +11,7 @@ const LAYERS = [
   ["refunds"],
   ["payments"],
   ["notices"],
+  ["journal"],
   ["services.ts"],
   ["protocol"],
   ["ledger"],

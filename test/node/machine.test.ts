@@ -47,7 +47,7 @@ const request = {
   agentId: "agt_1",
   connectionIds: ["con_1"],
 };
-const situationOf = (refund) => ({ refund, payment, siblings: [], twins: [], policy, note: null });
+const situationOf = (refund) => ({ refund, payment, siblings: [], twins: [], policy });
 const requested = decide(situationOf(null), request, NOW - 3 * HOUR_MS).refund;
 
 function refundIn(status) {
@@ -98,7 +98,6 @@ it.each([
     { type: "resolve", email, refunded: true, note: "n", providerRefundId: null },
     { outcome_unknown: "succeeded" },
   ],
-  ["reconcile", { type: "reconcile" }, { approved: "awaiting_approval" }],
   ["wake", { type: "wake", cued: true }, {}],
   ["a read that finds nothing", readPayment([]), { approved: "submitting" }],
   ["a read that fails", read({ kind: "problem", cause: "down" }), {}],

@@ -1,4 +1,6 @@
+import { readdirSync } from "node:fs";
 import { expect, it } from "vitest";
+import { SCHEMA_VERSION } from "../../src/ledger/head.ts";
 import { getInbox } from "../../src/operations/inbox.ts";
 import { getPayment, listPayments } from "../../src/operations/payments.ts";
 import { listRefunds } from "../../src/operations/refunds.ts";
@@ -51,4 +53,10 @@ it("no search, read or step walks a table that grows with use", async () => {
       ),
     ),
   ).toEqual([]);
+});
+
+it("the last migration and the code agree on the schema's version", () => {
+  const version = readdirSync("migrations").filter((name) => name.endsWith(".sql")).length - 1;
+  expect(SCHEMA_VERSION).toBe(version);
+  expect(new SqliteDatabase().all("select schema_version from ledger_head")).toEqual([{ schema_version: version }]);
 });

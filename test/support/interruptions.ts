@@ -1,12 +1,12 @@
-/** Runs `change` between the next step's decision and its write. */
+/** Runs `change` between the next step's decision and its commit. */
 export function justBeforeStep(world, change) {
-  const { ledger } = world.services;
-  const batch = ledger.batch.bind(ledger);
-  ledger.batch = async (queries) => {
-    if (queries.some(({ sql }) => sql.startsWith('insert into "events"'))) {
-      ledger.batch = batch;
+  const journal = world.journal();
+  const commit = journal.commit.bind(journal);
+  journal.commit = async (proposal) => {
+    if (proposal.writes.some(([name]) => name === "insertEvent")) {
+      journal.commit = commit;
       await change();
     }
-    return batch(queries);
+    return commit(proposal);
   };
 }

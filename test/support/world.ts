@@ -6,6 +6,7 @@
 import { memberAt } from "../../src/auth/access.ts";
 import { DAY_MS, MINUTE_MS } from "../../src/core/calendar.ts";
 import { connectionIdFor } from "../../src/core/ids.ts";
+import { JournalKeeper } from "../../src/journal/keeper.ts";
 import { Ledger } from "../../src/ledger/ledger.ts";
 import { recordPayment } from "../../src/operations/payments.ts";
 import { getRefund, requestRefund } from "../../src/operations/refunds.ts";
@@ -58,8 +59,11 @@ export class World {
   received = [];
   receiverStatus = 200;
   transactionIds = [];
-  /** The objects' own storage, which a restore of the ledger does not touch. */
+  /** What objects of the first release hold, and what the journal holds. A restore of the ledger touches neither. */
   notes = new Map();
+  journalStorage = new Map();
+  journalAlarmAt = null;
+  keeper = null;
   runners = new Map();
   stripe: StripeStandIn;
   clip: ClipStandIn;
@@ -102,6 +106,7 @@ export class World {
     return {
       settings: new Settings(this.vars),
       ledger: new Ledger(database),
+      journal: () => this.journal(),
       refundObject: (id) => this.objectFor(id),
       refundQueue: producer,
       backgroundQueue: producer,
@@ -113,8 +118,21 @@ export class World {
     };
   }
 
+  journal() {
+    const storage = this.journalStorage;
+    const keyValues = {
+      get: (key) => storage.get(key),
+      put: (key, value) => storage.set(key, value),
+      delete: (key) => storage.delete(key),
+    };
+    this.keeper ??= new JournalKeeper(this.services, keyValues, (at) => {
+      this.journalAlarmAt = at;
+    });
+    return this.keeper;
+  }
+
   objectFor(id) {
-    const notes = { get: () => this.notes.get(id), put: (note) => this.notes.set(id, note) };
+    const notes = { read: () => this.notes.get(id), erase: async () => void this.notes.delete(id) };
     if (!this.runners.has(id)) this.runners.set(id, new RefundRunner(id, this.services, notes));
     return this.runners.get(id);
   }
@@ -144,7 +162,9 @@ export class World {
 
   /** Empties the ledger, then adds one workspace with a connection to each provider, three agents and a recorder. */
   async setUp({ timeZone = "America/New_York" } = {}) {
-    await this.restore((await this.snapshot()).map(({ name }) => ({ name, rows: [] })));
+    const tables = (await this.snapshot()).filter(({ name }) => name !== "ledger_head");
+    await this.restore(tables.map(({ name }) => ({ name, rows: [] })));
+    await this.sql("update ledger_head set closed = null");
     await this.addWorkspace(WORKSPACE_ID, timeZone);
     await this.addStripeConnection(WORKSPACE_ID, "acct_world", "PROVIDER_STRIPE");
     await this.sql(
@@ -273,6 +293,10 @@ export class World {
   /** Does all that is due now. */
   async drain() {
     for (let rounds = 0; rounds < 5000; rounds++) {
+      if (this.journalAlarmAt !== null && this.journalAlarmAt <= this.now) {
+        this.journalAlarmAt = null;
+        await this.journal().alarm();
+      }
       await this.stripe.tick();
       for (const webhook of this.webhooks.splice(0)) await this.deliverWebhook(webhook);
       const index = this.queue.findIndex(({ at }) => at <= this.now);

@@ -327,14 +327,16 @@ describe("an agent in a loop", () => {
 });
 
 describe("a reading that contradicts itself", () => {
-  /** Stripe's total goes on counting a refund that has failed. */
+  /** For a while, Stripe's total counts a refund that its list does not have. */
   async function approvedBesideStaleTotal(staleMinor, lagMs) {
-    world.stripe.webhookMode = "drop";
-    const { id, payment } = await world.approved([], 6000);
-    const stale = world.stripe.refundOutside(payment, staleMinor);
-    world.now += 2 * HOUR_MS;
-    world.stripe.lags.amountRefunded = lagMs;
-    world.stripe.setRefundStatus(stale.id, "failed");
+    const { id } = await world.approved([], 6000);
+    const until = world.now + lagMs;
+    const network = world.network.bind(world);
+    world.network = async (url, init) => {
+      const response = await network(url, init);
+      const total = `"amount_refunded": ${world.now < until ? staleMinor : 0}`;
+      return new Response((await response.text()).replace(/"amount_refunded": ?0/, total), response);
+    };
     return id;
   }
 

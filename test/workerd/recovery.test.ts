@@ -1,11 +1,9 @@
 import { beforeEach, describe, expect, it } from "vitest";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/calendar.ts";
-import { reconcile } from "../../src/operations/jobs.ts";
-import { getPayment, recordPayment } from "../../src/operations/payments.ts";
+import { getPayment } from "../../src/operations/payments.ts";
 import { cancelRefund } from "../../src/operations/refunds.ts";
 import { checkRefund, getReview, resolveRefund } from "../../src/operations/review.ts";
-import { sweep } from "../../src/queues.ts";
-import { tell } from "../../src/refunds/consumer.ts";
+import { tell } from "../../src/refunds/errands.ts";
 import { Settings } from "../../src/settings.ts";
 import { newWorld, refusal } from "../support/workerd.ts";
 import { AGENTS, OWNER, STRIPE_KEY, type World } from "../support/world.ts";
@@ -299,80 +297,6 @@ it("expiry is right on read, before the sweeper comes by", async () => {
   await expect(world.approve(id)).rejects.toMatchObject(refusal("wrong_status"));
 });
 
-describe("a restore, more than 24 hours after the send", () => {
-  async function sendThenRestore(point) {
-    const snapshots = { "before the payment": await world.snapshot() };
-    const payment = await world.pay();
-    snapshots["before the request"] = await world.snapshot();
-    const { id } = await world.request(payment, 2500, { requestKey: "once" });
-    await world.approve(id);
-    snapshots.approved = await world.snapshot();
-    await world.pass(25 * HOUR_MS);
-    await world.restore(snapshots[point]);
-    return { id, payment };
-  }
-  const POINTS = ["before the payment", "before the request", "approved"];
-
-  it.each(POINTS)("to %s makes no second refund, and allows no cancel", async (point) => {
-    const { id, payment } = await sendThenRestore(point);
-    expect(await world.request(payment, 2500, { requestKey: "once" })).toMatchObject({
-      id,
-      replayed: true,
-      status: "outcome_unknown",
-    });
-    await expect(cancel(id)).rejects.toMatchObject(refusal("wrong_status"));
-    await world.pass(HOUR_MS);
-    expect(await world.status(id)).toBe("succeeded");
-    expect(world.posts()).toHaveLength(1);
-    expect(await refundable(payment)).toBe(7500);
-  });
-
-  it.each(POINTS)("to %s is mended by Reconcile", async (point) => {
-    world.stripe.webhookMode = "drop";
-    const { id, payment } = await sendThenRestore(point);
-    world.vars.SENDS_PAUSED = "true";
-    const unsent = await world.approved();
-    await world.as(OWNER, reconcile);
-    await world.drain();
-    expect(await world.status(id)).toBe("succeeded");
-    expect(await refundable(payment)).toBe(7500);
-    expect(await world.status(unsent.id)).toBe("awaiting_approval");
-    expect(await world.sql("select distinct due_at from jobs where kind = 'reconcile'")).toEqual([{ due_at: null }]);
-  });
-});
-
-it("a refund that appears only after a restore and its Reconcile is still found, with no webhook", async () => {
-  world.stripe.webhookMode = "drop";
-  world.stripe.laterMs = 2 * HOUR_MS;
-  await world.startCatchUps();
-  const snapshot = await world.snapshot();
-  const { id } = await world.approved(["error_500_refund_later"]);
-  await world.drain();
-  world.queue.length = 0;
-  await world.restore(snapshot);
-  await world.as(OWNER, reconcile);
-  for (let hours = 0; hours < 3; hours++) {
-    await sweep(world.services);
-    await world.pass(HOUR_MS);
-  }
-  expect(await world.status(id)).toBe("succeeded");
-});
-
-it("a refund that a person wrote off is not replayed after a restore forgets that", async () => {
-  const { id, payment } = await world.approved(["request_lost"]);
-  await world.drain();
-  const snapshot = await world.snapshot();
-  world.vars.SENDS_PAUSED = "true";
-  await world.pass(2 * HOUR_MS);
-  await resolve(id, "not_refunded");
-  await world.restore(snapshot);
-  await world.as(OWNER, reconcile);
-  await world.drain();
-  world.vars.SENDS_PAUSED = "";
-  await world.pass(DAY_MS);
-  expect(world.paidOut(payment)).toEqual([]);
-});
-
 it("a replay that Stripe defers is held like any deferral, and cannot be written off", async () => {
   const { id } = await world.approved(["request_lost", "approval_required"]);
   await world.pass(2 * HOUR_MS);
@@ -439,16 +363,6 @@ describe("on Clip", () => {
     world.runners.clear();
     await world.pass(2 * MINUTE_MS);
     expect(await world.status(id)).toBe("succeeded");
-  });
-
-  it("a refund rebuilt after a restore is not also counted as an outside one", async () => {
-    const { payment, snapshot } = await approvedOnClip();
-    await world.drain();
-    await world.restore(snapshot);
-    await world.as("agt_recorder", recordPayment, { providerPaymentId: payment });
-    await world.request(payment.toUpperCase(), 6000, { requestKey: "clip" });
-    await world.pass(MINUTE_MS);
-    expect(await refundable(payment)).toBe(4000);
   });
 });
 

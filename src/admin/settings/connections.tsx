@@ -8,7 +8,7 @@ import { Badge, Banner, Card, Empty, Facts, ForRole, Row, Rows } from "../ui/blo
 import { Button, Form, Input, Submit } from "../ui/forms.tsx";
 import { ConnectionFields, NewConnectionForms, SCOPE_WORDS, WebhookFacts } from "./connection-forms.tsx";
 import { saves, settingsScreen } from "./frame.tsx";
-import { JobRow } from "./recovery.tsx";
+import { JobRow } from "./job-row.tsx";
 
 function Health({ connection }: { connection: Connection }) {
   return connection.problem ? <Badge tone="bad">Not working</Badge> : <Badge tone="good">Working</Badge>;

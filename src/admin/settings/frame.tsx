@@ -13,7 +13,6 @@ const PAGES = {
   connections: "Connections",
   notices: "Notices",
   audit: "Audit log",
-  recovery: "Recovery",
   setup: "Set-up",
 } as const;
 type SettingsPage = keyof typeof PAGES;

@@ -5,7 +5,6 @@ import { connectionRoutes } from "./connections.tsx";
 import { limitRoutes } from "./limits.tsx";
 import { memberRoutes } from "./members.tsx";
 import { noticeRoutes } from "./notices.tsx";
-import { recoveryRoutes } from "./recovery.tsx";
 import { ruleRoutes } from "./rules.tsx";
 import { setupRoutes } from "./setup.tsx";
 
@@ -17,6 +16,5 @@ export function settingsRoutes(app: ConsoleApp): void {
   connectionRoutes(app);
   noticeRoutes(app);
   auditRoutes(app);
-  recoveryRoutes(app);
   setupRoutes(app);
 }

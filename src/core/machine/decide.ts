@@ -1,26 +1,20 @@
 /** The refund machine. Pure: no I/O and no clock. Nothing else writes a status. */
 import { REFUND_NOT_FOUND } from "../refusal.ts";
+import { wake } from "./errands.ts";
 import { noteSecondRefund, observe, report } from "./evidence.ts";
-import { recordLapse } from "./overdue.ts";
 import { acknowledge, approve, cancel, reject, resolve } from "./people.ts";
 import { newRequest, repeatRequest } from "./request.ts";
-import { rebuildFromNote, reconcile } from "./restore.ts";
-import { wake } from "./sending.ts";
 import type { Command, Decision, Existing, Situation } from "./types.ts";
 
+/** Any `overdueStep` must have been recorded first. */
 export function decide(situation: Situation, command: Command, now: number): Decision {
-  const rebuilt = rebuildFromNote(situation, now);
-  if (rebuilt) return rebuilt;
-
   const { refund } = situation;
   if (refund === null) {
     return command.type === "request"
       ? newRequest(situation, command, now)
       : { kind: "refused", refusal: REFUND_NOT_FOUND };
   }
-  const existing = { ...situation, refund };
-  const lapse = recordLapse(existing, now);
-  return lapse ? { ...lapse, precedesCommand: true } : decideExisting(existing, command, now);
+  return decideExisting({ ...situation, refund }, command, now);
 }
 
 function decideExisting(situation: Existing, command: Command, now: number): Decision {
@@ -37,10 +31,8 @@ function decideExisting(situation: Existing, command: Command, now: number): Dec
       return resolve(situation, command, now);
     case "acknowledge":
       return acknowledge(situation, command.email, now);
-    case "reconcile":
-      return reconcile(situation, now);
     case "wake":
-      return wake(situation, command.cued, now);
+      return wake(situation, command, now);
     case "observe":
       return observe(situation, command, now);
     case "second_refund":

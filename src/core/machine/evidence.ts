@@ -1,7 +1,7 @@
 /** The provider's word: answers to sends, and reads. It is always recorded, and never needs room. */
 import { addsUp, isSameRefund, stateFrom, unlistedAmong } from "../balance.ts";
 import type { Cause } from "../causes.ts";
-import type { PaymentReading, ProviderRefund } from "../payment.ts";
+import type { PaymentReading, PaymentState, ProviderRefund } from "../payment.ts";
 import { type Attention, isInDoubt, type ProviderAnswer, type Refund, takesFromPayment } from "../refund.ts";
 import { DEFERRAL_MS, isDue, READ_LIFETIME_MS, RESOLVE_AFTER_MS, SETTLING_MS } from "../schedule.ts";
 import { replay, sendFirst } from "./sending.ts";
@@ -110,12 +110,12 @@ function afterEmptyLookup(situation: Existing, now: number): Decision | null {
  * Where refunds cannot be listed, only the total can contradict "not refunded". It does not say who refunded, so the
  * question goes back to a person, once.
  */
-function reopenIfTotalShowsIt(situation: Existing, now: number): Accepted | null {
-  const { refund, payment } = situation;
+function reopenIfTotalShowsIt(situation: Existing, state: PaymentState, now: number): Accepted | null {
+  const { refund } = situation;
   const wasFoundNotRefunded =
     refund.status === "failed" && refund.resolvedBy !== null && refund.providerRefundId === null;
   if (!wasFoundNotRefunded || refund.sending.wasReopened) return null;
-  const risenMinor = payment.unlistedMinor - unlistedAmong(refund.review.approval?.outsideKeys ?? []);
+  const risenMinor = state.unlistedMinor - unlistedAmong(refund.review.approval?.outsideKeys ?? []);
   if (risenMinor < refund.amountMinor) return null;
   const changes: Partial<Refund> = {
     status: "outcome_unknown",
@@ -124,7 +124,7 @@ function reopenIfTotalShowsIt(situation: Existing, now: number): Accepted | null
     sending: { ...refund.sending, replayBarred: true, wasReopened: true },
   };
   // It holds its amount again, which must not be counted as an outside refund too.
-  const paymentState = { ...payment, unlistedMinor: payment.unlistedMinor - refund.amountMinor };
+  const paymentState = { ...state, unlistedMinor: Math.max(0, state.unlistedMinor - refund.amountMinor) };
   return { ...change(situation, changes, unanswered("total_shows_it"), now), paymentState };
 }
 
@@ -141,21 +141,27 @@ function noNews(situation: Existing, now: number): Accepted {
   return isDue(refund, now) || refund.waitingOn ? lookAgainLater(situation, null, now) : unchanged(situation);
 }
 
-function observePayment(situation: Existing, reading: PaymentReading, readAt: number, now: number): Accepted {
+function observePayment(
+  situation: Existing,
+  reading: PaymentReading,
+  { readAt, onlyLooks }: ObserveCommand,
+  now: number,
+): Accepted {
   const { refund, payment, siblings } = situation;
   const paymentState = stateFrom(reading, readAt, payment, [...siblings, refund]);
   const fresh = { ...situation, payment: readAt >= payment.readAt ? { ...payment, ...paymentState } : payment };
   const found = reading.refunds?.find((listed) => isSameRefund(refund, listed));
   if (found) return { ...recordRefund(fresh, found, {}, now), paymentState };
 
-  const decision = afterAbsence(fresh, reading, now);
+  const decision = onlyLooks ? null : afterAbsence(fresh, reading, now);
   if (decision && !addsUp(reading, siblings)) {
     const since = refund.waitingOn?.code === "reading_unsettled" ? refund.waitingOn.since : now;
     const mustReadAgain = now < since + SETTLING_MS || decision.refund.status === "failed";
     if (mustReadAgain) return lookAgainLater(situation, { code: "reading_unsettled", since }, now);
   }
-  const reopened = reading.refunds === null ? reopenIfTotalShowsIt(fresh, now) : null;
-  return reopened ?? { ...(decision ?? noNews(situation, now)), paymentState };
+  const reopened = reading.refunds === null ? reopenIfTotalShowsIt(fresh, paymentState, now) : null;
+  const otherwise = onlyLooks ? unchanged(situation) : noNews(situation, now);
+  return reopened ?? { ...(decision ?? otherwise), paymentState };
 }
 
 export function observe(situation: Existing, command: ObserveCommand, now: number): Decision {
@@ -168,8 +174,9 @@ export function observe(situation: Existing, command: ObserveCommand, now: numbe
     case "problem":
       return lookAgainLater(situation, { code: "provider_problem", said: observation.cause }, now);
     case "payment":
-      return observePayment(situation, observation.reading, readAt, now);
+      return observePayment(situation, observation.reading, command, now);
     case "refund": {
+      if (observation.refund === null && command.onlyLooks) return unchanged(situation);
       if (observation.refund === null) return afterEmptyLookup(situation, now) ?? noNews(situation, now);
       const isNews = observation.refund.status !== refund.providerStatus;
       return isNews ? recordRefund(situation, observation.refund, {}, now) : noNews(situation, now);

@@ -4,7 +4,7 @@ import { isUnsent, type Refund, statusAt } from "../refund.ts";
 import { APPROVAL_LIFETIME_MS } from "../schedule.ts";
 import { returnToPerson } from "./people.ts";
 import { change, unanswered } from "./step.ts";
-import type { Existing, Step } from "./types.ts";
+import type { Existing, Situation, Step } from "./types.ts";
 
 function withdrawnPermission({ refund, policy: { agent, connection } }: Existing): Cause | null {
   if (agent?.epoch !== refund.agentEpoch) return { code: "agent_disabled" };
@@ -12,10 +12,17 @@ function withdrawnPermission({ refund, policy: { agent, connection } }: Existing
   return connection.currencies.includes(refund.currency) ? null : { code: "currency_withdrawn" };
 }
 
-export function recordLapse(situation: Existing, now: number): Step | null {
-  const { refund } = situation;
+/** `attemptsSent` is the journal's word, which outlasts any copy of the ledger. */
+export function overdueStep(subject: Situation, attemptsSent: number, now: number): Step | null {
+  const { refund } = subject;
+  if (refund === null) return null;
+  const situation = { ...subject, refund };
   const { sending, status } = refund;
 
+  if (attemptsSent > sending.attempt && refund.providerRefundId === null) {
+    const forgotten = { ...sending, attempt: attemptsSent, claimedAt: now, leaseUntil: null, replayBarred: true };
+    return change(situation, { status: "outcome_unknown", sending: forgotten }, unanswered("sent_before"), now);
+  }
   if (statusAt(refund, now) !== status) return change(situation, { status: "expired" }, { type: "expired" }, now);
 
   const cause = isUnsent(status) ? withdrawnPermission(situation) : null;
@@ -27,7 +34,11 @@ export function recordLapse(situation: Existing, now: number): Step | null {
       now,
     );
   }
-  if (status === "approved" && now >= (refund.review.approval?.at ?? 0) + APPROVAL_LIFETIME_MS) {
+  const approvedAt = refund.review.approval?.at ?? 0;
+  if (status === "approved" && approvedAt <= (situation.policy.workspace.sentBackAt ?? -1)) {
+    return returnToPerson(situation, { code: "sent_back" }, now);
+  }
+  if (status === "approved" && now >= approvedAt + APPROVAL_LIFETIME_MS) {
     return returnToPerson(situation, { code: "approval_expired", heldUpBy: refund.waitingOn }, now);
   }
   if (status === "submitting" && now >= (sending.leaseUntil ?? 0)) {

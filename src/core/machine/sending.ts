@@ -9,17 +9,14 @@ import { isByRule, isInDoubt, type Refund, type Sending } from "../refund.ts";
 import { isDue, LEASE_MS, MAX_REPLAYS } from "../schedule.ts";
 import { returnToPerson } from "./people.ts";
 import { change, lookAgainLater, unchanged } from "./step.ts";
-import type { Accepted, Decision, Existing } from "./types.ts";
-
-/** Each costs a read at the provider. A double charge is among the nearest in time. */
-const MAX_TWINS_READ = 5;
+import type { Accepted, Existing, Step } from "./types.ts";
 
 function pauseCause(policy: Policy): Cause | null {
   if (policy.sendsPaused) return { code: "paused", scope: "deployment" };
   return policy.workspace.pausedBy === null ? null : { code: "paused", scope: "workspace" };
 }
 
-function whyFirstSendWaits({ siblings, policy }: Existing): Cause | null {
+export function whyFirstSendWaits({ siblings, policy }: Existing): Cause | null {
   const blocker = siblings.find((sibling) => isInDoubt(sibling.status));
   return pauseCause(policy) ?? (blocker ? { code: "sibling_in_doubt", refundId: blocker.id } : null);
 }
@@ -29,27 +26,7 @@ function hasNewOutsideRefund({ refund, payment, siblings }: Existing, now: numbe
   return balanceOf(payment, [...siblings, refund], now).outside.some(({ key }) => !shown.includes(key));
 }
 
-/** Only those on the same connection, so that another provider's outage holds nothing up. */
-function twinsToRead({ refund, payment, twins }: Existing): string[] {
-  if (refund.status !== "approved" || !isByRule(refund)) return [];
-  return twins
-    .filter(({ connectionId }) => connectionId === payment.connectionId)
-    .toSorted((a, b) => Math.abs(a.paidAt - payment.paidAt) - Math.abs(b.paidAt - payment.paidAt))
-    .slice(0, MAX_TWINS_READ)
-    .map(({ providerPaymentId }) => providerPaymentId);
-}
-
-export function wake(situation: Existing, cued: boolean, now: number): Decision {
-  const { refund } = situation;
-  if (!cued && !isDue(refund, now)) return unchanged(situation);
-  if (!cued && refund.status === "awaiting_approval") return lookAgainLater(situation, null, now);
-  const cause = refund.status === "approved" ? whyFirstSendWaits(situation) : null;
-  if (cause) return lookAgainLater(situation, cause, now);
-  if (refund.providerRefundId !== null) return { ...unchanged(situation), task: "look_up" };
-  return { ...unchanged(situation), task: "read_payment", twinsToRead: twinsToRead(situation) };
-}
-
-function claim(situation: Existing, changes: Partial<Sending>, now: number): Accepted & { kind: "step" } {
+function claim(situation: Existing, changes: Partial<Sending>, now: number): Step {
   const { refund } = situation;
   const isFirst = refund.status === "approved";
   const attempt = refund.sending.attempt + 1;

@@ -7,7 +7,7 @@ import { noticesFor } from "../notices.ts";
 import { type Happening, isInDoubt, type Refund } from "../refund.ts";
 import type { RefusalCode, RefusalFacts } from "../refusal.ts";
 import { nextDueAt } from "../schedule.ts";
-import type { Decision, Existing, Situation, Step } from "./types.ts";
+import type { Accepted, Decision, Existing, Situation, Step } from "./types.ts";
 
 export function step(situation: Situation, next: Refund, happening: Happening, now: number): Step {
   const before = situation.refund;
@@ -46,15 +46,11 @@ export function change(situation: Existing, changes: Partial<Refund>, happening:
   return step(situation, { ...situation.refund, waitingOn: null, ...changes }, happening, now);
 }
 
-export function unchanged({ refund }: Existing): Decision & { kind: "unchanged" } {
+export function unchanged({ refund }: Existing): Accepted {
   return { kind: "unchanged", refund };
 }
 
-export function lookAgainLater(
-  situation: Existing,
-  waitingOn: Cause | null,
-  now: number,
-): Decision & { kind: "rescheduled" } {
+export function lookAgainLater(situation: Existing, waitingOn: Cause | null, now: number): Accepted {
   const refund = { ...situation.refund, waitingOn };
   return { kind: "rescheduled", refund: { ...refund, dueAt: nextDueAt(refund, situation.policy.connection, now) } };
 }
@@ -64,7 +60,13 @@ export function refuse(code: RefusalCode, detail: string, facts: RefusalFacts = 
 }
 
 export function unanswered(
-  code: "never_reported" | "refusal_unconfirmed" | "deferral_lapsed" | "no_longer_shown" | "total_shows_it",
+  code:
+    | "never_reported"
+    | "sent_before"
+    | "refusal_unconfirmed"
+    | "deferral_lapsed"
+    | "no_longer_shown"
+    | "total_shows_it",
 ): Happening {
   return { type: "unanswered", facts: { cause: { code } } };
 }

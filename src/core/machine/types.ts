@@ -2,14 +2,13 @@ import type { Case } from "../judgement.ts";
 import type { UsageChange } from "../limits.ts";
 import type { NewNotice } from "../notices.ts";
 import type { PaymentReading, PaymentState, ProviderRefund } from "../payment.ts";
-import type { Policy } from "../policy.ts";
-import type { ProviderAnswer, Refund, RefundEvent, SendNote, Submitted } from "../refund.ts";
+import type { Connection, Policy } from "../policy.ts";
+import type { ProviderAnswer, Refund, RefundEvent, Submitted } from "../refund.ts";
 import type { Refusal } from "../refusal.ts";
 
 /** All that a decision may depend on. */
 export interface Situation extends Case {
   policy: Policy;
-  note: SendNote | null;
 }
 
 export type Existing = Situation & { refund: Refund };
@@ -56,7 +55,15 @@ export interface ResolveCommand {
   providerRefundId: string | null;
 }
 
-export interface ObserveCommand {
+export interface WakeCommand {
+  type: "wake";
+  /** Someone has reason to think that the provider has news, so read even if nothing is due. */
+  cued: boolean;
+  /** The reader cannot send. */
+  onlyLooks?: boolean;
+}
+
+export interface ObserveCommand extends Pick<WakeCommand, "onlyLooks"> {
   type: "observe";
   /** The refund's version, and the time, when the read began. */
   version: number;
@@ -71,22 +78,44 @@ export type Command =
   | { type: "cancel"; actor: string }
   | ResolveCommand
   | { type: "acknowledge"; email: string }
-  | { type: "reconcile" }
   /** The provider lists another refund under this one's id. */
   | { type: "second_refund"; providerRefundId: string }
-  /** `cued`: someone has reason to think that the provider has news, so read even if nothing is due. */
-  | { type: "wake"; cued: boolean }
+  | WakeCommand
   | ObserveCommand
   | { type: "report"; attempt: number; result: SendResult };
 
-/** What the consumer should do next. */
-export type Task = "read_payment" | "look_up" | "send" | "wake_again";
+/** A read of the provider that a refund needs. It rides the queue, so it holds nothing about the customer. */
+export type Errand = { version: number; connection: Connection } & (
+  | {
+      kind: "read_payment";
+      providerPaymentId: string;
+      chargeId: string;
+      currency: string;
+      /** The provider's ids of other payments to read first. */
+      twins: string[];
+    }
+  | {
+      kind: "look_up";
+      amountMinor: number;
+      providerRefundId: string;
+      /** If the provider still gives this status, only the time of the next watch changes. */
+      watch?: { providerStatus: string; nextDueAt: number | null };
+    }
+);
+
+/** What a decision may bring besides its refund. */
+interface Effects {
+  /** What the consumer should do next. */
+  task?: "send" | "wake_again";
+  errand?: Errand;
+  paymentState?: PaymentState;
+}
 
 /** What must still be true at the commit, besides the payment's history and the policy. */
 export type Guard = "limits_have_room" | "inbox_has_room" | "twins_unchanged";
 
 /** A change with its event and effects, to be committed as one, under the policy version that it was decided on. */
-export interface Step {
+export interface Step extends Effects {
   kind: "step";
   refund: Refund;
   event: RefundEvent;
@@ -95,21 +124,9 @@ export interface Step {
   unblocks: string | null;
   notices: NewNotice[];
   guards: Guard[];
-  /** This was overdue work. The command itself is still to be decided. */
-  precedesCommand?: boolean;
 }
 
-export type Decision =
-  | { kind: "refused"; refusal: Refusal }
-  | ((
-      | Step
-      | { kind: "unchanged"; refund: Refund }
-      /** Only `dueAt` and `waitingOn` moved, which is no event. */
-      | { kind: "rescheduled"; refund: Refund }
-    ) & {
-      task?: Task;
-      paymentState?: PaymentState /** Their provider's ids, to be read along with the payment. */;
-      twinsToRead?: string[];
-    });
+/** "rescheduled": only `dueAt` and `waitingOn` moved, which is no event. */
+export type Accepted = Step | ({ kind: "unchanged" | "rescheduled"; refund: Refund } & Effects);
 
-export type Accepted = Exclude<Decision, { kind: "refused" }>;
+export type Decision = Accepted | { kind: "refused"; refusal: Refusal };

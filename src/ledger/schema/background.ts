@@ -5,7 +5,7 @@ import { index, integer, primaryKey, sqliteTable, text } from "drizzle-orm/sqlit
 import type { Snapshot, Topic } from "../../core/notices.ts";
 import { json } from "./columns.ts";
 
-export const JOB_KINDS = ["reconcile", "backfill", "catch_up"] as const;
+export const JOB_KINDS = ["hand_over", "backfill", "catch_up"] as const;
 
 export const jobs = sqliteTable(
   "jobs",
@@ -47,3 +47,12 @@ export const notices = sqliteTable(
     index("notices_due").on(table.dueAt).where(sql`due_at is not null`),
   ],
 );
+
+/** One row. Each migration ends by setting `schema_version` to its own number. */
+export const ledgerHead = sqliteTable("ledger_head", {
+  only: integer().primaryKey(),
+  number: integer().notNull(),
+  id: text().notNull(),
+  schemaVersion: integer().notNull(),
+  closed: text().$type<"replaying" | "unknown_head" | "schema_behind">(),
+});

@@ -26,6 +26,7 @@ export const workspaces = sqliteTable("workspaces", {
   reviewHours: integer().notNull(),
   maxOpenRequests: integer().notNull(),
   rules: json<Workspace["rules"]>().notNull(),
+  sentBackAt: integer(),
   salt: text().notNull().default(""),
 });
 

@@ -29,7 +29,6 @@ export const refunds = sqliteTable(
     currency: text().notNull(),
     transferTerms: json<TransferTerms>(),
     createdAt: integer().notNull(),
-    // A step updates the columns from here on. The terms above are written once.
     status: text().$type<Status>().notNull(),
     statusSince: integer().notNull(),
     version: integer().notNull(),
@@ -75,7 +74,7 @@ export const events = sqliteTable(
   {
     paymentId: text().notNull(),
     sequence: integer().notNull(),
-    /** Random. Tells this write from any other with its number: one that raced it, or one that a restore undid. */
+    /** Random. Tells this write from any other that raced it for its number. */
     stepId: text().notNull(),
     workspaceId: text().notNull(),
     refundId: text().notNull(),

@@ -5,10 +5,11 @@ import { sha256Hex } from "../../core/ids.ts";
 import type { Agent } from "../../core/policy.ts";
 import { Refused } from "../../core/refusal.ts";
 import type { Credential } from "../../ledger/actors.ts";
-import { pick, type Query } from "../../ledger/ledger.ts";
-import { insertCredential, listAgents, listCredentials, putAgent, revokeCredential } from "../../ledger/policy.ts";
+import type { Write } from "../../ledger/entries.ts";
+import { pick } from "../../ledger/ledger.ts";
+import { listAgents, listCredentials } from "../../ledger/policy.ts";
 import { hastenUnsentOf } from "../../ledger/upkeep.ts";
-import { tell } from "../../refunds/consumer.ts";
+import { tell } from "../../refunds/errands.ts";
 import { hintRefunds } from "../../refunds/sweeper.ts";
 import { OPEN_CONNECTIONS, type Services } from "../../services.ts";
 import * as fields from "../fields.ts";
@@ -45,12 +46,15 @@ function makeKey(
   agent: Agent,
   days: number | undefined,
   now: number,
-): { key: string; shown: object; write: Query } {
+): { key: string; shown: object; write: Write } {
   const prefix = `rg_${actor.workspace.mode}_`;
   const key = prefix + base64url.encode(crypto.getRandomValues(new Uint8Array(32)));
   const label = `${prefix}…${key.slice(-4)}`;
   const expiresAt = days ? now + days * DAY_MS : null;
-  const write = insertCredential({ id: sha256Hex(key), agentId: agent.id, label, createdAt: now, expiresAt });
+  const write: Write = [
+    "insertCredential",
+    { id: sha256Hex(key), agentId: agent.id, label, createdAt: now, expiresAt },
+  ];
   return { key, write, shown: { key: label, expiresAt: expiresAt && isoTime(expiresAt) } };
 }
 
@@ -74,7 +78,7 @@ export const addAgent = operation({
     await commitChange(services, actor, {
       action: `Added the ${agent.kind} ${agent.name}`,
       after: { ...chosen, ...shown },
-      writes: [putAgent(agent), write],
+      writes: [["putAgent", agent], write],
     });
     return { agent, key };
   },
@@ -91,7 +95,7 @@ export const saveAgent = operation({
       action: `Changed ${agent.name}`,
       before,
       after,
-      writes: [putAgent({ ...agent, ...after })],
+      writes: [["putAgent", { ...agent, ...after }]],
     });
   },
 });
@@ -105,12 +109,12 @@ export const setAgentDisabled = operation({
       action: `${disabled ? "Disabled" : "Enabled"} ${agent.name}`,
       before: { disabled: agent.disabled },
       after: { disabled },
-      writes: [putAgent({ ...agent, disabled, epoch: agent.epoch + Number(disabled) })],
+      writes: [["putAgent", { ...agent, disabled, epoch: agent.epoch + Number(disabled) }]],
     });
     if (!disabled) return;
     const unsent = await services.ledger.run(hastenUnsentOf(agentId, reachOf(actor).connectionIds, services.now()));
     await hintRefunds(services, unsent.slice(CANCELED_AT_ONCE));
-    await pMap(unsent.slice(0, CANCELED_AT_ONCE), (id) => tell(services, id, { type: "wake", cued: false }), {
+    await pMap(unsent.slice(0, CANCELED_AT_ONCE), ({ id }) => tell(services, id, { type: "wake", cued: false }), {
       concurrency: OPEN_CONNECTIONS,
     });
   },
@@ -137,7 +141,7 @@ export const grantAccess = operation({
     if (agent.kind !== "agent" || agent.disabled) throw invalid("agentId", "must be an agent that is enabled.");
     ensureRoom(credentials, MAX_CREDENTIALS_PER_AGENT, "keys and apps for an agent");
     const id = randomId("grant");
-    const writes = [insertCredential({ id, agentId, label, createdAt: services.now() })];
+    const writes: Write[] = [["insertCredential", { id, agentId, label, createdAt: services.now() }]];
     await commitChange(services, actor, { action: `Let an app act as ${agent.name}`, after: { app: label }, writes });
     return id;
   },
@@ -150,7 +154,7 @@ export const revokeKey = operation({
     const { agent, credentials } = await findAgent(services, actor, input.agentId);
     const credential = credentials.find(({ id }) => id === input.credentialId);
     if (!credential) throw new Refused("not_found", "That key does not exist, or is revoked already.");
-    const writes = [revokeCredential(credential.id, services.now())];
+    const writes: Write[] = [["revokeCredential", credential.id, services.now()]];
     await commitChange(services, actor, {
       action: `Revoked access of ${agent.name}`,
       before: { key: credential.label },

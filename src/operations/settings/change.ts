@@ -3,10 +3,8 @@ import { z } from "zod";
 import { currencyProblem } from "../../core/money.ts";
 import { Refused } from "../../core/refusal.ts";
 import { parseAmount } from "../../core/typed-amounts.ts";
-import { logChange } from "../../ledger/audit.ts";
-import { isGuardFailure } from "../../ledger/guards.ts";
-import type { Query } from "../../ledger/ledger.ts";
-import { advancePolicy } from "../../ledger/policy.ts";
+import { commit } from "../../journal/commit.ts";
+import type { Condition, Write } from "../../ledger/entries.ts";
 import type { Services } from "../../services.ts";
 import * as fields from "../fields.ts";
 import { invalid, type MemberActor } from "../operation.ts";
@@ -15,7 +13,8 @@ export interface Change {
   action: string;
   before?: object | null;
   after?: object | null;
-  writes: Query[];
+  writes: Write[];
+  guards?: Condition[];
   /** Goes through even if someone else changed the policy a moment ago. */
   isUrgent?: boolean;
 }
@@ -24,16 +23,21 @@ export interface Change {
 export async function commitChange(
   services: Services,
   actor: MemberActor,
-  { writes, isUrgent, ...entry }: Change,
+  { writes, guards = [], isUrgent, ...entry }: Change,
 ): Promise<void> {
-  const { id: workspaceId, policyVersion } = actor.workspace;
-  const logged = logChange({ workspaceId, at: services.now(), actor: actor.email, ...entry });
-  await services.ledger
-    .batch([...advancePolicy(workspaceId, isUrgent ? null : policyVersion), ...writes, logged])
-    .catch((error: unknown) => {
-      if (!isGuardFailure(error)) throw error;
-      throw new Refused("busy", "Someone else changed the settings at the same moment. Nothing was saved. Try again.");
-    });
+  const { id, policyVersion } = actor.workspace;
+  const unchanged: Condition[] = isUrgent ? actor.standing : [["policyUnchanged", { id, policyVersion }]];
+  const { outcome } = await commit(services, {
+    guards: [...unchanged, ...guards],
+    writes: [
+      ["advancePolicy", id],
+      ...writes,
+      ["logChange", { workspaceId: id, at: services.now(), actor: actor.email, ...entry }],
+    ],
+  });
+  if (outcome !== "committed") {
+    throw new Refused("busy", "Someone else changed the settings at the same moment. Nothing was saved. Try again.");
+  }
 }
 
 export function randomId(prefix: string): string {

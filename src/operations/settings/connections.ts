@@ -4,7 +4,6 @@ import { type Connection, PROVIDER_NAMES, type TransferTerms } from "../../core/
 import { Refused } from "../../core/refusal.ts";
 import { findConnection, listConnectionsTo } from "../../ledger/connections.ts";
 import { pick } from "../../ledger/ledger.ts";
-import { insertConnection, updateConnection } from "../../ledger/policy.ts";
 import { hastenHeldUp } from "../../ledger/upkeep.ts";
 import { openChecked, PROVIDER_SECRET_NAME, providerSecret, withProvider } from "../../payments/connect.ts";
 import { type ProviderKind, ProviderProblem } from "../../providers/provider.ts";
@@ -124,7 +123,8 @@ export const addConnection = operation({
     await commitChange(services, actor, {
       action: `Added the connection ${chosen.name}`,
       after: chosen,
-      writes: [insertConnection(connection)],
+      guards: [["connectionIsNew", { id }]],
+      writes: [["insertConnection", connection]],
     });
     return connection;
   },
@@ -141,7 +141,7 @@ export const saveConnection = operation({
       action: `Changed the connection ${connection.name}`,
       before: pick(connection, CHANGEABLE_FIELDS),
       after,
-      writes: [updateConnection(connection.id, { ...after, ...health })],
+      writes: [["updateConnection", connection.id, { ...after, ...health }]],
     });
     await hintRefunds(services, await services.ledger.run(hastenHeldUp([connection.id], services.now())));
   },

@@ -6,7 +6,7 @@ import { formatMoney } from "../../core/money.ts";
 import { type Agent, LIMIT_PERIODS, type Limit, type LimitUse, type Rule } from "../../core/policy.ts";
 import { Refused } from "../../core/refusal.ts";
 import { pick } from "../../ledger/ledger.ts";
-import { deleteLimit, listAgents, putLimit, updateWorkspace } from "../../ledger/policy.ts";
+import { listAgents } from "../../ledger/policy.ts";
 import { type AgentUse, listAgentUses, listLimits } from "../../ledger/usage.ts";
 import type { Services } from "../../services.ts";
 import * as fields from "../fields.ts";
@@ -68,7 +68,7 @@ export const addLimit = operation({
     await commitChange(services, actor, {
       action: "Added a limit",
       after: described(limit),
-      writes: [putLimit(workspace.id, limit)],
+      writes: [["putLimit", workspace.id, limit]],
     });
   },
 });
@@ -91,7 +91,7 @@ export const changeLimit = operation({
       action: "Changed a limit",
       before: described(before),
       after: described(after),
-      writes: [putLimit(actor.workspace.id, after)],
+      writes: [["putLimit", actor.workspace.id, after]],
     });
   },
 });
@@ -104,7 +104,7 @@ export const removeLimit = operation({
     await commitChange(services, actor, {
       action: "Removed a limit",
       before,
-      writes: [deleteLimit(actor.workspace.id, limitId)],
+      writes: [["deleteLimit", actor.workspace.id, limitId]],
     });
   },
 });
@@ -150,7 +150,7 @@ export const saveRule = operation({
       action: `Changed the rule for ${currency.toUpperCase()}`,
       before: describedRule(rules[currency], currency),
       after: describedRule(rule, currency),
-      writes: [updateWorkspace(id, { rules: { ...rules, [currency]: rule } })],
+      writes: [["updateWorkspace", id, { rules: { ...rules, [currency]: rule } }]],
     });
   },
 });

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { formatMoney } from "../../core/money.ts";
 import type { Member, Role } from "../../core/policy.ts";
 import { Refused } from "../../core/refusal.ts";
-import { deleteMember, listMembers, putMember } from "../../ledger/policy.ts";
+import { listMembers } from "../../ledger/policy.ts";
 import type { Services } from "../../services.ts";
 import * as fields from "../fields.ts";
 import { invalid, type MemberActor, operation } from "../operation.ts";
@@ -61,7 +61,7 @@ export const saveMember = operation({
       action,
       before: described(before),
       after: described(member),
-      writes: [putMember(actor.workspace.id, member)],
+      writes: [["putMember", actor.workspace.id, member]],
     });
   },
 });
@@ -75,7 +75,7 @@ export const removeMember = operation({
     await commitChange(services, actor, {
       action: `Removed ${email}`,
       before: described(before),
-      writes: [deleteMember(actor.workspace.id, email)],
+      writes: [["deleteMember", actor.workspace.id, email]],
     });
   },
 });

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { isoTime } from "../../core/calendar.ts";
 import type { NoticeTarget } from "../../core/notices.ts";
 import { Refused } from "../../core/refusal.ts";
-import { deleteTarget, insertTarget, listNotices, listTargets, type Notice } from "../../ledger/notices.ts";
+import { listNotices, listTargets, type Notice } from "../../ledger/notices.ts";
 import { isPublicHttps, NOTICE_SECRET_NAME, post, secretProblem } from "../../notices/post.ts";
 import type { Services } from "../../services.ts";
 import * as fields from "../fields.ts";
@@ -61,7 +61,7 @@ export const addTarget = operation({
     await commitChange(services, actor, {
       action: `Added the notice target ${name}`,
       after: describeTarget(target),
-      writes: [insertTarget(target)],
+      writes: [["insertTarget", target]],
     });
   },
 });
@@ -74,7 +74,7 @@ export const removeTarget = operation({
     await commitChange(services, actor, {
       action: `Removed the notice target ${target.name}`,
       before: describeTarget(target),
-      writes: [deleteTarget(target.id)],
+      writes: [["deleteTarget", target.id]],
     });
   },
 });

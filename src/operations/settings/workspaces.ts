@@ -1,10 +1,12 @@
 import { z } from "zod";
 import { type Agent, type LimitUse, type Member, MODES, type Workspace } from "../../core/policy.ts";
 import { Refused } from "../../core/refusal.ts";
+import { commitWrites, refuseIfClosed } from "../../journal/commit.ts";
 import { type Credential, listMemberships } from "../../ledger/actors.ts";
-import { type AuditEntry, listAudit, logChange } from "../../ledger/audit.ts";
+import { type AuditEntry, listAudit } from "../../ledger/audit.ts";
+import { closureOf, readHead } from "../../ledger/head.ts";
 import { pick } from "../../ledger/ledger.ts";
-import { insertWorkspace, listAgents, listCredentials, listMembers, updateWorkspace } from "../../ledger/policy.ts";
+import { listAgents, listCredentials, listMembers } from "../../ledger/policy.ts";
 import { hastenHeldUp } from "../../ledger/upkeep.ts";
 import { listLimits } from "../../ledger/usage.ts";
 import { withOwners } from "../../refunds/situations.ts";
@@ -14,7 +16,14 @@ import * as fields from "../fields.ts";
 import { invalid, operation, parseInput, reachOf } from "../operation.ts";
 import { commitChange, name, randomId } from "./change.ts";
 
-const DEFAULTS = { policyVersion: 1, pausedBy: null, reviewHours: 7 * 24, maxOpenRequests: 1000, rules: {} };
+const DEFAULTS = {
+  policyVersion: 1,
+  pausedBy: null,
+  sentBackAt: null,
+  reviewHours: 7 * 24,
+  maxOpenRequests: 1000,
+  rules: {},
+};
 const AUDIT_PAGE_SIZE = 50;
 
 /** The two calls that come before any workspace take an e-mail address in place of an actor. */
@@ -23,7 +32,8 @@ export async function listWorkspaces(
   email: string,
 ): Promise<{ workspaces: Workspace[]; isOwner: boolean }> {
   const isOwner = services.settings.ownerEmails.includes(email);
-  const memberships = await services.ledger.run(listMemberships(email));
+  const [head, memberships] = await services.ledger.batch([readHead(), listMemberships(email)]);
+  refuseIfClosed(closureOf(head));
   return { isOwner, workspaces: memberships.filter(({ role }) => isOwner || role).map(({ workspace }) => workspace) };
 }
 
@@ -51,7 +61,10 @@ export async function createWorkspace(services: Services, email: string, raw: un
     action: "Made the workspace",
     after: chosen,
   };
-  await services.ledger.batch([insertWorkspace(workspace), logChange(entry)]);
+  await commitWrites(services, [
+    ["insertWorkspace", workspace],
+    ["logChange", entry],
+  ]);
   return workspace;
 }
 
@@ -64,7 +77,7 @@ export const saveWorkspace = operation({
       action: "Changed the workspace",
       before,
       after,
-      writes: [updateWorkspace(actor.workspace.id, after)],
+      writes: [["updateWorkspace", actor.workspace.id, after]],
     });
   },
 });
@@ -79,7 +92,7 @@ export const pause = operation({
       action: "Paused sending",
       before: { pausedBy },
       after,
-      writes: [updateWorkspace(id, after)],
+      writes: [["updateWorkspace", id, after]],
       isUrgent: true,
     });
   },
@@ -95,7 +108,7 @@ export const unpause = operation({
       action: "Resumed sending",
       before: { pausedBy },
       after,
-      writes: [updateWorkspace(id, after)],
+      writes: [["updateWorkspace", id, after]],
     });
     await hintRefunds(services, await services.ledger.run(hastenHeldUp(reachOf(actor).connectionIds, services.now())));
   },

@@ -89,7 +89,7 @@ export class ClipAccount implements Provider {
   }
 
   /** Refunds made on the payment's first day may share one id, so the answer may be about another of them. */
-  async lookUp(refund: Refund, providerRefundId: string): Promise<ProviderRefund | null> {
+  async lookUp(refund: Pick<Refund, "id" | "amountMinor">, providerRefundId: string): Promise<ProviderRefund | null> {
     const found = await this.#http.read(
       "refunds",
       `/refunds/${encodeURIComponent(providerRefundId)}`,

@@ -105,11 +105,6 @@ export class StripeAccount implements Provider {
     return { items, cursor: cursorAfter(page) };
   }
 
-  async listRefunds(range: ListRange): Promise<Listed<ProviderRefund>> {
-    const page = await read("list", this.#api.refunds.list(pageParameters(range), this.#options));
-    return { items: page.data.map(toProviderRefund), cursor: cursorAfter(page) };
-  }
-
   async listCues(range: ListRange): Promise<Listed<Cue>> {
     const page = await read(
       "list",
@@ -124,7 +119,7 @@ export class StripeAccount implements Provider {
     };
   }
 
-  async lookUp(_refund: Refund, providerRefundId: string): Promise<ProviderRefund | null> {
+  async lookUp(_refund: Pick<Refund, "id">, providerRefundId: string): Promise<ProviderRefund | null> {
     const found = await read("refund", this.#api.refunds.retrieve(providerRefundId, {}, this.#options)).catch(
       nullIfMissing,
     );

@@ -1,0 +1,41 @@
+/** When a refund needs its provider read, and what the consumer must know to read it. */
+import { isByRule } from "../refund.ts";
+import { isDue } from "../schedule.ts";
+import { whyFirstSendWaits } from "./sending.ts";
+import { lookAgainLater, unchanged } from "./step.ts";
+import type { Accepted, Errand, Existing, WakeCommand } from "./types.ts";
+
+/** Each costs a read at the provider. A double charge is among the nearest in time. */
+const MAX_TWINS_READ = 5;
+
+/** Only those on the same connection, so that another provider's outage holds nothing up. */
+function twinsToRead({ refund, payment, twins }: Existing): string[] {
+  if (refund.status !== "approved" || !isByRule(refund)) return [];
+  return twins
+    .filter(({ connectionId }) => connectionId === payment.connectionId)
+    .toSorted((a, b) => Math.abs(a.paidAt - payment.paidAt) - Math.abs(b.paidAt - payment.paidAt))
+    .slice(0, MAX_TWINS_READ)
+    .map(({ providerPaymentId }) => providerPaymentId);
+}
+
+function errandFor(situation: Existing): Errand {
+  const { version, amountMinor, providerRefundId } = situation.refund;
+  const { providerPaymentId, chargeId, currency } = situation.payment;
+  const { connection } = situation.policy;
+  if (providerRefundId !== null) return { kind: "look_up", version, connection, amountMinor, providerRefundId };
+  const twins = twinsToRead(situation);
+  return { kind: "read_payment", version, connection, providerPaymentId, chargeId, currency, twins };
+}
+
+export function wake(situation: Existing, { cued, onlyLooks }: WakeCommand, now: number): Accepted {
+  const { refund } = situation;
+  if (!cued && !isDue(refund, now)) return unchanged(situation);
+  if (!cued && refund.status === "awaiting_approval") return lookAgainLater(situation, null, now);
+  const cause = refund.status === "approved" && !onlyLooks ? whyFirstSendWaits(situation) : null;
+  return cause ? lookAgainLater(situation, cause, now) : { ...unchanged(situation), errand: errandFor(situation) };
+}
+
+/** What waking it now would give, so that its hint can save the consumer that call. */
+export function errandAtOnce(situation: Existing, now: number): Errand | undefined {
+  return wake(situation, { type: "wake", cued: false }, now).errand;
+}

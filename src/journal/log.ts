@@ -1,0 +1,138 @@
+/** The journal's own storage, which a restore of the ledger cannot reach: a chain of batches, and every claim. */
+import { DAY_MS } from "../core/calendar.ts";
+import { ENTRY_FORMAT, type Entry } from "../ledger/entries.ts";
+import type { Mark } from "../ledger/head.ts";
+import type { Claim, Proposal } from "../protocol/journal.ts";
+
+/** D1 can be restored to 30 days back. */
+const KEEP_MS = 35 * DAY_MS;
+/** More than can be written in the minute between two prunings. */
+const MAX_PRUNED = 10_000;
+
+/** A Durable Object's synchronous storage. Writes with no await between them are kept together or not at all. */
+export interface KeyValues {
+  get<Value>(key: string): Value | undefined;
+  put(key: string, value: unknown): void;
+  delete(key: string): unknown;
+}
+
+export interface Batch extends Mark {
+  previousId: string;
+  at: number;
+  format: number;
+  /** JSON. */
+  entries: string;
+  claims: Claim[];
+}
+
+interface State {
+  /** The last batch that is known to have reached the ledger. At most one more is stored. */
+  confirmed: Mark;
+  /** Where the ledger stood when it was adopted. No earlier head can be replayed from. */
+  base: number;
+  oldest: number;
+  /** When the first lost batch was written, from the discovery of a restore until staff have been told. */
+  lostSince?: number;
+}
+
+const batchKey = (number: number): string => `batch:${number}`;
+const claimKey = (refundId: string): string => `sent:${refundId}`;
+
+export function entriesOf({ format, entries }: Batch): Entry[] {
+  if (format !== ENTRY_FORMAT)
+    throw new Error(`The journal holds entries of format ${format}, which this code cannot read`);
+  return JSON.parse(entries);
+}
+
+export class Log {
+  readonly #storage: KeyValues;
+
+  constructor(storage: KeyValues) {
+    this.#storage = storage;
+  }
+
+  get hasBegun(): boolean {
+    return this.#storage.get("state") !== undefined;
+  }
+
+  get #state(): State {
+    return this.#storage.get<State>("state") ?? { confirmed: { number: 0, id: "" }, base: 0, oldest: 0 };
+  }
+
+  #update(changes: Partial<State>): void {
+    this.#storage.put("state", { ...this.#state, ...changes });
+  }
+
+  get confirmed(): Mark {
+    return this.#state.confirmed;
+  }
+
+  get lostSince(): number | undefined {
+    return this.#state.lostSince;
+  }
+
+  set lostSince(time: number | undefined) {
+    this.#update({ lostSince: time });
+  }
+
+  begin({ number, id }: Mark): void {
+    const oldest = this.hasBegun ? this.#state.oldest : number + 1;
+    this.#update({ confirmed: { number, id }, base: number, oldest, lostSince: undefined });
+  }
+
+  /** Undefined if that head is not on this chain. */
+  after({ number, id }: Mark): Batch | undefined {
+    const next = number >= this.#state.base ? this.#storage.get<Batch>(batchKey(number + 1)) : undefined;
+    return next?.previousId === id ? next : undefined;
+  }
+
+  /** Stored, and perhaps committed. */
+  get pending(): Batch | undefined {
+    return this.after(this.confirmed);
+  }
+
+  append(proposals: readonly Proposal[], at: number): Batch {
+    const previous = this.confirmed;
+    const batch: Batch = {
+      number: previous.number + 1,
+      id: crypto.randomUUID(),
+      previousId: previous.id,
+      at,
+      format: ENTRY_FORMAT,
+      entries: JSON.stringify(proposals.map(({ guards, writes }): Entry => ({ guards, writes }))),
+      claims: proposals.flatMap(({ claim }) => claim ?? []),
+    };
+    this.#storage.put(batchKey(batch.number), batch);
+    return batch;
+  }
+
+  confirm({ number, id, claims }: Batch): void {
+    this.#update({ confirmed: { number, id } });
+    this.rememberClaims(claims);
+  }
+
+  drop({ number }: Batch): void {
+    this.#storage.delete(batchKey(number));
+  }
+
+  lastAttempt(refundId: string): number {
+    return this.#storage.get<number>(claimKey(refundId)) ?? 0;
+  }
+
+  rememberClaims(claims: readonly Claim[]): void {
+    for (const { refundId, attempt } of claims) {
+      if (attempt > this.lastAttempt(refundId)) this.#storage.put(claimKey(refundId), attempt);
+    }
+  }
+
+  prune(now: number): void {
+    const { oldest, confirmed } = this.#state;
+    let number = oldest;
+    for (; number <= confirmed.number && number < oldest + MAX_PRUNED; number++) {
+      const batch = this.#storage.get<Batch>(batchKey(number));
+      if (batch && batch.at > now - KEEP_MS) break;
+      this.#storage.delete(batchKey(number));
+    }
+    if (number > oldest) this.#update({ oldest: number });
+  }
+}

@@ -1,0 +1,89 @@
+/**
+ * What the journal stores: the name of a write and its arguments, never SQL, so that it can be replayed on a later schema.
+ * These names and arguments are a stored format. A change that an older entry would not survive needs a new
+ * `ENTRY_FORMAT`, and a conversion in `entriesOf`.
+ */
+import { credentialStands, memberStands } from "./actors.ts";
+import { logChange, logRestore } from "./audit.ts";
+import { connectionIsNew } from "./connections.ts";
+import { asGuard, type Unmet } from "./guards.ts";
+import { startHandOver, startJob } from "./jobs.ts";
+import type { Query } from "./ledger.ts";
+import { deleteTarget, insertNotice, insertTarget, recordDelivery } from "./notices.ts";
+import { paymentsUnchanged, savePayments, updatePaymentState } from "./payments.ts";
+import * as policy from "./policy.ts";
+import { rememberKey } from "./receipt-keys.ts";
+import * as steps from "./step-queries.ts";
+import { addToUsage } from "./usage.ts";
+
+export const ENTRY_FORMAT = 1;
+
+/** Each reads only what the journal wrote, so it gives the same answer whenever it is asked at the same head. */
+const CONDITIONS = {
+  credentialStands,
+  memberStands,
+  connectionIsNew,
+  paymentsUnchanged,
+  policyUnchanged: policy.policyUnchanged,
+  basisUnchanged: steps.basisUnchanged,
+  limitsHaveRoom: steps.limitsHaveRoom,
+  inboxHasRoom: steps.inboxHasRoom,
+  twinsUnchanged: steps.twinsUnchanged,
+} satisfies Record<string, (...values: never[]) => Unmet>;
+
+const WRITES = {
+  insertEvent: steps.insertEvent,
+  insertRefund: steps.insertRefund,
+  updateRefund: steps.updateRefund,
+  addToUsage,
+  savePayments,
+  updatePaymentState,
+  insertNotice,
+  recordDelivery,
+  insertTarget,
+  deleteTarget,
+  advancePolicy: policy.advancePolicy,
+  stopEverything: policy.stopEverything,
+  insertWorkspace: policy.insertWorkspace,
+  updateWorkspace: policy.updateWorkspace,
+  insertConnection: policy.insertConnection,
+  updateConnection: policy.updateConnection,
+  putAgent: policy.putAgent,
+  insertCredential: policy.insertCredential,
+  revokeCredential: policy.revokeCredential,
+  putMember: policy.putMember,
+  deleteMember: policy.deleteMember,
+  putLimit: policy.putLimit,
+  deleteLimit: policy.deleteLimit,
+  logChange,
+  logRestore,
+  startJob,
+  startHandOver,
+  rememberKey,
+} satisfies Record<string, (...values: never[]) => Query | Query[]>;
+
+/** A function's name, followed by its arguments. */
+type CallOf<Table extends Record<string, (...values: never[]) => unknown>> = {
+  [Name in keyof Table]: [Name, ...Parameters<Table[Name]>];
+}[keyof Table];
+
+export type Condition = CallOf<typeof CONDITIONS>;
+export type Write = CallOf<typeof WRITES>;
+
+/** Committed whole, and only if every guard holds. */
+export interface Entry {
+  guards: Condition[];
+  writes: Write[];
+}
+
+export function isUnmet([name, ...values]: Condition): Unmet {
+  return Reflect.apply(CONDITIONS[name], undefined, values);
+}
+
+export function writesOf({ writes }: Entry): Query[] {
+  return writes.flatMap(([name, ...values]): Query | Query[] => Reflect.apply(WRITES[name], undefined, values));
+}
+
+export function statementsOf(entry: Entry): Query[] {
+  return [...entry.guards.map((condition) => asGuard(isUnmet(condition))), ...writesOf(entry)];
+}

@@ -1,0 +1,86 @@
+/** The conditions and writes of a refund's step. */
+
+import { and, eq, getTableColumns, sql } from "drizzle-orm";
+import type { Refund } from "../core/refund.ts";
+import { condition } from "./guards.ts";
+import { insertFrom, orm, pick, prepared, type Query, type Slots } from "./ledger.ts";
+import { latestStepOf } from "./payments.ts";
+import { policyVersionIs } from "./policy.ts";
+import { twinsText } from "./relatives.ts";
+import { events, payments, refunds, refundTerms } from "./schema.ts";
+import { hasRoom, openRequests, type Periods } from "./usage.ts";
+
+type EventRow = typeof events.$inferSelect;
+
+const EVENT_COLUMNS = Object.keys(getTableColumns(events)) as (keyof EventRow)[];
+const REFUND_COLUMNS = Object.keys(getTableColumns(refunds)) as (keyof Refund)[];
+
+/** The terms are not among them, so no update can change what was approved. */
+export const CHANGING_COLUMNS = [
+  "status",
+  "statusSince",
+  "version",
+  "expiresAt",
+  "dueAt",
+  "waitingOn",
+  "attention",
+  "review",
+  "sending",
+  "providerRefundId",
+  "providerStatus",
+  "settledDay",
+  "resolvedBy",
+  "decisionNote",
+  "failure",
+  "canceledBecause",
+] as const satisfies (keyof Refund)[];
+
+interface Basis extends Pick<Refund, "id" | "workspaceId" | "paymentId"> {
+  /** The payment's latest step. */
+  stepId: string | null;
+  /** Null for a refund that has no row yet. */
+  version: number | null;
+  policyVersion: number;
+}
+
+export const basisUnchanged = condition((basis: Slots<Basis>) =>
+  and(
+    sql`${latestStepOf(basis.paymentId)} is ${basis.stepId}`,
+    sql`(select ${refunds.version} from ${refunds} where ${refunds.id} = ${basis.id}) is ${basis.version}`,
+    policyVersionIs(basis.workspaceId, basis.policyVersion),
+  ),
+);
+
+type Scope = Pick<Refund, "workspaceId" | "currency" | "connectionId" | "agentId" | "amountMinor">;
+
+export const limitsHaveRoom = condition((slots: Slots<Scope & Periods>) => hasRoom(slots, slots.amountMinor, slots));
+
+export const inboxHasRoom = condition(
+  ({ workspaceId, agentId, most }: Slots<Pick<Refund, "workspaceId" | "agentId"> & { most: number }>) =>
+    sql`${openRequests(workspaceId, agentId)} < ${most}`,
+);
+
+export const twinsUnchanged = condition(
+  ({ paymentId, text }: Slots<{ paymentId: string; text: string }>) =>
+    sql`(select ${twinsText()} from ${payments} where ${payments.id} = ${paymentId}) = ${text}`,
+);
+
+export const insertEvent = prepared((row: Slots<EventRow>) => orm.insert(events).values(pick(row, EVENT_COLUMNS)));
+
+const insertRow = prepared((row: Slots<Refund>) => orm.insert(refunds).values(pick(row, REFUND_COLUMNS)));
+
+const insertTerms = prepared(({ workspaceId, terms, createdAt, id }: Slots<Refund & { terms: string[] }>) =>
+  insertFrom(
+    refundTerms,
+    { workspaceId, term: sql`value`, createdAt, refundId: id },
+    sql`from json_each(${terms}) where true`,
+  ).onConflictDoNothing(),
+);
+
+export function insertRefund(refund: Refund, terms: string[]): Query[] {
+  return terms.length === 0 ? [insertRow(refund)] : [insertRow(refund), insertTerms({ ...refund, terms })];
+}
+
+export const updateRefund = prepared((row: Slots<Pick<Refund, "id" | (typeof CHANGING_COLUMNS)[number]>>) =>
+  orm.update(refunds).set(pick(row, CHANGING_COLUMNS)).where(eq(refunds.id, row.id)),
+);

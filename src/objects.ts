@@ -1,0 +1,68 @@
+/** The Durable Objects: shells around code that also runs without them. */
+import { DurableObject } from "cloudflare:workers";
+import { type Env, servicesFor } from "./env.ts";
+import { JournalKeeper } from "./journal/keeper.ts";
+import type { Closure } from "./ledger/head.ts";
+import type { Claim, JournalObject, Proposal, Verdict } from "./protocol/journal.ts";
+import type { Call, RefundObject, Reply } from "./protocol/refund-object.ts";
+import { RefundRunner } from "./refunds/runner.ts";
+
+/** One per requestKey, named by the refund's id. */
+export class RefundRequest extends DurableObject<Env> implements RefundObject {
+  readonly #runner: RefundRunner;
+
+  constructor(state: DurableObjectState, env: Env) {
+    super(state, env);
+    if (state.id.name === undefined) throw new Error("A RefundRequest must be addressed by name");
+    this.#runner = new RefundRunner(state.id.name, servicesFor(env, state), {
+      read: () => state.storage.kv.get("sendNote"),
+      erase: () => state.storage.deleteAll(),
+    });
+  }
+
+  execute(call: Call): Promise<Reply> {
+    return this.#runner.execute(call);
+  }
+
+  waitForChange(version: number, timeoutMs: number): Promise<void> {
+    return this.#runner.waitForChange(version, timeoutMs);
+  }
+
+  handOver(): Promise<void> {
+    return this.#runner.handOver();
+  }
+}
+
+/** One per deployment. Every write to the ledger commits through it. */
+export class Journal extends DurableObject<Env> implements JournalObject {
+  readonly #keeper: JournalKeeper;
+
+  constructor(state: DurableObjectState, env: Env) {
+    super(state, env);
+    this.#keeper = new JournalKeeper(servicesFor(env, state), state.storage.kv, (at) => state.storage.setAlarm(at));
+  }
+
+  commit(proposal: Proposal): Promise<Verdict> {
+    return this.#keeper.commit(proposal);
+  }
+
+  check(): Promise<Closure | null> {
+    return this.#keeper.check();
+  }
+
+  position(): Promise<number> {
+    return this.#keeper.position();
+  }
+
+  rememberClaims(claims: Claim[]): Promise<void> {
+    return this.#keeper.rememberClaims(claims);
+  }
+
+  reconcile(email: string): Promise<boolean> {
+    return this.#keeper.reconcile(email);
+  }
+
+  override alarm(): Promise<void> {
+    return this.#keeper.alarm();
+  }
+}

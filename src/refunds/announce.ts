@@ -1,0 +1,48 @@
+/** What follows a commit: a line in the log, and hints. No caller waits for a hint, and the sweeper makes up for a lost one. */
+import { errandAtOnce } from "../core/machine/errands.ts";
+import type { Errand, Step } from "../core/machine/types.ts";
+import type { Refund } from "../core/refund.ts";
+import type { StoredSituation } from "../ledger/situation.ts";
+import { hintNotices } from "../notices/deliver.ts";
+import type { RefundHint } from "../protocol/hints.ts";
+import { hintDelaySeconds, logFailure, type Services } from "../services.ts";
+import { noticesOf } from "./proposal.ts";
+import { toSituation } from "./situations.ts";
+
+interface Committed {
+  step: Step;
+  stepId: string;
+  before: StoredSituation;
+  after: StoredSituation;
+}
+
+function mayBeLost(services: Services, refundId: string, hint: Promise<unknown>): void {
+  services.defer(hint.catch((error: unknown) => logFailure(services, "hint.lost", error, { refundId })));
+}
+
+function hint(services: Services, body: RefundHint, delaySeconds: number): void {
+  mayBeLost(services, body.refundId, services.refundQueue.sendBatch([{ body, delaySeconds }]));
+}
+
+export function hintAtNextLook(services: Services, { id, connectionId, dueAt }: Refund, errand?: Errand): void {
+  const delaySeconds = hintDelaySeconds(dueAt, services.now());
+  if (delaySeconds !== null) hint(services, { refundId: id, connectionId, errand }, delaySeconds);
+}
+
+export function announceStep(services: Services, { step, stepId, before, after }: Committed): void {
+  const { refund, event, unblocks } = step;
+  services.log({
+    event: `refund.${event.type}`,
+    refundId: refund.id,
+    workspaceId: refund.workspaceId,
+    paymentId: refund.paymentId,
+    from: before.refund?.status ?? null,
+    to: refund.status,
+    attempt: refund.sending.attempt,
+  });
+  if (step.task !== "send") {
+    hintAtNextLook(services, refund, errandAtOnce({ ...toSituation(services, after), refund }, services.now()));
+  }
+  if (unblocks) hint(services, { refundId: unblocks, connectionId: refund.connectionId, cued: true }, 0);
+  mayBeLost(services, refund.id, hintNotices(services, noticesOf(step, stepId)));
+}

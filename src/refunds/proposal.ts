@@ -1,0 +1,62 @@
+/** A decided step as the journal takes it. */
+import { digestOf } from "../core/ids.ts";
+import type { Guard, Step } from "../core/machine/types.ts";
+import type { NewNotice } from "../core/notices.ts";
+import { nameTermsOf } from "../core/search-terms.ts";
+import type { Condition, Write } from "../ledger/entries.ts";
+import { pick } from "../ledger/ledger.ts";
+import type { StoredSituation } from "../ledger/situation.ts";
+import { CHANGING_COLUMNS } from "../ledger/step-queries.ts";
+import { periodsAt, usageRows } from "../ledger/usage.ts";
+import type { Proposal } from "../protocol/journal.ts";
+
+export function nextSequence(basis: StoredSituation): number {
+  return (basis.sequence ?? 0) + 1;
+}
+
+export function noticesOf(step: Step, stepId: string): (NewNotice & { id: string })[] {
+  return step.notices.map((notice, index) => ({ ...notice, id: `msg_${digestOf(stepId, index)}` }));
+}
+
+export function basisGuard(refundId: string, basis: StoredSituation): Condition {
+  const { workspace, payment, refund, stepId } = basis;
+  const ids = { id: refundId, workspaceId: workspace.id, paymentId: payment.id };
+  return [
+    "basisUnchanged",
+    { ...ids, stepId, version: refund?.version ?? null, policyVersion: workspace.policyVersion },
+  ];
+}
+
+function conditionFor(guard: Guard, { refund, event }: Step, { workspace, twinsText }: StoredSituation): Condition {
+  switch (guard) {
+    case "limits_have_room": {
+      const scope = pick(refund, ["workspaceId", "currency", "connectionId", "agentId", "amountMinor"]);
+      return ["limitsHaveRoom", { ...scope, ...periodsAt(workspace.timeZone, event.at) }];
+    }
+    case "inbox_has_room":
+      return ["inboxHasRoom", { workspaceId: workspace.id, agentId: refund.agentId, most: workspace.maxOpenRequests }];
+    case "twins_unchanged":
+      return ["twinsUnchanged", { paymentId: refund.paymentId, text: twinsText }];
+  }
+}
+
+/** `basis` is the read that the step was decided on. */
+export function proposalFor(step: Step, basis: StoredSituation, stepId: string): Proposal {
+  const { refund, event, paymentState } = step;
+  const { workspaceId, paymentId } = refund;
+  const writes: Write[] = [
+    ["insertEvent", { ...event, workspaceId, paymentId, stepId, sequence: nextSequence(basis) }],
+    basis.refund
+      ? ["updateRefund", pick(refund, ["id", ...CHANGING_COLUMNS])]
+      : ["insertRefund", refund, nameTermsOf(basis.payment)],
+    ...usageRows(refund, step.usage).map((row): Write => ["addToUsage", row]),
+    ...noticesOf(step, stepId).map((notice): Write => ["insertNotice", notice, event.at]),
+  ];
+  if (paymentState) writes.push(["updatePaymentState", paymentId, paymentState]);
+  return {
+    guards: [basisGuard(refund.id, basis), ...step.guards.map((guard) => conditionFor(guard, step, basis))],
+    writes,
+    turn: `${paymentId} ${basis.stepId}`,
+    claim: step.task === "send" ? { refundId: refund.id, attempt: refund.sending.attempt } : undefined,
+  };
+}
