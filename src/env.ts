@@ -43,6 +43,7 @@ export function servicesFor(env: Env, context: Pick<ExecutionContext, "waitUntil
     fetch: plainFetch,
     now: () => Date.now(),
     sleep: (ms) => scheduler.wait(ms),
+    timer: (ms) => scheduler.wait(ms),
     log: (entry) => console.log(JSON.stringify(entry)),
     defer: (work) => context.waitUntil(work),
   };

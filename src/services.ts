@@ -25,6 +25,8 @@ export interface Services {
   fetch: Fetch;
   now(): number;
   sleep(ms: number): Promise<void>;
+  /** Ends a wait for other work. Unlike `sleep`, a test may let it never fire. */
+  timer(ms: number): Promise<void>;
   log(entry: LogEntry): void;
   /** Lets work finish after the answer has gone. It may be lost, and must not reject. */
   defer(work: Promise<unknown>): void;

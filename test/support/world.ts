@@ -113,6 +113,7 @@ export class World {
       fetch: providerFetch,
       now: () => this.now,
       sleep: async () => {},
+      timer: () => new Promise(() => {}),
       log: (entry) => this.logs.push(entry),
       defer: () => {},
     };

@@ -1,0 +1,192 @@
+import { beforeEach, describe, expect, it } from "vitest";
+import { DAY_MS, MINUTE_MS } from "../../src/core/calendar.ts";
+import { Refused } from "../../src/core/refusal.ts";
+import { getPayment } from "../../src/operations/payments.ts";
+import { addTarget } from "../../src/operations/settings/notices.ts";
+import { BatchingWorld } from "../support/batching.ts";
+import { SqliteDatabase } from "../support/sqlite.ts";
+import { CLIP_CONNECTION, OWNER, RECEIVER, STRIPE_CONNECTION } from "../support/world.ts";
+
+let world: BatchingWorld;
+beforeEach(async () => {
+  world = await new BatchingWorld(new SqliteDatabase()).setUp();
+  world.stripe.webhookMode = "drop";
+});
+
+const isClip = (url) => url.startsWith(world.vars.CLIP_API_URL);
+const logged = (event) => world.logs.filter((entry) => entry.event === event);
+const payments = () => world.queue.filter(({ body }) => body.type === "payment");
+
+/** Approved refunds, whose hints are held until `release`. */
+async function prepare(count, connectionId) {
+  const refunds = [];
+  while (refunds.length < count) {
+    const payment = await (connectionId === CLIP_CONNECTION ? world.payWithClip() : world.pay());
+    const { id } = await world.request(payment, 2500);
+    await world.approve(id);
+    refunds.push({ id, payment, connectionId });
+  }
+  world.queue = world.queue.filter(({ body }) => !body.refundId);
+  return refunds;
+}
+
+function release(refunds, more = {}) {
+  for (const { id, connectionId } of refunds)
+    world.queue.push({ body: { refundId: id, connectionId, ...more }, attempts: 1, at: world.now });
+}
+
+async function expectPaidWithin(ms, refunds) {
+  await world.run(ms);
+  for (const { id, payment } of refunds) {
+    expect(await world.status(id)).toBe("succeeded");
+    expect(world.paidOut(payment)).toEqual([2500]);
+  }
+}
+
+describe("a healthy connection's refunds settle within 5 s", () => {
+  it.each([
+    ["hangs, in the same batch", 30, 0, Infinity],
+    ["hangs, in the batch before", 30, 1, Infinity],
+    ["hangs, with several batches ahead", 120, 1, Infinity],
+    ["is slow", 30, 1, 700],
+  ])("while Clip %s", async (_how, count, headStartMs, clipMs) => {
+    const [onClip, onStripe] = [await prepare(count, CLIP_CONNECTION), await prepare(6, STRIPE_CONNECTION)];
+    world.latencyMs = (url) => (isClip(url) ? clipMs : 300);
+    release(onClip);
+    if (headStartMs) await world.run(headStartMs);
+    release(onStripe);
+    await expectPaidWithin(5000, onStripe);
+
+    await world.run(3 * MINUTE_MS);
+    expect(world.queue.length).toBeLessThan(4 * count);
+    world.latencyMs = () => 0;
+    await world.run(5 * MINUTE_MS);
+    for (const { id, payment } of onClip) {
+      expect(await world.status(id)).toBe("succeeded");
+      expect(world.clip.refundsOf(payment)).toHaveLength(1);
+    }
+    expect(logged("message.dead")).toEqual([]);
+  });
+
+  it("while Clip hangs on sends only", async () => {
+    const [onClip, onStripe] = [await prepare(30, CLIP_CONNECTION), await prepare(6, STRIPE_CONNECTION)];
+    const sendTakes = (init) => (init.method === "POST" ? 19_000 : 100);
+    world.latencyMs = (url, init) => (isClip(url) ? sendTakes(init) : 300);
+    release(onClip);
+    await world.run(1);
+    release(onStripe);
+    await expectPaidWithin(5000, onStripe);
+    world.latencyMs = () => 0;
+    await world.run(MINUTE_MS);
+    for (const { payment } of onClip) expect(world.clip.refundsOf(payment)).toHaveLength(1);
+  });
+
+  it("while a notice target hangs, and another target hears of them", async () => {
+    for (const name of ["hanging", "healthy"])
+      await world.as(OWNER, addTarget, {
+        kind: "webhook",
+        name,
+        url: `${RECEIVER}/${name}`,
+        secretName: "NOTICE_WEBHOOK",
+      });
+    const refunds = await prepare(6, STRIPE_CONNECTION);
+    const early = world.queue.length / 2;
+    for (const { body } of world.queue)
+      body.targetId = (await world.sql("select target_id from notices where id = ?", body.id))[0].target_id;
+    world.latencyMs = (url) => (url.endsWith("hanging") ? Infinity : 300);
+    release(refunds);
+    await expectPaidWithin(5000, refunds);
+    expect(early).toBe(12);
+    expect(world.received.length).toBeGreaterThanOrEqual(early);
+  });
+
+  it("while one call of its own hangs", async () => {
+    const [unlucky, ...others] = await prepare(7, STRIPE_CONNECTION);
+    world.latencyMs = (url) => (url.includes(unlucky.payment) ? Infinity : 300);
+    release([unlucky]);
+    await world.run(2000);
+    release(others);
+    await expectPaidWithin(1000, others);
+  });
+});
+
+it("a backlog on one healthy connection drains at full width", async () => {
+  const refunds = await prepare(90, STRIPE_CONNECTION);
+  world.latencyMs = () => 300;
+  release(refunds);
+  await expectPaidWithin((90 * 2 * 300) / 6, refunds);
+});
+
+describe("no cue is lost", () => {
+  const refundable = async (paymentId) => (await world.as(OWNER, getPayment, { paymentId })).refundableMinor;
+
+  /** A refund by hand, of which only the catch-up's cue tells. */
+  async function cueFromCatchUp() {
+    const payment = await world.pay();
+    world.stripe.refundOutside(payment, 4000);
+    await world.startCatchUps();
+    world.latencyMs = (url) => (url.includes("/events") ? 100 : 0);
+    await world.run(MINUTE_MS);
+    return payment;
+  }
+
+  it.each([
+    ["ten seconds", 10_000],
+    ["three hours", 180 * MINUTE_MS],
+  ])("to an outage of %s", async (_span, ms) => {
+    const payment = await cueFromCatchUp();
+    const endsAt = world.now + ms;
+    world.latencyMs = () => {
+      if (world.now < endsAt) throw new Error("Connection refused");
+      return 0;
+    };
+    await world.run(ms - 1);
+    expect(logged("message.dead")).not.toEqual([]);
+    expect(await refundable(payment)).toBe(10_000);
+    await world.run(MINUTE_MS + ms / 3);
+    expect(await refundable(payment)).toBe(6000);
+  });
+
+  it("to an outage that meets the catch-up's own page", async () => {
+    const payment = await world.pay();
+    world.stripe.refundOutside(payment, 4000);
+    await world.startCatchUps();
+    world.latencyMs = () => Infinity;
+    await world.run(30 * MINUTE_MS);
+    expect(await refundable(payment)).toBe(10_000);
+    world.latencyMs = () => 0;
+    await world.run(2 * MINUTE_MS);
+    expect(await refundable(payment)).toBe(6000);
+  });
+
+  it("to a crash of detached work", async () => {
+    const payment = await cueFromCatchUp();
+    world.latencyMs = () => 10_000;
+    await world.run(3000);
+    world.crash();
+    expect(await refundable(payment)).toBe(10_000);
+    await world.run(2 * MINUTE_MS);
+    expect(await refundable(payment)).toBe(6000);
+    expect(payments()).toEqual([]);
+  });
+
+  it("until it has failed for 30 days", async () => {
+    const body = { type: "payment", connectionId: STRIPE_CONNECTION, chargeId: "ch_1", providerRefundId: null };
+    for (const days of [29, 30])
+      await world.deliver({ body: { ...body, goingRoundSince: world.now - days * DAY_MS }, attempts: 1, isDead: true });
+    expect(payments()).toHaveLength(1);
+    expect(logged("cue.abandoned")).toHaveLength(1);
+  });
+
+  it("to a busy ledger, which counts as no failure", async () => {
+    const [refund] = await prepare(1, STRIPE_CONNECTION);
+    world.runners.set(refund.id, { execute: () => Promise.reject(new Refused("busy", "The ledger is closed.")) });
+    release([refund], { cued: true, unknownField: 1 });
+    await world.run(5 * MINUTE_MS);
+    expect(world.queue.filter(({ body }) => body.cued)).toMatchObject([{ attempts: 1, body: { unknownField: 1 } }]);
+    expect(world.queue.length).toBeLessThan(4);
+    expect([...logged("message.failed"), ...logged("message.dead")]).toEqual([]);
+    world.runners.clear();
+    await expectPaidWithin(5000, [refund]);
+  });
+});
