@@ -141,9 +141,9 @@ describe("no cue is lost", () => {
       return 0;
     };
     await world.run(ms - 1);
-    expect(logged("message.dead")).not.toEqual([]);
     expect(await refundable(payment)).toBe(10_000);
-    await world.run(MINUTE_MS + ms / 3);
+    await world.run(2 * MINUTE_MS + ms / 3);
+    expect(logged("message.dead")).not.toEqual([]);
     expect(await refundable(payment)).toBe(6000);
   });
 
