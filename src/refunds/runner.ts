@@ -13,7 +13,7 @@ import type { Call, RefundObject, Reply } from "../protocol/refund-object.ts";
 import type { Services } from "../services.ts";
 import { announceStep, hintAtNextLook } from "./announce.ts";
 import { basisGuard, proposalFor } from "./proposal.ts";
-import { afterStep, callerStillStands, loadSituation, toSituation } from "./situations.ts";
+import { afterStep, ensureCallerStands, loadSituation, toSituation } from "./situations.ts";
 
 /** Each round lost to another refund of the payment means that one moved on, so this is how many may race. */
 const MAX_ROUNDS = 100;
@@ -25,7 +25,6 @@ const TOO_MANY_RACING: Refusal = {
   code: "busy",
   detail: "Too many calls are racing on this payment. Try again with the same requestKey.",
 };
-const ACCESS_WITHDRAWN: Refusal = { code: "unauthorized", detail: "Your access was withdrawn. Ask an administrator." };
 
 /** What an object of the first release kept of its last send. */
 export interface ReleasedNote {
@@ -44,6 +43,7 @@ export class RefundRunner implements RefundObject {
   #memory: { stored: StoredSituation; until: number } | null = null;
   /** The last attempt that the journal is known to remember. */
   #attemptsSent = 0;
+  #lastTurn: string | undefined;
 
   constructor(id: string, services: Services, note: ReleasedNote) {
     this.#id = id;
@@ -117,7 +117,7 @@ export class RefundRunner implements RefundObject {
     this.#memory = null;
     const stored = await loadSituation(services, this.#id, call);
     if (!stored) return { refusal: call.command.type === "request" ? PAYMENT_NOT_FOUND : REFUND_NOT_FOUND };
-    if (!(await callerStillStands(services, call, stored))) return { refusal: ACCESS_WITHDRAWN };
+    await ensureCallerStands(services, call, stored);
 
     const now = services.now();
     const situation = toSituation(services, stored);
@@ -131,7 +131,8 @@ export class RefundRunner implements RefundObject {
     const isWritten = await (decision.kind === "step"
       ? this.#commit(decision, stored)
       : this.#writeWithoutEvent(decision, stored));
-    return isWritten ? replyFor(decision, stored) : null;
+    const isKeyOfForgottenSend = stored.refund === null && this.#attemptsSent > 0;
+    return isWritten && !isKeyOfForgottenSend ? replyFor(decision, stored) : null;
   }
 
   /** False if the step was decided on a read that no longer holds. */
@@ -139,7 +140,10 @@ export class RefundRunner implements RefundObject {
     const services = this.#services;
     const stepId = crypto.randomUUID();
     this.#memory = null;
-    const verdict = await commit(services, proposalFor(step, stored, stepId));
+    const { turn, ...proposal } = proposalFor(step, stored, stepId);
+    // To be offered the same turn twice may mean a restore, which only a trip to the ledger would show.
+    const verdict = await commit(services, turn === this.#lastTurn ? proposal : { ...proposal, turn });
+    this.#lastTurn = turn;
     if (verdict.outcome === "already_sent") this.#attemptsSent = verdict.attempt;
     if (verdict.outcome !== "committed") return false;
 

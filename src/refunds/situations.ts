@@ -1,6 +1,7 @@
 /** Between what the ledger stores and what the machine decides on. */
 import type { Situation, Step } from "../core/machine/types.ts";
 import type { Member } from "../core/policy.ts";
+import { Refused } from "../core/refusal.ts";
 import { refuseIfClosed } from "../journal/commit.ts";
 import { isUnmet } from "../ledger/entries.ts";
 import { readHead } from "../ledger/head.ts";
@@ -36,7 +37,7 @@ export async function loadSituation(
 async function readIfCurrent(services: Services, key: SituationKey): Promise<StoredSituation | null> {
   const position = await services.journal().position();
   const [head, stored] = await services.ledger.batch([readHead(), readSituation(key)]);
-  refuseIfClosed((head?.number ?? 0) < position ? "replaying" : null);
+  if ((head?.number ?? 0) < position) refuseIfClosed((await services.journal().check()) ?? "replaying");
   return stored;
 }
 
@@ -44,14 +45,12 @@ async function readIfCurrent(services: Services, key: SituationKey): Promise<Sto
  * Whatever takes access away also moves the policy's version, on which every step is guarded. So a caller who was let
  * in under another version, perhaps on a restored ledger, is checked again.
  */
-export async function callerStillStands(
-  services: Services,
-  { caller }: Call,
-  stored: StoredSituation,
-): Promise<boolean> {
-  if (!caller || caller.workspace.policyVersion === stored.workspace.policyVersion) return true;
+export async function ensureCallerStands(services: Services, { caller }: Call, stored: StoredSituation): Promise<void> {
+  if (!caller || caller.workspace.policyVersion === stored.workspace.policyVersion) return;
   const unmet = await services.ledger.batch(caller.standing.map(isUnmet));
-  return !unmet.includes(true);
+  const [name] = caller.standing[unmet.indexOf(true)] ?? [];
+  if (name === "credentialStands") throw new Refused("unauthorized", "This key no longer works. Ask an administrator.");
+  if (name) throw new Refused("forbidden", "Your role has just been changed. Nothing was done.");
 }
 
 /** Owners come from the deployment's settings, and outrank any row of theirs. */

@@ -112,7 +112,7 @@ export class World {
       backgroundQueue: producer,
       fetch: providerFetch,
       now: () => this.now,
-      sleep: async () => {},
+      sleep: () => new Promise((resolve) => setTimeout(resolve)),
       timer: () => new Promise(() => {}),
       log: (entry) => this.logs.push(entry),
       defer: () => {},

@@ -96,6 +96,7 @@ describe("an unknown outcome", () => {
     await world.pass(2 * HOUR_MS);
     world.vars.SENDS_PAUSED = "";
     await world.as(OWNER, checkRefund, { id: second.id });
+    await world.drain();
     expect((await world.refund(second.id)).nextStep).toContain(`${id} of the same payment must be settled first`);
     await resolve(id, "not_refunded");
     await world.drain();

@@ -172,7 +172,7 @@ describe("a ledger that cannot be replayed", () => {
     const { id } = await world.request(payment, 2500);
     await world.approve(id);
     const point = await world.snapshot();
-    world.clip.switches.refundLagMs = DAY_MS;
+    world.clip.switches.lookupLagMs = 600_000;
     await world.drain();
     await world.restore(point);
     await world.sql("update ledger_head set id = 'from elsewhere'");
