@@ -6,12 +6,12 @@ const read = (file: string) => readFileSync(file, "utf8");
 
 it("every promise names tests that exist", () => {
   const rows = read("docs/promises.md").match(/^\| P\d+ .*/gm);
-  expect(rows).toHaveLength(10);
+  expect(rows).toHaveLength(12);
   for (const row of rows) {
     const citations = [...row.split(" | ")[2].matchAll(/`([\w-]+)`: ([^`]*)/g)];
     expect(citations, row).not.toEqual([]);
     for (const [, file, names] of citations) {
-      const source = read(globSync(`test/*/${file}.test.ts`)[0]);
+      const source = globSync(`test/*/${file}.test.ts`).map(read).join();
       for (const [, name] of names.matchAll(/"([^"]+)"/g)) expect(source.includes(name), `${file}: ${name}`).toBe(true);
     }
   }
