@@ -3,26 +3,43 @@
  * The history decides who goes on next, and who crashes, so one seed always gives one interleaving.
  */
 
+import { AsyncLocalStorage } from "node:async_hooks";
 import { setImmediate as turn } from "node:timers/promises";
+import { agentForKey } from "../../src/auth/api-keys.ts";
 import { MINUTE_MS } from "../../src/core/calendar.ts";
 import { Refused } from "../../src/core/refusal.ts";
 import { PROVIDER_TIMEOUT_MS } from "../../src/core/schedule.ts";
+import { JournalKeeper } from "../../src/journal/keeper.ts";
 import { ProviderProblem } from "../../src/providers/provider.ts";
 import { RefundRunner } from "../../src/refunds/runner.ts";
 import { OWNER, RECEIVER, World } from "../support/world.ts";
 import type { Change } from "./actions/settings.ts";
+import type { Backups } from "./backups.ts";
 import { checkAnswer } from "./checks/answers.ts";
 import { Checker } from "./checks/checker.ts";
 import { afterSend, beforeSend } from "./checks/sends.ts";
 import { clip, stripe } from "./providers.ts";
 import type { Press, Request } from "./record/record.ts";
 import type { Shop } from "./shops.ts";
+import { keysOf } from "./shops.ts";
 
 const PAYMENT_READ = /\/(payment_intents|charges|payments)\b/;
 /** A request that timed out for us may still reach the provider this much later. */
 const LONGEST_DELIVERY_MS = 30 * MINUTE_MS;
 
+const NO_LIMITER = { limit: async () => ({ success: true }) };
+/** The Worker invocation that a call to the network comes from. */
+const invocation = new AsyncLocalStorage();
+
 class Injected extends Error {}
+
+/** An instance that was replaced can still write to D1, but finds out when it touches its own storage. */
+function whileCurrent(process, use) {
+  return (...values) => {
+    if (!process.alive || process.replaced) throw new Injected("The object was reset");
+    return use(...values);
+  };
+}
 
 export function seededRandom(seed: number) {
   let state = seed;
@@ -42,14 +59,17 @@ export class ChaoticWorld extends World {
   shops: Shop[] = [];
   /** Every report that was ever made, to be repeated later. */
   reports = [];
-  saved = null;
+  backups: Backups;
+  /** The chance of a backup, and of a restore, at any one gate. */
+  restoreRate = 0;
   gates = [];
   #tasks = 0;
   /** The process behind each set of services. */
   #processes = new WeakMap();
 
-  constructor(database) {
+  constructor(database, backups: Backups) {
     super(database, seededRandom(2));
+    this.backups = backups;
     this.checker = new Checker(this);
     this.services = this.#directServices();
   }
@@ -58,10 +78,17 @@ export class ChaoticWorld extends World {
     return this.checker.record;
   }
 
+  /** The agent's first key that has not been revoked. */
+  keyOf(shop: Shop, agent: string): string {
+    return keysOf(agent).find((key) => !this.record.policyOf(shop).revoked[key]);
+  }
+
   /** Calls an operation in a shop, and checks what the caller is told. */
-  async call(shop: Shop, who: string, operation, input = {}, services = this.services) {
+  async call(shop: Shop, who: string, operation, input = {}, services = this.services, key = undefined) {
     try {
-      const answer = await this.as(who, operation, input, services, shop.id);
+      const answer = who.includes("@")
+        ? await this.as(who, operation, input, services, shop.id)
+        : await operation(services, await agentForKey(services, NO_LIMITER, key ?? this.keyOf(shop, who)), input);
       checkAnswer(this.checker, shop, who, answer);
       return answer;
     } catch (error) {
@@ -71,8 +98,9 @@ export class ChaoticWorld extends World {
   }
 
   press({ id, shop }: Request, press: Omit<Press, "tick" | "refundId">, operation, input, services) {
-    this.record.press({ ...press, refundId: id });
-    return this.call(shop, press.who, operation, { id, ...input }, services);
+    const key = press.who.includes("@") ? undefined : this.keyOf(shop, press.who);
+    this.record.press({ ...press, refundId: id, key });
+    return this.call(shop, press.who, operation, { id, ...input }, services, key);
   }
 
   /** The owner's change enters the record at the moment that it commits, even if they never hear that it did. */
@@ -95,29 +123,60 @@ export class ChaoticWorld extends World {
     if (!process.alive) throw new Injected("The process died");
   }
 
-  #transact(statements, { onPolicyChange }) {
-    const version = () => this.database.all("select total(policy_version) as version from workspaces")[0].version;
-    const before = onPolicyChange && version();
+  #transact(statements, process, isStray = process.replaced) {
+    const { restores } = this.checker;
+    const before = process.isJournal && restores.head();
     const results = this.database.transact(statements);
-    if (onPolicyChange && version() !== before) onPolicyChange();
-    this.checker.afterBatch();
+    if (before) restores.afterBatch(before, isStray);
     return results;
+  }
+
+  /** A batch whose caller was told of an error may still reach the database. */
+  #landLate(statements, process) {
+    this.#gate()
+      .then(() => this.#transact(statements, process, true))
+      .catch((error) => error.code === "ERR_SQLITE_ERROR" || this.checker.fail(`unexpected ${error.stack}`));
   }
 
   /** With no gates and no faults. */
   #directServices() {
-    const process = { onPolicyChange: undefined };
-    const batch = async (statements) => this.#transact(statements, process);
-    const services = this.servicesOn({ prepare: this.database.prepare, batch });
+    const process = { alive: true };
+    const services = { ...this.servicesOn(this.database), journal: () => this.#journalStub(process) };
     this.#processes.set(services, process);
     return services;
+  }
+
+  #journalStub(process) {
+    const across = async (call) => {
+      await this.#gate(process);
+      const reply = await call(this.journal());
+      await this.#gate(process);
+      if (this.#strikes()) throw new Injected("The journal's reply was lost");
+      return reply;
+    };
+    const commit = async (keeper, proposal) => {
+      const isChange = proposal.writes.some(([name]) => name === "advancePolicy");
+      const acknowledge = this.checker.restores.proposed(proposal, isChange ? process.onPolicyChange : undefined);
+      const verdict = await keeper.commit(proposal);
+      if (verdict.outcome === "committed") acknowledge();
+      return verdict;
+    };
+    return {
+      commit: (proposal) => across((keeper) => commit(keeper, proposal)),
+      check: () => across((keeper) => keeper.check()),
+      position: () => across((keeper) => keeper.position()),
+      rememberClaims: (claims) => across((keeper) => keeper.rememberClaims(claims)),
+    };
   }
 
   /** What one Worker invocation, or one incarnation of an object, can reach. */
   #servicesOf(process) {
     const batch = async (statements) => {
       await this.#gate(process);
-      if (this.#strikes()) throw new Injected("Network connection lost");
+      if (this.#strikes()) {
+        if (process.isJournal && this.random() < 0.5) this.#landLate(statements, process);
+        throw new Injected("Network connection lost");
+      }
       const results = this.#transact(statements, process);
       await this.#gate(process);
       if (this.#strikes()) throw new Injected("Network connection lost, after the commit");
@@ -128,6 +187,7 @@ export class ChaoticWorld extends World {
         if (!process.alive) throw new Injected("The process died");
         if (call.command.type === "report") this.reports.push({ id, call });
         const reply = await this.objectFor(id).execute(call);
+        this.checker.expect(!(process.onlyLooks && reply.task === "send"), "Check now claimed a send");
         await this.#gate(process);
         if (this.#strikes()) throw new Injected("The object's reply was lost");
         return reply;
@@ -136,6 +196,7 @@ export class ChaoticWorld extends World {
     const services = {
       ...this.servicesOn({ prepare: this.database.prepare, batch }),
       refundObject,
+      journal: () => this.#journalStub(process),
       sleep: () => this.#gate(process),
     };
     this.#processes.set(services, process);
@@ -144,19 +205,54 @@ export class ChaoticWorld extends World {
 
   objectFor(id) {
     if (!this.runners.has(id)) {
-      const process = { alive: true, replaced: false };
-      const put = (note) => {
-        // An instance that was replaced can still write to D1, but finds out when it touches its own storage.
-        if (!process.alive || process.replaced || this.#strikes()) throw new Injected("The object was reset");
-        this.notes.set(id, note);
-      };
-      const get = () => {
-        if (!process.alive || process.replaced) throw new Injected("The object was reset");
-        return this.notes.get(id);
-      };
-      this.runners.set(id, Object.assign(new RefundRunner(id, this.#servicesOf(process), { get, put }), { process }));
+      const process = { alive: true };
+      const noNote = { read: whileCurrent(process, () => undefined), erase: async () => {} };
+      this.runners.set(id, Object.assign(new RefundRunner(id, this.#servicesOf(process), noNote), { process }));
     }
     return this.runners.get(id);
+  }
+
+  /** An instance ends only at a gate, so its writes with no await between them are kept together. */
+  journal() {
+    if (!this.keeper) {
+      const process = { alive: true, isJournal: true };
+      const stored = this.journalStorage;
+      const storage = {
+        get: whileCurrent(process, (key) => stored.get(key)),
+        put: whileCurrent(process, (key, value) => stored.set(key, value)),
+        delete: whileCurrent(process, (key) => stored.delete(key)),
+      };
+      const setAlarm = whileCurrent(process, (at) => Object.assign(this, { journalAlarmAt: at }));
+      this.keeper = Object.assign(new JournalKeeper(this.#servicesOf(process), storage, setAlarm), { process });
+    }
+    return this.keeper;
+  }
+
+  resetJournal(keepsRunning: boolean) {
+    if (this.keeper) Object.assign(this.keeper.process, { alive: keepsRunning, replaced: true });
+    this.keeper = null;
+  }
+
+  ringAlarm() {
+    this.journalAlarmAt = null;
+    this.spawn(() => this.journal().alarm());
+  }
+
+  /** To any copy, so also forward again, as when a restore is undone. */
+  restoreTo(copy = Math.floor(this.random() * this.backups.count)) {
+    this.checker.restores.beforeRestore();
+    this.backups.restore(copy);
+    // Rows that a restore writes back are no new steps.
+    this.checker.takeNewEvents();
+  }
+
+  /** What may happen between any two calls, mostly while the journal is at work. */
+  #betweenGates({ process }) {
+    if (this.journalAlarmAt !== null && this.random() < 0.3) this.ringAlarm();
+    if (!process.isJournal) return;
+    if (this.random() < this.restoreRate) this.backups.take();
+    if (this.random() < this.restoreRate) this.restoreTo(this.random() < 0.5 ? this.backups.count - 1 : undefined);
+    if (this.random() < this.restoreRate / 2) this.resetJournal(this.random() < 0.5);
   }
 
   resetObject(id, keepsRunning) {
@@ -168,7 +264,10 @@ export class ChaoticWorld extends World {
     const startedAt = this.now;
     const isRefund = init.method === "POST" && url !== RECEIVER;
     const provider = String(url).startsWith(this.vars.CLIP_API_URL) ? clip : stripe;
+    const { onlyLooks, startedTick = this.record.tick() } = invocation.getStore() ?? {};
+    if (isRefund) this.checker.expect(!onlyLooks, "Check now sent a refund");
     if (isRefund) beforeSend(this.checker, provider, init);
+    if (url === RECEIVER) this.checker.restores.beforeNotice(init.headers["webhook-id"], startedTick);
     await this.#gate();
     if (this.now - startedAt > LONGEST_DELIVERY_MS || this.#strikes()) throw new Injected("The request was lost");
     const response = await super.network(url, init);
@@ -182,11 +281,13 @@ export class ChaoticWorld extends World {
   }
 
   /** Starts a Worker invocation, which runs as far as its first gate. */
-  spawn(work) {
+  spawn(work, { onlyLooks = false } = {}) {
+    const process = { alive: true, onlyLooks, startedTick: this.record.tick() };
     this.#tasks++;
     const isExpected = (error) =>
       [Injected, Refused, ProviderProblem].some((kind) => error instanceof kind) || error.errors?.every(isExpected);
-    work(this.#servicesOf({ alive: true }))
+    invocation
+      .run(process, work, this.#servicesOf(process))
       .catch((error) => isExpected(error) || this.checker.fail(`unexpected ${error.stack}`))
       .finally(() => this.#tasks--);
   }
@@ -196,7 +297,9 @@ export class ChaoticWorld extends World {
     await turn();
     for (let step = 0; step < steps && this.gates.length > 0; step++) {
       const index = this.random() < 0.6 ? this.gates.length - 1 : Math.floor(this.random() * this.gates.length);
-      this.gates.splice(index, 1)[0].open();
+      const [gate] = this.gates.splice(index, 1);
+      this.#betweenGates(gate);
+      gate.open();
       await turn();
     }
   }
@@ -215,6 +318,7 @@ export class ChaoticWorld extends World {
   /** Faults stop, and whatever is under way finishes. */
   async calm() {
     this.faultRate = 0;
+    this.restoreRate = 0;
     await this.run(100_000);
     this.chaotic = false;
     if (this.#tasks > 0) this.checker.fail("a call never returned");

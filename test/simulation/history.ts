@@ -3,7 +3,6 @@
 import * as fc from "fast-check";
 import { DAY_MS } from "../../src/core/calendar.ts";
 import { getReceipt } from "../../src/operations/evidence.ts";
-import { reconcile } from "../../src/operations/jobs.ts";
 import { getRefund } from "../../src/operations/refunds.ts";
 import { addTarget } from "../../src/operations/settings/notices.ts";
 import { sweep } from "../../src/queues.ts";
@@ -12,15 +11,24 @@ import { OWNER, RECEIVER, STRIPE_KEY } from "../support/world.ts";
 import { AGENT_ACTIONS } from "./actions/agents.ts";
 import { PLATFORM_ACTIONS } from "./actions/platform.ts";
 import { PROVIDER_ACTIONS } from "./actions/providers.ts";
+import { RESTORE_ACTIONS } from "./actions/restores.ts";
 import { REVIEWER_ACTIONS } from "./actions/reviewers.ts";
-import { newLimit, newMember, newRule, pausing, SETTING_ACTIONS } from "./actions/settings.ts";
+import { disabling, newLimit, newMember, newRule, pausing, SETTING_ACTIONS } from "./actions/settings.ts";
+import { Backups } from "./backups.ts";
 import { ChaoticWorld, seededRandom } from "./chaotic-world.ts";
 import { watchEvents } from "./checks/checker.ts";
 import { checkEnding } from "./checks/ending.ts";
 import { clip, flipClipSwitches } from "./providers.ts";
-import { homeShop, openShopAbroad, type Shop, sell } from "./shops.ts";
+import { homeShop, issueKeys, openShopAbroad, type Shop, sell } from "./shops.ts";
 
-const ACTIONS = { ...AGENT_ACTIONS, ...REVIEWER_ACTIONS, ...SETTING_ACTIONS, ...PLATFORM_ACTIONS, ...PROVIDER_ACTIONS };
+const ACTIONS = {
+  ...AGENT_ACTIONS,
+  ...REVIEWER_ACTIONS,
+  ...SETTING_ACTIONS,
+  ...PLATFORM_ACTIONS,
+  ...PROVIDER_ACTIONS,
+  ...RESTORE_ACTIONS,
+};
 const weightedNames = Object.entries(ACTIONS).flatMap(([name, { weight }]) => Array(weight).fill(name));
 const seed = fc.noShrink(fc.noBias(fc.integer()));
 
@@ -28,16 +36,18 @@ const step = fc.record({
   action: fc.noShrink(fc.noBias(fc.constantFrom(...weightedNames))),
   seed,
   /** How many gates open before the next action. Few leave calls half done, to race with it. */
-  gates: fc.noBias(fc.constantFrom(40, 40, 40, 12, 7, 5, 3, 1, 0)),
+  gates: fc.noBias(fc.constantFrom(70, 70, 70, 70, 20, 11, 7, 4, 1, 0)),
 });
 
 export const history = fc.record({
   seed,
   faultRate: fc.constantFrom(0, 0.01, 0.05),
+  restoreRate: fc.constantFrom(0, 0, 0.02, 0.1),
   steps: fc.array(step, { minLength: 1, maxLength: 70, size: "max" }),
 });
 
 const database = new SqliteDatabase();
+const backups = new Backups(database);
 watchEvents(database);
 
 async function stock(world: ChaoticWorld, shop: Shop, sales: number) {
@@ -50,24 +60,27 @@ async function stock(world: ChaoticWorld, shop: Shop, sales: number) {
   }
 }
 
-async function begin({ seed, faultRate }) {
-  const world = await new ChaoticWorld(database).setUp();
+async function begin({ seed, faultRate, restoreRate }) {
+  const world = await new ChaoticWorld(database, backups).setUp();
   world.random = seededRandom(seed);
   // Within 30 days of a refund's success it is still watched, so a history ends well before that.
   world.horizon = world.now + 15 * DAY_MS;
   const [home, abroad] = [homeShop(world), await openShopAbroad(world)];
   world.shops = [home, abroad];
   await home.provider.prepare(world);
+  for (const shop of world.shops) issueKeys(world, shop);
+  backups.clear();
+  backups.take();
   await stock(world, home, world.pick([1, 2, 3, 4]));
   await stock(world, abroad, world.pick([1, 2]));
   if (home.provider === clip) flipClipSwitches(world);
-  home.hasNoticeTarget = world.random() < 0.15;
+  home.hasNoticeTarget = world.random() < 0.2;
   if (home.hasNoticeTarget)
     await world.as(OWNER, addTarget, { kind: "webhook", name: "Shop", url: RECEIVER, secretName: "NOTICE_WEBHOOK" });
-  return Object.assign(world, { faultRate, chaotic: true });
+  return Object.assign(world, { faultRate, restoreRate, chaotic: true });
 }
 
-/** Faults stop, sends are allowed, and the restore runbook is followed. Then only the sweeper and the queue act. */
+/** Faults stop and sends are allowed. Then only the sweeper and the queue act. */
 async function settle(world: ChaoticWorld) {
   await world.calm();
   for (const { provider, sales } of world.shops) for (const { id } of sales) world[provider.name].scriptFaults(id, []);
@@ -75,10 +88,10 @@ async function settle(world: ChaoticWorld) {
   Object.assign(world.clip.switches, { ratePerSecond: 0, checkoutAuth: "either" });
   // No webhook helps from here on: everything must be found by watching.
   world.stripe.webhookMode = "drop";
-  for (const shop of world.shops) {
-    await world.set(shop, pausing(false));
-    if (world.record.wasRestored) await world.call(shop, OWNER, reconcile);
-  }
+  // One tick of the cron must be enough to open the ledger.
+  await world.journal().check();
+  if (world.journalAlarmAt !== null) await world.journal().alarm();
+  for (const shop of world.shops) await world.set(shop, pausing(false));
 
   for (const days of [0.001, 0.01, 0.2, 1, 1, 15, 31, 1]) {
     world.now += Math.round(days * DAY_MS);
@@ -92,6 +105,7 @@ async function readAsAgents(world: ChaoticWorld) {
   const requests = world.shops.flatMap(world.record.requestsIn);
   const signed = world.pick(requests);
   for (const { id, shop, agent } of requests) {
+    if (world.record.policyOf(shop).disabled[agent]) await world.set(shop, disabling(agent, false));
     await world.call(shop, agent, getRefund, { id });
     if (id === signed.id) await world.call(shop, agent, getReceipt, { id });
   }

@@ -12,6 +12,6 @@ const { runs, seed, path } = new Command("npm run simulate --")
 console.log(`Seed ${seed}. Replay with: npm run simulate -- --seed ${seed} --runs ${runs}`);
 const reached = await simulate(
   { numRuns: runs, seed, path },
-  (count) => count % 5000 === 0 && console.log(`${count} histories`),
+  (count) => count % 1000 === 0 && console.log(`${count} histories`),
 );
 console.log(`${runs} histories, no violation. Events reached:`, reached);

@@ -1,7 +1,7 @@
 /** The two workspaces of a history, and their payments as the providers were told to make them. */
 
 import { DAY_MS, HOUR_MS } from "../../src/core/calendar.ts";
-import { connectionIdFor } from "../../src/core/ids.ts";
+import { connectionIdFor, sha256Hex } from "../../src/core/ids.ts";
 import { recordPayment } from "../../src/operations/payments.ts";
 import { EVENT_TYPES } from "../../src/providers/stripe/event-types.ts";
 import { AGENTS, CLIP_CONNECTION, STRIPE_CONNECTION, STRIPE_KEY, WORKSPACE_ID } from "../support/world.ts";
@@ -66,6 +66,15 @@ export async function openShopAbroad(world): Promise<Shop> {
   await world.addStripeConnection(abroad.id, "acct_abroad", "PROVIDER_ABROAD");
   await world.addAgents(abroad.id, [...abroad.agents, abroad.recorder], [abroad.connectionId]);
   return abroad;
+}
+
+/** The last is never revoked. */
+export const keysOf = (agent: string) => [0, 1, 2].map((number) => `rg_test_${agent}_${number}`);
+
+export function issueKeys(world, { agents, recorder }: Shop) {
+  const insert = "insert into credentials (id, agent_id, label, created_at) values (?, ?, 'key', 0)";
+  for (const agent of [...agents, recorder])
+    for (const key of keysOf(agent)) world.database.all(insert, sha256Hex(key), agent);
 }
 
 /** Orders and customers come from short lists that both shops share, so twins and near misses are common. */

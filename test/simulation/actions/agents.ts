@@ -10,24 +10,31 @@ import { type Sale, twinsOf } from "../shops.ts";
 import { type Action, onRefund } from "./action.ts";
 import { deliverAllDue } from "./platform.ts";
 
-function send(world: ChaoticWorld, ask) {
+function send(world: ChaoticWorld, ask, key = world.keyOf(ask.sale.shop, ask.agent)) {
+  ask.keys.push(key);
   world.spawn(async (services) => {
-    const answer = await world.call(ask.sale.shop, ask.agent, requestRefund, ask.input, services);
+    const answer = await world.call(ask.sale.shop, ask.agent, requestRefund, ask.input, services, key);
     ask.first ??= answer;
     checkRepeat(world.checker, ask.first.replayed ? answer : ask.first, answer);
   });
 }
 
-function askFor(world: ChaoticWorld, sale: Sale, amounts = [null, 1000, 1500, 2000, 2500, 2500, 4000, 6000]) {
-  const { asks, agents } = sale.shop;
+const AMOUNTS = [null, 1000, 1500, 2000, 2500, 2500, 4000, 6000];
+
+export function askFor(
+  world: ChaoticWorld,
+  sale: Sale,
+  { amounts = AMOUNTS, agent = world.pick(sale.shop.agents), key = undefined } = {},
+) {
+  const { asks } = sale.shop;
   const amountMinor = world.pick(amounts);
   const input = {
     paymentId: sale.id,
     requestKey: `key-${asks.size}`,
     ...(amountMinor ? { amountMinor } : { full: true }),
   };
-  asks.set(input.requestKey, { sale, agent: world.pick(agents), input, tick: world.record.tick() });
-  send(world, asks.get(input.requestKey));
+  asks.set(input.requestKey, { sale, agent, input, keys: [], tick: world.record.tick() });
+  send(world, asks.get(input.requestKey), key);
 }
 
 /** Someone of the other shop tries this one's ids. Every such call must be refused, or find nothing. */
@@ -56,11 +63,11 @@ export const AGENT_ACTIONS: Record<string, Action> = {
     weight: 3,
     async act(world, shop) {
       const sale = world.pick(shop.sales);
-      for (const each of [sale, ...twinsOf(sale)]) askFor(world, each, [1000, 2500, 4000]);
+      for (const each of [sale, ...twinsOf(sale)]) askFor(world, each, { amounts: [1000, 2500, 4000] });
       // In step, so that each is decided before the other is stored, and their sends race too.
-      await world.runInStep(world.pick([4, 6, 8]));
+      await world.runInStep(world.pick([6, 10, 16]));
       deliverAllDue(world);
-      await world.runInStep(world.pick([0, 20]));
+      await world.runInStep(world.pick([0, 30]));
     },
   },
   requestAnew: {

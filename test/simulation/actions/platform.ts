@@ -17,6 +17,7 @@ export function deliverAllDue(world: ChaoticWorld) {
   const due = world.queue.filter(({ at }) => at <= world.now);
   world.queue = world.queue.filter((message) => !due.includes(message));
   for (const message of due) world.spawn((services) => world.deliver(message, services));
+  return due;
 }
 
 export const PLATFORM_ACTIONS: Record<string, Action> = {
@@ -64,6 +65,7 @@ export const PLATFORM_ACTIONS: Record<string, Action> = {
       const gate = world.pick(world.gates);
       const [id] = [...world.runners].find(([, runner]) => runner.process === gate?.process) ?? [];
       if (id) world.resetObject(id, false);
+      else if (gate && gate.process === world.keeper?.process) world.resetJournal(false);
       else if (gate) gate.process.alive = false;
     },
   },
@@ -83,23 +85,6 @@ export const PLATFORM_ACTIONS: Record<string, Action> = {
     weight: 1,
     act(world) {
       world.vars.PROVIDER_STRIPE = world.random() < 0.3 ? world.vars.PROVIDER_ABROAD : STRIPE_KEY;
-    },
-  },
-  snapshot: {
-    weight: 2,
-    async act(world) {
-      world.saved = { rewindRecord: world.record.save(), tables: await world.snapshot() };
-    },
-  },
-  restore: {
-    weight: 1,
-    async act(world) {
-      if (!world.saved) return;
-      world.saved.rewindRecord();
-      await world.restore(world.saved.tables);
-      // Rows that a restore writes back are no new steps.
-      world.checker.takeNewEvents();
-      await world.startCatchUps();
     },
   },
 };

@@ -32,8 +32,11 @@ export const REVIEWER_ACTIONS: Record<string, Action> = {
   adminCancels: onRefund(2, ["awaiting_approval", "approved"], (world, request, services) =>
     world.press(request, { button: "cancel", who: request.shop.admin }, cancelRefund, {}, services),
   ),
-  checkNow: onRefund(2, ["submitting", "outcome_unknown", "pending"], (world, { id, shop }, services) =>
-    world.call(shop, OWNER, checkRefund, { id }, services),
+  checkNow: onRefund(
+    2,
+    ["approved", "submitting", "outcome_unknown", "pending"],
+    (world, { id, shop }, services) => world.call(shop, OWNER, checkRefund, { id }, services),
+    { onlyLooks: true },
   ),
   resolve: onRefund(4, ["outcome_unknown"], (world, request, services) => {
     const shouldWait = request.status === "outcome_unknown" && world.now < world.horizon && world.random() < 0.6;

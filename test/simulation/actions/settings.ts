@@ -1,11 +1,13 @@
 /** What the owner sets. Each change is an operation, its input, and what it means for the simulation's own record. */
-import { setAgentDisabled } from "../../../src/operations/settings/agents.ts";
+
+import { sha256Hex } from "../../../src/core/ids.ts";
+import { revokeKey, setAgentDisabled } from "../../../src/operations/settings/agents.ts";
 import { addLimit, changeLimit, removeLimit, saveRule } from "../../../src/operations/settings/limits.ts";
 import { removeMember, saveMember } from "../../../src/operations/settings/members.ts";
 import { pause, unpause } from "../../../src/operations/settings/workspaces.ts";
 import type { ChaoticWorld } from "../chaotic-world.ts";
 import type { Policy } from "../record/policy.ts";
-import { type Shop, typed } from "../shops.ts";
+import { keysOf, type Shop, typed } from "../shops.ts";
 import type { Action } from "./action.ts";
 
 export type Change = { operation; input: object; meaning(policy: Policy): unknown };
@@ -60,7 +62,7 @@ export function newMember(email: string, role: string, ceilings: Record<string, 
   return { operation: saveMember, input, meaning: ({ approvers }) => Object.assign(approvers, { [email]: ceilings }) };
 }
 
-function otherMember(world: ChaoticWorld, shop: Shop): Change {
+export function otherMember(world: ChaoticWorld, shop: Shop): Change {
   const email = world.pick(shop.approvers);
   if (world.random() < 0.6)
     return newMember(email, "approver", world.pick([{}, { [someCurrency(world, shop)]: 3000 }]));
@@ -71,8 +73,14 @@ export function pausing(isPaused: boolean): Change {
   return { operation: isPaused ? pause : unpause, input: {}, meaning: (policy) => Object.assign(policy, { isPaused }) };
 }
 
-function disabling(world: ChaoticWorld, shop: Shop): Change {
-  const [agentId, disabled] = [world.pick(shop.agents), world.random() < 0.6];
+export function revoking(world: ChaoticWorld, shop: Shop, agentId: string): Change {
+  const [first, second] = keysOf(agentId);
+  const key = world.keyOf(shop, agentId) === first ? first : second;
+  const input = { agentId, credentialId: sha256Hex(key) };
+  return { operation: revokeKey, input, meaning: ({ revoked }) => Object.assign(revoked, { [key]: true }) };
+}
+
+export function disabling(agentId: string, disabled: boolean): Change {
   const meaning = (policy: Policy) => {
     policy.disabled[agentId] = disabled;
     policy.disablings[agentId] = (policy.disablings[agentId] ?? 0) + Number(disabled);
@@ -98,5 +106,6 @@ export const SETTING_ACTIONS: Record<string, Action> = {
   rule: byOwner(2, (world, shop) => [newRule(world, shop)]),
   ruleDuringPause: byOwner(1, (world, shop) => [pausing(true), newRule(world, shop), pausing(false)]),
   member: byOwner(2, (world, shop) => [otherMember(world, shop)]),
-  disableAgent: byOwner(1, (world, shop) => [disabling(world, shop)]),
+  disableAgent: byOwner(1, (world, shop) => [disabling(world.pick(shop.agents), world.random() < 0.6)]),
+  revoke: byOwner(1, (world, shop) => [revoking(world, shop, world.pick(shop.agents))]),
 };

@@ -6,6 +6,7 @@ import { OwnRecord, type Request } from "../record/record.ts";
 import { checkApproval, checkApprovalAtSend } from "./approvals.ts";
 import { checkPress } from "./presses.ts";
 import { checkRequest, checkTerms } from "./requests.ts";
+import { RestoreChecks } from "./restores.ts";
 import { checkPlainCase, checkRuleAtRequest, checkRuleAtSend } from "./rules.ts";
 import { checkCertainty, checkClaim } from "./sends.ts";
 
@@ -27,6 +28,7 @@ export function watchEvents(database) {
 
 export class Checker {
   readonly record = new OwnRecord();
+  readonly restores = new RestoreChecks(this);
   readonly world;
   violations: string[] = [];
   /** How often each kind of event was committed, to show that the histories reach it. */
@@ -54,7 +56,7 @@ export class Checker {
     return events;
   }
 
-  afterBatch() {
+  judgeNewEvents() {
     for (const event of this.takeNewEvents()) {
       const isNew = event.type === "requested" || !this.record.request(event.refund_id);
       if (isNew && !this.#open(event)) continue;
@@ -71,6 +73,7 @@ export class Checker {
     const ask = shop.asks.get(row.request_key);
     this.expect(ask, "P8: a request that none of the workspace's agents made");
     if (!ask) return false;
+    this.expect(!this.record.request(event.refund_id), "P1: a key was taken as new a second time");
     checkTerms(this, row, ask);
     this.record.open(event, shop, ask, ask.input.amountMinor ?? row.amount_minor);
     return true;
@@ -83,8 +86,7 @@ export class Checker {
     if (type === "requested") (status === "approved" ? checkRuleAtRequest : checkPlainCase)(this, step);
     if (status === "approved" && (type === "approved" || type === "requested")) checkApproval(this, step);
     if (type === "sent" || type === "replayed") checkClaim(this, step);
-    if (type === "sent" && !this.record.wasRestored)
-      (step.after.wasSentByRule ? checkRuleAtSend : checkApprovalAtSend)(this, step);
+    if (type === "sent") (step.after.wasSentByRule ? checkRuleAtSend : checkApprovalAtSend)(this, step);
     checkCertainty(this, step);
   }
 }

@@ -11,6 +11,8 @@ export function checkEnding(checker: Checker) {
     checkBooks(checker, shop);
     checkNotices(checker, shop);
   }
+  checker.restores.atEnd();
+  checker.expect(checker.takeNewEvents().length === 0, "P10: a step went round the journal");
   const gaps = database.all("select 1 from events group by payment_id having count(*) <> max(sequence)");
   checker.expect(gaps.length === 0, "P8: a payment's history has a gap");
 }
@@ -22,16 +24,14 @@ function checkSale(checker: Checker, sale: Sale) {
   const requests = record.requestsOn(sale);
   for (const request of requests) {
     const [row] = world.database.all("select * from refunds where id = ?", request.id);
+    if (!row) return checker.fail("P10: a request was lost");
     checker.expect(row.status === request.status, "P8: a status changed without a step");
     checkMoney(checker, request, made);
     checkWaiting(checker, request, row);
     checkContradiction(checker, request, made, row);
   }
   for (const { ours } of made)
-    checker.expect(
-      !ours || requests.some(({ id }) => id === ours) || (record.wasRestored && !provider.showsEverything),
-      "P6: a refund at the provider has no row",
-    );
+    checker.expect(!ours || requests.some(({ id }) => id === ours), "P6: a refund at the provider has no row");
 }
 
 function checkMoney(checker: Checker, { id, shop, status, amount, wasResolved }: Request, made) {

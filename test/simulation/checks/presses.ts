@@ -10,11 +10,11 @@ export function checkPress(checker: Checker, { event, request }: Step) {
   if (!button) return;
   const policy = record.policyOf(request.shop);
   const wasDisabled = (policy.disablings[request.agent] ?? 0) !== request.agentDisablings;
-  if (button === "cancel" && event.actor === null)
-    return checker.expect(wasDisabled || record.wasRestored, "P3: canceled by nobody");
+  if (button === "cancel" && event.actor === null) return checker.expect(wasDisabled, "P3: canceled by nobody");
 
   const presses = record.pressesOf(button, event);
   checker.expect(presses.length > 0, `P3: ${event.type} in the name of someone who did not press it`);
+  checker.expect(!presses.every(({ key }) => policy.revoked[key]), `P10: ${event.type} with a revoked key`);
   if (button === "reject") checker.expect(policy.approvers[event.actor], "P3: rejected by someone who may not");
   if (button === "resolve") {
     const outcome = event.status === "succeeded" ? "refunded" : "not_refunded";
@@ -23,7 +23,7 @@ export function checkPress(checker: Checker, { event, request }: Step) {
       "P5: resolved as the person did not say",
     );
   }
-  if (button === "approve" && !record.wasRestored) {
+  if (button === "approve") {
     const standsAlone = !record.siblingsOf(request).some((other) => isOpenOrPaid(other, event.at));
     checker.expect(
       standsAlone || presses.some(({ stoodAlone }) => !stoodAlone),

@@ -3,8 +3,10 @@ import { isOpenOrPaid } from "../record/record.ts";
 import { sum } from "../record/wire.ts";
 import type { Checker, Step } from "./checker.ts";
 
-export function checkTerms(checker: Checker, row, { sale, agent, input }) {
+export function checkTerms(checker: Checker, row, { sale, agent, input, keys }) {
   const { shop } = sale;
+  const { revoked } = checker.record.policyOf(shop);
+  checker.expect(!keys.every((key) => revoked[key]), "P10: a request was taken from a revoked key");
   checker.expect(
     row.workspace_id === shop.id && row.connection_id === shop.connectionId && row.currency === sale.currency,
     "P8: a request was filed under another workspace, account or currency",
@@ -28,7 +30,7 @@ export function checkRequest(checker: Checker, { event, request }: Step) {
 
 /** An answer to an agent's request, against the first answer to that key. */
 export function checkRepeat(checker: Checker, first, answer) {
-  if (checker.record.wasRestored || first === answer) return;
+  if (first === answer) return;
   checker.expect(
     answer.replayed && answer.id === first.id && answer.amountMinor === first.amountMinor,
     "P1: a repeat gave another request",

@@ -61,7 +61,7 @@ export function checkRuleAtSend(checker: Checker, step: Step) {
 export function checkPlainCase(checker: Checker, { request }: Step) {
   const { record, world } = checker;
   const { sale } = request;
-  if (record.wasRestored || !ruleCovers(checker, request) || !sale.showsRefunds || sale.wasDisputed) return;
+  if (!ruleCovers(checker, request) || !sale.showsRefunds || sale.wasDisputed) return;
   const isUntouched = (each) =>
     record.requestsOn(each).every(({ id }) => id === request.id) &&
     each.shop.provider.refundsOf(world, each.id).length === 0;

@@ -10,8 +10,7 @@ export function checkClaim(checker: Checker, { event, request }: Step) {
   checker.expect(!policy.isPaused, "a claim was made while the workspace was paused");
   known.claims++;
   known.claimedAt = event.at;
-  if (event.type === "replayed")
-    return checker.expect(!known.wasDeferred || record.wasRestored, "a deferred refund was replayed");
+  if (event.type === "replayed") return checker.expect(!known.wasDeferred, "a deferred refund was replayed");
 
   Object.assign(known, { firstSentAt: event.at, sale: request.sale, amount: request.amount });
   checker.expect(!policy.disabled[request.agent], "a disabled agent's request was sent");
@@ -19,7 +18,6 @@ export function checkClaim(checker: Checker, { event, request }: Step) {
     !record.siblingsOf(request).some(({ status }) => status === "outcome_unknown"),
     "P5: a first send beside an unknown outcome",
   );
-  if (record.wasRestored) return;
   checker.expect(request.status === "approved" && request.approval, "P3: sent without an approval");
   checker.expect(event.at < request.approval?.at + 24 * HOUR_MS, "sent on an approval over a day old");
 }
@@ -35,8 +33,7 @@ export function checkCertainty(checker: Checker, { event: { type, at }, request 
     const lookups = checker.record.wire.readingsOf(request.sale, { after: known.unsureTick });
     checker.expect(lookups.length > 0, "P5: a refusal with no code was believed without a lookup");
   }
-  if (type === "resolved")
-    checker.expect(at >= known.claimedAt + HOUR_MS || checker.record.wasRestored, "resolved within an hour of a claim");
+  if (type === "resolved") checker.expect(at >= known.claimedAt + HOUR_MS, "resolved within an hour of a claim");
   if (type === "not_run") known.firstSentAt = undefined;
   if (type === "deferred") known.wasDeferred = true;
 }
@@ -59,7 +56,7 @@ export function beforeSend(checker: Checker, provider, { body, headers }) {
   checker.expect(amount === known.amount && names.includes(charge), "P3: other terms were sent");
   checker.expect(world.now < known.claimedAt + 60_000, "a send began after its lease");
   checker.expect(
-    world.now < known.firstSentAt + 24 * HOUR_MS || record.wasRestored,
+    world.now < known.firstSentAt + 24 * HOUR_MS,
     "P2: a key was sent after the provider may have forgotten it",
   );
 }

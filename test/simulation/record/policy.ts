@@ -11,6 +11,8 @@ export interface Policy {
   /** How often each agent has been disabled, and who is now. */
   disablings: Record<string, number>;
   disabled: Record<string, boolean>;
+  /** By key. */
+  revoked: Record<string, boolean>;
 }
 
 export const emptyPolicy = (): Policy => ({
@@ -20,6 +22,7 @@ export const emptyPolicy = (): Policy => ({
   approvers: { [OWNER]: {} },
   disablings: {},
   disabled: {},
+  revoked: {},
 });
 
 export function tierOf({ rules }: Policy, currency: string, total: number) {

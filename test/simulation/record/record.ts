@@ -1,6 +1,6 @@
 /**
  * The simulation's own account of a history: what people set and pressed, and what became of each request.
- * From the ledger it takes only the steps, which are what is judged, and the amount that `full` came to.
+ * No restore rewinds it. From the ledger it takes only the steps, which are what is judged, and the amount that `full` came to.
  */
 import type { Sale, Shop } from "../shops.ts";
 import { emptyPolicy, type Policy } from "./policy.ts";
@@ -16,6 +16,8 @@ export interface Press {
   /** When they read the page. */
   tick: number;
   outcome?: string;
+  /** An agent's. */
+  key?: string;
   /** Whether the payment had no other request open or paid then. */
   stoodAlone?: boolean;
 }
@@ -54,10 +56,8 @@ export const isOpenOrPaid = ({ status, expiresAt }: Request, now: number) =>
 
 export class OwnRecord {
   readonly wire = new Wire();
-  wasRestored = false;
   #presses: Press[] = [];
   #ticks = 0;
-  // A restore rewinds these two with the ledger. Their values are replaced and never changed, so a copy is cheap.
   #policies = new Map<Shop, Policy>();
   #requests = new Map<string, Request>();
 
@@ -82,15 +82,6 @@ export class OwnRecord {
 
   pressesOf(button: Press["button"], { actor, refund_id }) {
     return this.#presses.filter((each) => each.button === button && each.who === actor && each.refundId === refund_id);
-  }
-
-  /** Returns the function that rewinds to now. */
-  save() {
-    const [policies, requests] = [new Map(this.#policies), new Map(this.#requests)];
-    return () => {
-      [this.#policies, this.#requests] = [new Map(policies), new Map(requests)];
-      this.wasRestored = true;
-    };
   }
 
   open(event, shop: Shop, { sale, agent, tick }, amount: number) {

@@ -1,4 +1,4 @@
-/** What the providers' answers really showed, and what was really sent to them. No restore erases it. */
+/** What the providers' answers really showed, and what was really sent to them. */
 import type { Shown } from "../providers.ts";
 import type { Sale } from "../shops.ts";
 

@@ -1,0 +1,165 @@
+/** P10: the ledger only ever grows from its latest state, and comes back to it whole. */
+import { sha256Hex } from "../../../src/core/ids.ts";
+import type { Shop } from "../shops.ts";
+import type { Checker } from "./checker.ts";
+
+/** Leases, due times, cursors, health, last use and logs of refusals: all that a restore may forget. */
+const FORGETTABLE_TABLES = ["ledger_head", "jobs", "misses"];
+const FORGETTABLE_COLUMNS =
+  /^"(due_at|waiting_on|tries|last_used_at|last_webhook_at|secret_fingerprint|problem|problem_at)"$/;
+
+const keyOf = ({ guards, writes }) => JSON.stringify({ guards, writes });
+
+export class RestoreChecks {
+  readonly #checker: Checker;
+  /** Every head that the ledger has had, in order. */
+  #heads: string[] = [];
+  #isLatestAcknowledged = false;
+  /** What the ledger held when a restore took it away from its latest head. */
+  #lostFacts: Map<string, string> | null = null;
+  #linesBeforeReplay: number | null = null;
+  #proposed = new Map<string, { isCommitted: boolean; onCommit?: () => void }>();
+  /** When each notice's delivery was acknowledged. Null once any try at it has failed, as that may be recorded later. */
+  #delivered = new Map<string, number | null>();
+
+  constructor(checker: Checker) {
+    this.#checker = checker;
+  }
+
+  #all(sql: string, ...values) {
+    return this.#checker.world.database.all(sql, ...values);
+  }
+
+  head() {
+    return this.#all("select id, number, closed from ledger_head")[0];
+  }
+
+  #facts() {
+    const { backups } = this.#checker.world;
+    const rowsOf = (table: string) => {
+      const columns = backups.columnsOf(table).filter((column) => !FORGETTABLE_COLUMNS.test(column));
+      const source = table === "audit" ? "audit where kind = 'change'" : table;
+      const row = `json_array(${table === "audit" ? columns.slice(1) : columns})`;
+      return this.#all(
+        `select group_concat(row, '\n' order by row) as text from (select ${row} as row from ${source})`,
+      );
+    };
+    const tables = backups.tables.filter((table) => !FORGETTABLE_TABLES.includes(table));
+    return new Map<string, string>(tables.map((table) => [table, rowsOf(table)[0].text]));
+  }
+
+  #auditLines(): number {
+    return this.#all("select count(*) as lines from audit where action like '%was restored%'")[0].lines;
+  }
+
+  /** `onCommit` runs when the ledger first takes the proposal, even if its caller never hears that it did. */
+  proposed(proposal, onCommit?: () => void) {
+    const key = keyOf(proposal);
+    const known = this.#proposed.get(key) ?? { isCommitted: false, onCommit };
+    this.#proposed.set(key, known);
+    const deliveries = proposal.writes.filter(([name]) => name === "recordDelivery").map(([, delivery]) => delivery);
+    for (const { id, state } of deliveries) if (state === "waiting") this.#delivered.set(id, null);
+    return () => {
+      this.#checker.expect(known.isCommitted, "P10: a write was acknowledged that the ledger never took");
+      this.#isLatestAcknowledged = true;
+      for (const { id } of deliveries)
+        if (!this.#delivered.has(id)) this.#delivered.set(id, this.#checker.record.tick());
+    };
+  }
+
+  beforeRestore() {
+    this.#checker.count("restore");
+    if (this.head().id === this.#heads.at(-1)) this.#lostFacts ??= this.#facts();
+  }
+
+  /** After one of the journal's batches. `isStray` if nobody is waiting for it any more. */
+  afterBatch(before, isStray: boolean) {
+    const checker = this.#checker;
+    const head = this.head();
+    if (this.#heads.length === 0) this.#heads.push(before.id);
+    if (head.id === before.id) return;
+    if (!this.#heads.includes(head.id)) return this.#afterCommit(before, head);
+
+    checker.count("replay");
+    checker.takeNewEvents();
+    const isLatest = head.id === this.#heads.at(-1);
+    if (!isStray && (!isLatest || this.#isLatestAcknowledged)) this.#linesBeforeReplay ??= this.#latestLines;
+    if (!isLatest || !this.#lostFacts) return;
+    for (const [table, rows] of this.#facts()) {
+      const lost = this.#lostFacts.get(table);
+      if (rows !== lost) checker.fail(`P10: ${table} came back changed, from\n${lost}\nto\n${rows}`);
+    }
+  }
+
+  #latestLines = 0;
+
+  #afterCommit(before, head) {
+    const checker = this.#checker;
+    checker.expect(before.id === this.#heads.at(-1), "P10: a write was committed on a rewound ledger");
+    this.#heads.push(head.id);
+    this.#isLatestAcknowledged = false;
+    this.#lostFacts = null;
+    // Within a batch, a step can only precede a change of policy.
+    checker.judgeNewEvents();
+    const batch = checker.world.journalStorage.get(`batch:${head.number}`);
+    if (batch?.id !== head.id) return checker.fail("P10: the ledger took a batch that the journal does not hold");
+    for (const entry of JSON.parse(batch.entries)) {
+      const known = this.#proposed.get(keyOf(entry));
+      // The journal's own entries are proposed by nobody.
+      if (!known) this.#latestLines = this.#auditLines();
+      else Object.assign(known, { isCommitted: true }).onCommit?.();
+    }
+    if (this.#latestLines > this.#linesBeforeReplay) this.#linesBeforeReplay = null;
+  }
+
+  /** A try that began before the delivery was acknowledged may still repeat it. */
+  beforeNotice(id: string, startedTick: number) {
+    const deliveredTick = this.#delivered.get(id) ?? Number.POSITIVE_INFINITY;
+    this.#checker.expect(startedTick < deliveredTick, "P10: a notice was sent again after its delivery was recorded");
+  }
+
+  atEnd() {
+    const checker = this.#checker;
+    const { id, closed } = this.head();
+    checker.expect(id === this.#heads.at(-1) && closed === null, "P10: the ledger ended behind or closed");
+    checker.expect(this.#linesBeforeReplay === null, "P10: staff were not told of a restore");
+    for (const [notice, tick] of this.#delivered) {
+      const [row] = this.#all("select state from notices where id = ?", notice);
+      checker.expect(tick === null || (row && row.state !== "waiting"), "P10: a notice's delivery was lost");
+    }
+    for (const shop of checker.world.shops) this.#checkShop(shop);
+  }
+
+  #checkShop(shop: Shop) {
+    const checker = this.#checker;
+    const policy = checker.record.policyOf(shop);
+    const column = (sql: string) => this.#all(sql, shop.id).map((row) => Object.values(row).join(" "));
+    const same = (what: string, stored: string[], recorded: string[]) =>
+      checker.expect(`${stored.sort()}` === `${recorded.sort()}`, `P10: ${what} are [${stored}], not [${recorded}]`);
+
+    const keys = column("select request_key from refunds where workspace_id = ?");
+    for (const [key, { first }] of shop.asks) checker.expect(!first || keys.includes(key), "P10: a request was lost");
+    const payments = column("select id from payments where workspace_id = ?");
+    for (const { names } of shop.sales) checker.expect(payments.includes(names.at(-1)), "P10: a payment was lost");
+    same(
+      "the members",
+      column("select email from members where workspace_id = ?"),
+      Object.keys(policy.approvers).slice(1),
+    );
+    same(
+      "the limits",
+      column("select currency, period, agent_id, amount_minor from limits where workspace_id = ?"),
+      policy.limits.map(({ currency, period, appliesTo, amount }) => [currency, period, appliesTo, amount].join(" ")),
+    );
+    same(
+      "the disabled agents",
+      column("select id from agents where workspace_id = ? and disabled"),
+      Object.keys(policy.disabled).filter((agent) => policy.disabled[agent]),
+    );
+    same(
+      "the revoked keys",
+      column("select c.id from credentials c join agents a on a.id = agent_id where workspace_id = ? and revoked_at"),
+      Object.keys(policy.revoked).map(sha256Hex),
+    );
+  }
+}
