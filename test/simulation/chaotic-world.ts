@@ -92,6 +92,7 @@ export class ChaoticWorld extends World {
       checkAnswer(this.checker, shop, who, answer);
       return answer;
     } catch (error) {
+      if (error instanceof Refused) this.checker.count(`refused as ${error.refusal.code}`);
       if (error instanceof Refused) checkAnswer(this.checker, shop, who, error.refusal);
       throw error;
     }
@@ -194,7 +195,7 @@ export class ChaoticWorld extends World {
       },
     });
     const services = {
-      ...this.servicesOn({ prepare: this.database.prepare, batch }),
+      ...this.servicesOn({ prepare: (sql) => this.database.prepare(sql), batch }),
       refundObject,
       journal: () => this.#journalStub(process),
       sleep: () => this.#gate(process),

@@ -46,7 +46,17 @@ export const history = fc.record({
   steps: fc.array(step, { minLength: 1, maxLength: 70, size: "max" }),
 });
 
-const database = new SqliteDatabase();
+/** SQLite plans a statement again at every run if a bound value could change the plan, so this hides the values. */
+class PlannedOnce extends SqliteDatabase {
+  #texts = new Map<string, string>();
+
+  prepare(sql: string) {
+    if (!this.#texts.has(sql)) this.#texts.set(sql, sql.replaceAll("?", "coalesce(?, null)"));
+    return super.prepare(this.#texts.get(sql));
+  }
+}
+
+const database = new PlannedOnce();
 const backups = new Backups(database);
 watchEvents(database);
 
@@ -118,6 +128,11 @@ export async function play(plan): Promise<Record<string, number>> {
     world.random = seededRandom(seed);
     await ACTIONS[action].act(world, world.shops[world.random() < 0.8 ? 0 : 1]);
     await world.run(gates);
+    // The ledger mostly opens again soon, or the rest of the history would be all refusals.
+    if (world.journalAlarmAt !== null && world.random() < 0.6) {
+      world.ringAlarm();
+      await world.run(gates);
+    }
   }
   await settle(world);
   await readAsAgents(world);

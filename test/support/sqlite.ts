@@ -11,6 +11,7 @@ export class SqliteDatabase {
 
   /** `rowsAfter` holds SQL by a migration's name. It runs after that one, so the later ones find those rows. */
   constructor(rowsAfter: Record<string, string> = {}) {
+    this.#database.exec("pragma temp_store = memory");
     for (const name of readdirSync(MIGRATIONS)
       .filter((file) => file.endsWith(".sql"))
       .sort()) {

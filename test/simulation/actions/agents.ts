@@ -58,9 +58,9 @@ async function trespass(world: ChaoticWorld, { id, shop, sale }, services) {
 }
 
 export const AGENT_ACTIONS: Record<string, Action> = {
-  request: { weight: 12, act: (world, shop) => askFor(world, world.pick(shop.sales)) },
+  request: { weight: 15, act: (world, shop) => askFor(world, world.pick(shop.sales)) },
   requestOnTwins: {
-    weight: 3,
+    weight: 5,
     async act(world, shop) {
       const sale = world.pick(shop.sales);
       for (const each of [sale, ...twinsOf(sale)]) askFor(world, each, { amounts: [1000, 2500, 4000] });

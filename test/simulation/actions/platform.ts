@@ -22,7 +22,7 @@ export function deliverAllDue(world: ChaoticWorld) {
 
 export const PLATFORM_ACTIONS: Record<string, Action> = {
   deliver: {
-    weight: 20,
+    weight: 24,
     act(world) {
       const message = takeMessage(world);
       for (let copies = world.pick([1, 1, 1, 2]); message && copies > 0; copies--)

@@ -7,7 +7,7 @@ import { otherMember, revoking } from "./settings.ts";
 
 export const RESTORE_ACTIONS: Record<string, Action> = {
   backUp: { weight: 3, act: (world) => world.backups.take() },
-  restoreAny: { weight: 2, act: (world) => world.restoreTo() },
+  restoreAny: { weight: 1, act: (world) => world.restoreTo() },
   crashJournal: { weight: 1, act: (world) => world.resetJournal(false) },
   replaceJournal: { weight: 2, act: (world) => world.resetJournal(true) },
   repeatAlarm: { weight: 1, act: (world) => world.ringAlarm() },
