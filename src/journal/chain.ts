@@ -14,7 +14,7 @@ import {
   replaceHead,
   SCHEMA_VERSION,
 } from "../ledger/head.ts";
-import { isMissingFromSchema, type Query, wasRolledBack } from "../ledger/ledger.ts";
+import { isMissingFromSchema, isUnavailable, type Query, wasRolledBack } from "../ledger/ledger.ts";
 import type { Proposal } from "../protocol/journal.ts";
 import type { Services } from "../services.ts";
 import { type Batch, entriesOf, type Log } from "./log.ts";
@@ -147,7 +147,7 @@ export class Chain {
         this.#log.confirm(batch);
         return null;
       } catch (error) {
-        if (!wasRolledBack(error)) {
+        if (!wasRolledBack(error) || (mayHaveRun && isUnavailable(error))) {
           mayHaveRun = true;
           if (tries >= MAX_TRIES) throw error;
           await sleep(tries * RETRY_PAUSE_MS);

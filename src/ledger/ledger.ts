@@ -148,6 +148,12 @@ export function wasRolledBack(error: unknown): boolean {
   );
 }
 
+/** The database could not work just then. That says nothing of the batch, nor of an earlier try at it. */
+export function isUnavailable(error: unknown): boolean {
+  const codes = /SQLITE_(BUSY|LOCKED|NOMEM|IOERR|FULL|INTERRUPT|READONLY|CANTOPEN|CORRUPT)/;
+  return error instanceof Error && codes.test(error.message);
+}
+
 export function isMissingFromSchema(error: unknown): boolean {
   return error instanceof Error && /no such (table|column)|has no column/.test(error.message);
 }

@@ -153,6 +153,20 @@ it("what is written together is refused apart: a broken write is an error, and t
   expect(await world.sql("select count(*) as kept from limits where workspace_id = 'ws'")).toEqual([{ kept: 3 }]);
 });
 
+it("a batch that committed unseen is kept when the database is too busy for its second try", async () => {
+  const { ledger } = world.services;
+  const batch = ledger.batch.bind(ledger);
+  const failures = ["Network connection lost", "D1_ERROR: database is locked: SQLITE_BUSY"];
+  ledger.batch = async (queries) => {
+    const failure = failures.shift();
+    if (!failure) return batch(queries);
+    if (failures.length > 0) await batch(queries);
+    throw new Error(failure);
+  };
+  await commitWrites(world.services, [["putLimit", "ws", { id: "a", currency: "usd", period: "day", amountMinor: 1 }]]);
+  expect(await world.journal().check()).toBeNull();
+});
+
 it("the journal keeps 35 days of entries, and what was sent for ever", async () => {
   const { id } = await world.approved([], 6000);
   await world.drain();
