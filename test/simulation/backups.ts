@@ -3,6 +3,7 @@ export class Backups {
   readonly tables: string[];
   count = 0;
   readonly #database;
+  readonly #columns = new Map<string, string[]>();
 
   constructor(database) {
     this.#database = database;
@@ -36,8 +37,6 @@ export class Backups {
       copy,
     );
   }
-
-  #columns = new Map<string, string[]>();
 
   columnsOf(table: string): string[] {
     if (!this.#columns.has(table)) {

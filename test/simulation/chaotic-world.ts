@@ -175,6 +175,7 @@ export class ChaoticWorld extends World {
     const batch = async (statements) => {
       await this.#gate(process);
       if (this.#strikes()) {
+        if (this.random() < 0.4) throw new Injected("D1_ERROR: database is locked: SQLITE_BUSY");
         if (process.isJournal && this.random() < 0.5) this.#landLate(statements, process);
         throw new Injected("Network connection lost");
       }

@@ -134,12 +134,16 @@ export async function play(plan): Promise<Record<string, number>> {
       await world.run(gates);
     }
   }
-  await settle(world);
-  await readAsAgents(world);
-  checkEnding(world.checker);
+  try {
+    await settle(world);
+    await readAsAgents(world);
+    checkEnding(world.checker);
+  } catch (error) {
+    world.checker.fail(`unexpected ${error.stack}`);
+  }
 
   const bugs = world.logs
-    .filter(({ error }) => /^(Type|Range|Reference)Error|SQLITE|SQL logic/.test(error ?? ""))
+    .filter(({ error }) => /^(Type|Range|Reference)Error|SQLITE(?!_BUSY)|SQL logic/.test(error ?? ""))
     .map(({ error }) => error);
   const violations = new Set([...world.checker.violations, ...bugs]);
   if (violations.size > 0) {

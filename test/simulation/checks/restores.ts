@@ -5,8 +5,7 @@ import type { Checker } from "./checker.ts";
 
 /** Leases, due times, cursors, health, last use and logs of refusals: all that a restore may forget. */
 const FORGETTABLE_TABLES = ["ledger_head", "jobs", "misses"];
-const FORGETTABLE_COLUMNS =
-  /^"(due_at|waiting_on|tries|last_used_at|last_webhook_at|secret_fingerprint|problem|problem_at)"$/;
+const FORGETTABLE_COLUMNS = /^"(due_at|waiting_on|tries|last_used_at|last_webhook_at|secret_fingerprint|problem)"$/;
 
 const keyOf = ({ guards, writes }) => JSON.stringify({ guards, writes });
 
@@ -17,6 +16,8 @@ export class RestoreChecks {
   #isLatestAcknowledged = false;
   /** What the ledger held when a restore took it away from its latest head. */
   #lostFacts: Map<string, string> | null = null;
+  /** Audit lines about restores: at the latest head, and before a replay that staff have yet to be told of. */
+  #latestLines = 0;
   #linesBeforeReplay: number | null = null;
   #proposed = new Map<string, { isCommitted: boolean; onCommit?: () => void }>();
   /** When each notice's delivery was acknowledged. Null once any try at it has failed, as that may be recorded later. */
@@ -90,8 +91,6 @@ export class RestoreChecks {
       if (rows !== lost) checker.fail(`P10: ${table} came back changed, from\n${lost}\nto\n${rows}`);
     }
   }
-
-  #latestLines = 0;
 
   #afterCommit(before, head) {
     const checker = this.#checker;
