@@ -28,6 +28,8 @@ export interface Runtime {
   kill(): Promise<void>;
 }
 
+export const storageDirOf = (stateDir: string): string => join(stateDir, "storage");
+
 function describeWorkers({ project, access, vars }: RuntimeOptions): V4WorkerOptions[] {
   const source = (file: string, contents: string) => ({
     modulesRoot: PROJECT_ROOT,
@@ -66,7 +68,7 @@ function createMiniflare(options: RuntimeOptions): Miniflare {
       unsafeLocalExplorer: false,
       unsafeTriggerHandlers: false,
       handleStructuredLogs: ({ message }: { message: string }) => options.onLog(message),
-      resourcePersistencePath: join(options.stateDir, "storage"),
+      resourcePersistencePath: storageDirOf(options.stateDir),
       workers: describeWorkers(options),
     }),
   );

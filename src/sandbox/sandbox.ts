@@ -10,7 +10,7 @@ import { migrate } from "./migrate.ts";
 import { reservePort } from "./ports.ts";
 import { loadProject, type Project } from "./project.ts";
 import { repeat } from "./repeat.ts";
-import { type Database, type RuntimeOptions, startRuntime } from "./runtime.ts";
+import { type Database, type RuntimeOptions, startRuntime, storageDirOf } from "./runtime.ts";
 import { seedSandbox } from "./seed.ts";
 import { claimStateFolder, loadSecrets, newSigningKey } from "./state.ts";
 import { ConnectionDropped, StripeStandIn } from "./stripe/stand-in.ts";
@@ -56,6 +56,15 @@ interface SignIn {
   accessToken(claims: JWTPayload, options?: { wrongKey?: boolean }): Promise<string>;
 }
 
+interface Restart {
+  /** Without it, cron runs under way finish first. */
+  kill?: boolean;
+  /** They stay for later restarts. */
+  vars?: Record<string, string>;
+  /** Runs while no process has the stored files open. */
+  whileStopped?(storageDir: string): void;
+}
+
 interface WorkerControls {
   /** Stays valid across `restartWorker`; statements prepared earlier do not. */
   db: Database;
@@ -63,8 +72,8 @@ interface WorkerControls {
   direct(path: string, init?: RequestInit): Promise<Response>;
   sendToQueue(binding: string, bodies: unknown[]): Promise<void>;
   tickCron(): Promise<void>;
-  /** Queued messages are lost. Without `kill`, cron runs under way finish first. `vars` stay for later restarts. */
-  restartWorker(options?: { kill?: boolean; vars?: Record<string, string> }): Promise<void>;
+  /** Queued messages are lost. */
+  restartWorker(options?: Restart): Promise<void>;
 }
 
 export interface Sandbox extends Seeded, SignIn, WorkerControls {
@@ -127,6 +136,7 @@ async function startWorker(options: RuntimeOptions, cleanups: Cleanup[]): Promis
     restartWorker(changes = {}) {
       const restart = Promise.all([restarted, changes.kill || cronFinished]).then(async () => {
         await runtime.kill();
+        changes.whileStopped?.(storageDirOf(options.stateDir));
         vars = { ...vars, ...changes.vars };
         runtime = await startRuntime({ ...options, vars });
       });
