@@ -3,13 +3,20 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createLocalJWKSet, jwtVerify } from "jose";
-import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { afterAll, beforeAll, describe, expect, it, vi } from "vitest";
 import { reservePort } from "../../src/sandbox/ports.ts";
 import { Gateway, useGateway } from "../support/gateway.ts";
 import { callTool, MCP_CLIENTS } from "../support/mcp-clients.ts";
 import { WORKSPACE_ID } from "../support/world.ts";
 import { ADMIN, APPROVER, CASES, NOTES, VIEWER } from "../upgrade/cases.ts";
-import { sandboxFacts, shop, stored, unpackReleasedSandbox, withReleasedLedger } from "../upgrade/released.ts";
+import {
+  objectValues,
+  sandboxFacts,
+  shop,
+  stored,
+  unpackReleasedSandbox,
+  withReleasedLedger,
+} from "../upgrade/released.ts";
 
 describe("the released ledger, migrated in D1", () => {
   const gateway = useGateway({ seed: false, cronMs: 0, adapt: withReleasedLedger });
@@ -47,11 +54,13 @@ describe("a released sandbox folder", () => {
   const { seeded, paid, paidByClip, rejected, lostToRestore, receipt, oauth } = sandboxFacts;
   const gateway = new Gateway();
   let stateDir;
+  let releasedNotes;
 
   beforeAll(async () => {
     stateDir = mkdtempSync(join(tmpdir(), "refundgate-upgrade-"));
     const { port, release } = await reservePort(0);
     unpackReleasedSandbox(stateDir, `http://127.0.0.1:${port}`);
+    releasedNotes = objectValues(join(stateDir, "storage"), "RefundRequest");
     release();
     await gateway.start({ stateDir, port, cronMs: 0 });
   });
@@ -89,12 +98,36 @@ describe("a released sandbox folder", () => {
     await expectAccess((await refreshed.json()).access_token);
   });
 
-  it("finds in an object's storage the send that D1 lost", async () => {
+  async function objectsAtRest() {
+    let found;
+    await gateway.sandbox.restartWorker({
+      whileStopped(storage) {
+        const claims = objectValues(storage, "Journal").flatMap(({ key }) => /^sent:(.*)/.exec(key)?.[1] ?? []);
+        found = { claims, notes: objectValues(storage, "RefundRequest") };
+      },
+    });
+    return found;
+  }
+
+  it("hands the notes of the ledger's refunds to the journal, and removes them", async () => {
+    expect(releasedNotes.map(({ text }) => text.includes("(sample)"))).toEqual([true, true, true]);
+    await gateway.sandbox.tickCron();
+    const walks = gateway.sandbox.db.prepare("select due_at from jobs where kind = 'hand_over'");
+    const ended = async () => expect((await walks.all()).results).toEqual([{ due_at: null }, { due_at: null }]);
+    await vi.waitFor(ended, { timeout: 30_000 });
+    const { claims, notes } = await objectsAtRest();
+    expect(claims).toEqual(expect.arrayContaining([paid.id, paidByClip.id]));
+    // Objects cannot be listed, so one that the ledger has lost is reached only at its next use.
+    expect(notes.filter(({ text }) => !text.includes(lostToRestore.id))).toEqual([]);
+  });
+
+  it("finds in an object's storage the send that D1 lost, and then keeps no note at all", async () => {
     const { id, request } = lostToRestore;
     expect((await gateway.request(request)).body).toMatchObject({ id, replayed: true });
     await gateway.sandbox.sendToQueue("REFUND_QUEUE", [{ refundId: id, cued: true }]);
     await gateway.until(id, "succeeded");
     expect(paidOut(lostToRestore)).toEqual([5500]);
+    expect(await objectsAtRest()).toEqual({ claims: expect.arrayContaining([id]), notes: [] });
   });
 
   it("refunds the rest of a payment that the release refunded in part", async () => {

@@ -12,7 +12,7 @@ import { cancelRefund, listRefunds, requestRefund } from "../../src/operations/r
 import { getReview, rejectRefund, resolveRefund } from "../../src/operations/review.ts";
 import { getAudit, getSetup, unpause } from "../../src/operations/settings/workspaces.ts";
 import { publicKeys } from "../../src/refunds/receipts.ts";
-import { RECEIVER, STRIPE_KEY } from "../support/world.ts";
+import { RECEIVER, STRIPE_CONNECTION, STRIPE_KEY } from "../support/world.ts";
 import { ADMIN, APPROVER, CASES, OWNER, VIEWER } from "../upgrade/cases.ts";
 import { openReleasedWorld, shop, stored } from "../upgrade/released.ts";
 
@@ -218,6 +218,29 @@ describe("after the upgrade", () => {
     expect(headers.get("webhook-signature")).toBe(
       signer.sign(headers.get("webhook-id"), new Date(webhook.at), webhook.body),
     );
+  });
+
+  it("the walk hands the note of every refund in the ledger to the journal", async () => {
+    const { id: lost } = stored.lostToRestore;
+    const notes = [...world.notes].filter(([id]) => id !== lost);
+    expect(notes).not.toEqual([]);
+    await loseQueueAndWait();
+    expect([...world.notes.keys()].filter((id) => id !== lost)).toEqual([]);
+    for (const [id, { refund }] of notes)
+      expect(world.journalStorage.get(`sent:${id}`), id).toBeGreaterThanOrEqual(refund.sending.attempt);
+  });
+
+  it("a Reconcile that was under way is dropped, and its message changes nothing", async () => {
+    const { now } = shop;
+    world = openReleasedWorld(
+      `insert into jobs values ('${STRIPE_CONNECTION}','reconcile',0,${now},NULL,0,0,NULL,${now},${now});`,
+    );
+    const before = await world.snapshot();
+    const body = { type: "job", connectionId: STRIPE_CONNECTION, kind: "reconcile" };
+    world.queue = [{ body, attempts: 1, at: now }];
+    await world.drain();
+    expect([world.queue, await world.snapshot()]).toEqual([[], before]);
+    expect((await world.as(VIEWER, getJobs)).map(({ kind }) => kind)).toEqual(["backfill"]);
   });
 
   it("a send that only its object remembers is not made again, though Stripe has forgotten the key", async () => {

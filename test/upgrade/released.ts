@@ -27,8 +27,8 @@ export const stored = Object.fromEntries(records("cases"));
 export const sandboxFacts = JSON.parse(read("sandbox.json"));
 
 /** The shop at the moment of the upgrade, migrated, with its queue, its objects and its providers. */
-export function openReleasedWorld() {
-  const world = new World(new SqliteDatabase({ [RELEASED_MIGRATION]: read("ledger.sql") }));
+export function openReleasedWorld(moreRows = "") {
+  const world = new World(new SqliteDatabase({ [RELEASED_MIGRATION]: read("ledger.sql") + moreRows }));
   world.now = shop.now;
   Object.assign(world.vars, { RECEIPT_SECRET: "not the secret that signed the released receipt" });
   world.services = world.servicesOn(world.database);
@@ -74,4 +74,15 @@ export function unpackReleasedSandbox(stateDir: string, url: string) {
     entries.prepare("update _mf_entries set expiration = expiration + ?").run(elapsedMs);
     entries.close();
   }
+}
+
+/** What all the Durable Objects of one class keep. No workerd may have the files open. */
+export function objectValues(storageDir: string, className: string) {
+  return globSync(join(storageDir, `do/*-${className}/*.sqlite`)).flatMap((file) => {
+    using object = new DatabaseSync(file);
+    if (!object.prepare("select 1 from sqlite_master where name = '_cf_KV'").get()) return [];
+    const rows = object.prepare("select key, value from _cf_KV").all();
+    // V8 writes a string with one or two bytes to a character.
+    return rows.map(({ key, value }) => ({ key, text: Buffer.from(value).toString("latin1").replaceAll("\0", "") }));
+  });
 }
