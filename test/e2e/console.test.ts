@@ -275,7 +275,6 @@ describeWithBrowser("the console", () =>
         "/notices",
         "/audit",
         "/audit?kind=refusal",
-        "/recovery",
       ];
       for (const [index, path] of [
         ...paths.map((each) => base + each),

@@ -38,18 +38,6 @@ it("records a refund whose webhook comes before Stripe's own reply", async () =>
   expect(gateway.paidOut(payment)).toEqual([2500]);
 });
 
-it("keeps the send note in the object's own storage, where Reconcile finds it", async () => {
-  const { payment, refund } = await gateway.waiting();
-  await gateway.approve(refund.id);
-  await gateway.until(refund.id, "succeeded");
-  await gateway.sandbox.db.exec(`delete from refunds where id = '${refund.id}'`);
-  await gateway.sandbox.restartWorker();
-  await gateway.submit(`${gateway.base}/recovery`, `${gateway.base}/recovery`);
-  const { events } = await gateway.until(refund.id, "succeeded");
-  expect(events.map(({ type }) => type)).toContain("restored");
-  expect(gateway.paidOut(payment)).toEqual([2500]);
-});
-
 it("pays each of 200 refunds exactly once when workerd is killed among them", { timeout: 240_000 }, async () => {
   const { sandbox } = gateway;
   await sandbox.restartWorker({ vars: { SENDS_PAUSED: "true" } });

@@ -50,6 +50,8 @@ const TABLE = {
   "GET /admin": PEOPLE,
   "GET /admin/workspaces": PEOPLE,
   "POST /admin/workspaces": OWNER,
+  "GET /admin/recovery": OWNER,
+  "POST /admin/recovery": OWNER,
   // Anyone signed in may see the request and deny it. That only an admin may allow it needs a real client: see oauth.test.ts.
   "GET /admin/oauth/authorize": PEOPLE,
   "POST /admin/oauth/authorize": PEOPLE,
@@ -97,8 +99,6 @@ const TABLE = {
   [`POST ${W}/notices/:targetId/test`]: OWNER,
   [`POST ${W}/notices/:targetId/remove`]: OWNER,
   [`GET ${W}/audit`]: VIEWER,
-  [`GET ${W}/recovery`]: VIEWER,
-  [`POST ${W}/recovery`]: OWNER,
   [`GET ${W}/setup`]: VIEWER,
 };
 

@@ -44,7 +44,8 @@ function checkDeploy() {
     .replace('"migrations"', '"node_modules/refundgate/migrations"')
     .replace(/\[\[rules\]\].*?\n\n/s, "");
   writeFileSync(join(folder, "wrangler.toml"), config);
-  assert.match(run("npx", ["--no", "--", "wrangler", "deploy", "--dry-run"]), /RefundRequest/);
+  const bindings = run("npx", ["--no", "--", "wrangler", "deploy", "--dry-run"]);
+  for (const object of [/RefundRequest/, /Journal/]) assert.match(bindings, object);
   const migrations = (root: string) => readdirSync(join(root, "migrations")).filter((name) => name.endsWith(".sql"));
   assert.deepEqual(migrations(join(folder, "node_modules/refundgate")), migrations(ROOT));
 }

@@ -1,1 +1,1 @@
-export { default, RefundRequest } from "refundgate/worker";
+export { default, Journal, RefundRequest } from "refundgate/worker";
