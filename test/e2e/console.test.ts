@@ -233,6 +233,7 @@ describeWithBrowser("the console", () =>
       expect(readFileSync(await download.path(), "utf8").match(/,refund,[\d.]+/g)).toEqual([
         ",refund,60.00",
         ",refund,11.00",
+        ",refund,14.00",
       ]);
     });
 
