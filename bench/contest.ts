@@ -1,4 +1,6 @@
 /** Refundgate against the two references, in alternating rounds. */
+import { resolve } from "node:path";
+import { pathToFileURL } from "node:url";
 import { asClients, median, printTable, quantile, Stage, timed } from "./stage.ts";
 
 const ROUNDS = 5;
@@ -46,6 +48,17 @@ async function latencies(ours, floor) {
     ofFloor.push(await timed(() => floor.request(floorPayments[index])));
   }
   return [quantile(toPost, 0.95), median(ofFloor)];
+}
+
+/** The other checkout sets its own stage, and both are driven by this one's clients. */
+export async function versus({ against }) {
+  const other = await import(pathToFileURL(resolve(against, "bench/stage.ts")).href);
+  const stages = [await Stage.start("refundgate"), await other.Stage.start("refundgate")];
+  const rounds = await alternate(stages, wholeRefundsPerSecond);
+  const [here, there] = rounds.map(median);
+  printTable(`Whole refunds a second, against ${against}`, [{ here, there, ratio: here / there, target: "1 or more" }]);
+  console.log(`Rounds: ${rounds.map((rates) => rates.map(Math.round).join(" ")).join(" | ")}`);
+  for (const stage of stages) await stage.close();
 }
 
 export async function contest() {

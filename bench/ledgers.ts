@@ -2,14 +2,15 @@
 import { globSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
-import { balanceOf } from "../src/core/balance.ts";
 import { DAY_MS } from "../src/core/calendar.ts";
 import { paymentIdFor, refundIdFor } from "../src/core/ids.ts";
+import { judge } from "../src/core/judgement.ts";
 import { decide } from "../src/core/machine/decide.ts";
-import { reviewDigest } from "../src/core/rules.ts";
+import { writesOf } from "../src/ledger/entries.ts";
 import { savePayments } from "../src/ledger/payments.ts";
 import { readSituation } from "../src/ledger/situation.ts";
-import { commitStep } from "../src/ledger/steps.ts";
+import { periodsAt } from "../src/ledger/usage.ts";
+import { proposalFor } from "../src/refunds/proposal.ts";
 import { afterStep, toSituation } from "../src/refunds/situations.ts";
 import { OWNER_EMAIL } from "../src/sandbox/worker-vars.ts";
 import { Settings } from "../src/settings.ts";
@@ -68,24 +69,34 @@ export function paymentRow(
       readAt: paidAt,
     },
     ...{ isDestinationCharge: false, hasApplicationFee: false, obstacle: null, disputed: false },
-    ...{ listedRefunds: [], unlistedMinor: 0, outsideRefundsVisible: true },
+    ...{ listedRefunds: [], unlistedMinor: 0, outsideRefundsVisible: true, refundedMinor: 0, releaseUnclear: false },
   };
 }
 
-/** Takes one refund through the real machine. */
+/** Takes one refund through the real machine, and returns its steps as the journal would get them. */
 function addRefund(run, ids, payment, isLeftWaiting) {
   const services = { settings: new Settings({ OWNER_EMAILS: OWNER_EMAIL }) };
   const refundId = refundIdFor(ids.workspaceId, payment.orderId);
   const { agentId, stripeConnectionId } = ids;
   let stored = run(
-    readSituation({ refundId, paymentId: payment.id, connectionIds: [stripeConnectionId], agentId, periods: null }),
+    readSituation({
+      refundId,
+      paymentId: payment.id,
+      connectionIds: [stripeConnectionId],
+      agentId,
+      periods: periodsAt("UTC", payment.paidAt),
+    }),
   );
   let now = payment.paidAt;
+  const proposals = [];
   const apply = (command) => {
     now += 1000;
-    const step = decide(toSituation(services, stored, null), command, now);
-    for (const write of commitStep(step, stored, `${stored.sequence}`)) run(write);
-    stored = afterStep(stored, step.refund, undefined, `${stored.sequence}`);
+    const step = decide(toSituation(services, stored), command, now);
+    if (step.kind !== "step") throw new Error(`${command.type} made no step: ${JSON.stringify(step.refusal)}`);
+    const stepId = crypto.randomUUID();
+    proposals.push(proposalFor(step, stored, stepId));
+    for (const write of writesOf(proposals.at(-1))) run(write);
+    stored = afterStep(stored, step, stepId);
   };
   const submitted = {
     paymentId: payment.id,
@@ -102,11 +113,11 @@ function addRefund(run, ids, payment, isLeftWaiting) {
     agentId,
     connectionIds: [stripeConnectionId],
   });
-  if (isLeftWaiting) return;
+  if (isLeftWaiting) return proposals;
   apply({
     type: "approve",
     email: OWNER_EMAIL,
-    digest: reviewDigest(stored.refund, balanceOf(payment, [], now).outside),
+    digest: judge(toSituation(services, stored), submitted.amountMinor, now).digest,
   });
   const reading = { ...payment, capturedMinor: payment.amountMinor, refundedMinor: 0, refunds: [] };
   apply({ type: "observe", version: 2, readAt: now, observation: { kind: "payment", reading } });
@@ -118,15 +129,16 @@ function addRefund(run, ids, payment, isLeftWaiting) {
     balanceTransaction: `txn_${payment.orderId}`,
   };
   apply({ type: "report", attempt: 1, result: { outcome: "created", refund: made, answer: { httpStatus: 200 } } });
+  return proposals;
 }
 
-/** A year of payments, a tenth of them refunded. The sandbox that owns `stateDir` must be closed. */
-export function fillLedger(stateDir, ids, paymentCount) {
-  const file = globSync(join(stateDir, "storage/d1/**/*.sqlite")).find((path) => !path.endsWith("metadata.sqlite"));
+export const ledgerFolder = (stateDir) => join(stateDir, "storage/d1");
+
+/** Opens a transaction. The sandbox that owns `stateDir` must be closed. */
+function openLedger(stateDir) {
+  const file = globSync(join(ledgerFolder(stateDir), "**/*.sqlite")).find((path) => !path.endsWith("metadata.sqlite"));
   const database = new DatabaseSync(file);
-  database.exec(
-    "pragma synchronous = off; pragma cache_size = -2000000; begin; update limits set amount_minor = 99999999999; update workspaces set max_open_requests = 100000",
-  );
+  database.exec("pragma synchronous = off; pragma cache_size = -2000000; begin");
   const statements = new Map();
   const run = ({ sql, params, read }) => {
     if (!statements.has(sql)) statements.set(sql, database.prepare(sql));
@@ -137,16 +149,31 @@ export function fillLedger(stateDir, ids, paymentCount) {
         .map(Object.values),
     );
   };
+  return { database, run };
+}
+
+/** Spreads payments over a year, and stores them a page at a time. */
+function* addPayments(run, ids, count, firstNumber = 0) {
   const endsAt = Date.now() - 3_600_000;
-  for (let start = 0; start < paymentCount; start += 1000) {
-    const rows = Array.from({ length: 1000 }, (_, offset) => {
-      const number = start + offset;
-      const paidAt = Math.round(endsAt - HISTORY_MS * (1 - number / paymentCount));
+  for (let start = 0; start < count; start += 1000) {
+    const rows = Array.from({ length: Math.min(1000, count - start) }, (_, offset) => {
+      const number = firstNumber + start + offset;
+      const paidAt = Math.round(endsAt - HISTORY_MS * (1 - (start + offset) / count));
       return paymentRow(ids, number, { chargeId: `ch_b${number}`, paymentIntentId: `pi_b${number}`, paidAt });
     });
     for (const write of savePayments(rows.map((payment) => ({ payment, previous: null })))) run(write);
-    for (let offset = 0; offset < 1000; offset += 10)
-      addRefund(run, ids, rows[offset], paymentCount - start - offset <= 300);
+    yield* rows;
+  }
+}
+
+/** A year of payments, a tenth of them refunded. */
+export function fillLedger(stateDir, ids, paymentCount) {
+  const { database, run } = openLedger(stateDir);
+  database.exec("update limits set amount_minor = 99999999999; update workspaces set max_open_requests = 100000");
+  let number = 0;
+  for (const payment of addPayments(run, ids, paymentCount)) {
+    if (number % 10 === 0) addRefund(run, ids, payment, paymentCount - number <= 300);
+    number++;
   }
   // Their watches are over, or would ask the stand-in for refunds that it never made.
   database.exec("update refunds set due_at = null where status = 'succeeded'; commit");
@@ -155,4 +182,15 @@ export function fillLedger(stateDir, ids, paymentCount) {
     .get();
   database.close();
   return bytes;
+}
+
+/** Adds payments, and returns for each the steps of a whole refund, which the ledger has yet to take. */
+export function rehearseRefunds(stateDir, ids, count, firstNumber) {
+  const { database, run } = openLedger(stateDir);
+  const payments = [...addPayments(run, ids, count, firstNumber)];
+  database.exec("commit; begin");
+  const refunds = payments.map((payment) => addRefund(run, ids, payment, false));
+  database.exec("rollback");
+  database.close();
+  return refunds;
 }

@@ -1,19 +1,24 @@
 import { availableParallelism, cpus } from "node:os";
 import { Argument, Command } from "commander";
 import { calls } from "./calls.ts";
-import { contest } from "./contest.ts";
+import { contest, versus } from "./contest.ts";
 import { drain } from "./drain.ts";
 import { footprint, soak } from "./footprint.ts";
+import { journal } from "./journal.ts";
 import { price } from "./price.ts";
 
-const PARTS = { contest, calls, drain, price, footprint, soak };
-const USUAL = Object.keys(PARTS).filter((name) => name !== "soak");
+const PARTS = { contest, calls, drain, price, journal, footprint, soak, versus };
+const USUAL = Object.keys(PARTS).filter((name) => name !== "soak" && name !== "versus");
 
 const command = new Command("npm run bench --")
   .addArgument(new Argument("[parts...]", "what to measure").choices(Object.keys(PARTS)).default(USUAL))
   .option("--payments <count>", "the size of the large ledger, in whole thousands", Number)
   .option("--minutes <count>", "the length of the soak", Number, 10)
+  .option("--entries <count>", "how many the journal replays", Number, 100_000)
+  .option("--against <folder>", "the other checkout for versus, with its dependencies installed")
   .parse();
+
+if (command.processedArgs[0].includes("versus") && !command.opts().against) command.error("versus needs --against");
 
 console.log(`${availableParallelism()} cores of ${cpus()[0].model}, Node ${process.version}`);
 for (const part of command.processedArgs[0]) await PARTS[part](command.opts());

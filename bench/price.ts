@@ -8,14 +8,19 @@ const COUNT = 50;
 /** Dollars for a million. A message is three queue operations; an object's millisecond is billed at 128 MB. */
 const PRICES = {
   requests: 0.3,
+  trips: 0,
   rowsRead: 0.001,
   rowsWritten: 1,
   objectCalls: 0.15,
   objectMs: 12.5 * 0.128e-3,
+  journalCalls: 0.15,
+  journalMs: 12.5 * 0.128e-3,
+  storageRowsRead: 0.001,
+  storageRowsWritten: 1,
   messages: 3 * 0.4,
 };
-/** Not metered locally: the send note's row and its key, and a generous 20 ms of processor time. */
-const UNMETERED = 2 * PRICES.rowsWritten + 20 * 0.02;
+/** Not metered locally: pruning the journal's four batches, and a generous 20 ms of processor time. */
+const UNMETERED = 4 * PRICES.storageRowsWritten + 20 * 0.02;
 
 function watchesOf(id) {
   const refund = { id, status: "succeeded", statusSince: 0, providerRefundId: "re", waitingOn: null, sending: {} };
@@ -33,7 +38,7 @@ export async function price() {
     await stage.meter();
     await work();
     await sleep(1000);
-    const { trips: _trips, ...counts } = await stage.meter();
+    const counts = await stage.meter();
     const each = Object.entries(counts).map(([unit, total]) => [unit, (times * total) / COUNT]);
     rows.push({
       part: name,
@@ -45,15 +50,17 @@ export async function price() {
   const payments = await stage.pay(COUNT);
   const ids = [];
   sandbox.stripe.webhookMode = "normal";
-  await part("Request, review page, approval, send, webhook, one status read", 1, async () => {
+  await part("Request, review page, approval, send, webhook", 1, async () => {
     for (const id of payments) {
       const refund = await stage.request(id);
       await stage.call(`/admin/refunds/${refund.id}`);
       await Promise.all([stage.sent(refund.id), stage.approve(refund)]);
       await stage.settled();
-      await stage.call(`/v1/refunds/${refund.id}`);
       ids.push(refund.id);
     }
+  });
+  await part("One status read", 1, async () => {
+    for (const id of ids) await stage.call(`/v1/refunds/${id}`);
   });
   await sandbox.tickCron();
   await sandbox.db

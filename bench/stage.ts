@@ -1,6 +1,6 @@
 /** Starts a contender in the sandbox, and drives it as its users would. */
 import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { loadavg, tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import pMap from "p-map";
@@ -19,7 +19,11 @@ export const LARGE = 1_000_000;
 const WORKERS = {
   refundgate: { entry: "src/index.ts" },
   metered: { entry: "bench/workers/metered.ts" },
-  floor: { entry: "bench/workers/floor.ts" },
+  journal: { entry: "bench/workers/journal.ts" },
+  floor: {
+    entry: "bench/workers/floor.ts",
+    options: { durableObjects: { REFUND_REQUEST: { className: "RefundRequest", useSQLite: true } } },
+  },
   workflows: {
     entry: "bench/workers/workflows.ts",
     options: { durableObjects: {}, workflows: { REFUND_FLOW: { name: "refund-flow", className: "RefundFlow" } } },
@@ -32,6 +36,7 @@ export class Stage {
   /** One key for each client, so that the limit on calls stays as it is deployed. */
   keys = Array.from({ length: CLIENTS }, (_, index) => `rg_test_bench${index}`);
   #stateDir = mkdtempSync(join(tmpdir(), "refundgate-bench-"));
+  #options;
   #formToken;
   #sends = new Map();
   #serial = 0;
@@ -60,10 +65,19 @@ export class Stage {
       script: await bundleWorker(entry),
       workerOptions: { ...project.workerOptions, ...options },
     });
-    stage.sandbox = await startSandbox({ ...common, cronMs, adapt });
+    stage.#options = { ...common, cronMs, adapt };
+    stage.sandbox = await startSandbox(stage.#options);
     stage.sandbox.stripe.webhookMode = "drop";
     stage.#watchSends();
     return stage;
+  }
+
+  /** Gives `work` the sandbox's files. It comes back without its sample ids, since seeding would call the Worker. */
+  async whileStopped(work) {
+    await this.sandbox.close();
+    const result = work(this.#stateDir);
+    this.sandbox = await startSandbox({ ...this.#options, seed: false });
+    return result;
   }
 
   #watchSends() {
@@ -184,4 +198,5 @@ export function printTable(title, rows) {
     ...rows.map((row) => Object.values(row).map(show)),
   ];
   console.log(`\n## ${title}\n\n${lines.map((cells) => `| ${cells.join(" | ")} |`).join("\n")}`);
+  console.log(`\nLoad average: ${loadavg()[0].toFixed(1)}`);
 }

@@ -1,7 +1,19 @@
 /** The real Worker, with every billable operation counted. Locally the Worker and its objects share one isolate. */
-import worker, { RefundRequest as RealRefundRequest } from "../../src/index.ts";
+import worker, { Journal as RealJournal, RefundRequest as RealRefundRequest } from "../../src/index.ts";
 
-const zero = () => ({ requests: 0, trips: 0, rowsRead: 0, rowsWritten: 0, objectCalls: 0, objectMs: 0, messages: 0 });
+const zero = () => ({
+  requests: 0,
+  trips: 0,
+  rowsRead: 0,
+  rowsWritten: 0,
+  objectCalls: 0,
+  objectMs: 0,
+  journalCalls: 0,
+  journalMs: 0,
+  storageRowsRead: 0,
+  storageRowsWritten: 0,
+  messages: 0,
+});
 let meter = zero();
 
 function metered(env) {
@@ -22,6 +34,55 @@ function metered(env) {
   });
   const DB = { prepare: (sql) => env.DB.prepare(sql), batch };
   return { ...env, DB, REFUND_QUEUE: counted(env.REFUND_QUEUE), BACKGROUND_QUEUE: counted(env.BACKGROUND_QUEUE) };
+}
+
+function withMeteredStorage(state) {
+  const { kv } = state.storage;
+  const counting =
+    (method, unit) =>
+    (...values) => {
+      meter[unit]++;
+      return kv[method](...values);
+    };
+  const value = {
+    get: counting("get", "storageRowsRead"),
+    put: counting("put", "storageRowsWritten"),
+    delete: counting("delete", "storageRowsWritten"),
+  };
+  Object.defineProperty(state.storage, "kv", { value, configurable: true });
+  return state;
+}
+
+export class Journal extends RealJournal {
+  #callsUnderWay = 0;
+  #busySince = 0;
+
+  constructor(state, env) {
+    super(withMeteredStorage(state), metered(env));
+  }
+
+  /** Calls that overlap are billed for their time once. */
+  async #count(call) {
+    meter.journalCalls++;
+    if (this.#callsUnderWay++ === 0) this.#busySince = Date.now();
+    try {
+      return await call();
+    } finally {
+      if (--this.#callsUnderWay === 0) meter.journalMs += Date.now() - this.#busySince;
+    }
+  }
+
+  commit(proposal) {
+    return this.#count(() => super.commit(proposal));
+  }
+
+  check() {
+    return this.#count(() => super.check());
+  }
+
+  position() {
+    return this.#count(() => super.position());
+  }
 }
 
 export class RefundRequest extends RealRefundRequest {

@@ -1,0 +1,50 @@
+/** The real journal on a database that can be made distant, with doors that hand it ready steps. */
+import { journalOf } from "../../src/env.ts";
+import worker, { Journal as RealJournal } from "../../src/index.ts";
+
+export { RefundRequest } from "../../src/index.ts";
+
+let addedMs = 0;
+let trips = 0;
+
+export class Journal extends RealJournal {
+  constructor(state, env) {
+    const batch = async (statements) => {
+      trips++;
+      if (addedMs > 0) await scheduler.wait(addedMs);
+      return env.DB.batch(statements);
+    };
+    super(state, { ...env, DB: { prepare: (sql) => env.DB.prepare(sql), batch } });
+  }
+
+  bytes() {
+    return this.ctx.storage.sql.databaseSize;
+  }
+}
+
+/** Each writer stands for a refund's object: it offers a step when the one before has been committed. */
+async function commitAll(env, { refunds, writers, tripMs }) {
+  [addedMs, trips] = [tripMs, 0];
+  const startedAt = Date.now();
+  const write = async () => {
+    while (refunds.length > 0) {
+      for (const proposal of refunds.shift()) {
+        const { outcome } = await journalOf(env).commit(proposal);
+        if (outcome !== "committed") throw new Error(`A step ended as ${outcome}`);
+      }
+    }
+  };
+  await Promise.all(Array.from({ length: writers }, write));
+  return { ms: Date.now() - startedAt, trips };
+}
+
+export default {
+  async fetch(request, env, context) {
+    const { pathname } = new URL(request.url);
+    if (pathname === "/commit") return Response.json(await commitAll(env, await request.json()));
+    if (pathname === "/check") return Response.json(await journalOf(env).check());
+    if (pathname === "/bytes") return Response.json(await journalOf(env).bytes());
+    return worker.fetch(request, env, context);
+  },
+  queue() {},
+};
