@@ -81,11 +81,12 @@ export function stateFrom(
   previous: PaymentState | null,
   refunds: readonly Share[],
 ): PaymentState {
-  const listedRefunds = (reading.refunds ?? []).map(({ id, refundId, amountMinor, state }) => ({
+  const listedRefunds = (reading.refunds ?? []).map(({ id, refundId, amountMinor, state, createdAt }) => ({
     id,
     refundId,
     amountMinor,
     state,
+    createdAt,
   }));
   const refundedMinor = reading.refundedMinor ?? 0;
   // Without a list, a total that lags behind one of ours would hide an outside refund, so the figure never falls.

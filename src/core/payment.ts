@@ -14,6 +14,40 @@ export interface ProviderRefund {
   /** Why it is pending, or why it failed. */
   reason: string | null;
   balanceTransaction: string | null;
+  createdAt?: number;
+  atBank?: AtBank;
+}
+
+/** What helps a customer to find a refund on their statement. It can arrive days after the refund. */
+export interface AtBank {
+  reference?: string;
+  /** The charge drops off the statement, and no credit appears. */
+  isReversal?: boolean;
+}
+
+/** Who paid, how, and for what. */
+export interface PaymentDetails {
+  /** The provider's id of a saved customer. */
+  customerId?: string;
+  /** The saved customer's, the receipt's and the billing address. Only these say whose payment it is. */
+  addresses: string[];
+  /** Found in a name or in metadata. They only help a search. */
+  otherAddresses: string[];
+  otherNames: string[];
+  description?: string;
+  method?: { type: string; brand?: string; last4?: string };
+  /** The same for every payment with this card. */
+  fingerprint?: string;
+  receiptNumber?: string;
+  /** What the buyer saw, if that was in another currency. */
+  presented?: { amountMinor: number; currency: string };
+}
+
+/** What the payment's Checkout Session or invoice calls it. */
+export interface Labels {
+  orderId?: string;
+  /** Their ids, numbers and references. */
+  references: string[];
 }
 
 /** One fresh read of a payment at its provider. */
@@ -43,11 +77,14 @@ export interface PaymentReading {
   isIncomplete?: boolean;
   /** Where the provider must ask for the customer's bank details, if this way of paying needs that. */
   instructionsEmail?: string;
+  details?: PaymentDetails;
+  /** Absent if they were not looked for. */
+  labels?: Labels;
 }
 
-/** The first release kept no state, and no refund that had failed. */
+/** The first release kept no state or time, and no refund that had failed. */
 export type ListedRefund = Pick<ProviderRefund, "id" | "refundId" | "amountMinor"> &
-  Partial<Pick<ProviderRefund, "state">>;
+  Partial<Pick<ProviderRefund, "state" | "createdAt">>;
 
 /** The part of a payment that each read replaces. */
 export interface PaymentState {
@@ -86,6 +123,9 @@ export interface Payment
   connectionId: string;
   /** The merchant's backend gave the order id, so the provider's does not replace it. */
   orderIdIsRecorded: boolean;
+  /** Both are null until they have been read. */
+  details: PaymentDetails | null;
+  labels: Labels | null;
 }
 
 /** Another payment of the same order, or of the same customer and amount within a day. */

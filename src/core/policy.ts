@@ -70,6 +70,8 @@ export interface Connection {
   secretFingerprint: string | null;
   /** Why the provider cannot be used, while that lasts. */
   problem: string | null;
+  /** The permissions that its key was found to lack, as the provider names them. */
+  missingPermissions: string[];
   transferTerms: TransferTerms | null;
   scope: "recorded" | "account";
   orderIdKey: string;

@@ -1,5 +1,6 @@
 /** One request and its whole life. */
 import type { Cause, Ruling, Sentence } from "./causes.ts";
+import type { AtBank } from "./payment.ts";
 import type { TransferTerms } from "./policy.ts";
 
 export const STATUSES = [
@@ -92,6 +93,7 @@ export interface Refund {
   sending: Sending;
   providerRefundId: string | null;
   providerStatus: string | null;
+  atBank: AtBank | null;
   /** The local day whose limits it was credited to, while it stands as succeeded. */
   settledDay: string | null;
   /** The member who settled an unknown outcome by hand. */

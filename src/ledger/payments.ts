@@ -78,7 +78,15 @@ const upsertPayments = prepared(({ rows }: Slots<{ rows: Payment[] }>) => {
   return insertRows(payments, rows).onConflictDoUpdate({
     target: payments.id,
     set: {
-      ...Object.fromEntries([...STATE_COLUMNS, "customerName" as const, "customerEmail" as const].map(ifNewer)),
+      ...Object.fromEntries(
+        [
+          ...STATE_COLUMNS,
+          "customerName" as const,
+          "customerEmail" as const,
+          "details" as const,
+          "labels" as const,
+        ].map(ifNewer),
+      ),
       providerPaymentId: sql`iif(${incoming.providerPaymentId} = ${payments.chargeId}, ${payments.providerPaymentId}, ${incoming.providerPaymentId})`,
       orderId: sql`iif(${payments.orderIdIsRecorded} > ${incoming.orderIdIsRecorded}, ${payments.orderId}, ${incoming.orderId})`,
       orderIdIsRecorded: sql`max(${payments.orderIdIsRecorded}, ${incoming.orderIdIsRecorded})`,

@@ -28,6 +28,7 @@ export const CHANGING_COLUMNS = [
   "sending",
   "providerRefundId",
   "providerStatus",
+  "atBank",
   "settledDay",
   "resolvedBy",
   "decisionNote",

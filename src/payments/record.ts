@@ -64,6 +64,8 @@ function toPayment(
     orderIdIsRecorded: recordedOrderId !== null,
     customerName: text(reading.customerName),
     customerEmail: text(reading.customerEmail),
+    details: reading.details ?? previous?.details ?? null,
+    labels: reading.labels ?? previous?.labels ?? null,
     currency: reading.currency,
     paidAt: previous?.paidAt ?? reading.paidAt,
     isDestinationCharge: reading.isDestinationCharge,

@@ -104,6 +104,7 @@ const UNTOUCHED = {
   },
   providerRefundId: null,
   providerStatus: null,
+  atBank: null,
   settledDay: null,
   resolvedBy: null,
   decisionNote: null,

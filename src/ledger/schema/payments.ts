@@ -1,6 +1,6 @@
 import { sql } from "drizzle-orm";
 import { index, integer, primaryKey, sqliteTable, text, uniqueIndex } from "drizzle-orm/sqlite-core";
-import type { ListedRefund } from "../../core/payment.ts";
+import type { Labels, ListedRefund, PaymentDetails, ProviderRefund } from "../../core/payment.ts";
 import { flag, json, obstacle } from "./columns.ts";
 
 export const payments = sqliteTable(
@@ -28,6 +28,8 @@ export const payments = sqliteTable(
     readAt: integer().notNull(),
     refundedMinor: integer(),
     releaseUnclear: flag().default(false),
+    details: json<PaymentDetails>(),
+    labels: json<Labels>(),
   },
   (table) => [
     uniqueIndex("payments_by_charge").on(table.chargeId, table.connectionId),
@@ -53,4 +55,27 @@ export const paymentTerms = sqliteTable(
     paymentId: text().notNull(),
   },
   (table) => [primaryKey({ columns: [table.workspaceId, table.term, table.paidAt, table.paymentId] })],
+);
+
+/** Refunds that someone made at the provider, as the payments' own rows last showed them. */
+export const outsideRefunds = sqliteTable(
+  "outside_refunds",
+  {
+    paymentId: text().notNull(),
+    /** The provider's id. Where it gives only a total, each rise in that has a key that begins with "unlisted:". */
+    key: text().notNull(),
+    workspaceId: text().notNull(),
+    amountMinor: integer().notNull(),
+    currency: text().notNull(),
+    state: text().$type<ProviderRefund["state"]>().notNull(),
+    /** When it was made or, if the provider does not say, when it was noticed. */
+    createdAt: integer().notNull(),
+    /** When its failure was noticed. */
+    failedAt: integer(),
+  },
+  (table) => [
+    primaryKey({ columns: [table.paymentId, table.key] }),
+    index("outside_refunds_by_key").on(table.key),
+    index("outside_refunds_by_time").on(table.workspaceId, table.createdAt, table.paymentId, table.key),
+  ],
 );

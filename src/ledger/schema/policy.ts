@@ -61,6 +61,7 @@ export const connections = sqliteTable(
     scope: text().$type<Connection["scope"]>().notNull(),
     orderIdKey: text().notNull(),
     lastWebhookAt: integer(),
+    missingPermissions: json<string[]>().notNull().default([]),
   },
   (table) => [index("connections_by_workspace").on(table.workspaceId)],
 );

@@ -2,6 +2,7 @@
 
 import { sql } from "drizzle-orm";
 import { check, index, integer, primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core";
+import type { AtBank } from "../../core/payment.ts";
 import type { TransferTerms } from "../../core/policy.ts";
 import type {
   Attention,
@@ -45,12 +46,14 @@ export const refunds = sqliteTable(
     decisionNote: text(),
     failure: cause("failure_reason"),
     canceledBecause: cause(),
+    atBank: json<AtBank>(),
   },
   (table) => [
     check("refund_amount_is_positive", sql`amount_minor > 0`),
     index("refunds_by_payment").on(table.paymentId, table.createdAt),
     index("refunds_by_time").on(table.connectionId, table.createdAt, table.id),
     index("refunds_by_status").on(table.connectionId, table.status, table.createdAt, table.id),
+    index("refunds_by_provider_id").on(table.providerRefundId).where(sql`provider_refund_id is not null`),
     index("refunds_due").on(table.dueAt).where(sql`due_at is not null`),
     index("refunds_inbox").on(table.workspaceId, table.expiresAt, table.id).where(sql`status = 'awaiting_approval'`),
     index("refunds_needing_attention").on(table.workspaceId).where(sql`attention is not null`),

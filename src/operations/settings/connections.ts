@@ -118,7 +118,16 @@ export const addConnection = operation({
     if (await services.ledger.run(findConnection(id))) {
       throw invalid("accountId", `is already connected in ${mode} mode. An account belongs to one workspace.`);
     }
-    const unchecked = { id, workspaceId, mode, ...chosen, secretFingerprint: null, problem: null, lastWebhookAt: null };
+    const unchecked = {
+      id,
+      workspaceId,
+      mode,
+      ...chosen,
+      secretFingerprint: null,
+      problem: null,
+      missingPermissions: [],
+      lastWebhookAt: null,
+    };
     const connection = { ...unchecked, ...(await verified(services, unchecked)) };
     await commitChange(services, actor, {
       action: `Added the connection ${chosen.name}`,
