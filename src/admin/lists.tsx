@@ -13,7 +13,8 @@ import { currenciesOf } from "./settings/frame.tsx";
 import { Badge, Banner, Card, Empty, Facts, NextPage, Row, Rows } from "./ui/blocks.tsx";
 import { Input, type Option, Select, Submit } from "./ui/forms.tsx";
 import { inWords } from "./ui/layout.tsx";
-import { STATUS_LOOKS, StatusBadge, Time, Untrusted } from "./ui/text.tsx";
+import { OutsideRefundRow } from "./ui/outside-refund.tsx";
+import { methodWords, STATUS_LOOKS, StatusBadge, Time, Untrusted } from "./ui/text.tsx";
 import { useVisit } from "./visit.ts";
 
 function Who({ customer, otherwise }: { customer: Wire.Payment["customer"]; otherwise: string }) {
@@ -29,7 +30,7 @@ function OrderAndTime({ orderId, at }: { orderId?: string; at: string }) {
   );
 }
 
-function RefundRows({ refunds }: { refunds: Wire.Refund[] }) {
+function RefundRows({ refunds, children }: { refunds: Wire.Refund[]; children?: Child }) {
   return (
     <Rows>
       {refunds.map((refund) => (
@@ -41,6 +42,7 @@ function RefundRows({ refunds }: { refunds: Wire.Refund[] }) {
           note={<StatusBadge status={refund.status} />}
         />
       ))}
+      {children}
     </Rows>
   );
 }
@@ -83,14 +85,15 @@ function Search({ children }: { children: Child }) {
 }
 
 /** A filter that cannot be read is explained beside the form, which keeps what was typed. */
-async function resultsOf<Item>(
-  search: () => Promise<{ data: Item[]; nextCursor?: string }>,
+async function resultsOf<List extends { nextCursor?: string; looseMatch?: boolean }>(
+  search: () => Promise<List>,
   query: Record<string, string | undefined>,
-  show: (items: Item[]) => Child,
+  show: (list: List) => Child,
 ): Promise<{ content: Child }> {
   try {
-    const { data, nextCursor } = await search();
-    return { content: [<Card>{show(data)}</Card>, <NextPage query={query} cursor={nextCursor} />] };
+    const list = await search();
+    const warning = list.looseMatch && <Banner tone="warn">Only a part of what you typed matched.</Banner>;
+    return { content: [warning, <Card>{show(list)}</Card>, <NextPage query={query} cursor={list.nextCursor} />] };
   } catch (error) {
     if (!(error instanceof Refused)) throw error;
     return { content: <Banner tone="bad">{inWords(error.refusal)}</Banner> };
@@ -110,12 +113,13 @@ const paymentsPage: Page = async (visit) => {
       query: query.query?.trim(),
       amountMinor,
       currency,
+      last4: query.last4?.trim(),
       from: query.from,
       to: query.to,
       cursor: query.cursor,
     });
   };
-  const { content } = await resultsOf(search, query, (payments) =>
+  const { content } = await resultsOf(search, query, ({ data: payments }) =>
     payments.length === 0 ? (
       <Empty title="No payment found.">
         Try one part of the name, or the provider's id. An owner can load older payments from{" "}
@@ -133,6 +137,7 @@ const paymentsPage: Page = async (visit) => {
     <>
       <Search>
         <Input name="amount" label="Amount paid" value={query.amount} />
+        <Input name="last4" label="Card's last four digits" value={query.last4} />
         <Select
           name="currency"
           label="Currency"
@@ -146,15 +151,23 @@ const paymentsPage: Page = async (visit) => {
   return { title: "Payments", section: "payments", body };
 };
 
-const refundsPage: Page = async ({ services, actor, query }) => {
+const refundsPage: Page = async ({ services, actor, base, query }) => {
   const { status, from, to, cursor } = query;
   const search = (): Promise<Wire.RefundList> =>
     listRefunds(services, actor, { query: query.query?.trim(), status, from, to, cursor });
-  const { content } = await resultsOf(search, query, (refunds) =>
-    refunds.length === 0 ? (
+  const { content } = await resultsOf(search, query, ({ data: refunds, outsideRefunds = [] }) =>
+    refunds.length + outsideRefunds.length === 0 ? (
       <Empty title="No refund found.">Try fewer filters, or one part of the name.</Empty>
     ) : (
-      <RefundRows refunds={refunds} />
+      <RefundRows refunds={refunds}>
+        {outsideRefunds.map((made) => (
+          <OutsideRefundRow
+            refund={made}
+            href={`${base}/payments/${made.paymentId}`}
+            title={<Who customer={made.customer} otherwise="" />}
+          />
+        ))}
+      </RefundRows>
     ),
   );
   const body = (
@@ -175,7 +188,7 @@ const refundsPage: Page = async ({ services, actor, query }) => {
 
 const paymentPage: Page = async ({ services, actor, params }) => {
   const payment = await getPayment(services, actor, { paymentId: params.paymentId });
-  const { customer, orderId, refunds } = payment;
+  const { customer, orderId, description, method, presented, refunds, outsideRefunds } = payment;
   const body = (
     <div class="columns">
       <Card title="From the provider">
@@ -185,6 +198,9 @@ const paymentPage: Page = async ({ services, actor, params }) => {
             ["Customer", customer.name && <Untrusted text={customer.name} />],
             ["E-mail", customer.email && <Untrusted text={customer.email} />],
             ["Order", orderId && <Untrusted text={orderId} />],
+            ["Bought", description && <Untrusted text={description} />],
+            ["Paid with", method && <Untrusted text={methodWords(method)} />],
+            ["Buyer saw", presented?.amountDisplay],
             ["Paid", <Time at={Date.parse(payment.paidAt)} />],
             ["Refundable", formatMoney(payment.refundableMinor, payment.currency)],
             ["Provider's id", <code>{payment.providerPaymentId}</code>],
@@ -192,8 +208,12 @@ const paymentPage: Page = async ({ services, actor, params }) => {
           ]}
         />
       </Card>
-      <Card title="Refund requests" hint={refunds.length === 0 && "No agent has asked to refund this payment."}>
-        <RefundRows refunds={refunds} />
+      <Card title="Refunds" hint={refunds.length + outsideRefunds.length === 0 && "None on record."}>
+        <RefundRows refunds={refunds}>
+          {outsideRefunds.map((made) => (
+            <OutsideRefundRow refund={made} />
+          ))}
+        </RefundRows>
       </Card>
     </div>
   );

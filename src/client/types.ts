@@ -28,6 +28,7 @@ export interface PaymentFilter extends ListWindow {
   /** A payment id, an order id, an e-mail address or a name. */
   query?: string;
   amountMinor?: number;
+  last4?: string;
   currency?: string;
 }
 

@@ -17,7 +17,7 @@ export interface Balance {
   remainingMinor: number;
 }
 
-const UNLISTED = "unlisted:";
+export const UNLISTED = "unlisted:";
 
 /** How much was unlisted when these were a payment's outside refunds. */
 export function unlistedAmong(outsideKeys: readonly string[]): number {
@@ -49,6 +49,15 @@ export function balanceOf(
   }
   const takenMinor = sumMinor(ours) + sumMinor(outside);
   return { outside, takenMinor, remainingMinor: payment.amountMinor - takenMinor };
+}
+
+/** Every refund that was made elsewhere, failed ones too. A provider that gives only a total leaves most of it unsaid. */
+export function outsideRecordsOf(
+  { listedRefunds, unlistedMinor }: Pick<PaymentState, "listedRefunds" | "unlistedMinor">,
+  refunds: readonly Share[],
+): (Partial<ListedRefund> & { amountMinor: number })[] {
+  const listed = listedRefunds.filter((each) => !refunds.some((ours) => isSameRefund(ours, each)));
+  return unlistedMinor > 0 ? [...listed, { amountMinor: unlistedMinor }] : listed;
 }
 
 export function refundableMinor(payment: PaymentState, refunds: readonly Share[], now: number): number {

@@ -148,3 +148,12 @@ export interface Twin
 export function isNamedBy(payment: Payment, id: string): boolean {
   return id === payment.id || id === payment.chargeId || id === payment.providerPaymentId;
 }
+
+export function hasRefundsAtProvider({ listedRefunds, unlistedMinor }: PaymentState): boolean {
+  return listedRefunds.length > 0 || unlistedMinor > 0;
+}
+
+/** Two readings of a refund with the same gist have nothing to tell each other. */
+export function gistOf(status: string | null, atBank: AtBank | null | undefined): string {
+  return [status, atBank?.reference, atBank?.isReversal || undefined].join();
+}

@@ -10,6 +10,7 @@ import { asGuard, type Unmet } from "./guards.ts";
 import { startHandOver, startJob } from "./jobs.ts";
 import type { Query } from "./ledger.ts";
 import { deleteTarget, insertNotice, insertTarget, recordDelivery } from "./notices.ts";
+import { syncOutsideRefunds } from "./outside-refunds.ts";
 import { paymentsUnchanged, savePayments, updatePaymentState } from "./payments.ts";
 import * as policy from "./policy.ts";
 import { rememberKey } from "./receipt-keys.ts";
@@ -38,6 +39,7 @@ const WRITES = {
   addToUsage,
   savePayments,
   updatePaymentState,
+  syncOutsideRefunds,
   insertNotice,
   recordDelivery,
   insertTarget,

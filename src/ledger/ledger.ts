@@ -168,6 +168,8 @@ type Results<Queries extends readonly Query[]> = {
   -readonly [Index in keyof Queries]: ReturnType<Queries[Index]["read"]>;
 };
 
+type GroupResults<Groups extends readonly Query[][]> = { -readonly [Index in keyof Groups]: Results<Groups[Index]> };
+
 export class Ledger {
   readonly #database: Database;
 
@@ -181,6 +183,12 @@ export class Ledger {
     const responses = statements.length === 0 ? [] : await this.#database.batch(statements as never[]);
     const rowsOfResponse = responses.map(({ results }) => results.map((row) => Object.values(row as object)));
     return queries.map((each, index) => each.read(rowsOfResponse[index] ?? [])) as Results<Queries>;
+  }
+
+  /** Like `batch`, for lists of queries whose lengths are not known. */
+  async groups<const Groups extends readonly Query[][]>(groups: Groups): Promise<GroupResults<Groups>> {
+    const results: unknown[] = await this.batch(groups.flat());
+    return groups.map((group) => results.splice(0, group.length)) as GroupResults<Groups>;
   }
 
   async run<Result>(single: Query<Result>): Promise<Result> {

@@ -1,5 +1,6 @@
 /** Newest-first lists that stay stable while rows arrive, assembled from queries that each follow one index. */
 import { and, type Column, gte, lt, type SQL, sql } from "drizzle-orm";
+import { mapQuery, type Query } from "./ledger.ts";
 
 export interface Position {
   at: number;
@@ -38,4 +39,24 @@ export function mergePages<Row>(lists: readonly Row[][], limit: number, position
   const rows = unique.slice(0, limit);
   const last = rows.at(-1);
   return { rows, next: unique.length > limit && last ? positionOf(last) : null };
+}
+
+/** The rows of one reading of a query. */
+export interface Found<Row> {
+  rows: Row[];
+  isLoose: boolean;
+}
+
+export function found<Row>(source: Query<Row[]>, isLoose = false): Query<Found<Row>> {
+  return mapQuery(source, (rows) => ({ rows, isLoose }));
+}
+
+/** Loose readings count only if no other found anything. */
+export function onlyLooseMatch(results: readonly Found<unknown>[]): boolean {
+  const matched = results.filter(({ rows }) => rows.length > 0);
+  return matched.length > 0 && matched.every(({ isLoose }) => isLoose);
+}
+
+export function listsOf<Row>(results: readonly Found<Row>[], isLoose = onlyLooseMatch(results)): Row[][] {
+  return results.filter((result) => result.isLoose === isLoose).map(({ rows }) => rows);
 }

@@ -3,12 +3,13 @@ import { and, type Column, desc, eq, type SQL, sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/sqlite-core";
 import type { Payment } from "../core/payment.ts";
 import type { Sibling } from "../core/refund.ts";
-import { type Reading, readingsOf } from "../core/search-terms.ts";
+import { type Reading, readingsOf } from "../core/search/readings.ts";
+import { cardTerm } from "../core/search/terms.ts";
 import { first, inList, mapQuery, orm, prepared, type Query, query, rowOf, type Slots, through } from "./ledger.ts";
-import { inWindow, type Window } from "./paging.ts";
+import { type Found, found, inWindow, type Window } from "./paging.ts";
 import { latestStepOf, paymentIdNamed, paymentIdsNamed } from "./payments.ts";
 import { paymentRefunds } from "./relatives.ts";
-import { payments, paymentTerms } from "./schema.ts";
+import { outsideRefunds, payments, paymentTerms, refunds } from "./schema.ts";
 
 export interface PaymentRecord {
   payment: Payment;
@@ -25,6 +26,7 @@ export interface PaymentFilter extends Window {
   query?: string;
   amountMinor?: number;
   currency?: string;
+  last4?: string;
 }
 
 const RECORD = { payment: rowOf(payments).as("payment"), refunds: paymentRefunds().as("refunds") };
@@ -52,14 +54,33 @@ export function withinReach({ connectionIds }: Reach): SQL {
   return sql`+${inList(payments.connectionId, connectionIds)}`;
 }
 
+const other = alias(paymentTerms, "other");
+
+/** Up to here it is cheaper to walk a name's payments than to trust that its amount is the rarer. */
+const COMMON_TERM_ROWS = 100;
+
+function hasTerm(workspaceId: string, term: string, paidAt: Column, paymentId: Column): SQL {
+  return sql`exists (select 1 from ${paymentTerms} ${other} where ${other.workspaceId} = ${workspaceId}
+    and ${other.term} = ${term} and ${other.paidAt} = ${paidAt} and ${other.paymentId} = ${paymentId})`;
+}
+
 /** A condition on `paymentTerms`. */
-export function hasTerms({ workspaceId }: Reach, { lead, others }: Reading): SQL | undefined {
-  const other = alias(paymentTerms, "other");
-  const alsoHas = others.map(
-    (term) => sql`exists (select 1 from ${paymentTerms} ${other} where ${other.workspaceId} = ${workspaceId}
-      and ${other.term} = ${term} and ${other.paidAt} = ${paymentTerms.paidAt} and ${other.paymentId} = ${paymentTerms.paymentId})`,
+export function hasTerms({ workspaceId }: Reach, { lead, others, narrower }: Reading): SQL | undefined {
+  const isCommon = sql`exists (select 1 from ${paymentTerms} ${other}
+    where ${other.workspaceId} = ${workspaceId} and ${other.term} = ${lead} limit 1 offset ${COMMON_TERM_ROWS})`;
+  const entry = narrower === undefined ? sql`${lead}` : sql`iif(${isCommon}, ${narrower}, ${lead})`;
+  const alsoHas = (narrower === undefined ? others : [lead, ...others]).map((term) =>
+    hasTerm(workspaceId, term, paymentTerms.paidAt, paymentTerms.paymentId),
   );
-  return and(eq(paymentTerms.workspaceId, workspaceId), eq(paymentTerms.term, lead), ...alsoHas);
+  return and(eq(paymentTerms.workspaceId, workspaceId), eq(paymentTerms.term, entry), ...alsoHas);
+}
+
+/** By its own ids, or by the provider's id of one of its refunds. */
+function isNamed(reach: Reach, id: string): SQL | undefined {
+  const ids = sql`select * from ${paymentIdsNamed(id, JSON.stringify(reach.connectionIds))}
+    union all select ${refunds.paymentId} from ${refunds} where ${refunds.providerRefundId} = ${id}
+    union all select ${outsideRefunds.paymentId} from ${outsideRefunds} where ${outsideRefunds.key} = ${id}`;
+  return and(sql`${payments.id} in (${ids})`, withinReach(reach));
 }
 
 function indexFor({ amountMinor, currency }: PaymentFilter): string {
@@ -68,8 +89,8 @@ function indexFor({ amountMinor, currency }: PaymentFilter): string {
 }
 
 /** The queries whose merged results are the page. */
-export function searchPayments(reach: Reach, filter: PaymentFilter): Query<PaymentRecord[]>[] {
-  const { amountMinor, currency, limit } = filter;
+export function searchPayments(reach: Reach, filter: PaymentFilter): Query<Found<PaymentRecord>>[] {
+  const { amountMinor, currency, last4, limit } = filter;
   const matches = and(
     amountMinor === undefined ? undefined : eq(payments.amountMinor, amountMinor),
     currency === undefined ? undefined : eq(payments.currency, currency),
@@ -89,22 +110,20 @@ export function searchPayments(reach: Reach, filter: PaymentFilter): Query<Payme
         .limit(limit + 1),
     );
 
-  if (filter.query === undefined) {
+  if (filter.query === undefined && last4 === undefined) {
     return reach.connectionIds.map((id) =>
-      newestFirst(through(payments, indexFor(filter)), eq(payments.connectionId, id)),
+      found(newestFirst(through(payments, indexFor(filter)), eq(payments.connectionId, id))),
     );
   }
-  const isNamed = sql`${payments.id} in ${paymentIdsNamed(filter.query, JSON.stringify(reach.connectionIds))}`;
   const { paidAt, paymentId } = paymentTerms;
-  const byTerm = readingsOf(filter.query, amountMinor).map((reading) =>
-    newestFirst(
-      sql`${paymentTerms} cross join ${payments}`,
-      and(hasTerms(reach, reading), eq(payments.id, paymentId), withinReach(reach)),
-      paidAt,
-      paymentId,
-    ),
-  );
-  return [newestFirst(sql`${payments}`, isNamed), ...byTerm];
+  const byTerm = readingsOf(filter).map((reading) => {
+    const where = and(hasTerms(reach, reading), eq(payments.id, paymentId), withinReach(reach));
+    return found(newestFirst(sql`${paymentTerms} cross join ${payments}`, where, paidAt, paymentId), reading.isLoose);
+  });
+  if (filter.query === undefined) return byTerm;
+  const hasCard =
+    last4 === undefined ? undefined : hasTerm(reach.workspaceId, cardTerm(last4), payments.paidAt, payments.id);
+  return [found(newestFirst(sql`${payments}`, and(isNamed(reach, filter.query), hasCard))), ...byTerm];
 }
 
 const selectOldest = prepared(({ connectionIds }: Slots<Pick<Reach, "connectionIds">>) => {

@@ -1,11 +1,12 @@
 /** Storing payments, and naming one. */
 import { and, type Column, eq, lte, type SQL, type SQLWrapper, sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/sqlite-core";
-import type { Payment, PaymentState } from "../core/payment.ts";
-import { termsOf } from "../core/search-terms.ts";
+import { hasRefundsAtProvider, type Payment, type PaymentState } from "../core/payment.ts";
+import { nameTermsOf, termsOf } from "../core/search/terms.ts";
 import { condition } from "./guards.ts";
-import { insertRows, orm, pick, prepared, type Query, type Slots, subquery } from "./ledger.ts";
-import { events, payments, paymentTerms } from "./schema.ts";
+import { insertFrom, insertRows, orm, pick, prepared, type Query, type Slots, subquery } from "./ledger.ts";
+import { syncOutsideRefunds } from "./outside-refunds.ts";
+import { events, payments, paymentTerms, refunds, refundTerms } from "./schema.ts";
 
 const STATE_COLUMNS = [
   "amountMinor",
@@ -112,12 +113,50 @@ function termRows(payment: Payment, except: readonly string[] = []): TermRow[] {
   return terms.map((term) => ({ workspaceId, term, paidAt, paymentId: id }));
 }
 
-/** Stores payments with their search terms, in at most three statements however many there are. */
+interface Renaming {
+  id: string;
+  from: string[];
+  to: string[];
+}
+
+function renaming(previous: Payment, payment: Payment): Renaming[] {
+  const [from, to] = [nameTermsOf(previous), nameTermsOf(payment)];
+  return from.join() === to.join() ? [] : [{ id: payment.id, from, to }];
+}
+
+function refundsWithTerms(renamed: SQL, side: "from" | "to"): SQL {
+  return sql`from json_each(${renamed}) as renaming cross join ${refunds} cross join json_each(renaming.value -> ${side}) as name
+    where ${refunds.paymentId} = renaming.value ->> 'id'`;
+}
+
+const deleteRefundTerms = prepared(({ renamed }: Slots<{ renamed: Renaming[] }>) => {
+  const { workspaceId, term, createdAt, refundId } = refundTerms;
+  return orm.delete(refundTerms).where(sql`(${workspaceId}, ${term}, ${createdAt}, ${refundId}) in
+    (select ${refunds.workspaceId}, name.value, ${refunds.createdAt}, ${refunds.id} ${refundsWithTerms(renamed, "from")})`);
+});
+
+const insertRefundTerms = prepared(({ renamed }: Slots<{ renamed: Renaming[] }>) => {
+  const row = {
+    workspaceId: refunds.workspaceId,
+    term: sql`name.value`,
+    createdAt: refunds.createdAt,
+    refundId: refunds.id,
+  };
+  return insertFrom(refundTerms, row, refundsWithTerms(renamed, "to")).onConflictDoNothing();
+});
+
+/** Stores payments with all that is derived from them, in a few statements however many there are. */
 export function savePayments(changes: readonly { payment: Payment; previous: Payment | null }[]): Query[] {
   const added = changes.flatMap(({ payment }) => termRows(payment));
   const dropped = changes.flatMap(({ payment, previous }) => (previous ? termRows(previous, termsOf(payment)) : []));
   const writes: Query[] = [upsertPayments({ rows: changes.map(({ payment }) => payment) })];
   if (added.length > 0) writes.push(insertTerms({ rows: added }));
   if (dropped.length > 0) writes.push(deleteTerms({ rows: dropped }));
+  const renamed = changes.flatMap(({ payment, previous }) => (previous ? renaming(previous, payment) : []));
+  if (renamed.length > 0) writes.push(deleteRefundTerms({ renamed }), insertRefundTerms({ renamed }));
+  const refunded = changes.filter(
+    ({ payment, previous }) => hasRefundsAtProvider(payment) || (previous && hasRefundsAtProvider(previous)),
+  );
+  if (refunded.length > 0) writes.push(...syncOutsideRefunds(refunded.map(({ payment }) => payment.id)));
   return writes;
 }

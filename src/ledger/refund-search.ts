@@ -3,9 +3,9 @@
 import { and, type Column, desc, eq, gt, lte, type SQL, sql } from "drizzle-orm";
 import type { Payment } from "../core/payment.ts";
 import type { Refund, RefundEvent, Status } from "../core/refund.ts";
-import { readingsOf } from "../core/search-terms.ts";
+import { readingsOf } from "../core/search/readings.ts";
 import { first, orm, prepared, type Query, query, rowOf, type Slots, through } from "./ledger.ts";
-import { inWindow, type Window } from "./paging.ts";
+import { type Found, found, inWindow, type Window } from "./paging.ts";
 import { hasTerms, type Reach, withinReach } from "./payment-search.ts";
 import { paymentIdsNamed } from "./payments.ts";
 import { events, payments, paymentTerms, refunds, refundTerms } from "./schema.ts";
@@ -65,6 +65,7 @@ interface Entry {
   source: SQL;
   where?: SQL;
   order?: [at: Column, id: Column];
+  isLoose?: boolean;
 }
 
 function ofPayment(reach: Reach, id: string): SQL {
@@ -73,26 +74,28 @@ function ofPayment(reach: Reach, id: string): SQL {
 
 function entriesForText(reach: Reach, { text, refundIds }: NonNullable<RefundFilter["query"]>): Entry[] {
   const source = sql`${refunds}`;
-  const byReading = readingsOf(text).map((reading): Entry => {
-    if (!reading.isOneName) {
+  const byReading = readingsOf({ query: text }).map((reading): Entry => {
+    const { oneName, isLoose } = reading;
+    if (oneName === undefined) {
       return {
+        isLoose,
         source,
         where: sql`${refunds.paymentId} in (select ${paymentTerms.paymentId} from ${paymentTerms} where ${hasTerms(reach, reading)})`,
       };
     }
     const { workspaceId, term, createdAt, refundId } = refundTerms;
-    const where = and(eq(workspaceId, reach.workspaceId), eq(term, reading.lead), eq(refunds.id, refundId));
-    return { source: sql`${refundTerms} cross join ${refunds}`, where, order: [createdAt, refundId] };
+    const where = and(eq(workspaceId, reach.workspaceId), eq(term, oneName), eq(refunds.id, refundId));
+    return { source: sql`${refundTerms} cross join ${refunds}`, where, order: [createdAt, refundId], isLoose };
   });
   return [
-    { source, where: sql`${refunds.id} in ${refundIds}` },
+    { source, where: sql`(${refunds.id} in ${refundIds} or ${refunds.providerRefundId} = ${text})` },
     { source, where: ofPayment(reach, text) },
     ...byReading,
   ];
 }
 
 /** The queries whose merged results are the page. */
-export function searchRefunds(reach: Reach, filter: RefundFilter, now: number): Query<RefundRecord[]>[] {
+export function searchRefunds(reach: Reach, filter: RefundFilter, now: number): Query<Found<RefundRecord>>[] {
   const exact = and(
     filter.refundId === undefined ? undefined : eq(refunds.id, filter.refundId),
     filter.paymentId === undefined ? undefined : ofPayment(reach, filter.paymentId),
@@ -102,14 +105,13 @@ export function searchRefunds(reach: Reach, filter: RefundFilter, now: number): 
   if (exact) entries = [{ source: sql`${refunds}` }];
   if (filter.query) entries = entriesForText(reach, filter.query);
 
-  return entries.flatMap(({ source, where, order: [at, id] = [refunds.createdAt, refunds.id] }) =>
+  return entries.flatMap(({ source, where, isLoose, order: [at, id] = [refunds.createdAt, refunds.id] }) =>
     statusConditions(filter.status, now).map((hasStatus) => {
       const conditions = and(where, exact, hasStatus, inWindow(at, id, filter), withinReach(reach));
-      return query(
-        selectRefunds(conditions, source)
-          .orderBy(desc(at), desc(id))
-          .limit(filter.limit + 1),
-      );
+      const page = selectRefunds(conditions, source)
+        .orderBy(desc(at), desc(id))
+        .limit(filter.limit + 1);
+      return found(query(page), isLoose);
     }),
   );
 }

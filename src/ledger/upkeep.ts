@@ -19,6 +19,7 @@ const DUE_FIELDS = [
   "waitingOn",
   "providerRefundId",
   "providerStatus",
+  "atBank",
 ] as const;
 export type DueRefund = Pick<Refund, (typeof DUE_FIELDS)[number]>;
 
@@ -70,11 +71,11 @@ export function listClaims(
   );
 }
 
-export type ProviderFacts = Pick<Refund, "providerRefundId" | "providerStatus">;
+export type ProviderFacts = Pick<Refund, "providerRefundId" | "providerStatus" | "atBank">;
 
 const selectProviderFacts = prepared(({ ids }: Slots<{ ids: string[] }>) =>
   orm
-    .select({ id: refunds.id, providerRefundId: refunds.providerRefundId, providerStatus: refunds.providerStatus })
+    .select(pick(refunds, ["id", "providerRefundId", "providerStatus", "atBank"] as const))
     .from(refunds)
     .where(inList(refunds.id, ids)),
 );

@@ -69,6 +69,13 @@ export const requestKey = z
   .max(200, { error: KEY_ERROR })
   .refine((key) => key.trim() !== "" && !/[\p{Cc}\p{Cs}\p{Zl}\p{Zp}]/u.test(key), { error: KEY_ERROR });
 
+const LAST4_ERROR = "must be the last four digits of the card.";
+/** People paste "•••• 4242", and a model that sends a number loses the zeros in front. */
+export const last4 = z.preprocess(
+  (value) => (typeof value === "number" ? String(value).padStart(4, "0") : String(value).replace(/[\s*•·.x-]/gi, "")),
+  z.string({ error: LAST4_ERROR }).regex(/^\d{4}$/, { error: LAST4_ERROR }),
+);
+
 export const searchText = text(300, undefined, foldUuid);
 
 export const windowFields = {

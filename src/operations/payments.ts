@@ -1,7 +1,7 @@
 import { isoTime } from "../core/calendar.ts";
 import { MAX_REQUESTS_PER_PAYMENT } from "../core/machine/request.ts";
 import { PAYMENT_NOT_FOUND, Refused } from "../core/refusal.ts";
-import { mergePages } from "../ledger/paging.ts";
+import { listsOf, mergePages, onlyLooseMatch } from "../ledger/paging.ts";
 import { findPayment, oldestPaymentAt, searchPayments } from "../ledger/payment-search.ts";
 import { searchRefunds } from "../ledger/refund-search.ts";
 import { fetchUnseen } from "../payments/on-demand.ts";
@@ -12,7 +12,8 @@ import { PROVIDERS } from "../providers/registry.ts";
 import type { Services } from "../services.ts";
 import * as fields from "./fields.ts";
 import { type Actor, connectionOf, invalid, operation, reachOf } from "./operation.ts";
-import { paymentView, refundView } from "./views.ts";
+import { outsideRefundViews, paymentView } from "./payment-views.ts";
+import { refundView } from "./views.ts";
 import type * as Wire from "./wire.ts";
 
 /** A name or an order number can have the very shape of a Clip receipt number. */
@@ -31,26 +32,36 @@ export const listPayments = operation({
   input: {
     query: fields.searchText
       .optional()
-      .describe("One of: a payment or transaction id, an order id, an e-mail address, or whole words of a name."),
+      .describe("A name, an e-mail address, an order, invoice or receipt number, or an id."),
     amountMinor: fields.amountMinor.optional().describe("The exact amount paid, in minor units: 15000 for $150.00."),
     currency: fields.currency.optional().describe('A currency code, such as "usd".'),
+    last4: fields.last4.optional().describe("The card's last four digits. Give a day or an amount too."),
     ...fields.windowFields,
   },
   async run(services, actor, input): Promise<Wire.PaymentList> {
     const reach = reachOf(actor);
-    const { query, amountMinor, currency } = input;
-    const filter = { amountMinor, currency, ...fields.toWindow(input, actor.workspace.timeZone, services.now()) };
+    const { query, amountMinor, currency, last4 } = input;
+    const filter = {
+      amountMinor,
+      currency,
+      last4,
+      ...fields.toWindow(input, actor.workspace.timeZone, services.now()),
+    };
     const search = (text: string | undefined) =>
       services.ledger.batch([oldestPaymentAt(reach), ...searchPayments(reach, { ...filter, query: text })]);
-    let [oldest, ...lists] = await search(query);
+    let [oldest, ...results] = await search(query);
     const fetched =
-      query !== undefined && !input.cursor && lists.flat().length === 0 && (await fetchIfId(services, actor, query));
-    if (fetched) [oldest, ...lists] = await search(fetched.payment.id);
+      query !== undefined &&
+      !input.cursor &&
+      listsOf(results).flat().length === 0 &&
+      (await fetchIfId(services, actor, query));
+    if (fetched) [oldest, ...results] = await search(fetched.payment.id);
 
-    const page = mergePages(lists, filter.limit, ({ payment }) => ({ at: payment.paidAt, id: payment.id }));
+    const page = mergePages(listsOf(results), filter.limit, ({ payment }) => ({ at: payment.paidAt, id: payment.id }));
     return {
       data: page.rows.map((record) => paymentView(services, actor, record)),
       nextCursor: fields.cursorOf(page),
+      looseMatch: onlyLooseMatch(results) || undefined,
       recordsSince: oldest === null ? undefined : isoTime(oldest),
     };
   },
@@ -67,7 +78,10 @@ export const getPayment = operation({
     if (!record) throw Refused.from(PAYMENT_NOT_FOUND);
     return {
       ...paymentView(services, actor, record),
-      refunds: refunds.flat().map((refund) => refundView(services, actor, refund)),
+      outsideRefunds: outsideRefundViews(record),
+      refunds: listsOf(refunds)
+        .flat()
+        .map((refund) => refundView(services, actor, refund)),
     };
   },
 });

@@ -8,13 +8,15 @@ import { isSettled, REASONS, type RefundEvent, STATUSES, statusAt } from "../cor
 import { REFUND_NOT_FOUND, Refused } from "../core/refusal.ts";
 import { logRefusal } from "../ledger/audit.ts";
 import { pick } from "../ledger/ledger.ts";
-import { mergePages } from "../ledger/paging.ts";
+import { listsOf, mergePages, onlyLooseMatch, type Window } from "../ledger/paging.ts";
+import { type PaymentRecord, searchPayments } from "../ledger/payment-search.ts";
 import { findRefund, listEvents, type RefundRecord, searchRefunds } from "../ledger/refund-search.ts";
 import { fetchUnseen } from "../payments/on-demand.ts";
 import type { Outcome } from "../protocol/refund-object.ts";
 import { logFailure, type Services } from "../services.ts";
 import * as fields from "./fields.ts";
 import { type Actor, type AgentActor, invalid, operation, reachOf } from "./operation.ts";
+import { customerOf, outsideRefundViews } from "./payment-views.ts";
 import { unlessCrowded } from "./racing.ts";
 import { eventView, refundView } from "./views.ts";
 import type * as Wire from "./wire.ts";
@@ -147,6 +149,27 @@ export const getRefund = operation({
   },
 });
 
+const PAYMENTS_SEARCHED_FOR_OUTSIDE = 20;
+
+function madeElsewhere(
+  lists: PaymentRecord[][],
+  { from = 0, to = Number.POSITIVE_INFINITY }: Window,
+): Wire.FoundOutsideRefund[] {
+  const { rows } = mergePages(lists, PAYMENTS_SEARCHED_FOR_OUTSIDE, ({ payment }) => ({
+    at: payment.paidAt,
+    id: payment.id,
+  }));
+  const isInWindow = ({ createdAt }: Wire.OutsideRefund): boolean =>
+    createdAt === undefined || (Date.parse(createdAt) >= from && Date.parse(createdAt) < to);
+  return rows.flatMap((record) => {
+    const { id, orderId, currency } = record.payment;
+    const about = { paymentId: id, orderId: orderId ?? undefined, customer: customerOf(record.payment), currency };
+    return outsideRefundViews(record)
+      .filter(isInWindow)
+      .map((outside) => ({ ...about, ...outside }));
+  });
+}
+
 export const listRefunds = operation({
   allow: ["agent", "viewer"],
   input: {
@@ -167,9 +190,24 @@ export const listRefunds = operation({
       status,
       query: text === undefined ? undefined : { text, refundIds: [text, refundIdFor(workspaceId, text)] },
     };
-    const lists = await services.ledger.batch(searchRefunds(reachOf(actor), filter, now));
-    const page = mergePages(lists, filter.limit, ({ refund }) => ({ at: refund.createdAt, id: refund.id }));
-    return { data: page.rows.map((record) => refundView(services, actor, record)), nextCursor: fields.cursorOf(page) };
+    const reach = reachOf(actor);
+    const ofRefunds = searchRefunds(reach, filter, now);
+    const seeksOutside = text !== undefined && [status, requestKey, paymentId, input.cursor].every((each) => !each);
+    const ofPayments = seeksOutside ? searchPayments(reach, { query: text, limit: PAYMENTS_SEARCHED_FOR_OUTSIDE }) : [];
+    const [refunds, payments] = await services.ledger.groups([ofRefunds, ofPayments]);
+
+    const isLoose = onlyLooseMatch([...refunds, ...payments]);
+    const page = mergePages(listsOf(refunds, isLoose), filter.limit, ({ refund }) => ({
+      at: refund.createdAt,
+      id: refund.id,
+    }));
+    const outsideRefunds = madeElsewhere(listsOf(payments, isLoose), filter);
+    return {
+      data: page.rows.map((record) => refundView(services, actor, record)),
+      nextCursor: fields.cursorOf(page),
+      outsideRefunds: outsideRefunds.length > 0 ? outsideRefunds : undefined,
+      looseMatch: isLoose || undefined,
+    };
   },
 });
 

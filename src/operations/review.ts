@@ -4,6 +4,7 @@ import type { Existing } from "../core/machine/types.ts";
 import type { Payment } from "../core/payment.ts";
 import { type RefundEvent, type Status, statusAt } from "../core/refund.ts";
 import { REFUND_NOT_FOUND, Refused } from "../core/refusal.ts";
+import { listsOf } from "../ledger/paging.ts";
 import { searchPayments } from "../ledger/payment-search.ts";
 import { listEvents } from "../ledger/refund-search.ts";
 import { readSituation } from "../ledger/situation.ts";
@@ -32,7 +33,9 @@ async function findLookalikes(services: Services, actor: MemberActor, payment: P
   const day = localDay(payment.paidAt, timeZone);
   const sameDay = { from: startOfDay(day, timeZone), to: startOfDay(addDays(day, 1), timeZone), limit: MAX_LOOKALIKES };
   const found = await services.ledger.batch(searchPayments(reachOf(actor), { ...sameDay, amountMinor, currency }));
-  return found.flat().flatMap((record) => (record.payment.id === payment.id ? [] : record.payment));
+  return listsOf(found)
+    .flat()
+    .flatMap((record) => (record.payment.id === payment.id ? [] : record.payment));
 }
 
 export const getReview = operation({

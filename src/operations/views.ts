@@ -1,18 +1,16 @@
-/** Stored records as callers see them. */
+/** Stored refunds as callers see them. */
 
-import { refundableMinor } from "../core/balance.ts";
 import { isoTime } from "../core/calendar.ts";
 import { personIdFor } from "../core/ids.ts";
 import { formatMoney } from "../core/money.ts";
-import { OBSTACLE_WORDS } from "../core/obstacles.ts";
 import { refundPath } from "../core/paths.ts";
-import type { Payment } from "../core/payment.ts";
+import type { AtBank } from "../core/payment.ts";
 import { type ProviderAnswer, type Refund, type RefundEvent, type Status, statusAt } from "../core/refund.ts";
 import { type Audience, causeWords, endingWords, eventWords, isAboutTheCard, rulingWords } from "../core/words.ts";
-import type { PaymentRecord } from "../ledger/payment-search.ts";
 import type { RefundRecord } from "../ledger/refund-search.ts";
 import type { Services } from "../services.ts";
-import { type Actor, connectionOf } from "./operation.ts";
+import type { Actor } from "./operation.ts";
+import { customerOf } from "./payment-views.ts";
 import type * as Wire from "./wire.ts";
 
 const NEXT_STEPS: Record<Status, string> = {
@@ -43,13 +41,16 @@ export function nameFor(actor: Actor, who: string): string {
   return audienceOf(actor) === "agent" && who.includes("@") ? personIdFor(actor.workspace.salt, who) : who;
 }
 
-function nextStep({ waitingOn, currency }: Refund, status: Status, audience: Audience): string {
-  const isHeldUp = waitingOn !== null && (status === "approved" || status === "outcome_unknown");
-  return isHeldUp ? `${NEXT_STEPS[status]} Held up: ${causeWords(waitingOn, currency, audience)}` : NEXT_STEPS[status];
+function whereTheMoneyIs({ reference, isReversal }: AtBank): string {
+  if (isReversal)
+    return "The provider reversed the charge. Tell the user that it will drop off their statement, and no credit will appear.";
+  return reference ? `${NEXT_STEPS.succeeded} Their bank can trace it by the bankReference.` : NEXT_STEPS.succeeded;
 }
 
-function customerOf(payment: Payment): Wire.Payment["customer"] {
-  return { name: payment.customerName ?? undefined, email: payment.customerEmail ?? undefined };
+function nextStep({ waitingOn, currency, atBank }: Refund, status: Status, audience: Audience): string {
+  if (status === "succeeded") return whereTheMoneyIs(atBank ?? {});
+  const isHeldUp = waitingOn !== null && (status === "approved" || status === "outcome_unknown");
+  return isHeldUp ? `${NEXT_STEPS[status]} Held up: ${causeWords(waitingOn, currency, audience)}` : NEXT_STEPS[status];
 }
 
 export function refundView(services: Services, actor: Actor, { refund, payment }: RefundRecord): Wire.Refund {
@@ -72,6 +73,9 @@ export function refundView(services: Services, actor: Actor, { refund, payment }
     approvalUrl: services.settings.publicUrl + refundPath(refund.id),
     ...endingWords(refund, audience),
     providerRefundId: refund.providerRefundId ?? undefined,
+    settledAt: status === "succeeded" ? isoTime(refund.statusSince) : undefined,
+    bankReference: refund.atBank?.reference,
+    reversal: refund.atBank?.isReversal || undefined,
     nextStep: nextStep(refund, status, audience),
   };
 }
@@ -92,22 +96,5 @@ export function eventView(actor: Actor, { currency }: Refund, event: RefundEvent
     actor: event.actor === null ? undefined : nameFor(actor, event.actor),
     detail: detail || undefined,
     providerAnswer: answer && audience === "agent" ? answerForAgent(answer) : (answer ?? undefined),
-  };
-}
-
-export function paymentView(services: Services, actor: Actor, { payment, refunds }: PaymentRecord): Wire.Payment {
-  return {
-    id: payment.id,
-    providerPaymentId: payment.providerPaymentId,
-    provider: connectionOf(actor, payment.connectionId).provider,
-    mode: actor.workspace.mode,
-    orderId: payment.orderId ?? undefined,
-    customer: customerOf(payment),
-    currency: payment.currency,
-    amountMinor: payment.amountMinor,
-    amountDisplay: formatMoney(payment.amountMinor, payment.currency),
-    refundableMinor: refundableMinor(payment, refunds, services.now()),
-    notRefundableReason: payment.obstacle ? OBSTACLE_WORDS[payment.obstacle] : undefined,
-    paidAt: isoTime(payment.paidAt),
   };
 }

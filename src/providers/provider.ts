@@ -60,7 +60,7 @@ export interface Provider {
 /** What a webhook says to go and read. It is never taken as a fact. */
 export interface Cue {
   chargeId: string;
-  refund?: Pick<ProviderRefund, "id" | "refundId" | "status">;
+  refund?: Pick<ProviderRefund, "id" | "refundId" | "status" | "atBank">;
 }
 
 export interface ProviderKind {

@@ -2,6 +2,7 @@
 
 import { SECOND_MS } from "../core/calendar.ts";
 import type { Errand, Observation, SendResult } from "../core/machine/types.ts";
+import { gistOf } from "../core/payment.ts";
 import type { Refund } from "../core/refund.ts";
 import { PROVIDER_TIMEOUT_MS } from "../core/schedule.ts";
 import { reschedule } from "../ledger/upkeep.ts";
@@ -50,7 +51,8 @@ async function endQuietWatch(
   observation: Observation,
 ): Promise<boolean> {
   const watch = errand.kind === "look_up" ? errand.watch : undefined;
-  if (!watch || observation.kind !== "refund" || observation.refund?.status !== watch.providerStatus) return false;
+  const seen = observation.kind === "refund" ? observation.refund : null;
+  if (!watch || !seen || gistOf(seen.status, seen.atBank) !== watch.gist) return false;
   await services.ledger.run(reschedule({ id, version: errand.version, dueAt: watch.nextDueAt, waitingOn: null }));
   return true;
 }

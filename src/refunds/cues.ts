@@ -2,6 +2,7 @@
 
 import { MINUTE_MS } from "../core/calendar.ts";
 import { isRefundId, paymentIdFor } from "../core/ids.ts";
+import { gistOf } from "../core/payment.ts";
 import type { Connection } from "../core/policy.ts";
 import { Refused } from "../core/refusal.ts";
 import { findConnection, recordHealth } from "../ledger/connections.ts";
@@ -58,7 +59,8 @@ export async function followCues(services: Services, connection: Connection, cue
     const refundId = cue.refund?.refundId ?? "";
     const ours = known?.get(refundId);
     const isThatRefund = ours && (ours.providerRefundId ?? cue.refund?.id) === cue.refund?.id;
-    if (ours && ours.providerStatus !== cue.refund?.status) withNews.add(refundId);
+    if (ours && gistOf(ours.providerStatus, ours.atBank) !== gistOf(cue.refund?.status ?? null, cue.refund?.atBank))
+      withNews.add(refundId);
     if (!isThatRefund) others.push(cue);
   }
   await hintRefunds(

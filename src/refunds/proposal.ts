@@ -2,7 +2,8 @@
 import { digestOf } from "../core/ids.ts";
 import type { Guard, Step } from "../core/machine/types.ts";
 import type { NewNotice } from "../core/notices.ts";
-import { nameTermsOf } from "../core/search-terms.ts";
+import { hasRefundsAtProvider, type Payment, type PaymentState } from "../core/payment.ts";
+import { nameTermsOf } from "../core/search/terms.ts";
 import type { Condition, Write } from "../ledger/entries.ts";
 import { pick } from "../ledger/ledger.ts";
 import type { StoredSituation } from "../ledger/situation.ts";
@@ -40,6 +41,14 @@ function conditionFor(guard: Guard, { refund, event }: Step, { workspace, twinsT
   }
 }
 
+/** Without a new state too, since a step can make a listed refund ours. */
+export function paymentWrites(payment: Payment, state: PaymentState | undefined): Write[] {
+  const writes: Write[] = state ? [["updatePaymentState", payment.id, state]] : [];
+  if (hasRefundsAtProvider(payment) || (state && hasRefundsAtProvider(state)))
+    writes.push(["syncOutsideRefunds", [payment.id]]);
+  return writes;
+}
+
 /** `basis` is the read that the step was decided on. */
 export function proposalFor(step: Step, basis: StoredSituation, stepId: string): Proposal {
   const { refund, event, paymentState } = step;
@@ -52,7 +61,7 @@ export function proposalFor(step: Step, basis: StoredSituation, stepId: string):
     ...usageRows(refund, step.usage).map((row): Write => ["addToUsage", row]),
     ...noticesOf(step, stepId).map((notice): Write => ["insertNotice", notice, event.at]),
   ];
-  if (paymentState) writes.push(["updatePaymentState", paymentId, paymentState]);
+  writes.push(...paymentWrites(basis.payment, paymentState));
   return {
     guards: [basisGuard(refund.id, basis), ...step.guards.map((guard) => conditionFor(guard, step, basis))],
     writes,

@@ -12,7 +12,7 @@ import { reschedule } from "../ledger/upkeep.ts";
 import type { Call, RefundObject, Reply } from "../protocol/refund-object.ts";
 import type { Services } from "../services.ts";
 import { announceStep, hintAtNextLook } from "./announce.ts";
-import { basisGuard, proposalFor } from "./proposal.ts";
+import { basisGuard, paymentWrites, proposalFor } from "./proposal.ts";
 import { afterStep, ensureCallerStands, loadSituation, toSituation } from "./situations.ts";
 
 /** Each round lost to another refund of the payment means that one moved on, so this is how many may race. */
@@ -159,7 +159,7 @@ export class RefundRunner implements RefundObject {
     if (paymentState) {
       const { outcome } = await commit(services, {
         guards: [basisGuard(this.#id, stored)],
-        writes: [["updatePaymentState", stored.payment.id, paymentState]],
+        writes: paymentWrites(stored.payment, paymentState),
       });
       if (outcome !== "committed") return false;
     }

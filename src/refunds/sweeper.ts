@@ -1,4 +1,5 @@
 import type { Errand } from "../core/machine/types.ts";
+import { gistOf } from "../core/payment.ts";
 import type { Connection } from "../core/policy.ts";
 import { nextWatch } from "../core/schedule.ts";
 import { listConnections } from "../ledger/connections.ts";
@@ -25,9 +26,9 @@ export function hintRefunds(services: Services, refunds: readonly RefundKey[], c
 const isPlainWatch = (refund: DueRefund): boolean => refund.status === "succeeded" && refund.waitingOn === null;
 
 function watchErrand(refund: DueRefund, connection: Connection | undefined, now: number): Errand | undefined {
-  const { version, amountMinor, providerRefundId, providerStatus } = refund;
-  if (!connection || !isPlainWatch(refund) || providerRefundId === null || providerStatus === null) return undefined;
-  const watch = { providerStatus, nextDueAt: nextWatch(refund, connection, now) };
+  const { version, amountMinor, providerRefundId, providerStatus, atBank } = refund;
+  if (!connection || !isPlainWatch(refund) || providerRefundId === null) return undefined;
+  const watch = { gist: gistOf(providerStatus, atBank), nextDueAt: nextWatch(refund, connection, now) };
   return { kind: "look_up", version, connection, amountMinor, providerRefundId, watch };
 }
 

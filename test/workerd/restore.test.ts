@@ -5,7 +5,7 @@ import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/calendar.ts";
 import { commitWrites } from "../../src/journal/commit.ts";
 import { SCHEMA_VERSION } from "../../src/ledger/head.ts";
 import { checkHealth } from "../../src/operations/health.ts";
-import { getPayment } from "../../src/operations/payments.ts";
+import { getPayment, recordPayment } from "../../src/operations/payments.ts";
 import { reconcile } from "../../src/operations/recovery.ts";
 import { cancelRefund, requestRefund } from "../../src/operations/refunds.ts";
 import { checkRefund, rejectRefund } from "../../src/operations/review.ts";
@@ -254,4 +254,21 @@ it("Check now reads even while paused, says when it could not, and never sends",
   expect((await world.as(OWNER, getPayment, { paymentId: payment })).refundableMinor).toBe(3000);
   world.stripe.failNextReads(1, 500);
   await expect(world.as(OWNER, checkRefund, { id })).rejects.toThrow("500");
+});
+
+it("a payment that was read on a rewound ledger is not written over the replayed one", async () => {
+  const payment = await world.payWithClip();
+  const point = await world.snapshot();
+  await world.approve((await world.request(payment, 6000)).id);
+  await world.drain();
+  await world.restore(point);
+  const journal = world.journal();
+  const commit = journal.commit.bind(journal);
+  journal.commit = async (proposal) => {
+    journal.commit = commit;
+    await cronTick();
+    return commit(proposal);
+  };
+  await world.as("agt_recorder", recordPayment, { providerPaymentId: payment });
+  expect((await world.as(OWNER, getPayment, { paymentId: payment })).refundableMinor).toBe(4000);
 });

@@ -8,10 +8,12 @@ import type { Payment } from "../../core/payment.ts";
 import type { TransferTerms } from "../../core/policy.ts";
 import { statusAt } from "../../core/refund.ts";
 import { rulingWords } from "../../core/words.ts";
+import { outsideRefundViews, presentedOf } from "../../operations/payment-views.ts";
 import type { Review } from "../../operations/review.ts";
 import { PROVIDERS } from "../../providers/registry.ts";
-import { Badge, Card, Facts, Row, Rows } from "../ui/blocks.tsx";
-import { Customer, StatusBadge, Time, Untrusted } from "../ui/text.tsx";
+import { Card, Facts, Row, Rows } from "../ui/blocks.tsx";
+import { OutsideRefundRow } from "../ui/outside-refund.tsx";
+import { Customer, methodWords, StatusBadge, Time, Untrusted } from "../ui/text.tsx";
 import { useVisit } from "../visit.ts";
 
 function describeTransfer({ reverseTransfer, refundApplicationFee }: TransferTerms): string {
@@ -38,6 +40,7 @@ function Lookalikes({ payments }: { payments: Payment[] }) {
 export function PaymentFacts({ review }: { review: Review }) {
   const { refund, payment, siblings, policy, status, now } = review;
   const { connection, workspace } = policy;
+  const { details } = payment;
   const money = (amountMinor: number): string => formatMoney(amountMinor, refund.currency);
   const isOpen = status === "awaiting_approval";
   const roomLeft = Math.min(...policy.limits.map(roomMinor)) - refund.amountMinor;
@@ -53,6 +56,9 @@ export function PaymentFacts({ review }: { review: Review }) {
           ["Customer", payment.customerName && <Untrusted text={payment.customerName} />],
           ["E-mail", payment.customerEmail && <Untrusted text={payment.customerEmail} />],
           ["Order", payment.orderId && <Untrusted text={payment.orderId} />],
+          ["Bought", details?.description && <Untrusted text={details.description} />],
+          ["Paid with", details?.method && <Untrusted text={methodWords(details.method)} />],
+          ["Buyer saw", presentedOf(payment)?.amountDisplay],
           [
             "Payment",
             <>
@@ -90,6 +96,8 @@ export function PaymentFacts({ review }: { review: Review }) {
           ["Approved by", (isOpen ? review.votes : refund.review.votes).join(" and ")],
           ["Expires", isOpen && <Time at={refund.expiresAt} />],
           ["Provider's id", refund.providerRefundId && <code>{refund.providerRefundId}</code>],
+          ["Bank's reference", refund.atBank?.reference && <Untrusted text={refund.atBank.reference} />],
+          ["Reversal", refund.atBank?.isReversal && "The charge drops off the statement, and no credit appears."],
           ["Refund id", <code>{refund.id}</code>],
         ]}
       />
@@ -98,12 +106,10 @@ export function PaymentFacts({ review }: { review: Review }) {
 }
 
 export function OtherRefunds({ review }: { review: Review }) {
-  const { siblings, balance, refund, now } = review;
+  const { siblings, payment, refund, now } = review;
+  const outside = outsideRefundViews({ payment, refunds: [...siblings, refund] });
   return (
-    <Card
-      title="Other refunds of this payment"
-      hint={siblings.length + balance.outside.length === 0 && "None on record."}
-    >
+    <Card title="Other refunds of this payment" hint={siblings.length + outside.length === 0 && "None on record."}>
       <Rows>
         {siblings.map((other) => (
           <Row
@@ -113,11 +119,8 @@ export function OtherRefunds({ review }: { review: Review }) {
             detail={<Time at={other.createdAt} />}
           />
         ))}
-        {balance.outside.map(({ amountMinor }) => (
-          <Row
-            title={formatMoney(amountMinor, refund.currency)}
-            aside={<Badge tone="warn">Outside Refundgate</Badge>}
-          />
+        {outside.map((made) => (
+          <OutsideRefundRow refund={made} />
         ))}
       </Rows>
     </Card>

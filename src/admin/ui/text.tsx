@@ -1,5 +1,5 @@
 import { isoTime } from "../../core/calendar.ts";
-import type { Payment } from "../../core/payment.ts";
+import type { Payment, PaymentDetails } from "../../core/payment.ts";
 import type { Status } from "../../core/refund.ts";
 import { neutralize } from "../../core/untrusted-text.ts";
 import { useVisit } from "../visit.ts";
@@ -51,4 +51,9 @@ export function asWords(name: string): string {
     .replaceAll("_", " ")
     .toLowerCase();
   return words.charAt(0).toUpperCase() + words.slice(1);
+}
+
+/** "Visa ending in 4242". */
+export function methodWords({ type, brand, last4 }: NonNullable<PaymentDetails["method"]>): string {
+  return asWords((brand ?? type).toLowerCase()) + (last4 ? ` ending in ${last4}` : "");
 }

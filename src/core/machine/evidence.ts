@@ -1,7 +1,7 @@
 /** The provider's word: answers to sends, and reads. It is always recorded, and never needs room. */
 import { addsUp, isSameRefund, stateFrom, unlistedAmong } from "../balance.ts";
 import type { Cause } from "../causes.ts";
-import type { PaymentReading, PaymentState, ProviderRefund } from "../payment.ts";
+import { gistOf, type PaymentReading, type PaymentState, type ProviderRefund } from "../payment.ts";
 import { type Attention, isInDoubt, type ProviderAnswer, type Refund, takesFromPayment } from "../refund.ts";
 import { DEFERRAL_MS, isDue, READ_LIFETIME_MS, RESOLVE_AFTER_MS, SETTLING_MS } from "../schedule.ts";
 import { replay, sendFirst } from "./sending.ts";
@@ -25,6 +25,7 @@ function recordRefund(situation: Existing, found: ProviderRefund, answer: Provid
     status: found.state,
     providerRefundId: found.id,
     providerStatus: found.status,
+    atBank: found.atBank ?? null,
     failure: found.state === "failed" ? failure : null,
     attention: attentionAfter(refund, found.state),
     sending: { ...refund.sending, leaseUntil: null, deferredUntil: null, doubtfulRefusal: undefined },
@@ -178,7 +179,8 @@ export function observe(situation: Existing, command: ObserveCommand, now: numbe
     case "refund": {
       if (observation.refund === null && command.onlyLooks) return unchanged(situation);
       if (observation.refund === null) return afterEmptyLookup(situation, now) ?? noNews(situation, now);
-      const isNews = observation.refund.status !== refund.providerStatus;
+      const isNews =
+        gistOf(observation.refund.status, observation.refund.atBank) !== gistOf(refund.providerStatus, refund.atBank);
       return isNews ? recordRefund(situation, observation.refund, {}, now) : noNews(situation, now);
     }
   }

@@ -98,8 +98,8 @@ export type Errand = { version: number; connection: Connection } & (
       kind: "look_up";
       amountMinor: number;
       providerRefundId: string;
-      /** If the provider still gives this status, only the time of the next watch changes. */
-      watch?: { providerStatus: string; nextDueAt: number | null };
+      /** If the provider still says this, only the time of the next watch changes. */
+      watch?: { gist: string; nextDueAt: number | null };
     }
 );
 

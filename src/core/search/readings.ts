@@ -1,0 +1,94 @@
+/** The ways to read a query, as people type and paste them. */
+import { cardTerm, initialTerm, nameTerm, wholeTerm, withAmount } from "./terms.ts";
+import { nameWords, numbersIn, spellingsOf } from "./words.ts";
+
+/** Each reading is a statement, so a pasted page must not make hundreds. */
+const MAX_PICKED = 3;
+const ADDRESS = /[^\s<>(),;:"[\]]+@[^\s<>(),;:"[\]]*[\p{L}\p{N}]/gu;
+const TITLES = new Set("mr mrs ms miss mx dr prof sir dame rev jr sr sra srta herr frau mme mlle".split(" "));
+const LABELS = new Set("order invoice receipt pedido id no nr number for from by".split(" "));
+
+/** A payment matches if it has the lead term, which is searched by, and all the others. */
+export interface Reading {
+  lead: string;
+  others: string[];
+  /** Stands in for the lead where that is too common. */
+  narrower?: string;
+  /** One word of the name, by which refunds are indexed too. */
+  oneName?: string;
+  /** It leaves out a part of the query, so it counts only if no other reading matches. */
+  isLoose: boolean;
+}
+
+function exactly(lead: string): Reading {
+  return { lead, others: [], isLoose: false };
+}
+
+function byName(words: string[], amountMinor: number | undefined): Reading[] {
+  const [first, second, ...rest] = words;
+  const last = words.at(-1);
+  if (first === undefined || last === undefined) return [];
+  const narrower = amountMinor === undefined ? undefined : withAmount(nameTerm(last), amountMinor);
+  if (second === undefined) return [{ ...exactly(narrower ?? nameTerm(first)), oneName: nameTerm(first) }];
+  return [{ lead: nameTerm(first, second), others: rest.map((word) => nameTerm(word)), narrower, isLoose: false }];
+}
+
+function withoutTitlesOrInitials(words: string[]): string[] {
+  return words.filter((word) => !TITLES.has(word) && !/^[^\p{sc=Han}]$/u.test(word));
+}
+
+function byShorterName(words: string[], amountMinor: number | undefined): Reading[] {
+  const full = withoutTitlesOrInitials(words);
+  const initial = words.find((word) => !TITLES.has(word) && !full.includes(word));
+  const [only, second] = full;
+  if (only === undefined || second !== undefined || initial === undefined) return byName(full, amountMinor);
+  const narrower = amountMinor === undefined ? undefined : withAmount(nameTerm(only), amountMinor);
+  return [{ ...exactly(initialTerm(initial, only)), narrower }];
+}
+
+/** With a name beside it, the number of someone else's order is only a loose match. */
+function byNumber(number: string, words: string[]): Reading[] {
+  const others = withoutTitlesOrInitials(words.filter((word) => !LABELS.has(word) && !/\d/.test(word)));
+  const own = others.filter((word) => !nameWords(number).includes(word)).map((word) => nameTerm(word));
+  return [{ ...exactly(number), others: own }, loosely(exactly(number))];
+}
+
+function loosely(reading: Reading): Reading {
+  return { ...reading, isLoose: true };
+}
+
+function readingsOfText(query: string, amountMinor: number | undefined): Reading[] {
+  const whole = wholeTerm(query);
+  const withoutLabel = whole.replace(/^order\s*(?:id|no\.?|number)?[\s:#]+/, "");
+  const addresses = query.match(ADDRESS)?.slice(0, MAX_PICKED) ?? [];
+  const rest = query.replace(ADDRESS, " ");
+  const spellings = spellingsOf(rest.trim()).map(nameWords);
+  const named = spellings.flatMap((words) => byName(words, amountMinor));
+  const numbers = numbersIn(rest).slice(0, MAX_PICKED);
+  return [
+    ...[whole, withoutLabel, ...addresses.map(wholeTerm)].map(exactly),
+    ...(addresses.length > 0 ? named.map(loosely) : named),
+    ...numbers.flatMap((number) => spellings.flatMap((words) => byNumber(number, words))),
+    ...spellings.flatMap((words) => byShorterName(words, amountMinor)).map(loosely),
+  ];
+}
+
+export function readingsOf({
+  query,
+  amountMinor,
+  last4,
+}: {
+  query?: string;
+  amountMinor?: number;
+  last4?: string;
+}): Reading[] {
+  const card = last4 === undefined ? [] : [cardTerm(last4)];
+  if (query === undefined) return card.map((term) => exactly(amountMinor ? withAmount(term, amountMinor) : term));
+
+  const unique = new Map<string, Reading>();
+  for (const reading of readingsOfText(query, amountMinor).toSorted((a, b) => Number(a.isLoose) - Number(b.isLoose))) {
+    const key = JSON.stringify([reading.lead, reading.others]);
+    if (!unique.has(key)) unique.set(key, { ...reading, others: [...reading.others, ...card] });
+  }
+  return [...unique.values()];
+}

@@ -1,0 +1,56 @@
+/** Stored payments as callers see them. */
+
+import { outsideRecordsOf, refundableMinor } from "../core/balance.ts";
+import { isoTime } from "../core/calendar.ts";
+import { currencyProblem, formatMoney } from "../core/money.ts";
+import { OBSTACLE_WORDS } from "../core/obstacles.ts";
+import type { Payment } from "../core/payment.ts";
+import type { Share } from "../core/refund.ts";
+import type { PaymentRecord } from "../ledger/payment-search.ts";
+import type { Services } from "../services.ts";
+import { type Actor, connectionOf } from "./operation.ts";
+import type * as Wire from "./wire.ts";
+
+export function customerOf({ customerName, customerEmail, details }: Payment): Wire.Payment["customer"] {
+  return { name: customerName ?? undefined, email: customerEmail ?? undefined, providerId: details?.customerId };
+}
+
+export function presentedOf({ details }: Payment): Wire.Payment["presented"] {
+  const presented = details?.presented;
+  // Without the currency's unit, its amount could only be guessed.
+  if (!presented || currencyProblem(presented.currency)) return undefined;
+  return { ...presented, amountDisplay: formatMoney(presented.amountMinor, presented.currency) };
+}
+
+export function outsideRefundViews({ payment, refunds }: { payment: Payment; refunds: Share[] }): Wire.OutsideRefund[] {
+  return outsideRecordsOf(payment, refunds).map(({ id, amountMinor, state, createdAt }) => ({
+    amountMinor,
+    amountDisplay: formatMoney(amountMinor, payment.currency),
+    status: state,
+    createdAt: createdAt === undefined ? undefined : isoTime(createdAt),
+    providerRefundId: id,
+  }));
+}
+
+export function paymentView(services: Services, actor: Actor, record: PaymentRecord): Wire.Payment {
+  const { payment, refunds } = record;
+  const outsideRefunds = outsideRefundViews(record);
+  return {
+    id: payment.id,
+    providerPaymentId: payment.providerPaymentId,
+    provider: connectionOf(actor, payment.connectionId).provider,
+    mode: actor.workspace.mode,
+    orderId: payment.orderId ?? undefined,
+    description: payment.details?.description,
+    customer: customerOf(payment),
+    method: payment.details?.method,
+    currency: payment.currency,
+    amountMinor: payment.amountMinor,
+    amountDisplay: formatMoney(payment.amountMinor, payment.currency),
+    presented: presentedOf(payment),
+    refundableMinor: refundableMinor(payment, refunds, services.now()),
+    notRefundableReason: payment.obstacle ? OBSTACLE_WORDS[payment.obstacle] : undefined,
+    outsideRefunds: outsideRefunds.length > 0 ? outsideRefunds : undefined,
+    paidAt: isoTime(payment.paidAt),
+  };
+}
