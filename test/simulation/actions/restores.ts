@@ -24,7 +24,10 @@ export const RESTORE_ACTIONS: Record<string, Action> = {
       world.restoreTo(copy);
       askFor(world, world.pick(shop.sales), { agent, key });
       await world.run(world.pick([1, 2, 4]));
+      const stuck = world.gates.splice(-1);
       world.spawn(sweep);
+      await world.run(40);
+      world.gates.push(...stuck);
     },
   },
   /** The queue delivers again what the ledger has just forgotten that it did. */
