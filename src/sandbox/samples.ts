@@ -51,6 +51,27 @@ export const SAMPLE_PAYMENTS = [
   },
 ];
 
+/** Their payer or their order is not on the charge. */
+export const SAMPLE_BILLED_PAYMENTS = [
+  {
+    daysAgo: 7,
+    amount: 1900,
+    currency: "eur",
+    description: "Subscription update",
+    customer: { name: "Jürgen Müller (sample)", email: "juergen@sample.example" },
+    invoice: { number: "QX7PLM2A-0004" },
+  },
+  {
+    daysAgo: 9,
+    amount: 4000,
+    currency: "usd",
+    description: "Cast-iron teapot",
+    billing: { name: "Hana Yamada (sample)", email: "hana@sample.example" },
+    presented: { amount: 6300, currency: "jpy" },
+    checkout: { clientReferenceId: "B-2207" },
+  },
+];
+
 export const SAMPLE_CLIP_PAYMENTS = [
   {
     daysAgo: 6,

@@ -4,7 +4,7 @@ import { connectionIdFor, digestOf, refundIdFor, sha256Hex } from "../core/ids.t
 import { Ledger, orm, query } from "../ledger/ledger.ts";
 import { agents, connections, credentials, limits, workspaces } from "../ledger/schema.ts";
 import { EVENT_TYPES } from "../providers/stripe/event-types.ts";
-import { SAMPLE_CLIP_PAYMENTS, SAMPLE_PAYMENTS, SAMPLE_REQUEST } from "./samples.ts";
+import { SAMPLE_BILLED_PAYMENTS, SAMPLE_CLIP_PAYMENTS, SAMPLE_PAYMENTS, SAMPLE_REQUEST } from "./samples.ts";
 import type { Sandbox, SandboxSecrets, Seeded } from "./sandbox.ts";
 import { CLIP_ACCOUNT_ID, STRIPE_ACCOUNT_ID } from "./worker-vars.ts";
 
@@ -40,7 +40,7 @@ async function setUpWorkspace(ledger: Ledger, ids: Ids): Promise<void> {
       provider: "stripe",
       mode: "test",
       accountId: STRIPE_ACCOUNT_ID,
-      currencies: ["usd", "jpy", "kwd", "mxn"],
+      currencies: ["usd", "jpy", "kwd", "mxn", "eur"],
       secretName: "PROVIDER_STRIPE_SAMPLE",
       webhookSecretName: "PROVIDER_STRIPE_SAMPLE_WEBHOOK",
       scope: "account",
@@ -82,10 +82,13 @@ async function addSamples(sandbox: Unseeded, ids: Ids): Promise<void> {
     return sandbox.stripe.createPayment(sandbox.stripeKey, { ...payment, created, metadata: { order_id: orderId } })
       .paymentIntentId;
   });
+  const billedIds = SAMPLE_BILLED_PAYMENTS.map(({ daysAgo, ...payment }) => {
+    return sandbox.stripe.createPayment(sandbox.stripeKey, { ...payment, created: timeOf(daysAgo) }).paymentIntentId;
+  });
   const clipIds = SAMPLE_CLIP_PAYMENTS.map(({ daysAgo, ...payment }) => {
     return sandbox.clip.createPayment(sandbox.clipKey, { ...payment, created: timeOf(daysAgo) }).transactionId;
   });
-  for (const providerPaymentId of [...paymentIds, ...clipIds])
+  for (const providerPaymentId of [...paymentIds, ...billedIds, ...clipIds])
     await post(sandbox, ids.recorderKey, "/v1/payments", { providerPaymentId });
   await post(sandbox, ids.agentKey, "/v1/refunds", { ...SAMPLE_REQUEST, paymentId: paymentIds[0] });
 }

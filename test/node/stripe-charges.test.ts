@@ -54,7 +54,7 @@ describe.each(["listed", "unlisted", "none"])("12000 held, with the release %s",
   });
 
   test("a release larger than the capture is certain with any key", async () => {
-    expect(await captured(style, { amount: 2000, canReadBalance: false }).refunded()).toEqual([0, [], false]);
+    expect(await captured(style, { amount: 2000, lacks: ["Balance"] }).refunded()).toEqual([0, [], false]);
   });
 
   test.each(["requested", "expired"])("a hold that ended (%s) is no longer said to be open", async (why) => {
@@ -71,7 +71,7 @@ test.each([
   ["unlisted", [3000, [], true]],
   ["none", [0, [], false]],
 ])("a key that cannot read the balance counts what may be a release (%s)", async (style, expected) => {
-  expect(await captured(style, { canReadBalance: false }).refunded()).toEqual(expected);
+  expect(await captured(style, { lacks: ["Balance"] }).refunded()).toEqual(expected);
 });
 
 test("a real refund seconds after the capture stays counted", async () => {
@@ -90,7 +90,7 @@ test("a refund that is not listed yet is not taken for a release", async () => {
 });
 
 test("a refund made after any hold would have ended is real with any key", async () => {
-  const { clock, standIn, id, refunded } = captured("none", { canReadBalance: false });
+  const { clock, standIn, id, refunded } = captured("none", { lacks: ["Balance"] });
   clock.now += 31 * DAY_MS;
   standIn.refundOutside(id, 3000);
   expect(await refunded()).toEqual([3000, [3000], false]);

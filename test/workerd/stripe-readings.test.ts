@@ -114,7 +114,7 @@ describe("a refusal that we do not list", () => {
 });
 
 it.each(["listed", "unlisted"])("full is refused when a release (%s) may be a refund", async (style) => {
-  world.stripe.addKey(STRIPE_KEY, "acct_world", { canReadBalance: false });
+  world.stripe.addKey(STRIPE_KEY, "acct_world", { lacks: ["Balance"] });
   const payment = await partlyCaptured(style);
   await expect(requestFull(payment)).rejects.toHaveProperty("refusal");
   await approved(payment, 1000);

@@ -1,5 +1,7 @@
+import { type NewCustomer, savedCustomer } from "./billing.ts";
 import { checkMethod, needsInstructions } from "./methods.ts";
 import {
+  type Card,
   countedRelease,
   type EventRecord,
   type LaterChange,
@@ -18,7 +20,9 @@ import type { Store } from "./store.ts";
 export type NewPayment = {
   amount: number;
   currency: string;
+  /** The shipping name. */
   name?: string;
+  /** The receipt's address. */
   email?: string;
   metadata?: Metadata;
   /** Milliseconds; may be in the past. */
@@ -31,8 +35,15 @@ export type NewPayment = {
   paymentMethod?: string;
   /** A type of `payment_method_details`, such as `oxxo` or `us_bank_account`. `stripe_account` is a seller's share. */
   method?: string;
-  /** A saved Customer, whose address the charge does not show. */
-  customer?: { email?: string };
+  /** A saved Customer, new or by its id. The charge shows neither its name nor its address. */
+  customer?: NewCustomer | string;
+  billing?: { name?: string; email?: string };
+  description?: string;
+  receiptNumber?: string;
+  /** Payments that give one `name` share a card. Any other has its own. */
+  card?: { name?: string; brand?: string; last4?: string };
+  /** What the buyer saw, under Adaptive Pricing. */
+  presented?: { amount: number; currency: string };
   releaseStyle?: ReleaseStyle;
 };
 
@@ -47,6 +58,12 @@ const AMOUNT_STEP: Record<string, number> = { isk: 100, bhd: 10, jod: 10, kwd: 1
 
 const isOnHold = (payment: PaymentRecord): boolean => !payment.failed && !payment.canceled && payment.captured === 0;
 const refusal = (code: string, message: string): Refusal => new Refusal(400, { code, message });
+
+function cardOf(paymentId: string, { card = {}, paymentMethod }: NewPayment): Card {
+  const { name = paymentId, brand = paymentMethod === "pm_card_mastercard" ? "mastercard" : "visa" } = card;
+  const number = [...name].reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0)) % 10_000, 0);
+  return { brand, last4: card.last4 ?? String(number).padStart(4, "0"), fingerprint: `fp${name.replace("pi_", "")}` };
+}
 
 /** What may happen to payments and refunds, and the events that follow. */
 export class Bank {
@@ -67,8 +84,10 @@ export class Bank {
         message: "The amount must be a positive integer covering the capture.",
       });
     }
+    const id = this.store.newId("pi");
+    const customer = input.customer ? savedCustomer(this.store, scope, input.customer) : undefined;
     const payment: PaymentRecord = {
-      id: this.store.newId("pi"),
+      id,
       chargeId: this.store.newId(/^(card|interac)/.test(input.method ?? "card") ? "ch" : "py"),
       scope,
       created: Math.floor((input.created ?? this.store.now()) / 1000),
@@ -84,7 +103,12 @@ export class Bank {
       destination: input.destination,
       applicationFee: input.applicationFee,
       method: input.method,
-      customer: input.customer && { id: this.store.newId("cus"), ...input.customer },
+      customer: customer && { id: customer.id, email: customer.email },
+      billing: input.billing,
+      description: input.description,
+      receiptNumber: input.receiptNumber,
+      card: (input.method ?? "card") === "card" ? cardOf(id, input) : undefined,
+      presented: input.presented,
       sourceTransfer: input.method === "stripe_account" ? this.store.newId("tr") : undefined,
       releaseStyle: input.releaseStyle,
     };
@@ -94,12 +118,12 @@ export class Bank {
     return payment;
   }
 
-  capture(held: PaymentRecord, amount = held.amount): PaymentRecord {
+  capture(held: PaymentRecord, amount = held.amount, releaseStyle = held.releaseStyle): PaymentRecord {
     if (!isOnHold(held)) {
       throw refusal("payment_intent_unexpected_state", "Only a payment in requires_capture can be captured.");
     }
     if (amount > held.amount) throw refusal("amount_too_large", "The amount to capture is more than is on hold.");
-    const payment = { ...held, captured: amount, capturedAt: this.store.seconds() };
+    const payment = { ...held, captured: amount, releaseStyle, capturedAt: this.store.seconds() };
     this.store.commit({ kind: "payment", payment });
     this.#emit("charge.captured", payment);
     this.#listRelease(payment, payment.capturedAt);

@@ -3,7 +3,7 @@ import type { Bank } from "./bank.ts";
 import { below, chargeView, paymentIntentView, refundView } from "./expand.ts";
 import type { FaultEffect } from "./faults.ts";
 import type { Caller } from "./keys.ts";
-import { disputeObjects, eventObject, listObject } from "./objects.ts";
+import { captureTransaction, disputeObjects, eventObject, listObject } from "./objects.ts";
 import { missing, type Params } from "./params.ts";
 import { EVENT_TYPES, type EventRecord, type PaymentRecord, type RefundRecord, scopeName } from "./records.ts";
 import { BadParameter, errorReply, noSuch, ok, Refusal, type Reply } from "./replies.ts";
@@ -18,11 +18,13 @@ export type ApiCall = Caller & {
   id: string;
   params: Params;
   idempotencyKey?: string;
+  /** The `Stripe-Version` header. */
+  version?: string;
   fault?: FaultEffect;
 };
-export type Endpoint = { params: readonly string[]; needs?: "canReadAccount" | "canRefund"; run(call: ApiCall): Reply };
+export type Endpoint = { params: readonly string[]; run(call: ApiCall): Reply };
 
-const CARDS = [
+export const CARDS = [
   "pm_card_visa",
   "pm_card_mastercard",
   "pm_card_chargeDeclined",
@@ -30,6 +32,7 @@ const CARDS = [
   "pm_card_refundFail",
   "pm_card_createDispute",
 ] as const;
+const RELEASE_IS_NO_REFUND_SINCE = "2025-03-31";
 const EVENT_HISTORY_SECONDS = 30 * 86_400;
 
 export function visiblePayment({ store, scope }: ApiCall, id: string): PaymentRecord | undefined {
@@ -63,7 +66,7 @@ const refundReply = ({ store, params }: ApiCall, refund: RefundRecord): Reply =>
 const intentReply = ({ store, params }: ApiCall, payment: PaymentRecord): Reply =>
   ok(paymentIntentView(store, payment, params.list("expand")));
 
-function listReply(
+export function listReply(
   { store, params, path }: ApiCall,
   timelines: (Timeline | undefined)[],
   view: (id: string, expand: string[]) => object,
@@ -106,6 +109,8 @@ function createPaymentIntent(call: ApiCall): Reply {
     destination: params.text("transfer_data[destination]"),
     applicationFee: params.integer("application_fee_amount"),
     paymentMethod: card,
+    customer: params.text("customer"),
+    description: params.text("description"),
   });
   if (card === "pm_card_createDispute") bank.dispute(payment, false);
   if (!payment.failed) return intentReply(call, call.store.payment(payment.id));
@@ -115,7 +120,8 @@ function createPaymentIntent(call: ApiCall): Reply {
 
 function capturePaymentIntent(call: ApiCall): Reply {
   const amount = call.params.amount("amount_to_capture");
-  return intentReply(call, call.bank.capture(findPayment(call, "payment_intent"), amount));
+  const style = call.version && call.version < RELEASE_IS_NO_REFUND_SINCE ? "listed" : undefined;
+  return intentReply(call, call.bank.capture(findPayment(call, "payment_intent"), amount, style));
 }
 
 function createRefund(call: ApiCall): Reply {
@@ -154,9 +160,14 @@ function listRefunds(call: ApiCall): Reply {
 }
 
 function listDisputes(call: ApiCall): Reply {
-  const payment = namedPayment(call) ?? missing("charge");
-  const isShown = payment.dispute && payment.dispute.created <= call.store.shownUntil("disputeList");
-  return ok(listObject(call.path, isShown ? disputeObjects(payment) : []));
+  const { store, params } = call;
+  const named = namedPayment(call);
+  const payments = named
+    ? [named]
+    : (store.timeline(call.scope, "charges")?.ids() ?? []).map((id) => store.payment(id));
+  const shown = payments.filter(({ dispute }) => dispute && dispute.created <= store.shownUntil("disputeList"));
+  const limit = params.integer("limit", 1, 100) ?? 10;
+  return ok(listObject(call.path, shown.slice(-limit).reverse().flatMap(disputeObjects), shown.length > limit));
 }
 
 function listCharges(call: ApiCall): Reply {
@@ -164,6 +175,13 @@ function listCharges(call: ApiCall): Reply {
   return listReply(call, [store.timeline(call.scope, "charges")], (id, expand) =>
     chargeView(store, store.payment(id), expand),
   );
+}
+
+/** Only those of captures. */
+function listCaptures(call: ApiCall): Reply {
+  const { store } = call;
+  const captured = store.timeline(call.scope, "charges")?.filter((id) => store.payment(id).captured > 0);
+  return listReply(call, [captured], (id) => ({ ...captureTransaction(store.payment(id)) }));
 }
 
 function listEvents(call: ApiCall): Reply {
@@ -176,19 +194,18 @@ function listEvents(call: ApiCall): Reply {
   return listReply(call, timelines, view, { earliest: store.seconds() - EVENT_HISTORY_SECONDS });
 }
 
-const PAGING = ["created", "limit", "starting_after", "ending_before"];
+export const PAGING = ["created", "limit", "starting_after", "ending_before"];
 const PAYMENT = ["charge", "payment_intent"];
 
 export const ENDPOINTS: Record<string, Endpoint> = {
   "GET /v1/account": {
     params: [],
-    needs: "canReadAccount",
     run: ({ scope }) => ok({ id: scope.account, object: "account" } satisfies Partial<Stripe.Account>),
   },
   "POST /v1/payment_intents": {
     params: [
       ...["amount", "currency", "confirm", "receipt_email", "shipping", "metadata", "capture_method"],
-      ...["transfer_data", "application_fee_amount", "payment_method"],
+      ...["transfer_data", "application_fee_amount", "payment_method", "customer", "description"],
       // Accepted without effect, because a confirmed payment at Stripe usually needs one of them.
       ...["automatic_payment_methods", "payment_method_types", "return_url", "off_session"],
     ],
@@ -199,6 +216,14 @@ export const ENDPOINTS: Record<string, Endpoint> = {
     params: [],
     run: (call) => intentReply(call, call.bank.cancel(findPayment(call, "payment_intent"), "requested")),
   },
+  "GET /v1/payment_intents": {
+    params: ["created", "limit"],
+    run: (call) =>
+      listReply(call, [call.store.timeline(call.scope, "charges")], (id, expand) =>
+        paymentIntentView(call.store, call.store.payment(id), expand),
+      ),
+  },
+  "GET /v1/balance_transactions": { params: ["limit"], run: listCaptures },
   "GET /v1/payment_intents/:id": { params: [], run: (call) => intentReply(call, findPayment(call, "payment_intent")) },
   "GET /v1/charges": { params: PAGING, run: listCharges },
   "GET /v1/charges/:id": {
@@ -210,13 +235,12 @@ export const ENDPOINTS: Record<string, Endpoint> = {
       ...PAYMENT,
       ...["amount", "reason", "metadata", "reverse_transfer", "refund_application_fee", "instructions_email"],
     ],
-    needs: "canRefund",
     run: createRefund,
   },
   "GET /v1/refunds": { params: [...PAGING, ...PAYMENT], run: listRefunds },
   "GET /v1/refunds/:id": { params: [], run: (call) => refundReply(call, findRefund(call)) },
-  "POST /v1/refunds/:id": { params: ["metadata"], needs: "canRefund", run: updateRefund },
-  "POST /v1/refunds/:id/cancel": { params: [], needs: "canRefund", run: cancelRefund },
+  "POST /v1/refunds/:id": { params: ["metadata"], run: updateRefund },
+  "POST /v1/refunds/:id/cancel": { params: [], run: cancelRefund },
   "GET /v1/disputes": { params: ["limit", ...PAYMENT], run: listDisputes },
   "GET /v1/events": { params: [...PAGING, "type", "types"], run: listEvents },
 };

@@ -1,3 +1,4 @@
+import { customerObject } from "./billing-objects.ts";
 import { captureTransaction, chargeObject, listObject, paymentIntentObject, refundObject } from "./objects.ts";
 import type { PaymentRecord, RefundRecord } from "./records.ts";
 import type { Store } from "./store.ts";
@@ -11,10 +12,15 @@ export function below(paths: string[], field: string): string[] | undefined {
   return matches.length > 0 ? matches.map((path) => path.slice(field.length + 1)) : undefined;
 }
 
+function expandedCustomer(store: Store, { customer }: PaymentRecord, paths: string[]): object | undefined {
+  return customer && below(paths, "customer") && { customer: customerObject(store.billing("customers", customer.id)) };
+}
+
 export function chargeView(store: Store, payment: PaymentRecord, paths: string[]): object {
   const intent = below(paths, "payment_intent");
   return {
     ...chargeObject(payment, store.shownAmountRefunded(payment)),
+    ...expandedCustomer(store, payment, paths),
     ...(below(paths, "balance_transaction") && { balance_transaction: captureTransaction(payment) }),
     ...(intent && { payment_intent: paymentIntentView(store, payment, intent) }),
     ...(below(paths, "refunds") && { refunds: latestRefunds(store, payment) }),
@@ -23,7 +29,11 @@ export function chargeView(store: Store, payment: PaymentRecord, paths: string[]
 
 export function paymentIntentView(store: Store, payment: PaymentRecord, paths: string[]): object {
   const charge = below(paths, "latest_charge");
-  return { ...paymentIntentObject(payment), ...(charge && { latest_charge: chargeView(store, payment, charge) }) };
+  return {
+    ...paymentIntentObject(payment),
+    ...expandedCustomer(store, payment, paths),
+    ...(charge && { latest_charge: chargeView(store, payment, charge) }),
+  };
 }
 
 export function refundView(store: Store, refund: RefundRecord, paths: string[]): object {

@@ -10,6 +10,7 @@ export type Incoming = {
   body: string;
   key: string;
   account?: string;
+  version?: string;
   idempotencyKey?: string;
   signal?: AbortSignal | null;
 };
@@ -33,16 +34,18 @@ function parse(
   const pairs = Symbol.iterator in given ? [...(given as Iterable<[string, string]>)] : Object.entries(given);
   const headers = new Map(pairs.map(([name, value]) => [name.toLowerCase(), String(value)]));
   const segments = path.split("/");
-  const id = segments[3] ?? "";
+  const idAt = segments[2] === "checkout" ? 4 : 3;
+  const id = segments[idAt] ?? "";
   return {
     method,
     path,
-    route: `${method} ${id ? segments.with(3, ":id").join("/") : path}`,
+    route: `${method} ${id ? segments.with(idAt, ":id").join("/") : path}`,
     id,
     query,
     body,
     key: keyFrom(headers.get("authorization") ?? ""),
     account: headers.get("stripe-account") ?? headers.get("stripe-context"),
+    version: headers.get("stripe-version"),
     idempotencyKey: method === "POST" ? headers.get("idempotency-key") : undefined,
     signal: init.signal,
   };

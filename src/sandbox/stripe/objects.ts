@@ -13,6 +13,17 @@ export function listObject<Item>(url: string, data: Item[], hasMore = false): St
   return { object: "list", data, has_more: hasMore, url };
 }
 
+function destinationOf({ atBank = {} }: RefundRecord, type: string): Stripe.Refund.DestinationDetails {
+  const { reference, isReversal } = atBank;
+  const statusWithout = isReversal ? "unavailable" : "pending";
+  const details = { reference, reference_status: reference ? "available" : statusWithout };
+  if (type !== "card") return { type, [type]: details };
+  return {
+    type,
+    card: { ...details, reference_type: "acquirer_reference_number", type: isReversal ? "reversal" : "refund" },
+  };
+}
+
 export function refundObject(refund: RefundRecord, payment: PaymentRecord): RefundObject {
   return {
     id: refund.id,
@@ -27,6 +38,7 @@ export function refundObject(refund: RefundRecord, payment: PaymentRecord): Refu
     metadata: { ...refund.metadata },
     reason: refund.reason ?? null,
     receipt_number: null,
+    destination_details: destinationOf(refund, methodOf(payment)),
     instructions_email: refund.instructionsEmail,
     transfer_reversal: refund.transferReversal ?? null,
     source_transfer_reversal: null,
@@ -53,7 +65,11 @@ function sharedFields(payment: PaymentRecord) {
     created: payment.created,
     livemode: payment.scope.livemode,
     customer: payment.customer?.id ?? null,
-    description: null,
+    description: payment.description ?? null,
+    presentment_details: payment.presented && {
+      presentment_amount: payment.presented.amount,
+      presentment_currency: payment.presented.currency,
+    },
     metadata: payment.metadata,
     payment_method: payment.paymentMethod,
     receipt_email: payment.email ?? null,
@@ -75,7 +91,7 @@ export function captureTransaction(payment: PaymentRecord): Partial<Stripe.Balan
 }
 
 export function chargeObject(payment: PaymentRecord, amountRefunded: number): Partial<Stripe.Charge> {
-  const { destination } = payment;
+  const { destination, billing, card } = payment;
   const shownAsRefunded = amountRefunded + countedRelease(payment);
   return {
     id: payment.chargeId,
@@ -84,13 +100,23 @@ export function chargeObject(payment: PaymentRecord, amountRefunded: number): Pa
     amount_captured: payment.captured,
     amount_refunded: shownAsRefunded,
     balance_transaction: captureTransaction(payment)?.id ?? null,
-    billing_details: { address: NO_ADDRESS, email: null, name: null, phone: null, tax_id: null },
+    billing_details: {
+      address: NO_ADDRESS,
+      email: billing?.email ?? null,
+      name: billing?.name ?? null,
+      phone: null,
+      tax_id: null,
+    },
     captured: payment.captured > 0,
     disputed: payment.dispute !== undefined,
     failure_code: payment.failed ? "card_declined" : null,
     paid: !payment.failed,
     payment_intent: payment.id,
-    payment_method_details: { type: methodOf(payment) },
+    payment_method_details: {
+      type: methodOf(payment),
+      card: card as Stripe.Charge.PaymentMethodDetails.Card | undefined,
+    },
+    receipt_number: payment.receiptNumber ?? null,
     refunded: shownAsRefunded > 0 && amountRefunded >= payment.captured,
     source_transfer: payment.sourceTransfer ?? null,
     status: payment.failed ? "failed" : "succeeded",

@@ -18,6 +18,32 @@ export const moneyCameBack = (status: RefundStatus): boolean => status === "fail
  */
 export type ReleaseStyle = "none" | "listed" | "unlisted";
 
+export type Card = { brand: string; last4: string; fingerprint: string };
+
+type Stored = { id: string; scope: Scope; created: number };
+export type CustomerRecord = Stored & { name?: string; email?: string; card?: string; deleted?: boolean };
+export type InvoiceItemRecord = Stored & { customerId: string; amount: number; currency: string; invoiceId?: string };
+export type InvoiceRecord = Stored & { customerId: string; number?: string; paymentId?: string };
+export type InvoicePaymentRecord = Stored & { invoiceId: string; paymentId: string };
+export type SessionRecord = Stored & {
+  mode: "payment" | "subscription";
+  /** Absent if the buyer left without paying. */
+  paymentId?: string;
+  invoiceId?: string;
+  clientReferenceId?: string;
+  metadata: Metadata;
+};
+
+/** What stands around a payment, by the name of its list. */
+export type BillingRecords = {
+  customers: CustomerRecord;
+  invoiceItems: InvoiceItemRecord;
+  invoices: InvoiceRecord;
+  invoicePayments: InvoicePaymentRecord;
+  sessions: SessionRecord;
+};
+export type BillingList = keyof BillingRecords;
+
 /** A PaymentIntent and its one Charge. `created` is in seconds, as in every record. */
 export type PaymentRecord = {
   id: string;
@@ -38,7 +64,13 @@ export type PaymentRecord = {
   dispute?: { id: string; created: number; refundable: boolean };
   /** The type of `payment_method_details`, if it is not a card. */
   method?: string;
+  /** As it was when the payment was made. */
   customer?: { id: string; email?: string };
+  billing?: { name?: string; email?: string };
+  description?: string;
+  receiptNumber?: string;
+  card?: Card;
+  presented?: { amount: number; currency: string };
   sourceTransfer?: string;
   releaseStyle?: ReleaseStyle;
   /** When a hold was captured, if that was after `created`. */
@@ -75,6 +107,8 @@ export type RefundRecord = {
   instructionsEmail?: string;
   /** The released part of a hold, which moves no money. */
   isRelease?: boolean;
+  /** What the bank has said so far. */
+  atBank?: { reference?: string; isReversal?: boolean };
   failure?: { reason: string; balanceTransaction: string };
 };
 
@@ -104,6 +138,7 @@ export type SavedResult = { fingerprint: string; at: number; reply: Reply };
 
 export type JournalEntry =
   | { kind: "payment"; payment: PaymentRecord }
+  | { kind: "billing"; list: BillingList; record: BillingRecords[BillingList] }
   | { kind: "refund"; refund: RefundRecord }
   | { kind: "event"; event: EventRecord }
   | { kind: "result"; slot: string; result: SavedResult }

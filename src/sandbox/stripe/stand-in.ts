@@ -1,4 +1,6 @@
 import { Bank, type NewPayment } from "./bank.ts";
+import { addPaperwork, addSession, isInvoiced, type NewCustomer, type NewSession, type Paperwork } from "./billing.ts";
+import { BILLING_ENDPOINTS } from "./billing-endpoints.ts";
 import { type ApiCall, ENDPOINTS, visiblePayment } from "./endpoints.ts";
 import { type Outcome, type StripeFault, scriptFaults, takeFault } from "./faults.ts";
 import { type Incoming, readRequest, toResponse, unlessAborted } from "./http.ts";
@@ -6,6 +8,7 @@ import { Idempotency } from "./idempotency.ts";
 import { type KeyOptions, Keys } from "./keys.ts";
 import { type RefundObject, refundObject } from "./objects.ts";
 import { Params } from "./params.ts";
+import { checkPermissions } from "./permissions.ts";
 import { type RefundRecord, type RefundStatus, scopeName } from "./records.ts";
 import { ConnectionDropped, errorReply, ok, RATE_LIMITED, Refusal, type Reply, SERVER_ERROR } from "./replies.ts";
 import { type Lags, Store, type StoreOptions } from "./store.ts";
@@ -16,6 +19,14 @@ export type { JournalEntry, RefundStatus } from "./records.ts";
 export { ConnectionDropped, type RefundObject, type WebhookMode };
 
 export type Call = { method: string; path: string; idempotencyKey?: string; at: number; status: number | "dropped" };
+
+export type PaymentIds = {
+  paymentIntentId: string;
+  chargeId: string;
+  customerId?: string;
+  invoiceId?: string;
+  sessionId?: string;
+};
 
 const CALLS_KEPT = 2000;
 const CREATE_REFUND = "POST /v1/refunds";
@@ -112,9 +123,27 @@ export class StripeStandIn {
     await this.#webhooks.flush();
   }
 
-  createPayment(key: string, input: NewPayment & { account?: string }): { paymentIntentId: string; chargeId: string } {
-    const payment = this.#bank.pay(this.#keys.caller(key, input.account).scope, input);
-    return { paymentIntentId: payment.id, chargeId: payment.chargeId };
+  /** An invoice, or a Checkout in subscription mode, gets a nameless Customer unless one is given. */
+  createPayment(key: string, input: NewPayment & Paperwork & { account?: string }): PaymentIds {
+    const customer = input.customer ?? (isInvoiced(input) ? {} : undefined);
+    const payment = this.#bank.pay(this.#keys.caller(key, input.account).scope, { ...input, customer });
+    const ids = { paymentIntentId: payment.id, chargeId: payment.chargeId, customerId: payment.customer?.id };
+    return { ...ids, ...addPaperwork(this.#store, payment, input) };
+  }
+
+  /** A Checkout Session that nobody paid. */
+  abandonCheckout(key: string, session: NewSession = {}): string {
+    return addSession(this.#store, this.#keys.caller(key).scope, session, { at: this.#store.seconds() }).id;
+  }
+
+  changeCustomer(customerId: string, change: NewCustomer): void {
+    this.#store.putBilling("customers", { ...this.#store.billing("customers", customerId), ...change });
+  }
+
+  /** The bank's word on a refund, which comes days later, with `refund.updated`. */
+  reportFromBank(refundId: string, atBank: RefundRecord["atBank"]): void {
+    this.#bank.applyDueChanges();
+    this.#bank.update({ ...this.#store.refund(refundId), atBank });
   }
 
   /** Captures a hold, which is a payment made with `captured: 0`. */
@@ -202,13 +231,12 @@ export class StripeStandIn {
   }
 
   async #answer(request: Incoming, latency?: Promise<void>): Promise<Outcome> {
-    const { method, path, route, id, idempotencyKey } = request;
+    const { method, path, route, id, idempotencyKey, version } = request;
     const caller = this.#keys.caller(request.key, request.account);
-    const endpoint = ENDPOINTS[route];
+    const endpoint = ENDPOINTS[route] ?? BILLING_ENDPOINTS[route];
     if (!endpoint) return errorReply(404, { message: `Unrecognized request: ${method} ${path}` });
-    if (endpoint.needs && !caller[endpoint.needs]) {
-      return errorReply(403, { message: `This key lacks the permission for ${route} on '${caller.scope.account}'.` });
-    }
+    const params = new Params(`${request.query}&${request.body}`);
+    checkPermissions(caller.permissions, caller.scope.account, { method, path, expand: params.list("expand") });
     if (this.ratePerSecond && this.#countThisSecond(`${scopeName(caller.scope)} ${route}`) > this.ratePerSecond) {
       return RATE_LIMITED;
     }
@@ -216,11 +244,16 @@ export class StripeStandIn {
       this.#failingReads.count--;
       return this.#failingReads.outcome;
     }
-    const params = new Params(`${request.query}&${request.body}`);
-    if (!caller.canReadBalance && params.list("expand").some((field) => field.endsWith("balance_transaction"))) {
-      return errorReply(403, { message: "This key lacks the permission to read balance transactions." });
-    }
-    const call: ApiCall = { ...caller, bank: this.#bank, store: this.#store, path, id, params, idempotencyKey };
+    const call: ApiCall = {
+      ...caller,
+      bank: this.#bank,
+      store: this.#store,
+      path,
+      id,
+      params,
+      idempotencyKey,
+      version,
+    };
     if (route === CREATE_REFUND) {
       const payment = visiblePayment(call, params.text("charge") ?? params.text("payment_intent") ?? "");
       call.fault = payment && takeFault(this.#store, payment.id);

@@ -1,5 +1,7 @@
 import type { StripeFault } from "./faults.ts";
 import {
+  type BillingList,
+  type BillingRecords,
   type EventRecord,
   type JournalEntry,
   moneyCameBack,
@@ -45,6 +47,7 @@ export class Store {
   readonly positions = new Map<string, Position>();
   /** Soonest first. */
   readonly timers: TimedChange[] = [];
+  readonly #billing = new Map<string, BillingRecords[BillingList]>();
   readonly #timelines = new Map<string, Timeline>();
   readonly #refunded = new Map<string, number>();
   readonly #random: () => number;
@@ -85,6 +88,23 @@ export class Store {
     return refund;
   }
 
+  /** With a scope, another account's record is not found. */
+  billing<List extends BillingList>(list: List, id: string, scope?: Scope, param?: string): BillingRecords[List] {
+    const record = this.#billing.get(`${list}/${id}`);
+    if (!record || (scope && scopeName(scope) !== scopeName(record.scope))) throw noSuch("object", id, param);
+    return record as BillingRecords[List];
+  }
+
+  putBilling<List extends BillingList>(list: List, record: BillingRecords[List]): BillingRecords[List] {
+    this.commit({ kind: "billing", list, record });
+    return record;
+  }
+
+  /** The records of a list that name this customer, invoice or PaymentIntent. */
+  timelineNaming(id: string, list: BillingList): Timeline | undefined {
+    return this.#timelines.get(`${id}/${list}`);
+  }
+
   amountRefunded(payment: PaymentRecord): number {
     return this.#refunded.get(payment.id) ?? 0;
   }
@@ -101,7 +121,7 @@ export class Store {
     return refunds.reduce((sum, refund) => sum + (refund.created <= until ? heldBy(refund) : 0), 0);
   }
 
-  timeline(scope: Scope, list: "charges" | "refunds" | EventRecord["type"]): Timeline | undefined {
+  timeline(scope: Scope, list: "charges" | "refunds" | BillingList | EventRecord["type"]): Timeline | undefined {
     return this.#timelines.get(`${scopeName(scope)}/${list}`);
   }
 
@@ -114,6 +134,9 @@ export class Store {
     switch (entry.kind) {
       case "payment":
         this.#putPayment(entry.payment);
+        break;
+      case "billing":
+        this.#putBilling(entry.list, entry.record);
         break;
       case "refund":
         this.#putRefund(entry.refund);
@@ -146,10 +169,32 @@ export class Store {
   }
 
   #putPayment(payment: PaymentRecord): void {
+    // A journal from before Customers were records of their own holds them only here.
+    const { customer, scope, created } = payment;
+    if (customer && !this.#billing.has(`customers/${customer.id}`))
+      this.#putBilling("customers", { ...customer, scope, created });
     if (!this.payments.has(payment.id)) {
       this.#index(payment.chargeId, payment.created, [`${scopeName(payment.scope)}/charges`]);
     }
     this.payments.set(payment.id, payment).set(payment.chargeId, payment);
+  }
+
+  #putBilling(list: BillingList, record: BillingRecords[BillingList]): void {
+    const key = `${list}/${record.id}`;
+    if (!this.#billing.has(key)) {
+      const named = [
+        scopeName(record.scope),
+        "customerId" in record && record.customerId,
+        "invoiceId" in record && record.invoiceId,
+        "paymentId" in record && record.paymentId,
+      ];
+      this.#index(
+        record.id,
+        record.created,
+        named.flatMap((id) => (id ? `${id}/${list}` : [])),
+      );
+    }
+    this.#billing.set(key, record);
   }
 
   #putRefund(refund: RefundRecord): void {

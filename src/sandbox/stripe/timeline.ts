@@ -20,6 +20,12 @@ export class Timeline {
     return this.#positions.map((position) => position.id);
   }
 
+  filter(isKept: (id: string) => boolean): Timeline {
+    const kept = new Timeline();
+    for (const position of this.#positions) if (isKept(position.id)) kept.add(position);
+    return kept;
+  }
+
   /** The matches nearest to the cursor: one more than the limit, to show whether another page follows. */
   candidates({ from, to, limit, after, before }: PageQuery): Position[] {
     if (!this.#sorted) this.#positions.sort(oldestFirst);

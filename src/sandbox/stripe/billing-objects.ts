@@ -1,0 +1,82 @@
+import type Stripe from "stripe";
+import type {
+  CustomerRecord,
+  InvoiceItemRecord,
+  InvoicePaymentRecord,
+  InvoiceRecord,
+  SessionRecord,
+} from "./records.ts";
+import type { Store } from "./store.ts";
+
+// The JSON of Customers, invoices and Checkout Sessions, checked against the SDK's types.
+
+export function customerObject(customer: CustomerRecord): Partial<Stripe.Customer> | Stripe.DeletedCustomer {
+  const { id, created, scope, name = null, email = null } = customer;
+  if (customer.deleted) return { id, object: "customer", deleted: true };
+  return { id, object: "customer", created, livemode: scope.livemode, name, email, metadata: {} };
+}
+
+export function invoiceItemObject(item: InvoiceItemRecord): Partial<Stripe.InvoiceItem> {
+  const { id, amount, currency, customerId: customer, invoiceId: invoice = null } = item;
+  return { id, object: "invoiceitem", amount, currency, customer, invoice, livemode: item.scope.livemode };
+}
+
+export function invoiceObject(store: Store, invoice: InvoiceRecord): Partial<Stripe.Invoice> {
+  const { id, created, scope, customerId: customer, number = null } = invoice;
+  const unpaidStatus = number ? "open" : "draft";
+  const status = invoice.paymentId ? "paid" : unpaidStatus;
+  const isSubscribed = store
+    .timelineNaming(id, "sessions")
+    ?.ids()
+    .some((it) => store.billing("sessions", it).mode === "subscription");
+  const subscription = { subscription: id.replace("in_", "sub_"), metadata: {} };
+  return {
+    id,
+    object: "invoice",
+    created,
+    livemode: scope.livemode,
+    customer,
+    number,
+    status,
+    metadata: {},
+    billing_reason: isSubscribed ? "subscription_create" : "manual",
+    parent: isSubscribed
+      ? ({ type: "subscription_details", subscription_details: subscription } as Stripe.Invoice.Parent)
+      : null,
+  };
+}
+
+export function invoicePaymentObject(store: Store, record: InvoicePaymentRecord): Partial<Stripe.InvoicePayment> {
+  const { amount, captured, currency, created } = store.payment(record.paymentId);
+  return {
+    id: record.id,
+    object: "invoice_payment",
+    created: record.created,
+    livemode: record.scope.livemode,
+    amount_requested: amount,
+    amount_paid: captured || null,
+    currency,
+    invoice: record.invoiceId,
+    is_default: true,
+    payment: { type: "payment_intent", payment_intent: record.paymentId },
+    status: captured > 0 ? "paid" : "open",
+    status_transitions: { canceled_at: null, paid_at: captured > 0 ? created : null },
+  };
+}
+
+export function sessionObject(session: SessionRecord): Partial<Stripe.Checkout.Session> {
+  return {
+    id: session.id,
+    object: "checkout.session",
+    created: session.created,
+    livemode: session.scope.livemode,
+    mode: session.mode,
+    client_reference_id: session.clientReferenceId ?? null,
+    metadata: session.metadata,
+    invoice: session.invoiceId ?? null,
+    payment_intent: (session.mode === "payment" && session.paymentId) || null,
+    payment_status: session.paymentId ? "paid" : "unpaid",
+    status: session.paymentId ? "complete" : "expired",
+    subscription: (session.mode === "subscription" && session.invoiceId?.replace("in_", "sub_")) || null,
+  };
+}

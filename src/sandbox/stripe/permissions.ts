@@ -1,0 +1,54 @@
+import { Refusal } from "./replies.ts";
+
+// What a restricted key may do. An expansion needs the permission of what it expands to.
+
+export type Resource =
+  | "Accounts"
+  | "Balance"
+  | "Charges and Refunds"
+  | "Checkout Sessions"
+  | "Customers"
+  | "Disputes"
+  | "Events"
+  | "Invoices"
+  | "PaymentIntents";
+
+/** Whatever is not named may be read and written. */
+export type Permissions = { lacks?: readonly Resource[]; readOnly?: readonly Resource[] };
+
+const BY_PATH: Record<string, Resource> = {
+  account: "Accounts",
+  balance_transactions: "Balance",
+  charges: "Charges and Refunds",
+  refunds: "Charges and Refunds",
+  checkout: "Checkout Sessions",
+  customers: "Customers",
+  disputes: "Disputes",
+  events: "Events",
+  invoices: "Invoices",
+  invoiceitems: "Invoices",
+  invoice_payments: "Invoices",
+  payment_intents: "PaymentIntents",
+};
+
+const BY_FIELD: Record<string, Resource> = {
+  balance_transaction: "Balance",
+  charge: "Charges and Refunds",
+  latest_charge: "Charges and Refunds",
+  refunds: "Charges and Refunds",
+  customer: "Customers",
+  invoice: "Invoices",
+  payment_intent: "PaymentIntents",
+};
+
+export function checkPermissions(
+  { lacks = [], readOnly = [] }: Permissions,
+  account: string,
+  { method, path, expand }: { method: string; path: string; expand: string[] },
+): void {
+  const own = BY_PATH[path.split("/")[2] ?? ""];
+  const expanded = expand.flatMap((fields) => fields.split(".")).map((field) => BY_FIELD[field]);
+  const unwritable = method === "GET" ? undefined : readOnly.find((resource) => resource === own);
+  const lacking = unwritable ?? lacks.find((resource) => resource === own || expanded.includes(resource));
+  if (lacking) throw new Refusal(403, { message: `This key lacks the permission for ${lacking} on '${account}'.` });
+}
