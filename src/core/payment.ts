@@ -45,7 +45,9 @@ export interface PaymentDetails {
 
 /** What the payment's Checkout Session or invoice calls it. */
 export interface Labels {
+  /** The Session's. It outranks the invoice's number. */
   orderId?: string;
+  invoiceNumber?: string;
   /** Their ids, numbers and references. */
   references: string[];
 }
@@ -78,6 +80,8 @@ export interface PaymentReading {
   /** Where the provider must ask for the customer's bank details, if this way of paying needs that. */
   instructionsEmail?: string;
   details?: PaymentDetails;
+  /** It has a saved customer, whose name and address were not read. */
+  isCustomerUnread?: boolean;
   /** Absent if they were not looked for. */
   labels?: Labels;
 }
@@ -146,7 +150,7 @@ export interface Twin
 }
 
 export function isNamedBy(payment: Payment, id: string): boolean {
-  return id === payment.id || id === payment.chargeId || id === payment.providerPaymentId;
+  return [payment.id, payment.chargeId, payment.providerPaymentId, ...(payment.labels?.references ?? [])].includes(id);
 }
 
 export function hasRefundsAtProvider({ listedRefunds, unlistedMinor }: PaymentState): boolean {

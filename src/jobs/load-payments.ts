@@ -1,23 +1,38 @@
 /** Payments come in by pages of the provider's list: the past on an owner's request, the last minutes all the time. */
 
+import type { Connection } from "../core/policy.ts";
+import type { Job } from "../ledger/jobs.ts";
 import { withProvider } from "../payments/connect.ts";
-import { recordReadings } from "../payments/record.ts";
+import { type Recorded, recordReadings } from "../payments/record.ts";
 import { followCues } from "../refunds/cues.ts";
-import type { JobPage } from "./job.ts";
+import type { Services } from "../services.ts";
+import type { JobPage, PageDone } from "./job.ts";
+import { labelEach, thenLabels } from "./label-payments.ts";
 
 const AT_EVENTS = "events:";
 
-export const backfillPage: JobPage = async (services, connection, { from, to, cursor }) => {
+async function loadPage(
+  services: Services,
+  connection: Connection,
+  { from, to, cursor }: Job,
+  onlyStored = false,
+): Promise<PageDone & { recorded: Recorded[] }> {
   const readAt = services.now();
   const page = await withProvider(services, connection, (provider) => provider.listPayments({ from, to, cursor }));
-  const recorded = await recordReadings(services, page.items, { connection, readAt });
-  return { cursor: page.cursor, count: recorded.length };
-};
+  const recorded = await recordReadings(services, page.items, { connection, readAt, onlyStored });
+  return { cursor: page.cursor, count: recorded.length, recorded };
+}
+
+export const backfillPage: JobPage = thenLabels(loadPage);
+
+/** Reads the stored payments again, and adds none. */
+export const rereadPage: JobPage = thenLabels((services, connection, job) => loadPage(services, connection, job, true));
 
 /** Makes up for lost webhooks: first new payments, then what happened to older ones. */
 export const catchUpPage: JobPage = async (services, connection, job) => {
   if (connection.scope === "account" && !job.cursor?.startsWith(AT_EVENTS)) {
-    const done = await backfillPage(services, connection, job);
+    const { recorded, ...done } = await loadPage(services, connection, job);
+    await labelEach(services, connection, recorded);
     return { ...done, cursor: done.cursor ?? AT_EVENTS };
   }
   const range = { from: job.from, to: job.to, cursor: job.cursor?.slice(AT_EVENTS.length) || null };

@@ -5,7 +5,7 @@ import { ProviderProblem } from "../providers/provider.ts";
 import { enqueue, type Services } from "../services.ts";
 import { handOverPage } from "./hand-over.ts";
 import type { JobPage } from "./job.ts";
-import { backfillPage, catchUpPage } from "./load-payments.ts";
+import { backfillPage, catchUpPage, rereadPage } from "./load-payments.ts";
 
 const LEASE_MS = 2 * MINUTE_MS;
 /** Two reads each time stay within the 10,000 a month that Stripe allows even the quietest account. */
@@ -16,7 +16,12 @@ const CATCH_UP_OVERLAP_MS = 2 * MINUTE_MS;
 const SHORTEST_PAGE_MS = 100;
 const RETRY_MS = MINUTE_MS / 2;
 
-const PAGES: Record<Job["kind"], JobPage> = { hand_over: handOverPage, backfill: backfillPage, catch_up: catchUpPage };
+const PAGES: Record<Job["kind"], JobPage> = {
+  hand_over: handOverPage,
+  backfill: backfillPage,
+  reread: rereadPage,
+  catch_up: catchUpPage,
+};
 
 export function hintJobs(services: Services, keys: readonly JobKey[]): Promise<void> {
   return enqueue(

@@ -49,6 +49,14 @@ export const findPayments = prepared(({ ids }: Slots<{ ids: string[] }>) =>
     .where(inList(payments.id, ids)),
 );
 
+export const findPaymentsKnownAs = prepared(
+  ({ names, connectionId }: Slots<{ names: string[]; connectionId: string }>) =>
+    orm
+      .select({ ...RECORD, stepId: latestStepOf(payments.id).as("step_id") })
+      .from(payments)
+      .where(and(inList(payments.providerPaymentId, names), sql`+${payments.connectionId} = ${connectionId}`)),
+);
+
 /** Checked on rows that another index found. The plus keeps SQLite from starting at this column instead. */
 export function withinReach({ connectionIds }: Reach): SQL {
   return sql`+${inList(payments.connectionId, connectionIds)}`;

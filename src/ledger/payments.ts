@@ -50,12 +50,15 @@ export interface PaymentBasis {
   id: string;
   stepId: string | null;
   readAt: number | null;
+  /** Labels are added without a new read of the payment. Older entries have no count. */
+  labelCount?: number;
 }
 
 export const paymentsUnchanged = condition(
   ({ bases }: Slots<{ bases: PaymentBasis[] }>) => sql`not exists (select 1 from json_each(${bases}) as basis
     where ${latestStepOf(sql`basis.value ->> 'id'`)} is not basis.value ->> 'stepId'
-    or (select ${payments.readAt} from ${payments} where ${payments.id} = basis.value ->> 'id') is not basis.value ->> 'readAt')`,
+    or (select ${payments.readAt} from ${payments} where ${payments.id} = basis.value ->> 'id') is not basis.value ->> 'readAt'
+    or (select coalesce(json_array_length(${payments.labels}, '$.references'), 0) from ${payments} where ${payments.id} = basis.value ->> 'id') <> basis.value ->> 'labelCount')`,
 );
 
 const updateState = prepared((state: Slots<PaymentState & { id: string }>) =>

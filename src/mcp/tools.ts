@@ -117,13 +117,11 @@ const getRefundStatusTool = tool({
       .optional()
       .describe("Wait this long for a change. Leave out to answer at once."),
   }),
-  output: wire.refundSchema
-    .partial()
-    .extend({
-      candidates: z.array(wire.refundSchema).optional(),
-      ...wire.refundListSchema.pick({ outsideRefunds: true, looseMatch: true }).shape,
-      nextStep: z.string(),
-    }),
+  output: wire.refundSchema.partial().extend({
+    candidates: z.array(wire.refundSchema).optional(),
+    ...wire.refundListSchema.pick({ outsideRefunds: true, looseMatch: true }).shape,
+    nextStep: z.string(),
+  }),
   readOnly: true,
   async run(services, actor, { refundId, requestKey, query, waitSeconds: wait }) {
     const read = async (id: string): Promise<wire.Refund> => {

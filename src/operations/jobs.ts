@@ -1,8 +1,9 @@
 /** Long work that an owner starts. */
-import { isoTime } from "../core/calendar.ts";
+import { DAY_MS, isoTime } from "../core/calendar.ts";
 import { Refused } from "../core/refusal.ts";
 import { hintJobs } from "../jobs/run.ts";
 import { type Job, type JobKey, listJobs } from "../ledger/jobs.ts";
+import { oldestPaymentAt } from "../ledger/payment-search.ts";
 import * as fields from "./fields.ts";
 import { connectionOf, invalid, operation, reachOf } from "./operation.ts";
 import { commitChange } from "./settings/change.ts";
@@ -26,6 +27,26 @@ export const backfill = operation({
     const now = services.now();
     await commitChange(services, actor, {
       action: `Started a backfill of ${name}`,
+      after: { from: isoTime(from) },
+      writes: [["startJob", key, { from, to: now }, now]],
+    });
+    await hintJobs(services, [key]);
+  },
+});
+
+export const rereadPayments = operation({
+  allow: ["owner"],
+  input: { connectionId: fields.text(60) },
+  async run(services, actor, input): Promise<void> {
+    const { id, name } = connectionOf(actor, input.connectionId);
+    const oldest = await services.ledger.run(oldestPaymentAt({ ...reachOf(actor), connectionIds: [id] }));
+    if (oldest === null) throw new Refused("invalid_request", "This connection has no payments to read again.");
+    const key: JobKey = { connectionId: id, kind: "reread" };
+    const now = services.now();
+    // A provider may list a payment by when it began, a little before it was paid.
+    const from = oldest - DAY_MS;
+    await commitChange(services, actor, {
+      action: `Started reading the payments of ${name} again`,
       after: { from: isoTime(from) },
       writes: [["startJob", key, { from, to: now }, now]],
     });

@@ -90,7 +90,9 @@ async function readAndSettle(
 ): Promise<Recorded | Refusal> {
   const { connection, purpose } = asking;
   const readAt = services.now();
-  const reading = await withProvider(services, connection, (provider) => provider.readPayment(id));
+  const reading = await withProvider(services, connection, (provider) =>
+    provider.readPayment(id, { customer: true, labels: true }),
+  );
   const [recorded] = reading ? await recordReadings(services, [reading], { ...asking, readAt }) : [];
   if (!recorded) {
     const found = reading && {

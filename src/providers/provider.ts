@@ -1,6 +1,6 @@
 /** All that the rest of Refundgate knows about a payment provider. */
 import type { SendResult } from "../core/machine/types.ts";
-import type { Payment, PaymentReading, ProviderRefund } from "../core/payment.ts";
+import type { Labels, Payment, PaymentReading, ProviderRefund } from "../core/payment.ts";
 import type { Connection, Mode } from "../core/policy.ts";
 import type { Refund } from "../core/refund.ts";
 import type { Settings } from "../settings.ts";
@@ -44,12 +44,27 @@ export interface Listed<Item> {
   cursor: string | null;
 }
 
+/** What a read adds to the charge. Each takes a permission, and labels take calls, so a send asks for neither. */
+export interface Wanted {
+  customer?: boolean;
+  labels?: boolean;
+}
+
+export interface Labelled {
+  providerPaymentId: string;
+  labels: Labels;
+}
+
 /** One account. Reads throw `ProviderProblem`; `send` never throws. */
 export interface Provider {
   /** Checks that the secret works and, as far as the provider can say, that it belongs to the account. */
   verifyAccount(): Promise<void>;
-  readPayment(providerPaymentId: string): Promise<PaymentReading | null>;
+  readPayment(providerPaymentId: string, wanted?: Wanted): Promise<PaymentReading | null>;
   listPayments(range: ListRange): Promise<Listed<PaymentReading>>;
+  /** Null if the secret may not read them. */
+  readLabels?(providerPaymentId: string): Promise<Labels | null>;
+  /** Covers the payments made in the range, and may name others. */
+  listLabels?(range: ListRange): Promise<Listed<Labelled>>;
   /** One HTTP attempt, under the refund's id as the idempotency key. */
   send(refund: Refund, payment: Pick<Payment, "chargeId" | "providerPaymentId">): Promise<SendResult>;
   lookUp(refund: Pick<Refund, "id" | "amountMinor">, providerRefundId: string): Promise<ProviderRefund | null>;

@@ -86,7 +86,7 @@ export async function refreshPayment(
   const ids = [paymentIdFor(connectionId, chargeId)];
   const [connection, [known]] = await services.ledger.batch([findConnection(connectionId), findPayments({ ids })]);
   if (!connection || (!known && connection.scope !== "account")) return;
-  const recorded = await fetchPayment(services, chargeId, { connection });
+  const recorded = await fetchPayment(services, chargeId, { connection, isLabelled: Boolean(known?.payment.labels) });
   if ("code" in recorded || providerRefundId === null) return;
   // One of ours after all, whose metadata someone removed.
   const ours = recorded.refunds.filter((refund) => refund.providerRefundId === providerRefundId);

@@ -69,6 +69,7 @@ const TABLE = {
   [`GET ${W}/payments/:paymentId`]: VIEWER,
   [`GET ${W}/refunds`]: VIEWER,
   [`POST ${W}/connections/:connectionId/backfill`]: OWNER,
+  [`POST ${W}/connections/:connectionId/reread`]: OWNER,
   [`GET ${W}/limits`]: VIEWER,
   [`POST ${W}/limits`]: ADMIN,
   [`POST ${W}/limits/:limitId`]: ADMIN,

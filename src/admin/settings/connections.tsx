@@ -1,5 +1,5 @@
 import type { Connection } from "../../core/policy.ts";
-import { backfill, getJobs } from "../../operations/jobs.ts";
+import { backfill, getJobs, rereadPayments } from "../../operations/jobs.ts";
 import { connectionOf } from "../../operations/operation.ts";
 import { addConnection, checkConnection, saveConnection } from "../../operations/settings/connections.ts";
 import { PROVIDERS } from "../../providers/registry.ts";
@@ -49,7 +49,10 @@ const connectionPage: Page = async (visit) => {
   const kind = PROVIDERS[connection.provider];
   const path = `${visit.base}/connections/${connection.id}`;
   const jobs = (await getJobs(visit.services, visit.actor)).filter((job) => job.connectionId === connection.id);
-  const [loading, catchUp] = ["backfill", "catch_up"].map((wanted) => jobs.find((job) => job.kind === wanted));
+  const isWholeAccount = connection.scope === "account";
+  const [loading, reread, catchUp] = ["backfill", "reread", "catch_up"].map((wanted) =>
+    jobs.find((job) => job.kind === wanted),
+  );
   const content = (
     <>
       {connection.problem && <Banner tone="bad">{connection.problem} Nothing is sent until this is fixed.</Banner>}
@@ -67,23 +70,32 @@ const connectionPage: Page = async (visit) => {
           Check the key now
         </Button>
       </Card>
-      {connection.scope === "account" && (
-        <Card
-          title="Payments"
-          hint="New payments arrive by themselves. Load older ones so that agents can find them by name or order."
-        >
-          <Rows>
-            {loading && <JobRow job={loading} title="Older payments" things="payments loaded" />}
-            {catchUp && <JobRow job={catchUp} title="Latest catch-up" things="payments read" />}
-          </Rows>
-          <ForRole least="owner">
+      <Card
+        title="Payments"
+        hint={
+          isWholeAccount
+            ? "New payments arrive by themselves. Load older ones so that agents can find them by name or order."
+            : "Payments arrive when your backend records them."
+        }
+      >
+        <Rows>
+          {loading && <JobRow job={loading} title="Older payments" things="payments loaded" />}
+          {reread && <JobRow job={reread} title="Stored payments" things="payments read again" />}
+          {isWholeAccount && catchUp && <JobRow job={catchUp} title="Latest catch-up" things="payments read" />}
+        </Rows>
+        <ForRole least="owner">
+          {isWholeAccount && (
             <Form action={`${path}/backfill`}>
               <Input type="date" name="from" label="Load payments from" required />
               <Submit>Load payments</Submit>
             </Form>
-          </ForRole>
-        </Card>
-      )}
+          )}
+          <p>Stored payments can gain the customers, cards and order numbers that they lack. No payment is added.</p>
+          <Button action={`${path}/reread`} least="owner">
+            Read stored payments again
+          </Button>
+        </ForRole>
+      </Card>
       {kind.webhooks && (
         <Card
           title="Webhook"
@@ -110,5 +122,6 @@ export function connectionRoutes(app: ConsoleApp): void {
   saves(app, "providers/:provider", "connections", connectionsPage, addConnection);
   saves(app, one, one, connectionPage, saveConnection);
   saves(app, `${one}/backfill`, one, connectionPage, backfill, "started");
+  saves(app, `${one}/reread`, one, connectionPage, rereadPayments, "started");
   saves(app, `${one}/check`, one, connectionPage, checkConnection, "checked");
 }

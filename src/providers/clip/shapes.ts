@@ -3,7 +3,8 @@ import { z } from "zod";
 import { DAY_MS } from "../../core/calendar.ts";
 import { fromDecimal } from "../../core/money.ts";
 import type { Obstacle } from "../../core/obstacles.ts";
-import type { PaymentReading, ProviderRefund } from "../../core/payment.ts";
+import type { PaymentDetails, PaymentReading, ProviderRefund } from "../../core/payment.ts";
+import { boundedList, boundedText } from "../text.ts";
 
 /** Clip counts 180 calendar days. The last one is left for Clip to judge. */
 const REFUND_WINDOW_MS = 181 * DAY_MS;
@@ -61,6 +62,7 @@ const transactionShape = z.object({
   amount: centavos,
   currency: z.string(),
   merchant_invoice: words,
+  card: z.object({ brand: words, last4: words }).nullish().catch(null),
 });
 
 export const receiptShape = z.object({
@@ -99,6 +101,10 @@ function tooOld(paidAt: number, now: number): Obstacle | null {
   return now - paidAt > REFUND_WINDOW_MS ? "too_old" : null;
 }
 
+function detailsOf(receipt: string | null | undefined, address?: string | null): PaymentDetails {
+  return { addresses: boundedList([address]), otherAddresses: [], otherNames: [], receiptNumber: boundedText(receipt) };
+}
+
 /** Tips are left out of what can be refunded, since Clip does not say that they can be. */
 export function fromCheckout(payment: z.output<typeof checkoutShape>, now: number): PaymentReading {
   const { status, customer } = payment;
@@ -119,6 +125,7 @@ export function fromCheckout(payment: z.output<typeof checkoutShape>, now: numbe
     orderId: payment.external_reference || null,
     customerName: [customer?.first_name, customer?.last_name].filter(Boolean).join(" ") || null,
     customerEmail: customer?.email || null,
+    details: detailsOf(payment.receipt_no, customer?.email),
     currency: payment.currency.toLowerCase(),
     capturedMinor: wasPaid ? Math.min(payment.amount, payment.captured_amount || payment.amount) : 0,
     paidAt,
@@ -129,6 +136,10 @@ export function fromCheckout(payment: z.output<typeof checkoutShape>, now: numbe
 
 /** Its `user_email` is not known to be the customer's, so it is not used. */
 export function fromTransaction(item: z.output<typeof transactionShape>, now: number): PaymentReading {
+  const { brand, last4 } = item.card ?? {};
+  const method = last4
+    ? { type: "card", brand: boundedText(brand)?.toLowerCase(), last4: boundedText(last4) }
+    : undefined;
   return {
     ...NOT_REPORTED,
     chargeId: item.receipt_no,
@@ -136,6 +147,7 @@ export function fromTransaction(item: z.output<typeof transactionShape>, now: nu
     orderId: item.merchant_invoice || null,
     customerName: null,
     customerEmail: null,
+    details: { ...detailsOf(item.receipt_no), method },
     currency: item.currency.toLowerCase(),
     capturedMinor: item.amount,
     paidAt: item.created_at,

@@ -1,66 +1,36 @@
 import type Stripe from "stripe";
 import { SECOND_MS } from "../../core/calendar.ts";
 import type { SendResult } from "../../core/machine/types.ts";
-import type { Payment, PaymentReading, ProviderRefund } from "../../core/payment.ts";
+import type { Labels, Payment, PaymentReading, ProviderRefund } from "../../core/payment.ts";
 import type { Connection } from "../../core/policy.ts";
 import type { Refund } from "../../core/refund.ts";
-import { type Cue, type Listed, type ListRange, type Provider, ProviderProblem } from "../provider.ts";
-import { Forbidden, NotFound, problemOf, resultOfError } from "./errors.ts";
+import {
+  type Cue,
+  type Labelled,
+  type Listed,
+  type ListRange,
+  type Provider,
+  ProviderProblem,
+  type Wanted,
+} from "../provider.ts";
+import { cursorAfter, isGenuine, nullIfMissing, PAGE_SIZE, pageParameters, read, unreadable } from "./calls.ts";
+import { resultOfError } from "./errors.ts";
 import { EVENT_TYPES } from "./event-types.ts";
+import { StripeLabels } from "./labels.ts";
 import { REFUND_ID_KEY, toProviderRefund } from "./objects.ts";
+import { OptionalReads } from "./optional-reads.ts";
 import { toReading, toUnpaidReading } from "./reading.ts";
 import { findRelease } from "./release.ts";
 import { cueOf } from "./webhooks.ts";
 
-const PAGE_SIZE = 100;
 const MAX_REFUND_PAGES = 50;
-
-/** The SDK spots a failure only by an `error` member, so a 500 with any other body resolves. */
-function isGenuine(response: Stripe.Response<{ object: string }>, object: string): boolean {
-  return response.lastResponse?.statusCode === 200 && response.object === object;
-}
-
-function isWhole(response: { object: string; data?: unknown }): boolean {
-  return response.object !== "list" || (Array.isArray(response.data) && response.data.every((item) => item?.id));
-}
-
-function unreadable(): ProviderProblem {
-  return new ProviderProblem("Stripe's answer could not be read.", false);
-}
-
-async function read<Result extends { object: string }>(
-  object: Result["object"],
-  call: Promise<Stripe.Response<Result>>,
-): Promise<Result> {
-  const response = await call.catch((error: unknown) => {
-    throw problemOf(error);
-  });
-  if (!isGenuine(response, object) || !isWhole(response)) throw unreadable();
-  return response;
-}
-
-function nullIfMissing(problem: ProviderProblem): null {
-  if (problem instanceof NotFound) return null;
-  throw problem;
-}
-
-function pageParameters({
-  from,
-  to,
-  cursor,
-}: ListRange): Pick<Stripe.ChargeListParams, "created" | "limit" | "starting_after"> {
-  const created = { gte: Math.floor(from / SECOND_MS), lte: Math.ceil(to / SECOND_MS) };
-  return { created, limit: PAGE_SIZE, starting_after: cursor ?? undefined };
-}
-
-function cursorAfter(page: Stripe.ApiList<{ id: string }>): string | null {
-  return page.has_more ? (page.data.at(-1)?.id ?? null) : null;
-}
 
 export class StripeAccount implements Provider {
   readonly #api: Stripe["v1"];
   readonly #connection: Connection;
   readonly #options: Stripe.RequestOptions;
+  readonly #optional: OptionalReads;
+  readonly #labels: StripeLabels;
   readonly #now: () => number;
 
   constructor(client: Stripe, connection: Connection, now: () => number) {
@@ -68,6 +38,8 @@ export class StripeAccount implements Provider {
     this.#api = client.v1;
     this.#connection = connection;
     this.#options = connection.platformAccountId === null ? {} : { stripeAccount: connection.accountId };
+    this.#optional = new OptionalReads(connection.missingPermissions);
+    this.#labels = new StripeLabels(this.#api, this.#options, this.#optional, connection.orderIdKey);
   }
 
   async verifyAccount(): Promise<void> {
@@ -81,28 +53,29 @@ export class StripeAccount implements Provider {
     if (connected.id !== accountId) throw new ProviderProblem(`${secretName} cannot act for ${accountId}.`, true);
   }
 
-  async readPayment(id: string): Promise<PaymentReading | null> {
-    if (id.startsWith("pi_")) {
-      const expand = ["latest_charge.refunds"];
-      const intent = await read(
-        "payment_intent",
-        this.#api.paymentIntents.retrieve(id, { expand }, this.#options),
-      ).catch(nullIfMissing);
-      if (!intent) return null;
-      const charge = intent.latest_charge as Stripe.Charge | null;
-      return charge ? this.#complete({ ...charge, payment_intent: intent }) : toUnpaidReading(intent);
-    }
-    const expand = ["refunds", "payment_intent"];
-    const charge = await read("charge", this.#api.charges.retrieve(id, { expand }, this.#options)).catch(nullIfMissing);
-    return charge && this.#complete(charge);
+  async readPayment(name: string, wanted: Wanted = {}): Promise<PaymentReading | null> {
+    const id = await this.#labels.paymentNamedBy(name);
+    const reading = id === null ? null : await this.#readCharge(id, wanted);
+    if (!reading || !wanted.labels || reading.capturedMinor === 0) return reading;
+    return { ...reading, labels: (await this.readLabels(reading.providerPaymentId)) ?? undefined };
   }
 
   async listPayments(range: ListRange): Promise<Listed<PaymentReading>> {
-    const parameters = { ...pageParameters(range), expand: ["data.refunds", "data.payment_intent"] };
-    const page = await read("list", this.#api.charges.list(parameters, this.#options));
+    const page = await this.#optional.expanding("Customers", "data.customer", (customer) => {
+      const expand = ["data.refunds", "data.payment_intent", ...customer];
+      return read("list", this.#api.charges.list({ ...pageParameters(range), expand }, this.#options));
+    });
     const items: PaymentReading[] = [];
     for (const charge of page.data) items.push(await this.#complete(charge));
     return { items, cursor: cursorAfter(page) };
+  }
+
+  readLabels(providerPaymentId: string): Promise<Labels | null> {
+    return this.#labels.ofPayment(providerPaymentId);
+  }
+
+  listLabels(range: ListRange): Promise<Listed<Labelled>> {
+    return this.#labels.list(range);
   }
 
   async listCues(range: ListRange): Promise<Listed<Cue>> {
@@ -159,6 +132,25 @@ export class StripeAccount implements Provider {
     return { outcome: "created", refund: current ?? { ...saved, state: "pending", status: "unconfirmed" }, answer };
   }
 
+  async #readCharge(id: string, wanted: Wanted): Promise<PaymentReading | null> {
+    const withCustomer = <Result>(path: string, call: (expand: string[]) => Promise<Result>): Promise<Result | null> =>
+      (wanted.customer ? this.#optional.expanding("Customers", path, call) : call([])).catch(nullIfMissing);
+    if (id.startsWith("pi_")) {
+      const intent = await withCustomer("latest_charge.customer", (customer) => {
+        const expand = ["latest_charge.refunds", ...customer];
+        return read("payment_intent", this.#api.paymentIntents.retrieve(id, { expand }, this.#options));
+      });
+      if (!intent) return null;
+      const charge = intent.latest_charge as Stripe.Charge | null;
+      return charge ? this.#complete({ ...charge, payment_intent: intent }) : toUnpaidReading(intent);
+    }
+    const charge = await withCustomer("customer", (customer) => {
+      const expand = ["refunds", "payment_intent", ...customer];
+      return read("charge", this.#api.charges.retrieve(id, { expand }, this.#options));
+    });
+    return charge && this.#complete(charge);
+  }
+
   async #complete(charge: Stripe.Charge): Promise<PaymentReading> {
     const { mode, orderIdKey } = this.#connection;
     if (charge.livemode !== (mode === "live"))
@@ -173,16 +165,12 @@ export class StripeAccount implements Provider {
     return toReading({ charge, refunds, disputes: disputes?.data ?? [], release }, orderIdKey, this.#now());
   }
 
-  /** Asked for apart from the charge, since a key need not have the permission. Any other failure fails the read. */
+  /** Asked for apart from the charge, since a key need not have the permission. */
   async #captureOf(chargeId: string): Promise<Stripe.BalanceTransaction | null> {
-    const call = this.#api.charges.retrieve(chargeId, { expand: ["balance_transaction"] }, this.#options);
-    try {
-      const { balance_transaction: capture } = await read("charge", call);
-      return typeof capture === "object" ? capture : null;
-    } catch (problem) {
-      if (problem instanceof Forbidden) return null;
-      throw problem;
-    }
+    const charge = await this.#optional.attempt("Balance", () =>
+      read("charge", this.#api.charges.retrieve(chargeId, { expand: ["balance_transaction"] }, this.#options)),
+    );
+    return typeof charge?.balance_transaction === "object" ? charge.balance_transaction : null;
   }
 
   async #allRefunds(chargeId: string): Promise<Stripe.Refund[]> {

@@ -67,7 +67,7 @@ export const stripe: ProviderKind = {
   ],
   webhooks: stripeWebhooks,
 
-  isPaymentId: (text) => /^(pi|ch|py)_\w{1,100}$/.test(text),
+  isPaymentId: (text) => /^(pi|ch|py|cs|in)_\w{1,100}$/.test(text),
 
   secretProblem(secret, mode) {
     if (secret.startsWith("pk_")) return "is a publishable key, which cannot refund. Use a restricted key.";

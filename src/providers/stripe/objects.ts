@@ -1,6 +1,8 @@
 /** Stripe's objects in our words. */
 import type Stripe from "stripe";
-import type { ProviderRefund } from "../../core/payment.ts";
+import { SECOND_MS } from "../../core/calendar.ts";
+import type { AtBank, ProviderRefund } from "../../core/payment.ts";
+import { boundedText } from "../text.ts";
 
 /** The metadata key that carries our refund's id: the only lasting link to a refund whose reply was lost. */
 export const REFUND_ID_KEY = "refundgate_id";
@@ -10,6 +12,14 @@ export function idOf(reference: string | { id: string } | null | undefined): str
 }
 
 export const hasFailed = ({ status }: Stripe.Refund): boolean => status === "failed" || status === "canceled";
+
+function atBankOf({ destination_details: destination }: Stripe.Refund): AtBank | undefined {
+  const details: { reference?: string | null; type?: string } | undefined =
+    destination && Reflect.get(destination, destination.type);
+  const reference = boundedText(details?.reference);
+  const isReversal = details?.type === "reversal" || undefined;
+  return reference || isReversal ? { reference, isReversal } : undefined;
+}
 
 export function toProviderRefund(refund: Stripe.Refund): ProviderRefund {
   const status = refund.status ?? "unknown";
@@ -23,5 +33,7 @@ export function toProviderRefund(refund: Stripe.Refund): ProviderRefund {
     status,
     reason: (failed ? refund.failure_reason : refund.pending_reason) ?? null,
     balanceTransaction: idOf(failed ? refund.failure_balance_transaction : refund.balance_transaction),
+    createdAt: refund.created * SECOND_MS,
+    atBank: atBankOf(refund),
   };
 }

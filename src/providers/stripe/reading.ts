@@ -3,8 +3,9 @@ import type Stripe from "stripe";
 import { SECOND_MS } from "../../core/calendar.ts";
 import type { Obstacle } from "../../core/obstacles.ts";
 import type { PaymentReading } from "../../core/payment.ts";
-import { emailOf, instructionsEmailOf, methodObstacle } from "./methods.ts";
+import { instructionsEmailOf, methodObstacle } from "./methods.ts";
 import { idOf, toProviderRefund } from "./objects.ts";
+import { payerOf } from "./payer.ts";
 import type { Release } from "./release.ts";
 
 export interface ChargeFacts {
@@ -36,8 +37,7 @@ export function toReading(
     chargeId: charge.id,
     providerPaymentId: idOf(charge.payment_intent) ?? charge.id,
     orderId: intent?.metadata?.[orderIdKey] || charge.metadata?.[orderIdKey] || null,
-    customerName: charge.billing_details?.name || charge.shipping?.name || null,
-    customerEmail: emailOf(charge),
+    ...payerOf(charge, intent),
     currency: charge.currency,
     capturedMinor: unpaid === null ? charge.amount_captured : 0,
     paidAt: charge.created * SECOND_MS,

@@ -1,0 +1,77 @@
+/** What a stored payment becomes when more is read about it. */
+import { stateFrom } from "../core/balance.ts";
+import { paymentIdFor } from "../core/ids.ts";
+import type { Labels, Payment, PaymentReading } from "../core/payment.ts";
+import type { PaymentRecord } from "../ledger/payment-search.ts";
+import { mergeLabels, orderIdOf } from "../providers/labels.ts";
+import { boundedList, boundedText } from "../providers/text.ts";
+import type { Recording } from "./record.ts";
+
+type Payer = Pick<Payment, "customerName" | "customerEmail" | "details">;
+
+function payerFrom(reading: PaymentReading, previous: Payment | null): Payer {
+  const [known, found] = [previous?.details, reading.details];
+  const customerName = boundedText(reading.customerName) ?? null;
+  const customerEmail = boundedText(reading.customerEmail) ?? null;
+  const details = found ? { ...found, method: found.method ?? known?.method } : (known ?? null);
+  if (!reading.isCustomerUnread || !previous || !details) return { customerName, customerEmail, details };
+  // What the saved customer once told us stays.
+  return {
+    customerName: previous.customerName ?? customerName,
+    customerEmail: previous.customerEmail ?? customerEmail,
+    details: {
+      ...details,
+      addresses: boundedList([...(known?.addresses ?? []), ...details.addresses]),
+      otherNames: boundedList([...(known?.otherNames ?? []), ...details.otherNames]),
+    },
+  };
+}
+
+export function withReading(
+  known: PaymentRecord | undefined,
+  reading: PaymentReading,
+  { connection, readAt, orderId }: Recording,
+): Payment {
+  const previous = known?.payment ?? null;
+  const recordedOrderId = orderId ?? (previous?.orderIdIsRecorded ? previous.orderId : null);
+  // Read under its lesser name, a payment may come without facts that are already known, so those stay.
+  if (previous && reading.providerPaymentId === reading.chargeId && previous.providerPaymentId !== previous.chargeId) {
+    const method = previous.details?.method ?? reading.details?.method;
+    return {
+      ...previous,
+      orderId: recordedOrderId ?? previous.orderId,
+      orderIdIsRecorded: recordedOrderId !== null,
+      details: previous.details && { ...previous.details, method },
+    };
+  }
+  const knownLabels = previous?.labels ?? null;
+  const labels = reading.labels ? mergeLabels(knownLabels, reading.labels) : knownLabels;
+  const names = {
+    providerPaymentId: reading.providerPaymentId,
+    orderId: recordedOrderId ?? boundedText(reading.orderId) ?? orderIdOf(labels),
+    orderIdIsRecorded: recordedOrderId !== null,
+    labels,
+  };
+  // A read that was overtaken may still be the only one that looked for labels.
+  if (previous && readAt < previous.readAt) return { ...previous, ...names };
+  return {
+    id: paymentIdFor(connection.id, reading.chargeId),
+    workspaceId: connection.workspaceId,
+    connectionId: connection.id,
+    chargeId: reading.chargeId,
+    ...names,
+    ...payerFrom(reading, previous),
+    currency: reading.currency,
+    paidAt: previous?.paidAt ?? reading.paidAt,
+    isDestinationCharge: reading.isDestinationCharge,
+    hasApplicationFee: reading.hasApplicationFee,
+    ...stateFrom(reading, readAt, previous, known?.refunds ?? []),
+  };
+}
+
+export function withLabels(payment: Payment, found: Labels): Payment {
+  const labels = mergeLabels(payment.labels, found);
+  const hasOwnOrderId =
+    payment.orderIdIsRecorded || (payment.orderId !== null && payment.orderId !== orderIdOf(payment.labels));
+  return { ...payment, labels, orderId: hasOwnOrderId ? payment.orderId : orderIdOf(labels) };
+}

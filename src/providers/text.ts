@@ -1,0 +1,14 @@
+/** Bounds a payment's row and its search terms, whatever a customer typed at checkout. */
+
+const MAX_TEXT_LENGTH = 300;
+const MAX_LIST_LENGTH = 12;
+
+type Text = string | null | undefined;
+
+export function boundedText(text: Text): string | undefined {
+  return text?.trim().slice(0, MAX_TEXT_LENGTH) || undefined;
+}
+
+export function boundedList(texts: readonly Text[]): string[] {
+  return [...new Set(texts.flatMap((text) => boundedText(text) ?? []))].slice(0, MAX_LIST_LENGTH);
+}
