@@ -49,8 +49,12 @@ async function submit(services: Services, actor: AgentActor, request: RequestCom
     return await command(services, actor, request.refundId, request);
   } catch (error) {
     const isUnseen = error instanceof Refused && error.refusal.code === "payment_not_found";
-    if (!isUnseen || !(await fetchUnseen(services, actor, request.submitted.paymentId))) throw error;
-    return command(services, actor, request.refundId, request);
+    const name = request.submitted.paymentId;
+    const found = isUnseen && (await fetchUnseen(services, actor, name));
+    if (!found) throw error;
+    // The ledger does not find a payment by its Checkout Session's or its invoice's id.
+    const paymentId = found.payment.labels?.references.includes(name) ? found.payment.id : name;
+    return command(services, actor, request.refundId, { ...request, submitted: { ...request.submitted, paymentId } });
   }
 }
 

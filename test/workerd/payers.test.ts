@@ -6,6 +6,7 @@ import { backfill, getJobs, rereadPayments } from "../../src/operations/jobs.ts"
 import { listPayments, recordPayment } from "../../src/operations/payments.ts";
 import { openChecked } from "../../src/payments/connect.ts";
 import { recordLabels, recordReadings } from "../../src/payments/record.ts";
+import { sweep } from "../../src/queues.ts";
 import { newWorld } from "../support/workerd.ts";
 import { OWNER, STRIPE_CONNECTION, STRIPE_KEY, WORKSPACE_ID, type World } from "../support/world.ts";
 
@@ -35,6 +36,12 @@ const labelCalls = () => world.stripe.calls.filter(({ path }) => /invoice|checko
 async function connect() {
   const connection = await world.services.ledger.run(findConnection(STRIPE_CONNECTION));
   return { connection, ...(await openChecked(world.services, connection)) };
+}
+
+async function catchUp() {
+  world.now += 5 * MINUTE_MS;
+  await sweep(world.services);
+  await world.drain();
 }
 
 async function runJob(operation, input = {}) {
@@ -105,7 +112,7 @@ describe("the order", () => {
     recorder: async (ids) => {
       for (const id of ids) await record(id);
     },
-    "catch-up": () => world.pass(11 * MINUTE_MS),
+    "catch-up": catchUp,
     "backfill, run twice": async () => {
       for (const _ of [1, 2]) await runJob(backfill, { from: new Date(world.now - HOUR_MS).toISOString() });
     },
@@ -113,7 +120,6 @@ describe("the order", () => {
 
   it.each(Object.keys(WAYS))("is the same by %s", async (way) => {
     await world.coverWholeAccounts();
-    await world.pass(MINUTE_MS);
     const made = ORDERS.map(([payment]) => charge(payment));
     await WAYS[way](made.map(({ paymentIntentId }) => paymentIntentId));
     for (const [index, { paymentIntentId, sessionId, invoiceId }] of made.entries()) {
@@ -146,7 +152,7 @@ describe("the order", () => {
     const { labels, details, orderId, customerName } = before;
     expect(await stored(twin)).toMatchObject({ labels, details, orderId, customerName });
     world.stripe.refundOutside(twin, 50);
-    await world.pass(11 * MINUTE_MS);
+    await catchUp();
     expect(await stored(twin)).toMatchObject({ labels, orderId, refundedMinor: 50 });
     expect([world.stripe.refundsOf(id).length, labelCalls()]).toEqual([1, calls]);
   });
