@@ -197,7 +197,7 @@ const READS = {
   "readPayment by intent": (provider) => provider.readPayment("pi_1"),
   "readPayment by charge": (provider) => provider.readPayment("ch_1"),
   listPayments: (provider) => provider.listPayments(RANGE),
-  listRefunds: (provider) => provider.listRefunds(RANGE),
+  listCues: (provider) => provider.listCues(RANGE),
   lookUp: (provider) => provider.lookUp(REFUND, "re_1"),
 };
 
@@ -207,7 +207,7 @@ async function problemFrom(reading) {
   return problem;
 }
 
-describe.each(Object.entries(READS))("%s", (_name, read) => {
+describe.each(Object.entries(READS))("%s", (name, read) => {
   test.each([
     ...UNREADABLE.map(([label, answer]) => [label, answer, false]),
     ["a list without data", json(200, { object: "list" }), false],
@@ -215,10 +215,11 @@ describe.each(Object.entries(READS))("%s", (_name, read) => {
     ["429", error(429, "rate_limit"), false],
     ["401", error(401), true],
     ["403", error(403), true],
-  ])("reports %s as a problem", async (_label, answer, needsPerson) => {
+  ])("reports %s as a problem", async (label, answer, needsPerson) => {
     const { provider, requests } = canned([answer]);
     expect((await problemFrom(read(provider))).needsPerson).toBe(needsPerson);
-    expect(requests).toHaveLength(1);
+    // A forbidden list is asked for once more, without its Customers.
+    expect(requests).toHaveLength(name === "listPayments" && label === "403" ? 2 : 1);
   });
 });
 

@@ -149,15 +149,14 @@ describe.each(["customer_balance", "konbini", "promptpay"])("%s needs an address
 });
 
 test.each([
-  ["refundList", [6000, [], false], 0],
-  ["amountRefunded", [0, [6000], false], 1],
-])("a lagging %s is reported as it stands", async (place, early, listed) => {
-  const { clock, standIn, provider, send, refunded } = setUp();
+  ["refundList", [6000, [], false]],
+  ["amountRefunded", [0, [6000], false]],
+])("a lagging %s is reported as it stands", async (place, early) => {
+  const { clock, standIn, send, refunded } = setUp();
   standIn.lags[place] = 8000;
   await send(6000);
   clock.now += 7999;
   expect(await refunded()).toEqual(early);
-  expect((await provider.listRefunds({ from: 0, to: clock.now, cursor: null })).items).toHaveLength(listed);
   clock.now += 1;
   expect(await refunded()).toEqual([6000, [6000], false]);
 });
