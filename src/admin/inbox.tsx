@@ -1,9 +1,11 @@
 import { formatMoney } from "../core/money.ts";
 import { refundPath } from "../core/paths.ts";
+import type { Connection } from "../core/policy.ts";
 import { causeWords } from "../core/words.ts";
 import type { RefundRecord } from "../ledger/refund-search.ts";
 import { getInbox, type Judged } from "../operations/inbox.ts";
 import { pause, unpause } from "../operations/settings/workspaces.ts";
+import { lacking, lackWords, whyNotWorking } from "../payments/health.ts";
 import { ATTENTION_WORDS } from "./refund/words.ts";
 import { action, type ConsoleApp, type Page, page } from "./routing.tsx";
 import { Badge, Card, Empty, NextPage, Row, Rows } from "./ui/blocks.tsx";
@@ -50,21 +52,26 @@ function TroubledRow({ refund, payment }: RefundRecord) {
   );
 }
 
+function troubleOf(connection: Connection) {
+  const { id, name } = connection;
+  const problem = whyNotWorking(connection);
+  if (problem) return { id, name, detail: problem, note: <Badge tone="bad">Not working</Badge> };
+  const missing = lacking(connection, "to_save", "advised");
+  if (missing.length === 0) return [];
+  const detail = `${lackWords(missing)} Refunds are still sent.`;
+  return { id, name, detail, note: <Badge tone="warn">Permissions to add</Badge> };
+}
+
 const inboxPage: Page = async ({ services, actor, base, query }) => {
   const { needingAttention, awaiting, nextCursor } = await getInbox(services, actor, { cursor: query.cursor });
-  const broken = actor.connections.filter(({ problem }) => problem !== null);
+  const troubled = actor.connections.flatMap(troubleOf);
   const body = (
     <>
-      {needingAttention.length + broken.length > 0 && (
+      {needingAttention.length + troubled.length > 0 && (
         <Card title="Needs attention">
           <Rows>
-            {broken.map(({ id, name, problem }) => (
-              <Row
-                href={`${base}/connections/${id}`}
-                title={name}
-                detail={problem}
-                note={<Badge tone="bad">Not working</Badge>}
-              />
+            {troubled.map(({ id, name, detail, note }) => (
+              <Row href={`${base}/connections/${id}`} title={name} detail={detail} note={note} />
             ))}
             {needingAttention.map((record) => (
               <TroubledRow {...record} />

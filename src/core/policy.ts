@@ -75,6 +75,7 @@ export interface Connection {
   transferTerms: TransferTerms | null;
   scope: "recorded" | "account";
   orderIdKey: string;
+  /** Null until one arrives, and again once one is known to have been missed. */
   lastWebhookAt: number | null;
 }
 

@@ -8,6 +8,7 @@ import { followCues } from "../refunds/cues.ts";
 import type { Services } from "../services.ts";
 import type { JobPage, PageDone } from "./job.ts";
 import { labelEach, thenLabels } from "./label-payments.ts";
+import { doubtWebhooks } from "./catch-up-pace.ts";
 
 const AT_EVENTS = "events:";
 
@@ -33,10 +34,12 @@ export const catchUpPage: JobPage = async (services, connection, job) => {
   if (connection.scope === "account" && !job.cursor?.startsWith(AT_EVENTS)) {
     const { recorded, ...done } = await loadPage(services, connection, job);
     await labelEach(services, connection, recorded);
+    if (done.count > 0) await doubtWebhooks(services, connection, job);
     return { ...done, cursor: done.cursor ?? AT_EVENTS };
   }
   const range = { from: job.from, to: job.to, cursor: job.cursor?.slice(AT_EVENTS.length) || null };
   const page = await withProvider(services, connection, async (provider) => provider.listCues?.(range));
+  if (page?.items.length) await doubtWebhooks(services, connection, job);
   await followCues(services, connection, page?.items ?? []);
   return { cursor: page?.cursor ? AT_EVENTS + page.cursor : null, count: 0 };
 };

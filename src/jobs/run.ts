@@ -3,15 +3,12 @@ import { findConnection } from "../ledger/connections.ts";
 import { claimJob, type Job, type JobKey, listDueJobs, reportJob, startCatchUps } from "../ledger/jobs.ts";
 import { ProviderProblem } from "../providers/provider.ts";
 import { enqueue, type Services } from "../services.ts";
+import { CATCH_UP_PACE } from "./catch-up-pace.ts";
 import { handOverPage } from "./hand-over.ts";
 import type { JobPage } from "./job.ts";
 import { backfillPage, catchUpPage, rereadPage } from "./load-payments.ts";
 
 const LEASE_MS = 2 * MINUTE_MS;
-/** Two reads each time stay within the 10,000 a month that Stripe allows even the quietest account. */
-const CATCH_UP_EVERY_MS = 10 * MINUTE_MS;
-/** A provider's lists may lag, so each catch-up begins a little before the last one ended. */
-const CATCH_UP_OVERLAP_MS = 2 * MINUTE_MS;
 /** At most ten pages a second, well inside the 25 calls that Stripe allows a test account. */
 const SHORTEST_PAGE_MS = 100;
 const RETRY_MS = MINUTE_MS / 2;
@@ -48,13 +45,15 @@ export async function runJob(services: Services, key: JobKey): Promise<void> {
     if (cursor !== null) await hintJobs(services, [key]);
   } catch (error) {
     if (!(error instanceof ProviderProblem)) throw error;
-    await ledger.run(reportJob(job, { problem: error.message, dueAt: now() + RETRY_MS }));
+    // A catch-up that waits for a person could otherwise spend the month's reads in days.
+    const waitMs = error.needsPerson && job.kind === "catch_up" ? CATCH_UP_PACE.everyMs : RETRY_MS;
+    await ledger.run(reportJob(job, { problem: error.message, dueAt: now() + waitMs }));
   }
 }
 
 export async function sweepJobs(services: Services): Promise<void> {
   const now = services.now();
-  const catchUps = startCatchUps({ now, everyMs: CATCH_UP_EVERY_MS, overlapMs: CATCH_UP_OVERLAP_MS });
+  const catchUps = startCatchUps({ now, ...CATCH_UP_PACE });
   const [, due] = await services.ledger.batch([catchUps, listDueJobs(now)]);
   await hintJobs(services, due);
 }

@@ -1,5 +1,6 @@
 /** A connection's health, which changes without anyone changing the policy. */
-import { and, eq, sql } from "drizzle-orm";
+import { and, eq, lt, sql } from "drizzle-orm";
+import { MINUTE_MS } from "../core/calendar.ts";
 import type { Connection } from "../core/policy.ts";
 import { condition } from "./guards.ts";
 import { first, inList, orm, type Query, query, type Slots } from "./ledger.ts";
@@ -9,16 +10,31 @@ export function findConnection(id: string): Query<Connection | null> {
   return first(query(orm.select().from(connections).where(eq(connections.id, id))));
 }
 
-type Health = Partial<Pick<Connection, "secretFingerprint" | "problem" | "lastWebhookAt">>;
+/** `lastWebhookAt` is written no more often than this. */
+export const LAST_WEBHOOK_PRECISION_MS = 15 * MINUTE_MS;
+
+type Health = Partial<Pick<Connection, "secretFingerprint" | "problem" | "missingPermissions" | "lastWebhookAt">>;
 
 /** Matches nothing if an owner has since pointed the connection at another secret. */
-export function recordHealth({ id, secretName }: Connection, health: Health): Query {
-  return query(
-    orm
-      .update(connections)
-      .set(health)
-      .where(and(eq(connections.id, id), eq(connections.secretName, secretName))),
-  );
+const hasSameSecret = ({ id, secretName }: Connection) =>
+  and(eq(connections.id, id), eq(connections.secretName, secretName));
+
+export function recordHealth(connection: Connection, health: Health): Query {
+  return query(orm.update(connections).set(health).where(hasSameSecret(connection)));
+}
+
+/** Changes the stored list, which may be newer than the caller's. */
+export function amendMissingPermissions(connection: Connection, change: { add: string[]; remove: string[] }): Query {
+  const missingPermissions = sql`(select json_group_array(value) from (
+    select value from json_each(${connections.missingPermissions})
+    union select value from json_each(${JSON.stringify(change.add)})
+    except select value from json_each(${JSON.stringify(change.remove)})))`;
+  return query(orm.update(connections).set({ missingPermissions }).where(hasSameSecret(connection)));
+}
+
+export function forgetWebhookBefore(id: string, time: number): Query {
+  const isStale = and(eq(connections.id, id), lt(connections.lastWebhookAt, time));
+  return query(orm.update(connections).set({ lastWebhookAt: null }).where(isStale));
 }
 
 export function listConnectionsTo(provider: Connection["provider"]): Query<Connection[]> {

@@ -36,7 +36,7 @@ export function startHandOver(now: number): Query {
 
 /** For every connection that has anything to catch up on, unless its last catch-up is recent or still running. */
 export const startCatchUps = prepared(
-  ({ now, everyMs, overlapMs }: Slots<{ now: number; everyMs: number; overlapMs: number }>) =>
+  ({ now, everyMs, quietMs, overlapMs }: Slots<{ now: number; everyMs: number; quietMs: number; overlapMs: number }>) =>
     insertFrom(
       jobs,
       {
@@ -52,7 +52,9 @@ export const startCatchUps = prepared(
     ).onConflictDoUpdate({
       target: [jobs.connectionId, jobs.kind],
       set: { from: sql`${jobs.to} - ${overlapMs}`, to: now, count: 0, dueAt: now },
-      setWhere: sql`${jobs.dueAt} is null and ${jobs.to} <= ${now} - ${everyMs}`,
+      setWhere: sql`${jobs.dueAt} is null and ${jobs.to} <= ${now} - (
+        select iif(last_webhook_at <= ${now} - ${quietMs}, ${quietMs}, ${everyMs})
+        from ${connections} where id = ${jobs.connectionId})`,
     }),
 );
 

@@ -2,7 +2,9 @@ import { isoTime } from "../core/calendar.ts";
 import { resetsAt, roomMinor } from "../core/limits.ts";
 import { formatMoney } from "../core/money.ts";
 import type { LimitUse } from "../core/policy.ts";
+import { pick } from "../ledger/ledger.ts";
 import { listLimits } from "../ledger/usage.ts";
+import { whyNotWorking } from "../payments/health.ts";
 import { operation, reachOf } from "./operation.ts";
 import type * as Wire from "./wire.ts";
 
@@ -37,12 +39,9 @@ export const whoami = operation({
       timeZone: workspace.timeZone,
       paused: workspace.pausedBy !== null || services.settings.sendsPaused,
       agent: { id: agent.id, name: agent.name, kind: agent.kind },
-      connections: connections.map(({ id, name, provider, currencies, problem }) => ({
-        id,
-        name,
-        provider,
-        currencies,
-        working: !problem,
+      connections: connections.map((connection) => ({
+        ...pick(connection, ["id", "name", "provider", "currencies"]),
+        working: whyNotWorking(connection) === null,
       })),
       limits: limits.filter(coversAgent).map((limit) => limitView(limit, workspace.timeZone, now)),
     };

@@ -6,6 +6,7 @@ import { recordHealth } from "../ledger/connections.ts";
 import { type Provider, ProviderProblem } from "../providers/provider.ts";
 import { PROVIDERS } from "../providers/registry.ts";
 import type { Services } from "../services.ts";
+import { SENDING } from "./health.ts";
 
 /** The prefix keeps a connection from naming any other secret of the Worker. */
 export const PROVIDER_SECRET_NAME = /^PROVIDER_[A-Z0-9_]{1,60}$/;
@@ -14,11 +15,10 @@ export function providerSecret(services: Services, name: string | null): string 
   return name !== null && PROVIDER_SECRET_NAME.test(name) ? services.settings.optional(name) : null;
 }
 
-/** Checks the secret against the mode, and against the account unless this very secret has passed before. */
-export async function openChecked(
-  services: Services,
-  connection: Connection,
-): Promise<{ provider: Provider; fingerprint: string }> {
+/** What a check of the secret leaves on the connection. */
+export type KeyFacts = Pick<Connection, "secretFingerprint" | "missingPermissions">;
+
+function secretOf(services: Services, connection: Connection): string {
   const kind = PROVIDERS[connection.provider];
   const secret = providerSecret(services, connection.secretName);
   if (secret === null) {
@@ -29,11 +29,67 @@ export async function openChecked(
   }
   const problem = kind.secretProblem(secret, connection.mode);
   if (problem) throw new ProviderProblem(`${connection.secretName} ${problem}`, true);
+  return secret;
+}
 
-  const provider = kind.open(connection, secret, services);
-  const fingerprint = digestOf(connection.id, secret);
-  if (fingerprint !== connection.secretFingerprint) await provider.verifyAccount();
-  return { provider, fingerprint };
+function open(services: Services, connection: Connection): Provider {
+  return PROVIDERS[connection.provider].open(connection, secretOf(services, connection), services);
+}
+
+function fingerprintOf(services: Services, connection: Connection): string {
+  return digestOf(connection.id, secretOf(services, connection));
+}
+
+async function probe(services: Services, connection: Connection): Promise<KeyFacts> {
+  const secretFingerprint = fingerprintOf(services, connection);
+  const missing = (await open(services, connection).findMissingPermissions?.()) ?? [];
+  const isStillBarred =
+    secretFingerprint === connection.secretFingerprint && connection.missingPermissions.includes(SENDING);
+  return { secretFingerprint, missingPermissions: isStillBarred ? [...missing, SENDING] : missing };
+}
+
+/** Asks the provider afresh, whatever passed before, and stores nothing. */
+export async function checkKey(services: Services, connection: Connection): Promise<KeyFacts> {
+  await open(services, connection).verifyAccount();
+  return probe(services, connection);
+}
+
+/** Null if the provider did not say. */
+async function learnPermissions(services: Services, connection: Connection): Promise<KeyFacts | null> {
+  try {
+    const facts = await probe(services, connection);
+    await services.ledger.run(recordHealth(connection, facts));
+    return facts;
+  } catch (error) {
+    if (error instanceof ProviderProblem) return null;
+    throw error;
+  }
+}
+
+/** A secret that has not passed before must be the account's. What it may read never holds up its use. */
+async function openChecked(services: Services, connection: Connection): Promise<Provider> {
+  const provider = open(services, connection);
+  if (fingerprintOf(services, connection) === connection.secretFingerprint) return provider;
+  await provider.verifyAccount();
+  const unproven = { missingPermissions: PROVIDERS[connection.provider].permissions.map(({ name }) => name) };
+  return open(services, { ...connection, ...((await learnPermissions(services, connection)) ?? unproven) });
+}
+
+/** True if the error is one for a person, and new. */
+async function noteProblem(services: Services, connection: Connection, error: unknown): Promise<boolean> {
+  if (!(error instanceof ProviderProblem && error.needsPerson) || error.message === connection.problem) return false;
+  await services.ledger.run(recordHealth(connection, { problem: error.message }));
+  return true;
+}
+
+/** Checks the key afresh, and stores what that shows. */
+export async function recheckKey(services: Services, connection: Connection): Promise<void> {
+  try {
+    await services.ledger.run(recordHealth(connection, { ...(await checkKey(services, connection)), problem: null }));
+  } catch (error) {
+    await noteProblem(services, connection, error);
+    throw error;
+  }
 }
 
 /** Reads from the provider, and keeps the connection's health up to date. */
@@ -42,17 +98,15 @@ export async function withProvider<Result>(
   connection: Connection,
   read: (provider: Provider) => Promise<Result>,
 ): Promise<Result> {
+  let provider: Provider | undefined;
   try {
-    const { provider, fingerprint } = await openChecked(services, connection);
+    provider = await openChecked(services, connection);
     const result = await read(provider);
-    if (connection.problem !== null || fingerprint !== connection.secretFingerprint) {
-      await services.ledger.run(recordHealth(connection, { problem: null, secretFingerprint: fingerprint }));
-    }
+    if (connection.problem !== null) await services.ledger.run(recordHealth(connection, { problem: null }));
     return result;
   } catch (error) {
-    if (error instanceof ProviderProblem && error.needsPerson && error.message !== connection.problem) {
-      await services.ledger.run(recordHealth(connection, { problem: error.message }));
-    }
+    // A permission may have been taken away. Once that is known, the next read can do without it.
+    if ((await noteProblem(services, connection, error)) && provider) await learnPermissions(services, connection);
     throw error;
   }
 }

@@ -1,5 +1,6 @@
 /** Payments enter the ledger only from the provider's own data. */
 import { paymentIdFor } from "../core/ids.ts";
+import { currencyProblem } from "../core/money.ts";
 import { OBSTACLE_WORDS } from "../core/obstacles.ts";
 import type { Payment, PaymentReading } from "../core/payment.ts";
 import type { Connection } from "../core/policy.ts";
@@ -37,7 +38,9 @@ export function whyNotRecordable(connection: Connection, reading: Unrecorded): R
     return { code: "payment_not_refundable", detail: OBSTACLE_WORDS[reading.obstacle ?? "never_paid"] };
   }
   if (!connection.currencies.includes(reading.currency)) {
-    const detail = `The payment is in ${reading.currency.toUpperCase()}, which this connection does not allow. Ask its owner.`;
+    const detail =
+      currencyProblem(reading.currency) ??
+      `The payment is in ${reading.currency.toUpperCase()}, which this connection does not allow. Ask its owner.`;
     return { code: "currency_not_allowed", detail };
   }
   return null;

@@ -60,6 +60,8 @@ export interface Provider {
   /** Checks that the secret works and, as far as the provider can say, that it belongs to the account. */
   verifyAccount(): Promise<void>;
   readPayment(providerPaymentId: string, wanted?: Wanted): Promise<PaymentReading | null>;
+  /** Tries each of its kind's `permissions`, and names those that are refused. */
+  findMissingPermissions?(): Promise<string[]>;
   listPayments(range: ListRange): Promise<Listed<PaymentReading>>;
   /** Null if the secret may not read them. */
   readLabels?(providerPaymentId: string): Promise<Labels | null>;
@@ -78,6 +80,15 @@ export interface Cue {
   refund?: Pick<ProviderRefund, "id" | "refundId" | "status" | "atBank">;
 }
 
+/** A read that a secret may or may not be allowed. */
+export interface Permission {
+  name: string;
+  /** Without `to_send` nothing can be refunded. A secret is not saved without those or `to_save`. */
+  need: "to_send" | "to_save" | "advised" | "optional";
+  /** Continues "to". */
+  purpose: string;
+}
+
 export interface ProviderKind {
   label: string;
   /** How long after the first send the same key is safe to send again. Zero means never. */
@@ -90,6 +101,7 @@ export interface ProviderKind {
   hasMetadata: boolean;
   /** What the secret must be and be allowed to do, for an owner to read. */
   secretAdvice: string[];
+  permissions: Permission[];
   /** How a person finds out whether a refund was made. */
   checkSteps: string[];
   isPaymentId(text: string): boolean;

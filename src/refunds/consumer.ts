@@ -6,6 +6,7 @@ import { gistOf } from "../core/payment.ts";
 import type { Refund } from "../core/refund.ts";
 import { PROVIDER_TIMEOUT_MS } from "../core/schedule.ts";
 import { reschedule } from "../ledger/upkeep.ts";
+import { noteSend } from "../payments/health.ts";
 import type { RefundHint } from "../protocol/hints.ts";
 import type { Outcome } from "../protocol/refund-object.ts";
 import type { Provider } from "../providers/provider.ts";
@@ -36,7 +37,9 @@ export async function workOnRefund(services: Services, hint: RefundHint): Promis
       readAt,
       observation: isLate ? TOO_SLOW : observation,
     });
-    if (observed?.task === "send" && provider) return send(services, provider, observed);
+    if (observed?.task === "send" && provider) {
+      return noteSend(services, errand.connection, await send(services, provider, observed));
+    }
     if (observed?.task !== "wake_again") return;
   }
   // It changed during every read, so it goes to the back of the queue.
@@ -64,7 +67,7 @@ function whyNotSend(services: Services, { sending }: Refund): string | null {
   return endsWithinLease ? null : "The claim ran out before the send could start.";
 }
 
-async function send(services: Services, provider: Provider, { refund, payment }: Outcome): Promise<void> {
+async function send(services: Services, provider: Provider, { refund, payment }: Outcome): Promise<SendResult> {
   const message = whyNotSend(services, refund);
   const result: SendResult = message
     ? { outcome: "notRun", answer: { message } }
@@ -78,4 +81,5 @@ async function send(services: Services, provider: Provider, { refund, payment }:
     logFailure(services, "report.queued", error, { refundId: refund.id, outcome: result.outcome, providerRefundId });
     await enqueue(services.refundQueue, [{ refundId: refund.id, connectionId: refund.connectionId, report }]);
   }
+  return result;
 }

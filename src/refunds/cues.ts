@@ -1,11 +1,10 @@
 /** Webhooks. A signed one makes us read the provider; nothing in it is believed. */
 
-import { MINUTE_MS } from "../core/calendar.ts";
 import { isRefundId, paymentIdFor } from "../core/ids.ts";
 import { gistOf } from "../core/payment.ts";
 import type { Connection } from "../core/policy.ts";
 import { Refused } from "../core/refusal.ts";
-import { findConnection, recordHealth } from "../ledger/connections.ts";
+import { findConnection, LAST_WEBHOOK_PRECISION_MS, recordHealth } from "../ledger/connections.ts";
 import { findPayments } from "../ledger/payment-search.ts";
 import { listProviderFacts } from "../ledger/upkeep.ts";
 import { providerSecret } from "../payments/connect.ts";
@@ -15,8 +14,6 @@ import { PROVIDERS } from "../providers/registry.ts";
 import { enqueue, type Services } from "../services.ts";
 import { tell } from "./errands.ts";
 import { hintRefunds } from "./sweeper.ts";
-
-const LAST_WEBHOOK_PRECISION_MS = 15 * MINUTE_MS;
 
 export interface PaymentCue {
   connectionId: string;

@@ -128,7 +128,9 @@ export function WebhookFacts({ connection }: { connection: Connection }) {
         ["Signing secret", [<code>{`npx wrangler secret put ${webhookSecretName}`}</code>, " ", secret]],
         [
           "Last signed event",
-          lastWebhookAt === null ? "None yet. Make a payment to send one." : ["About ", <Time at={lastWebhookAt} />],
+          lastWebhookAt === null
+            ? "None yet, or none since one was missed. Make a payment to send one."
+            : ["About ", <Time at={lastWebhookAt} />],
         ],
       ]}
     />

@@ -2,6 +2,7 @@ import type { Connection } from "../../core/policy.ts";
 import { backfill, getJobs, rereadPayments } from "../../operations/jobs.ts";
 import { connectionOf } from "../../operations/operation.ts";
 import { addConnection, checkConnection, saveConnection } from "../../operations/settings/connections.ts";
+import { lacking, whyNotWorking } from "../../payments/health.ts";
 import { PROVIDERS } from "../../providers/registry.ts";
 import { type ConsoleApp, type Page, page } from "../routing.tsx";
 import { Badge, Banner, Card, Empty, Facts, ForRole, Row, Rows } from "../ui/blocks.tsx";
@@ -11,7 +12,23 @@ import { saves, settingsScreen } from "./frame.tsx";
 import { JobRow } from "./job-row.tsx";
 
 function Health({ connection }: { connection: Connection }) {
-  return connection.problem ? <Badge tone="bad">Not working</Badge> : <Badge tone="good">Working</Badge>;
+  return whyNotWorking(connection) ? <Badge tone="bad">Not working</Badge> : <Badge tone="good">Working</Badge>;
+}
+
+function PermissionsToAdd({ connection }: { connection: Connection }) {
+  const missing = lacking(connection, "to_send", "to_save", "advised", "optional");
+  if (missing.length === 0) return null;
+  const hint = `Give the key read access to these in ${PROVIDERS[connection.provider].label}, then press "Check the key now".`;
+  return (
+    <Card title="Permissions to add" hint={hint}>
+      <Facts
+        rows={missing.map(({ name, need, purpose }) => [
+          name,
+          `To ${purpose}${need === "optional" ? " (optional)" : ""}`,
+        ])}
+      />
+    </Card>
+  );
 }
 
 const connectionsPage: Page = async (visit) => {
@@ -53,9 +70,11 @@ const connectionPage: Page = async (visit) => {
   const [loading, reread, catchUp] = ["backfill", "reread", "catch_up"].map((wanted) =>
     jobs.find((job) => job.kind === wanted),
   );
+  const problem = whyNotWorking(connection);
   const content = (
     <>
-      {connection.problem && <Banner tone="bad">{connection.problem} Nothing is sent until this is fixed.</Banner>}
+      {problem && <Banner tone="bad">{problem} Nothing is refunded until this is fixed.</Banner>}
+      <PermissionsToAdd connection={connection} />
       <Card title="Account">
         <Facts
           rows={[

@@ -5,7 +5,8 @@ import { Refused } from "../../core/refusal.ts";
 import { findConnection, listConnectionsTo } from "../../ledger/connections.ts";
 import { pick } from "../../ledger/ledger.ts";
 import { hastenHeldUp } from "../../ledger/upkeep.ts";
-import { openChecked, PROVIDER_SECRET_NAME, providerSecret, withProvider } from "../../payments/connect.ts";
+import { checkKey, type KeyFacts, PROVIDER_SECRET_NAME, providerSecret, recheckKey } from "../../payments/connect.ts";
+import { lacking, lackWords } from "../../payments/health.ts";
 import { type ProviderKind, ProviderProblem } from "../../providers/provider.ts";
 import { PROVIDERS } from "../../providers/registry.ts";
 import { hintRefunds } from "../../refunds/sweeper.ts";
@@ -78,14 +79,13 @@ async function refuseTwin(services: Services, { id, provider, secretName }: Conn
 }
 
 /** Asks the provider afresh, whatever passed before. */
-async function verified(
-  services: Services,
-  connection: Connection,
-): Promise<Pick<Connection, "secretFingerprint" | "problem">> {
+async function verified(services: Services, connection: Connection): Promise<KeyFacts & { problem: null }> {
   await refuseTwin(services, connection);
   try {
-    const { fingerprint } = await openChecked(services, { ...connection, secretFingerprint: null });
-    return { secretFingerprint: fingerprint, problem: null };
+    const facts = await checkKey(services, connection);
+    const needed = lacking({ ...connection, ...facts }, "to_send", "to_save");
+    if (needed.length > 0) throw new ProviderProblem(lackWords(needed), true);
+    return { ...facts, problem: null };
   } catch (error) {
     if (!(error instanceof ProviderProblem && error.needsPerson)) throw error;
     throw new Refused("invalid_request", `${error.message} Nothing was saved.`, { field: "secretName" });
@@ -160,7 +160,7 @@ export const checkConnection = operation({
   allow: ["admin"],
   input: { connectionId: fields.text(60) },
   async run(services, actor, { connectionId }): Promise<void> {
-    await withProvider(services, connectionOf(actor, connectionId), (provider) => provider.verifyAccount());
+    await recheckKey(services, connectionOf(actor, connectionId));
     await hintRefunds(services, await services.ledger.run(hastenHeldUp([connectionId], services.now())));
   },
 });

@@ -11,6 +11,8 @@ import * as shapes from "./shapes.ts";
 export const TRANSACTION_ID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
 /** Clip lists at most a calendar month at a time, which can be 28 days. */
 const WINDOW_MS = 27 * DAY_MS;
+/** Clip serves nothing older. */
+const HISTORY_MS = 365 * DAY_MS;
 const PAGE_SIZE = 100;
 
 /** Each window of time is read from the Transactions API, then from the Checkout API, which knows more. */
@@ -64,7 +66,11 @@ export class ClipAccount implements Provider {
 
   async listPayments({ from, to, cursor }: ListRange): Promise<Listed<PaymentReading>> {
     const firstApi = this.#isLive ? "transactions" : "checkout";
-    const place: Place = cursor === null ? { from, api: firstApi, page: null } : JSON.parse(cursor);
+    let place: Place = cursor === null ? { from, api: firstApi, page: null } : JSON.parse(cursor);
+    // A day inside the limit, so that the window is still served when its last page is read.
+    const oldest = this.#now() - HISTORY_MS;
+    if (place.from < oldest) place = { from: oldest + DAY_MS, api: firstApi, page: null };
+    if (place.from > to) return { items: [], cursor: null };
     const windowEnd = Math.min(to, place.from + WINDOW_MS);
     const span = this.#span(place.from, windowEnd);
     const { items, page } = await (place.api === "checkout"
@@ -103,9 +109,11 @@ export class ClipAccount implements Provider {
     return { from: isoTime(from), to: isoTime(to) };
   }
 
-  readonly #noCheckout = (problem: ProviderProblem): null => {
-    if (this.#isLive && problem.needsPerson) return null;
-    throw problem;
+  /** A revoked credential is refused just as an account without Checkout is. The other API tells them apart. */
+  readonly #noCheckout = async (problem: ProviderProblem): Promise<null> => {
+    if (!this.#isLive || !problem.needsPerson) throw problem;
+    await this.verifyAccount();
+    return null;
   };
 
   async #transactionPage(span: Record<string, string>, token: string | null): Promise<Page> {

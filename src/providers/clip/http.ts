@@ -38,7 +38,9 @@ export class ClipHttp {
       "User-Agent": "Refundgate",
       Accept:
         api === "transactions" ? `application/vnd.com.payclip.v${path.includes("?") ? 2 : 1}+json` : "application/json",
-      ...(post && { "Content-Type": "application/json", "idempotency-key": post.key }),
+      // Clip asks for it even on a GET.
+      "Content-Type": "application/json",
+      ...(post && { "idempotency-key": post.key }),
     };
     try {
       const response = await fetch(host.replace(/\/$/, "") + path, {

@@ -16,6 +16,7 @@ export const clip: ProviderKind = {
     "Make a credential that may refund in Clip's developer dashboard.",
     "The secret is the test_ key in a test workspace, and API_KEY:SECRET, with the colon, in a live one.",
   ],
+  permissions: [],
   checkSteps: [
     "Clip cannot be asked about a refund whose answer was lost, so Refundgate will not send it again.",
     "In Clip's dashboard, open Transactions and find the payment by its receipt number.",

@@ -19,6 +19,7 @@ import { EVENT_TYPES } from "./event-types.ts";
 import { StripeLabels } from "./labels.ts";
 import { REFUND_ID_KEY, toProviderRefund } from "./objects.ts";
 import { OptionalReads } from "./optional-reads.ts";
+import { findMissingPermissions, verifyAccount } from "./permissions.ts";
 import { toReading, toUnpaidReading } from "./reading.ts";
 import { findRelease } from "./release.ts";
 import { cueOf } from "./webhooks.ts";
@@ -42,15 +43,15 @@ export class StripeAccount implements Provider {
     this.#labels = new StripeLabels(this.#api, this.#options, this.#optional, connection.orderIdKey);
   }
 
-  async verifyAccount(): Promise<void> {
-    const { accountId, platformAccountId, secretName } = this.#connection;
-    const expected = platformAccountId ?? accountId;
-    const own = await read("account", this.#api.accounts.retrieveCurrent());
-    if (own.id !== expected)
-      throw new ProviderProblem(`${secretName} is a key of ${own.id}, not of ${expected}.`, true);
-    if (platformAccountId === null) return;
-    const connected = await read("account", this.#api.accounts.retrieveCurrent({}, this.#options));
-    if (connected.id !== accountId) throw new ProviderProblem(`${secretName} cannot act for ${accountId}.`, true);
+  verifyAccount(): Promise<void> {
+    return verifyAccount(this.#connection, {
+      ownAccount: () => read("account", this.#api.accounts.retrieveCurrent()),
+      connectedCharges: () => read("list", this.#api.charges.list({ limit: 1 }, this.#options)),
+    });
+  }
+
+  findMissingPermissions(): Promise<string[]> {
+    return findMissingPermissions(this.#api, this.#options);
   }
 
   async readPayment(name: string, wanted: Wanted = {}): Promise<PaymentReading | null> {

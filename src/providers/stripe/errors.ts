@@ -52,6 +52,12 @@ export function resultOfError(error: unknown): SendResult {
   return { outcome: "unknown", answer };
 }
 
+/** Stripe accepted the key and objected to something else. */
+export function isAboutTheRequest(error: unknown): boolean {
+  const { httpStatus, code } = answerOf(error);
+  return (httpStatus === 400 || httpStatus === 404) && code !== "rate_limit";
+}
+
 export class NotFound extends ProviderProblem {}
 export class Forbidden extends ProviderProblem {}
 

@@ -3,6 +3,7 @@ import { HOUR_MS } from "../../core/calendar.ts";
 import { PROVIDER_TIMEOUT_MS } from "../../core/schedule.ts";
 import type { Fetch, ProviderKind } from "../provider.ts";
 import { StripeAccount } from "./account.ts";
+import { PERMISSIONS } from "./permissions.ts";
 import { stripeWebhooks } from "./webhooks.ts";
 
 /** Making a client builds every resource of the SDK, so each is kept. */
@@ -58,8 +59,10 @@ export const stripe: ProviderKind = {
   secretAdvice: [
     "Make a restricted key, and do not tag it as an agent's key: Stripe would hold its refunds for a second approval.",
     "Give it write access to Charges and Refunds, and read access to PaymentIntents, Disputes, Events and Accounts.",
+    "So that payments are found by what their customers know, add read access to Customers, Checkout Sessions and Invoices.",
     "If you capture only part of a hold, add read access to Balance, so that the released part is not taken for a refund.",
   ],
+  permissions: PERMISSIONS,
   checkSteps: [
     "Open the payment in Stripe's Dashboard and look at its refunds.",
     "A refund made by this request has this refund's id in its metadata, as refundgate_id.",

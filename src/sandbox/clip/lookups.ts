@@ -9,12 +9,13 @@ const LARGEST_PAGE = 100;
 
 type Range = { from: number; to: number };
 
-function readRange(query: URLSearchParams): Range {
+function readRange(store: Store, query: URLSearchParams): Range {
   const [from = NaN, to = NaN] = ["from", "to"].map((name) => {
     const text = query.get(name) ?? "";
     return /^\d{4}-\d\d-\d\d/.test(text) ? Date.parse(text) : NaN;
   });
   if (!(from <= to)) throw badRequest("from and to must be ISO 8601 times, in that order.");
+  if (from < store.now() - 365 * DAY_MS) throw badRequest("History goes back one year.");
   return { from, to };
 }
 
@@ -39,7 +40,9 @@ export function getCheckoutPayment(store: Store, scope: string, id: string): Rep
 export function listCheckoutPayments(store: Store, scope: string, query: URLSearchParams): Reply {
   const size = readCount(query, "size", PAGE_SIZE, LARGEST_PAGE);
   const number = readCount(query, "page", 1);
-  const all = newestFirst(store.paymentsOf(scope), readRange(query)).filter((payment) => inCheckout(store, payment));
+  const all = newestFirst(store.paymentsOf(scope), readRange(store, query)).filter((payment) =>
+    inCheckout(store, payment),
+  );
   return ok({
     pages: { size, number, total: Math.ceil(all.length / size), total_results: all.length },
     results: all.slice((number - 1) * size, number * size).map((payment) => checkoutObject(store, payment)),
@@ -78,12 +81,11 @@ function rowsOf(store: Store, payment: Payment): Payment[] {
 }
 
 function transactionPage(store: Store, scope: string, query: URLSearchParams): object {
-  const range = readRange(query);
+  const range = readRange(store, query);
   const limit = readCount(query, "limit", PAGE_SIZE, LARGEST_PAGE);
   const status = query.get("status");
   const token = query.get("pagination_token");
   if (range.to - range.from > longestRangeMs(store, range.from)) throw badRequest("The range is over one month.");
-  if (range.from < store.now() - 366 * DAY_MS) throw badRequest("History goes back one year.");
   if (status && status !== "paid" && status !== "cancelled") throw badRequest("status must be paid or cancelled.");
 
   const payments = (query.get("last4") ?? CARD_LAST4) === CARD_LAST4 ? store.paymentsOf(scope) : [];

@@ -192,7 +192,11 @@ export class ClipStandIn {
     if (route === "POST /refunds" || route === `POST ${GATEWAY_PATH}/refunds`) {
       return this.#refunds.create({ scope, body, idempotencyKey });
     }
-    if (route === "GET /payments") return listCheckoutPayments(store, scope, url.searchParams);
+    if (route === "GET /payments") {
+      if (headers.get("Content-Type") !== "application/json")
+        throw badRequest("Content-Type must be application/json.");
+      return listCheckoutPayments(store, scope, url.searchParams);
+    }
     if (route === `GET ${GATEWAY_PATH}/payments`) return listTransactions(store, scope, url.searchParams);
     const lastSlash = route.lastIndexOf("/");
     const [collection, id] = [route.slice(0, lastSlash), route.slice(lastSlash + 1)];

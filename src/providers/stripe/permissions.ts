@@ -1,0 +1,92 @@
+/** Whose key this is and what it may read. Every check is a GET: only a real refund shows whether it may write. */
+import type Stripe from "stripe";
+import type { Connection } from "../../core/policy.ts";
+import { type Permission, ProviderProblem } from "../provider.ts";
+import { Forbidden, isAboutTheRequest, problemOf } from "./errors.ts";
+
+type Api = Stripe["v1"];
+type Probe = (api: Api, options: Stripe.RequestOptions) => Promise<unknown>;
+
+const ONE = { limit: 1 };
+
+export const PERMISSIONS: (Permission & { probe: Probe })[] = [
+  { name: "Charges", need: "to_send", purpose: "read payments", probe: (api, as) => api.charges.list(ONE, as) },
+  { name: "Refunds", need: "to_send", purpose: "follow refunds", probe: (api, as) => api.refunds.list(ONE, as) },
+  {
+    name: "PaymentIntents",
+    need: "to_send",
+    purpose: "read payments",
+    probe: (api, as) => api.paymentIntents.list(ONE, as),
+  },
+  {
+    name: "Disputes",
+    need: "to_save",
+    purpose: "read disputed payments",
+    probe: (api, as) => api.disputes.list(ONE, as),
+  },
+  {
+    name: "Events",
+    need: "to_save",
+    purpose: "make up for lost webhooks",
+    probe: (api, as) => api.events.list(ONE, as),
+  },
+  {
+    name: "Customers",
+    need: "advised",
+    purpose: "find a saved customer's payments",
+    probe: (api, as) => api.customers.list(ONE, as),
+  },
+  {
+    name: "Checkout Sessions",
+    need: "advised",
+    purpose: "find Checkout orders",
+    probe: (api, as) => api.checkout.sessions.list(ONE, as),
+  },
+  {
+    name: "Invoices",
+    need: "advised",
+    purpose: "find payments by invoice number",
+    probe: (api, as) => api.invoicePayments.list({ ...ONE, expand: ["data.invoice"] }, as),
+  },
+  {
+    name: "Balance",
+    need: "optional",
+    purpose: "tell the released part of a hold from a refund",
+    probe: (api, as) => api.charges.list({ ...ONE, expand: ["data.balance_transaction"] }, as),
+  },
+];
+
+/** One at a time, and stopping at the first failure, so that many first uses at once cannot flood Stripe. */
+export async function findMissingPermissions(api: Api, options: Stripe.RequestOptions): Promise<string[]> {
+  const missing: string[] = [];
+  for (const { name, probe } of PERMISSIONS) {
+    await probe(api, options).catch((error: unknown) => {
+      const problem = problemOf(error);
+      if (problem instanceof Forbidden) missing.push(name);
+      else if (!isAboutTheRequest(error)) throw problem;
+    });
+  }
+  return missing;
+}
+
+interface AccountReads {
+  ownAccount(): Promise<{ id: string }>;
+  /** A restricted key cannot read a connected account itself, so its charges stand for it. */
+  connectedCharges(): Promise<unknown>;
+}
+
+function ifForbidden(message: string): (problem: unknown) => never {
+  return (problem) => {
+    throw problem instanceof Forbidden ? new Forbidden(message, true) : problem;
+  };
+}
+
+export async function verifyAccount(connection: Connection, reads: AccountReads): Promise<void> {
+  const { accountId, platformAccountId, secretName } = connection;
+  const expected = platformAccountId ?? accountId;
+  const own = await reads.ownAccount().catch(ifForbidden(`${secretName} lacks read access to Accounts.`));
+  if (own.id !== expected) throw new ProviderProblem(`${secretName} is a key of ${own.id}, not of ${expected}.`, true);
+  if (platformAccountId === null) return;
+  const advice = "The account must be connected, and the key needs its Connect permissions.";
+  await reads.connectedCharges().catch(ifForbidden(`${secretName} cannot act for ${accountId}. ${advice}`));
+}
