@@ -1,4 +1,4 @@
-/** The drill's checks, in order. The first failure ends it. */
+/** The drill's checks, in order. The first failure among the refunds ends it. */
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { RefundgateError } from "../client/error.ts";
@@ -6,7 +6,8 @@ import { SETTLED_STATUSES } from "../client/refundgate.ts";
 import type { RefundStatus } from "../client/types.ts";
 import type { Refund, RefundWithEvents } from "../operations/wire.ts";
 import type { Check } from "./checks.ts";
-import { type DrillOptions, type Setup, setUp } from "./drill-setup.ts";
+import { FINDING_CHECKS } from "./drill-finding.ts";
+import { type DrillOptions, type Setup, setUp, showPayment } from "./drill-setup.ts";
 import { CliError } from "./errors.ts";
 
 export interface Terminal {
@@ -71,23 +72,27 @@ class Drill {
 
   async request(scenario: Scenario): Promise<Trial> {
     this.#stopIfInterrupted();
-    const { agent, recorder, stripe, connectionId, currency, amountMinor } = this.#setup;
+    const { agent, stripe, currency, amountMinor } = this.#setup;
     // Half of the payment stays refundable, so that Stripe would accept a wrongly repeated refund.
     const paymentId = await stripe.pay(scenario.card, amountMinor * 2, currency, this.#runId);
     const requestKey = `drill-${this.#runId}-${this.#requestKeys.length + 1}`;
     const request = { paymentId, requestKey, amountMinor, note: `Drill with a test payment: ${scenario.name}.` };
     this.#requestKeys.push(requestKey);
-    try {
-      await recorder?.recordPayment({ providerPaymentId: paymentId, connectionId });
-      const { id, status, approvalUrl } = await agent.requestRefund(request);
-      if (status === "awaiting_approval") this.#terminal.progress(`Approve the ${scenario.name}: ${approvalUrl}`);
-      return { scenario, id, request };
-    } catch (error) {
-      if (!(error instanceof RefundgateError) || error.code !== "payment_not_found") throw error;
-      throw new CliError(
-        `Refundgate cannot find ${paymentId}. STRIPE_TEST_KEY must be for the connection's account, ` +
-          "and a connection that takes only recorded payments needs REFUNDGATE_RECORDER_KEY.",
-      );
+    await showPayment(this.#setup, paymentId);
+    const { id, status, approvalUrl } = await agent.requestRefund(request);
+    if (status === "awaiting_approval") this.#terminal.progress(`Approve the ${scenario.name}: ${approvalUrl}`);
+    return { scenario, id, request };
+  }
+
+  /** These do not depend on one another, so each is reported whatever became of the last. */
+  async checkFinding(): Promise<void> {
+    for (const [name, check] of Object.entries(FINDING_CHECKS)) {
+      this.#stopIfInterrupted();
+      try {
+        this.#terminal.report({ name, ok: true, detail: await check(this.#setup, this.#runId) });
+      } catch (error) {
+        this.#terminal.report({ name, ok: false, detail: reasonFor(error) });
+      }
     }
   }
 
@@ -207,6 +212,8 @@ export async function runDrill(options: DrillOptions, terminal: Terminal): Promi
     pass(await drill.repeat(ordinary));
     name = "changed repeat";
     pass(await drill.changedRepeat(ordinary));
+    name = "finding";
+    await drill.checkFinding();
   } catch (error) {
     terminal.report({ name, ok: false, detail: reasonFor(error) });
   } finally {

@@ -1,7 +1,8 @@
 /** Everything that the drill settles before it makes anything. No message repeats a key. */
+import { RefundgateError } from "../client/error.ts";
 import { Refundgate } from "../client/refundgate.ts";
 import { formatMoney, smallestStepMinor } from "../core/money.ts";
-import type { Whoami } from "../operations/wire.ts";
+import type { Payment, Whoami } from "../operations/wire.ts";
 import { TestAccount } from "./drill-stripe.ts";
 import { readTarget } from "./environment.ts";
 import { CliError } from "./errors.ts";
@@ -73,6 +74,20 @@ function chooseCurrency(allowed: string[], wanted: string | undefined): string {
   const currency = wanted?.toLowerCase() ?? (allowed.includes("usd") ? "usd" : allowed[0]);
   if (currency && allowed.includes(currency)) return currency;
   throw new CliError(`Set --currency to one that the connection allows: ${allowed.join(", ")}.`);
+}
+
+/** Makes a new payment known to the gateway, and returns it as the agent sees it. */
+export async function showPayment({ agent, recorder, connectionId }: Setup, paymentId: string): Promise<Payment> {
+  try {
+    await recorder?.recordPayment({ providerPaymentId: paymentId, connectionId });
+    return await agent.getPayment(paymentId);
+  } catch (error) {
+    if (!(error instanceof RefundgateError) || error.code !== "payment_not_found") throw error;
+    throw new CliError(
+      `Refundgate cannot find ${paymentId}. STRIPE_TEST_KEY must be for the connection's account, ` +
+        "and a connection that takes only recorded payments needs REFUNDGATE_RECORDER_KEY.",
+    );
+  }
 }
 
 export async function setUp(options: DrillOptions): Promise<Setup> {

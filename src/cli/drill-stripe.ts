@@ -10,6 +10,12 @@ export interface Expectation {
   refund: Refund;
 }
 
+const CARD = "pm_card_visa";
+/** The last version under which a partial capture makes a Refund of the released part. */
+const OLDER_API_VERSION = "2025-02-24.acacia";
+
+type PaymentExtras = Pick<Stripe.PaymentIntentCreateParams, "customer" | "capture_method">;
+
 export class TestAccount {
   readonly #client: Stripe;
   readonly #key: string;
@@ -22,7 +28,13 @@ export class TestAccount {
   }
 
   /** Returns the PaymentIntent's id. */
-  async pay(card: string, amount: number, currency: string, runId: string): Promise<string> {
+  async pay(
+    card: string,
+    amount: number,
+    currency: string,
+    runId: string,
+    extras: PaymentExtras = {},
+  ): Promise<string> {
     const intent = await this.#client.paymentIntents
       .create({
         amount,
@@ -33,10 +45,47 @@ export class TestAccount {
         // Otherwise Stripe demands a return_url for the payment methods that redirect.
         automatic_payment_methods: { enabled: true, allow_redirects: "never" },
         metadata: { refundgate_drill: runId },
+        ...extras,
       })
       .catch((error: unknown) => this.#explain("make a test payment", error));
-    if (intent.status !== "succeeded") throw new CliError(`The test payment ${intent.id} is ${intent.status}.`);
+    const expected = extras.capture_method === "manual" ? "requires_capture" : "succeeded";
+    if (intent.status !== expected) throw new CliError(`The test payment ${intent.id} is ${intent.status}.`);
     return intent.id;
+  }
+
+  /** Returns the Customer's id. */
+  async saveCustomer(email: string, runId: string): Promise<string> {
+    const { id } = await this.#client.customers
+      .create({
+        name: "Sample Customer",
+        email,
+        payment_method: CARD,
+        invoice_settings: { default_payment_method: CARD },
+        metadata: { refundgate_drill: runId },
+      })
+      .catch((error: unknown) => this.#explain("save a test customer", error));
+    return id;
+  }
+
+  async payInvoice(customer: string, amount: number, currency: string): Promise<{ paymentId: string; number: string }> {
+    const { invoices, invoiceItems, invoicePayments } = this.#client;
+    try {
+      const { id: invoice } = await invoices.create({ customer, currency, auto_advance: false });
+      await invoiceItems.create({ customer, invoice, amount, currency, description: "Sample item" });
+      await invoices.finalizeInvoice(invoice);
+      const { number } = await invoices.pay(invoice);
+      const paymentId = (await invoicePayments.list({ invoice })).data[0]?.payment.payment_intent;
+      if (number && typeof paymentId === "string") return { paymentId, number };
+      throw new CliError(`The test invoice ${invoice} has no number or no payment.`);
+    } catch (error) {
+      this.#explain("pay a test invoice", error);
+    }
+  }
+
+  async captureInOlderStyle(paymentId: string, amount: number): Promise<void> {
+    await this.#client.paymentIntents
+      .capture(paymentId, { amount_to_capture: amount }, { apiVersion: OLDER_API_VERSION })
+      .catch((error: unknown) => this.#explain("capture part of a test payment", error));
   }
 
   /** Throws unless the payment has exactly this one refund. Returns Stripe's id for it. */

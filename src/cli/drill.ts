@@ -4,7 +4,7 @@ import type { DrillOptions } from "./drill-setup.ts";
 
 const ENVIRONMENT_HELP = `
 The drill also reads:
-  STRIPE_TEST_KEY          a test key for the connection's account, able to make payments and read refunds
+  STRIPE_TEST_KEY          a test key for the connection's account, able to make payments, customers and invoices
   REFUNDGATE_RECORDER_KEY  only if the connection takes recorded payments alone
   STRIPE_API_URL           only for the sandbox: the address of its Stripe stand-in`;
 
@@ -40,11 +40,11 @@ async function drill(options: DrillOptions & { json?: boolean }): Promise<void> 
 
 export function drillCommand(): Command {
   return new Command("drill")
-    .description("refund three new payments in your Stripe test account, and compare with Stripe's records")
+    .description("refund and find new payments in your Stripe test account, and compare with Stripe's records")
     .option("--timeout <seconds>", "how long to wait for approvals, and then again for Stripe", wholeNumber, 900)
     .option("--connection <id>", "the Stripe connection, if the agent has several")
     .option("--currency <code>", "one that the connection allows (default: usd if allowed, or else its first)")
-    .option("--amount <minor units>", "the size of each refund; each payment is twice that", wholeNumber, 2000)
+    .option("--amount <minor units>", "the size of each refund; its payment is twice that", wholeNumber, 2000)
     .option("--json", "print the checks as one JSON line; progress and links go to standard error")
     .addHelpText("after", ENVIRONMENT_HELP)
     .action(drill);

@@ -75,6 +75,7 @@ test("passes once a person approves, and again with a recorder key in another cu
   const { code, stdout, stderr } = await first.ended;
   expect(code, stdout).toBe(0);
   expect(stdout.match(/^ok +(refund|repeat|changed repeat|pending refund|late failure) /gm)).toHaveLength(5);
+  expect(stdout.match(/^ok +(saved customer|invoice|older capture) /gm)).toHaveLength(3);
   expect(await statuses(ids)).toEqual(["succeeded", "succeeded", "failed"]);
   expect(gateway.paidOut(await paymentOf(ids[0]))).toEqual([2000]);
   expect(stdout + stderr).not.toMatch(/(rg|sk|rk)_test_/);
@@ -85,6 +86,15 @@ test("passes once a person approves, and again with a recorder key in another cu
   expect({ code: result.code, ...JSON.parse(result.stdout) }, result.stdout).toMatchObject({ code: 0, ok: true });
   expect(await refundOf(again)).toMatchObject({ currency: "jpy", status: "succeeded" });
 }, 90_000);
+
+test("names the permission to add when a payment is not found or shows too little", async () => {
+  const REFUNDGATE_URL = await rewriting(gateway.sandbox.url, (body) => ({ ...body, data: [], refundableMinor: 2000 }));
+  const run = start(["--json"], { REFUNDGATE_URL });
+  await approveAll(run);
+  expect(await failure(run)).toMatch(
+    /^saved customer: .*Customers\.\ninvoice: .*Invoices\.\nolder capture: .*\$20\.00 as refundable.*Balance\.$/,
+  );
+});
 
 test.each([
   [{ STRIPE_TEST_KEY: "sk_live_sample" }, /STRIPE_TEST_KEY is a live key/],

@@ -11,7 +11,7 @@ async function afterOneWebhook(scope) {
   const payment = await world.pay();
   await world.drain();
   world.services.sleep = async () => {};
-  const callsSoFar = () => Object.values(world.stripe.counts).reduce((sum, count) => sum + count, 0);
+  const callsSoFar = () => world.stripe.counts.total;
   async function readsIn(ms) {
     const [before, end] = [callsSoFar(), world.now + ms];
     while (world.now < end) {

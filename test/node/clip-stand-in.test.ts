@@ -12,7 +12,12 @@ function setUp(payment = {}) {
   clip.addCredential("test_1", "shop");
   const ids = clip.createPayment(LIVE, { amountMinor: 10_000, ...payment });
   async function call(path, body = undefined, extra = {}) {
-    const headers = { Authorization: `Basic ${btoa(LIVE)}`, "User-Agent": "test", ...extra };
+    const headers = {
+      Authorization: `Basic ${btoa(LIVE)}`,
+      "User-Agent": "test",
+      "Content-Type": "application/json",
+      ...extra,
+    };
     const init = { method: body ? "POST" : "GET", headers, body: JSON.stringify(body) };
     const response = await clip.fetch(`https://clip.example${path}`, init);
     return { http: response.status, ...(await response.json()) };

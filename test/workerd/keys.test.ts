@@ -26,45 +26,55 @@ const save = () =>
     currencies: "usd",
   });
 
-/** Answers the calls that match with an error, until the returned function is called. */
-function refuse(pattern, status) {
+const lack = (...lacks) => world.stripe.addKey(STRIPE_KEY, "acct_world", { lacks });
+
+/** Answers the calls that match with a 500, until the returned function is called. */
+function fail(pattern) {
   const network = world.network;
   world.network = async (url, init) =>
-    pattern.test(`${url} ${JSON.stringify(init.headers)}`)
-      ? Response.json({ error: { type: "invalid_request_error", message: "Refused." } }, { status })
+    pattern.test(url)
+      ? Response.json({ error: { type: "api_error" } }, { status: 500 })
       : network.call(world, url, init);
   return () => {
     world.network = network;
   };
 }
-const NEWER_READS = /customer|checkout\/sessions|invoice/;
+const NEWER_READS = ["Customers", "Checkout Sessions", "Invoices"];
 
 describe("a Stripe key's permissions", () => {
   it("with only Accounts, it is not saved, and a check shows it as not working", async () => {
-    refuse(/\/v1\/(?!account)/, 403);
-    const detail = "The key lacks read access to Charges, Refunds, PaymentIntents, Disputes, Events. Nothing was saved.";
+    lack("Charges and Refunds", "PaymentIntents", "Disputes", "Events", ...NEWER_READS);
+    const detail =
+      "The key lacks read access to Charges and Refunds, PaymentIntents, Disputes, Events. Nothing was saved.";
     await expect(save()).rejects.toMatchObject({ refusal: { detail } });
     await check();
     expect(await isWorking()).toBe(false);
   });
 
   it("without the newer reads, it refunds and is saved, and a check sees them added", async () => {
-    const grant = refuse(NEWER_READS, 403);
+    lack(...NEWER_READS);
     const { id } = await world.approved();
     await world.drain();
     expect(await world.status(id)).toBe("succeeded");
-    expect((await stored()).missingPermissions).toEqual(["Customers", "Checkout Sessions", "Invoices"]);
+    expect((await stored()).missingPermissions).toEqual(NEWER_READS);
     await save();
     expect((await stored()).missingPermissions).toHaveLength(3);
     expect(await isWorking()).toBe(true);
-    grant();
+    lack();
     await check();
     expect((await stored()).missingPermissions).toEqual([]);
     expect(world.posts()).toHaveLength(1);
   });
 
+  it("one that is taken away is named after the read that it fails", async () => {
+    await world.pay();
+    lack("PaymentIntents");
+    await expect(world.pay()).rejects.toThrow("lacks a permission");
+    expect((await stored()).missingPermissions).toEqual(["PaymentIntents"]);
+  });
+
   it("a probe that fails holds up no refund, and is tried again", async () => {
-    const mend = refuse(NEWER_READS, 500);
+    const mend = fail(/customer|checkout\/sessions|invoice/);
     const { id, payment } = await world.approved();
     await world.drain();
     expect(await world.status(id)).toBe("succeeded");
@@ -76,9 +86,10 @@ describe("a Stripe key's permissions", () => {
 
   it("a connected account is checked by its charges", async () => {
     await world.sql("update connections set platform_account_id = 'acct_world', account_id = 'acct_seller'");
-    refuse(/\/v1\/account .*acct_seller/, 403);
+    world.vars.PROVIDER_STRIPE = "rk_test_platform";
+    world.stripe.addKey("rk_test_platform", "acct_world");
     await expect(check()).rejects.toThrow("cannot act for acct_seller");
-    world.stripe.connectAccount("acct_world", "acct_seller");
+    world.stripe.addConnectedAccount("acct_world", "acct_seller");
     await check();
     expect(await isWorking()).toBe(true);
   });

@@ -10,8 +10,12 @@ type Probe = (api: Api, options: Stripe.RequestOptions) => Promise<unknown>;
 const ONE = { limit: 1 };
 
 export const PERMISSIONS: (Permission & { probe: Probe })[] = [
-  { name: "Charges", need: "to_send", purpose: "read payments", probe: (api, as) => api.charges.list(ONE, as) },
-  { name: "Refunds", need: "to_send", purpose: "follow refunds", probe: (api, as) => api.refunds.list(ONE, as) },
+  {
+    name: "Charges and Refunds",
+    need: "to_send",
+    purpose: "read payments and their refunds",
+    probe: (api, as) => api.charges.list({ ...ONE, expand: ["data.refunds"] }, as),
+  },
   {
     name: "PaymentIntents",
     need: "to_send",
@@ -52,7 +56,7 @@ export const PERMISSIONS: (Permission & { probe: Probe })[] = [
     name: "Balance",
     need: "optional",
     purpose: "tell the released part of a hold from a refund",
-    probe: (api, as) => api.charges.list({ ...ONE, expand: ["data.balance_transaction"] }, as),
+    probe: (api, as) => api.balanceTransactions.list(ONE, as),
   },
 ];
 
