@@ -120,7 +120,7 @@ test("refuses a workspace that says it is live, whatever the key looks like", as
 test("fails with the reviewer's reason, and cancels the other requests", async () => {
   const run = start();
   const ids = await run.requests();
-  await gateway.decide(ids[1], "reject", { note: "Not today" });
+  await gateway.decide(ids[1], "reject", { message: "Not today" });
   expect(await failure(run)).toBe(`approvals: ${ids[1]} is rejected (Not today).`);
   expect(await statuses(ids)).toEqual(["canceled", "rejected", "canceled"]);
 });

@@ -1,5 +1,6 @@
 import pMap from "p-map";
 import { beforeAll, describe, expect, it, vi } from "vitest";
+import { STRIPE_ACCOUNT_ID } from "../../src/sandbox/worker-vars.ts";
 import { hiddenFields, useGateway } from "../support/gateway.ts";
 
 const SECRETS = {
@@ -195,4 +196,19 @@ it("shows a refund that too few people can approve, and refused requests", async
   expect((await gateway.open(`${gateway.base}/audit?kind=refusal`)).text).toMatch(
     /Amount exceeds refundable Sample support agent/,
   );
+});
+
+it("the connection's page and the inbox name the permissions to add, until a check finds them", async () => {
+  const { stripe, stripeKey, stripeConnectionId } = gateway.sandbox;
+  const path = `${gateway.base}/connections/${stripeConnectionId}`;
+  async function pagesWhenLacking(lacks) {
+    stripe.addKey(stripeKey, STRIPE_ACCOUNT_ID, { lacks });
+    await gateway.submit(path, `${path}/check`);
+    return [(await gateway.open(path)).text, (await gateway.open(gateway.base)).text];
+  }
+  const [page, inbox] = await pagesWhenLacking(["Customers", "Invoices", "Balance"]);
+  expect(page).toMatch(/Permissions to add.* Customers .* Invoices .* Balance .*\(optional\).* State Working/);
+  expect(inbox).toContain("The key lacks read access to Customers, Invoices. Refunds are still sent.");
+  for (const text of await pagesWhenLacking(["PaymentIntents"])) expect(text).toMatch(/PaymentIntents.*Not working/);
+  for (const text of await pagesWhenLacking([])) expect(text).not.toMatch(/Permissions to add|PaymentIntents\./);
 });

@@ -33,9 +33,8 @@ const pay = ({ stripe }) => stripe.createPayment(STRIPE_KEY, { amount: 900, curr
 it("a silent month takes two reads an hour, after a first hour at the full pace", async () => {
   const { readsIn } = await afterOneWebhook("account");
   const reads = await readsIn(31 * DAY_MS);
-  console.log("READS", reads);
   expect(reads).toBeGreaterThanOrEqual(31 * 24 * 2);
-  expect(reads).toBeLessThan(1550);
+  expect(reads).toBeLessThan(1510);
 });
 
 it.each([
