@@ -6,9 +6,9 @@ import { withProvider } from "../payments/connect.ts";
 import { type Recorded, recordReadings } from "../payments/record.ts";
 import { followCues } from "../refunds/cues.ts";
 import type { Services } from "../services.ts";
+import { doubtWebhooks } from "./catch-up-pace.ts";
 import type { JobPage, PageDone } from "./job.ts";
 import { labelEach, thenLabels } from "./label-payments.ts";
-import { doubtWebhooks } from "./catch-up-pace.ts";
 
 const AT_EVENTS = "events:";
 

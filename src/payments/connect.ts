@@ -71,8 +71,8 @@ async function openChecked(services: Services, connection: Connection): Promise<
   const provider = open(services, connection);
   if (fingerprintOf(services, connection) === connection.secretFingerprint) return provider;
   await provider.verifyAccount();
-  const unproven = { missingPermissions: PROVIDERS[connection.provider].permissions.map(({ name }) => name) };
-  return open(services, { ...connection, ...((await learnPermissions(services, connection)) ?? unproven) });
+  const facts = await learnPermissions(services, connection);
+  return open(services, { ...connection, missingPermissions: facts?.missingPermissions ?? [] });
 }
 
 /** True if the error is one for a person, and new. */

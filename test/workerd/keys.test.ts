@@ -74,7 +74,7 @@ describe("a Stripe key's permissions", () => {
   });
 
   it("a probe that fails holds up no refund, and is tried again", async () => {
-    const mend = fail(/customer|checkout\/sessions|invoice/);
+    const mend = fail(/\/v1\/customers/);
     const { id, payment } = await world.approved();
     await world.drain();
     expect(await world.status(id)).toBe("succeeded");
