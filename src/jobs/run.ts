@@ -1,6 +1,7 @@
 import { MINUTE_MS } from "../core/calendar.ts";
 import { findConnection } from "../ledger/connections.ts";
 import { claimJob, type Job, type JobKey, listDueJobs, reportJob, startCatchUps } from "../ledger/jobs.ts";
+import { withGrantedPermissions } from "../payments/connect.ts";
 import { ProviderProblem } from "../providers/provider.ts";
 import { enqueue, type Services } from "../services.ts";
 import { CATCH_UP_PACE } from "./catch-up-pace.ts";
@@ -36,8 +37,11 @@ export async function runJob(services: Services, key: JobKey): Promise<void> {
   ]);
   if (!job || !connection) return;
   try {
+    // An owner who has just added a permission starts one of these to gain by it.
+    const isStartOfLoad = job.cursor === null && (job.kind === "backfill" || job.kind === "reread");
+    const current = isStartOfLoad ? await withGrantedPermissions(services, connection) : connection;
     const [{ cursor, count }] = await Promise.all([
-      PAGES[job.kind](services, connection, job),
+      PAGES[job.kind](services, current, job),
       services.sleep(SHORTEST_PAGE_MS),
     ]);
     const dueAt = cursor === null ? null : now();

@@ -92,6 +92,13 @@ export async function recheckKey(services: Services, connection: Connection): Pr
   }
 }
 
+/** The connection as it is now, in case its key has been given what it lacked. */
+export async function withGrantedPermissions(services: Services, connection: Connection): Promise<Connection> {
+  const isChecked = fingerprintOf(services, connection) === connection.secretFingerprint;
+  if (!isChecked || connection.missingPermissions.length === 0) return connection;
+  return { ...connection, ...(await learnPermissions(services, connection)) };
+}
+
 /** Reads from the provider, and keeps the connection's health up to date. */
 export async function withProvider<Result>(
   services: Services,

@@ -4,7 +4,7 @@ import { findConnection } from "../../src/ledger/connections.ts";
 import { findPayment } from "../../src/ledger/payment-search.ts";
 import { backfill, getJobs, rereadPayments } from "../../src/operations/jobs.ts";
 import { listPayments, recordPayment } from "../../src/operations/payments.ts";
-import { openChecked } from "../../src/payments/connect.ts";
+import { withProvider } from "../../src/payments/connect.ts";
 import { recordLabels, recordReadings } from "../../src/payments/record.ts";
 import { sweep } from "../../src/queues.ts";
 import { newWorld } from "../support/workerd.ts";
@@ -35,7 +35,7 @@ const labelCalls = () => world.stripe.calls.filter(({ path }) => /invoice|checko
 
 async function connect() {
   const connection = await world.services.ledger.run(findConnection(STRIPE_CONNECTION));
-  return { connection, ...(await openChecked(world.services, connection)) };
+  return { connection, provider: await withProvider(world.services, connection, async (provider) => provider) };
 }
 
 async function catchUp() {
@@ -190,14 +190,18 @@ describe.each(["known", "unknown"])("a key whose lack of the optional permission
     const before = await stored(id);
     await restrict(OPTIONAL);
     await record(id);
+    const wasRefused = () => world.stripe.calls.splice(0).some(({ status }) => status === 403);
+    expect(wasRefused()).toBe(lack === "unknown");
     await runJob(rereadPayments);
+    // The job begins by trying what the key lacked.
+    world.stripe.calls.length = 0;
     await expect(record(sessionId)).rejects.toThrow("Checkout Sessions");
     expect({ ...(await stored(id)), readAt: 0 }).toEqual({ ...before, readAt: 0 });
     await world.approve((await world.request(id, 100)).id);
     await world.drain();
     expect(world.stripe.refundsOf(id)).toHaveLength(1);
     expect((await connect()).connection.problem).toBeNull();
-    expect(world.stripe.calls.some(({ status }) => status === 403)).toBe(lack === "unknown");
+    expect(wasRefused()).toBe(lack === "unknown");
   });
 
   it("gains the facts by the owner's job once it may, and adds no payment", async () => {
@@ -223,6 +227,7 @@ it("imports at under four calls for each hundred payments", async () => {
     charge({ customer: JO, checkout: { mode: "subscription", clientReferenceId: `B-${count}` } });
     world.stripe.abandonCheckout(STRIPE_KEY);
   }
+  await connect();
   const before = world.stripe.counts.total;
   await runJob(backfill, { from: new Date(world.now - HOUR_MS).toISOString() });
   expect(world.stripe.counts.total - before).toBeLessThan(12);
