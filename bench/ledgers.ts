@@ -7,7 +7,7 @@ import { paymentIdFor, refundIdFor } from "../src/core/ids.ts";
 import { judge } from "../src/core/judgement.ts";
 import { decide } from "../src/core/machine/decide.ts";
 import { writesOf } from "../src/ledger/entries.ts";
-import { savePayments } from "../src/ledger/payments.ts";
+import { savePayments, savingOf } from "../src/ledger/payments.ts";
 import { readSituation } from "../src/ledger/situation.ts";
 import { periodsAt } from "../src/ledger/usage.ts";
 import { proposalFor } from "../src/refunds/proposal.ts";
@@ -69,7 +69,16 @@ export function paymentRow(
       readAt: paidAt,
     },
     ...{ isDestinationCharge: false, hasApplicationFee: false, obstacle: null, disputed: false },
-    ...{ listedRefunds: [], unlistedMinor: 0, outsideRefundsVisible: true, refundedMinor: 0, releaseUnclear: false },
+    ...{
+      details: null,
+      labels: null,
+      erasedAt: null,
+      listedRefunds: [],
+      unlistedMinor: 0,
+      outsideRefundsVisible: true,
+      refundedMinor: 0,
+      releaseUnclear: false,
+    },
   };
 }
 
@@ -161,7 +170,7 @@ function* addPayments(run, ids, count, firstNumber = 0) {
       const paidAt = Math.round(endsAt - HISTORY_MS * (1 - (start + offset) / count));
       return paymentRow(ids, number, { chargeId: `ch_b${number}`, paymentIntentId: `pi_b${number}`, paidAt });
     });
-    for (const write of savePayments(rows.map((payment) => ({ payment, previous: null })))) run(write);
+    for (const write of savePayments(rows.map((payment) => savingOf(payment, null)))) run(write);
     yield* rows;
   }
 }

@@ -7,7 +7,7 @@ import pMap from "p-map";
 import { sha256Hex } from "../src/core/ids.ts";
 import { digestFor } from "../src/core/judgement.ts";
 import { Ledger } from "../src/ledger/ledger.ts";
-import { savePayments } from "../src/ledger/payments.ts";
+import { savePayments, savingOf } from "../src/ledger/payments.ts";
 import { bundleWorker } from "../src/sandbox/project.ts";
 import { startSandbox } from "../src/sandbox/sandbox.ts";
 import { fillLedger, paymentRow } from "./ledgers.ts";
@@ -116,7 +116,7 @@ export class Stage {
     });
     for (let start = 0; start < count; start += 200) {
       await new Ledger(db).batch(
-        savePayments(rows.slice(start, start + 200).map((payment) => ({ payment, previous: null }))),
+        savePayments(rows.slice(start, start + 200).map((payment) => savingOf(payment, null))),
       );
     }
     return rows.map(({ id }) => id);

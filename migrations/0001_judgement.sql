@@ -7,7 +7,6 @@ ALTER TABLE `events` ADD `facts` text;--> statement-breakpoint
 ALTER TABLE `payments` ADD `refunded_minor` integer;--> statement-breakpoint
 ALTER TABLE `payments` ADD `release_unclear` integer DEFAULT false NOT NULL;--> statement-breakpoint
 CREATE INDEX `payments_by_order` ON `payments` (`workspace_id`,lower(order_id),`paid_at`) WHERE order_id is not null;--> statement-breakpoint
-CREATE INDEX `payments_by_address` ON `payments` (`workspace_id`,lower(customer_email),`amount_minor`,`paid_at`) WHERE customer_email is not null;--> statement-breakpoint
 ALTER TABLE `refunds` ADD `canceled_because` text;--> statement-breakpoint
 ALTER TABLE `usage` ADD `new_requests` integer DEFAULT 0 NOT NULL;--> statement-breakpoint
 ALTER TABLE `workspaces` ADD `salt` text DEFAULT '' NOT NULL;--> statement-breakpoint

@@ -1,5 +1,6 @@
 import { type Context, Hono } from "hono";
 import { agentForKey, bearerToken } from "../auth/api-keys.ts";
+import { CUSTOMER_HEADER, confine } from "../auth/confinement.ts";
 import { type Door, jsonBody, limitBody } from "../http.ts";
 import { invalid } from "../operations/operation.ts";
 import { ROUTES, type Route } from "./routes.ts";
@@ -26,11 +27,12 @@ api.post("/v1/*", limitBody(64));
 for (const route of ROUTES) {
   api.on(route.method, route.path.replace(/\{(\w+)\}/g, ":$1"), async (context) => {
     const { services } = context.var;
-    const actor = await agentForKey(
+    const holder = await agentForKey(
       services,
       context.env.CALL_LIMITER,
       bearerToken(context.req.header("Authorization")),
     );
+    const actor = confine(holder, context.req.header(CUSTOMER_HEADER));
     const result = await route.operation(services, actor, await inputOf(context, route));
     const { isNew, body } = route.creation?.(result) ?? { isNew: false, body: result };
     return Response.json(body, { status: isNew ? 201 : 200, headers: { "Cache-Control": "no-store" } });

@@ -1,6 +1,7 @@
 /** The HTTP API as a table. The router and the OpenAPI document are both made from it. */
 
 import type { z } from "zod";
+import { createCustomerToken } from "../operations/customer-tokens.ts";
 import { getReceipt } from "../operations/evidence.ts";
 import type { Operation } from "../operations/operation.ts";
 import { getPayment, listPayments, recordPayment } from "../operations/payments.ts";
@@ -96,5 +97,14 @@ export const ROUTES: Route[] = [
     summary: "Cancel your own request, while nothing has been sent",
     operation: cancelRefund,
     output: wire.refundSchema,
+  }),
+  route({
+    name: "createCustomerToken",
+    method: "post",
+    path: "/v1/customer-tokens",
+    summary: "A short-lived bearer token that confines this key to one customer",
+    operation: createCustomerToken,
+    output: wire.customerTokenSchema,
+    creation: (token) => ({ isNew: true, body: token }),
   }),
 ];

@@ -5,6 +5,7 @@ import { refuseIfClosed } from "../journal/commit.ts";
 import { findHolder, markUsed } from "../ledger/actors.ts";
 import { closureOf, readHead } from "../ledger/head.ts";
 import type { AgentActor } from "../operations/operation.ts";
+import { CUSTOMER_TOKEN_PREFIX, openToken } from "../operations/token-seal.ts";
 import { logFailure, type Services } from "../services.ts";
 
 /** A key's last use is known to this precision, so that a call costs no write. */
@@ -15,14 +16,21 @@ export interface CallLimiter {
 }
 
 export function bearerToken(authorization: string | undefined): string {
-  const token = /^bearer\s+(\S{1,500})\s*$/i.exec(authorization ?? "")?.[1];
+  const token = /^bearer\s+(\S{1,8000})\s*$/i.exec(authorization ?? "")?.[1];
   if (token === undefined) throw new Refused("unauthorized", 'Send an API key as "Authorization: Bearer rg_...".');
   return token;
 }
 
 /** Keys have 256 random bits, so a plain hash is enough to make the stored form useless. */
-export function agentForKey(services: Services, limiter: CallLimiter, key: string, calls = 1): Promise<AgentActor> {
-  return agentForCredential(services, limiter, sha256Hex(key), calls);
+export async function agentForKey(
+  services: Services,
+  limiter: CallLimiter,
+  key: string,
+  calls = 1,
+): Promise<AgentActor> {
+  if (!key.startsWith(CUSTOMER_TOKEN_PREFIX)) return agentForCredential(services, limiter, sha256Hex(key), calls);
+  const { credentialId, customer } = await openToken(services, key);
+  return { ...(await agentForCredential(services, limiter, credentialId, calls)), customer };
 }
 
 /** `calls` is how many calls the request carries. Each counts against the limit, and all run or none does. */
@@ -59,6 +67,7 @@ export async function agentForCredential(
   return {
     kind: agent.kind,
     agent,
+    credentialId,
     workspace,
     standing: [["credentialStands", { id: credentialId }]],
     connections: connections.filter(({ id }) => agent.connectionIds.includes(id)),

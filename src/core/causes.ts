@@ -6,7 +6,7 @@ export interface Ruling {
   tier: "by_rule" | "one_approver" | "two_approvers" | "refused";
   thresholdMinor?: number;
   /** Why a person decides an amount that a rule would cover. */
-  because?: "concern" | "no_limit" | "returned";
+  because?: "concern" | "age" | "history" | "no_limit" | "returned";
 }
 
 /** The first release stored sentences. */

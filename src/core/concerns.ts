@@ -11,7 +11,7 @@ export type Concern = { keys: string[] } & (
   | { code: "failed_before" }
   | { code: "twin"; twin: Twin }
   | { code: "disputed" }
-  | { code: "cannot_see"; what: "earlier_refunds" | "released_hold" }
+  | { code: "cannot_see"; what: "earlier_refunds" | "released_hold" | "erased" }
 );
 
 export interface Surroundings {
@@ -54,6 +54,7 @@ export function concernsOf(around: Surroundings, amountMinor: number, now: numbe
     { code: "disputed", keys: payment.disputed ? ["disputed"] : [] },
     { code: "cannot_see", what: "earlier_refunds", keys: payment.outsideRefundsVisible ? [] : ["unreported"] },
     { code: "cannot_see", what: "released_hold", keys: payment.releaseUnclear ? ["release"] : [] },
+    { code: "cannot_see", what: "erased", keys: payment.erasedAt ? ["erased"] : [] },
   ];
   return candidates.filter(({ keys }) => keys.length > 0);
 }

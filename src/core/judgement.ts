@@ -1,12 +1,21 @@
 /** The one judgement of a refund. The request, the approval, the first send, the inbox and the page add no rule to it. */
 import { type Balance, balanceOf } from "./balance.ts";
+import { DAY_MS } from "./calendar.ts";
 import type { Cause, Ruling } from "./causes.ts";
 import { type Concern, concernsOf } from "./concerns.ts";
 import { digestOf } from "./ids.ts";
 import { roomMinor } from "./limits.ts";
 import { sumMinor } from "./money.ts";
-import type { Payment, Twin } from "./payment.ts";
-import { hasRole, type LimitUse, type Member, type Policy, type Rule } from "./policy.ts";
+import type { History, Payment, Twin } from "./payment.ts";
+import {
+  DEFAULT_CONDITIONS,
+  HISTORY_DAYS,
+  hasRole,
+  type LimitUse,
+  type Member,
+  type Policy,
+  type Rule,
+} from "./policy.ts";
 import {
   isByRule,
   isUnsent,
@@ -25,6 +34,7 @@ export interface Case {
   /** The payment's other refunds, oldest first. */
   siblings: Sibling[];
   twins: Twin[];
+  history: History;
   policy: Pick<Policy, "workspace" | "members" | "limits" | "hasLimit">;
 }
 
@@ -59,10 +69,22 @@ function tierOf(rule: Rule | undefined, totalMinor: number): Ruling {
   return { tier: totalMinor > byRuleUpToMinor ? "one_approver" : "by_rule", thresholdMinor: byRuleUpToMinor };
 }
 
-function rulingOf({ refund, payment, policy }: Case, totalMinor: number, concerns: readonly Concern[]): Ruling {
+/** These send a request to a person without alarm. */
+function unmetCondition({ refund, payment, history, policy }: Case, now: number): "age" | "history" | null {
+  const { maxAgeDays, maxEarlierRefunds } = { ...DEFAULT_CONDITIONS, ...policy.workspace.rules[payment.currency] };
+  if (now - payment.paidAt > maxAgeDays * DAY_MS) return "age";
+  const ours = history.ours.filter(bearsOn(refund)).filter((other) => takesFromPayment(statusAt(other, now)));
+  const times = [...ours.map(({ createdAt }) => createdAt), ...history.outsideAt];
+  return times.filter((at) => at > now - HISTORY_DAYS * DAY_MS).length > maxEarlierRefunds ? "history" : null;
+}
+
+function rulingOf(subject: Case, totalMinor: number, concerns: readonly Concern[], now: number): Ruling {
+  const { refund, payment, policy } = subject;
   const ruling = tierOf(policy.workspace.rules[payment.currency], totalMinor);
   if (ruling.tier !== "by_rule") return ruling;
   if (concerns.length > 0) return { tier: "one_approver", because: "concern" };
+  const unmet = unmetCondition(subject, now);
+  if (unmet) return { tier: "one_approver", because: unmet };
   if (!policy.hasLimit) return { tier: "one_approver", because: "no_limit" };
   // A request that waits for a person stays with a person.
   if (refund?.status === "awaiting_approval")
@@ -121,7 +143,7 @@ export function judge(subject: Case, amountMinor: number, now: number): Judgemen
   // Tiers and ceilings judge the payment's running total, so splitting a refund gains nothing.
   const others = siblings.filter((other) => counts(other) && takesFromPayment(statusAt(other, now)));
   const totalMinor = amountMinor + sumMinor(others) + sumMinor(balance.outside);
-  const ruling = rulingOf(subject, totalMinor, concerns);
+  const ruling = rulingOf(subject, totalMinor, concerns, now);
   const approvers = approversOf(policy.members, payment.currency, totalMinor);
 
   const digest = refund ? digestFor(refund, concerns) : "";

@@ -26,6 +26,7 @@ export interface Snapshot
       Refund,
       | "id"
       | "requestKey"
+      | "reference"
       | "paymentId"
       | "status"
       | "amountMinor"
@@ -36,6 +37,7 @@ export interface Snapshot
       | "decisionNote"
     >,
     Pick<Payment, "providerPaymentId" | "orderId"> {
+  reason: Refund["submitted"]["reason"];
   sequence: number;
   previousStatus: Status | null;
   mode: Mode;
@@ -72,6 +74,8 @@ export function noticesFor(
   const snapshot: Snapshot = {
     id,
     requestKey,
+    reference: after.reference,
+    reason: after.submitted.reason,
     sequence: after.version,
     status,
     previousStatus: before?.status ?? null,

@@ -130,6 +130,8 @@ export interface Payment
   /** Both are null until they have been read. */
   details: PaymentDetails | null;
   labels: Labels | null;
+  /** When its customer's details were erased. */
+  erasedAt: number | null;
 }
 
 /** Another payment of the same order, or of the same customer and amount within a day. */
@@ -147,6 +149,13 @@ export interface Twin
   > {
   isSameOrder: boolean;
   refunds: Sibling[];
+}
+
+/** The refunds of the same customer's other payments that are open or paid. */
+export interface History {
+  ours: Sibling[];
+  /** When each refund made elsewhere was made. */
+  outsideAt: number[];
 }
 
 export function isNamedBy(payment: Payment, id: string): boolean {

@@ -20,7 +20,14 @@ export interface Rule {
   byRuleUpToMinor: number | null;
   twoApproversAboveMinor: number | null;
   refuseAboveMinor: number | null;
+  /** Approval by rule has these two conditions. */
+  maxAgeDays?: number;
+  maxEarlierRefunds?: number;
 }
+
+export const DEFAULT_CONDITIONS = { maxAgeDays: 90, maxEarlierRefunds: 1 };
+/** How far back a customer's earlier refunds are counted. */
+export const HISTORY_DAYS = 90;
 
 export interface Workspace {
   id: string;
@@ -32,6 +39,8 @@ export interface Workspace {
   pausedBy: string | null;
   /** An approval given up to this time no longer counts. */
   sentBackAt: number | null;
+  /** A payment's details are erased this long after it was made. Null keeps them. */
+  retentionDays: number | null;
   reviewHours: number;
   maxOpenRequests: number;
   /** By currency. A currency with no rule needs one approver. */
@@ -84,6 +93,8 @@ export interface Agent {
   workspaceId: string;
   name: string;
   kind: "agent" | "recorder";
+  /** One that faces customers works only for one customer at a time. */
+  faces: "customers" | "staff";
   connectionIds: string[];
   disabled: boolean;
   /** Goes up at each disabling. Unsent requests from an earlier epoch are canceled, even if it is enabled again. */

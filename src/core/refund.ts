@@ -17,7 +17,14 @@ export const STATUSES = [
 ] as const;
 export type Status = (typeof STATUSES)[number];
 
-export const REASONS = ["requested_by_customer", "duplicate"] as const;
+export const REASONS = [
+  "requested_by_customer",
+  "duplicate",
+  "damaged",
+  "wrong_item",
+  "not_received",
+  "order_canceled",
+] as const;
 
 /** The parameters exactly as the agent gave them, to compare a repeat with. A null amount means `full`. */
 export interface Submitted {
@@ -26,6 +33,8 @@ export interface Submitted {
   currency: string | null;
   reason: (typeof REASONS)[number] | null;
   note: string | null;
+  /** The merchant's code named the customer. A repeat is not compared in this. */
+  isVouchedFor?: boolean;
 }
 
 export interface Review {
@@ -73,6 +82,8 @@ export interface Refund {
   agentId: string;
   agentEpoch: number;
   requestKey: string;
+  /** A ticket's id or address. */
+  reference: string | null;
   submitted: Submitted;
   amountMinor: number;
   currency: string;

@@ -3,6 +3,7 @@ export const REFUSAL_STATUS = {
   invalid_request: 400,
   unauthorized: 401,
   forbidden: 403,
+  customer_required: 403,
   not_found: 404,
   payment_not_found: 404,
   refund_not_found: 404,
@@ -66,4 +67,11 @@ export const PAYMENT_NOT_FOUND: Refusal = {
 export const REFUND_NOT_FOUND: Refusal = {
   code: "refund_not_found",
   detail: "No such refund. Search by order number or customer, or ask the user which refund they mean.",
+};
+
+/** The key names a refund that the caller may not see. */
+export const KEY_IN_USE: Refusal = {
+  code: "request_key_conflict",
+  detail: "This requestKey is already in use in the workspace. Choose another.",
+  field: "requestKey",
 };

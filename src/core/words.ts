@@ -4,15 +4,20 @@ import { formatMoney } from "./money.ts";
 import { OBSTACLE_WORDS } from "./obstacles.ts";
 import type { Refund, RefundEvent } from "./refund.ts";
 
-export type Audience = "staff" | "agent";
+/** "customer" is an agent's call that is made for one customer. It gets an agent's words, less what the rules are. */
+export type Audience = "staff" | "agent" | "customer";
+type Words = Record<"staff" | "agent", string>;
 
 const WHY_A_PERSON: Record<NonNullable<Ruling["because"]>, string> = {
   concern: "this request needs a closer look",
+  age: "the payment is older than the rule covers",
+  history: "the customer has had other refunds recently",
   no_limit: "no limit covers this agent and currency",
   returned: "the approval went stale",
 };
 
-export function rulingWords(ruling: Ruling | Sentence, currency: string): string {
+export function rulingWords(ruling: Ruling | Sentence, currency: string, audience: Audience = "staff"): string {
+  if (audience === "customer") return "The merchant's own approval rules";
   if ("text" in ruling) return ruling.text;
   const { tier, thresholdMinor, because } = ruling;
   if (because) return `One approver, because ${WHY_A_PERSON[because]}`;
@@ -42,9 +47,9 @@ const PROVIDER_IS_DOWN = "The payment provider cannot be used just now.";
 const MERCHANT_CHECKS = "The merchant must check it with the payment provider.";
 const NEEDS_NEW_APPROVAL = "It needs a new approval.";
 
-const forAll = (words: string): Record<Audience, string> => ({ staff: words, agent: words });
+const forAll = (words: string): Words => ({ staff: words, agent: words });
 
-function wordsOf(cause: Cause, currency: string): Record<Audience, string> {
+function wordsOf(cause: Cause, currency: string): Words {
   switch (cause.code) {
     case "paused": {
       const where = cause.scope === "workspace" ? "in this workspace" : "for the whole deployment (SENDS_PAUSED)";
@@ -128,7 +133,7 @@ function wordsOf(cause: Cause, currency: string): Record<Audience, string> {
 }
 
 export function causeWords(cause: Cause, currency: string, audience: Audience): string {
-  return wordsOf(cause, currency)[audience];
+  return wordsOf(cause, currency)[audience === "staff" ? "staff" : "agent"];
 }
 
 /** Why a refund ended without paying, under the names that the API and the webhooks use. */
@@ -150,6 +155,6 @@ export function endingWords(
 /** Never the staff's note. */
 export function eventWords({ facts }: RefundEvent, currency: string, audience: Audience): string | undefined {
   if (facts?.cause) return causeWords(facts.cause, currency, audience);
-  if (facts?.ruling) return rulingWords(facts.ruling, currency);
+  if (facts?.ruling) return rulingWords(facts.ruling, currency, audience);
   return facts?.attempt ? `Attempt ${facts.attempt}` : facts?.message;
 }

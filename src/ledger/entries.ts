@@ -29,7 +29,7 @@ const CONDITIONS = {
   basisUnchanged: steps.basisUnchanged,
   limitsHaveRoom: steps.limitsHaveRoom,
   inboxHasRoom: steps.inboxHasRoom,
-  twinsUnchanged: steps.twinsUnchanged,
+  relativesUnchanged: steps.relativesUnchanged,
 } satisfies Record<string, (...values: never[]) => Unmet>;
 
 const WRITES = {

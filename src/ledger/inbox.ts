@@ -3,15 +3,15 @@ import { and, eq, gt, isNotNull, sql } from "drizzle-orm";
 import type { Sibling } from "../core/refund.ts";
 import { inList, orm, type Query, query } from "./ledger.ts";
 import type { Position } from "./paging.ts";
-import type { Reach } from "./payment-search.ts";
+import type { Reach } from "./reach.ts";
 import { REFUND_RECORD, type RefundRecord, selectRefunds } from "./refund-search.ts";
-import { paymentRefunds, twinsText } from "./relatives.ts";
+import { paymentRefunds, relativesText } from "./relatives.ts";
 import { payments, refunds } from "./schema.ts";
 
 export interface Waiting extends RefundRecord {
   /** All of the payment's refunds, this one too. */
   paymentRefunds: Sibling[];
-  twinsText: string;
+  relativesText: string;
 }
 
 /** Soonest expiry first, with all that their judgement needs of the payment. */
@@ -32,7 +32,7 @@ export function listAwaiting(
       .select({
         ...REFUND_RECORD,
         paymentRefunds: paymentRefunds().as("payment_refunds"),
-        twinsText: twinsText().as("twins"),
+        relativesText: relativesText().as("relatives"),
       })
       .from(sql`${refunds} cross join ${payments}`)
       .where(and(eq(payments.id, refunds.paymentId), where))

@@ -3,7 +3,7 @@
 import { and, desc, eq, gt, inArray, lte, type SQL, sql } from "drizzle-orm";
 import { DAY_MS, MINUTE_MS } from "../core/calendar.ts";
 import { first, mapQuery, orm, prepared, type Query, query, type Slots } from "./ledger.ts";
-import { paymentIdNamed } from "./payments.ts";
+import { paymentIdNamed } from "./reach.ts";
 import { misses } from "./schema.ts";
 
 export type Miss = typeof misses.$inferSelect;
@@ -56,7 +56,7 @@ const insertIfRoom = prepared((claim: Slots<Claim>) =>
     .select(sql`
       select ${claim.id}, ${claim.connectionId}, ${claim.caller}, ${claim.subject}, 'reading', null,
         ${claim.now}, ${claim.now} + ${DAY_MS}
-      where ${paymentIdNamed(claim.unlessStored, sql`json_array(${claim.connectionId})`)} is null
+      where ${paymentIdNamed(claim.unlessStored, { workspaceId: sql`null`, connectionIds: sql`json_array(${claim.connectionId})`, customer: sql`null` })} is null
       and (select ${hasRoom(claim, sql`true`)}
           and count(*) filter (where ${claim.unlessRemembered} and ${isRemembered(claim)}) = 0
         from ${misses} where ${misses.connectionId} = ${claim.connectionId})`)

@@ -7,19 +7,14 @@ import { type Reading, readingsOf } from "../core/search/readings.ts";
 import { cardTerm } from "../core/search/terms.ts";
 import { first, inList, mapQuery, orm, prepared, type Query, query, rowOf, type Slots, through } from "./ledger.ts";
 import { type Found, found, inWindow, type Window } from "./paging.ts";
-import { latestStepOf, paymentIdNamed, paymentIdsNamed } from "./payments.ts";
+import { latestStepOf } from "./payments.ts";
+import { customerPaymentIds, paymentIdNamed, paymentIdsNamed, type Reach, withinReach } from "./reach.ts";
 import { paymentRefunds } from "./relatives.ts";
 import { outsideRefunds, payments, paymentTerms, refunds } from "./schema.ts";
 
 export interface PaymentRecord {
   payment: Payment;
   refunds: Sibling[];
-}
-
-/** What an actor may see. */
-export interface Reach {
-  workspaceId: string;
-  connectionIds: string[];
 }
 
 export interface PaymentFilter extends Window {
@@ -31,15 +26,15 @@ export interface PaymentFilter extends Window {
 
 const RECORD = { payment: rowOf(payments).as("payment"), refunds: paymentRefunds().as("refunds") };
 
-const selectNamed = prepared(({ id, connectionIds }: Slots<{ id: string; connectionIds: string[] }>) =>
+const selectNamed = prepared((slots: Slots<Reach & { id: string }>) =>
   orm
     .select(RECORD)
     .from(payments)
-    .where(eq(payments.id, paymentIdNamed(id, connectionIds))),
+    .where(eq(payments.id, paymentIdNamed(slots.id, slots))),
 );
 
-export function findPayment({ connectionIds }: Reach, id: string): Query<PaymentRecord | null> {
-  return first(selectNamed({ id, connectionIds }));
+export function findPayment(reach: Reach, id: string): Query<PaymentRecord | null> {
+  return first(selectNamed({ ...reach, id }));
 }
 
 export const findPayments = prepared(({ ids }: Slots<{ ids: string[] }>) =>
@@ -56,11 +51,6 @@ export const findPaymentsKnownAs = prepared(
       .from(payments)
       .where(and(inList(payments.providerPaymentId, names), sql`+${payments.connectionId} = ${connectionId}`)),
 );
-
-/** Checked on rows that another index found. The plus keeps SQLite from starting at this column instead. */
-export function withinReach({ connectionIds }: Reach): SQL {
-  return sql`+${inList(payments.connectionId, connectionIds)}`;
-}
 
 const other = alias(paymentTerms, "other");
 
@@ -83,9 +73,18 @@ export function hasTerms({ workspaceId }: Reach, { lead, others, narrower }: Rea
   return and(eq(paymentTerms.workspaceId, workspaceId), eq(paymentTerms.term, entry), ...alsoHas);
 }
 
+/** A condition on `payments`. A customer has few, so theirs are checked one by one, however common the words are. */
+export function customersMatching({ workspaceId }: Reach, customer: string[], reading?: Reading): SQL | undefined {
+  const terms = reading ? [reading.lead, ...reading.others] : [];
+  return and(
+    sql`${payments.id} in (${customerPaymentIds(workspaceId, customer)})`,
+    ...terms.map((term) => hasTerm(workspaceId, term, payments.paidAt, payments.id)),
+  );
+}
+
 /** By its own ids, or by the provider's id of one of its refunds. */
 function isNamed(reach: Reach, id: string): SQL | undefined {
-  const ids = sql`select * from ${paymentIdsNamed(id, JSON.stringify(reach.connectionIds))}
+  const ids = sql`select * from ${paymentIdsNamed(id, reach)}
     union all select ${refunds.paymentId} from ${refunds} where ${refunds.providerRefundId} = ${id}
     union all select ${outsideRefunds.paymentId} from ${outsideRefunds} where ${outsideRefunds.key} = ${id}`;
   return and(sql`${payments.id} in (${ids})`, withinReach(reach));
@@ -118,13 +117,18 @@ export function searchPayments(reach: Reach, filter: PaymentFilter): Query<Found
         .limit(limit + 1),
     );
 
+  const { customer } = reach;
+  const ofCustomer = (ties: string[], reading?: Reading): Query<PaymentRecord[]> =>
+    newestFirst(sql`${payments}`, and(customersMatching(reach, ties, reading), withinReach(reach)));
   if (filter.query === undefined && last4 === undefined) {
+    if (customer) return [found(ofCustomer(customer))];
     return reach.connectionIds.map((id) =>
       found(newestFirst(through(payments, indexFor(filter)), eq(payments.connectionId, id))),
     );
   }
   const { paidAt, paymentId } = paymentTerms;
   const byTerm = readingsOf(filter).map((reading) => {
+    if (customer) return found(ofCustomer(customer, reading), reading.isLoose);
     const where = and(hasTerms(reach, reading), eq(payments.id, paymentId), withinReach(reach));
     return found(newestFirst(sql`${paymentTerms} cross join ${payments}`, where, paidAt, paymentId), reading.isLoose);
   });

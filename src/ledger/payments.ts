@@ -1,12 +1,13 @@
-/** Storing payments, and naming one. */
+/** Storing payments. */
 import { and, type Column, eq, lte, type SQL, type SQLWrapper, sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/sqlite-core";
 import { hasRefundsAtProvider, type Payment, type PaymentState } from "../core/payment.ts";
-import { nameTermsOf, termsOf } from "../core/search/terms.ts";
+import { termsOf } from "../core/search/terms.ts";
 import { condition } from "./guards.ts";
-import { insertFrom, insertRows, orm, pick, prepared, type Query, type Slots, subquery } from "./ledger.ts";
+import { insertRows, orm, pick, prepared, type Query, type Slots, subquery } from "./ledger.ts";
 import { syncOutsideRefunds } from "./outside-refunds.ts";
-import { events, payments, paymentTerms, refunds, refundTerms } from "./schema.ts";
+import { events, payments } from "./schema.ts";
+import { addTerms, removeTerms } from "./terms.ts";
 
 const STATE_COLUMNS = [
   "amountMinor",
@@ -19,21 +20,6 @@ const STATE_COLUMNS = [
   "releaseUnclear",
   "readAt",
 ] as const satisfies (keyof PaymentState)[];
-
-const named = alias(payments, "named");
-
-/** The ids of the payments on these connections that have this id, ours or the provider's. */
-export function paymentIdsNamed(id: SQL | string, connectionIds: SQL | string, selection: SQL = sql`${named.id}`): SQL {
-  // The plus keeps SQLite from choosing an index on the connection, which would walk all its payments.
-  return sql`(select ${selection} from ${payments} ${named}
-    where (${named.id} = ${id} or ${named.chargeId} = ${id} or ${named.providerPaymentId} = ${id})
-    and +${named.connectionId} in (select value from json_each(${connectionIds})))`;
-}
-
-/** Null if two accounts use the same id: that is never settled by guessing. */
-export function paymentIdNamed(id: SQL | string, connectionIds: SQL | string): SQL {
-  return paymentIdsNamed(id, connectionIds, sql`case when count(*) = 1 then min(${named.id}) end`);
-}
 
 export function ofLatestEvent<Value>(column: Column, paymentId: SQLWrapper): SQL<Value | null> {
   return subquery(
@@ -50,8 +36,8 @@ export interface PaymentBasis {
   id: string;
   stepId: string | null;
   readAt: number | null;
-  /** Labels are added without a new read of the payment. Older entries have no count. */
-  labelCount?: number;
+  /** Labels are added without a new read of the payment. */
+  labelCount: number;
 }
 
 export const paymentsUnchanged = condition(
@@ -73,93 +59,46 @@ export function updatePaymentState(id: string, state: PaymentState): Query {
   return updateState({ ...state, id });
 }
 
+const CHANGING_COLUMNS = [
+  ...STATE_COLUMNS,
+  "providerPaymentId",
+  "orderId",
+  "orderIdIsRecorded",
+  "customerName",
+  "customerEmail",
+  "details",
+  "labels",
+  "erasedAt",
+] as const satisfies (keyof Payment)[];
+
 const upsertPayments = prepared(({ rows }: Slots<{ rows: Payment[] }>) => {
   const incoming = alias(payments, "excluded");
-  const ifNewer = (name: keyof Payment): [string, SQL] => {
-    const [ours, theirs]: Column[] = [payments[name], incoming[name]];
-    return [name, sql`iif(${incoming.readAt} >= ${payments.readAt}, ${theirs}, ${ours})`];
+  const set = Object.fromEntries(CHANGING_COLUMNS.map((name) => [name, sql`${incoming[name]}`]));
+  return insertRows(payments, rows).onConflictDoUpdate({ target: payments.id, set });
+});
+
+export interface Saving {
+  payment: Payment;
+  hasNewTerms: boolean;
+  hasOrHadRefunds: boolean;
+}
+
+export function savingOf(payment: Payment, previous: Payment | null): Saving {
+  return {
+    payment,
+    hasNewTerms: !previous?.details || termsOf(previous).join("\n") !== termsOf(payment).join("\n"),
+    hasOrHadRefunds: hasRefundsAtProvider(payment) || (previous !== null && hasRefundsAtProvider(previous)),
   };
-  return insertRows(payments, rows).onConflictDoUpdate({
-    target: payments.id,
-    set: {
-      ...Object.fromEntries(
-        [
-          ...STATE_COLUMNS,
-          "customerName" as const,
-          "customerEmail" as const,
-          "details" as const,
-          "labels" as const,
-        ].map(ifNewer),
-      ),
-      providerPaymentId: sql`iif(${incoming.providerPaymentId} = ${payments.chargeId}, ${payments.providerPaymentId}, ${incoming.providerPaymentId})`,
-      orderId: sql`iif(${payments.orderIdIsRecorded} > ${incoming.orderIdIsRecorded}, ${payments.orderId}, ${incoming.orderId})`,
-      orderIdIsRecorded: sql`max(${payments.orderIdIsRecorded}, ${incoming.orderIdIsRecorded})`,
-    },
-  });
-});
-
-type TermRow = typeof paymentTerms.$inferSelect;
-
-const insertTerms = prepared(({ rows }: Slots<{ rows: TermRow[] }>) =>
-  insertRows(paymentTerms, rows).onConflictDoNothing(),
-);
-
-const deleteTerms = prepared(({ rows }: Slots<{ rows: TermRow[] }>) => {
-  const { workspaceId, term, paidAt, paymentId } = paymentTerms;
-  return orm.delete(paymentTerms).where(sql`(${workspaceId}, ${term}, ${paidAt}, ${paymentId}) in
-    (select value ->> 'workspaceId', value ->> 'term', value ->> 'paidAt', value ->> 'paymentId' from json_each(${rows}))`);
-});
-
-function termRows(payment: Payment, except: readonly string[] = []): TermRow[] {
-  const { workspaceId, paidAt, id } = payment;
-  const terms = termsOf(payment).filter((term) => !except.includes(term));
-  return terms.map((term) => ({ workspaceId, term, paidAt, paymentId: id }));
 }
-
-interface Renaming {
-  id: string;
-  from: string[];
-  to: string[];
-}
-
-function renaming(previous: Payment, payment: Payment): Renaming[] {
-  const [from, to] = [nameTermsOf(previous), nameTermsOf(payment)];
-  return from.join() === to.join() ? [] : [{ id: payment.id, from, to }];
-}
-
-function refundsWithTerms(renamed: SQL, side: "from" | "to"): SQL {
-  return sql`from json_each(${renamed}) as renaming cross join ${refunds} cross join json_each(renaming.value -> ${side}) as name
-    where ${refunds.paymentId} = renaming.value ->> 'id'`;
-}
-
-const deleteRefundTerms = prepared(({ renamed }: Slots<{ renamed: Renaming[] }>) => {
-  const { workspaceId, term, createdAt, refundId } = refundTerms;
-  return orm.delete(refundTerms).where(sql`(${workspaceId}, ${term}, ${createdAt}, ${refundId}) in
-    (select ${refunds.workspaceId}, name.value, ${refunds.createdAt}, ${refunds.id} ${refundsWithTerms(renamed, "from")})`);
-});
-
-const insertRefundTerms = prepared(({ renamed }: Slots<{ renamed: Renaming[] }>) => {
-  const row = {
-    workspaceId: refunds.workspaceId,
-    term: sql`name.value`,
-    createdAt: refunds.createdAt,
-    refundId: refunds.id,
-  };
-  return insertFrom(refundTerms, row, refundsWithTerms(renamed, "to")).onConflictDoNothing();
-});
 
 /** Stores payments with all that is derived from them, in a few statements however many there are. */
-export function savePayments(changes: readonly { payment: Payment; previous: Payment | null }[]): Query[] {
-  const added = changes.flatMap(({ payment }) => termRows(payment));
-  const dropped = changes.flatMap(({ payment, previous }) => (previous ? termRows(previous, termsOf(payment)) : []));
-  const writes: Query[] = [upsertPayments({ rows: changes.map(({ payment }) => payment) })];
-  if (added.length > 0) writes.push(insertTerms({ rows: added }));
-  if (dropped.length > 0) writes.push(deleteTerms({ rows: dropped }));
-  const renamed = changes.flatMap(({ payment, previous }) => (previous ? renaming(previous, payment) : []));
-  if (renamed.length > 0) writes.push(deleteRefundTerms({ renamed }), insertRefundTerms({ renamed }));
-  const refunded = changes.filter(
-    ({ payment, previous }) => hasRefundsAtProvider(payment) || (previous && hasRefundsAtProvider(previous)),
-  );
-  if (refunded.length > 0) writes.push(...syncOutsideRefunds(refunded.map(({ payment }) => payment.id)));
+export function savePayments(savings: readonly Saving[]): Query[] {
+  const where = (flag: Exclude<keyof Saving, "payment">): Payment[] =>
+    savings.filter((saving) => saving[flag]).map(({ payment }) => payment);
+  const writes: Query[] = [upsertPayments({ rows: savings.map(({ payment }) => payment) })];
+  const keys = where("hasNewTerms").map((payment) => ({ paymentId: payment.id, terms: termsOf(payment) }));
+  if (keys.length > 0) writes.push(...removeTerms(keys.map(({ paymentId }) => paymentId)), ...addTerms(keys));
+  const refunded = where("hasOrHadRefunds").map(({ id }) => id);
+  if (refunded.length > 0) writes.push(...syncOutsideRefunds(refunded));
   return writes;
 }

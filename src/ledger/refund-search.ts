@@ -3,11 +3,11 @@
 import { and, type Column, desc, eq, gt, lte, type SQL, sql } from "drizzle-orm";
 import type { Payment } from "../core/payment.ts";
 import type { Refund, RefundEvent, Status } from "../core/refund.ts";
-import { readingsOf } from "../core/search/readings.ts";
+import { type Reading, readingsOf } from "../core/search/readings.ts";
 import { first, orm, prepared, type Query, query, rowOf, type Slots, through } from "./ledger.ts";
 import { type Found, found, inWindow, type Window } from "./paging.ts";
-import { hasTerms, type Reach, withinReach } from "./payment-search.ts";
-import { paymentIdsNamed } from "./payments.ts";
+import { customersMatching, hasTerms } from "./payment-search.ts";
+import { paymentIdsNamed, type Reach, withinReach } from "./reach.ts";
 import { events, payments, paymentTerms, refunds, refundTerms } from "./schema.ts";
 
 export interface RefundRecord {
@@ -36,6 +36,14 @@ const selectById = prepared(({ id }: Slots<{ id: string }>) => selectRefunds(eq(
 
 export function findRefund(id: string): Query<RefundRecord | null> {
   return first(selectById({ id }));
+}
+
+const selectWithinReach = prepared((slots: Slots<Reach & { id: string }>) =>
+  selectRefunds(and(eq(refunds.id, slots.id), withinReach(slots))),
+);
+
+export function findRefundWithin(reach: Reach, id: string): Query<RefundRecord | null> {
+  return first(selectWithinReach({ ...reach, id }));
 }
 
 const selectEvents = prepared(({ id }: Slots<{ id: string }>) => {
@@ -69,13 +77,34 @@ interface Entry {
 }
 
 function ofPayment(reach: Reach, id: string): SQL {
-  return sql`${refunds.paymentId} in ${paymentIdsNamed(id, JSON.stringify(reach.connectionIds))}`;
+  return sql`${refunds.paymentId} in ${paymentIdsNamed(id, reach)}`;
+}
+
+function ofCustomer(reach: Reach, customer: string[], reading?: Reading): Entry {
+  const where = sql`${refunds.paymentId} in (select ${payments.id} from ${payments} where ${customersMatching(reach, customer, reading)})`;
+  return { source: sql`${refunds}`, where, isLoose: reading?.isLoose };
+}
+
+/** "#881" and "881" are one ticket. */
+function byReference(reach: Reach, text: string): Entry[] {
+  const bare = text.replace(/^#\s*/, "");
+  return [bare, `#${bare}`].map((reference): Entry => {
+    const isIt = sql`${refunds.reference} is not null and lower(${refunds.reference}) = lower(${reference})`;
+    if (!reach.customer)
+      return {
+        source: through(refunds, "refunds_by_reference"),
+        where: and(eq(refunds.workspaceId, reach.workspaceId), isIt),
+      };
+    const theirs = ofCustomer(reach, reach.customer);
+    return { ...theirs, where: and(theirs.where, isIt) };
+  });
 }
 
 function entriesForText(reach: Reach, { text, refundIds }: NonNullable<RefundFilter["query"]>): Entry[] {
   const source = sql`${refunds}`;
   const byReading = readingsOf({ query: text }).map((reading): Entry => {
     const { oneName, isLoose } = reading;
+    if (reach.customer) return ofCustomer(reach, reach.customer, reading);
     if (oneName === undefined) {
       return {
         isLoose,
@@ -90,6 +119,7 @@ function entriesForText(reach: Reach, { text, refundIds }: NonNullable<RefundFil
   return [
     { source, where: sql`(${refunds.id} in ${refundIds} or ${refunds.providerRefundId} = ${text})` },
     { source, where: ofPayment(reach, text) },
+    ...byReference(reach, text),
     ...byReading,
   ];
 }
@@ -102,6 +132,7 @@ export function searchRefunds(reach: Reach, filter: RefundFilter, now: number): 
   );
   const listed = through(refunds, filter.status ? "refunds_by_status" : "refunds_by_time");
   let entries = reach.connectionIds.map((id): Entry => ({ source: listed, where: eq(refunds.connectionId, id) }));
+  if (reach.customer) entries = [ofCustomer(reach, reach.customer)];
   if (exact) entries = [{ source: sql`${refunds}` }];
   if (filter.query) entries = entriesForText(reach, filter.query);
 

@@ -7,8 +7,9 @@ import type { Payment } from "../core/payment.ts";
 import type { Agent, Connection, LimitUse, Member, Workspace } from "../core/policy.ts";
 import type { Refund, Sibling } from "../core/refund.ts";
 import { allRowsOf, first, mapQuery, orm, pick, prepared, type Query, rowOf, type Slots } from "./ledger.ts";
-import { latestStepOf, ofLatestEvent, paymentIdNamed } from "./payments.ts";
-import { paymentRefunds, twinsText } from "./relatives.ts";
+import { latestStepOf, ofLatestEvent } from "./payments.ts";
+import { paymentIdNamed, type Reach, withinReach } from "./reach.ts";
+import { paymentRefunds, relativesText } from "./relatives.ts";
 import {
   agents,
   connections,
@@ -27,13 +28,14 @@ export interface StoredSituation {
   payment: Payment;
   /** All of the payment's refunds, this one too. */
   paymentRefunds: Sibling[];
-  twinsText: string;
+  relativesText: string;
   workspace: Workspace;
   connection: Connection;
   agent: Agent | null;
   members: Member[];
   noticeTargets: NoticeTarget[];
   limits: LimitUse[];
+  isWithinReach: boolean;
   hasLimit: boolean;
   openRequests: number;
   requestsToday: number;
@@ -46,7 +48,7 @@ export interface SituationKey {
   refundId: string;
   /** The payment and agent to use if the refund has no row. */
   paymentId: string | null;
-  connectionIds: string[];
+  reach: Reach;
   agentId: string | null;
   /** Null skips the limits. */
   periods: Periods | null;
@@ -54,37 +56,40 @@ export interface SituationKey {
 
 const known = alias(refunds, "known");
 
-const selectSituation = prepared((key: Slots<Omit<SituationKey, "periods"> & Record<keyof Periods, string | null>>) => {
-  const scope = { ...pick(payments, ["workspaceId", "currency", "connectionId"]), agentId: agents.id };
-  const paymentOfRefund = sql`(select ${known.paymentId} from ${refunds} ${known} where ${known.id} = ${key.refundId})`;
-  return orm
-    .select({
-      refund: rowOf(refunds).as("refund"),
-      payment: rowOf(payments).as("payment"),
-      paymentRefunds: paymentRefunds().as("payment_refunds"),
-      twinsText: twinsText().as("twins"),
-      workspace: rowOf(workspaces).as("workspace"),
-      connection: rowOf(connections).as("connection"),
-      agent: rowOf(agents).as("agent"),
-      members: allRowsOf(members, eq(members.workspaceId, workspaces.id)).as("members"),
-      noticeTargets: allRowsOf(noticeTargets, eq(noticeTargets.workspaceId, workspaces.id)).as("notice_targets"),
-      limits: limitUses(sql`${key.day} is not null and ${covering(scope)}`, key).as("limits"),
-      hasLimit: sql`exists (select 1 from ${limits} where ${covering(scope)})`.mapWith(Boolean).as("has_limit"),
-      requestsToday: requestsOn(key.day, workspaces.id, agents.id).as("requests_today"),
-      openRequests: openRequests(workspaces.id, agents.id).as("open_requests"),
-      sequence: ofLatestEvent<number>(events.sequence, payments.id).as("sequence"),
-      stepId: latestStepOf(payments.id).as("step_id"),
-    })
-    .from(payments)
-    .innerJoin(workspaces, eq(workspaces.id, payments.workspaceId))
-    .innerJoin(connections, eq(connections.id, payments.connectionId))
-    .leftJoin(refunds, eq(refunds.id, key.refundId))
-    .leftJoin(agents, sql`${agents.id} = coalesce(${refunds.agentId}, ${key.agentId})`)
-    .where(sql`${payments.id} = coalesce(${paymentOfRefund}, ${paymentIdNamed(key.paymentId, key.connectionIds)})`);
-});
+const selectSituation = prepared(
+  (key: Slots<Omit<SituationKey, "periods" | "reach"> & Reach & Record<keyof Periods, string | null>>) => {
+    const scope = { ...pick(payments, ["workspaceId", "currency", "connectionId"]), agentId: agents.id };
+    const paymentOfRefund = sql`(select ${known.paymentId} from ${refunds} ${known} where ${known.id} = ${key.refundId})`;
+    return orm
+      .select({
+        refund: rowOf(refunds).as("refund"),
+        payment: rowOf(payments).as("payment"),
+        paymentRefunds: paymentRefunds().as("payment_refunds"),
+        relativesText: relativesText().as("relatives"),
+        workspace: rowOf(workspaces).as("workspace"),
+        connection: rowOf(connections).as("connection"),
+        agent: rowOf(agents).as("agent"),
+        members: allRowsOf(members, eq(members.workspaceId, workspaces.id)).as("members"),
+        noticeTargets: allRowsOf(noticeTargets, eq(noticeTargets.workspaceId, workspaces.id)).as("notice_targets"),
+        limits: limitUses(sql`${key.day} is not null and ${covering(scope)}`, key).as("limits"),
+        isWithinReach: sql`${withinReach(key)}`.mapWith(Boolean).as("is_within_reach"),
+        hasLimit: sql`exists (select 1 from ${limits} where ${covering(scope)})`.mapWith(Boolean).as("has_limit"),
+        requestsToday: requestsOn(key.day, workspaces.id, agents.id).as("requests_today"),
+        openRequests: openRequests(workspaces.id, agents.id).as("open_requests"),
+        sequence: ofLatestEvent<number>(events.sequence, payments.id).as("sequence"),
+        stepId: latestStepOf(payments.id).as("step_id"),
+      })
+      .from(payments)
+      .innerJoin(workspaces, eq(workspaces.id, payments.workspaceId))
+      .innerJoin(connections, eq(connections.id, payments.connectionId))
+      .leftJoin(refunds, eq(refunds.id, key.refundId))
+      .leftJoin(agents, sql`${agents.id} = coalesce(${refunds.agentId}, ${key.agentId})`)
+      .where(sql`${payments.id} = coalesce(${paymentOfRefund}, ${paymentIdNamed(key.paymentId, key)})`);
+  },
+);
 
-export function readSituation({ periods, ...key }: SituationKey): Query<StoredSituation | null> {
-  const selected = first(selectSituation({ ...key, day: null, week: null, month: null, ...periods }));
+export function readSituation({ periods, reach, ...key }: SituationKey): Query<StoredSituation | null> {
+  const selected = first(selectSituation({ ...key, ...reach, day: null, week: null, month: null, ...periods }));
   // An outer join that matched nothing gives a row of nulls.
   return mapQuery(
     selected,

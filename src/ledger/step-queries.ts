@@ -3,11 +3,12 @@
 import { and, eq, getTableColumns, sql } from "drizzle-orm";
 import type { Refund } from "../core/refund.ts";
 import { condition } from "./guards.ts";
-import { insertFrom, orm, pick, prepared, type Query, type Slots } from "./ledger.ts";
+import { orm, pick, prepared, type Query, type Slots } from "./ledger.ts";
 import { latestStepOf } from "./payments.ts";
 import { policyVersionIs } from "./policy.ts";
-import { twinsText } from "./relatives.ts";
-import { events, payments, refunds, refundTerms } from "./schema.ts";
+import { relativesText } from "./relatives.ts";
+import { events, payments, refunds } from "./schema.ts";
+import { indexRefunds } from "./terms.ts";
 import { hasRoom, openRequests, type Periods } from "./usage.ts";
 
 type EventRow = typeof events.$inferSelect;
@@ -61,25 +62,17 @@ export const inboxHasRoom = condition(
     sql`${openRequests(workspaceId, agentId)} < ${most}`,
 );
 
-export const twinsUnchanged = condition(
+export const relativesUnchanged = condition(
   ({ paymentId, text }: Slots<{ paymentId: string; text: string }>) =>
-    sql`(select ${twinsText()} from ${payments} where ${payments.id} = ${paymentId}) = ${text}`,
+    sql`(select ${relativesText()} from ${payments} where ${payments.id} = ${paymentId}) = ${text}`,
 );
 
 export const insertEvent = prepared((row: Slots<EventRow>) => orm.insert(events).values(pick(row, EVENT_COLUMNS)));
 
 const insertRow = prepared((row: Slots<Refund>) => orm.insert(refunds).values(pick(row, REFUND_COLUMNS)));
 
-const insertTerms = prepared(({ workspaceId, terms, createdAt, id }: Slots<Refund & { terms: string[] }>) =>
-  insertFrom(
-    refundTerms,
-    { workspaceId, term: sql`value`, createdAt, refundId: id },
-    sql`from json_each(${terms}) where true`,
-  ).onConflictDoNothing(),
-);
-
-export function insertRefund(refund: Refund, terms: string[]): Query[] {
-  return terms.length === 0 ? [insertRow(refund)] : [insertRow(refund), insertTerms({ ...refund, terms })];
+export function insertRefund(refund: Refund): Query[] {
+  return [insertRow(refund), indexRefunds({ ids: [refund.paymentId] })];
 }
 
 export const updateRefund = prepared((row: Slots<Pick<Refund, "id" | (typeof CHANGING_COLUMNS)[number]>>) =>

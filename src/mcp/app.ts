@@ -1,9 +1,11 @@
 import { type Context, Hono } from "hono";
 import { agentForKey, bearerToken } from "../auth/api-keys.ts";
+import { CUSTOMER_HEADER, confine } from "../auth/confinement.ts";
 import { agentForToken, authorizationServer, RESOURCE_METADATA_PATH, resourceMetadata } from "../auth/oauth.ts";
 import { Refused } from "../core/refusal.ts";
 import { type Door, limitBody, problemResponse } from "../http.ts";
 import { refusalFor } from "../operations/failures.ts";
+import { ensureCustomerIsNamed } from "../operations/operation.ts";
 import { serveMcp } from "./server.ts";
 
 const MAX_BATCH_SIZE = 100;
@@ -21,9 +23,11 @@ mcp.all("/mcp", limitBody(64), async (context) => {
   const body = context.req.method === "POST" ? await context.req.json().catch(() => null) : undefined;
   const messages = Array.isArray(body) ? Math.max(body.length, 1) : 1;
   const calls = Math.min(messages, MAX_BATCH_SIZE);
-  const actor = await (token.startsWith("rg_")
+  const holder = await (token.startsWith("rg_")
     ? agentForKey(services, context.env.CALL_LIMITER, token, calls)
     : agentForToken(services, context.env, token, calls));
+  const actor = confine(holder, context.req.header(CUSTOMER_HEADER));
+  ensureCustomerIsNamed(actor);
   if (actor.kind !== "agent")
     throw new Refused("forbidden", "A recorder key may only record payments. Use an agent key.");
   if (messages > MAX_BATCH_SIZE) {

@@ -14,7 +14,7 @@ import {
 import { z } from "zod";
 import manifest from "../../package.json" with { type: "json" };
 import { refusalFor } from "../operations/failures.ts";
-import type { AgentActor } from "../operations/operation.ts";
+import { type AgentActor, isForCustomer } from "../operations/operation.ts";
 import type { Services } from "../services.ts";
 import { runTool, TOOLS, type Tool } from "./tools.ts";
 
@@ -29,8 +29,9 @@ function jsonSchemaOf(schema: z.ZodObject): ListedTool["inputSchema"] {
   return flat as ListedTool["inputSchema"];
 }
 
-function listed(tool: Tool): ListedTool {
-  const { name, title, description, readOnly } = tool;
+function listed(tool: Tool, forCustomer: boolean): ListedTool {
+  const { name, title, readOnly } = tool;
+  const description = (forCustomer && tool.customerDescription) || tool.description;
   return {
     name,
     title,
@@ -41,7 +42,14 @@ function listed(tool: Tool): ListedTool {
   };
 }
 
-let toolList: ListedTool[] | undefined;
+const toolLists = new Map<boolean, ListedTool[]>();
+
+function toolsFor(actor: AgentActor): ListedTool[] {
+  const forCustomer = isForCustomer(actor);
+  const tools = toolLists.get(forCustomer) ?? TOOLS.map((tool) => listed(tool, forCustomer));
+  toolLists.set(forCustomer, tools);
+  return tools;
+}
 
 async function callTool({ services, actor }: Caller, name: string, input: unknown): Promise<CallToolResult> {
   const tool = TOOLS.find((candidate) => candidate.name === name);
@@ -68,10 +76,7 @@ const handler = createMcpHandler(({ authInfo }) => {
       instructions: "Find a payment, request an exact refund, and check it. People approve refunds; no tool can.",
     },
   );
-  server.setRequestHandler("tools/list", () => {
-    toolList ??= TOOLS.map(listed);
-    return { tools: toolList };
-  });
+  server.setRequestHandler("tools/list", () => ({ tools: toolsFor(caller.actor) }));
   server.setRequestHandler("tools/call", ({ params }) => callTool(caller, params.name, params.arguments ?? {}));
   return server;
 });

@@ -1,11 +1,18 @@
-/** The three tools, written for a model to read. None can approve, delete or change a price. */
+/** The four tools, written for a model to read. None can approve, delete or change a price. */
 import { z } from "zod";
 import { isoTime, localDay } from "../core/calendar.ts";
 import { refundIdFor } from "../core/ids.ts";
 import * as fields from "../operations/fields.ts";
 import { type AgentActor, invalid, parseInput } from "../operations/operation.ts";
 import { listPayments } from "../operations/payments.ts";
-import { getRefund, listRefunds, MAX_WAIT_SECONDS, refundId, requestRefund } from "../operations/refunds.ts";
+import {
+  cancelRefund,
+  getRefund,
+  listRefunds,
+  MAX_WAIT_SECONDS,
+  refundId,
+  requestRefund,
+} from "../operations/refunds.ts";
 import * as wire from "../operations/wire.ts";
 import type { Services } from "../services.ts";
 
@@ -13,6 +20,8 @@ export interface Tool<Input extends z.ZodObject = z.ZodObject> {
   name: string;
   title: string;
   description: string;
+  /** For a model that is talking to the one customer whose payments it can see. */
+  customerDescription?: string;
   input: Input;
   output: z.ZodObject;
   readOnly: boolean;
@@ -45,6 +54,17 @@ function afterSearch({ data, nextCursor }: wire.PaymentList, isSearch: boolean, 
   return `${found} Show them and ask the user which one they mean. Do not choose for them. ${DATA_WARNING}`;
 }
 
+function afterCustomersSearch({ data }: wire.PaymentList, isSearch: boolean): string {
+  const [only, ...others] = data;
+  if (!only) {
+    return isSearch
+      ? "None of this customer's payments matches. List them with no input, or ask for the order number. Do not guess."
+      : "This customer has no payment on record. If they paid under another address, the merchant's staff must help.";
+  }
+  if (others.length === 0) return `This payment is the customer's. ${adviceOn(only)} ${DATA_WARNING}`;
+  return `These are the customer's own payments, latest first. Unless they have said which they mean, ask. ${DATA_WARNING}`;
+}
+
 const listPaymentsTool = tool({
   name: "list_payments",
   title: "Find payments",
@@ -52,6 +72,9 @@ const listPaymentsTool = tool({
     "Find the payment that a refund is for, newest first. Search by query (a transaction id, order id, e-mail address or " +
     'customer name), amountMinor, currency, last4 and dates; all that you give must match. For "yesterday\'s $150 purchase", use ' +
     'amountMinor 15000, currency "usd", from "yesterday" and to "yesterday". If several match, ask the user which one.',
+  customerDescription:
+    "List the payments of the customer that you are talking to, newest first. You cannot see anyone else's, so never ask who " +
+    "they are. With no input you get their latest; narrow it by query (an order number), amountMinor, currency, last4 or dates.",
   input: listPayments.input,
   output: wire.paymentListSchema.extend({
     now: z.string(),
@@ -67,7 +90,9 @@ const listPaymentsTool = tool({
     const isSearch = [input.query, input.amountMinor, input.last4, input.from, input.to].some(
       (value) => value !== undefined,
     );
-    const advice = afterSearch(list, isSearch, input.cursor !== undefined);
+    const advice = actor.customer
+      ? afterCustomersSearch(list, isSearch)
+      : afterSearch(list, isSearch, input.cursor !== undefined);
     const nextStep = list.looseMatch ? `${LOOSE_WARNING} ${advice}` : advice;
     return { ...list, now: isoTime(now), today: localDay(now, timeZone), timeZone, nextStep };
   },
@@ -97,9 +122,24 @@ function afterRefundSearch(candidates: wire.Refund[], { outsideRefunds, looseMat
 }
 
 function adviceOnCandidates([only, ...others]: wire.Refund[]): string {
-  if (!only) return "No refund matches. Ask the user for the order number, e-mail address or refund id.";
+  if (!only) return "No refund matches. Ask the user for the order number.";
   if (others.length === 0) return `One refund matches. ${only.nextStep} ${DATA_WARNING}`;
   return `Several refunds match, newest first. If it is not clear which one the user means, ask them. ${DATA_WARNING}`;
+}
+
+const refundName = {
+  refundId: refundId.optional().describe("The id that request_refund returned."),
+  requestKey: fields.requestKey.optional().describe("The key that the refund was requested under."),
+};
+
+function idNamedBy(
+  actor: AgentActor,
+  { refundId, requestKey }: { refundId?: string; requestKey?: string },
+): string | undefined {
+  const keyedId = requestKey === undefined ? undefined : refundIdFor(actor.workspace.id, requestKey);
+  if (refundId && keyedId && refundId !== keyedId)
+    throw invalid("refundId", "and requestKey name different refunds. Give one.");
+  return refundId ?? keyedId;
 }
 
 const getRefundStatusTool = tool({
@@ -108,9 +148,11 @@ const getRefundStatusTool = tool({
   description:
     "Check what happened to a refund. Give one of refundId, requestKey or query. A query (a customer name, e-mail address, " +
     'order id or payment id) returns candidates, newest first. Only the status "succeeded" means that the customer was refunded.',
+  customerDescription:
+    "Check the refunds of the customer that you are talking to. With no input you get their latest; or give one of refundId, " +
+    'requestKey or query (an order number). Only the status "succeeded" means that they were refunded.',
   input: z.strictObject({
-    refundId: refundId.optional().describe("The id that request_refund returned."),
-    requestKey: fields.requestKey.optional().describe("The key that the refund was requested under."),
+    ...refundName,
     query: fields.searchText.optional().describe("A customer name, e-mail address, order id or payment id."),
     waitSeconds: fields
       .integer(0, MAX_WAIT_SECONDS)
@@ -123,17 +165,14 @@ const getRefundStatusTool = tool({
     nextStep: z.string(),
   }),
   readOnly: true,
-  async run(services, actor, { refundId, requestKey, query, waitSeconds: wait }) {
+  async run(services, actor, { query, waitSeconds: wait, ...name }) {
     const read = async (id: string): Promise<wire.Refund> => {
       const { events: _events, ...refund } = await getRefund(services, actor, { id, wait });
       return refund;
     };
-    const keyedId = requestKey === undefined ? undefined : refundIdFor(actor.workspace.id, requestKey);
-    if (refundId && keyedId && refundId !== keyedId)
-      throw invalid("refundId", "and requestKey name different refunds. Give one.");
-    const id = refundId ?? keyedId;
+    const id = idNamedBy(actor, name);
     if (id !== undefined) return read(id);
-    if (query === undefined)
+    if (query === undefined && !actor.customer)
       throw invalid("refundId", "or requestKey or query is required. If you have none, ask the user.");
 
     const list = await listRefunds(services, actor, { query, limit: PAGE_SIZE });
@@ -143,7 +182,22 @@ const getRefundStatusTool = tool({
   },
 });
 
-export const TOOLS: Tool[] = [listPaymentsTool, requestRefundTool, getRefundStatusTool];
+const cancelRefundTool = tool({
+  name: "cancel_refund",
+  title: "Cancel a request",
+  description:
+    "Withdraw your own refund request, by refundId or requestKey. It works only while nothing has been sent.",
+  input: z.strictObject(refundName),
+  output: wire.refundSchema,
+  readOnly: false,
+  run(services, actor, name) {
+    const id = idNamedBy(actor, name);
+    if (id === undefined) throw invalid("refundId", "or requestKey is required.");
+    return cancelRefund(services, actor, { id });
+  },
+});
+
+export const TOOLS: Tool[] = [listPaymentsTool, requestRefundTool, getRefundStatusTool, cancelRefundTool];
 
 export function runTool(tool: Tool, services: Services, actor: AgentActor, input: unknown): Promise<object> {
   return tool.run(services, actor, parseInput(tool.input, input));

@@ -76,6 +76,20 @@ export const last4 = z.preprocess(
   z.string({ error: LAST4_ERROR }).regex(/^\d{4}$/, { error: LAST4_ERROR }),
 );
 
+const MAX_IDENTIFIERS = 10;
+const CUSTOMER_ERROR = `must be 1 to ${MAX_IDENTIFIERS} e-mail addresses or provider customer ids (cus_...), separated by commas.`;
+const identifier = z
+  .string({ error: CUSTOMER_ERROR })
+  .trim()
+  .max(254, { error: CUSTOMER_ERROR })
+  .regex(/^([^\s@,<>]+@[^\s@,<>]+|[a-z]+_\w+)$/, { error: CUSTOMER_ERROR });
+
+export const customer = z
+  .union([z.string(), z.array(z.string())], { error: CUSTOMER_ERROR })
+  .describe("Addresses that you have verified, or provider customer ids: a list, or one text with commas.")
+  .transform((given) => (typeof given === "string" ? given.split(",") : given))
+  .pipe(z.array(identifier).min(1, { error: CUSTOMER_ERROR }).max(MAX_IDENTIFIERS, { error: CUSTOMER_ERROR }));
+
 export const searchText = text(300, undefined, foldUuid);
 
 export const windowFields = {

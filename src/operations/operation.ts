@@ -1,9 +1,10 @@
 /** What an actor can do. Each operation states once who may call it and what it takes, for every door. */
 import { z } from "zod";
+import { tieOf } from "../core/customers.ts";
 import { type Agent, type Connection, hasRole, type Role, type Workspace } from "../core/policy.ts";
-import { Refused } from "../core/refusal.ts";
+import { type RefusalCode, Refused } from "../core/refusal.ts";
 import type { Condition } from "../ledger/entries.ts";
-import type { Reach } from "../ledger/payment-search.ts";
+import type { Reach } from "../ledger/reach.ts";
 import type { Services } from "../services.ts";
 
 interface InWorkspace {
@@ -13,7 +14,13 @@ interface InWorkspace {
   /** What must still be true when something that they asked for is committed. */
   standing: Condition[];
 }
-export type AgentActor = InWorkspace & { kind: Agent["kind"]; agent: Agent };
+export type AgentActor = InWorkspace & {
+  kind: Agent["kind"];
+  agent: Agent;
+  credentialId: string;
+  /** The addresses and provider's ids of the one customer that this call is made for. */
+  customer?: string[];
+};
 export type MemberActor = InWorkspace & { kind: "member"; email: string; role: Role };
 export type Actor = AgentActor | MemberActor;
 
@@ -31,9 +38,40 @@ function isPermitted(actor: Actor, permit: Permit): boolean {
   return actor.kind === "member" && hasRole(actor.role, permit);
 }
 
+export function isForCustomer(actor: Actor): boolean {
+  return actor.kind !== "member" && actor.customer !== undefined;
+}
+
+export function ensureCustomerIsNamed(actor: Actor): void {
+  if (actor.kind !== "agent" || actor.agent.faces !== "customers" || isForCustomer(actor)) return;
+  throw new Refused(
+    "customer_required",
+    "This agent faces customers, so each call must name one. Send the Refundgate-Customer header, or use a customer token.",
+  );
+}
+
+const MERCHANT_MUST_HANDLE =
+  "This refund cannot be requested here. Tell the customer that the merchant's staff must handle it.";
+/** The usual words for these give away a limit or a threshold. */
+const FOR_CUSTOMER: Partial<Record<RefusalCode, string>> = {
+  limit_exceeded: MERCHANT_MUST_HANDLE,
+  refused_by_rule: MERCHANT_MUST_HANDLE,
+  too_many_open_requests: MERCHANT_MUST_HANDLE,
+  too_many_requests_today: MERCHANT_MUST_HANDLE,
+  transfer_choice_missing: MERCHANT_MUST_HANDLE,
+  currency_not_allowed: MERCHANT_MUST_HANDLE,
+};
+
+function rewordForCustomer(error: unknown): never {
+  const detail = error instanceof Refused && FOR_CUSTOMER[error.refusal.code];
+  throw detail ? Refused.from({ ...error.refusal, detail }) : error;
+}
+
 export function operation<const Allowed extends Permit, Shape extends z.ZodRawShape, Result>(definition: {
   allow: Allowed[];
   input: Shape;
+  /** Even an agent that faces customers may call it without naming one. */
+  needsNoCustomer?: boolean;
   run(services: Services, actor: ActorWith<Allowed>, input: z.output<z.ZodObject<Shape>>): Promise<Result>;
 }): Operation<Result, z.ZodObject<Shape, z.core.$strict>> {
   const input = z.strictObject(definition.input);
@@ -42,7 +80,9 @@ export function operation<const Allowed extends Permit, Shape extends z.ZodRawSh
       const who = actor.kind === "member" ? `Your role, ${actor.role},` : `This ${actor.kind} key`;
       throw new Refused("forbidden", `${who} may not do this. It takes: ${definition.allow.join(" or ")}.`);
     }
-    return definition.run(services, actor as ActorWith<Allowed>, parseInput(input, raw));
+    if (!definition.needsNoCustomer) ensureCustomerIsNamed(actor);
+    const result = definition.run(services, actor as ActorWith<Allowed>, parseInput(input, raw));
+    return isForCustomer(actor) ? result.catch(rewordForCustomer) : result;
   };
   return Object.assign(call, { input });
 }
@@ -71,8 +111,10 @@ export function invalid(field: string, problem: string): Refused {
   return new Refused("invalid_request", `${field} ${problem}`, { field });
 }
 
-export function reachOf({ workspace, connections }: Actor): Reach {
-  return { workspaceId: workspace.id, connectionIds: connections.map(({ id }) => id) };
+export function reachOf(actor: Actor): Reach {
+  const customer = actor.kind === "member" ? undefined : actor.customer;
+  const connectionIds = actor.connections.map(({ id }) => id);
+  return { workspaceId: actor.workspace.id, connectionIds, customer: customer?.map(tieOf) ?? null };
 }
 
 export function connectionOf(actor: Pick<Actor, "connections">, connectionId: string): Connection {

@@ -2,11 +2,10 @@ import { isoTime } from "../core/calendar.ts";
 import { MAX_REQUESTS_PER_PAYMENT } from "../core/machine/request.ts";
 import { PAYMENT_NOT_FOUND, Refused } from "../core/refusal.ts";
 import { listsOf, mergePages, onlyLooseMatch } from "../ledger/paging.ts";
-import { findPayment, oldestPaymentAt, searchPayments } from "../ledger/payment-search.ts";
+import { findPayment, oldestPaymentAt, type PaymentRecord, searchPayments } from "../ledger/payment-search.ts";
 import { searchRefunds } from "../ledger/refund-search.ts";
 import { fetchUnseen } from "../payments/on-demand.ts";
 import { fetchWithinBudget } from "../payments/read-budget.ts";
-import type { Recorded } from "../payments/record.ts";
 import { ProviderProblem } from "../providers/provider.ts";
 import { PROVIDERS } from "../providers/registry.ts";
 import type { Services } from "../services.ts";
@@ -20,11 +19,13 @@ import type * as Wire from "./wire.ts";
 const PLAIN_WORD = /^[a-z0-9]+$/i;
 
 /** Many a name looks like an id, so a provider that cannot be asked does not fail a search. */
-function fetchIfId(services: Services, actor: Actor, query: string): Promise<Recorded | null> {
-  return fetchUnseen(services, actor, query, PLAIN_WORD.test(query) ? "guess" : "lookup").catch((error: unknown) => {
-    if (error instanceof ProviderProblem) return null;
-    throw error;
-  });
+function fetchIfId(services: Services, actor: Actor, query: string): Promise<PaymentRecord | null> {
+  return fetchUnseen(services, actor, reachOf(actor), query, PLAIN_WORD.test(query) ? "guess" : "lookup").catch(
+    (error: unknown) => {
+      if (error instanceof ProviderProblem) return null;
+      throw error;
+    },
+  );
 }
 
 export const listPayments = operation({
@@ -62,7 +63,7 @@ export const listPayments = operation({
       data: page.rows.map((record) => paymentView(services, actor, record)),
       nextCursor: fields.cursorOf(page),
       looseMatch: onlyLooseMatch(results) || undefined,
-      recordsSince: oldest === null ? undefined : isoTime(oldest),
+      recordsSince: oldest === null || reach.customer ? undefined : isoTime(oldest),
     };
   },
 });
@@ -74,7 +75,7 @@ export const getPayment = operation({
     const reach = reachOf(actor);
     const refundsOfPayment = searchRefunds(reach, { paymentId, limit: MAX_REQUESTS_PER_PAYMENT }, services.now());
     const [stored, ...refunds] = await services.ledger.batch([findPayment(reach, paymentId), ...refundsOfPayment]);
-    const record = stored ?? (await fetchUnseen(services, actor, paymentId));
+    const record = stored ?? (await fetchUnseen(services, actor, reachOf(actor), paymentId));
     if (!record) throw Refused.from(PAYMENT_NOT_FOUND);
     return {
       ...paymentView(services, actor, record),

@@ -10,12 +10,12 @@ import { logRefusal } from "../ledger/audit.ts";
 import { pick } from "../ledger/ledger.ts";
 import { listsOf, mergePages, onlyLooseMatch, type Window } from "../ledger/paging.ts";
 import { type PaymentRecord, searchPayments } from "../ledger/payment-search.ts";
-import { findRefund, listEvents, type RefundRecord, searchRefunds } from "../ledger/refund-search.ts";
+import { findRefundWithin, listEvents, type RefundRecord, searchRefunds } from "../ledger/refund-search.ts";
 import { fetchUnseen } from "../payments/on-demand.ts";
 import type { Outcome } from "../protocol/refund-object.ts";
 import { logFailure, type Services } from "../services.ts";
 import * as fields from "./fields.ts";
-import { type Actor, type AgentActor, invalid, operation, reachOf } from "./operation.ts";
+import { type Actor, type AgentActor, invalid, isForCustomer, operation, reachOf } from "./operation.ts";
 import { customerOf, outsideRefundViews } from "./payment-views.ts";
 import { unlessCrowded } from "./racing.ts";
 import { eventView, refundView } from "./views.ts";
@@ -26,21 +26,24 @@ export const refundId = fields.text(100, "must be the id of a refund, which begi
 
 export async function command(services: Services, actor: Actor, id: string, what: Command): Promise<Outcome> {
   if (!isRefundId(id)) throw Refused.from(REFUND_NOT_FOUND);
-  const caller = { workspace: pick(actor.workspace, ["id", "timeZone", "policyVersion"]), standing: actor.standing };
+  const caller = {
+    reach: reachOf(actor),
+    workspace: pick(actor.workspace, ["timeZone", "policyVersion"]),
+    standing: actor.standing,
+  };
   const reply = await services.refundObject(id).execute({ command: what, caller });
   if (reply.refusal) throw Refused.from(reply.refusal);
   return reply;
 }
 
-/** Knowing an id grants nothing: a refund on another connection does not exist for this actor. */
+/** Knowing an id grants nothing: a refund out of reach does not exist for this actor. */
 export async function readRefund(
   services: Services,
   actor: Actor,
   id: string,
 ): Promise<RefundRecord & { events: RefundEvent[] }> {
-  const [record, events] = await services.ledger.batch([findRefund(id), listEvents(id)]);
-  if (!record || !reachOf(actor).connectionIds.includes(record.refund.connectionId))
-    throw Refused.from(REFUND_NOT_FOUND);
+  const [record, events] = await services.ledger.batch([findRefundWithin(reachOf(actor), id), listEvents(id)]);
+  if (!record) throw Refused.from(REFUND_NOT_FOUND);
   return { ...record, events };
 }
 
@@ -50,7 +53,7 @@ async function submit(services: Services, actor: AgentActor, request: RequestCom
   } catch (error) {
     const isUnseen = error instanceof Refused && error.refusal.code === "payment_not_found";
     const name = request.submitted.paymentId;
-    const found = isUnseen && (await fetchUnseen(services, actor, name));
+    const found = isUnseen && (await fetchUnseen(services, actor, reachOf(actor), name));
     if (!found) throw error;
     // The ledger does not find a payment by its Checkout Session's or its invoice's id.
     const paymentId = found.payment.labels?.references.includes(name) ? found.payment.id : name;
@@ -64,7 +67,7 @@ async function auditRefusal(
   request: RequestCommand,
   { refusal }: Refused,
 ): Promise<void> {
-  const { note: _note, ...terms } = request.submitted;
+  const { note: _note, isVouchedFor: _vouched, ...terms } = request.submitted;
   const after = { requestKey: request.requestKey, ...terms, detail: refusal.detail };
   const entry = {
     workspaceId: actor.workspace.id,
@@ -92,6 +95,7 @@ export const requestRefund = operation({
       .describe('The currency that the user meant, such as "usd". It must be the payment\'s.'),
     reason: fields.choice(REASONS).optional(),
     note: z.string({ error: NOTE_ERROR }).max(500, { error: NOTE_ERROR }).optional().describe("Why, for the reviewer."),
+    reference: fields.text(200).optional().describe("The ticket's id or address."),
   },
   async run(services, actor, input): Promise<Wire.RequestedRefund> {
     const { paymentId, requestKey, amountMinor = null, currency = null, reason = null, note = null, full } = input;
@@ -106,9 +110,9 @@ export const requestRefund = operation({
       type: "request",
       refundId: refundIdFor(actor.workspace.id, requestKey),
       requestKey,
-      submitted: { paymentId, amountMinor, currency, reason, note },
+      reference: input.reference ?? null,
+      submitted: { paymentId, amountMinor, currency, reason, note, isVouchedFor: isForCustomer(actor) || undefined },
       agentId: actor.agent.id,
-      connectionIds: reachOf(actor).connectionIds,
     };
     try {
       const outcome = await unlessCrowded(request, services.now(), () => submit(services, actor, request));
@@ -116,6 +120,7 @@ export const requestRefund = operation({
       if (outcome.changed) return { ...view, replayed: false };
       return {
         ...view,
+        requestKey,
         replayed: true,
         nextStep: `This requestKey was used before, so no new refund was made. ${view.nextStep}`,
       };

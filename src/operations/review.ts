@@ -44,9 +44,9 @@ export const getReview = operation({
   async run(services, actor, { id }): Promise<Review> {
     const now = services.now();
     const periods = periodsAt(actor.workspace.timeZone, now);
-    const key = { refundId: id, paymentId: null, connectionIds: [], agentId: null, periods };
+    const key = { refundId: id, paymentId: null, reach: reachOf(actor), agentId: null, periods };
     const [stored, events] = await services.ledger.batch([readSituation(key), listEvents(id)]);
-    if (!stored?.refund || stored.workspace.id !== actor.workspace.id) throw Refused.from(REFUND_NOT_FOUND);
+    if (!stored?.refund || !stored.isWithinReach) throw Refused.from(REFUND_NOT_FOUND);
 
     const { refund, payment } = stored;
     const situation = { ...toSituation(services, stored), refund };

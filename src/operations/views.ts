@@ -9,7 +9,7 @@ import { type ProviderAnswer, type Refund, type RefundEvent, type Status, status
 import { type Audience, causeWords, endingWords, eventWords, isAboutTheCard, rulingWords } from "../core/words.ts";
 import type { RefundRecord } from "../ledger/refund-search.ts";
 import type { Services } from "../services.ts";
-import type { Actor } from "./operation.ts";
+import { type Actor, isForCustomer } from "./operation.ts";
 import { customerOf } from "./payment-views.ts";
 import type * as Wire from "./wire.ts";
 
@@ -33,12 +33,13 @@ const NEXT_STEPS: Record<Status, string> = {
 };
 
 export function audienceOf(actor: Actor): Audience {
-  return actor.kind === "member" ? "staff" : "agent";
+  if (actor.kind === "member") return "staff";
+  return isForCustomer(actor) ? "customer" : "agent";
 }
 
 /** An event's actor or a voter: an agent's id, or a member's address. */
 export function nameFor(actor: Actor, who: string): string {
-  return audienceOf(actor) === "agent" && who.includes("@") ? personIdFor(actor.workspace.salt, who) : who;
+  return audienceOf(actor) !== "staff" && who.includes("@") ? personIdFor(actor.workspace.salt, who) : who;
 }
 
 function whereTheMoneyIs({ reference, isReversal }: AtBank): string {
@@ -49,6 +50,9 @@ function whereTheMoneyIs({ reference, isReversal }: AtBank): string {
 
 function nextStep({ waitingOn, currency, atBank }: Refund, status: Status, audience: Audience): string {
   if (status === "succeeded") return whereTheMoneyIs(atBank ?? {});
+  if (status === "awaiting_approval" && audience === "customer") {
+    return "No money has moved. Tell the customer that the merchant's staff will review it. Do not request it again.";
+  }
   const isHeldUp = waitingOn !== null && (status === "approved" || status === "outcome_unknown");
   return isHeldUp ? `${NEXT_STEPS[status]} Held up: ${causeWords(waitingOn, currency, audience)}` : NEXT_STEPS[status];
 }
@@ -59,6 +63,7 @@ export function refundView(services: Services, actor: Actor, { refund, payment }
   return {
     id: refund.id,
     requestKey: refund.requestKey,
+    reference: refund.reference ?? undefined,
     paymentId: payment.id,
     orderId: payment.orderId ?? undefined,
     customer: customerOf(payment),
@@ -67,10 +72,10 @@ export function refundView(services: Services, actor: Actor, { refund, payment }
     amountDisplay: formatMoney(refund.amountMinor, refund.currency),
     currency: refund.currency,
     mode: actor.workspace.mode,
-    rule: rulingWords(refund.review.rule, refund.currency),
+    rule: rulingWords(refund.review.rule, refund.currency, audience),
     createdAt: isoTime(refund.createdAt),
     expiresAt: isoTime(refund.expiresAt),
-    approvalUrl: services.settings.publicUrl + refundPath(refund.id),
+    approvalUrl: audience === "customer" ? undefined : services.settings.publicUrl + refundPath(refund.id),
     ...endingWords(refund, audience),
     providerRefundId: refund.providerRefundId ?? undefined,
     settledAt: status === "succeeded" ? isoTime(refund.statusSince) : undefined,
@@ -95,6 +100,6 @@ export function eventView(actor: Actor, { currency }: Refund, event: RefundEvent
     status: event.status,
     actor: event.actor === null ? undefined : nameFor(actor, event.actor),
     detail: detail || undefined,
-    providerAnswer: answer && audience === "agent" ? answerForAgent(answer) : (answer ?? undefined),
+    providerAnswer: answer && audience !== "staff" ? answerForAgent(answer) : (answer ?? undefined),
   };
 }

@@ -29,7 +29,8 @@ export const whoami = operation({
   async run(services, actor): Promise<Wire.Whoami> {
     const { workspace, agent, connections } = actor;
     const now = services.now();
-    const limits = agent.kind === "agent" ? await services.ledger.run(listLimits(workspace, now)) : [];
+    const limits =
+      agent.kind === "agent" && !actor.customer ? await services.ledger.run(listLimits(workspace, now)) : [];
     const coversAgent = ({ agentId, connectionId }: LimitUse): boolean =>
       (agentId ?? agent.id) === agent.id &&
       (connectionId === null || reachOf(actor).connectionIds.includes(connectionId));
@@ -38,7 +39,7 @@ export const whoami = operation({
       mode: workspace.mode,
       timeZone: workspace.timeZone,
       paused: workspace.pausedBy !== null || services.settings.sendsPaused,
-      agent: { id: agent.id, name: agent.name, kind: agent.kind },
+      agent: { id: agent.id, name: agent.name, kind: agent.kind, faces: agent.faces },
       connections: connections.map((connection) => ({
         ...pick(connection, ["id", "name", "provider", "currencies"]),
         working: whyNotWorking(connection) === null,

@@ -61,6 +61,7 @@ export function withReading(
     chargeId: reading.chargeId,
     ...names,
     ...payerFrom(reading, previous),
+    erasedAt: previous?.erasedAt ?? null,
     currency: reading.currency,
     paidAt: previous?.paidAt ?? reading.paidAt,
     isDestinationCharge: reading.isDestinationCharge,

@@ -1,10 +1,13 @@
 import type { Connection } from "../core/policy.ts";
 import { PAYMENT_NOT_FOUND, Refused } from "../core/refusal.ts";
+import { findPayment, type PaymentRecord } from "../ledger/payment-search.ts";
+import type { Reach } from "../ledger/reach.ts";
 import { ProviderProblem } from "../providers/provider.ts";
 import type { Services } from "../services.ts";
 import { fetchWithinBudget, TOO_MANY_MISSES } from "./read-budget.ts";
 import type { Recorded } from "./record.ts";
 
+type Purpose = "lookup" | "guess";
 type Asker = { connections: readonly Connection[] } & ({ agent: { id: string } } | { email: string });
 
 /**
@@ -12,12 +15,7 @@ type Asker = { connections: readonly Connection[] } & ({ agent: { id: string } }
  * Null if no provider knows it. Throws if one knows it but it cannot be refunded, or if one could not be asked.
  * A guess that is over the budget is null too, since it was most likely no id.
  */
-export async function fetchUnseen(
-  services: Services,
-  asker: Asker,
-  id: string,
-  purpose: "lookup" | "guess" = "lookup",
-): Promise<Recorded | null> {
+async function fetchFromAny(services: Services, asker: Asker, id: string, purpose: Purpose): Promise<Recorded | null> {
   const caller = "agent" in asker ? asker.agent.id : asker.email;
   let problem: ProviderProblem | Refused | undefined;
   for (const connection of asker.connections.filter(({ scope }) => scope === "account")) {
@@ -33,4 +31,20 @@ export async function fetchUnseen(
   }
   if (problem) throw problem;
   return null;
+}
+
+/** For one customer every other outcome is null, or the way in which a lookup fails would tell whether an id exists. */
+export async function fetchUnseen(
+  services: Services,
+  asker: Asker,
+  reach: Reach,
+  id: string,
+  purpose: Purpose = "lookup",
+): Promise<PaymentRecord | null> {
+  if (reach.customer === null) return fetchFromAny(services, asker, id, purpose);
+  const fetched = await fetchFromAny(services, asker, id, purpose).catch((error: unknown) => {
+    if (error instanceof Refused || error instanceof ProviderProblem) return null;
+    throw error;
+  });
+  return fetched && services.ledger.run(findPayment(reach, fetched.payment.id));
 }

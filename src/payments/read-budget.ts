@@ -57,7 +57,7 @@ async function reserve(
   id: string,
   wanted: Claim,
 ): Promise<Recorded | Refusal | null> {
-  const reach = { workspaceId: connection.workspaceId, connectionIds: [connection.id] };
+  const reach = { workspaceId: connection.workspaceId, connectionIds: [connection.id], customer: null };
   let { unlessRemembered } = wanted;
   for (let waits = 0; waits <= MAX_WAITS; waits++) {
     if (waits > 0) await services.sleep(waits * WAIT_STEP_MS);

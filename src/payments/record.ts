@@ -8,6 +8,7 @@ import { PAYMENT_NOT_FOUND, type Refusal, Refused } from "../core/refusal.ts";
 import { commit } from "../journal/commit.ts";
 import type { Condition } from "../ledger/entries.ts";
 import { findPayments, findPaymentsKnownAs, type PaymentRecord } from "../ledger/payment-search.ts";
+import { savingOf } from "../ledger/payments.ts";
 import type { Unrecorded } from "../ledger/schema.ts";
 import type { Labelled } from "../providers/provider.ts";
 import { PROVIDERS } from "../providers/registry.ts";
@@ -64,7 +65,7 @@ async function save(services: Services, plan: () => Promise<Change[]>, guards: C
     }));
     const { outcome } = await commit(services, {
       guards: [["paymentsUnchanged", { bases }], ...guards],
-      writes: [["savePayments", changes.map(({ payment, previous }) => ({ payment, previous }))]],
+      writes: [["savePayments", changes.map(({ payment, previous }) => savingOf(payment, previous))]],
       isImport: changes.length > 1,
     });
     if (outcome === "committed") return changes;

@@ -5,6 +5,7 @@ import type { Workspace } from "../core/policy.ts";
 import type { Refund } from "../core/refund.ts";
 import type { Refusal } from "../core/refusal.ts";
 import type { Condition } from "../ledger/entries.ts";
+import type { Reach } from "../ledger/reach.ts";
 
 export interface Call {
   command: Command;
@@ -13,8 +14,9 @@ export interface Call {
 }
 
 export interface Caller {
-  /** As it was when they were let in. A refund of any other workspace does not exist for them. */
-  workspace: Pick<Workspace, "id" | "timeZone" | "policyVersion">;
+  reach: Reach;
+  /** As it was when they were let in. */
+  workspace: Pick<Workspace, "timeZone" | "policyVersion">;
   /** What must be true for them to be let in again. */
   standing: Condition[];
 }

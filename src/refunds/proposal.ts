@@ -3,7 +3,6 @@ import { digestOf } from "../core/ids.ts";
 import type { Guard, Step } from "../core/machine/types.ts";
 import type { NewNotice } from "../core/notices.ts";
 import { hasRefundsAtProvider, type Payment, type PaymentState } from "../core/payment.ts";
-import { nameTermsOf } from "../core/search/terms.ts";
 import type { Condition, Write } from "../ledger/entries.ts";
 import { pick } from "../ledger/ledger.ts";
 import type { StoredSituation } from "../ledger/situation.ts";
@@ -28,7 +27,7 @@ export function basisGuard(refundId: string, basis: StoredSituation): Condition 
   ];
 }
 
-function conditionFor(guard: Guard, { refund, event }: Step, { workspace, twinsText }: StoredSituation): Condition {
+function conditionFor(guard: Guard, { refund, event }: Step, { workspace, relativesText }: StoredSituation): Condition {
   switch (guard) {
     case "limits_have_room": {
       const scope = pick(refund, ["workspaceId", "currency", "connectionId", "agentId", "amountMinor"]);
@@ -36,8 +35,8 @@ function conditionFor(guard: Guard, { refund, event }: Step, { workspace, twinsT
     }
     case "inbox_has_room":
       return ["inboxHasRoom", { workspaceId: workspace.id, agentId: refund.agentId, most: workspace.maxOpenRequests }];
-    case "twins_unchanged":
-      return ["twinsUnchanged", { paymentId: refund.paymentId, text: twinsText }];
+    case "relatives_unchanged":
+      return ["relativesUnchanged", { paymentId: refund.paymentId, text: relativesText }];
   }
 }
 
@@ -55,9 +54,7 @@ export function proposalFor(step: Step, basis: StoredSituation, stepId: string):
   const { workspaceId, paymentId } = refund;
   const writes: Write[] = [
     ["insertEvent", { ...event, workspaceId, paymentId, stepId, sequence: nextSequence(basis) }],
-    basis.refund
-      ? ["updateRefund", pick(refund, ["id", ...CHANGING_COLUMNS])]
-      : ["insertRefund", refund, nameTermsOf(basis.payment)],
+    basis.refund ? ["updateRefund", pick(refund, ["id", ...CHANGING_COLUMNS])] : ["insertRefund", refund],
     ...usageRows(refund, step.usage).map((row): Write => ["addToUsage", row]),
     ...noticesOf(step, stepId).map((notice): Write => ["insertNotice", notice, event.at]),
   ];

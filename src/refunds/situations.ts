@@ -1,11 +1,11 @@
 /** Between what the ledger stores and what the machine decides on. */
 import type { Situation, Step } from "../core/machine/types.ts";
 import type { Member } from "../core/policy.ts";
-import { Refused } from "../core/refusal.ts";
+import { KEY_IN_USE, REFUND_NOT_FOUND, Refused } from "../core/refusal.ts";
 import { refuseIfClosed } from "../journal/commit.ts";
 import { isUnmet } from "../ledger/entries.ts";
 import { readHead } from "../ledger/head.ts";
-import { parseTwins } from "../ledger/relatives.ts";
+import { parseRelatives } from "../ledger/relatives.ts";
 import { readSituation, type SituationKey, type StoredSituation } from "../ledger/situation.ts";
 import { periodsAt } from "../ledger/usage.ts";
 import type { Call } from "../protocol/refund-object.ts";
@@ -23,12 +23,12 @@ export async function loadSituation(
   const key: SituationKey = {
     refundId,
     paymentId: request?.submitted.paymentId ?? null,
-    connectionIds: request?.connectionIds ?? [],
+    reach: caller?.reach ?? { workspaceId: "", connectionIds: [], customer: null },
     agentId: request?.agentId ?? null,
     periods: needsLimits ? periodsAt(caller.workspace.timeZone, services.now()) : null,
   };
   const stored = await services.ledger.run(readSituation(key));
-  if (caller) return stored?.workspace.id === caller.workspace.id ? stored : null;
+  if (caller && stored && !stored.isWithinReach) throw Refused.from(request ? KEY_IN_USE : REFUND_NOT_FOUND);
   const lacksClaim = command.type === "report" && (stored?.refund?.sending.attempt ?? 0) < command.attempt;
   return lacksClaim ? readIfCurrent(services, key) : stored;
 }
@@ -65,9 +65,12 @@ export function withOwners({ settings }: Pick<Services, "settings">, members: re
 export function relativesOf({
   refund,
   paymentRefunds,
-  twinsText,
-}: Pick<StoredSituation, "refund" | "paymentRefunds" | "twinsText">): Pick<Situation, "siblings" | "twins"> {
-  return { siblings: paymentRefunds.filter(({ id }) => id !== refund?.id), twins: parseTwins(twinsText) };
+  relativesText,
+}: Pick<StoredSituation, "refund" | "paymentRefunds" | "relativesText">): Pick<
+  Situation,
+  "siblings" | "twins" | "history"
+> {
+  return { siblings: paymentRefunds.filter(({ id }) => id !== refund?.id), ...parseRelatives(relativesText) };
 }
 
 export function toSituation(services: Services, stored: StoredSituation): Situation {

@@ -102,7 +102,7 @@ it("another workspace's key sees nothing", async () => {
   );
   // Even an agent row that names our connection reaches nothing outside its own workspace.
   await db.exec(
-    `insert into agents values ('agt_other', 'ws_other', 'Other', 'agent', '["${gateway.sandbox.stripeConnectionId}"]', 0, 0)`,
+    `insert into agents (id, workspace_id, name, kind, connection_ids, disabled, epoch) values ('agt_other', 'ws_other', 'Other', 'agent', '["${gateway.sandbox.stripeConnectionId}"]', 0, 0)`,
   );
   await db.exec(`insert into credentials (id, agent_id, label, created_at) values ('${hash}', 'agt_other', '', 0)`);
 

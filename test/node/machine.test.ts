@@ -18,6 +18,7 @@ const payment = {
   unlistedMinor: 0,
   outsideRefundsVisible: true,
   readAt: 0,
+  erasedAt: null,
 };
 const policy = {
   workspace: {
@@ -43,11 +44,19 @@ const request = {
   type: "request",
   refundId: "rf_00",
   requestKey: "k",
+  reference: null,
   submitted,
   agentId: "agt_1",
   connectionIds: ["con_1"],
 };
-const situationOf = (refund) => ({ refund, payment, siblings: [], twins: [], policy });
+const situationOf = (refund) => ({
+  refund,
+  payment,
+  siblings: [],
+  twins: [],
+  history: { ours: [], outsideAt: [] },
+  policy,
+});
 const requested = decide(situationOf(null), request, NOW - 3 * HOUR_MS).refund;
 
 function refundIn(status) {

@@ -48,7 +48,7 @@ it("no search, read or step walks a table that grows with use", async () => {
   expect(steps.length).toBeGreaterThan(500);
   expect(
     steps.filter(({ detail }) =>
-      /^SCAN (payments|named|refunds|sibling|twin|near|events|payment_terms|refund_terms|other|usage|misses)\b/.test(
+      /^SCAN (payments|named|refunds|sibling|twin|near|tied|owned|payment_keys|outside_refunds|events|payment_terms|refund_terms|other|usage|misses)\b/.test(
         detail,
       ),
     ),

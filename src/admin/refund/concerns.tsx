@@ -11,6 +11,13 @@ import { Banner } from "../ui/blocks.tsx";
 import { Time } from "../ui/text.tsx";
 import { useVisit } from "../visit.ts";
 
+const CANNOT_SEE = {
+  released_hold:
+    "One refund of this payment may only be the released part of a hold. Check the provider's dashboard first.",
+  earlier_refunds: "The provider does not report what was already refunded of this payment. Check its dashboard first.",
+  erased: "This customer's details were erased, so their other payments and refunds cannot be seen.",
+};
+
 function wordsOf(concern: Concern, currency: string, base: string): Child {
   switch (concern.code) {
     case "already_refunded": {
@@ -40,9 +47,7 @@ function wordsOf(concern: Concern, currency: string, base: string): Child {
     case "disputed":
       return "The payment has a dispute or an inquiry, so the customer may get the money back twice.";
     case "cannot_see":
-      return concern.what === "released_hold"
-        ? "One refund of this payment may only be the released part of a hold. Check the provider's dashboard first."
-        : "The provider does not report what was already refunded of this payment. Check its dashboard first.";
+      return CANNOT_SEE[concern.what];
   }
 }
 

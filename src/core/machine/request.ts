@@ -19,15 +19,18 @@ export const MAX_REQUESTS_PER_AGENT_AND_DAY = 20_000;
 
 export function repeatRequest(situation: Existing, command: RequestCommand): Decision {
   const { refund, payment } = situation;
-  if (!command.connectionIds.includes(refund.connectionId)) {
-    return refuse("request_key_conflict", "This requestKey is already in use in the workspace. Choose another.", {
-      field: "requestKey",
-    });
-  }
-  const changed = (["amountMinor", "currency", "reason", "note"] as const).filter(
-    (field) => command.submitted[field] !== refund.submitted[field],
-  );
-  const fields = isNamedBy(payment, command.submitted.paymentId) ? changed : ["paymentId", ...changed];
+  const differs = (field: "amountMinor" | "currency" | "reason" | "note"): boolean =>
+    command.submitted[field] !== refund.submitted[field];
+  const isErased = payment.erasedAt !== null;
+  const differences = {
+    paymentId: !isNamedBy(payment, command.submitted.paymentId),
+    amountMinor: differs("amountMinor"),
+    currency: differs("currency"),
+    reason: differs("reason"),
+    note: !isErased && differs("note"),
+    reference: !isErased && command.reference !== refund.reference,
+  };
+  const fields = Object.entries(differences).flatMap(([field, isDifferent]) => (isDifferent ? field : []));
   if (fields.length === 0) return unchanged(situation);
   return refuse(
     "request_key_conflict",
@@ -68,6 +71,7 @@ export function newRequest(situation: Situation, command: RequestCommand, now: n
     agentId: agent.id,
     agentEpoch: agent.epoch,
     requestKey: command.requestKey,
+    reference: command.reference,
     submitted: command.submitted,
     amountMinor,
     currency: payment.currency,
@@ -79,12 +83,12 @@ export function newRequest(situation: Situation, command: RequestCommand, now: n
     review: { rule: ruling, votes: [], votedOn: null, approval, returnedBecause: null },
   };
   const requested = step(situation, refund, { type: "requested", actor: agent.id, facts: { ruling } }, now);
-  return { ...requested, guards: byRule ? ["limits_have_room", "twins_unchanged"] : ["inbox_has_room"] };
+  return { ...requested, guards: byRule ? ["limits_have_room", "relatives_unchanged"] : ["inbox_has_room"] };
 }
 
 /** After every request that this one was judged against, though the clocks of their objects may differ. */
-function timeInLine({ siblings, twins }: Situation, now: number): number {
-  const others = [...siblings, ...twins.flatMap(({ refunds }) => refunds)];
+function timeInLine({ siblings, twins, history }: Situation, now: number): number {
+  const others = [...siblings, ...twins.flatMap(({ refunds }) => refunds), ...history.ours];
   return others.reduce((time, other) => Math.max(time, other.createdAt + 1), now);
 }
 

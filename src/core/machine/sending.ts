@@ -52,7 +52,7 @@ export function sendFirst(situation: Existing, { instructionsEmail }: PaymentRea
     return returnToPerson(situation, { code: "rule_no_longer_holds", ruling }, now);
   }
   const claimed = claim(situation, { firstSentAt: now, instructionsEmail }, now);
-  return { ...claimed, guards: isByRule(refund) ? ["twins_unchanged"] : [] };
+  return { ...claimed, guards: isByRule(refund) ? ["relatives_unchanged"] : [] };
 }
 
 /** Whether the same key could still be sent again, now or later. */

@@ -33,9 +33,9 @@ export interface RequestCommand {
   type: "request";
   refundId: string;
   requestKey: string;
+  reference: string | null;
   submitted: Submitted;
   agentId: string;
-  connectionIds: string[];
 }
 
 export interface RejectCommand {
@@ -112,7 +112,7 @@ interface Effects {
 }
 
 /** What must still be true at the commit, besides the payment's history and the policy. */
-export type Guard = "limits_have_room" | "inbox_has_room" | "twins_unchanged";
+export type Guard = "limits_have_room" | "inbox_has_room" | "relatives_unchanged";
 
 /** A change with its event and effects, to be committed as one, under the policy version that it was decided on. */
 export interface Step extends Effects {

@@ -1,4 +1,5 @@
 /** What a payment is indexed under. */
+import { tiesOf } from "../customers.ts";
 import type { Payment } from "../payment.ts";
 import { fold, nameWords, numbersIn, spellingsOf } from "./words.ts";
 
@@ -41,8 +42,7 @@ function namesOf({ customerName, details }: Named): string[][] {
   return [customerName ?? [], details?.otherNames ?? []].flat().flatMap(spellingsOf).map(nameWords);
 }
 
-/** What a refund is indexed under: a single name is too common to reach refunds through their payments. */
-export function nameTermsOf(payment: Named): string[] {
+function nameTermsOf(payment: Named): string[] {
   return [...new Set(namesOf(payment).flat().flatMap(withParts))].map((word) => nameTerm(word));
 }
 
@@ -68,12 +68,14 @@ function wholesOf({ orderId, customerEmail, details, labels }: Payment): string[
 }
 
 export function termsOf(payment: Payment): string[] {
+  if (payment.erasedAt !== null) return [];
   const names = namesOf(payment);
   const last4 = payment.details?.method?.last4;
   const common = [...nameTermsOf(payment), ...(last4 ? [cardTerm(last4)] : [])];
   return [
     ...new Set([
       ...wholesOf(payment),
+      ...tiesOf(payment),
       ...common,
       ...common.map((term) => withAmount(term, payment.amountMinor)),
       ...names.flatMap(pairTerms),

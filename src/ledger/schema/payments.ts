@@ -30,6 +30,7 @@ export const payments = sqliteTable(
     releaseUnclear: flag().default(false),
     details: json<PaymentDetails>(),
     labels: json<Labels>(),
+    erasedAt: integer(),
   },
   (table) => [
     uniqueIndex("payments_by_charge").on(table.chargeId, table.connectionId),
@@ -37,9 +38,6 @@ export const payments = sqliteTable(
     index("payments_by_order")
       .on(table.workspaceId, sql`lower(order_id)`, table.paidAt)
       .where(sql`order_id is not null`),
-    index("payments_by_address")
-      .on(table.workspaceId, sql`lower(customer_email)`, table.amountMinor, table.paidAt)
-      .where(sql`customer_email is not null`),
     index("payments_by_time").on(table.connectionId, table.paidAt, table.id),
     index("payments_by_amount").on(table.connectionId, table.amountMinor, table.paidAt, table.id),
     index("payments_by_currency").on(table.connectionId, table.currency, table.paidAt, table.id),
@@ -79,3 +77,9 @@ export const outsideRefunds = sqliteTable(
     index("outside_refunds_by_time").on(table.workspaceId, table.createdAt, table.paymentId, table.key),
   ],
 );
+
+/** Each payment's terms, so that they can be removed without knowing what they were made from. */
+export const paymentKeys = sqliteTable("payment_keys", {
+  paymentId: text().primaryKey(),
+  terms: json<string[]>().notNull(),
+});

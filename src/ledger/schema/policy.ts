@@ -27,6 +27,7 @@ export const workspaces = sqliteTable("workspaces", {
   maxOpenRequests: integer().notNull(),
   rules: json<Workspace["rules"]>().notNull(),
   sentBackAt: integer(),
+  retentionDays: integer(),
   salt: text().notNull().default(""),
 });
 
@@ -76,6 +77,7 @@ export const agents = sqliteTable(
     connectionIds: json<string[]>().notNull(),
     disabled: flag(),
     epoch: integer().notNull(),
+    faces: text().$type<Agent["faces"]>().notNull().default("staff"),
   },
   (table) => [index("agents_by_workspace").on(table.workspaceId)],
 );

@@ -46,6 +46,7 @@ export const refunds = sqliteTable(
     decisionNote: text(),
     failure: cause("failure_reason"),
     canceledBecause: cause(),
+    reference: text(),
     atBank: json<AtBank>(),
   },
   (table) => [
@@ -54,6 +55,9 @@ export const refunds = sqliteTable(
     index("refunds_by_time").on(table.connectionId, table.createdAt, table.id),
     index("refunds_by_status").on(table.connectionId, table.status, table.createdAt, table.id),
     index("refunds_by_provider_id").on(table.providerRefundId).where(sql`provider_refund_id is not null`),
+    index("refunds_by_reference")
+      .on(table.workspaceId, sql`lower(reference)`, table.createdAt, table.id)
+      .where(sql`reference is not null`),
     index("refunds_due").on(table.dueAt).where(sql`due_at is not null`),
     index("refunds_inbox").on(table.workspaceId, table.expiresAt, table.id).where(sql`status = 'awaiting_approval'`),
     index("refunds_needing_attention").on(table.workspaceId).where(sql`attention is not null`),

@@ -65,12 +65,19 @@ function checkedConnections(actor: MemberActor, ids: string[]): string[] {
 
 export const addAgent = operation({
   allow: ["admin"],
-  input: { name, kind: fields.choice(["agent", "recorder"]), connectionIds: ticked, expiresInDays },
+  input: {
+    name,
+    kind: fields.choice(["agent", "recorder"]),
+    faces: fields.choice(["customers", "staff"]).optional(),
+    connectionIds: ticked,
+    expiresInDays,
+  },
   async run(services, actor, input): Promise<NewKey> {
     ensureRoom(await services.ledger.run(listAgents(actor.workspace.id)), MAX_AGENTS, "agents");
     const chosen = {
       name: input.name,
       kind: input.kind,
+      faces: input.faces ?? "staff",
       connectionIds: checkedConnections(actor, input.connectionIds),
     };
     const agent = { id: randomId("agt"), workspaceId: actor.workspace.id, disabled: false, epoch: 0, ...chosen };

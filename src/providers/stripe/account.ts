@@ -26,6 +26,11 @@ import { cueOf } from "./webhooks.ts";
 
 const MAX_REFUND_PAGES = 50;
 
+function reasonFor(reason: Refund["submitted"]["reason"]): Stripe.RefundCreateParams["reason"] {
+  if (reason === null) return undefined;
+  return reason === "duplicate" ? reason : "requested_by_customer";
+}
+
 export class StripeAccount implements Provider {
   readonly #api: Stripe["v1"];
   readonly #connection: Connection;
@@ -105,7 +110,7 @@ export class StripeAccount implements Provider {
     const parameters: Stripe.RefundCreateParams = {
       charge: chargeId,
       amount: refund.amountMinor,
-      reason: refund.submitted.reason ?? undefined,
+      reason: reasonFor(refund.submitted.reason),
       metadata: { [REFUND_ID_KEY]: refund.id },
       reverse_transfer: refund.transferTerms?.reverseTransfer,
       refund_application_fee: refund.transferTerms?.refundApplicationFee,

@@ -1,0 +1,45 @@
+/** Whose payments an actor may reach. Every query and command goes through `withinReach`. */
+import { type Column, type SQL, sql } from "drizzle-orm";
+import { alias } from "drizzle-orm/sqlite-core";
+import { inList, type Slots } from "./ledger.ts";
+import { payments, paymentTerms } from "./schema.ts";
+
+export interface Reach {
+  workspaceId: string;
+  connectionIds: string[];
+  /** The ties of the one customer that the call is made for. */
+  customer: string[] | null;
+}
+
+type AnyReach = Reach | Slots<Reach>;
+type PaymentRow = Record<"id" | "connectionId" | "paidAt", Column>;
+
+const owned = alias(paymentTerms, "owned");
+const named = alias(payments, "named");
+
+/** The ids of all the customer's payments, on any connection. */
+export function customerPaymentIds(workspaceId: string | SQL, customer: string[] | SQL): SQL {
+  return sql`select ${owned.paymentId} from ${paymentTerms} ${owned}
+    where ${owned.workspaceId} = ${workspaceId} and ${inList(owned.term, customer)}`;
+}
+
+/** Checked on rows that another index found. The plus keeps SQLite from starting at the connection instead. */
+export function withinReach({ workspaceId, connectionIds, customer }: AnyReach, payment: PaymentRow = payments): SQL {
+  const onConnection = sql`+${inList(payment.connectionId, connectionIds)}`;
+  if (customer === null) return onConnection;
+  const isTheirs = sql`exists (${customerPaymentIds(workspaceId, customer)}
+    and ${owned.paidAt} = ${payment.paidAt} and ${owned.paymentId} = ${payment.id})`;
+  return sql`${onConnection} and ${Array.isArray(customer) ? isTheirs : sql`(${customer} is null or ${isTheirs})`}`;
+}
+
+/** The ids of the payments within reach that have this id, ours or the provider's. */
+export function paymentIdsNamed(id: SQL | string, reach: AnyReach, selection: SQL = sql`${named.id}`): SQL {
+  return sql`(select ${selection} from ${payments} ${named}
+    where (${named.id} = ${id} or ${named.chargeId} = ${id} or ${named.providerPaymentId} = ${id})
+    and ${withinReach(reach, named)})`;
+}
+
+/** Null if two accounts use the same id: that is never settled by guessing. */
+export function paymentIdNamed(id: SQL | string, reach: AnyReach): SQL {
+  return paymentIdsNamed(id, reach, sql`case when count(*) = 1 then min(${named.id}) end`);
+}
