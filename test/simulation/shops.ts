@@ -98,6 +98,10 @@ export async function sell(world, shop: Shop) {
   if (world.random() < 0.1) standIn.refundOutside(sale.id, 500);
 }
 
+export function sameCustomerAs(sale: Sale): Sale[] {
+  return sale.shop.sales.filter((other) => other !== sale && sale.email && other.email === sale.email);
+}
+
 export function twinsOf(sale: Sale): Sale[] {
   const isRepeat = (other: Sale) =>
     sale.email &&

@@ -27,7 +27,7 @@ beforeEach(async () => {
 const charge = (more = {}) => world.stripe.createPayment(STRIPE_KEY, { amount: 4000, currency: "usd", ...more });
 const record = (providerPaymentId, more = {}) =>
   world.as("agt_recorder", recordPayment, { providerPaymentId, ...more });
-const reach = { workspaceId: WORKSPACE_ID, connectionIds: [STRIPE_CONNECTION] };
+const reach = { workspaceId: WORKSPACE_ID, connectionIds: [STRIPE_CONNECTION], customer: null };
 const stored = async (id) => (await world.services.ledger.run(findPayment(reach, id)))?.payment;
 const found = async (query) => (await world.as(OWNER, listPayments, { query })).data.map((it) => it.providerPaymentId);
 const keyLacks = (lacks) => world.stripe.addKey(STRIPE_KEY, "acct_world", { lacks });

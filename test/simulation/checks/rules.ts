@@ -1,7 +1,7 @@
 /** P9: a rule approves only the plain case, and counts only if it still holds at the send. */
 import { limitsOver, tierOf } from "../record/policy.ts";
 import { isOpenOrPaid, type Request } from "../record/record.ts";
-import { twinsOf } from "../shops.ts";
+import { sameCustomerAs, twinsOf } from "../shops.ts";
 import { checkFreshRead } from "./approvals.ts";
 import type { Checker, Step } from "./checker.ts";
 
@@ -23,7 +23,15 @@ function checkOwnFacts(checker: Checker, { event, request }: Step, siblings: Req
     checker.expect(!applies, `P9: ${verb} by rule ${objection}`);
 }
 
+/** By the default condition. Refunds made elsewhere are left out, since the ledger may not have heard of them. */
+function checkHistory(checker: Checker, { event, request }: Step, counts: (other: Request) => boolean, verb: string) {
+  const earlier = sameCustomerAs(request.sale).flatMap(checker.record.requestsOn);
+  const counted = earlier.filter((other) => counts(other) && isOpenOrPaid(other, event.at));
+  checker.expect(counted.length <= 1, `P9: ${verb} by rule though the customer has had two refunds`);
+}
+
 export function checkRuleAtRequest(checker: Checker, step: Step) {
+  checkHistory(checker, step, () => true, "approved");
   checkOwnFacts(checker, step, checker.record.siblingsOf(step.request), "approved");
 }
 
@@ -35,6 +43,7 @@ export function checkRuleAtSend(checker: Checker, step: Step) {
   // Of two that raced, either may be the first. But only one may go.
   const counts = (other: Request) => other.takenTick < request.askedTick || other.wasSentByRule;
   checkOwnFacts(checker, step, record.siblingsOf(request).filter(counts), "sent");
+  checkHistory(checker, step, counts, "sent");
   checkFreshRead(checker, request, (reading) => {
     if (reading.hasFailedOutside) return "P9: sent by rule after an outside refund failed";
     if (reading.isDisputed) return "P9: sent by rule on a disputed payment";
@@ -65,5 +74,8 @@ export function checkPlainCase(checker: Checker, { request }: Step) {
   const isUntouched = (each) =>
     record.requestsOn(each).every(({ id }) => id === request.id) &&
     each.shop.provider.refundsOf(world, each.id).length === 0;
-  checker.expect(![sale, ...twinsOf(sale)].every(isUntouched), "P9: the plain case went to a person");
+  checker.expect(
+    ![sale, ...twinsOf(sale), ...sameCustomerAs(sale)].every(isUntouched),
+    "P9: the plain case went to a person",
+  );
 }
