@@ -91,7 +91,7 @@ function addRefund(run, ids, payment, isLeftWaiting) {
     readSituation({
       refundId,
       paymentId: payment.id,
-      connectionIds: [stripeConnectionId],
+      reach: { workspaceId: ids.workspaceId, connectionIds: [stripeConnectionId], customer: null },
       agentId,
       periods: periodsAt("UTC", payment.paidAt),
     }),
@@ -120,7 +120,7 @@ function addRefund(run, ids, payment, isLeftWaiting) {
     requestKey: payment.orderId,
     submitted,
     agentId,
-    connectionIds: [stripeConnectionId],
+    reference: null,
   });
   if (isLeftWaiting) return proposals;
   apply({
