@@ -37,7 +37,10 @@ export function query<Result>(builder: Builder<Result>): Query<Result> {
 export function prepared<Values extends object, Result>(
   build: (slots: Record<keyof Values, SQL>) => Builder<Result>,
 ): (values: Values) => Query<Result> {
-  const slots = new Proxy({} as Record<keyof Values, SQL>, { get: (_, name) => sql`${sql.placeholder(String(name))}` });
+  // Without the plus, SQLite plans the statement again for every value, in case a partial index now fits.
+  const slots = new Proxy({} as Record<keyof Values, SQL>, {
+    get: (_, name) => sql`+${sql.placeholder(String(name))}`,
+  });
   let template: Query<Result> | undefined;
   return (values) => {
     template ??= query(build(slots));

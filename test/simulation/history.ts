@@ -46,17 +46,7 @@ export const history = fc.record({
   steps: fc.array(step, { minLength: 1, maxLength: 70, size: "max" }),
 });
 
-/** SQLite plans a statement again at every run if a bound value could change the plan, so this hides the values. */
-class PlannedOnce extends SqliteDatabase {
-  #texts = new Map<string, string>();
-
-  prepare(sql: string) {
-    if (!this.#texts.has(sql)) this.#texts.set(sql, sql.replaceAll("?", "coalesce(?, null)"));
-    return super.prepare(this.#texts.get(sql));
-  }
-}
-
-const database = new PlannedOnce();
+const database = new SqliteDatabase();
 const backups = new Backups(database);
 watchEvents(database);
 
