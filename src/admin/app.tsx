@@ -9,6 +9,7 @@ import { limitBody } from "../http.ts";
 import { refusalFor } from "../operations/failures.ts";
 import { consentRoutes } from "./consent.tsx";
 import styles from "./console.css";
+import { customerRoutes } from "./customer.tsx";
 import { homeRoutes } from "./home.tsx";
 import { inboxRoutes } from "./inbox.tsx";
 import { listRoutes } from "./lists.tsx";
@@ -63,6 +64,7 @@ consentRoutes(admin);
 inboxRoutes(admin);
 refundRoutes(admin);
 listRoutes(admin);
+customerRoutes(admin);
 reportRoutes(admin);
 settingsRoutes(admin);
 

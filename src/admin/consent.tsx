@@ -47,7 +47,7 @@ async function agentChoices(services: Services, email: string): Promise<Option[]
     const { agents } = hasRole(actor.role, "admin") ? await getSetup(services, actor) : { agents: [] };
     const where = `${name} (${mode === "live" ? "live: real money" : "test mode"})`;
     for (const agent of agents)
-      if (agent.kind === "agent" && !agent.disabled)
+      if (agent.kind === "agent" && agent.faces === "staff" && !agent.disabled)
         choices.push([`${workspaceId}/${agent.id}`, `${agent.name}, in ${where}`]);
   }
   return choices;
@@ -82,7 +82,7 @@ function Consent({ asking, choices }: { asking: Asking; choices: Option[] }) {
       )}
       {choices.length === 0 ? (
         <Empty title="There is no agent that you can give it.">
-          An admin must open this link, in a workspace that has an agent.
+          An admin must open this link, in a workspace that has an agent that faces staff.
         </Empty>
       ) : (
         <Form action={action}>

@@ -4,6 +4,7 @@ import { formatMoney } from "../core/money.ts";
 import { refundPath } from "../core/paths.ts";
 import { STATUSES } from "../core/refund.ts";
 import { Refused } from "../core/refusal.ts";
+import { getCustomerHistory } from "../operations/customer-history.ts";
 import { getPayment, listPayments } from "../operations/payments.ts";
 import { listRefunds } from "../operations/refunds.ts";
 import { amountOf, checkCurrency } from "../operations/settings/change.ts";
@@ -12,6 +13,7 @@ import { type ConsoleApp, type Page, page } from "./routing.tsx";
 import { currenciesOf } from "./settings/frame.tsx";
 import { Badge, Banner, Card, Empty, Facts, NextPage, Row, Rows } from "./ui/blocks.tsx";
 import { Input, type Option, Select, Submit } from "./ui/forms.tsx";
+import { CustomerLink, ErasedBanner } from "./ui/history.tsx";
 import { inWords } from "./ui/layout.tsx";
 import { OutsideRefundRow } from "./ui/outside-refund.tsx";
 import { methodWords, STATUS_LOOKS, StatusBadge, Time, Untrusted } from "./ui/text.tsx";
@@ -189,14 +191,20 @@ const refundsPage: Page = async ({ services, actor, base, query }) => {
 const paymentPage: Page = async ({ services, actor, params }) => {
   const payment = await getPayment(services, actor, { paymentId: params.paymentId });
   const { customer, orderId, description, method, presented, refunds, outsideRefunds } = payment;
+  // The API's view does not tell an erased payment from one that never had a customer.
+  const isNameless = !customer.name && !customer.email;
+  const stored = isNameless ? await getCustomerHistory(services, actor, { paymentId: payment.id }) : null;
+  const erasedAt = stored?.payment.erasedAt ?? null;
   const body = (
     <div class="columns">
       <Card title="From the provider">
+        <ErasedBanner at={erasedAt} />
         {payment.notRefundableReason && <Banner tone="warn">{payment.notRefundableReason}</Banner>}
         <Facts
           rows={[
             ["Customer", customer.name && <Untrusted text={customer.name} />],
             ["E-mail", customer.email && <Untrusted text={customer.email} />],
+            ["History", erasedAt === null && <CustomerLink paymentId={payment.id} />],
             ["Order", orderId && <Untrusted text={orderId} />],
             ["Bought", description && <Untrusted text={description} />],
             ["Paid with", method && <Untrusted text={methodWords(method)} />],

@@ -26,6 +26,8 @@ export const listMovements = prepared((range: Slots<MovementRange>) =>
       agentId: refunds.agentId,
       connectionId: refunds.connectionId,
       review: refunds.review,
+      reference: refunds.reference,
+      reason: sql<string | null>`${refunds.submitted} ->> 'reason'`.as("reason"),
       orderId: payments.orderId,
       providerPaymentId: payments.providerPaymentId,
       customerName: payments.customerName,

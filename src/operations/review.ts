@@ -1,9 +1,11 @@
 import { addDays, localDay, startOfDay } from "../core/calendar.ts";
+import { type CustomerHistory, historyOf } from "../core/customer-history.ts";
 import { type Judgement, judge } from "../core/judgement.ts";
 import type { Existing } from "../core/machine/types.ts";
 import type { Payment } from "../core/payment.ts";
 import { type RefundEvent, type Status, statusAt } from "../core/refund.ts";
 import { REFUND_NOT_FOUND, Refused } from "../core/refusal.ts";
+import { listCustomerPayments } from "../ledger/customer-history.ts";
 import { listsOf } from "../ledger/paging.ts";
 import { searchPayments } from "../ledger/payment-search.ts";
 import { listEvents } from "../ledger/refund-search.ts";
@@ -22,6 +24,7 @@ export interface Review extends Existing, Judgement {
   events: RefundEvent[];
   /** Payments of the same amount on the same day, where this one has no customer or order to tell it by. */
   lookalikes: Payment[];
+  customerHistory: CustomerHistory;
 }
 
 const MAX_LOOKALIKES = 5;
@@ -45,14 +48,27 @@ export const getReview = operation({
     const now = services.now();
     const periods = periodsAt(actor.workspace.timeZone, now);
     const key = { refundId: id, paymentId: null, reach: reachOf(actor), agentId: null, periods };
-    const [stored, events] = await services.ledger.batch([readSituation(key), listEvents(id)]);
+    const [stored, events, customerPayments] = await services.ledger.batch([
+      readSituation(key),
+      listEvents(id),
+      listCustomerPayments(key.reach, { refundId: id }),
+    ]);
     if (!stored?.refund || !stored.isWithinReach) throw Refused.from(REFUND_NOT_FOUND);
 
     const { refund, payment } = stored;
     const situation = { ...toSituation(services, stored), refund };
     const status = statusAt(refund, now);
     const lookalikes = status === "awaiting_approval" ? await findLookalikes(services, actor, payment) : [];
-    return { ...situation, ...judge(situation, refund.amountMinor, now), now, status, events, lookalikes };
+    const customerHistory = historyOf(customerPayments, now);
+    return {
+      ...situation,
+      ...judge(situation, refund.amountMinor, now),
+      now,
+      status,
+      events,
+      lookalikes,
+      customerHistory,
+    };
   },
 });
 

@@ -111,6 +111,9 @@ describeWithBrowser("the console", () =>
       await press("Add person");
       await page.getByPlaceholder("Support assistant").fill("Support assistant");
       await press("Add agent");
+      await sees("Choose who talks to this agent");
+      await page.getByLabel("Staff: it can look up").check();
+      await press("Add agent");
       key = await page.locator("pre").first().innerText();
       await page.getByText("Claude Code", { exact: true }).click();
       await inspect("new-key");
@@ -237,6 +240,46 @@ describeWithBrowser("the console", () =>
       ]);
     });
 
+    it("sets up an agent for customers, and shows the reviewer whom its request is for", async () => {
+      await visit(`${base}/agents`);
+      await fill("Name", "Shop chat");
+      await page.getByLabel("Customers: each call").check();
+      await inspect("agents");
+      await press("Add agent");
+      await sees("forCustomer(customer)");
+      expect(await page.getByText("Claude Code").count()).toBe(0);
+      await inspect("customer-key");
+
+      const chatKey = await page.locator("pre").first().innerText();
+      const reference = "https://desk.example/tickets/7";
+      const { paymentId } = await ask(200);
+      const response = await fetch(`${gateway.sandbox.url}/v1/refunds`, {
+        method: "POST",
+        headers: {
+          Authorization: `Bearer ${chatKey}`,
+          "Content-Type": "application/json",
+          "Refundgate-Customer": "jane@sample.example",
+        },
+        body: JSON.stringify({ paymentId, amountMinor: 300, requestKey: "chat", reason: "damaged", reference }),
+      });
+      await visit(`/admin/refunds/${(await response.json()).id}`);
+      for (const text of ["Vouched for by your own code", reference, "$85.00 in 3 refunds"]) await sees(text);
+      expect(await page.locator("a", { hasText: reference }).count()).toBe(0);
+      await inspect("review-vouched");
+      await page.getByText("Open the customer's page").click();
+      await sees("Erase this customer's details");
+      await inspect("customer");
+
+      await gateway.sandbox.db
+        .prepare("update payments set erased_at = 1, customer_name = null, customer_email = null where id = ?")
+        .bind(paymentId)
+        .run();
+      for (const section of ["customers", "payments"]) {
+        await visit(`${base}/${section}/${paymentId}`);
+        await sees("details were erased on");
+      }
+    });
+
     it("keeps markup in every name, note and order id as text, on every page", async () => {
       const submit = (at, to, fields) =>
         gateway.submit(base + at, base + to, fields).then(({ status, text }) => expect(status, text).toBe(303));
@@ -267,6 +310,7 @@ describeWithBrowser("the console", () =>
         "/refunds",
         `/payments?query=${encodeURIComponent(MARKUP)}`,
         `/payments/${waiting.paymentId}`,
+        `/customers/${waiting.paymentId}`,
         "/overview",
         "/agents",
         `/agents/${agent.id}`,
@@ -301,6 +345,7 @@ describeWithBrowser("the console", () =>
         `/admin/oauth/authorize?${new URLSearchParams({ response_type: "code", client_id, redirect_uri: "http://127.0.0.1/callback", code_challenge: "c".repeat(43), code_challenge_method: "S256" })}`,
       );
       await sees("It will act as");
+      expect(await page.getByLabel("Shop chat").count()).toBe(0);
       await inspect("consent");
       await visit("/admin/nothing");
       await inspect("not-found");

@@ -67,6 +67,7 @@ const TABLE = {
   [`POST ${W}/unpause`]: ADMIN,
   [`GET ${W}/payments`]: VIEWER,
   [`GET ${W}/payments/:paymentId`]: VIEWER,
+  [`GET ${W}/customers/:paymentId`]: VIEWER,
   [`GET ${W}/refunds`]: VIEWER,
   [`POST ${W}/connections/:connectionId/backfill`]: OWNER,
   [`POST ${W}/connections/:connectionId/reread`]: OWNER,

@@ -4,6 +4,7 @@ import { csvStream } from "../../src/admin/reports/csv.ts";
 import { memberAt } from "../../src/auth/access.ts";
 import { DAY_MS } from "../../src/core/calendar.ts";
 import { exportMovements } from "../../src/operations/evidence.ts";
+import { requestRefund } from "../../src/operations/refunds.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
 import { OWNER, WORKSPACE_ID, World } from "../support/world.ts";
 
@@ -46,6 +47,23 @@ it("puts a late failure on its own date, and leaves the closed month as it was",
   expect(await rowsOf(march)).toMatchObject([{ date: "2027-03-31", type: "refund", amount: "25.00", ...common }]);
   expect(await rowsOf({ from: "2027-04-01" })).toMatchObject([
     { date: "2027-04-03", type: "reversal", amount: "-25.00", amount_minor: "-2500", ...common },
+  ]);
+});
+
+it("ends each row with the reference and the reason", async () => {
+  const input = {
+    paymentId: await world.pay(),
+    amountMinor: 100,
+    requestKey: "k",
+    reference: "=T-7",
+    reason: "damaged",
+  };
+  await world.approve((await world.as("agt_0", requestRefund, input)).id);
+  await world.drain();
+  const [row] = await rowsOf({});
+  expect(Object.entries(row).slice(-2)).toEqual([
+    ["reference", "'=T-7"],
+    ["reason", "damaged"],
   ]);
 });
 

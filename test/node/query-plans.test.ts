@@ -4,6 +4,7 @@ import { SCHEMA_VERSION } from "../../src/ledger/head.ts";
 import { getInbox } from "../../src/operations/inbox.ts";
 import { getPayment, listPayments } from "../../src/operations/payments.ts";
 import { listRefunds } from "../../src/operations/refunds.ts";
+import { getReview } from "../../src/operations/review.ts";
 import { sweep } from "../../src/queues.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
 import { OWNER, World } from "../support/world.ts";
@@ -31,6 +32,7 @@ it("no search, read or step walks a table that grows with use", async () => {
   await sweep(world.services);
   await world.as(OWNER, getPayment, { paymentId: payment });
   await world.as(OWNER, getInbox);
+  await world.as(OWNER, getReview, { id });
   const common = { query: ["jane", "jane q doe"], from: ["2027-01-01"], to: ["today"], cursor: ["1.x"] };
   for (const input of combinations({ ...common, amountMinor: [1], currency: ["usd"] }))
     await world.as(OWNER, listPayments, input);

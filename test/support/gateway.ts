@@ -111,7 +111,12 @@ export class Gateway {
 
   /** Adds an agent through the console. */
   async addAgent(fields = {}, base = this.base) {
-    const defaults = { name: "Test agent", kind: "agent", connectionIds: this.sandbox.stripeConnectionId };
+    const defaults = {
+      name: "Test agent",
+      kind: "agent",
+      faces: "staff",
+      connectionIds: this.sandbox.stripeConnectionId,
+    };
     const page = await this.submit(`${base}/agents`, `${base}/agents`, { ...defaults, ...fields });
     const key = /<pre>(rg_\w+_[\w-]{43})<\/pre>/.exec(page.html)?.[1];
     expect(key, page.text).toBeDefined();

@@ -118,6 +118,7 @@ describe("before the cron has noticed", () => {
     const { key, agent } = await world.as(OWNER, addAgent, {
       name: "A",
       kind: "agent",
+      faces: "staff",
       connectionIds: STRIPE_CONNECTION,
     });
     const paymentId = await world.pay();

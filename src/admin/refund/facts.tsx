@@ -55,6 +55,11 @@ export function PaymentFacts({ review }: { review: Review }) {
           ],
           ["Customer", payment.customerName && <Untrusted text={payment.customerName} />],
           ["E-mail", payment.customerEmail && <Untrusted text={payment.customerEmail} />],
+          [
+            "Identity",
+            refund.submitted.isVouchedFor &&
+              "Vouched for by your own code, which named this customer. The agent did not choose them.",
+          ],
           ["Order", payment.orderId && <Untrusted text={payment.orderId} />],
           ["Bought", details?.description && <Untrusted text={details.description} />],
           ["Paid with", details?.method && <Untrusted text={methodWords(details.method)} />],
@@ -128,13 +133,21 @@ export function OtherRefunds({ review }: { review: Review }) {
 }
 
 export function AgentNote({ review }: { review: Review }) {
-  const { submitted, requestKey } = review.refund;
+  const { submitted, requestKey, reference } = review.refund;
   return (
     <Card title="The agent's note (unverified)" hint="Written by the agent. Nothing in it has been checked.">
       <blockquote class="agent-note">{submitted.note ? <Untrusted text={submitted.note} /> : "(no note)"}</blockquote>
       <Facts
         rows={[
           ["Reason given", submitted.reason?.replaceAll("_", " ")],
+          [
+            "Reference",
+            reference && (
+              <code>
+                <Untrusted text={reference} />
+              </code>
+            ),
+          ],
           ["Request key", <Untrusted text={requestKey} />],
         ]}
       />

@@ -6,12 +6,15 @@ import { causeWords } from "../../core/words.ts";
 import { getReview, type Review } from "../../operations/review.ts";
 import type { Page, Screen } from "../routing.tsx";
 import { Banner } from "../ui/blocks.tsx";
+import { CustomerLink, ErasedBanner, HistoryCard } from "../ui/history.tsx";
 import { Customer, StatusBadge, Time } from "../ui/text.tsx";
 import { Decision, Resolution, Tools } from "./actions.tsx";
 import { Concerns, Hindrances } from "./concerns.tsx";
 import { AgentNote, OtherRefunds, PaymentFacts } from "./facts.tsx";
 import { eventSentence, Timeline } from "./timeline.tsx";
 import { ATTENTION_WORDS } from "./words.ts";
+
+const HISTORY_ENTRIES = 5;
 
 /** Where the refund stands and whom it waits for. A reviewer who comes second sees here who decided. */
 function Standing({ review }: { review: Review }) {
@@ -58,15 +61,21 @@ function refreshFor({ refund, status, now }: Review): Screen["refresh"] {
 
 export const refundPage: Page = async ({ services, actor, params }) => {
   const review = await getReview(services, actor, { id: params.refundId });
-  const { refund, status } = review;
+  const { refund, payment, status } = review;
   const body = (
     <>
       <Standing review={review} />
+      <ErasedBanner at={payment.erasedAt} />
       {status === "awaiting_approval" && [<Concerns review={review} />, <Hindrances review={review} />]}
       <div class="columns">
         <div>
           <PaymentFacts review={review} />
           <OtherRefunds review={review} />
+          {payment.erasedAt === null && (
+            <HistoryCard history={review.customerHistory} most={HISTORY_ENTRIES}>
+              <CustomerLink paymentId={payment.id} />
+            </HistoryCard>
+          )}
         </div>
         <div>
           {status === "outcome_unknown" && <Resolution review={review} />}

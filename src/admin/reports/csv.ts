@@ -40,6 +40,8 @@ function columnsFor(
     balance_transaction: ({ answer }) => answer?.balanceTransaction,
     refund_id: ({ refundId }) => refundId,
     mode: () => workspace.mode,
+    reference: ({ reference }) => reference,
+    reason: ({ reason }) => reason,
   };
 }
 

@@ -1,4 +1,4 @@
-import { AGENT_CLIENTS, setupFor } from "../../core/agent-setup.ts";
+import { AGENT_CLIENTS, customerSetups, setupFor } from "../../core/agent-setup.ts";
 import type { Agent } from "../../core/policy.ts";
 import { Refused } from "../../core/refusal.ts";
 import type { Credential } from "../../ledger/actors.ts";
@@ -26,6 +26,10 @@ const KINDS: Option[] = [
   ["agent", "Agent: requests refunds"],
   ["recorder", "Recorder: records payments"],
 ];
+const FACES: Option[] = [
+  ["customers", "Customers: each call names one customer, and sees only their payments"],
+  ["staff", "Staff: it can look up every customer's payments"],
+];
 
 function ConnectionChoices({ agent }: { agent?: Agent }) {
   const { connections } = useVisit().actor;
@@ -52,6 +56,7 @@ export function AgentForm() {
         <Select name="kind" label="Kind" options={KINDS} />
         <Select name="expiresInDays" label="Its key expires" options={EXPIRIES} />
       </div>
+      <Choices name="faces" label="Who talks to it? (not for a recorder)" type="radio" options={FACES} optional />
       <ConnectionChoices />
       <Submit kind="primary">Add agent</Submit>
     </Form>
@@ -59,7 +64,8 @@ export function AgentForm() {
 }
 
 function StateBadge({ agent }: { agent: Agent }) {
-  return agent.disabled ? <Badge tone="bad">Disabled</Badge> : <Badge tone="plain">{agent.kind}</Badge>;
+  const role = agent.kind === "agent" ? `Faces ${agent.faces}` : "Recorder";
+  return agent.disabled ? <Badge tone="bad">Disabled</Badge> : <Badge tone="plain">{role}</Badge>;
 }
 
 const agentsPage: Page = async (visit) => {
@@ -145,6 +151,9 @@ const agentPage: Page = async (visit) => {
       <Card title="Settings">
         <Form action={path} least="admin">
           <Input name="name" label="Name" value={agent.name} required />
+          {agent.kind === "agent" && (
+            <Choices name="faces" label="Who talks to it?" type="radio" options={FACES} values={[agent.faces]} />
+          )}
           <ConnectionChoices agent={agent} />
           <Submit kind="primary">Save agent</Submit>
         </Form>
@@ -157,6 +166,7 @@ const agentPage: Page = async (visit) => {
           {agent.disabled ? "Enable" : "Disable and cancel its unsent requests"}
         </Button>
       </Card>
+      {agent.faces === "customers" && <CustomerSetups />}
     </>
   );
   return settingsScreen(visit, "agents", content, agent.name);
@@ -176,6 +186,23 @@ function ClientSetups({ apiKey }: { apiKey: string }) {
   );
 }
 
+function CustomerSetups() {
+  return (
+    <Card
+      title="Name the customer in your code"
+      hint="Set REFUNDGATE_API_KEY to the key, on your server only. Pass an address that you have verified, or the provider's customer id, and never one typed into the chat. A call that names nobody is refused."
+    >
+      {customerSetups(useVisit().services.settings.publicUrl).map(({ label, steps, config }) => (
+        <>
+          <h3>{label}</h3>
+          <p>{steps}</p>
+          <pre>{config}</pre>
+        </>
+      ))}
+    </Card>
+  );
+}
+
 function keyScreen(visit: Visit, { agent, key }: NewKey): Screen {
   const content = (
     <>
@@ -186,7 +213,7 @@ function keyScreen(visit: Visit, { agent, key }: NewKey): Screen {
         <pre>{key}</pre>
         <a href={`${visit.base}/setup`}>See whether it has connected</a>
       </Card>
-      {agent.kind === "agent" && <ClientSetups apiKey={key} />}
+      {agent.kind === "agent" && (agent.faces === "customers" ? <CustomerSetups /> : <ClientSetups apiKey={key} />)}
     </>
   );
   return settingsScreen(visit, "agents", content, agent.name);

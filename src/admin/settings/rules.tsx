@@ -1,4 +1,4 @@
-import type { Rule } from "../../core/policy.ts";
+import { DEFAULT_CONDITIONS, HISTORY_DAYS, type Rule } from "../../core/policy.ts";
 import { toTyped } from "../../core/typed-amounts.ts";
 import { saveRule } from "../../operations/settings/limits.ts";
 import { getSetup, saveWorkspace } from "../../operations/settings/workspaces.ts";
@@ -14,7 +14,7 @@ const rulesPage: Page = async (visit) => {
   const { workspace } = actor;
   const { limits } = await getSetup(services, actor);
   const ruleCard = (currency: string) => {
-    const rule = workspace.rules[currency] ?? NO_RULE;
+    const rule = { ...NO_RULE, ...DEFAULT_CONDITIONS, ...workspace.rules[currency] };
     const isIdle = rule.byRuleUpToMinor !== null && !limits.some((limit) => limit.currency === currency);
     return (
       <Card title={`Refunds in ${currency.toUpperCase()}`}>
@@ -38,6 +38,20 @@ const rulesPage: Page = async (visit) => {
               label="Refuse above"
               placeholder="Off"
               value={toTyped(rule.refuseAboveMinor, currency)}
+            />
+          </div>
+          <div class="fields">
+            <Input
+              name="maxAgeDays"
+              label="Oldest payment, in days"
+              hint={`A person approves older ones. The default is ${DEFAULT_CONDITIONS.maxAgeDays}.`}
+              value={String(rule.maxAgeDays)}
+            />
+            <Input
+              name="maxEarlierRefunds"
+              label="Most earlier refunds"
+              hint={`A person approves if the customer had more in ${HISTORY_DAYS} days. The default is ${DEFAULT_CONDITIONS.maxEarlierRefunds}.`}
+              value={String(rule.maxEarlierRefunds)}
             />
           </div>
           <Submit>{`Save ${currency.toUpperCase()} rule`}</Submit>

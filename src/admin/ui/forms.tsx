@@ -152,6 +152,8 @@ export function Choices(props: {
   type: "radio" | "checkbox";
   options: readonly Option[];
   values?: string[];
+  /** The browser lets the form go with no radio chosen. */
+  optional?: boolean;
 }) {
   const rejected = useContext(RejectedContext);
   const chosen = rejected ? [rejected.typed[props.name]].flat() : (props.values ?? []);
@@ -165,7 +167,7 @@ export function Choices(props: {
             name={props.name}
             value={key}
             checked={chosen.includes(key)}
-            required={props.type === "radio"}
+            required={props.type === "radio" && !props.optional}
           />
           {label}
         </label>

@@ -22,6 +22,7 @@ const MAX_CREDENTIALS_PER_AGENT = 50;
 const CANCELED_AT_ONCE = 50;
 
 const agentId = fields.text(60);
+const faces = fields.choice(["customers", "staff"]).optional();
 const expiresInDays = fields.integer(1, 3650).optional();
 
 export interface NewKey {
@@ -63,12 +64,19 @@ function checkedConnections(actor: MemberActor, ids: string[]): string[] {
   return [...new Set(ids)].map((id) => connectionOf(actor, id).id);
 }
 
+/** There is no default: an agent that faces staff can read every customer's payments. */
+function checkedFaces(kind: Agent["kind"], chosen: Agent["faces"] | undefined): Agent["faces"] {
+  if (kind === "recorder") return "staff";
+  if (chosen) return chosen;
+  throw new Refused("invalid_request", "Choose who talks to this agent: customers or staff.", { field: "faces" });
+}
+
 export const addAgent = operation({
   allow: ["admin"],
   input: {
     name,
     kind: fields.choice(["agent", "recorder"]),
-    faces: fields.choice(["customers", "staff"]).optional(),
+    faces,
     connectionIds: ticked,
     expiresInDays,
   },
@@ -77,7 +85,7 @@ export const addAgent = operation({
     const chosen = {
       name: input.name,
       kind: input.kind,
-      faces: input.faces ?? "staff",
+      faces: checkedFaces(input.kind, input.faces),
       connectionIds: checkedConnections(actor, input.connectionIds),
     };
     const agent = { id: randomId("agt"), workspaceId: actor.workspace.id, disabled: false, epoch: 0, ...chosen };
@@ -93,11 +101,15 @@ export const addAgent = operation({
 
 export const saveAgent = operation({
   allow: ["admin"],
-  input: { agentId, name, connectionIds: ticked },
+  input: { agentId, name, faces, connectionIds: ticked },
   async run(services, actor, input): Promise<void> {
     const { agent } = await findAgent(services, actor, input.agentId);
-    const after = { name: input.name, connectionIds: checkedConnections(actor, input.connectionIds) };
-    const before = pick(agent, ["name", "connectionIds"]);
+    const after = {
+      name: input.name,
+      faces: checkedFaces(agent.kind, input.faces ?? agent.faces),
+      connectionIds: checkedConnections(actor, input.connectionIds),
+    };
+    const before = pick(agent, ["name", "faces", "connectionIds"]);
     await commitChange(services, actor, {
       action: `Changed ${agent.name}`,
       before,
@@ -146,6 +158,7 @@ export const grantAccess = operation({
   async run(services, actor, { agentId, label }): Promise<string> {
     const { agent, credentials } = await findAgent(services, actor, agentId);
     if (agent.kind !== "agent" || agent.disabled) throw invalid("agentId", "must be an agent that is enabled.");
+    if (agent.faces !== "staff") throw invalid("agentId", "must be an agent that faces staff.");
     ensureRoom(credentials, MAX_CREDENTIALS_PER_AGENT, "keys and apps for an agent");
     const id = randomId("grant");
     const writes: Write[] = [["insertCredential", { id, agentId, label, createdAt: services.now() }]];

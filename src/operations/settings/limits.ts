@@ -3,7 +3,14 @@
 import { digestOf } from "../../core/ids.ts";
 import { describeLimit } from "../../core/limits.ts";
 import { formatMoney } from "../../core/money.ts";
-import { type Agent, LIMIT_PERIODS, type Limit, type LimitUse, type Rule } from "../../core/policy.ts";
+import {
+  type Agent,
+  DEFAULT_CONDITIONS,
+  LIMIT_PERIODS,
+  type Limit,
+  type LimitUse,
+  type Rule,
+} from "../../core/policy.ts";
 import { Refused } from "../../core/refusal.ts";
 import { pick } from "../../ledger/ledger.ts";
 import { listAgents } from "../../ledger/policy.ts";
@@ -116,6 +123,8 @@ function describedRule(rule: Rule | undefined, currency: string): object {
     byRuleUpTo: show(rule?.byRuleUpToMinor),
     twoApproversAbove: show(rule?.twoApproversAboveMinor),
     refuseAbove: show(rule?.refuseAboveMinor),
+    maxAgeDays: rule?.maxAgeDays ?? DEFAULT_CONDITIONS.maxAgeDays,
+    maxEarlierRefunds: rule?.maxEarlierRefunds ?? DEFAULT_CONDITIONS.maxEarlierRefunds,
   };
 }
 
@@ -126,6 +135,8 @@ export const saveRule = operation({
     byRuleUpTo: optionalAmount,
     twoApproversAbove: optionalAmount,
     refuseAbove: optionalAmount,
+    maxAgeDays: fields.integer(1, 3650).default(DEFAULT_CONDITIONS.maxAgeDays),
+    maxEarlierRefunds: fields.integer(0, 50).default(DEFAULT_CONDITIONS.maxEarlierRefunds),
   },
   run(services, actor, input): Promise<void> {
     const { currency } = input;
@@ -144,6 +155,7 @@ export const saveRule = operation({
       byRuleUpToMinor: tier("byRuleUpTo"),
       twoApproversAboveMinor: tier("twoApproversAbove"),
       refuseAboveMinor: tier("refuseAbove"),
+      ...pick(input, ["maxAgeDays", "maxEarlierRefunds"]),
     };
     const { id, rules } = actor.workspace;
     return commitChange(services, actor, {

@@ -1,0 +1,17 @@
+import { type CustomerHistory, historyOf } from "../core/customer-history.ts";
+import type { Payment } from "../core/payment.ts";
+import { Refused } from "../core/refusal.ts";
+import { listCustomerPayments } from "../ledger/customer-history.ts";
+import * as fields from "./fields.ts";
+import { operation, reachOf } from "./operation.ts";
+
+/** A customer is named by one of their payments, so that no address stands in a URL. */
+export const getCustomerHistory = operation({
+  allow: ["viewer"],
+  input: { paymentId: fields.text(100) },
+  async run(services, actor, { paymentId }): Promise<{ payment: Payment; history: CustomerHistory }> {
+    const found = await services.ledger.run(listCustomerPayments(reachOf(actor), { paymentId }));
+    if (!found[0]) throw new Refused("not_found", "No such payment.");
+    return { payment: found[0].payment, history: historyOf(found, services.now()) };
+  },
+});
