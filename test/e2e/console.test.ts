@@ -145,7 +145,7 @@ describeWithBrowser("the console", () =>
       await second.goto(refund.approvalUrl);
       await sees("owner@sample.example gave the first of two approvals", second);
       await press("Approve $60.00", second);
-      await second.getByText("Succeeded", { exact: true }).waitFor();
+      await second.locator(".standing").getByText("Succeeded", { exact: true }).waitFor();
       await inspect("succeeded", second);
       await second.close();
       expect(gateway.paidOut({ providerPaymentId: refund.chargeId })).toEqual([6000]);
