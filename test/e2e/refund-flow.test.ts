@@ -211,7 +211,7 @@ describeWithBrowser("in Chromium", () => {
       await page.goto(sandbox.signInUrl(`/admin/refunds/${sandbox.sampleRefundId}`));
       expect((await gateway.get(`/v1/refunds/${sandbox.sampleRefundId}`)).body.events).toHaveLength(1);
       await page.getByRole("button", { name: "Approve $25.00" }).click();
-      await page.getByText("Succeeded", { exact: true }).waitFor();
+      await page.locator(".standing").getByText("Succeeded", { exact: true }).waitFor();
     } finally {
       await browser.close();
     }

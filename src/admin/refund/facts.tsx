@@ -55,11 +55,7 @@ export function PaymentFacts({ review }: { review: Review }) {
           ],
           ["Customer", payment.customerName && <Untrusted text={payment.customerName} />],
           ["E-mail", payment.customerEmail && <Untrusted text={payment.customerEmail} />],
-          [
-            "Identity",
-            refund.submitted.isVouchedFor &&
-              "Vouched for by your own code, which named this customer. The agent did not choose them.",
-          ],
+          ["Identity", refund.submitted.isVouchedFor && "Vouched for by your own code, which named this customer."],
           ["Order", payment.orderId && <Untrusted text={payment.orderId} />],
           ["Bought", details?.description && <Untrusted text={details.description} />],
           ["Paid with", details?.method && <Untrusted text={methodWords(details.method)} />],
