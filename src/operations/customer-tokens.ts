@@ -20,8 +20,8 @@ export const createCustomerToken = operation({
   async run(services, actor, { customer, ttlSeconds = HOUR_SECONDS }): Promise<Wire.CustomerToken> {
     if (actor.customer)
       throw new Refused("forbidden", "A call made for one customer cannot make a token. Use the key alone.");
-    const expiresAt = (Math.ceil(services.now() / SECOND_MS) + ttlSeconds) * SECOND_MS;
-    const token = await sealToken(services, { credentialId: actor.credentialId, customer }, expiresAt);
+    const expiresAt = services.now() + ttlSeconds * SECOND_MS;
+    const token = await sealToken(services, { credentialId: actor.credentialId, customer, expiresAt });
     return { token, expiresAt: isoTime(expiresAt) };
   },
 });

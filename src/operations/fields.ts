@@ -82,7 +82,8 @@ const identifier = z
   .string({ error: CUSTOMER_ERROR })
   .trim()
   .max(254, { error: CUSTOMER_ERROR })
-  .regex(/^([^\s@,<>]+@[^\s@,<>]+|[a-z]+_\w+)$/, { error: CUSTOMER_ERROR });
+  // No quotes: a quoted address can hold commas, and would be split into other people's.
+  .regex(/^([^\s@,<>"]+@[^\s@,<>"]+|[a-z]+_\w+)$/, { error: CUSTOMER_ERROR });
 
 export const customer = z
   .union([z.string(), z.array(z.string())], { error: CUSTOMER_ERROR })

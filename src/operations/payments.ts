@@ -2,9 +2,9 @@ import { isoTime } from "../core/calendar.ts";
 import { MAX_REQUESTS_PER_PAYMENT } from "../core/machine/request.ts";
 import { PAYMENT_NOT_FOUND, Refused } from "../core/refusal.ts";
 import { listsOf, mergePages, onlyLooseMatch } from "../ledger/paging.ts";
-import { findPayment, oldestPaymentAt, type PaymentRecord, searchPayments } from "../ledger/payment-search.ts";
+import { findPayment, oldestPaymentAt, searchPayments } from "../ledger/payment-search.ts";
 import { searchRefunds } from "../ledger/refund-search.ts";
-import { fetchUnseen } from "../payments/on-demand.ts";
+import { fetchUnseen, fetchUnseenId } from "../payments/on-demand.ts";
 import { fetchWithinBudget } from "../payments/read-budget.ts";
 import { ProviderProblem } from "../providers/provider.ts";
 import { PROVIDERS } from "../providers/registry.ts";
@@ -19,8 +19,8 @@ import type * as Wire from "./wire.ts";
 const PLAIN_WORD = /^[a-z0-9]+$/i;
 
 /** Many a name looks like an id, so a provider that cannot be asked does not fail a search. */
-function fetchIfId(services: Services, actor: Actor, query: string): Promise<PaymentRecord | null> {
-  return fetchUnseen(services, actor, reachOf(actor), query, PLAIN_WORD.test(query) ? "guess" : "lookup").catch(
+function fetchIfId(services: Services, actor: Actor, query: string): Promise<string | null> {
+  return fetchUnseenId(services, actor, reachOf(actor), query, PLAIN_WORD.test(query) ? "guess" : "lookup").catch(
     (error: unknown) => {
       if (error instanceof ProviderProblem) return null;
       throw error;
@@ -56,7 +56,7 @@ export const listPayments = operation({
       !input.cursor &&
       listsOf(results).flat().length === 0 &&
       (await fetchIfId(services, actor, query));
-    if (fetched) [oldest, ...results] = await search(fetched.payment.id);
+    if (fetched) [oldest, ...results] = await search(fetched);
 
     const page = mergePages(listsOf(results), filter.limit, ({ payment }) => ({ at: payment.paidAt, id: payment.id }));
     return {

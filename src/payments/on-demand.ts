@@ -33,18 +33,31 @@ async function fetchFromAny(services: Services, asker: Asker, id: string, purpos
   return null;
 }
 
-/** For one customer every other outcome is null, or the way in which a lookup fails would tell whether an id exists. */
+/**
+ * The id of the payment, which may be out of reach: it is only for a query that applies the reach. For one customer a
+ * failure is null, or the way in which a lookup fails would tell whether an id exists.
+ */
+export async function fetchUnseenId(
+  services: Services,
+  asker: Asker,
+  reach: Reach,
+  id: string,
+  purpose: Purpose,
+): Promise<string | null> {
+  const fetched = await fetchFromAny(services, asker, id, purpose).catch((error: unknown) => {
+    if (reach.customer && (error instanceof Refused || error instanceof ProviderProblem)) return null;
+    throw error;
+  });
+  return fetched?.payment.id ?? null;
+}
+
 export async function fetchUnseen(
   services: Services,
   asker: Asker,
   reach: Reach,
   id: string,
-  purpose: Purpose = "lookup",
 ): Promise<PaymentRecord | null> {
-  if (reach.customer === null) return fetchFromAny(services, asker, id, purpose);
-  const fetched = await fetchFromAny(services, asker, id, purpose).catch((error: unknown) => {
-    if (error instanceof Refused || error instanceof ProviderProblem) return null;
-    throw error;
-  });
-  return fetched && services.ledger.run(findPayment(reach, fetched.payment.id));
+  if (reach.customer === null) return fetchFromAny(services, asker, id, "lookup");
+  const paymentId = await fetchUnseenId(services, asker, reach, id, "lookup");
+  return paymentId === null ? null : services.ledger.run(findPayment(reach, paymentId));
 }
