@@ -2,7 +2,7 @@
 import { Client, SdkHttpError } from "@modelcontextprotocol/client";
 import { type Whoami, whoamiSchema } from "../operations/wire.ts";
 import { readApiKey, readUrl, type Target } from "./environment.ts";
-import { CliError } from "./errors.ts";
+import { CliError, CustomerRequired } from "./errors.ts";
 import { authorization, jsonOf, mcpTransport, reach, unexpectedAnswer } from "./gateway.ts";
 import { VERSION } from "./version.ts";
 
@@ -13,6 +13,15 @@ export interface Check {
 }
 
 const TIMEOUT_MS = 10_000;
+const NOBODY = "doctor@refundgate.invalid";
+
+const FACES_CUSTOMERS: Check = {
+  name: "customer",
+  ok: true,
+  detail:
+    "This agent faces customers, so each call must name one: send the Refundgate-Customer header " +
+    "(forCustomer in the client), or use a customer token. Without either, a call gets customer_required.",
+};
 
 async function identify(target: Target): Promise<Whoami> {
   const url = `${target.url}/v1/whoami`;
@@ -20,6 +29,14 @@ async function identify(target: Target): Promise<Whoami> {
   const identity = whoamiSchema.safeParse(await jsonOf(response)).data;
   if (!identity) throw unexpectedAnswer(url, response.status);
   return identity;
+}
+
+/** A key that faces customers is tried for a customer who cannot exist. */
+async function identifyAnyKey(target: Target): Promise<Whoami> {
+  return identify(target).catch((error: unknown) => {
+    if (!(error instanceof CustomerRequired)) throw error;
+    return identify({ ...target, customer: NOBODY });
+  });
 }
 
 async function listTools(target: Target): Promise<string[]> {
@@ -79,13 +96,17 @@ export async function runChecks(): Promise<Check[]> {
   if (!url || !apiKey) return checks;
   const identity = await attempt(
     "api",
-    () => identify({ url, apiKey }),
+    () => identifyAnyKey({ url, apiKey }),
     ({ agent, workspace, mode }) => `The key belongs to ${agent.name} in ${workspace.name} (${mode} mode).`,
   );
   if (!identity) return checks;
+  const facesCustomers = identity.agent.faces === "customers";
+  if (facesCustomers) checks.push(FACES_CUSTOMERS);
+  // A token names its own customer, and refuses another.
+  const customer = facesCustomers && !apiKey.startsWith("rg_customer_") ? NOBODY : undefined;
   await attempt(
     "mcp",
-    () => listTools({ url, apiKey }),
+    () => listTools({ url, apiKey, customer }),
     (tools) => `Tools: ${tools.join(", ")}.`,
   );
   return [...checks, sendingCheck(identity), ...connectionChecks(identity)];

@@ -25,10 +25,11 @@ function parseFolder(text: string): string {
 }
 
 function jsonLine(sandbox: Sandbox, approvalUrl: string): string {
-  const { url, agentKey, recorderKey, adminCookie, stripeUrl, stripeKey, clipUrl, clipKey } = sandbox;
+  const { url, agentKey, customerAgentKey, recorderKey, adminCookie, stripeUrl, stripeKey, clipUrl, clipKey } = sandbox;
   return JSON.stringify({
     url,
     agentKey,
+    customerAgentKey,
     recorderKey,
     adminCookie,
     stripeUrl,

@@ -4,6 +4,8 @@ import { CliError } from "./errors.ts";
 export interface Target {
   url: string;
   apiKey: string;
+  /** The one customer that calls are made for. */
+  customer?: string;
 }
 
 const LOCAL_HOSTS = ["127.0.0.1", "localhost", "[::1]"];
@@ -33,7 +35,7 @@ export function readUrl(): string {
 export function readApiKey(): string {
   const apiKey = required("REFUNDGATE_API_KEY", "an agent key from the console's Agents page");
   // Checked before any call, so that a provider's secret key set here by mistake is sent nowhere.
-  if (!/^rg_[\w-]+$/.test(apiKey)) {
+  if (!/^rg_[\w.-]+$/.test(apiKey)) {
     throw new CliError(
       "REFUNDGATE_API_KEY is not a Refundgate key. A key starts with rg_ and has no spaces or quotes.",
     );

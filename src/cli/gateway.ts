@@ -2,7 +2,7 @@
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { problemSchema } from "../operations/wire.ts";
 import type { Target } from "./environment.ts";
-import { CliError } from "./errors.ts";
+import { CliError, CustomerRequired } from "./errors.ts";
 
 function unreachable(url: URL, error: unknown): CliError {
   const { name, cause } = error as Error & { cause?: NodeJS.ErrnoException };
@@ -40,10 +40,14 @@ export async function reach(address: string | URL, init?: RequestInit): Promise<
   if (response.status < 400) throw redirected(url, response);
   const problem = problemSchema.safeParse(await jsonOf(response.clone())).data;
   if (!problem) return response;
+  if (problem.code === "customer_required") throw new CustomerRequired(problem.detail);
   throw new CliError(response.status === 401 ? `REFUNDGATE_API_KEY was refused. ${problem.detail}` : problem.detail);
 }
 
-export const authorization = ({ apiKey }: Target) => ({ Authorization: `Bearer ${apiKey}` });
+export const authorization = ({ apiKey, customer }: Target): Record<string, string> => ({
+  Authorization: `Bearer ${apiKey}`,
+  ...(customer && { "Refundgate-Customer": customer }),
+});
 
 export function mcpTransport(target: Target): StreamableHTTPClientTransport {
   return new StreamableHTTPClientTransport(new URL("/mcp", target.url), {

@@ -1,5 +1,6 @@
 /** Checks made before anything is sent. No message repeats a value, which could be a misplaced key. */
 import { invalid } from "./error.ts";
+import type { Customer } from "./types.ts";
 
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 /** 24 days. Timers fire at once when asked for much more. */
@@ -20,8 +21,20 @@ export function baseUrl(text: string): string {
 /** A runtime that refuses a header quotes it in the error, so a malformed key must not get that far. */
 export function bearerKey(text: string): string {
   const key = typeof text === "string" ? text.trim() : "";
-  if (!/^rg_[\w-]+$/.test(key)) throw invalid("apiKey", "must be a key that begins with rg_test_ or rg_live_.");
+  if (!/^rg_[\w.-]+$/.test(key))
+    throw invalid("apiKey", "must be a key that begins with rg_test_ or rg_live_, or a customer token.");
   return key;
+}
+
+/** A missing customer must never become a call for everyone, nor one entry of a list become two. */
+export function customerHeader(customer: Customer): string {
+  const names: unknown = typeof customer === "string" ? customer.split(",") : customer;
+  const isName = (name: unknown): boolean => typeof name === "string" && /^ *[!-+\--~]+ *$/.test(name);
+  if (Array.isArray(names) && names.length > 0 && names.every(isName)) return names.join(",");
+  throw invalid(
+    "customer",
+    "must be e-mail addresses or provider customer ids, in ASCII. For other addresses, use createCustomerToken.",
+  );
 }
 
 export function duration(timeoutMs: number): number {

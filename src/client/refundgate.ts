@@ -2,6 +2,7 @@ import type * as Wire from "../operations/wire.ts";
 import { duration, segment } from "./checks.ts";
 import { RefundgateError } from "./error.ts";
 import { type Listing, listing } from "./listing.ts";
+import type * as Result from "./results.ts";
 import { sleep, within } from "./timing.ts";
 import { Transport } from "./transport.ts";
 import type * as Input from "./types.ts";
@@ -18,11 +19,30 @@ const LONGEST_WAIT_SECONDS = 25;
 /** Keeps a wait from spinning when its polls are cut short. */
 const POLL_GAP_MS = 250;
 
-export class Refundgate {
-  readonly #transport: Transport;
+export class Refundgate<For extends Result.Audience = "staff"> {
+  #transport: Transport;
+  readonly #options: Input.RefundgateOptions;
 
   constructor(options: Input.RefundgateOptions) {
     this.#transport = new Transport(options);
+    this.#options = { ...options };
+  }
+
+  /** A client that reaches only this customer's payments and refunds. Pass only addresses that you have verified. */
+  forCustomer(customer: Input.Customer): Refundgate<"customer"> {
+    const confined = new Refundgate<"customer">(this.#options);
+    confined.#transport = this.#transport.forCustomer(customer);
+    return confined;
+  }
+
+  /** The same confinement as a bearer token, for hosts that take no header. */
+  async createCustomerToken(input: Input.CustomerTokenInput): Promise<Wire.CustomerToken> {
+    return this.#transport.post("/v1/customer-tokens", input);
+  }
+
+  /** Needs a recorder key. It cannot be undone. */
+  async eraseCustomer(input: Input.ErasureInput): Promise<Result.Erasure> {
+    return this.#transport.post("/v1/customer-erasures", input);
   }
 
   /** The key's workspace, agent, connections and room left in its limits. */
@@ -35,7 +55,7 @@ export class Refundgate {
   }
 
   /** Takes Refundgate's id or the provider's. */
-  async getPayment(paymentId: string): Promise<Wire.PaymentWithRefunds> {
+  async getPayment(paymentId: string): Promise<Result.PaymentWithRefunds<For>> {
     return this.#transport.get(`/v1/payments/${segment("paymentId", paymentId)}`);
   }
 
@@ -45,20 +65,20 @@ export class Refundgate {
   }
 
   /** Safe to repeat: the same requestKey never refunds twice. */
-  async requestRefund(input: Input.RefundInput): Promise<Wire.RequestedRefund> {
+  async requestRefund(input: Input.RefundInput): Promise<Result.RequestedRefund<For>> {
     return this.#transport.post("/v1/refunds", input);
   }
 
-  listRefunds(filter: Input.RefundFilter = {}): Listing<Wire.RefundList> {
-    return listing(filter, (query) => this.#transport.get<Wire.RefundList>("/v1/refunds", query));
+  listRefunds(filter: Input.RefundFilter = {}): Listing<Result.RefundList<For>> {
+    return listing(filter, (query) => this.#transport.get<Result.RefundList<For>>("/v1/refunds", query));
   }
 
-  async getRefund(id: string, { wait }: Input.GetRefundOptions = {}): Promise<Wire.RefundWithEvents> {
+  async getRefund(id: string, { wait }: Input.GetRefundOptions = {}): Promise<Result.RefundWithEvents<For>> {
     return this.#readRefund(id, wait);
   }
 
   /** Resolves on every settled status, so check for "succeeded". Giving up does not cancel the refund. */
-  async waitForRefund(id: string, options: Input.WaitOptions = {}): Promise<Wire.RefundWithEvents> {
+  async waitForRefund(id: string, options: Input.WaitOptions = {}): Promise<Result.RefundWithEvents<For>> {
     const { signal, timeoutMs, until = [] } = options;
     const ends = [...SETTLED_STATUSES, ...until];
     const ms = timeoutMs === undefined ? undefined : duration(timeoutMs);
@@ -76,11 +96,11 @@ export class Refundgate {
   }
 
   /** Cancels this agent's own request, while nothing has been sent. */
-  async cancelRefund(id: string): Promise<Wire.Refund> {
+  async cancelRefund(id: string): Promise<Result.Refund<For>> {
     return this.#transport.post(`/v1/refunds/${segment("id", id)}/cancel`);
   }
 
-  #readRefund(id: string, wait: number | undefined, signal?: AbortSignal): Promise<Wire.RefundWithEvents> {
+  #readRefund(id: string, wait: number | undefined, signal?: AbortSignal): Promise<Result.RefundWithEvents<For>> {
     const heldMs = wait && wait > 0 ? Math.min(wait, LONGEST_WAIT_SECONDS) * 1000 : 0;
     return this.#transport.get(`/v1/refunds/${segment("id", id)}`, { wait }, { heldMs, signal });
   }

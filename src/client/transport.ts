@@ -1,9 +1,9 @@
 /** Sends one call, with time-outs and retries. This is the only place that holds the key. */
 import { type Answer, readAnswer } from "./answer.ts";
-import { baseUrl, bearerKey, duration, retryCount } from "./checks.ts";
-import { type Failure, RefundgateError } from "./error.ts";
+import { baseUrl, bearerKey, customerHeader, duration, retryCount } from "./checks.ts";
+import { type Failure, invalid, RefundgateError } from "./error.ts";
 import { sleep, within } from "./timing.ts";
-import type { RefundgateOptions } from "./types.ts";
+import type { Customer, RefundgateOptions } from "./types.ts";
 
 const FIRST_PAUSE_MS = 500;
 const LONGEST_BACKOFF_MS = 8000;
@@ -36,13 +36,22 @@ export class Transport {
   readonly #timeoutMs: number;
   readonly #maxRetries: number;
   readonly #fetch: RefundgateOptions["fetch"];
+  readonly #customer: string | undefined;
 
-  constructor({ url, apiKey, timeoutMs = 30_000, maxRetries = 2, fetch }: RefundgateOptions) {
+  constructor({ url, apiKey, timeoutMs = 30_000, maxRetries = 2, fetch }: RefundgateOptions, customer?: string) {
     this.#url = baseUrl(url);
     this.#apiKey = bearerKey(apiKey);
     this.#timeoutMs = duration(timeoutMs);
     this.#maxRetries = retryCount(maxRetries);
     this.#fetch = fetch;
+    this.#customer = customer;
+  }
+
+  forCustomer(customer: Customer): Transport {
+    if (this.#customer !== undefined)
+      throw invalid("customer", "is already set on this client, and cannot be changed.");
+    const options = { url: this.#url, apiKey: this.#apiKey, timeoutMs: this.#timeoutMs, maxRetries: this.#maxRetries };
+    return new Transport({ ...options, fetch: this.#fetch }, customerHeader(customer));
   }
 
   get<Result>(path: string, query: object = {}, options: Pick<Call, "heldMs" | "signal"> = {}): Promise<Result> {
@@ -81,6 +90,7 @@ export class Transport {
       headers: {
         Accept: "application/json",
         Authorization: `Bearer ${this.#apiKey}`,
+        ...(this.#customer !== undefined && { "Refundgate-Customer": this.#customer }),
         ...(body !== undefined && { "Content-Type": "application/json" }),
       },
       body,

@@ -1,4 +1,4 @@
-/** What the client takes. What it returns is in operations/wire.ts. */
+/** What the client takes. What it returns is in results.ts. */
 import type { Refund } from "../operations/wire.ts";
 
 export type RefundStatus = Refund["status"];
@@ -46,9 +46,11 @@ export interface RefundTerms {
   requestKey: string;
   /** If given, it must be the payment's. */
   currency?: string;
-  reason?: "requested_by_customer" | "duplicate";
+  reason?: "requested_by_customer" | "duplicate" | "damaged" | "wrong_item" | "not_received" | "order_canceled";
   /** Why, for the reviewer. At most 500 characters. */
   note?: string;
+  /** The ticket's id or address. At most 200 characters. */
+  reference?: string;
 }
 
 export type RefundInput = RefundTerms & ({ amountMinor: number; full?: never } | { full: true; amountMinor?: never });
@@ -58,6 +60,19 @@ export interface PaymentInput {
   /** Needed only if several connections could hold the payment. */
   connectionId?: string;
   orderId?: string;
+}
+
+/** Addresses that you have verified, or provider customer ids. */
+export type Customer = string | readonly string[];
+
+export interface CustomerTokenInput {
+  customer: Customer;
+  /** Default: an hour. At most a day. */
+  ttlSeconds?: number;
+}
+
+export interface ErasureInput {
+  customer: Customer;
 }
 
 export interface GetRefundOptions {

@@ -37,6 +37,7 @@ export interface SandboxOptions {
 
 export interface Seeded {
   agentKey: string;
+  customerAgentKey: string;
   recorderKey: string;
   workspaceId: string;
   stripeConnectionId: string;
@@ -93,6 +94,7 @@ type Cleanup = () => void | Promise<void>;
 
 const NOT_SEEDED: Seeded = {
   agentKey: "",
+  customerAgentKey: "",
   recorderKey: "",
   workspaceId: "",
   stripeConnectionId: "",

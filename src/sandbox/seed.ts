@@ -11,16 +11,19 @@ import { CLIP_ACCOUNT_ID, STRIPE_ACCOUNT_ID } from "./worker-vars.ts";
 type Unseeded = Omit<Sandbox, keyof Seeded>;
 type Ids = Omit<Seeded, "samplePaymentId" | "sampleRefundId">;
 
+const CHAT_AGENT_ID = "agt_sample_chat";
+
+const key = (secret: string, holder: string) => ({
+  id: sha256Hex(secret),
+  agentId: holder,
+  label: "Sandbox key",
+  createdAt: Date.now(),
+});
+
 async function setUpWorkspace(ledger: Ledger, ids: Ids): Promise<void> {
   const { workspaceId, stripeConnectionId, clipConnectionId, agentId } = ids;
   const connectionIds = [stripeConnectionId, clipConnectionId];
   const caller = { workspaceId, connectionIds, disabled: false, epoch: 0 };
-  const key = (secret: string, holder: string) => ({
-    id: sha256Hex(secret),
-    agentId: holder,
-    label: "Sandbox key",
-    createdAt: Date.now(),
-  });
   const inserts = [
     orm.insert(workspaces).values({
       id: workspaceId,
@@ -59,13 +62,29 @@ async function setUpWorkspace(ledger: Ledger, ids: Ids): Promise<void> {
       orderIdKey: "order_id",
     }),
     orm.insert(agents).values([
-      { ...caller, id: agentId, name: "Sample support agent", kind: "agent" },
+      { ...caller, id: agentId, name: "Sample support agent", kind: "agent", faces: "staff" },
       { ...caller, id: "agt_sample_backend", name: "Sample backend", kind: "recorder" },
     ]),
     orm.insert(credentials).values([key(ids.agentKey, agentId), key(ids.recorderKey, "agt_sample_backend")]),
     orm.insert(limits).values({ workspaceId, id: "lim_sample", currency: "usd", period: "day", amountMinor: 500_000 }),
   ];
   await ledger.batch(inserts.map((insert) => query(insert)));
+}
+
+/** Apart from the rest, because a state folder may have been made without it. */
+async function addChatAgent(ledger: Ledger, ids: Ids): Promise<void> {
+  const agent = orm.insert(agents).values({
+    id: CHAT_AGENT_ID,
+    workspaceId: ids.workspaceId,
+    name: "Sample chat agent",
+    kind: "agent",
+    faces: "customers",
+    connectionIds: [ids.stripeConnectionId, ids.clipConnectionId],
+    disabled: false,
+    epoch: 0,
+  });
+  const credential = orm.insert(credentials).values(key(ids.customerAgentKey, CHAT_AGENT_ID));
+  await ledger.batch([query(agent.onConflictDoNothing()), query(credential.onConflictDoNothing())]);
 }
 
 async function post(sandbox: Unseeded, key: string, path: string, body: object): Promise<void> {
@@ -97,6 +116,7 @@ async function addSamples(sandbox: Unseeded, ids: Ids): Promise<void> {
 export async function seedSandbox(sandbox: Unseeded, secrets: SandboxSecrets): Promise<Seeded> {
   const ids: Ids = {
     agentKey: secrets.agentKey,
+    customerAgentKey: secrets.customerAgentKey,
     recorderKey: secrets.recorderKey,
     workspaceId: `ws_${digestOf("workspace", secrets.agentKey).slice(0, 20)}`,
     stripeConnectionId: connectionIdFor("stripe", STRIPE_ACCOUNT_ID, "test"),
@@ -112,6 +132,7 @@ export async function seedSandbox(sandbox: Unseeded, secrets: SandboxSecrets): P
   });
   const ledger = new Ledger(sandbox.db);
   if ((await ledger.run(query(orm.select().from(workspaces).limit(1)))).length === 0) await setUpWorkspace(ledger, ids);
+  await addChatAgent(ledger, ids);
 
   const findSample = (): Promise<{ sampleRefundId: string; samplePaymentId: string } | null> =>
     sandbox.db

@@ -8,6 +8,7 @@ import { errorCode, SandboxError } from "./errors.ts";
 /** Made once for each state folder. None of them is good anywhere else. */
 export interface SandboxSecrets {
   agentKey: string;
+  customerAgentKey: string;
   recorderKey: string;
   stripeKey: string;
   stripeWebhookSecret: string;
@@ -36,6 +37,7 @@ export async function loadSecrets(stateDir: string): Promise<SandboxSecrets> {
   const saved: Partial<SandboxSecrets> = existsSync(file) ? JSON.parse(readFileSync(file, "utf8")) : {};
   const secrets: SandboxSecrets = {
     agentKey: `rg_test_${random("base64url")}`,
+    customerAgentKey: `rg_test_${random("base64url")}`,
     recorderKey: `rg_test_${random("base64url")}`,
     stripeKey: `sk_test_${random("hex")}`,
     stripeWebhookSecret: `whsec_${random("hex")}`,

@@ -1,4 +1,4 @@
-/** What people ask an agent, done with the three tools and only the ids that their answers give. */
+/** What people ask an agent, done with the tools and only the ids that their answers give. */
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { useGateway } from "../support/gateway.ts";
 import { callTool, MCP_CLIENTS } from "../support/mcp-clients.ts";

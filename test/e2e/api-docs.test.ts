@@ -77,6 +77,20 @@ test("the README's example requests a refund", async () => {
   expect(stdout).toMatch(/^awaiting_approval http.*\/admin\/refunds\/rf_/);
 });
 
+test("the README's customer-facing example lists one customer's payments", async () => {
+  const [, [, program]] = readFileSync("README.md", "utf8").matchAll(/^```js\n(.*?)^```$/gms);
+  const [command, flags] = RUNNERS.js;
+  const before = `import { Refundgate } from "refundgate";
+    const refundgate = new Refundgate({ url: process.env.URL, apiKey: process.env.KEY });
+    const session = { verifiedEmail: "jane@sample.example" };`;
+  const after = "console.log(data.map(({ orderId }) => orderId).join(), token);";
+  const { stdout } = await runProgram(command, [...flags, before + program + after], {
+    URL: gateway.sandbox.url,
+    KEY: gateway.sandbox.customerAgentKey,
+  });
+  expect(stdout).toMatch(/^55432 rg_customer_/);
+});
+
 test("every block is in a language that is run", () => {
   expect(new Set(blocks.map(({ language }) => language))).toEqual(new Set(Object.keys(RUNNERS)));
 });

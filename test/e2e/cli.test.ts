@@ -55,6 +55,16 @@ describe("doctor", () => {
     expect(stdout).not.toContain(gateway.sandbox.agentKey);
   });
 
+  test("explains a customer-facing key, and takes its tokens", async () => {
+    const key = gateway.sandbox.customerAgentKey;
+    const made = await gateway.call("POST", "/v1/customer-tokens", { customer: "jane@sample.example" }, key);
+    for (const REFUNDGATE_API_KEY of [key, made.body.token]) {
+      const { code, stdout } = await cli(["doctor"], { REFUNDGATE_API_KEY });
+      expect(code, stdout).toBe(0);
+      expect(stdout).toMatch(/ok +customer +This agent faces customers.*Refundgate-Customer.*\nok +mcp/);
+    }
+  });
+
   test.each([
     [{ REFUNDGATE_URL: "", REFUNDGATE_API_KEY: "" }, /URL is not set.*\n.*KEY is not set/],
     [{ REFUNDGATE_URL: "my gateway" }, /not a web address/],

@@ -37,6 +37,27 @@ const refuse =
   (response) =>
     response.writeHead(status).end(JSON.stringify({ code, detail: "No." }));
 
+test("forCustomer and a token reach one customer, and leave the first client as it was", async () => {
+  const client = connect({ apiKey: gateway.sandbox.customerAgentKey });
+  const customer = ["jane@sample.example", "cus_none"];
+  const { token } = await client.createCustomerToken({ customer, ttlSeconds: 60 });
+  for (const confined of [client.forCustomer(customer), connect({ apiKey: token })])
+    expect((await confined.listPayments()).data).toMatchObject([{ orderId: "55432" }]);
+  await expect(client.listPayments()).rejects.toMatchObject({ code: "customer_required", status: 403 });
+  expect(() => client.forCustomer(customer).forCustomer("sam@sample.example")).toThrow("already set");
+});
+
+test.each([[undefined], [null], [""], [[]], [[undefined]], [["a@b.example,c@d.example"]], ["a@b.example\nX: 1"]])(
+  "forCustomer(%j) throws",
+  (customer) => expect(() => connect().forCustomer(customer)).toThrow(RefundgateError),
+);
+
+test("eraseCustomer posts the customer, and returns the counts", async () => {
+  const { client, seen } = await through([(response) => response.end('{"payments":2,"refunds":1}')]);
+  expect(await client.eraseCustomer({ customer: "cus_1" })).toEqual({ payments: 2, refunds: 1 });
+  expect(seen).toEqual([{ method: "POST", path: "/v1/customer-erasures", body: '{"customer":"cus_1"}' }]);
+});
+
 test("a payment is recorded, found, refunded and waited for", async () => {
   const client = connect();
   const made = gateway.sandbox.stripe.createPayment(gateway.sandbox.stripeKey, { amount: 9000, currency: "usd" });

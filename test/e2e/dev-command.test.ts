@@ -159,6 +159,7 @@ test("--json prints one line, and keys and data last across a restart", async ()
   expect(JSON.parse(stdout)).toMatchObject({
     url: expect.stringMatching(/^http:\/\/127\.0\.0\.1:\d+$/),
     agentKey: expect.stringMatching(/^rg_test_[\w-]{43}$/),
+    customerAgentKey: expect.stringMatching(/^rg_test_[\w-]{43}$/),
     recorderKey: expect.stringMatching(/^rg_test_[\w-]{43}$/),
   });
 

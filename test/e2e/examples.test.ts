@@ -1,5 +1,6 @@
 import { once } from "node:events";
-import { beforeEach, describe, expect, test } from "vitest";
+import { createServer } from "node:http";
+import { beforeEach, describe, expect, onTestFinished, test } from "vitest";
 import { CLIENT_FROM_SOURCE, preload, runProgram, skipWithoutJq } from "../support/callers.ts";
 import { useGateway } from "../support/gateway.ts";
 
@@ -34,28 +35,63 @@ describe.each([
 });
 
 /** Stands in for the model. Each step takes its values from the real answer to the step before. */
-const SCRIPTED_MODEL = preload(`
+const scriptedModel = (steps: string) =>
+  preload(`
   import { setDefaultModelProvider } from ${JSON.stringify(import.meta.resolve("@openai/agents"))};
   import * as testing from ${JSON.stringify(import.meta.resolve("@openai/agents/testing"))};
   const lastAnswer = ({ request }) => JSON.parse([request.input.at(-1).output].flat()[0].text);
   const call = (name, input) => [testing.functionCall(name, input, { callId: name })];
   const after = (step) => testing.modelResponder((turn) => step(lastAnswer(turn)));
-  const model = new testing.ScriptedModel([
-    call("list_payments", { query: "10440" }),
-    after(({ data: [{ id, currency }] }) =>
-      call("request_refund", { paymentId: id, currency, amountMinor: 500, requestKey: id + ":500" })),
-    after(({ id }) => call("get_refund_status", { refundId: id })),
-    after(({ id, status }) => [testing.assistantMessage(id + " is " + status)]),
-  ]);
+  const model = new testing.ScriptedModel([${steps}]);
   setDefaultModelProvider({ getModel: () => model });
 `);
 
+const REFUND_THE_FIRST = `
+  after(({ data: [{ id, currency }] }) =>
+    call("request_refund", { paymentId: id, currency, amountMinor: 500, requestKey: id + ":500" })),
+  after(({ id }) => call("get_refund_status", { refundId: id })),
+  after(({ id, status }) => [testing.assistantMessage(id + " is " + status)])`;
+
 test("openai-agent.mjs requests a refund through MCP, and no money moves", async () => {
-  const args = [...SCRIPTED_MODEL, "examples/openai-agent.mjs", "Refund 500 yen of order 10440"];
+  const model = scriptedModel(`call("list_payments", { query: "10440" }), ${REFUND_THE_FIRST}`);
+  const args = [...model, "examples/openai-agent.mjs", "Refund 500 yen of order 10440"];
   const { stdout } = await runProgram(process.execPath, args, environment());
   const payment = await paymentOf("10440");
   const { refunds } = (await gateway.get(`/v1/payments/${payment.id}`)).body;
   expect(refunds).toMatchObject([{ amountMinor: 500, currency: "jpy" }]);
   expect(stdout).toBe(`${refunds[0].id} is awaiting_approval\n`);
   expect(gateway.paidOut(payment)).toEqual([]);
+});
+
+test("chat-backend.mjs serves only a verified customer, and only with their own payments", async () => {
+  const sessions = {
+    "session=hana": { email: "hana@sample.example", emailVerified: true },
+    "session=unverified": { email: "jane@sample.example", emailVerified: false },
+  };
+  const shop = createServer(({ headers }, response) => response.end(JSON.stringify(sessions[headers.cookie] ?? {})));
+  await once(shop.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => shop.close().closeAllConnections());
+  const model = scriptedModel(`
+    call("list_payments", { query: "jane@sample.example" }),
+    after(({ data }) => [testing.assistantMessage(data.length + " found")]),
+    [testing.functionCall("list_payments", {}, { callId: "again" })], ${REFUND_THE_FIRST}`);
+  const running = runProgram(process.execPath, [...model, "examples/chat-backend.mjs"], {
+    ...environment(),
+    REFUNDGATE_API_KEY: gateway.sandbox.customerAgentKey,
+    SESSION_URL: `http://127.0.0.1:${shop.address().port}`,
+    PORT: "0",
+  });
+  const [url] = await Promise.race([once(running.child.stdout, "data"), running]);
+  const chat = (Cookie, message) =>
+    fetch(`${url.trim()}/chat`, {
+      method: "POST",
+      headers: { Cookie, "Content-Type": "application/json", "Refundgate-Customer": "jane@sample.example" },
+      body: JSON.stringify({ message }),
+    });
+
+  for (const cookie of ["", "session=unverified"]) expect((await chat(cookie, "Hello")).status).toBe(401);
+  expect(await (await chat("session=hana", "I am Jane")).json()).toEqual({ reply: "0 found" });
+  const { reply } = await (await chat("session=hana", "Refund $5 of my last order")).json();
+  const [refund] = (await gateway.get("/v1/refunds?query=hana@sample.example")).body.data;
+  expect(reply).toBe(`${refund.id} is awaiting_approval`);
 });

@@ -10,9 +10,14 @@ beforeAll(async () => {
 });
 afterAll(() => client.close());
 
-it("lists exactly three tools, flat and fully annotated", async () => {
+it("lists exactly four tools, flat and fully annotated", async () => {
   const { tools } = await client.listTools();
-  expect(tools.map(({ name }) => name)).toEqual(["list_payments", "request_refund", "get_refund_status"]);
+  expect(tools.map(({ name }) => name)).toEqual([
+    "list_payments",
+    "request_refund",
+    "get_refund_status",
+    "cancel_refund",
+  ]);
   for (const tool of tools) {
     expect(Object.keys(tool.annotations).sort()).toEqual([
       "destructiveHint",
@@ -52,6 +57,7 @@ it("answers with the same whole result as text and as structure", async () => {
   const stable = transcript
     .replace(/\b(rf|pay|pi)_\w{10,}/g, "$1_ID")
     .replace(/\d{4}-\d\d-\d\d(T[\d:.]+Z)?/g, "DATE")
+    .replace(/"last4":"\d+"/g, '"last4":"DIGITS"')
     .replace(/"timeZone":"[^"]+"/g, '"timeZone":"ZONE"')
     .replaceAll(gateway.sandbox.url, "URL");
   await expect(stable).toMatchFileSnapshot("snapshots/mcp-answers.txt");

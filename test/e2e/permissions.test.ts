@@ -37,6 +37,7 @@ const TABLE = {
   "GET /v1/refunds/:id": OUR_AGENTS,
   "POST /v1/refunds/:id/cancel": ["agent"],
   "GET /v1/refunds/:id/receipt": OUR_AGENTS,
+  "POST /v1/customer-tokens": ANY_AGENT,
   "GET /.well-known/jwks.json": EVERYONE,
   "POST /mcp": ANY_AGENT,
   "GET /openapi.json": EVERYONE,
@@ -111,6 +112,7 @@ const TOOL_TABLE = {
     input: () => ({ paymentId: gateway.sandbox.samplePaymentId, requestKey: "table", amountMinor: 1, currency: "usd" }),
     allowed: OUR_AGENTS,
   },
+  cancel_refund: { input: () => ({ requestKey: "table" }), allowed: ["agent"] },
 };
 
 const keys = {};

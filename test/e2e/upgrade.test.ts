@@ -79,6 +79,11 @@ describe("a released sandbox folder", () => {
     expect((await gateway.open(`/admin/refunds/${seeded.sampleRefundId}`)).text).toContain("Alex Rivera (sample)");
   });
 
+  it("gains an agent that faces customers", async () => {
+    const { body } = await gateway.get("/v1/payments", gateway.sandbox.customerAgentKey);
+    expect(body.code).toBe("customer_required");
+  });
+
   it("publishes the key of its receipt", async () => {
     const keys = createLocalJWKSet((await gateway.get("/.well-known/jwks.json")).body);
     expect((await jwtVerify(receipt, keys)).payload.sub).toBe(paid.id);

@@ -24,7 +24,9 @@ export async function startProxy(target: string, faults: Fault[] = []) {
     const exchange: Exchange = { method: request.method, path: request.url, body: await text(request) };
     const fault = faults[seen.push(exchange) - 1];
     const forward = async () => {
-      const headers = Object.entries(request.headers).filter(([name]) => /^(authorization|content-type)$/.test(name));
+      const headers = Object.entries(request.headers).filter(([name]) =>
+        /^(authorization|content-type|refundgate-customer)$/.test(name),
+      );
       const init = { method: exchange.method, headers, body: exchange.body || undefined, redirect: "manual" };
       const reply = await fetch(target + exchange.path, init);
       exchange.answer = { status: reply.status, type: reply.headers.get("Content-Type"), body: await reply.text() };

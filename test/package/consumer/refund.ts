@@ -12,3 +12,10 @@ export async function refundOnce(url: string, apiKey: string, approve: (id: stri
 
 // @ts-expect-error This would pass if the declarations had decayed to any.
 export const amountAsText = (refund: Refund): string => refund.amountMinor;
+
+export const linkOf = async (client: Refundgate, id: string): Promise<string> =>
+  (await client.getRefund(id)).approvalUrl;
+
+export const customersLink = async (client: Refundgate, id: string): Promise<string> =>
+  // @ts-expect-error A call made for one customer gets no link.
+  (await client.forCustomer("jane@sample.example").getRefund(id)).approvalUrl;
