@@ -10,6 +10,7 @@ import { refusalFor } from "../operations/failures.ts";
 import { consentRoutes } from "./consent.tsx";
 import styles from "./console.css";
 import { customerRoutes } from "./customer.tsx";
+import { erasureRoutes } from "./erasure.tsx";
 import { homeRoutes } from "./home.tsx";
 import { inboxRoutes } from "./inbox.tsx";
 import { listRoutes } from "./lists.tsx";
@@ -65,6 +66,7 @@ inboxRoutes(admin);
 refundRoutes(admin);
 listRoutes(admin);
 customerRoutes(admin);
+erasureRoutes(admin);
 reportRoutes(admin);
 settingsRoutes(admin);
 

@@ -2,6 +2,7 @@
 
 import type { z } from "zod";
 import { createCustomerToken } from "../operations/customer-tokens.ts";
+import { eraseCustomer } from "../operations/erasure.ts";
 import { getReceipt } from "../operations/evidence.ts";
 import type { Operation } from "../operations/operation.ts";
 import { getPayment, listPayments, recordPayment } from "../operations/payments.ts";
@@ -106,5 +107,13 @@ export const ROUTES: Route[] = [
     operation: createCustomerToken,
     output: wire.customerTokenSchema,
     creation: (token) => ({ isNew: true, body: token }),
+  }),
+  route({
+    name: "eraseCustomer",
+    method: "post",
+    path: "/v1/customer-erasures",
+    summary: "Erase a customer's details for good (recorder key)",
+    operation: eraseCustomer,
+    output: wire.customerErasureSchema,
   }),
 ];

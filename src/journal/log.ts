@@ -1,8 +1,11 @@
 /** The journal's own storage, which a restore of the ledger cannot reach: a chain of batches, and every claim. */
+
 import { DAY_MS } from "../core/calendar.ts";
 import { ENTRY_FORMAT, type Entry } from "../ledger/entries.ts";
+import type { Erasure } from "../ledger/erasure.ts";
 import type { Mark } from "../ledger/head.ts";
 import type { Claim, Proposal } from "../protocol/journal.ts";
+import { afterErasure, erasuresIn, paymentsExposedBy } from "./personal.ts";
 
 /** D1 can be restored to 30 days back. */
 const KEEP_MS = 35 * DAY_MS;
@@ -23,6 +26,9 @@ export interface Batch extends Mark {
   /** JSON. */
   entries: string;
   claims: Claim[];
+  /** The payments about which it was written with something personal. */
+  exposes?: string[];
+  erasures?: Erasure[];
 }
 
 interface State {
@@ -36,6 +42,8 @@ interface State {
 }
 
 const batchKey = (number: number): string => `batch:${number}`;
+/** Holds the numbers of the batches that expose this payment. */
+const exposureKey = (paymentId: string): string => `about:${paymentId}`;
 const claimKey = (refundId: string): string => `sent:${refundId}`;
 
 export function entriesOf({ format, entries }: Batch): Entry[] {
@@ -76,6 +84,8 @@ export class Log {
   }
 
   begin({ number, id }: Mark): void {
+    // It will never be confirmed, so no erasure would find it.
+    if (this.pending) this.drop(this.pending);
     const oldest = this.hasBegun ? this.#state.oldest : number + 1;
     this.#update({ confirmed: { number, id }, base: number, oldest, lostSince: undefined });
   }
@@ -101,14 +111,37 @@ export class Log {
       format: ENTRY_FORMAT,
       entries: JSON.stringify(proposals.map(({ guards, writes }): Entry => ({ guards, writes }))),
       claims: proposals.flatMap(({ claim }) => claim ?? []),
+      exposes: [...new Set(proposals.flatMap(paymentsExposedBy))],
+      erasures: proposals.flatMap(erasuresIn),
     };
     this.#storage.put(batchKey(batch.number), batch);
     return batch;
   }
 
-  confirm({ number, id, claims }: Batch): void {
+  confirm({ number, id, claims, exposes = [], erasures = [] }: Batch): void {
     this.#update({ confirmed: { number, id } });
     this.rememberClaims(claims);
+    for (const paymentId of exposes) this.#setExposures(paymentId, [...this.#exposures(paymentId), number]);
+    for (const erasure of erasures) this.#erase(erasure);
+  }
+
+  #exposures(paymentId: string): number[] {
+    return this.#storage.get<number[]>(exposureKey(paymentId)) ?? [];
+  }
+
+  #setExposures(paymentId: string, numbers: number[]): void {
+    if (numbers.length > 0) this.#storage.put(exposureKey(paymentId), numbers);
+    else this.#storage.delete(exposureKey(paymentId));
+  }
+
+  #erase(erasure: Erasure): void {
+    for (const number of new Set(erasure.ids.flatMap((id) => this.#exposures(id)))) {
+      const batch = this.#storage.get<Batch>(batchKey(number));
+      if (!batch) continue;
+      const entries = JSON.stringify(entriesOf(batch).map((entry) => afterErasure(entry, erasure)));
+      this.#storage.put(batchKey(number), { ...batch, entries });
+    }
+    for (const id of erasure.ids) this.#setExposures(id, []);
   }
 
   drop({ number }: Batch): void {
@@ -131,6 +164,10 @@ export class Log {
     for (; number <= confirmed.number && number < oldest + MAX_PRUNED; number++) {
       const batch = this.#storage.get<Batch>(batchKey(number));
       if (batch && batch.at > now - KEEP_MS) break;
+      for (const id of batch?.exposes ?? []) {
+        const later = this.#exposures(id).filter((each) => each > number);
+        this.#setExposures(id, later);
+      }
       this.#storage.delete(batchKey(number));
     }
     if (number > oldest) this.#update({ oldest: number });

@@ -1,11 +1,14 @@
 /**
  * What the journal stores: the name of a write and its arguments, never SQL, so that it can be replayed on a later schema.
  * These names and arguments are a stored format. A change that an older entry would not survive needs a new
- * `ENTRY_FORMAT`, and a conversion in `entriesOf`.
+ * `ENTRY_FORMAT`, and a conversion in `entriesOf`. A write that holds anything personal must be known to `journal/personal.ts`.
  */
+
 import { credentialStands, memberStands } from "./actors.ts";
 import { logChange, logRestore } from "./audit.ts";
 import { connectionIsNew } from "./connections.ts";
+import { noneIsErased, noRefundIsOpen } from "./erasable.ts";
+import { eraseLater, erasePayments, eraseStrayRefusals, markErased } from "./erasure.ts";
 import { asGuard, type Unmet } from "./guards.ts";
 import { startHandOver, startJob } from "./jobs.ts";
 import type { Query } from "./ledger.ts";
@@ -25,6 +28,8 @@ const CONDITIONS = {
   memberStands,
   connectionIsNew,
   paymentsUnchanged,
+  noRefundIsOpen,
+  noneIsErased,
   policyUnchanged: policy.policyUnchanged,
   basisUnchanged: steps.basisUnchanged,
   limitsHaveRoom: steps.limitsHaveRoom,
@@ -62,6 +67,10 @@ const WRITES = {
   startJob,
   startHandOver,
   rememberKey,
+  erasePayments,
+  eraseLater,
+  eraseStrayRefusals,
+  markErased,
 } satisfies Record<string, (...values: never[]) => Query | Query[]>;
 
 /** A function's name, followed by its arguments. */

@@ -1,4 +1,5 @@
 import { and, desc, eq, isNotNull, lte, sql } from "drizzle-orm";
+import { ERASED } from "../core/erasure.ts";
 import type { NewNotice, NoticeTarget } from "../core/notices.ts";
 import type { Refund } from "../core/refund.ts";
 import { headHasReached } from "./head.ts";
@@ -23,12 +24,19 @@ export function deleteTarget(id: string): Query {
 
 const insertOne = prepared(
   (row: Slots<Pick<Notice, "id" | "targetId" | "topic" | "snapshot" | "createdAt" | "dueAt">>) => {
-    const { id, targetId, topic, snapshot, createdAt, dueAt } = row;
+    const { id, targetId, topic, createdAt, dueAt } = row;
+    const snapshot = sql`(select json_set(${row.snapshot}, '$.requestKey', ${refunds.requestKey}, '$.reference', ${refunds.reference})
+      from ${refunds} where ${refunds.id} = ${row.snapshot} ->> 'id')`;
     return orm
       .insert(notices)
       .values({ id, targetId, topic, snapshot, createdAt, firstDueAt: dueAt, dueAt, state: "waiting", tries: 0 });
   },
 );
+
+/** They are copied from the refund's row, so that the journal need not hold them at every step. */
+export function withoutAgentsWords<Kind extends NewNotice>(notice: Kind): Kind {
+  return { ...notice, snapshot: { ...notice.snapshot, requestKey: ERASED, reference: null } };
+}
 
 export function insertNotice(notice: NewNotice & { id: string }, now: number): Query {
   return insertOne({ ...notice, createdAt: now });

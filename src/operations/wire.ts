@@ -162,6 +162,11 @@ export const receiptSchema = z.object({
 
 export const customerTokenSchema = z.object({ token: z.string(), expiresAt: time });
 
+export const customerErasureSchema = z.object({
+  payments: z.number().describe("How many this call erased."),
+  refunds: z.number(),
+});
+
 export const problemSchema = z.object({
   type: z.string(),
   title: z.string(),
@@ -185,4 +190,5 @@ export type RefundList = z.infer<typeof refundListSchema>;
 export type Whoami = z.infer<typeof whoamiSchema>;
 export type Problem = z.infer<typeof problemSchema>;
 export type Receipt = z.infer<typeof receiptSchema>;
+export type CustomerErasure = z.infer<typeof customerErasureSchema>;
 export type CustomerToken = z.infer<typeof customerTokenSchema>;

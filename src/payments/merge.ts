@@ -1,5 +1,7 @@
 /** What a stored payment becomes when more is read about it. */
+
 import { stateFrom } from "../core/balance.ts";
+import { erasedPayment } from "../core/erasure.ts";
 import { paymentIdFor } from "../core/ids.ts";
 import type { Labels, Payment, PaymentReading } from "../core/payment.ts";
 import type { PaymentRecord } from "../ledger/payment-search.ts";
@@ -27,7 +29,7 @@ function payerFrom(reading: PaymentReading, previous: Payment | null): Payer {
   };
 }
 
-export function withReading(
+function merged(
   known: PaymentRecord | undefined,
   reading: PaymentReading,
   { connection, readAt, orderId }: Recording,
@@ -70,7 +72,15 @@ export function withReading(
   };
 }
 
+export function withReading(known: PaymentRecord | undefined, reading: PaymentReading, recording: Recording): Payment {
+  const payment = merged(known, reading, recording);
+  if (payment.erasedAt === null) return payment;
+  // Its order id may have come from labels that are gone.
+  return erasedPayment({ ...payment, orderId: payment.orderId ?? known?.payment.orderId ?? null }, payment.erasedAt);
+}
+
 export function withLabels(payment: Payment, found: Labels): Payment {
+  if (payment.erasedAt !== null) return payment;
   const labels = mergeLabels(payment.labels, found);
   const hasOwnOrderId =
     payment.orderIdIsRecorded || (payment.orderId !== null && payment.orderId !== orderIdOf(payment.labels));

@@ -1,4 +1,5 @@
 /** Payments enter the ledger only from the provider's own data. */
+
 import { paymentIdFor } from "../core/ids.ts";
 import { currencyProblem } from "../core/money.ts";
 import { OBSTACLE_WORDS } from "../core/obstacles.ts";
@@ -6,7 +7,9 @@ import type { Payment, PaymentReading } from "../core/payment.ts";
 import type { Connection } from "../core/policy.ts";
 import { PAYMENT_NOT_FOUND, type Refusal, Refused } from "../core/refusal.ts";
 import { commit } from "../journal/commit.ts";
-import type { Condition } from "../ledger/entries.ts";
+import type { Condition, Write } from "../ledger/entries.ts";
+import { readMarking } from "../ledger/erasable.ts";
+import type { Query } from "../ledger/ledger.ts";
 import { findPayments, findPaymentsKnownAs, type PaymentRecord } from "../ledger/payment-search.ts";
 import { savingOf } from "../ledger/payments.ts";
 import type { Unrecorded } from "../ledger/schema.ts";
@@ -14,6 +17,7 @@ import type { Labelled } from "../providers/provider.ts";
 import { PROVIDERS } from "../providers/registry.ts";
 import type { Services } from "../services.ts";
 import { withProvider } from "./connect.ts";
+import { eraserFor } from "./erase.ts";
 import { withLabels, withReading } from "./merge.ts";
 
 const MAX_TRIES = 10;
@@ -52,11 +56,37 @@ interface Change extends PaymentRecord {
   stepId: string | null;
 }
 
+type Stored = PaymentRecord & Pick<Change, "stepId">;
+
+/** An erasure of its customer has caught up with a stored payment, whose refunds and journal entries must follow. */
+const isNewlyErased = ({ payment, previous }: Change): boolean =>
+  previous?.erasedAt === null && payment.erasedAt !== null;
+
 /** Saves what `plan` makes of the stored payments, and plans again if one of them changed meanwhile. */
-async function save(services: Services, plan: () => Promise<Change[]>, guards: Condition[] = []): Promise<Change[]> {
+async function save(
+  services: Services,
+  { connection, guards = [] }: Pick<Recording, "connection" | "guards">,
+  find: Query<Stored[]>,
+  plan: (stored: Stored[]) => Change[],
+): Promise<Change[]> {
   for (let tries = 0; tries < MAX_TRIES; tries++) {
-    const changes = await plan();
-    if (changes.length === 0) return [];
+    const [stored, marking] = await services.ledger.batch([find, readMarking(connection)]);
+    // Only a restored ledger lacks a connection's workspace.
+    if (!marking) break;
+    const planned = plan(stored);
+    if (planned.length === 0) return [];
+    const eraseIfMarked = await eraserFor(
+      services,
+      connection.id,
+      marking,
+      planned.map(({ payment }) => payment),
+    );
+    const changes = planned.map((change) => ({ ...change, payment: eraseIfMarked(change.payment) }));
+    // Every erasure moves the policy's version.
+    const noErasureSince: Condition = [
+      "policyUnchanged",
+      { id: connection.workspaceId, policyVersion: marking.policyVersion },
+    ];
     const bases = changes.map(({ payment: { id }, previous, stepId }) => ({
       id,
       stepId,
@@ -64,8 +94,13 @@ async function save(services: Services, plan: () => Promise<Change[]>, guards: C
       labelCount: previous?.labels?.references.length ?? 0,
     }));
     const { outcome } = await commit(services, {
-      guards: [["paymentsUnchanged", { bases }], ...guards],
-      writes: [["savePayments", changes.map(({ payment, previous }) => savingOf(payment, previous))]],
+      guards: [["paymentsUnchanged", { bases }], noErasureSince, ...guards],
+      writes: [
+        ["savePayments", changes.map(({ payment, previous }) => savingOf(payment, previous))],
+        ...changes
+          .filter(isNewlyErased)
+          .map(({ payment }): Write => ["eraseLater", { paymentId: payment.id, dueAt: services.now() }]),
+      ],
       isImport: changes.length > 1,
     });
     if (outcome === "committed") return changes;
@@ -73,7 +108,7 @@ async function save(services: Services, plan: () => Promise<Change[]>, guards: C
   throw new Refused("busy", "This payment kept changing while it was being recorded. Try again.");
 }
 
-/** Two round trips for a whole page of readings. Those that cannot be recorded are left out of the result. */
+/** Two round trips for a page of readings, or three after an erasure. Those that cannot be recorded are left out of the result. */
 export async function recordReadings(
   services: Services,
   readings: readonly PaymentReading[],
@@ -81,8 +116,7 @@ export async function recordReadings(
 ): Promise<Recorded[]> {
   if (readings.length === 0) return [];
   const idOf = (reading: PaymentReading): string => paymentIdFor(recording.connection.id, reading.chargeId);
-  const plan = async (): Promise<Change[]> => {
-    const stored = await services.ledger.run(findPayments({ ids: readings.map(idOf) }));
+  const plan = (stored: Stored[]): Change[] => {
     const knownById = new Map(stored.map((record) => [record.payment.id, record]));
     return readings.flatMap((reading) => {
       const known = knownById.get(idOf(reading));
@@ -95,7 +129,7 @@ export async function recordReadings(
       };
     });
   };
-  const saved = await save(services, plan, recording.guards);
+  const saved = await save(services, recording, findPayments({ ids: readings.map(idOf) }), plan);
   return saved.map(({ payment, previous, refunds }) => ({ payment, refunds, isNew: previous === null }));
 }
 
@@ -107,8 +141,7 @@ export async function recordLabels(
 ): Promise<void> {
   if (found.length === 0) return;
   const names = found.map(({ providerPaymentId }) => providerPaymentId);
-  await save(services, async () => {
-    const stored = await services.ledger.run(findPaymentsKnownAs({ names, connectionId: connection.id }));
+  await save(services, { connection }, findPaymentsKnownAs({ names, connectionId: connection.id }), (stored) => {
     return stored.flatMap((record) => {
       const previous = record.payment;
       const own = found.filter(({ providerPaymentId }) => providerPaymentId === previous.providerPaymentId);

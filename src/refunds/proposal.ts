@@ -1,10 +1,13 @@
 /** A decided step as the journal takes it. */
+
+import { DAY_MS } from "../core/calendar.ts";
 import { digestOf } from "../core/ids.ts";
 import type { Guard, Step } from "../core/machine/types.ts";
 import type { NewNotice } from "../core/notices.ts";
 import { hasRefundsAtProvider, type Payment, type PaymentState } from "../core/payment.ts";
 import type { Condition, Write } from "../ledger/entries.ts";
 import { pick } from "../ledger/ledger.ts";
+import { withoutAgentsWords } from "../ledger/notices.ts";
 import type { StoredSituation } from "../ledger/situation.ts";
 import { CHANGING_COLUMNS } from "../ledger/step-queries.ts";
 import { periodsAt, usageRows } from "../ledger/usage.ts";
@@ -56,9 +59,11 @@ export function proposalFor(step: Step, basis: StoredSituation, stepId: string):
     ["insertEvent", { ...event, workspaceId, paymentId, stepId, sequence: nextSequence(basis) }],
     basis.refund ? ["updateRefund", pick(refund, ["id", ...CHANGING_COLUMNS])] : ["insertRefund", refund],
     ...usageRows(refund, step.usage).map((row): Write => ["addToUsage", row]),
-    ...noticesOf(step, stepId).map((notice): Write => ["insertNotice", notice, event.at]),
+    ...noticesOf(step, stepId).map((notice): Write => ["insertNotice", withoutAgentsWords(notice), event.at]),
   ];
   writes.push(...paymentWrites(basis.payment, paymentState));
+  // A day lets the agent read the outcome.
+  if (basis.payment.erasedAt !== null) writes.push(["eraseLater", { paymentId, dueAt: event.at + DAY_MS }]);
   return {
     guards: [basisGuard(refund.id, basis), ...step.guards.map((guard) => conditionFor(guard, step, basis))],
     writes,

@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs";
 import { expect, it } from "vitest";
 import { SCHEMA_VERSION } from "../../src/ledger/head.ts";
+import { eraseCustomer, previewErasure, saveRetention } from "../../src/operations/erasure.ts";
 import { getInbox } from "../../src/operations/inbox.ts";
 import { getPayment, listPayments } from "../../src/operations/payments.ts";
 import { listRefunds } from "../../src/operations/refunds.ts";
@@ -29,6 +30,9 @@ it("no search, read or step walks a table that grows with use", async () => {
   const { id, payment } = await world.approved();
   await world.drain();
   await world.refund(id);
+  await world.as(OWNER, previewErasure, { paymentId: payment });
+  await world.as("agt_recorder", eraseCustomer, { customer: "jo@sample.example" });
+  await world.as(OWNER, saveRetention, { retentionDays: 30 });
   await sweep(world.services);
   await world.as(OWNER, getPayment, { paymentId: payment });
   await world.as(OWNER, getInbox);
@@ -50,7 +54,7 @@ it("no search, read or step walks a table that grows with use", async () => {
   expect(steps.length).toBeGreaterThan(500);
   expect(
     steps.filter(({ detail }) =>
-      /^SCAN (payments|named|refunds|sibling|twin|near|tied|owned|payment_keys|outside_refunds|events|payment_terms|refund_terms|other|usage|misses)\b/.test(
+      /^SCAN (payments|named|refunds|sibling|twin|near|tied|owned|payment_keys|outside_refunds|events|payment_terms|refund_terms|other|usage|misses|notices|audit|erasure_marks|erasures_due)\b/.test(
         detail,
       ),
     ),

@@ -5,6 +5,7 @@ import { beforeAll, beforeEach, describe, expect, it } from "vitest";
 import { agentForKey } from "../../src/auth/api-keys.ts";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/calendar.ts";
 import { STATUSES } from "../../src/core/refund.ts";
+import { erasePayer } from "../../src/operations/erasure.ts";
 import { getOverview, getReceipt } from "../../src/operations/evidence.ts";
 import { getJobs } from "../../src/operations/jobs.ts";
 import { getPayment, listPayments, recordPayment } from "../../src/operations/payments.ts";
@@ -276,5 +277,20 @@ describe("after the upgrade", () => {
       expect(paidOut(name), name).toEqual(CASES[name].paid);
       if (stored[name].provider === "stripe") expect(await statusOf(name), name).toBe(CASES[name].ends);
     }
+  });
+
+  it("its customers can be erased, and its totals stay", async () => {
+    await finishEverything();
+    const { totals } = await world.as(VIEWER, getOverview);
+    const words = await world.sql(`select customer_name as word from payments union select customer_email from payments
+      union select submitted ->> 'note' from refunds union select decision_note from refunds
+      union select answer ->> 'message' from events`);
+    for (const { id } of await world.sql("select id from payments"))
+      await world.as(OWNER, erasePayer, { paymentId: id, payments: 100 });
+    const held = JSON.stringify([await world.snapshot(), [...world.journalStorage], [...world.notes], world.queue]);
+    expect(words.length).toBeGreaterThan(NAMES.length);
+    expect(words.filter(({ word }) => word && held.includes(word))).toEqual([]);
+    for (const name of NAMES) expect((await world.refund(stored[name].id)).requestKey).toBe("(erased)");
+    expect((await world.as(VIEWER, getOverview)).totals).toEqual(totals);
   });
 });

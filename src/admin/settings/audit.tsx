@@ -35,9 +35,7 @@ const auditPage: Page = async (visit) => {
       <Card>
         <Pills label="Kind of entry" links={links} />
         {isRefusals && <p class="hint">Up to {MAX_REFUSALS_LOGGED_PER_HOUR} an hour are kept for each agent.</p>}
-        {entries.length === 0 && (
-          <Empty title="Nothing yet.">Entries appear here as they happen, and are never edited.</Empty>
-        )}
+        {entries.length === 0 && <Empty title="Nothing yet.">Entries appear here as they happen.</Empty>}
         <Rows>
           {entries.map((entry) => (
             <Row

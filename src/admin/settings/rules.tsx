@@ -1,7 +1,9 @@
 import { DEFAULT_CONDITIONS, HISTORY_DAYS, type Rule } from "../../core/policy.ts";
 import { toTyped } from "../../core/typed-amounts.ts";
+import { saveRetention } from "../../operations/erasure.ts";
 import { saveRule } from "../../operations/settings/limits.ts";
 import { getSetup, saveWorkspace } from "../../operations/settings/workspaces.ts";
+import { RetentionCard } from "../erasure.tsx";
 import { type ConsoleApp, type Page, page } from "../routing.tsx";
 import { Banner, Card } from "../ui/blocks.tsx";
 import { Form, Input, Submit } from "../ui/forms.tsx";
@@ -89,6 +91,7 @@ const rulesPage: Page = async (visit) => {
           <Submit>Save workspace</Submit>
         </Form>
       </Card>
+      <RetentionCard />
     </>,
   );
 };
@@ -97,4 +100,5 @@ export function ruleRoutes(app: ConsoleApp): void {
   page(app, "/w/:workspaceId/rules", rulesPage);
   saves(app, "rules/:currency", "rules", rulesPage, saveRule);
   saves(app, "workspace", "rules", rulesPage, saveWorkspace);
+  saves(app, "retention", "rules", rulesPage, saveRetention);
 }

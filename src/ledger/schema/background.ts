@@ -44,6 +44,7 @@ export const notices = sqliteTable(
   },
   (table) => [
     index("notices_by_target").on(table.targetId, table.firstDueAt),
+    index("notices_by_refund").on(sql`snapshot ->> 'id'`),
     index("notices_due").on(table.dueAt).where(sql`due_at is not null`),
   ],
 );

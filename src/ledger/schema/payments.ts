@@ -39,6 +39,7 @@ export const payments = sqliteTable(
       .on(table.workspaceId, sql`lower(order_id)`, table.paidAt)
       .where(sql`order_id is not null`),
     index("payments_by_time").on(table.connectionId, table.paidAt, table.id),
+    index("payments_not_erased").on(table.workspaceId, table.paidAt).where(sql`erased_at is null`),
     index("payments_by_amount").on(table.connectionId, table.amountMinor, table.paidAt, table.id),
     index("payments_by_currency").on(table.connectionId, table.currency, table.paidAt, table.id),
   ],

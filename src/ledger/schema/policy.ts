@@ -125,7 +125,7 @@ export const noticeTargets = sqliteTable(
   (table) => [index("notice_targets_by_workspace").on(table.workspaceId)],
 );
 
-/** Append-only: changes to the policy, and refused requests. */
+/** Changes to the policy, and refused requests. Only an erasure edits it, and only the refusals. */
 export const audit = sqliteTable(
   "audit",
   {
@@ -140,6 +140,9 @@ export const audit = sqliteTable(
   },
   (table) => [
     index("audit_by_kind").on(table.workspaceId, table.kind, table.id),
+    index("audit_refusals_by_payment")
+      .on(table.workspaceId, sql`"after" ->> 'paymentId'`)
+      .where(sql`kind = 'refusal' and "after" ->> 'paymentId' is not null`),
     index("audit_refusals_by_agent").on(table.actor, table.at).where(sql`kind = 'refusal'`),
   ],
 );

@@ -75,7 +75,7 @@ export const refundTerms = sqliteTable(
   (table) => [primaryKey({ columns: [table.workspaceId, table.term, table.createdAt, table.refundId] })],
 );
 
-/** Append-only. Numbered per payment, so two decisions made on the same read cannot both commit. */
+/** Only an erasure edits it. Numbered per payment, so two decisions made on the same read cannot both commit. */
 export const events = sqliteTable(
   "events",
   {

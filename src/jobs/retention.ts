@@ -1,0 +1,46 @@
+/** The erasures that happen by themselves. */
+import { addDays, localDay, startOfDay } from "../core/calendar.ts";
+import type { Workspace } from "../core/policy.ts";
+import { listAudit } from "../ledger/audit.ts";
+import type { Write } from "../ledger/entries.ts";
+import { ERASURE_CHUNK, listDueErasures, listOlderThan, listRetaining } from "../ledger/erasable.ts";
+import { eraseChunk } from "../payments/erase.ts";
+import type { Services } from "../services.ts";
+
+const CHUNKS_PER_SWEEP = 3;
+
+async function applyRetention(services: Services, workspace: Workspace): Promise<void> {
+  const { id: workspaceId, timeZone, retentionDays, policyVersion } = workspace;
+  if (retentionDays === null) return;
+  const at = services.now();
+  const firstDayKept = addDays(localDay(at, timeZone), -retentionDays);
+  const before = startOfDay(firstDayKept, timeZone);
+  const action = `Erased the customer details of payments made before ${firstDayKept}`;
+
+  for (let done = 0; done < CHUNKS_PER_SWEEP; done++) {
+    const [chunk, [lastChange]] = await services.ledger.batch([
+      listOlderThan(workspaceId, before),
+      listAudit(workspaceId, "change", undefined, 1),
+    ]);
+    if (chunk.length === 0) return;
+    const daily: Write[] = [
+      ["eraseStrayRefusals", { workspaceId, before }],
+      ["logChange", { workspaceId, at, actor: "Refundgate", action }],
+    ];
+    const isErased = await eraseChunk(services, workspaceId, chunk, {
+      // An owner may just have lengthened the period. Each chunk moves the version by one.
+      guards: [["policyUnchanged", { id: workspaceId, policyVersion: policyVersion + done }]],
+      writes: lastChange?.action === action ? [] : daily,
+    });
+    if (!isErased || chunk.length < ERASURE_CHUNK) return;
+  }
+}
+
+/** What loses a race is found again by the next sweep. */
+export async function sweepErasures(services: Services): Promise<void> {
+  const [retaining, due] = await services.ledger.batch([listRetaining({}), listDueErasures({ now: services.now() })]);
+  for (const workspace of retaining) await applyRetention(services, workspace);
+  for (const [workspaceId, chunk] of Map.groupBy(due, (payment) => payment.workspaceId)) {
+    await eraseChunk(services, workspaceId, chunk, { guards: [], writes: [] });
+  }
+}

@@ -1,0 +1,40 @@
+/** Which entries hold personal fields, and what is left of them after an erasure. What is left still replays. */
+import { erasedPayment, withoutWords } from "../core/erasure.ts";
+import type { Entry, Write } from "../ledger/entries.ts";
+import type { Erasure } from "../ledger/erasure.ts";
+
+/** A step's entry is about one payment, which its event names. */
+function paymentOfStep({ writes }: Entry): string | undefined {
+  return writes.flatMap((write) => (write[0] === "insertEvent" ? String(write[1].paymentId) : []))[0];
+}
+
+function blankStepWrite(write: Write): Write {
+  const holdsWords = ["insertEvent", "insertRefund", "updateRefund", "insertNotice"].includes(write[0]);
+  return holdsWords ? (write.map(withoutWords) as Write) : write;
+}
+
+/** The ids of the payments about which this entry holds something personal. */
+export function paymentsExposedBy(entry: Entry): string[] {
+  const stepOf = paymentOfStep(entry);
+  if (stepOf !== undefined) {
+    return JSON.stringify(entry.writes.map(blankStepWrite)) === JSON.stringify(entry.writes) ? [] : [stepOf];
+  }
+  const saved = entry.writes.flatMap((write) => (write[0] === "savePayments" ? write[1] : []));
+  return saved.flatMap(({ payment }) => (payment.erasedAt === null ? payment.id : []));
+}
+
+export function erasuresIn({ writes }: Entry): Erasure[] {
+  return writes.flatMap((write) => (write[0] === "erasePayments" ? write[1] : []));
+}
+
+export function afterErasure(entry: Entry, { ids, at }: Erasure): Entry {
+  if (ids.includes(paymentOfStep(entry) ?? "")) return { ...entry, writes: entry.writes.map(blankStepWrite) };
+  const writes = entry.writes.map((write): Write => {
+    if (write[0] !== "savePayments") return write;
+    const savings = write[1].map((saving) =>
+      ids.includes(saving.payment.id) ? { ...saving, payment: erasedPayment(saving.payment, at) } : saving,
+    );
+    return ["savePayments", savings];
+  });
+  return { ...entry, writes };
+}

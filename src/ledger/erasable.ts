@@ -1,0 +1,116 @@
+/** Finding what is to be erased, and what stands in the way. */
+import { and, eq, isNotNull, isNull, lt, lte, type SQL, sql } from "drizzle-orm";
+import type { Workspace } from "../core/policy.ts";
+import { isSettled, STATUSES } from "../core/refund.ts";
+import { condition } from "./guards.ts";
+import { first, inList, orm, prepared, type Query, query, rowsOf, type Slots, subquery, through } from "./ledger.ts";
+import { customerPaymentIds, type Reach } from "./reach.ts";
+import { erasureMarks, erasuresDue, payments, refunds, workspaces } from "./schema.ts";
+
+/** How many payments one entry erases. */
+export const ERASURE_CHUNK = 100;
+
+const OPEN_STATUSES = STATUSES.filter((status) => !isSettled(status));
+const isOpen = inList(refunds.status, OPEN_STATUSES);
+const hasNoOpenRefund = subquery(
+  sql`not exists (select 1 from ${refunds} where ${refunds.paymentId} = ${payments.id} and ${isOpen})`,
+);
+
+export const noRefundIsOpen = condition(
+  ({ ids }: Slots<{ ids: string[] }>) =>
+    sql`not exists (select 1 from ${refunds} where ${inList(refunds.paymentId, ids)} and ${isOpen})`,
+);
+
+export const noneIsErased = condition(
+  ({ ids }: Slots<{ ids: string[] }>) =>
+    sql`not exists (select 1 from ${payments} where ${inList(payments.id, ids)} and ${payments.erasedAt} is not null)`,
+);
+
+export interface Erasable {
+  id: string;
+  workspaceId: string;
+  refunds: { id: string }[];
+}
+
+const ERASABLE = {
+  id: payments.id,
+  workspaceId: payments.workspaceId,
+  refunds: rowsOf<{ id: string }>(
+    { id: refunds.id },
+    sql`from ${refunds} where ${refunds.paymentId} = ${payments.id}`,
+  ).as("refunds"),
+};
+
+/** A customer's payments, and one more that may have no customer at all. */
+export interface Subject extends Reach {
+  customer: string[];
+  paymentId: string | null;
+}
+
+function isOf({ workspaceId, connectionIds, customer, paymentId }: Subject): SQL {
+  return sql`${payments.id} in (${customerPaymentIds(workspaceId, customer)} union select ${paymentId})
+    and +${inList(payments.connectionId, connectionIds)} and +${payments.erasedAt} is null`;
+}
+
+/** The named payment comes last, so that an interrupted erasure can be begun again from it. */
+export function listErasable(subject: Subject): Query<Erasable[]> {
+  const isNamed = sql`${payments.id} is ${subject.paymentId}`;
+  return query(orm.select(ERASABLE).from(payments).where(isOf(subject)).orderBy(isNamed).limit(ERASURE_CHUNK));
+}
+
+const refundsOf = (subject: Subject): SQL =>
+  sql`${refunds.paymentId} in (select ${payments.id} from ${payments} where ${isOf(subject)})`;
+
+export function listOpenRefunds(subject: Subject): Query<{ id: string }[]> {
+  const where = and(refundsOf(subject), isOpen);
+  return query(orm.select({ id: refunds.id }).from(refunds).where(where).orderBy(refunds.createdAt).limit(20));
+}
+
+export function countErasable(subject: Subject): Query<{ payments: number; refunds: number } | null> {
+  const ofRefunds = subquery<number>(sql`(select count(*) from ${refunds} where ${refundsOf(subject)})`);
+  const counts = { payments: sql<number>`count(*)`.as("payments"), refunds: ofRefunds.as("refunds") };
+  return first(query(orm.select(counts).from(payments).where(isOf(subject))));
+}
+
+export const listRetaining = prepared(() => orm.select().from(workspaces).where(isNotNull(workspaces.retentionDays)));
+
+export function listOlderThan(workspaceId: string, before: number): Query<Erasable[]> {
+  const isOld = and(eq(payments.workspaceId, workspaceId), lt(payments.paidAt, before), isNull(payments.erasedAt));
+  const ids = sql`select ${payments.id} from ${through(payments, "payments_not_erased")}
+    where ${isOld} and ${hasNoOpenRefund} limit ${ERASURE_CHUNK}`;
+  return query(orm.select(ERASABLE).from(payments).where(sql`${payments.id} in (${ids})`));
+}
+
+export const listDueErasures = prepared(({ now }: Slots<{ now: number }>) =>
+  orm
+    .select(ERASABLE)
+    .from(erasuresDue)
+    .crossJoin(payments)
+    .where(and(lte(erasuresDue.dueAt, now), eq(payments.id, erasuresDue.paymentId), hasNoOpenRefund))
+    .limit(ERASURE_CHUNK),
+);
+
+export interface Marking extends Pick<Workspace, "salt" | "policyVersion"> {
+  hasMarks: number;
+}
+
+const selectMarking = prepared(({ id, workspaceId }: Slots<{ id: string; workspaceId: string }>) => {
+  const hasMarks = subquery<number>(
+    sql`exists (select 1 from ${erasureMarks} where ${erasureMarks.connectionId} = ${id})`,
+  );
+  return orm
+    .select({ salt: workspaces.salt, policyVersion: workspaces.policyVersion, hasMarks: hasMarks.as("has_marks") })
+    .from(workspaces)
+    .where(eq(workspaces.id, workspaceId));
+});
+
+export function readMarking(connection: { id: string; workspaceId: string }): Query<Marking | null> {
+  return first(selectMarking(connection));
+}
+
+export const listMarks = prepared(({ connectionId, hashes }: Slots<{ connectionId: string; hashes: string[] }>) =>
+  orm
+    .select()
+    .from(erasureMarks)
+    .where(and(eq(erasureMarks.connectionId, connectionId), inList(erasureMarks.hash, hashes))),
+);

@@ -1,0 +1,115 @@
+/** Erasing a customer, and the period after which that happens by itself. */
+import { ownersOf, tieOf } from "../core/customers.ts";
+import { markOf } from "../core/erasure.ts";
+import type { Payment } from "../core/payment.ts";
+import { PAYMENT_NOT_FOUND, Refused } from "../core/refusal.ts";
+import { isUnmet, type Write } from "../ledger/entries.ts";
+import { countErasable, listErasable, listOpenRefunds, type Subject } from "../ledger/erasable.ts";
+import { findPayment } from "../ledger/payment-search.ts";
+import { eraseChunk } from "../payments/erase.ts";
+import type { Services } from "../services.ts";
+import * as fields from "./fields.ts";
+import { type Actor, operation, reachOf } from "./operation.ts";
+import { commitChange } from "./settings/change.ts";
+import type * as Wire from "./wire.ts";
+
+const MAX_LOST_RACES = 10;
+export const RETENTION_DAYS = { least: 30, most: 3650 };
+
+function subjectOf(actor: Actor, identifiers: string[], paymentId: string | null): Subject {
+  return { ...reachOf(actor), customer: identifiers.map(tieOf), paymentId };
+}
+
+function firstWrites(actor: Actor, { workspaceId, connectionIds, customer }: Subject, at: number): Write[] {
+  const hashes = customer.map((tie) => markOf(actor.workspace.salt, tie));
+  const who = actor.kind === "member" ? actor.email : actor.agent.id;
+  return [
+    ["markErased", { connectionIds, hashes, at }],
+    ["eraseStrayRefusals", { workspaceId, before: at + 1 }],
+    ["logChange", { workspaceId, at, actor: who, action: "Erased a customer's details" }],
+  ];
+}
+
+/** It reads again after the marks are in place, and so finds a payment that was recorded just before them. */
+async function erase(services: Services, actor: Actor, subject: Subject): Promise<Wire.CustomerErasure> {
+  const erased = { payments: 0, refunds: 0 };
+  let isMarked = false;
+  for (let lostRaces = 0; lostRaces < MAX_LOST_RACES; ) {
+    const [chunk, [open], ...unmet] = await services.ledger.batch([
+      listErasable(subject),
+      listOpenRefunds(subject),
+      ...actor.standing.map(isUnmet),
+    ]);
+    // From a page, nothing left means that a second press got there first.
+    if (chunk.length === 0 && (isMarked || subject.paymentId !== null)) return erased;
+    const outcome = isMarked ? "The erasure is not complete." : "Nothing was erased.";
+    if (unmet.includes(true)) throw new Refused("forbidden", `Your access has just been changed. ${outcome}`);
+    if (open) {
+      const detail = `Refund ${open.id} of this customer is still open. ${outcome} Try again once it has ended.`;
+      throw new Refused("wrong_status", detail, { refundId: open.id });
+    }
+    const isErased = await eraseChunk(services, subject.workspaceId, chunk, {
+      guards: [...actor.standing, ["noneIsErased", { ids: chunk.map(({ id }) => id) }]],
+      writes: isMarked ? [] : firstWrites(actor, subject, services.now()),
+    });
+    if (isErased) {
+      isMarked = true;
+      erased.payments += chunk.length;
+      erased.refunds += chunk.flatMap(({ refunds }) => refunds).length;
+    } else {
+      lostRaces++;
+    }
+  }
+  throw new Refused("busy", "This customer's payments kept changing, so the erasure is not complete. Try again.");
+}
+
+export const eraseCustomer = operation({
+  allow: ["recorder"],
+  input: { customer: fields.customer },
+  run: (services, actor, { customer }) => erase(services, actor, subjectOf(actor, customer, null)),
+});
+
+export interface ErasurePreview extends Wire.CustomerErasure {
+  payment: Payment;
+  openRefundIds: string[];
+}
+
+async function preview(services: Services, actor: Actor, paymentId: string): Promise<ErasurePreview> {
+  const record = await services.ledger.run(findPayment(reachOf(actor), paymentId));
+  if (!record) throw Refused.from(PAYMENT_NOT_FOUND);
+  const { payment } = record;
+  const subject = subjectOf(actor, ownersOf(payment), payment.id);
+  const [counts, open] = await services.ledger.batch([countErasable(subject), listOpenRefunds(subject)]);
+  return { payments: 0, refunds: 0, ...counts, payment, openRefundIds: open.map(({ id }) => id) };
+}
+
+export const previewErasure = operation({
+  allow: ["owner"],
+  input: { paymentId: fields.paymentId },
+  run: (services, actor, { paymentId }) => preview(services, actor, paymentId),
+});
+
+export const erasePayer = operation({
+  allow: ["owner"],
+  /** `payments` is the number that the preview showed. */
+  input: { paymentId: fields.paymentId, payments: fields.integer(1, Number.MAX_SAFE_INTEGER) },
+  async run(services, actor, { paymentId, payments }): Promise<void> {
+    const { payment, ...found } = await preview(services, actor, paymentId);
+    if (found.payments > payments) {
+      throw new Refused("stale_review", "This customer has more payments than the page showed. Nothing was erased.");
+    }
+    await erase(services, actor, subjectOf(actor, ownersOf(payment), payment.id));
+  },
+});
+
+export const saveRetention = operation({
+  allow: ["owner"],
+  input: { retentionDays: fields.integer(RETENTION_DAYS.least, RETENTION_DAYS.most).optional() },
+  run: (services, actor, { retentionDays = null }) =>
+    commitChange(services, actor, {
+      action: "Changed how long customer details are kept",
+      before: { retentionDays: actor.workspace.retentionDays },
+      after: { retentionDays },
+      writes: [["updateWorkspace", actor.workspace.id, { retentionDays }]],
+    }),
+});
