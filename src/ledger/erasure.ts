@@ -64,7 +64,7 @@ const blankEvents = prepared(({ ids }: Slots<Erasure>) =>
 
 const blankNotices = prepared(({ ids }: Slots<Erasure>) => {
   const snapshot = sql`json_replace(${withoutSaid(notices.snapshot, "$.failure")},
-    '$.requestKey', ${ERASED}, '$.reference', null, '$.decisionNote', null)`;
+    '$.requestKey', ${ERASED}, '$.reference', null, '$.decisionNote', null, '$.failureReason', null)`;
   // The plus drops the column's affinity, which would keep SQLite from using an index on an expression.
   const refundIds = sql`select +${refunds.id} from ${refunds} where ${inList(refunds.paymentId, ids)}`;
   return orm.update(notices).set({ snapshot }).where(sql`${notices.snapshot} ->> 'id' in (${refundIds})`);

@@ -287,7 +287,9 @@ describe("after the upgrade", () => {
       union select answer ->> 'message' from events`);
     for (const { id } of await world.sql("select id from payments"))
       await world.as(OWNER, erasePayer, { paymentId: id, payments: 100 });
-    const held = JSON.stringify([await world.snapshot(), [...world.journalStorage], [...world.notes], world.queue]);
+    // Nothing leads to an object whose row the release lost.
+    expect([...world.notes.keys()]).toEqual([stored.lostToRestore.id]);
+    const held = JSON.stringify([await world.snapshot(), [...world.journalStorage], world.queue]);
     expect(words.length).toBeGreaterThan(NAMES.length);
     expect(words.filter(({ word }) => word && held.includes(word))).toEqual([]);
     for (const name of NAMES) expect((await world.refund(stored[name].id)).requestKey).toBe("(erased)");

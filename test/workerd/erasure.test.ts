@@ -120,10 +120,15 @@ it("leaves nothing of the customer anywhere, whatever is read or restored afterw
 });
 
 it("spares a spouse with the same card, a look-alike address and another connection", async () => {
+  const network = world.network.bind(world);
+  world.network = async (url, init) => {
+    const answer = await network(url, init);
+    return new Response((await answer.text()).replace(/("fingerprint": ?)"\w+"/g, '$1"shared"'), answer);
+  };
   const others = ["spouse@sample.example", "zyx+shop@sample.example", "zýx@sample.example"];
   for (const email of [EMAIL, ...others]) await world.pay(4000, { email, name: HERS.name });
   const cards = await world.sql("select distinct details ->> 'fingerprint' as card from payments");
-  expect(cards).toEqual([{ card: expect.any(String) }]);
+  expect(cards).toEqual([{ card: "shared" }]);
   const elsewhere = (services, actor, input) => eraseCustomer(services, { ...actor, connections: [] }, input);
   expect(await world.as("agt_recorder", elsewhere, { customer: EMAIL })).toEqual({ payments: 0, refunds: 0 });
   expect(await erase()).toEqual({ payments: 1, refunds: 0 });
