@@ -13,17 +13,13 @@ const erasePath = (base: string, paymentId = ""): string => `${base}/customers/$
 
 function Preview({ payment, payments, refunds, openRefundIds }: ErasurePreview) {
   const { base } = useVisit();
-  const owners = ownersOf(payment).map((owner) => (
-    <div>
-      <Untrusted text={owner} />
-    </div>
-  ));
+  const owners = [...new Set(ownersOf(payment))].join(", ");
   return (
     <Card title="What will be erased">
       <Facts
         rows={[
           ["Customer", <Customer payment={payment} />],
-          ["Found by", owners.length > 0 ? owners : "This payment alone: it has no address or customer id"],
+          ["Found by", owners ? <Untrusted text={owners} /> : "This payment alone: it has no address or customer id"],
           ["Payments", String(payments)],
           ["Refunds", String(refunds)],
         ]}

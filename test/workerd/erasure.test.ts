@@ -119,6 +119,22 @@ it("leaves nothing of the customer anywhere, whatever is read or restored afterw
   expect(await emailOn(await world.pay(500, HERS))).toBe(EMAIL);
 });
 
+it("takes the provider's words from a refund that it refused", async () => {
+  await world.as(OWNER, addTarget, { kind: "webhook", name: "Shop", url: RECEIVER, secretName: "NOTICE_WEBHOOK" });
+  const network = world.network.bind(world);
+  const error = { type: "invalid_request_error", code: "charge_not_refundable", message: "Zyxa's card is closed." };
+  world.network = async (url, init) =>
+    init.method === "POST" && String(url).endsWith("/refunds")
+      ? Response.json({ error }, { status: 400, headers: { "Request-Id": "req_1" } })
+      : network(url, init);
+  const { id } = await world.request(await world.pay(4000, HERS), 1000);
+  await world.approve(id);
+  await world.pass(HOUR_MS);
+  expect(await traces()).toEqual(expect.arrayContaining(["events", "notices", "refunds"]));
+  await erase();
+  expect([await world.status(id), await traces()]).toEqual(["failed", []]);
+});
+
 it("spares a spouse with the same card, a look-alike address and another connection", async () => {
   const network = world.network.bind(world);
   world.network = async (url, init) => {
