@@ -163,13 +163,12 @@ describe("the order", () => {
     const labels = { orderId: "B-1", references: ["B-1"] };
     const ledger = Object.create(world.services.ledger);
     let overtake = () => recordLabels(world.services, connection, [{ providerPaymentId: id, labels }]);
-    ledger.run = async (query) => {
-      const result = await world.services.ledger.run(query);
+    ledger.batch = async (queries) => {
+      const result = await world.services.ledger.batch(queries);
       await overtake?.();
       overtake = null;
       return result;
     };
-    ledger.batch = (queries) => world.services.ledger.batch(queries);
     await recordReadings({ ...world.services, ledger }, [await provider.readPayment(id)], {
       connection,
       readAt: world.now,
