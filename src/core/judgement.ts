@@ -92,11 +92,14 @@ function rulingOf(subject: Case, totalMinor: number, concerns: readonly Concern[
   return ruling;
 }
 
-function approversOf(members: readonly Member[], currency: string, totalMinor: number): string[] {
+function approversOf({ refund, payment: { currency }, policy }: Case, totalMinor: number): string[] {
+  const { members, workspace } = policy;
+  const hasVote = ({ email, role }: Member): boolean =>
+    email === refund?.madeBy ? role === "owner" || workspace.makersMayVote : true;
   const isWithinCeiling = ({ ceilings }: Member): boolean =>
     Object.keys(ceilings).length === 0 || totalMinor <= (ceilings[currency] ?? 0);
   return members
-    .filter((member) => hasRole(member.role, "approver") && isWithinCeiling(member))
+    .filter((member) => hasRole(member.role, "approver") && hasVote(member) && isWithinCeiling(member))
     .map(({ email }) => email);
 }
 
@@ -134,7 +137,7 @@ export function digestFor(refund: Refund, concerns: readonly Concern[]): string 
 }
 
 export function judge(subject: Case, amountMinor: number, now: number): Judgement {
-  const { refund, payment, siblings, twins, policy } = subject;
+  const { refund, payment, siblings, twins } = subject;
   const own: Share = refund ?? { id: "", status: "approved", amountMinor, expiresAt: now, providerRefundId: null };
   const balance = balanceOf(payment, [...siblings, own], now);
   const counts = bearsOn(refund);
@@ -144,7 +147,7 @@ export function judge(subject: Case, amountMinor: number, now: number): Judgemen
   const others = siblings.filter((other) => counts(other) && takesFromPayment(statusAt(other, now)));
   const totalMinor = amountMinor + sumMinor(others) + sumMinor(balance.outside);
   const ruling = rulingOf(subject, totalMinor, concerns, now);
-  const approvers = approversOf(policy.members, payment.currency, totalMinor);
+  const approvers = approversOf(subject, totalMinor);
 
   const digest = refund ? digestFor(refund, concerns) : "";
   // A vote lapses when the facts change, or when its giver could no longer give it.

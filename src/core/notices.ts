@@ -27,6 +27,7 @@ export interface Snapshot
       | "id"
       | "requestKey"
       | "reference"
+      | "replacedBy"
       | "paymentId"
       | "status"
       | "amountMinor"
@@ -75,6 +76,7 @@ export function noticesFor(
     id,
     requestKey,
     reference: after.reference,
+    replacedBy: after.replacedBy,
     reason: after.submitted.reason,
     sequence: after.version,
     status,

@@ -41,6 +41,8 @@ export interface Workspace {
   sentBackAt: number | null;
   /** A payment's details are erased this long after it was made. Null keeps them. */
   retentionDays: number | null;
+  /** Whether a member has a vote on a refund that they asked for. An owner always has. */
+  makersMayVote: boolean;
   reviewHours: number;
   maxOpenRequests: number;
   /** By currency. A currency with no rule needs one approver. */
@@ -123,6 +125,7 @@ export interface LimitUse extends Limit {
 export interface Policy {
   workspace: Workspace;
   connection: Connection;
+  /** Null for a refund that a member asked for. */
   agent: Agent | null;
   /** Owners included. */
   members: Member[];

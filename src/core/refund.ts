@@ -17,6 +17,9 @@ export const STATUSES = [
 ] as const;
 export type Status = (typeof STATUSES)[number];
 
+/** Stands for the agent of a refund that a member asked for. */
+export const STAFF = "staff";
+
 export const REASONS = [
   "requested_by_customer",
   "duplicate",
@@ -71,8 +74,8 @@ export interface Sending {
   wasReopened?: boolean;
 }
 
-/** Something happened after the fact that a person should see. */
-export type Attention = "late_failure" | "contradicted" | "second_refund";
+/** Something happened that a person should see. */
+export type Attention = "failed" | "late_failure" | "contradicted" | "second_refund";
 
 export interface Refund {
   id: string;
@@ -81,6 +84,8 @@ export interface Refund {
   paymentId: string;
   agentId: string;
   agentEpoch: number;
+  /** The member who asked for it, if no agent did. */
+  madeBy: string | null;
   requestKey: string;
   /** A ticket's id or address. */
   reference: string | null;
@@ -111,8 +116,10 @@ export interface Refund {
   resolvedBy: string | null;
   /** A reviewer's message to the customer. Notes between staff are kept only in the events. */
   decisionNote: string | null;
+  /** The smaller refund that a reviewer made in its place. */
+  replacedBy: string | null;
   failure: Cause | null;
-  /** Null if its own agent canceled it. */
+  /** Null if whoever asked for it canceled it. */
   canceledBecause: Cause | null;
 }
 

@@ -5,7 +5,7 @@ import { alias } from "drizzle-orm/sqlite-core";
 import type { NoticeTarget } from "../core/notices.ts";
 import type { Payment } from "../core/payment.ts";
 import type { Agent, Connection, LimitUse, Member, Workspace } from "../core/policy.ts";
-import type { Refund, Sibling } from "../core/refund.ts";
+import { type Refund, type Sibling, STAFF } from "../core/refund.ts";
 import { allRowsOf, first, mapQuery, orm, pick, prepared, type Query, rowOf, type Slots } from "./ledger.ts";
 import { latestStepOf, ofLatestEvent } from "./payments.ts";
 import { paymentIdNamed, type Reach, withinReach } from "./reach.ts";
@@ -58,7 +58,10 @@ const known = alias(refunds, "known");
 
 const selectSituation = prepared(
   (key: Slots<Omit<SituationKey, "periods" | "reach"> & Reach & Record<keyof Periods, string | null>>) => {
-    const scope = { ...pick(payments, ["workspaceId", "currency", "connectionId"]), agentId: agents.id };
+    const scope = {
+      ...pick(payments, ["workspaceId", "currency", "connectionId"]),
+      agentId: sql`coalesce(${agents.id}, ${STAFF})`,
+    };
     const paymentOfRefund = sql`(select ${known.paymentId} from ${refunds} ${known} where ${known.id} = ${key.refundId})`;
     return orm
       .select({

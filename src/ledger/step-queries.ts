@@ -30,6 +30,7 @@ export const CHANGING_COLUMNS = [
   "providerRefundId",
   "providerStatus",
   "atBank",
+  "replacedBy",
   "settledDay",
   "resolvedBy",
   "decisionNote",

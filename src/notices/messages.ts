@@ -9,6 +9,7 @@ const HEADLINES: Record<Exclude<Topic, "status">, (amount: string) => string> = 
   request: (amount) => `A refund of ${amount} needs approval`,
   reminder: (amount) => `A refund of ${amount} will expire soon unless someone decides`,
   unknown: (amount) => `The outcome of a refund of ${amount} is unknown`,
+  failed: (amount) => `A refund of ${amount} was approved, but failed`,
   late_failure: (amount) => `A refund of ${amount} failed after it had succeeded`,
   contradicted: (amount) => `The provider contradicts our record of a refund of ${amount}`,
   second_refund: (amount) => `The provider reports a second refund of ${amount} for one request`,

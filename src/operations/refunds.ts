@@ -4,6 +4,7 @@ import { z } from "zod";
 import { SECOND_MS } from "../core/calendar.ts";
 import { isRefundId, refundIdFor } from "../core/ids.ts";
 import type { Command, RequestCommand } from "../core/machine/types.ts";
+import { hasRole } from "../core/policy.ts";
 import { isSettled, REASONS, type RefundEvent, STATUSES, statusAt } from "../core/refund.ts";
 import { REFUND_NOT_FOUND, Refused } from "../core/refusal.ts";
 import { logRefusal } from "../ledger/audit.ts";
@@ -221,13 +222,16 @@ export const listRefunds = operation({
 });
 
 export const cancelRefund = operation({
-  allow: ["agent", "admin"],
+  allow: ["agent", "approver"],
   input: { id: refundId },
   async run(services, actor, { id }): Promise<Wire.Refund> {
-    if (actor.kind !== "member" && (await readRefund(services, actor, id)).refund.agentId !== actor.agent.id) {
-      throw new Refused("forbidden", "Another agent made this request. Only it or an administrator can cancel it.");
-    }
     const canceler = actor.kind === "member" ? actor.email : actor.agent.id;
+    if (actor.kind !== "member" || !hasRole(actor.role, "admin")) {
+      const { refund } = await readRefund(services, actor, id);
+      if (canceler !== (refund.madeBy ?? refund.agentId)) {
+        throw new Refused("forbidden", "Someone else made this request. Only they or an administrator can cancel it.");
+      }
+    }
     return refundView(services, actor, await command(services, actor, id, { type: "cancel", actor: canceler }));
   },
 });

@@ -48,7 +48,10 @@ function whereTheMoneyIs({ reference, isReversal }: AtBank): string {
   return reference ? `${NEXT_STEPS.succeeded} Their bank can trace it by the bankReference.` : NEXT_STEPS.succeeded;
 }
 
-function nextStep({ waitingOn, currency, atBank }: Refund, status: Status, audience: Audience): string {
+function nextStep({ waitingOn, currency, atBank, replacedBy }: Refund, status: Status, audience: Audience): string {
+  if (replacedBy) {
+    return `A reviewer made a smaller refund in its place, ${replacedBy}. Check that one's status and tell the user, with any decisionNote. Do not request it again.`;
+  }
   if (status === "succeeded") return whereTheMoneyIs(atBank ?? {});
   if (status === "awaiting_approval" && audience === "customer") {
     return "No money has moved. Tell the customer that the merchant's staff will review it. Do not request it again.";
@@ -78,6 +81,7 @@ export function refundView(services: Services, actor: Actor, { refund, payment }
     approvalUrl: audience === "customer" ? undefined : services.settings.publicUrl + refundPath(refund.id),
     ...endingWords(refund, audience),
     providerRefundId: refund.providerRefundId ?? undefined,
+    replacedBy: refund.replacedBy ?? undefined,
     settledAt: status === "succeeded" ? isoTime(refund.statusSince) : undefined,
     bankReference: refund.atBank?.reference,
     reversal: refund.atBank?.isReversal || undefined,

@@ -72,6 +72,7 @@ export const refundSchema = z.object({
   decisionNote: z.string().optional().describe("A reviewer's message to the customer, or why it was canceled."),
   failureReason: z.string().optional(),
   providerRefundId: z.string().optional(),
+  replacedBy: z.string().optional().describe("The smaller refund that a reviewer made in its place."),
   settledAt: time.optional(),
   bankReference: z.string().optional().describe("The customer's bank can trace the refund by this."),
   reversal: z.boolean().optional().describe("The charge drops off the statement, and no credit appears."),

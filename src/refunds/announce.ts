@@ -36,7 +36,7 @@ export function announceStep(services: Services, { step, stepId, before, after }
     refundId: refund.id,
     workspaceId: refund.workspaceId,
     paymentId: refund.paymentId,
-    from: before.refund?.status ?? null,
+    from: before.refund?.id === refund.id ? before.refund.status : null,
     to: refund.status,
     attempt: refund.sending.attempt,
   });

@@ -51,23 +51,43 @@ export function paymentWrites(payment: Payment, state: PaymentState | undefined)
   return writes;
 }
 
-/** `basis` is the read that the step was decided on. */
-export function proposalFor(step: Step, basis: StoredSituation, stepId: string): Proposal {
-  const { refund, event, paymentState } = step;
+function writesFor(step: Step, stepId: string, sequence: number): Write[] {
+  const { refund, event } = step;
   const { workspaceId, paymentId } = refund;
-  const writes: Write[] = [
-    ["insertEvent", { ...event, workspaceId, paymentId, stepId, sequence: nextSequence(basis) }],
-    basis.refund ? ["updateRefund", pick(refund, ["id", ...CHANGING_COLUMNS])] : ["insertRefund", refund],
+  return [
+    ["insertEvent", { ...event, workspaceId, paymentId, stepId, sequence }],
+    event.type === "requested" ? ["insertRefund", refund] : ["updateRefund", pick(refund, ["id", ...CHANGING_COLUMNS])],
     ...usageRows(refund, step.usage).map((row): Write => ["addToUsage", row]),
     ...noticesOf(step, stepId).map((notice): Write => ["insertNotice", withoutAgentsWords(notice), event.at]),
   ];
-  writes.push(...paymentWrites(basis.payment, paymentState));
-  // A day lets the agent read the outcome.
-  if (basis.payment.erasedAt !== null) writes.push(["eraseLater", { paymentId, dueAt: event.at + DAY_MS }]);
+}
+
+/** A step can bring new text about a customer who was erased. A day lets the agent read the outcome. */
+function erasureAgain({ id, erasedAt }: Payment, now: number): Write[] {
+  return erasedAt === null ? [] : [["eraseLater", { paymentId: id, dueAt: now + DAY_MS }]];
+}
+
+/** The step and those that follow it, each with an id of its own. */
+export function stepsOf(first: Step, stepId: string): { step: Step; stepId: string }[] {
+  const following = (first.followedBy ?? []).map((step, index) => ({ step, stepId: `${stepId}.${index}` }));
+  return [{ step: first, stepId }, ...following];
+}
+
+/** `basis` is the read that the step was decided on. */
+export function proposalFor(first: Step, basis: StoredSituation, firstId: string): Proposal {
+  const { refund } = first;
+  const steps = stepsOf(first, firstId);
   return {
-    guards: [basisGuard(refund.id, basis), ...step.guards.map((guard) => conditionFor(guard, step, basis))],
-    writes,
-    turn: `${paymentId} ${basis.stepId}`,
-    claim: step.task === "send" ? { refundId: refund.id, attempt: refund.sending.attempt } : undefined,
+    guards: [
+      basisGuard(refund.id, basis),
+      ...steps.flatMap(({ step }) => step.guards.map((guard) => conditionFor(guard, step, basis))),
+    ],
+    writes: [
+      ...steps.flatMap(({ step, stepId }, index) => writesFor(step, stepId, nextSequence(basis) + index)),
+      ...paymentWrites(basis.payment, first.paymentState),
+      ...erasureAgain(basis.payment, first.event.at),
+    ],
+    turn: `${refund.paymentId} ${basis.stepId}`,
+    claim: first.task === "send" ? { refundId: refund.id, attempt: refund.sending.attempt } : undefined,
   };
 }

@@ -12,7 +12,7 @@ import { reschedule } from "../ledger/upkeep.ts";
 import type { Call, RefundObject, Reply } from "../protocol/refund-object.ts";
 import type { Services } from "../services.ts";
 import { announceStep, hintAtNextLook } from "./announce.ts";
-import { basisGuard, paymentWrites, proposalFor } from "./proposal.ts";
+import { basisGuard, paymentWrites, proposalFor, stepsOf } from "./proposal.ts";
 import { afterStep, ensureCallerStands, loadSituation, toSituation } from "./situations.ts";
 
 /** Each round lost to another refund of the payment means that one moved on, so this is how many may race. */
@@ -148,9 +148,9 @@ export class RefundRunner implements RefundObject {
     if (verdict.outcome !== "committed") return false;
 
     const after = afterStep(stored, step, stepId);
-    this.#memory = { stored: after, until: services.now() + MEMORY_LIFETIME_MS };
+    this.#memory = step.followedBy ? null : { stored: after, until: services.now() + MEMORY_LIFETIME_MS };
     for (const wake of this.#waiters) wake();
-    announceStep(services, { step, stepId, before: stored, after });
+    for (const each of stepsOf(step, stepId)) announceStep(services, { ...each, before: stored, after });
     return true;
   }
 

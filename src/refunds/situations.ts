@@ -19,7 +19,7 @@ export async function loadSituation(
   { command, caller }: Call,
 ): Promise<StoredSituation | null> {
   const request = command.type === "request" ? command : null;
-  const needsLimits = caller && (request || command.type === "approve");
+  const needsLimits = caller && (request || command.type === "approve" || command.type === "replace");
   const key: SituationKey = {
     refundId,
     paymentId: request?.submitted.paymentId ?? null,

@@ -156,7 +156,7 @@ describe("approvers", () => {
     await expect(ask(5001)).rejects.toMatchObject(refusal("refused_by_rule"));
     const { id } = await ask(2500);
     await world.approve(id, FIRST);
-    await expect(world.approve(id, FIRST)).rejects.toMatchObject(refusal("wrong_status"));
+    expect(await world.approve(id, FIRST)).toMatchObject({ changed: false, refund: { review: { votes: [FIRST] } } });
     await world.as(OWNER, removeMember, { email: FIRST });
     await world.approve(id, SECOND);
     expect(await world.status(id)).toBe("awaiting_approval");

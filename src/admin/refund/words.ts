@@ -2,6 +2,7 @@
 import type { Attention, RefundEvent } from "../../core/refund.ts";
 
 export const ATTENTION_WORDS: Record<Attention, string> = {
+  failed: "It was approved, but failed. The customer has not been refunded.",
   late_failure: "It failed after it had succeeded. The customer has not been refunded.",
   contradicted: "The provider's record contradicts what was recorded earlier. The provider's word stands.",
   second_refund: "The provider reported a second refund for this request. Check the payment with the provider.",

@@ -21,6 +21,7 @@ const TOPIC_WORDS: Record<Exclude<Notice["topic"], "status">, string> = {
   request: "New request",
   reminder: "Reminder",
   unknown: "Unknown outcome",
+  failed: "Failure",
   late_failure: "Late failure",
   contradicted: "Contradiction",
   second_refund: "Second refund",

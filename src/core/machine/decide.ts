@@ -3,6 +3,7 @@ import { REFUND_NOT_FOUND } from "../refusal.ts";
 import { wake } from "./errands.ts";
 import { noteSecondRefund, observe, report } from "./evidence.ts";
 import { acknowledge, approve, cancel, reject, resolve } from "./people.ts";
+import { replace } from "./replace.ts";
 import { newRequest, repeatRequest } from "./request.ts";
 import type { Command, Decision, Existing, Situation } from "./types.ts";
 
@@ -22,7 +23,9 @@ function decideExisting(situation: Existing, command: Command, now: number): Dec
     case "request":
       return repeatRequest(situation, command);
     case "approve":
-      return approve(situation, command.email, command.digest, now);
+      return approve(situation, command, now);
+    case "replace":
+      return replace(situation, command, now);
     case "reject":
       return reject(situation, command, now);
     case "cancel":

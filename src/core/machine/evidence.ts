@@ -15,7 +15,7 @@ function attentionAfter(refund: Refund, state: ProviderRefund["state"]): Attenti
   const wasWrittenOff = !takesFromPayment(refund.status);
   if (wasWrittenOff && state !== "failed") return "contradicted";
   if (wasPaid && state === "failed") return refund.providerRefundId === null ? "contradicted" : "late_failure";
-  return refund.attention;
+  return state === "failed" && !wasWrittenOff ? (refund.attention ?? "failed") : refund.attention;
 }
 
 function recordRefund(situation: Existing, found: ProviderRefund, answer: ProviderAnswer, now: number): Step {

@@ -7,7 +7,7 @@ import { OBSTACLE_WORDS } from "../obstacles.ts";
 import type { Refusal } from "../refusal.ts";
 import { rulingWords } from "../words.ts";
 
-function refusalOf(subject: Case, ruling: Ruling, hindrance: Hindrance, now: number): Refusal {
+export function refusalForStaff(subject: Case, ruling: Ruling, hindrance: Hindrance, now: number): Refusal {
   const { currency } = subject.payment;
   switch (hindrance.code) {
     case "not_refundable":
@@ -29,7 +29,7 @@ function withAdvice(refusal: Refusal, advice: string): Refusal {
 }
 
 export function refusalOfRequest(subject: Case, ruling: Ruling, hindrance: Hindrance, now: number): Refusal {
-  const refusal = refusalOf(subject, ruling, hindrance, now);
+  const refusal = refusalForStaff(subject, ruling, hindrance, now);
   switch (hindrance.code) {
     case "not_refundable":
       return withAdvice(refusal, "Tell the user.");
@@ -47,6 +47,6 @@ export function refusalOfRequest(subject: Case, ruling: Ruling, hindrance: Hindr
 }
 
 export function refusalOfApproval(subject: Case, ruling: Ruling, hindrance: Hindrance, now: number): Refusal {
-  const refusal = refusalOf(subject, ruling, hindrance, now);
+  const refusal = refusalForStaff(subject, ruling, hindrance, now);
   return hindrance.code === "no_room" ? refusal : withAdvice(refusal, "It cannot be approved as it stands.");
 }

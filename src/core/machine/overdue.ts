@@ -7,8 +7,10 @@ import { change, unanswered } from "./step.ts";
 import type { Existing, Situation, Step } from "./types.ts";
 
 function withdrawnPermission({ refund, policy: { agent, connection } }: Existing): Cause | null {
-  if (agent?.epoch !== refund.agentEpoch) return { code: "agent_disabled" };
-  if (!agent.connectionIds.includes(refund.connectionId)) return { code: "connection_withdrawn" };
+  if (refund.madeBy === null) {
+    if (agent?.epoch !== refund.agentEpoch) return { code: "agent_disabled" };
+    if (!agent.connectionIds.includes(refund.connectionId)) return { code: "connection_withdrawn" };
+  }
   return connection.currencies.includes(refund.currency) ? null : { code: "currency_withdrawn" };
 }
 

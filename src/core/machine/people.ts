@@ -6,28 +6,38 @@ import type { Cause } from "../causes.ts";
 import { judge } from "../judgement.ts";
 import { hasRole } from "../policy.ts";
 import { isUnsent, type Refund } from "../refund.ts";
+import type { Refusal } from "../refusal.ts";
 import { RESOLVE_AFTER_MS } from "../schedule.ts";
 import { refusalOfApproval } from "./hindrances.ts";
 import { change, refuse, unchanged } from "./step.ts";
-import type { Decision, Existing, RejectCommand, ResolveCommand, Step } from "./types.ts";
+import type { ApproveCommand, Decision, Existing, RejectCommand, ResolveCommand, Step } from "./types.ts";
 
 function wrongStatus(refund: Refund, verb: string): Decision {
   const status = refund.status.replaceAll("_", " ");
   return refuse("wrong_status", `This refund cannot be ${verb}: its status is "${status}". Nothing was changed.`);
 }
 
-export function approve(situation: Existing, email: string, digest: string, now: number): Decision {
+export const STALE_REVIEW: Refusal = {
+  code: "stale_review",
+  detail: "The facts changed after you opened this page. Read them again before you decide.",
+};
+
+export function approve(situation: Existing, { email, digest, inBulk }: ApproveCommand, now: number): Decision {
   const { refund } = situation;
+  const isSentTwice = refund.review.votedOn === digest && refund.review.votes.includes(email);
+  if (isSentTwice && refund.review.approval) return unchanged(situation);
   if (refund.status !== "awaiting_approval") return wrongStatus(refund, "approved");
 
   const judgement = judge(situation, refund.amountMinor, now);
   const { ruling, balance, hindrance } = judgement;
   if (!judgement.approvers.includes(email)) {
-    return refuse("forbidden", "Your role or ceiling does not cover this refund. Another approver must decide it.");
+    const why =
+      email === refund.madeBy ? "You asked for this refund" : "Your role or ceiling does not cover this refund";
+    return refuse("forbidden", `${why}, so another approver must decide it.`);
   }
-  if (digest !== judgement.digest) {
-    return refuse("stale_review", "The facts changed after you opened this page. Read them again before you decide.");
-  }
+  if (digest !== judgement.digest) return { kind: "refused", refusal: STALE_REVIEW };
+  if (inBulk && judgement.concerns.length > 0)
+    return refuse("stale_review", "It has a concern, so it needs its own review.");
   const votes = [...new Set([...judgement.votes, email])];
   const isLastVote = votes.length >= judgement.votesNeeded;
   // Room is taken by the last vote, and may have come back by then.
@@ -37,9 +47,7 @@ export function approve(situation: Existing, email: string, digest: string, now:
 
   const review = { ...refund.review, votes, votedOn: digest, rule: ruling };
   if (!isLastVote) {
-    if (judgement.votes.includes(email)) {
-      return refuse("wrong_status", "You have already approved this refund. It needs a second person.");
-    }
+    if (judgement.votes.includes(email)) return unchanged(situation);
     return change(situation, { review }, { type: "voted", actor: email }, now);
   }
   const approval = { at: now, outsideKeys: balance.outside.map(({ key }) => key) };
@@ -53,6 +61,7 @@ export function reject(situation: Existing, { email, note, staffNote }: RejectCo
   if (!policy.members.some((member) => member.email === email && hasRole(member.role, "approver"))) {
     return refuse("forbidden", "Only an approver can reject a refund.");
   }
+  if (refund.status === "rejected" && !refund.replacedBy && refund.decisionNote === note) return unchanged(situation);
   if (refund.status !== "awaiting_approval") return wrongStatus(refund, "rejected");
   const happening = { type: "rejected", actor: email, facts: { message: note ?? undefined }, staffNote } as const;
   return change(situation, { status: "rejected", decisionNote: note }, happening, now);
@@ -62,7 +71,8 @@ export function cancel(situation: Existing, actor: string, now: number): Decisio
   const { refund } = situation;
   if (refund.status === "canceled") return unchanged(situation);
   if (!isUnsent(refund.status)) return wrongStatus(refund, "canceled");
-  const canceledBecause: Cause | null = actor === refund.agentId ? null : { code: "canceled_by_staff" };
+  const canceledBecause: Cause | null =
+    actor === (refund.madeBy ?? refund.agentId) ? null : { code: "canceled_by_staff" };
   return change(situation, { status: "canceled", canceledBecause }, { type: "canceled", actor }, now);
 }
 
@@ -73,6 +83,8 @@ export function resolvableAt(refund: Refund): number {
 
 export function resolve(situation: Existing, command: ResolveCommand, now: number): Decision {
   const { refund, payment, siblings } = situation;
+  const found = command.refunded ? "succeeded" : "failed";
+  if (refund.status === found && refund.resolvedBy === command.email) return unchanged(situation);
   if (refund.status !== "outcome_unknown") return wrongStatus(refund, "resolved");
   if (now < resolvableAt(refund)) {
     return refuse(
@@ -92,7 +104,7 @@ export function resolve(situation: Existing, command: ResolveCommand, now: numbe
   }
   const answer = providerRefundId === null ? undefined : { refundId: providerRefundId };
   const changes: Partial<Refund> = {
-    status: command.refunded ? "succeeded" : "failed",
+    status: found,
     failure: command.refunded ? null : { code: "found_not_refunded" },
     resolvedBy: command.email,
     providerRefundId,

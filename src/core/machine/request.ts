@@ -2,12 +2,13 @@
 
 import { balanceOf } from "../balance.ts";
 import { HOUR_MS } from "../calendar.ts";
+import type { Ruling } from "../causes.ts";
 import { judge } from "../judgement.ts";
 import { smallestStepMinor } from "../money.ts";
 import { isNamedBy } from "../payment.ts";
 import { isUnsent, type Refund, type Submitted, statusAt } from "../refund.ts";
 import { PAYMENT_NOT_FOUND } from "../refusal.ts";
-import { refusalOfRequest } from "./hindrances.ts";
+import { refusalForStaff, refusalOfRequest } from "./hindrances.ts";
 import { refuse, step, unchanged } from "./step.ts";
 import type { Decision, Existing, RequestCommand, Situation } from "./types.ts";
 
@@ -41,20 +42,39 @@ export function repeatRequest(situation: Existing, command: RequestCommand): Dec
 }
 
 export function newRequest(situation: Situation, command: RequestCommand, now: number): Decision {
-  const { payment, siblings, policy } = situation;
-  const { agent, workspace, connection } = policy;
+  if (command.madeBy) return openRequest(situation, command, now, command.madeBy);
+  const { agent } = situation.policy;
   if (!agent || agent.disabled) return refuse("unauthorized", "This agent is disabled. Ask an administrator.");
-  if (!agent.connectionIds.includes(payment.connectionId)) return { kind: "refused", refusal: PAYMENT_NOT_FOUND };
+  if (!agent.connectionIds.includes(situation.payment.connectionId))
+    return { kind: "refused", refusal: PAYMENT_NOT_FOUND };
+  return openRequest(situation, command, now, null);
+}
 
+/** No rule approves what a `person` asks for, and the bounds on a looping agent are not theirs. */
+export function openRequest(
+  situation: Situation,
+  command: RequestCommand,
+  now: number,
+  person: string | null,
+): Decision {
+  const { payment, siblings, policy } = situation;
+  const { workspace, connection } = policy;
   const amountMinor = command.submitted.amountMinor ?? Math.max(0, balanceOf(payment, siblings, now).remainingMinor);
   const refusal =
-    refuseTerms(situation, command.submitted) ?? refuseRace(situation, amountMinor, now) ?? refuseLoop(situation, now);
+    refuseTerms(situation, command.submitted) ??
+    refuseRace(situation, amountMinor, now) ??
+    refuseCrowding(situation, now) ??
+    (person ? null : refuseLoop(situation));
   if (refusal) return refusal;
 
-  const { ruling, balance, hindrance } = judge(situation, amountMinor, now);
-  if (hindrance) return { kind: "refused", refusal: refusalOfRequest(situation, ruling, hindrance, now) };
+  const { balance, hindrance, ...judged } = judge(situation, amountMinor, now);
+  if (hindrance) {
+    const refusalOf = person ? refusalForStaff : refusalOfRequest;
+    return { kind: "refused", refusal: refusalOf(situation, judged.ruling, hindrance, now) };
+  }
+  const ruling: Ruling = person && judged.ruling.tier === "by_rule" ? { tier: "one_approver" } : judged.ruling;
   const byRule = ruling.tier === "by_rule";
-  if (!byRule && policy.openRequests >= workspace.maxOpenRequests) {
+  if (!byRule && !person && policy.openRequests >= workspace.maxOpenRequests) {
     return refuse(
       "too_many_open_requests",
       `This agent already has ${workspace.maxOpenRequests} requests awaiting approval. Wait for some to be decided.`,
@@ -68,8 +88,9 @@ export function newRequest(situation: Situation, command: RequestCommand, now: n
     workspaceId: workspace.id,
     connectionId: connection.id,
     paymentId: payment.id,
-    agentId: agent.id,
-    agentEpoch: agent.epoch,
+    agentId: command.agentId,
+    agentEpoch: policy.agent?.epoch ?? 0,
+    madeBy: command.madeBy ?? null,
     requestKey: command.requestKey,
     reference: command.reference,
     submitted: command.submitted,
@@ -82,7 +103,13 @@ export function newRequest(situation: Situation, command: RequestCommand, now: n
     expiresAt: now + workspace.reviewHours * HOUR_MS,
     review: { rule: ruling, votes: [], votedOn: null, approval, returnedBecause: null },
   };
-  const requested = step(situation, refund, { type: "requested", actor: agent.id, facts: { ruling } }, now);
+  const requested = step(
+    situation,
+    refund,
+    { type: "requested", actor: person ?? command.agentId, facts: { ruling } },
+    now,
+  );
+  if (person) return requested;
   return { ...requested, guards: byRule ? ["limits_have_room", "relatives_unchanged"] : ["inbox_has_room"] };
 }
 
@@ -109,6 +136,7 @@ const UNTOUCHED = {
   providerRefundId: null,
   providerStatus: null,
   atBank: null,
+  replacedBy: null,
   settledDay: null,
   resolvedBy: null,
   decisionNote: null,
@@ -186,15 +214,17 @@ function refuseRace({ siblings }: Situation, amountMinor: number, now: number): 
   return null;
 }
 
-function refuseLoop({ siblings, policy }: Situation, now: number): Decision | null {
-  const own = siblings.filter(({ agentId }) => agentId === policy.agent?.id);
+const TOO_MANY_ON_PAYMENT = "This payment has had too many requests. The merchant must handle it.";
+
+function refuseCrowding({ siblings }: Situation, now: number): Decision | null {
   const kept = siblings.filter((sibling) => !["canceled", "expired"].includes(statusAt(sibling, now)));
-  if (own.length >= MAX_REQUESTS_PER_AGENT_AND_PAYMENT || kept.length >= MAX_REQUESTS_PER_PAYMENT) {
-    return refuse(
-      "too_many_requests_on_payment",
-      "This payment has had too many requests, and takes no more from this agent. The merchant must handle it.",
-    );
-  }
+  return kept.length >= MAX_REQUESTS_PER_PAYMENT ? refuse("too_many_requests_on_payment", TOO_MANY_ON_PAYMENT) : null;
+}
+
+function refuseLoop({ siblings, policy }: Situation): Decision | null {
+  const own = siblings.filter(({ agentId }) => agentId === policy.agent?.id);
+  if (own.length >= MAX_REQUESTS_PER_AGENT_AND_PAYMENT)
+    return refuse("too_many_requests_on_payment", TOO_MANY_ON_PAYMENT);
   if (policy.requestsToday >= MAX_REQUESTS_PER_AGENT_AND_DAY) {
     return refuse(
       "too_many_requests_today",

@@ -45,7 +45,7 @@ export function sendFirst(situation: Existing, { instructionsEmail }: PaymentRea
   const { ruling, hindrance } = judge(situation, refund.amountMinor, now);
   if (hindrance?.code === "not_refundable" || hindrance?.code === "too_little_left") {
     const happening = { type: "not_refundable", facts: { cause: hindrance } } as const;
-    return change(situation, { status: "failed", failure: hindrance }, happening, now);
+    return change(situation, { status: "failed", failure: hindrance, attention: "failed" }, happening, now);
   }
   if (hasNewOutsideRefund(situation, now)) return returnToPerson(situation, { code: "refunded_outside_since" }, now);
   if (hindrance || (isByRule(refund) && ruling.tier !== "by_rule")) {

@@ -36,6 +36,22 @@ export interface RequestCommand {
   reference: string | null;
   submitted: Submitted;
   agentId: string;
+  /** The member who asks, if no agent does. */
+  madeBy?: string;
+}
+
+export interface ApproveCommand {
+  type: "approve";
+  email: string;
+  digest: string;
+  /** Nobody has read this one's page, so it must have no concern. */
+  inBulk?: boolean;
+}
+
+export interface ReplaceCommand extends Omit<RejectCommand, "type"> {
+  type: "replace";
+  digest: string;
+  amountMinor: number;
 }
 
 export interface RejectCommand {
@@ -73,7 +89,8 @@ export interface ObserveCommand extends Pick<WakeCommand, "onlyLooks"> {
 
 export type Command =
   | RequestCommand
-  | { type: "approve"; email: string; digest: string }
+  | ApproveCommand
+  | ReplaceCommand
   | RejectCommand
   | { type: "cancel"; actor: string }
   | ResolveCommand
@@ -124,6 +141,8 @@ export interface Step extends Effects {
   unblocks: string | null;
   notices: NewNotice[];
   guards: Guard[];
+  /** Steps of another refund of the payment, to be committed with this one. */
+  followedBy?: Step[];
 }
 
 /** "rescheduled": only `dueAt` and `waitingOn` moved, which is no event. */

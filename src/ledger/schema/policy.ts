@@ -28,6 +28,7 @@ export const workspaces = sqliteTable("workspaces", {
   rules: json<Workspace["rules"]>().notNull(),
   sentBackAt: integer(),
   retentionDays: integer(),
+  makersMayVote: flag().default(false),
   salt: text().notNull().default(""),
 });
 

@@ -47,6 +47,8 @@ export const refunds = sqliteTable(
     failure: cause("failure_reason"),
     canceledBecause: cause(),
     reference: text(),
+    madeBy: text(),
+    replacedBy: text(),
     atBank: json<AtBank>(),
   },
   (table) => [

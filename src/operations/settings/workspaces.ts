@@ -20,6 +20,7 @@ const DEFAULTS = {
   policyVersion: 1,
   pausedBy: null,
   sentBackAt: null,
+  makersMayVote: false,
   retentionDays: null,
   reviewHours: 7 * 24,
   maxOpenRequests: 1000,

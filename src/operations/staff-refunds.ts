@@ -1,0 +1,45 @@
+/** Refunds that people ask for themselves, through the same machine and limits as an agent's. */
+import { refundIdFor } from "../core/ids.ts";
+import { REASONS, STAFF } from "../core/refund.ts";
+import * as fields from "./fields.ts";
+import { operation } from "./operation.ts";
+import { command, refundId } from "./refunds.ts";
+
+export const requestAsStaff = operation({
+  allow: ["approver"],
+  input: {
+    paymentId: fields.paymentId,
+    /** Drawn when the form is shown, so that sending it twice asks once. */
+    requestKey: fields.requestKey,
+    amountMinor: fields.amountMinor,
+    reason: fields.choice(REASONS).optional(),
+    note: fields.text(500).optional(),
+    reference: fields.text(200).optional(),
+  },
+  run(services, actor, { paymentId, requestKey, amountMinor, reason = null, note = null, reference = null }) {
+    const id = refundIdFor(actor.workspace.id, requestKey);
+    const submitted = { paymentId, amountMinor, currency: null, reason, note };
+    const request = { refundId: id, requestKey, reference, submitted, agentId: STAFF, madeBy: actor.email };
+    return command(services, actor, id, { type: "request", ...request });
+  },
+});
+
+export const refundLess = operation({
+  allow: ["approver"],
+  input: {
+    id: refundId,
+    digest: fields.text(100),
+    amountMinor: fields.amountMinor,
+    message: fields.text(500).optional(),
+    note: fields.text(500).optional(),
+  },
+  run: (services, actor, { id, digest, amountMinor, message = null, note }) =>
+    command(services, actor, id, {
+      type: "replace",
+      email: actor.email,
+      digest,
+      amountMinor,
+      note: message,
+      staffNote: note,
+    }),
+});

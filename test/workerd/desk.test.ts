@@ -1,0 +1,143 @@
+/** What a reviewer can do besides approving and rejecting. */
+import { beforeEach, describe, expect, it } from "vitest";
+import { cancelRefund, getRefund, listRefunds } from "../../src/operations/refunds.ts";
+import { approveRefund, getReview, rejectRefund } from "../../src/operations/review.ts";
+import { addLimit, saveRule } from "../../src/operations/settings/limits.ts";
+import { saveMember } from "../../src/operations/settings/members.ts";
+import { addTarget } from "../../src/operations/settings/notices.ts";
+import { refundLess, requestAsStaff } from "../../src/operations/staff-refunds.ts";
+import { whoami } from "../../src/operations/whoami.ts";
+import { newWorld, refusal } from "../support/workerd.ts";
+import { AGENTS, OWNER, RECEIVER, type World } from "../support/world.ts";
+
+const [FIRST, SECOND] = ["first@sample.example", "second@sample.example"];
+let world: World;
+let payment: string;
+const review = (id) => world.as(OWNER, getReview, { id });
+const rule = (tiers) => world.as(OWNER, saveRule, { currency: "usd", ...tiers });
+const limit = (amount, more = {}) => world.as(OWNER, addLimit, { amount, currency: "usd", period: "day", ...more });
+
+beforeEach(async () => {
+  world = await newWorld();
+  for (const email of [FIRST, SECOND]) await world.as(OWNER, saveMember, { email, role: "approver" });
+  payment = await world.pay();
+});
+
+describe("refunding less", () => {
+  async function asked() {
+    const { id } = await world.request(payment, 8000, { requestKey: "mug" });
+    const { digest } = await review(id);
+    return { id, less: (amountMinor, email = FIRST) => world.as(email, refundLess, { id, digest, amountMinor }) };
+  }
+
+  it("pays the smaller amount once, within the agent's limits, and everyone is told of it", async () => {
+    await limit("100", { appliesTo: AGENTS[0] });
+    await world.as(OWNER, addTarget, { kind: "webhook", name: "Shop", url: RECEIVER, secretName: "NOTICE_WEBHOOK" });
+    const { id, less } = await asked();
+    await Promise.all([less(3000), less(3000)]);
+    await world.drain();
+    expect(world.paidOut(payment)).toEqual([3000]);
+    expect((await world.as(AGENTS[0], whoami)).limits[0].remainingMinor).toBe(7000);
+
+    const { replacedBy, nextStep, status } = await world.as(AGENTS[0], getRefund, { id });
+    expect([status, nextStep.includes(replacedBy), /no money moved/i.test(nextStep)]).toEqual([
+      "rejected",
+      true,
+      false,
+    ]);
+    const { requestKey } = await world.as(AGENTS[0], getRefund, { id: replacedBy });
+    expect(requestKey).toMatch(/^mug:less-/);
+    expect((await world.as(AGENTS[0], listRefunds, { requestKey })).data).toMatchObject([{ status: "succeeded" }]);
+    const told = world.received.map(({ body }) => JSON.parse(body).data);
+    expect(told).toContainEqual(expect.objectContaining({ id, status: "rejected", replacedBy }));
+    await expect(less(2000)).rejects.toMatchObject(refusal("wrong_status"));
+  });
+
+  it("is one vote, and no rule's business", async () => {
+    await limit("100");
+    await rule({ byRuleUpTo: "10", twoApproversAbove: "20" });
+    const { refund } = await (await asked()).less(3000);
+    await world.drain();
+    expect(await review(refund.replacedBy)).toMatchObject({ status: "awaiting_approval", votes: [FIRST] });
+    await world.approve(refund.replacedBy, SECOND);
+    await world.drain();
+    expect(world.paidOut(payment)).toEqual([3000]);
+  });
+
+  it.each([
+    [
+      "a ceiling",
+      "forbidden",
+      3000,
+      () => world.as(OWNER, saveMember, { email: FIRST, role: "approver", ceilings: { usd: "20" }, replaces: true }),
+    ],
+    ["a rule", "refused_by_rule", 3000, () => rule({ refuseAbove: "20" })],
+    ["a limit", "limit_exceeded", 3000, () => limit("20")],
+    ["an amount that is not less", "invalid_request", 8000, () => {}],
+    [
+      "a dispute since the page was read",
+      "stale_review",
+      3000,
+      () => world.stripe.dispute(payment, { refundable: true }),
+    ],
+  ])("leaves the original open when %s refuses it", async (_name, code, amountMinor, change) => {
+    const { id, less } = await asked();
+    await change();
+    await world.drain();
+    await expect(less(amountMinor)).rejects.toMatchObject(refusal(code));
+    expect((await world.as(OWNER, listRefunds)).data).toMatchObject([{ id, status: "awaiting_approval" }]);
+  });
+});
+
+describe("a staff refund", () => {
+  const ask = async (email, amountMinor = 2500) =>
+    (await world.as(email, requestAsStaff, { paymentId: payment, requestKey: "form-1", amountMinor })).refund;
+
+  it("is made once, is approved by no rule and not by its maker, and counts against the limits", async () => {
+    await limit("30");
+    await rule({ byRuleUpTo: "50" });
+    await expect(ask(FIRST, 3001)).rejects.toMatchObject(refusal("limit_exceeded"));
+    const [{ id, status }, again] = [await ask(FIRST), await ask(FIRST)];
+    expect([status, again.id]).toEqual(["awaiting_approval", id]);
+    await expect(world.approve(id, FIRST)).rejects.toMatchObject(refusal("forbidden"));
+    await expect(world.as(AGENTS[0], cancelRefund, { id })).rejects.toMatchObject(refusal("forbidden"));
+    await world.approve(id, SECOND);
+    await world.drain();
+    expect(world.paidOut(payment)).toEqual([2500]);
+    expect(JSON.stringify(await world.as(AGENTS[0], getRefund, { id }))).not.toContain("@sample");
+  });
+
+  it.each([OWNER, FIRST])("gives %s one vote on their own, as an owner or where an owner allows it", async (email) => {
+    if (email !== OWNER) await world.sql("update workspaces set makers_may_vote = 1");
+    await rule({ twoApproversAbove: "20" });
+    const { id } = await ask(email);
+    await world.approve(id, email);
+    await world.approve(id, email);
+    expect(await review(id)).toMatchObject({ status: "awaiting_approval", votes: [email] });
+  });
+
+  it("can be withdrawn by its maker, and by no other approver", async () => {
+    const { id } = await ask(FIRST);
+    await expect(world.as(SECOND, cancelRefund, { id })).rejects.toMatchObject(refusal("forbidden"));
+    expect((await world.as(FIRST, cancelRefund, { id })).status).toBe("canceled");
+  });
+});
+
+it("a decision that is sent twice is answered twice alike", async () => {
+  const [approved, rejected] = [await world.request(payment, 1000), await world.request(await world.pay(), 1000)];
+  const { digest } = await review(approved.id);
+  for (const isNew of [true, false]) {
+    expect((await world.as(FIRST, approveRefund, { id: approved.id, digest })).changed).toBe(isNew);
+    expect((await world.as(FIRST, rejectRefund, { id: rejected.id })).changed).toBe(isNew);
+    await world.drain();
+  }
+  await expect(world.as(SECOND, approveRefund, { id: approved.id, digest })).rejects.toMatchObject(
+    refusal("wrong_status"),
+  );
+});
+
+it("a refund that fails at its first send needs a person", async () => {
+  const { id } = await world.approved(["refused_no_code"]);
+  await world.drain();
+  expect((await review(id)).refund).toMatchObject({ status: "failed", attention: "failed" });
+});
