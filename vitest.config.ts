@@ -9,6 +9,8 @@ const timeouts = { testTimeout: 60_000, hookTimeout: 120_000 };
 export default defineConfig({
   logLevel: "error",
   test: {
+    // Much of a test's time goes in waiting for workerd or a browser, so no core is kept free.
+    maxWorkers: "100%",
     projects: [
       // Plain Node: pure code, the stand-ins, the adapters and the simulation.
       { test: { name: "node", include: ["test/node/**/*.test.ts"], ...timeouts } },

@@ -61,7 +61,7 @@ const TABLE = {
   [`POST ${R}/approve`]: APPROVER,
   [`POST ${R}/reject`]: APPROVER,
   [`POST ${R}/check`]: APPROVER,
-  [`POST ${R}/cancel`]: ADMIN,
+  [`POST ${R}/cancel`]: APPROVER,
   [`POST ${R}/resolve`]: ADMIN,
   [`POST ${R}/acknowledge`]: ADMIN,
   [`GET ${W}`]: VIEWER,

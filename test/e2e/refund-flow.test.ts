@@ -184,8 +184,8 @@ describe("races", () => {
     const action = `/admin/refunds/${refund.id}/approve`;
     const form = hiddenFields((await gateway.open(`/admin/refunds/${refund.id}`)).html, action);
     const answers = await times(2, () => gateway.post(action, form));
-    expect(answers.map(({ status }) => status).sort()).toEqual([303, 409]);
-    expect(answers.find(({ status }) => status === 409).text).toContain("owner@sample.example approved it");
+    const [first, second] = answers.map(({ status, headers }) => [status, headers.get("Location")]);
+    expect([first[0], second]).toEqual([303, first]);
     await gateway.until(refund.id, "succeeded");
     expect(gateway.paidOut(payment)).toEqual([2500]);
   });

@@ -155,7 +155,8 @@ describe("after the upgrade", () => {
 
   it("the first of two votes still counts, once", async () => {
     expect((await world.as(VIEWER, getReview, { id: stored.oneOfTwoVotes.id })).votes).toEqual([APPROVER]);
-    await expect(approve("oneOfTwoVotes", APPROVER)).rejects.toMatchObject({ refusal: { code: "wrong_status" } });
+    await approve("oneOfTwoVotes", APPROVER);
+    expect(await statusOf("oneOfTwoVotes")).toBe("awaiting_approval");
     await approve("oneOfTwoVotes", ADMIN);
     expect(await statusOf("oneOfTwoVotes")).toBe("approved");
   });

@@ -1,4 +1,4 @@
-import { AGENT_CLIENTS, customerSetups, setupFor } from "../../core/agent-setup.ts";
+import { AGENT_CLIENTS, setupFor } from "../../core/agent-setup.ts";
 import type { Agent } from "../../core/policy.ts";
 import { Refused } from "../../core/refusal.ts";
 import type { Credential } from "../../ledger/actors.ts";
@@ -16,6 +16,7 @@ import { Badge, Banner, Card, Empty, ForRole, More, Row, Rows } from "../ui/bloc
 import { Button, Choices, Form, Input, type Option, Select, Submit } from "../ui/forms.tsx";
 import { Time, Untrusted } from "../ui/text.tsx";
 import { useVisit, type Visit } from "../visit.ts";
+import { customerSetups } from "./customer-setups.ts";
 import { saves, settingsScreen } from "./frame.tsx";
 
 const EXPIRIES: Option[] = [
