@@ -7,18 +7,19 @@ import { checkFormPost, formTokenFor } from "../auth/forms.ts";
 import { REFUSAL_STATUS, Refused } from "../core/refusal.ts";
 import { limitBody } from "../http.ts";
 import { refusalFor } from "../operations/failures.ts";
+import { attentionRoutes } from "./attention/routes.ts";
 import { consentRoutes } from "./consent.tsx";
-import styles from "./console.css";
 import { customerRoutes } from "./customer.tsx";
 import { erasureRoutes } from "./erasure.tsx";
 import { homeRoutes } from "./home.tsx";
-import { inboxRoutes } from "./inbox.tsx";
+import { inboxRoutes } from "./inbox/page.tsx";
 import { listRoutes } from "./lists.tsx";
 import { RECOVERY_PATH, recoveryRoutes } from "./recovery.tsx";
 import { refundRoutes } from "./refund/routes.ts";
 import { reportRoutes } from "./reports/overview.tsx";
 import { type ConsoleDoor, render } from "./routing.tsx";
 import { settingsRoutes } from "./settings/routes.ts";
+import { STYLES } from "./styles/index.ts";
 import { Empty } from "./ui/blocks.tsx";
 import type { Typed } from "./visit.ts";
 
@@ -43,7 +44,7 @@ admin.use(
 );
 
 admin.get("/console.css", (context) =>
-  context.body(styles, 200, { "Content-Type": "text/css", "Cache-Control": "private, max-age=600" }),
+  context.body(STYLES, 200, { "Content-Type": "text/css", "Cache-Control": "private, max-age=600" }),
 );
 
 admin.use(limitBody(64), async (context, next) => {
@@ -63,6 +64,7 @@ homeRoutes(admin);
 recoveryRoutes(admin);
 consentRoutes(admin);
 inboxRoutes(admin);
+attentionRoutes(admin);
 refundRoutes(admin);
 listRoutes(admin);
 customerRoutes(admin);

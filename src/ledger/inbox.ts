@@ -1,10 +1,9 @@
 /** What waits for a person. */
-import { and, eq, gt, isNotNull, sql } from "drizzle-orm";
+import { and, eq, gt, sql } from "drizzle-orm";
 import type { Sibling } from "../core/refund.ts";
-import { inList, orm, type Query, query } from "./ledger.ts";
+import { orm, type Query, query } from "./ledger.ts";
 import type { Position } from "./paging.ts";
-import type { Reach } from "./reach.ts";
-import { REFUND_RECORD, type RefundRecord, selectRefunds } from "./refund-search.ts";
+import { REFUND_RECORD, type RefundRecord } from "./refund-search.ts";
 import { paymentRefunds, relativesText } from "./relatives.ts";
 import { payments, refunds } from "./schema.ts";
 
@@ -39,16 +38,4 @@ export function listAwaiting(
       .orderBy(refunds.expiresAt, refunds.id)
       .limit(limit),
   );
-}
-
-/** Unknown outcomes, then refunds that changed after the fact. */
-export function listNeedingAttention({ workspaceId, connectionIds }: Reach, limit: number): Query<RefundRecord[]>[] {
-  return [
-    query(
-      selectRefunds(and(inList(refunds.connectionId, connectionIds), eq(refunds.status, "outcome_unknown"))).limit(
-        limit,
-      ),
-    ),
-    query(selectRefunds(and(eq(refunds.workspaceId, workspaceId), isNotNull(refunds.attention))).limit(limit)),
-  ];
 }

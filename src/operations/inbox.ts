@@ -1,12 +1,13 @@
 import { type Judgement, judge } from "../core/judgement.ts";
 import { covers } from "../core/limits.ts";
-import { listAwaiting, listNeedingAttention } from "../ledger/inbox.ts";
+import { listAwaiting } from "../ledger/inbox.ts";
 import { listMembers } from "../ledger/policy.ts";
 import type { RefundRecord } from "../ledger/refund-search.ts";
 import { listLimits } from "../ledger/usage.ts";
 import { relativesOf, withOwners } from "../refunds/situations.ts";
+import { type Attention, attentionOf, attentionQueries } from "./attention.ts";
 import * as fields from "./fields.ts";
-import { operation, reachOf } from "./operation.ts";
+import { operation } from "./operation.ts";
 
 const PAGE_SIZE = 25;
 
@@ -15,7 +16,7 @@ export interface Judged extends RefundRecord {
 }
 
 export interface Inbox {
-  needingAttention: RefundRecord[];
+  attention: Attention;
   awaiting: Judged[];
   nextCursor: string | undefined;
 }
@@ -30,7 +31,7 @@ export const getInbox = operation({
       listAwaiting(workspace.id, fields.positionOf(cursor), PAGE_SIZE + 1, now),
       listMembers(workspace.id),
       listLimits(workspace, now),
-      ...listNeedingAttention(reachOf(actor), PAGE_SIZE),
+      ...attentionQueries(actor, now),
     ]);
     const members = withOwners(services, storedMembers);
     const awaiting = waiting.slice(0, PAGE_SIZE).map((row): Judged => {
@@ -45,6 +46,6 @@ export const getInbox = operation({
     });
     const last = waiting.length > PAGE_SIZE ? awaiting.at(-1)?.refund : undefined;
     const nextCursor = fields.cursorOf({ next: last ? { at: last.expiresAt, id: last.id } : null });
-    return { needingAttention: troubled.flat(), awaiting, nextCursor };
+    return { attention: attentionOf(troubled), awaiting, nextCursor };
   },
 });

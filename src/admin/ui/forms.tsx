@@ -74,6 +74,20 @@ export function Button({ action, hidden, least, kind, children }: FormProps & { 
   );
 }
 
+/** A button that asks first. A double tap opens the question and closes it again. */
+export function Confirm({ question, yes, children, ...form }: FormProps & { question: Child; yes: string }) {
+  if (!useMayUse(form.least)) return null;
+  return (
+    <details class="confirm">
+      <summary class="button">{children}</summary>
+      <p>{question}</p>
+      <Button {...form} kind="danger">
+        {yes}
+      </Button>
+    </details>
+  );
+}
+
 interface FieldProps {
   name: string;
   label: string;

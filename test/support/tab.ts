@@ -1,0 +1,59 @@
+/** A person's tab on the console. Set SCREENSHOTS to a folder to keep a picture of every page that is inspected. */
+import axe from "axe-core";
+import type { Browser, BrowserContextOptions, Page } from "playwright-core";
+import { afterAll, beforeAll, expect } from "vitest";
+import { launchBrowser } from "./browser.ts";
+import type { Gateway } from "./gateway.ts";
+
+export const PHONE = { viewport: { width: 390, height: 700 }, colorScheme: "light" } as const;
+export const DESK = { viewport: { width: 1280, height: 850 }, colorScheme: "dark" } as const;
+
+export class Tab {
+  page: Page;
+  #url: string;
+  #blocked: string[] = [];
+
+  constructor(page: Page, url: string) {
+    this.page = page;
+    this.#url = url;
+    page.setDefaultTimeout(15_000);
+    page.on("console", (line) => line.text().includes("Content Security Policy") && this.#blocked.push(line.text()));
+  }
+
+  visit = (path: string) => this.page.goto(this.#url + path);
+  press = (name: string | RegExp) => this.page.getByRole("button", { name, exact: true }).click();
+  follow = (name: string | RegExp) => this.page.getByRole("link", { name }).first().click();
+  unfold = (name: string) => this.page.locator("summary", { hasText: name }).first().click();
+  fill = (label: string, value: string) => this.page.getByLabel(label).first().fill(value);
+  sees = (text: string | RegExp) => this.page.getByText(text).first().waitFor();
+  text = () => this.page.locator("main").innerText();
+
+  /** Accessible, in the width, with no markup come alive. */
+  async inspect(name: string) {
+    const { page } = this;
+    await page.waitForLoadState();
+    await page.evaluate(axe.source);
+    const found = await page.evaluate(async () => ({
+      axe: (await window.axe.run({ preload: false })).violations.map(({ id, nodes }) => `${id}: ${nodes[0].html}`),
+      overflows: document.documentElement.scrollWidth > innerWidth,
+      injected: document.querySelectorAll("#injected, body script, script:not([src]), main img").length,
+    }));
+    expect({ ...found, blocked: this.#blocked }, name).toEqual({ axe: [], overflows: false, injected: 0, blocked: [] });
+    const path = `${process.env.SCREENSHOTS}/${page.viewportSize().width}-${name}.png`;
+    if (process.env.SCREENSHOTS) await page.screenshot({ path, fullPage: true });
+  }
+}
+
+/** One browser for the suite. Gives a function that signs a person in, in a window of their own. */
+export function useTabs(gateway: Gateway) {
+  let browser: Browser;
+  beforeAll(async () => {
+    browser = await launchBrowser();
+  });
+  afterAll(() => browser?.close());
+  return async (options: BrowserContextOptions, email?: string) => {
+    const tab = new Tab(await (await browser.newContext(options)).newPage(), gateway.sandbox.url);
+    await tab.page.goto(gateway.sandbox.signInUrl("/admin", email));
+    return tab;
+  };
+}
