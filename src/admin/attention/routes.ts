@@ -1,4 +1,4 @@
-import { pause, unpause } from "../../operations/settings/workspaces.ts";
+import { pause, unpause } from "../../operations/pause.ts";
 import { inboxPage } from "../inbox/page.tsx";
 import { action, type ConsoleApp } from "../routing.tsx";
 

@@ -7,13 +7,11 @@ import { type AuditEntry, listAudit } from "../../ledger/audit.ts";
 import { closureOf, readHead } from "../../ledger/head.ts";
 import { pick } from "../../ledger/ledger.ts";
 import { listAgents, listCredentials, listMembers } from "../../ledger/policy.ts";
-import { hastenHeldUp } from "../../ledger/upkeep.ts";
 import { listLimits } from "../../ledger/usage.ts";
 import { withOwners } from "../../refunds/situations.ts";
-import { hintRefunds } from "../../refunds/sweeper.ts";
 import type { Services } from "../../services.ts";
 import * as fields from "../fields.ts";
-import { invalid, operation, parseInput, reachOf } from "../operation.ts";
+import { invalid, operation, parseInput } from "../operation.ts";
 import { commitChange, name, randomId } from "./change.ts";
 
 const DEFAULTS = {
@@ -81,38 +79,6 @@ export const saveWorkspace = operation({
       after,
       writes: [["updateWorkspace", actor.workspace.id, after]],
     });
-  },
-});
-
-export const pause = operation({
-  allow: ["approver"],
-  input: {},
-  run(services, actor) {
-    const { id, pausedBy } = actor.workspace;
-    const after = { pausedBy: actor.email };
-    return commitChange(services, actor, {
-      action: "Paused sending",
-      before: { pausedBy },
-      after,
-      writes: [["updateWorkspace", id, after]],
-      isUrgent: true,
-    });
-  },
-});
-
-export const unpause = operation({
-  allow: ["admin"],
-  input: {},
-  async run(services, actor): Promise<void> {
-    const { id, pausedBy } = actor.workspace;
-    const after = { pausedBy: null };
-    await commitChange(services, actor, {
-      action: "Resumed sending",
-      before: { pausedBy },
-      after,
-      writes: [["updateWorkspace", id, after]],
-    });
-    await hintRefunds(services, await services.ledger.run(hastenHeldUp(reachOf(actor).connectionIds, services.now())));
   },
 });
 

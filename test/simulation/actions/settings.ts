@@ -1,10 +1,10 @@
 /** What the owner sets. Each change is an operation, its input, and what it means for the simulation's own record. */
 
 import { sha256Hex } from "../../../src/core/ids.ts";
+import { pause, unpause } from "../../../src/operations/pause.ts";
 import { revokeKey, setAgentDisabled } from "../../../src/operations/settings/agents.ts";
 import { addLimit, changeLimit, removeLimit, saveRule } from "../../../src/operations/settings/limits.ts";
 import { removeMember, saveMember } from "../../../src/operations/settings/members.ts";
-import { pause, unpause } from "../../../src/operations/settings/workspaces.ts";
 import type { ChaoticWorld } from "../chaotic-world.ts";
 import type { Policy } from "../record/policy.ts";
 import { keysOf, type Shop, typed } from "../shops.ts";
