@@ -1,11 +1,12 @@
 /** What waits for a person. */
-import { and, eq, gt, sql } from "drizzle-orm";
+import { and, eq, gt, type SQL, sql } from "drizzle-orm";
 import type { Sibling } from "../core/refund.ts";
-import { orm, type Query, query } from "./ledger.ts";
-import type { Position } from "./paging.ts";
+import type { Total } from "../core/totals.ts";
+import { inList, orm, type Query, query } from "./ledger.ts";
+import type { Position, Window } from "./paging.ts";
 import { REFUND_RECORD, type RefundRecord } from "./refund-search.ts";
 import { paymentRefunds, relativesText } from "./relatives.ts";
-import { payments, refunds } from "./schema.ts";
+import { agents, payments, refunds } from "./schema.ts";
 
 export interface Waiting extends RefundRecord {
   /** All of the payment's refunds, this one too. */
@@ -13,19 +14,34 @@ export interface Waiting extends RefundRecord {
   relativesText: string;
 }
 
-/** Soonest expiry first, with all that their judgement needs of the payment. */
-export function listAwaiting(
+export interface InboxFilter {
+  agentId?: string;
+  /** Any part of it, in any letter case. */
+  reference?: string;
+  reason?: string;
+}
+
+function isAwaiting(
   workspaceId: string,
+  filter: InboxFilter,
   after: Position | undefined,
-  limit: number,
   now: number,
-): Query<Waiting[]> {
-  const isLater =
+): SQL | undefined {
+  const { agentId, reference, reason } = filter;
+  return and(
+    eq(refunds.workspaceId, workspaceId),
+    // Spelt out rather than bound, so that it matches the partial index.
+    sql`${refunds.status} = 'awaiting_approval'`,
     after && after.at > now
       ? sql`(${refunds.expiresAt}, ${refunds.id}) > (${after.at}, ${after.id})`
-      : gt(refunds.expiresAt, now);
-  // Spelt out rather than bound, so that it matches the partial index.
-  const where = and(eq(refunds.workspaceId, workspaceId), sql`${refunds.status} = 'awaiting_approval'`, isLater);
+      : gt(refunds.expiresAt, now),
+    agentId ? eq(refunds.agentId, agentId) : undefined,
+    reference ? sql`instr(lower(${refunds.reference}), lower(${reference})) > 0` : undefined,
+    reason ? sql`${refunds.submitted} ->> 'reason' = ${reason}` : undefined,
+  );
+}
+
+function listWaiting(where: SQL | undefined, limit: number): Query<Waiting[]> {
   return query(
     orm
       .select({
@@ -38,4 +54,39 @@ export function listAwaiting(
       .orderBy(refunds.expiresAt, refunds.id)
       .limit(limit),
   );
+}
+
+/** Soonest expiry first, with all that their judgement needs of the payment. */
+export function listAwaiting(
+  workspaceId: string,
+  filter: InboxFilter,
+  { after, limit }: Pick<Window, "after" | "limit">,
+  now: number,
+): Query<Waiting[]> {
+  return listWaiting(isAwaiting(workspaceId, filter, after, now), limit);
+}
+
+/** Whatever their status is by now. */
+export function listChosen(workspaceId: string, ids: string[]): Query<Waiting[]> {
+  return listWaiting(and(inList(refunds.id, ids), sql`+${refunds.workspaceId} = ${workspaceId}`), ids.length);
+}
+
+export function totalAwaiting(workspaceId: string, filter: InboxFilter, now: number): Query<Total[]> {
+  return query(
+    orm
+      .select({
+        currency: refunds.currency,
+        count: sql<number>`count(*)`.as("count"),
+        amountMinor: sql<number>`sum(${refunds.amountMinor})`.as("total"),
+      })
+      .from(refunds)
+      .where(isAwaiting(workspaceId, filter, undefined, now))
+      .groupBy(refunds.currency)
+      .orderBy(refunds.currency),
+  );
+}
+
+export function listAgentNames(workspaceId: string): Query<{ id: string; name: string }[]> {
+  const where = and(eq(agents.workspaceId, workspaceId), eq(agents.kind, "agent"));
+  return query(orm.select({ id: agents.id, name: agents.name }).from(agents).where(where).orderBy(agents.name));
 }

@@ -1,15 +1,23 @@
 import { type Judgement, judge } from "../core/judgement.ts";
 import { covers } from "../core/limits.ts";
-import { listAwaiting } from "../ledger/inbox.ts";
+import { hasRole, type LimitUse, type Member } from "../core/policy.ts";
+import { REASONS } from "../core/refund.ts";
+import { countOf, type Total, totalsOf } from "../core/totals.ts";
+import { type InboxFilter, listAgentNames, listAwaiting, totalAwaiting, type Waiting } from "../ledger/inbox.ts";
+import type { Position } from "../ledger/paging.ts";
 import { listMembers } from "../ledger/policy.ts";
-import type { RefundRecord } from "../ledger/refund-search.ts";
+import { findRefundWithin, type RefundRecord } from "../ledger/refund-search.ts";
 import { listLimits } from "../ledger/usage.ts";
 import { relativesOf, withOwners } from "../refunds/situations.ts";
+import type { Services } from "../services.ts";
 import { type Attention, attentionOf, attentionQueries } from "./attention.ts";
 import * as fields from "./fields.ts";
-import { operation } from "./operation.ts";
+import { type MemberActor, operation, reachOf } from "./operation.ts";
 
 const PAGE_SIZE = 25;
+/** Only the judgement knows who can decide a request, so a search by it reads this many at most. */
+export const MOST_JUDGED = 2000;
+const LARGEST_READ = 500;
 
 export interface Judged extends RefundRecord {
   judgement: Judgement;
@@ -18,34 +26,127 @@ export interface Judged extends RefundRecord {
 export interface Inbox {
   attention: Attention;
   awaiting: Judged[];
+  /** Of all that match, on any page. */
+  totals: Total[];
+  /** More wait than "I can decide" reads. */
+  isCutShort: boolean;
+  agents: { id: string; name: string }[];
   nextCursor: string | undefined;
+}
+
+export const filterFields = {
+  agentId: fields.text(100).optional(),
+  reference: fields.text(200).optional(),
+  reason: fields.choice(REASONS).optional(),
+  /** Only what this member can decide. */
+  mine: fields.truth.optional(),
+};
+
+export function judgeAll(
+  services: Services,
+  { workspace }: MemberActor,
+  [rows, storedMembers, allLimits]: [Waiting[], Member[], LimitUse[]],
+  now: number,
+): Judged[] {
+  const members = withOwners(services, storedMembers);
+  return rows.map((row) => {
+    const { refund, payment } = row;
+    const limits = allLimits.filter((limit) => covers(limit, refund));
+    const policy = { workspace, members, limits, hasLimit: limits.length > 0 };
+    const judgement = judge({ refund, payment, ...relativesOf(row), policy }, refund.amountMinor, now);
+    return { refund, payment, judgement };
+  });
+}
+
+/** A first vote can be given again, and then approves, once the rules no longer ask for a second. */
+export function canVote({ approvers, votes, votesNeeded }: Judgement, email: string): boolean {
+  return approvers.includes(email) && (!votes.includes(email) || votes.length >= votesNeeded);
+}
+
+const placeOf = ({ refund }: RefundRecord): Position => ({ at: refund.expiresAt, id: refund.id });
+
+/** In inbox order, and no more than `MOST_JUDGED`. It begins with a small read, in case the first few are enough. */
+export async function* judgeAwaiting(
+  services: Services,
+  actor: MemberActor,
+  filter: InboxFilter,
+  from?: Position,
+): AsyncGenerator<Judged> {
+  const { workspace } = actor;
+  const now = services.now();
+  let after = from;
+  for (let seen = 0; seen < MOST_JUDGED; ) {
+    const limit = Math.min(seen === 0 ? PAGE_SIZE : LARGEST_READ, MOST_JUDGED - seen);
+    const read = await services.ledger.batch([
+      listAwaiting(workspace.id, filter, { after, limit }, now),
+      listMembers(workspace.id),
+      listLimits(workspace, now),
+    ]);
+    const judged = judgeAll(services, actor, read, now);
+    yield* judged;
+    const last = judged[limit - 1];
+    if (!last) return;
+    after = placeOf(last);
+    seen += limit;
+  }
+}
+
+/** The next request that this member can vote on, going round from `after`. Each way it reads `MOST_JUDGED` at most. */
+export const nextToDecide = operation({
+  allow: ["viewer"],
+  input: { after: fields.text(100).optional() },
+  async run(services, actor, { after }): Promise<string | undefined> {
+    if (!hasRole(actor.role, "approver")) return undefined;
+    const current = after ? await services.ledger.run(findRefundWithin(reachOf(actor), after)) : null;
+    for (const from of current ? [placeOf(current), undefined] : [undefined]) {
+      for await (const { refund, judgement } of judgeAwaiting(services, actor, {}, from)) {
+        if (refund.id === after) break;
+        if (canVote(judgement, actor.email)) return refund.id;
+      }
+    }
+    return undefined;
+  },
+});
+
+type Listing = Pick<Inbox, "awaiting" | "totals" | "isCutShort">;
+
+async function listMine(
+  services: Services,
+  actor: MemberActor,
+  filter: InboxFilter,
+  after: Position | undefined,
+  count: number,
+): Promise<Listing> {
+  const judged: Judged[] = [];
+  for await (const each of judgeAwaiting(services, actor, filter)) judged.push(each);
+  const mine = judged.filter(({ judgement }) => canVote(judgement, actor.email));
+  const isOnward = ({ refund }: Judged): boolean =>
+    !after || (refund.expiresAt === after.at ? refund.id > after.id : refund.expiresAt > after.at);
+  const totals = totalsOf(mine.map(({ refund }) => refund));
+  return { awaiting: mine.filter(isOnward), totals, isCutShort: count > MOST_JUDGED };
 }
 
 export const getInbox = operation({
   allow: ["viewer"],
-  input: { cursor: fields.windowFields.cursor },
-  async run(services, actor, { cursor }): Promise<Inbox> {
+  input: { cursor: fields.windowFields.cursor, ...filterFields },
+  async run(services, actor, { cursor, mine, ...filter }): Promise<Inbox> {
     const { workspace } = actor;
     const now = services.now();
-    const [waiting, storedMembers, allLimits, ...troubled] = await services.ledger.batch([
-      listAwaiting(workspace.id, fields.positionOf(cursor), PAGE_SIZE + 1, now),
+    const after = fields.positionOf(cursor);
+    const [waiting, members, limits, totals, agents, ...troubled] = await services.ledger.batch([
+      listAwaiting(workspace.id, filter, { after, limit: mine ? 0 : PAGE_SIZE + 1 }, now),
       listMembers(workspace.id),
       listLimits(workspace, now),
+      totalAwaiting(workspace.id, filter, now),
+      listAgentNames(workspace.id),
       ...attentionQueries(actor, now),
     ]);
-    const members = withOwners(services, storedMembers);
-    const awaiting = waiting.slice(0, PAGE_SIZE).map((row): Judged => {
-      const { refund, payment } = row;
-      const limits = allLimits.filter((limit) => covers(limit, refund));
-      const policy = { workspace, members, limits, hasLimit: limits.length > 0 };
-      return {
-        refund,
-        payment,
-        judgement: judge({ refund, payment, ...relativesOf(row), policy }, refund.amountMinor, now),
-      };
-    });
-    const last = waiting.length > PAGE_SIZE ? awaiting.at(-1)?.refund : undefined;
-    const nextCursor = fields.cursorOf({ next: last ? { at: last.expiresAt, id: last.id } : null });
-    return { attention: attentionOf(troubled), awaiting, nextCursor };
+    const listing: Listing = mine
+      ? await listMine(services, actor, filter, after, countOf(totals))
+      : { awaiting: judgeAll(services, actor, [waiting, members, limits], now), totals, isCutShort: false };
+    const awaiting = listing.awaiting.slice(0, PAGE_SIZE);
+    const last = listing.awaiting.length > PAGE_SIZE ? awaiting.at(-1) : undefined;
+    const nextCursor = fields.cursorOf({ next: last ? placeOf(last) : null });
+    return { ...listing, awaiting, attention: attentionOf(troubled), agents, nextCursor };
   },
 });
