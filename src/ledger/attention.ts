@@ -1,18 +1,63 @@
-/** What needs a person, other than a decision. */
-import { and, eq, isNotNull } from "drizzle-orm";
-import { inList, type Query, query } from "./ledger.ts";
+/** What needs a person, other than a decision. These read only the refunds that are still in trouble. */
+import { and, eq, isNotNull, isNull, ne, type SQL, sql } from "drizzle-orm";
+import { inList, mapQuery, orm, type Query, query, through } from "./ledger.ts";
+import { inWindow, type Window } from "./paging.ts";
 import type { Reach } from "./reach.ts";
-import { type RefundRecord, selectRefunds } from "./refund-search.ts";
-import { refunds } from "./schema.ts";
+import { REFUND_RECORD, type RefundRecord } from "./refund-search.ts";
+import { payments, refunds } from "./schema.ts";
 
-/** Unknown outcomes, then refunds that changed after the fact. */
-export function listNeedingAttention({ workspaceId, connectionIds }: Reach, limit: number): Query<RefundRecord[]>[] {
-  return [
-    query(
-      selectRefunds(and(inList(refunds.connectionId, connectionIds), eq(refunds.status, "outcome_unknown"))).limit(
-        limit,
-      ),
-    ),
-    query(selectRefunds(and(eq(refunds.workspaceId, workspaceId), isNotNull(refunds.attention))).limit(limit)),
-  ];
+/** Most urgent first. A refund has at most one. */
+export const TROUBLES = ["unknown", "changed", "failed", "held", "paused"] as const;
+export type Trouble = (typeof TROUBLES)[number];
+
+export interface Troubled {
+  trouble: Trouble;
+  /** Of all that have this trouble. Zero if the window is empty. */
+  count: number;
+  records: RefundRecord[];
+}
+
+/** The first release stored a sentence here, which is not JSON. */
+const waitingCode = sql`iif(json_valid(${refunds.waitingOn}), ${refunds.waitingOn} ->> 'code', ${refunds.waitingOn})`;
+
+/** The `from` and `where` of a trouble's refunds. */
+function sourceOf({ workspaceId, connectionIds }: Reach, trouble: Trouble): SQL {
+  const withStatus = (status: "approved" | "outcome_unknown", ...more: SQL[]): SQL =>
+    sql`from ${through(refunds, "refunds_by_status")}
+      where ${and(inList(refunds.connectionId, connectionIds), eq(refunds.status, status), ...more)}`;
+  const flagged = (how: SQL): SQL =>
+    sql`from ${through(refunds, "refunds_needing_attention")}
+      where ${and(eq(refunds.workspaceId, workspaceId), isNotNull(refunds.attention), ne(refunds.status, "outcome_unknown"), how)}`;
+  switch (trouble) {
+    case "unknown":
+      return withStatus("outcome_unknown");
+    case "changed":
+      return flagged(ne(refunds.attention, "failed"));
+    case "failed":
+      return flagged(eq(refunds.attention, "failed"));
+    case "held":
+      return withStatus("approved", isNull(refunds.attention), sql`${waitingCode} <> 'paused'`);
+    case "paused":
+      return withStatus("approved", isNull(refunds.attention), sql`coalesce(${waitingCode}, 'paused') = 'paused'`);
+  }
+}
+
+/** Newest first. */
+export function listTroubled(reach: Reach, trouble: Trouble, window: Window): Query<Troubled> {
+  const source = sourceOf(reach, trouble);
+  const newestFirst = sql`${refunds.createdAt} desc, ${refunds.id} desc`;
+  const ids = sql`select ${refunds.id} ${source} and ${inWindow(refunds.createdAt, refunds.id, window) ?? sql`true`}
+    order by ${newestFirst} limit ${window.limit}`;
+  const rows = query(
+    orm
+      .select({ ...REFUND_RECORD, count: sql<number>`(select count(*) ${source})`.as("count") })
+      .from(sql`${refunds} cross join ${payments}`)
+      .where(and(sql`${refunds.id} in (${ids})`, eq(payments.id, refunds.paymentId)))
+      .orderBy(newestFirst),
+  );
+  return mapQuery(rows, (found) => ({
+    trouble,
+    count: found[0]?.count ?? 0,
+    records: found.map(({ refund, payment }) => ({ refund, payment })),
+  }));
 }

@@ -18,6 +18,7 @@ import { paymentsUnchanged, savePayments, updatePaymentState } from "./payments.
 import * as policy from "./policy.ts";
 import { rememberKey } from "./receipt-keys.ts";
 import * as steps from "./step-queries.ts";
+import { approvalsUnchanged } from "./unsent.ts";
 import { addToUsage } from "./usage.ts";
 
 export const ENTRY_FORMAT = 1;
@@ -30,6 +31,7 @@ const CONDITIONS = {
   paymentsUnchanged,
   noRefundIsOpen,
   noneIsErased,
+  approvalsUnchanged,
   policyUnchanged: policy.policyUnchanged,
   basisUnchanged: steps.basisUnchanged,
   limitsHaveRoom: steps.limitsHaveRoom,

@@ -1,19 +1,54 @@
-import { listNeedingAttention } from "../ledger/attention.ts";
+/** Everything that needs a person, other than a decision. */
+import { listTroubled, TROUBLES, type Trouble, type Troubled } from "../ledger/attention.ts";
 import type { Query } from "../ledger/ledger.ts";
+import { mergePages } from "../ledger/paging.ts";
 import type { RefundRecord } from "../ledger/refund-search.ts";
-import { type MemberActor, reachOf } from "./operation.ts";
+import type { Services } from "../services.ts";
+import * as fields from "./fields.ts";
+import { type MemberActor, operation, reachOf } from "./operation.ts";
 
 const PAGE_SIZE = 25;
+export const FIRST_FEW = 3;
 
-export interface Attention {
-  refunds: RefundRecord[];
-}
+/** The troubles that some refund has, most urgent first, each with its first few. */
+export type Attention = Troubled[];
 
 /** The inbox runs these in its own batch. */
-export function attentionQueries(actor: MemberActor, _now: number): Query<RefundRecord[]>[] {
-  return listNeedingAttention(reachOf(actor), PAGE_SIZE);
+export function attentionQueries(actor: MemberActor, _now: number): Query<Troubled>[] {
+  return TROUBLES.map((trouble) => listTroubled(reachOf(actor), trouble, { limit: FIRST_FEW }));
 }
 
-export function attentionOf(results: RefundRecord[][]): Attention {
-  return { refunds: results.flat() };
+export function attentionOf(results: Troubled[]): Attention {
+  return results.filter(({ count }) => count > 0);
 }
+
+/** Once a pause is over, the refunds that it held are on their way and need nobody. */
+export function stillTroubled(attention: Attention, { settings }: Services, { workspace }: MemberActor): Attention {
+  const isPaused = settings.sendsPaused || workspace.pausedBy !== null;
+  return attention.filter(({ trouble }) => isPaused || trouble !== "paused");
+}
+
+export interface AttentionList {
+  attention: Attention;
+  /** The one asked for, or else the most urgent. */
+  trouble: Trouble | undefined;
+  records: RefundRecord[];
+  nextCursor: string | undefined;
+}
+
+export const listAttention = operation({
+  allow: ["viewer"],
+  input: { trouble: fields.choice(TROUBLES).optional(), cursor: fields.windowFields.cursor },
+  async run(services, actor, input): Promise<AttentionList> {
+    const found = await services.ledger.batch(attentionQueries(actor, services.now()));
+    const attention = stillTroubled(attentionOf(found), services, actor);
+    const trouble = input.trouble ?? attention[0]?.trouble;
+    if (!trouble || !attention.some((each) => each.trouble === trouble)) {
+      return { attention, trouble, records: [], nextCursor: undefined };
+    }
+    const window = { after: fields.positionOf(input.cursor), limit: PAGE_SIZE + 1 };
+    const { records } = await services.ledger.run(listTroubled(reachOf(actor), trouble, window));
+    const page = mergePages([records], PAGE_SIZE, ({ refund }) => ({ at: refund.createdAt, id: refund.id }));
+    return { attention, trouble, records: page.rows, nextCursor: fields.cursorOf(page) };
+  },
+});

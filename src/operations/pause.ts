@@ -1,5 +1,12 @@
+/** Stopping a workspace's sends, and letting them go again. */
+
+import { lapsedUpTo } from "../core/machine/overdue.ts";
+import type { Workspace } from "../core/policy.ts";
+import { Refused } from "../core/refusal.ts";
+import { type Approvals, countUnknown, readApprovals, sumUnsent, type UnsentTotal } from "../ledger/unsent.ts";
 import { hastenHeldUp } from "../ledger/upkeep.ts";
 import { hintRefunds } from "../refunds/sweeper.ts";
+import * as fields from "./fields.ts";
 import { operation, reachOf } from "./operation.ts";
 import { commitChange } from "./settings/change.ts";
 
@@ -19,18 +26,81 @@ export const pause = operation({
   },
 });
 
+/** What a person had before them when they chose. */
+type Seen = Record<"policyVersion" | "approvals" | "lastSentBack", string>;
+
+function seenOf({ policyVersion, sentBackAt }: Workspace, approvals: Approvals): Seen {
+  return { policyVersion: String(policyVersion), approvals: approvals.fingerprint, lastSentBack: String(sentBackAt) };
+}
+
+export interface ResumePreview {
+  totals: UnsentTotal[];
+  /** Refunds whose outcome is unknown. Their replays wait for the pause too, and cannot be sent back. */
+  unknownCount: number;
+  seen: Seen;
+}
+
+export const previewResume = operation({
+  allow: ["viewer"],
+  input: {},
+  async run(services, actor): Promise<ResumePreview> {
+    const { connectionIds } = reachOf(actor);
+    const [totals, approvals, unknownCount] = await services.ledger.batch([
+      sumUnsent(connectionIds, lapsedUpTo(actor.workspace, services.now())),
+      readApprovals(connectionIds),
+      countUnknown(connectionIds),
+    ]);
+    return { totals, unknownCount, seen: seenOf(actor.workspace, approvals) };
+  },
+});
+
+/** A second tap changes nothing. The other choice, made too late, is refused. */
+function ensureResumedAlike(sendsBack: boolean, wasSentBack: boolean): void {
+  if (sendsBack === wasSentBack) return;
+  const how = wasSentBack ? "and the approved refunds were sent back for review" : "without sending any refund back";
+  throw new Refused("wrong_status", `Sending had already been resumed, ${how}. Your choice changed nothing.`);
+}
+
+/** Sending back needs no sight of the latest approvals, since it lets no money go. */
+function ensureStillAsSeen(seen: Partial<Seen>, current: Seen, sendsBack: boolean): void {
+  const stale = (what: string): Refused =>
+    new Refused("stale_review", `${what} after you opened this page, so sending is still paused. Look again.`);
+  if (seen.policyVersion !== current.policyVersion) throw stale("The pause or the settings changed");
+  if (!sendsBack && seen.approvals !== current.approvals) throw stale("The approved refunds changed");
+}
+
+const seenField = fields.text(80).optional();
+
+/** With a choice, it takes what `previewResume` had seen. Without one, whatever is approved goes. */
 export const unpause = operation({
   allow: ["admin"],
-  input: {},
-  async run(services, actor): Promise<void> {
+  input: {
+    choice: fields.choice(["send", "send_back"]).optional(),
+    policyVersion: seenField,
+    approvals: seenField,
+    lastSentBack: seenField,
+  },
+  async run(services, actor, { choice, ...seen }): Promise<void> {
     const { id, pausedBy } = actor.workspace;
-    const after = { pausedBy: null };
+    const { connectionIds } = reachOf(actor);
+    const sendsBack = choice === "send_back";
+    const approvals = await services.ledger.run(readApprovals(connectionIds));
+    if (choice) {
+      const current = seenOf(actor.workspace, approvals);
+      const wasSentBack = seen.lastSentBack !== undefined && seen.lastSentBack !== current.lastSentBack;
+      if (pausedBy === null) return ensureResumedAlike(sendsBack, wasSentBack);
+      ensureStillAsSeen(seen, current, sendsBack);
+    }
+
+    // An approval was timed by another machine's clock, which may be ahead of this one.
+    const sentBackAt = Math.max(services.now(), approvals.latestAt);
     await commitChange(services, actor, {
-      action: "Resumed sending",
+      action: sendsBack ? "Sent the approved refunds back for review, and resumed sending" : "Resumed sending",
       before: { pausedBy },
-      after,
-      writes: [["updateWorkspace", id, after]],
+      after: { pausedBy: null },
+      guards: choice ? [["approvalsUnchanged", { connectionIds, fingerprint: approvals.fingerprint }]] : [],
+      writes: [["updateWorkspace", id, { pausedBy: null, ...(sendsBack && { sentBackAt }) }]],
     });
-    await hintRefunds(services, await services.ledger.run(hastenHeldUp(reachOf(actor).connectionIds, services.now())));
+    await hintRefunds(services, await services.ledger.run(hastenHeldUp(connectionIds, services.now())));
   },
 });

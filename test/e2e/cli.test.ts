@@ -107,7 +107,7 @@ describe("doctor", () => {
     await setProblem("The key was refused.");
     onTestFinished(async () => {
       await setProblem(null);
-      await gateway.submit(`${base}/agents`, `${base}/unpause`);
+      await gateway.submit(`${base}/resume`, `${base}/unpause`);
     });
     expect(await failures()).toMatch(/^sending: Paused.*\nconnection: .* is not working/);
   });

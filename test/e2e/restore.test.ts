@@ -174,7 +174,7 @@ it("a ledger that the journal does not know is closed until an owner reconciles 
   expect((await gateway.get("/health")).status).toBe(200);
   expect((await gateway.open(`${gateway.base}/audit`)).text.match(/Accepted a database/g)).toHaveLength(1);
 
-  await save("", "/unpause");
+  await save("/resume", "/unpause");
   await gateway.sandbox.tickCron();
   await gateway.until(approval.refund.id, "awaiting_approval");
   expect(gateway.paidOut(approval.payment)).toEqual([]);

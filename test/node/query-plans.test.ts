@@ -1,8 +1,10 @@
 import { readdirSync } from "node:fs";
 import { expect, it } from "vitest";
 import { SCHEMA_VERSION } from "../../src/ledger/head.ts";
+import { listAttention } from "../../src/operations/attention.ts";
 import { eraseCustomer, previewErasure, saveRetention } from "../../src/operations/erasure.ts";
 import { getInbox } from "../../src/operations/inbox.ts";
+import { pause, previewResume, unpause } from "../../src/operations/pause.ts";
 import { getPayment, listPayments } from "../../src/operations/payments.ts";
 import { listRefunds } from "../../src/operations/refunds.ts";
 import { getReview } from "../../src/operations/review.ts";
@@ -36,6 +38,10 @@ it("no search, read or step walks a table that grows with use", async () => {
   await sweep(world.services);
   await world.as(OWNER, getPayment, { paymentId: payment });
   await world.as(OWNER, getInbox);
+  await world.as(OWNER, pause);
+  await world.approved();
+  await world.as(OWNER, listAttention, { cursor: "1.x" });
+  await world.as(OWNER, unpause, { choice: "send_back", ...(await world.as(OWNER, previewResume)).seen });
   await world.as(OWNER, getReview, { id });
   const common = { query: ["jane", "jane q doe"], from: ["2027-01-01"], to: ["today"], cursor: ["1.x"] };
   for (const input of combinations({ ...common, amountMinor: [1], currency: ["usd"] }))

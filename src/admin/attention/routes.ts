@@ -1,11 +1,19 @@
 import { pause, unpause } from "../../operations/pause.ts";
 import { inboxPage } from "../inbox/page.tsx";
-import { action, type ConsoleApp } from "../routing.tsx";
+import { action, type ConsoleApp, page } from "../routing.tsx";
+import { attentionPage } from "./list.tsx";
+import { resumePage } from "./resume.tsx";
 
 export function attentionRoutes(app: ConsoleApp): void {
-  for (const [verb, operation] of Object.entries({ pause, unpause })) {
-    action(app, `/w/:workspaceId/${verb}`, inboxPage, ({ services, actor, base }) =>
-      operation(services, actor).then(() => base),
-    );
-  }
+  page(app, "/w/:workspaceId/attention", attentionPage);
+  page(app, "/w/:workspaceId/resume", resumePage);
+  action(app, "/w/:workspaceId/pause", inboxPage, ({ services, actor, base }) =>
+    pause(services, actor).then(() => base),
+  );
+  action(app, "/w/:workspaceId/unpause", resumePage, async ({ services, actor, base }, typed) => {
+    // There is always a choice, so a form that shows no figures lets nothing go.
+    const choice = typed.choice || "send";
+    await unpause(services, actor, { ...typed, choice });
+    return `${base}/resume?choice=${choice}`;
+  });
 }

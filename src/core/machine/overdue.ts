@@ -1,5 +1,6 @@
 /** What has already happened to a refund, though no step has said so yet. It is recorded before any command. */
 import type { Cause } from "../causes.ts";
+import type { Workspace } from "../policy.ts";
 import { isUnsent, type Refund, statusAt } from "../refund.ts";
 import { APPROVAL_LIFETIME_MS } from "../schedule.ts";
 import { returnToPerson } from "./people.ts";
@@ -12,6 +13,11 @@ function withdrawnPermission({ refund, policy: { agent, connection } }: Existing
     if (!agent.connectionIds.includes(refund.connectionId)) return { code: "connection_withdrawn" };
   }
   return connection.currencies.includes(refund.currency) ? null : { code: "currency_withdrawn" };
+}
+
+/** Approvals given at this time or before no longer count: they are too old, or were sent back. */
+export function lapsedUpTo({ sentBackAt }: Pick<Workspace, "sentBackAt">, now: number): number {
+  return Math.max(sentBackAt ?? -1, now - APPROVAL_LIFETIME_MS);
 }
 
 /** `attemptsSent` is the journal's word, which outlasts any copy of the ledger. */
@@ -37,11 +43,11 @@ export function overdueStep(subject: Situation, attemptsSent: number, now: numbe
     );
   }
   const approvedAt = refund.review.approval?.at ?? 0;
-  if (status === "approved" && approvedAt <= (situation.policy.workspace.sentBackAt ?? -1)) {
-    return returnToPerson(situation, { code: "sent_back" }, now);
-  }
-  if (status === "approved" && now >= approvedAt + APPROVAL_LIFETIME_MS) {
-    return returnToPerson(situation, { code: "approval_expired", heldUpBy: refund.waitingOn }, now);
+  const { workspace } = situation.policy;
+  if (status === "approved" && approvedAt <= lapsedUpTo(workspace, now)) {
+    const wasSentBack = approvedAt <= (workspace.sentBackAt ?? -1);
+    const why: Cause = wasSentBack ? { code: "sent_back" } : { code: "approval_expired", heldUpBy: refund.waitingOn };
+    return returnToPerson(situation, why, now);
   }
   if (status === "submitting" && now >= (sending.leaseUntil ?? 0)) {
     const changes: Partial<Refund> = { status: "outcome_unknown", sending: { ...sending, leaseUntil: null } };

@@ -1,0 +1,39 @@
+import { listAttention } from "../../operations/attention.ts";
+import type { Page } from "../routing.tsx";
+import { Card, Empty, NextPage, Rows } from "../ui/blocks.tsx";
+import { connectionRows, TroubledRow, TroublePills } from "./rows.tsx";
+import { attentionTitle, TROUBLE_WORDS } from "./words.ts";
+
+export const attentionPage: Page = async ({ services, actor, base, query }) => {
+  const input = { trouble: query.trouble, cursor: query.cursor };
+  const { attention, trouble, records, nextCursor } = await listAttention(services, actor, input);
+  const connections = connectionRows(actor.connections, base);
+  const toInbox = <a href={base}>Go to the inbox</a>;
+  const body = (
+    <>
+      {connections.length > 0 && (
+        <Card title="Connections">
+          <Rows>{connections}</Rows>
+        </Card>
+      )}
+      <TroublePills attention={attention} current={trouble} />
+      {trouble && records.length > 0 ? (
+        <Card title={TROUBLE_WORDS[trouble].label} hint={TROUBLE_WORDS[trouble].hint}>
+          <Rows>
+            {records.map((record) => (
+              <TroubledRow {...record} trouble={trouble} />
+            ))}
+          </Rows>
+        </Card>
+      ) : (
+        <Card>
+          <Empty title={attention.length > 0 ? "No more refunds on this list." : "No refund needs attention."}>
+            {toInbox}
+          </Empty>
+        </Card>
+      )}
+      <NextPage query={{ trouble }} cursor={nextCursor} />
+    </>
+  );
+  return { title: attentionTitle(attention, connections.length), section: "inbox", body };
+};

@@ -1,0 +1,57 @@
+/** The rows that the inbox's card and the full list share. */
+import { formatMoney } from "../../core/money.ts";
+import { refundPath } from "../../core/paths.ts";
+import type { Connection } from "../../core/policy.ts";
+import type { Refund } from "../../core/refund.ts";
+import { causeWords } from "../../core/words.ts";
+import type { Trouble } from "../../ledger/attention.ts";
+import type { RefundRecord } from "../../ledger/refund-search.ts";
+import type { Attention } from "../../operations/attention.ts";
+import { lacking, lackWords, whyNotWorking } from "../../payments/health.ts";
+import { ATTENTION_WORDS } from "../refund/words.ts";
+import { Badge, Pills, Row } from "../ui/blocks.tsx";
+import { Customer, StatusBadge } from "../ui/text.tsx";
+import { useVisit } from "../visit.ts";
+import { counted, TROUBLE_WORDS } from "./words.ts";
+
+function detailOf({ attention, failure, waitingOn, currency }: Refund, trouble: Trouble): string {
+  if (trouble === "paused") return "It waits for sending to be resumed.";
+  const cause = failure ?? waitingOn;
+  const sentences = [attention && ATTENTION_WORDS[attention], cause && causeWords(cause, currency, "staff")];
+  return sentences.filter(Boolean).join(" ") || "Refundgate is checking with the provider.";
+}
+
+export function TroubledRow({ refund, payment, trouble }: RefundRecord & { trouble: Trouble }) {
+  return (
+    <Row
+      href={refundPath(refund.id)}
+      title={<Customer payment={payment} />}
+      aside={formatMoney(refund.amountMinor, refund.currency)}
+      detail={detailOf(refund, trouble)}
+      note={refund.status === "approved" ? <Badge tone="warn">Held up</Badge> : <StatusBadge status={refund.status} />}
+    />
+  );
+}
+
+/** One row for each connection that is in trouble. */
+export function connectionRows(connections: Connection[], base: string) {
+  return connections.flatMap((connection) => {
+    const row = { href: `${base}/connections/${connection.id}`, title: connection.name };
+    const problem = whyNotWorking(connection);
+    if (problem) return [<Row {...row} detail={problem} note={<Badge tone="bad">Not working</Badge>} />];
+    const missing = lacking(connection, "to_save", "advised");
+    if (missing.length === 0) return [];
+    const detail = `${lackWords(missing)} Refunds are still sent.`;
+    return [<Row {...row} detail={detail} note={<Badge tone="warn">Permissions to add</Badge>} />];
+  });
+}
+
+export function TroublePills({ attention, current }: { attention: Attention; current?: Trouble }) {
+  const { base } = useVisit();
+  const links = attention.map(({ trouble, count }) => ({
+    label: counted(TROUBLE_WORDS[trouble].label, count),
+    href: `${base}/attention?trouble=${trouble}`,
+    isCurrent: trouble === current,
+  }));
+  return links.length > 0 ? <Pills label="What needs attention" links={links} /> : null;
+}

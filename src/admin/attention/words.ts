@@ -1,0 +1,40 @@
+import type { Trouble } from "../../ledger/attention.ts";
+import type { Attention } from "../../operations/attention.ts";
+
+export const TROUBLE_WORDS: Record<Trouble, { label: string; hint: string }> = {
+  unknown: {
+    label: "Outcome unknown",
+    hint: "The provider gave no certain answer. Do not refund these another way until they are settled.",
+  },
+  changed: {
+    label: "Changed afterwards",
+    hint: "The provider's word changed after it was recorded. Each stays here until someone marks it as seen.",
+  },
+  failed: {
+    label: "Failed",
+    hint: "These customers have not been refunded. Each stays here until someone marks it as seen.",
+  },
+  held: {
+    label: "Held up",
+    hint: "Approved, and not sent yet. Each is tried again, and goes back for review 24 hours after its approval.",
+  },
+  paused: {
+    label: "Held by the pause",
+    hint: "Approved, and waiting for sending to be resumed. Each goes back for review 24 hours after its approval.",
+  },
+};
+
+export function counted(label: string, count: number): string {
+  return `${label} (${count.toLocaleString("en-US")})`;
+}
+
+export function refundCount(count: number): string {
+  return `${count.toLocaleString("en-US")} ${count === 1 ? "refund" : "refunds"}`;
+}
+
+export function attentionTitle(attention: Attention, troubledConnections: number): string {
+  return counted(
+    "Needs attention",
+    attention.reduce((sum, { count }) => sum + count, troubledConnections),
+  );
+}
