@@ -1,6 +1,7 @@
 /** The Worker's background entry points: a batch from a queue, and the cron's sweep. */
 
 import pMap from "p-map";
+import { sweepBulks } from "./jobs/bulk.ts";
 import { sweepErasures } from "./jobs/retention.ts";
 import { sweepJobs } from "./jobs/run.ts";
 import { sweepNotices } from "./notices/deliver.ts";
@@ -12,7 +13,7 @@ export { consume } from "./queues/consume.ts";
 /** Runs every minute. While the ledger is behind or closed, what it says is due may have been done. */
 export async function sweep(services: Services): Promise<void> {
   if (await services.journal().check()) return;
-  await pMap([sweepRefunds, sweepJobs, sweepNotices, sweepErasures], (sweepOne) => sweepOne(services), {
+  await pMap([sweepRefunds, sweepJobs, sweepBulks, sweepNotices, sweepErasures], (sweepOne) => sweepOne(services), {
     stopOnError: false,
   });
 }

@@ -20,7 +20,8 @@ export function paymentsExposedBy(entry: Entry): string[] {
     return JSON.stringify(entry.writes.map(blankStepWrite)) === JSON.stringify(entry.writes) ? [] : [stepOf];
   }
   const saved = entry.writes.flatMap((write) => (write[0] === "savePayments" ? write[1] : []));
-  return saved.flatMap(({ payment }) => (payment.erasedAt === null ? payment.id : []));
+  const rejected = entry.writes.flatMap((write) => (write[0] === "startBulk" ? write[1].paymentIds : []));
+  return [...rejected, ...saved.flatMap(({ payment }) => (payment.erasedAt === null ? payment.id : []))];
 }
 
 export function erasuresIn({ writes }: Entry): Erasure[] {
@@ -30,6 +31,9 @@ export function erasuresIn({ writes }: Entry): Erasure[] {
 export function afterErasure(entry: Entry, { ids, at }: Erasure): Entry {
   if (ids.includes(paymentOfStep(entry) ?? "")) return { ...entry, writes: entry.writes.map(blankStepWrite) };
   const writes = entry.writes.map((write): Write => {
+    if (write[0] === "startBulk" && write[1].paymentIds.some((id) => ids.includes(id))) {
+      return ["startBulk", { ...write[1], message: null, staffNote: null, paymentIds: [] }];
+    }
     if (write[0] !== "savePayments") return write;
     const savings = write[1].map((saving) =>
       ids.includes(saving.payment.id) ? { ...saving, payment: erasedPayment(saving.payment, at) } : saving,

@@ -6,6 +6,7 @@
 
 import { credentialStands, memberStands } from "./actors.ts";
 import { logChange, logRestore } from "./audit.ts";
+import { advanceBulk, bulkIsDraft, discardBulks, insertBulk, startBulk } from "./bulk.ts";
 import { connectionIsNew } from "./connections.ts";
 import { noneIsErased, noRefundIsOpen } from "./erasable.ts";
 import { eraseLater, erasePayments, eraseStrayRefusals, markErased } from "./erasure.ts";
@@ -32,6 +33,7 @@ const CONDITIONS = {
   noRefundIsOpen,
   noneIsErased,
   approvalsUnchanged,
+  bulkIsDraft,
   policyUnchanged: policy.policyUnchanged,
   basisUnchanged: steps.basisUnchanged,
   limitsHaveRoom: steps.limitsHaveRoom,
@@ -73,6 +75,10 @@ const WRITES = {
   eraseLater,
   eraseStrayRefusals,
   markErased,
+  insertBulk,
+  startBulk,
+  advanceBulk,
+  discardBulks,
 } satisfies Record<string, (...values: never[]) => Query | Query[]>;
 
 /** A function's name, followed by its arguments. */

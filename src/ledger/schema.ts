@@ -1,6 +1,7 @@
 /** The ledger's tables. Times are milliseconds since 1970, money is minor units. */
 
 export * from "./schema/background.ts";
+export * from "./schema/bulk.ts";
 export * from "./schema/erasure.ts";
 export * from "./schema/misses.ts";
 export * from "./schema/payments.ts";

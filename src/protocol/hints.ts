@@ -20,6 +20,7 @@ export type RefundHint = z.infer<typeof refundHint>;
 
 export const backgroundHint = z.discriminatedUnion("type", [
   z.object({ type: z.literal("notice"), id: z.string(), targetId: z.string().optional() }),
+  z.object({ type: z.literal("bulk"), id: z.string() }),
   z.object({ type: z.literal("job"), connectionId: z.string(), kind: z.enum(JOB_KINDS) }),
   z.object({
     type: z.literal("payment"),

@@ -1,5 +1,6 @@
 /** Hands each queue message to its worker. One message's failure touches no other. */
 
+import { runBulk } from "../jobs/bulk.ts";
 import { runJob } from "../jobs/run.ts";
 import { deliverNotice } from "../notices/deliver.ts";
 import { workOnRefund } from "../refunds/consumer.ts";
@@ -17,6 +18,8 @@ async function handle(services: Services, { hint }: Message): Promise<void> {
   switch (hint.type) {
     case "notice":
       return deliverNotice(services, hint.id);
+    case "bulk":
+      return runBulk(services, hint.id);
     case "job":
       return runJob(services, hint);
     case "payment":

@@ -50,6 +50,7 @@ export function readMessage(delivery: Delivery): Message | null {
     const mustArrive = Boolean(hint.cued || hint.report);
     return { ...read, lane: `refund:${hint.connectionId}`, refundId: hint.refundId, mustArrive };
   }
+  if (hint.type === "bulk") return { ...read, lane: `bulk:${hint.id}`, mustArrive: false };
   const party = hint.type === "notice" ? hint.targetId : hint.connectionId;
   return { ...read, lane: `${hint.type}:${party}`, mustArrive: hint.type === "payment" };
 }

@@ -28,7 +28,7 @@ interface Running {
 }
 
 /** A page can outlast `waitUntil`, and no refund waits in its queue. */
-const isJobPage = ({ hint }: Message): boolean => "type" in hint && hint.type === "job";
+const isJobPage = ({ hint }: Message): boolean => "type" in hint && (hint.type === "job" || hint.type === "bulk");
 
 export class Turn {
   readonly #services: Services;
