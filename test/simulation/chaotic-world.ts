@@ -59,6 +59,8 @@ export class ChaoticWorld extends World {
   shops: Shop[] = [];
   /** Every report that was ever made, to be repeated later. */
   reports = [];
+  /** The page of each request that someone last opened, and may still have in a tab. */
+  openPages = new Map();
   backups: Backups;
   /** The chance of a backup, and of a restore, at any one gate. */
   restoreRate = 0;
@@ -98,7 +100,7 @@ export class ChaoticWorld extends World {
     }
   }
 
-  press({ id, shop }: Request, press: Omit<Press, "tick" | "refundId">, operation, input, services) {
+  press({ id, shop }: Request, press: Omit<Press, "refundId">, operation, input, services) {
     const key = press.who.includes("@") ? undefined : this.keyOf(shop, press.who);
     this.record.press({ ...press, refundId: id, key });
     return this.call(shop, press.who, operation, { id, ...input }, services, key);

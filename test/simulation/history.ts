@@ -14,6 +14,7 @@ import { PROVIDER_ACTIONS } from "./actions/providers.ts";
 import { RESTORE_ACTIONS } from "./actions/restores.ts";
 import { REVIEWER_ACTIONS } from "./actions/reviewers.ts";
 import { disabling, newLimit, newMember, newRule, pausing, SETTING_ACTIONS } from "./actions/settings.ts";
+import { STAFF_REFUND_ACTIONS } from "./actions/staff-refunds.ts";
 import { Backups } from "./backups.ts";
 import { ChaoticWorld, seededRandom } from "./chaotic-world.ts";
 import { watchEvents } from "./checks/checker.ts";
@@ -24,6 +25,7 @@ import { homeShop, issueKeys, openShopAbroad, type Shop, sell } from "./shops.ts
 const ACTIONS = {
   ...AGENT_ACTIONS,
   ...REVIEWER_ACTIONS,
+  ...STAFF_REFUND_ACTIONS,
   ...SETTING_ACTIONS,
   ...PLATFORM_ACTIONS,
   ...PROVIDER_ACTIONS,
@@ -69,6 +71,7 @@ async function begin({ seed, faultRate, restoreRate }) {
   world.shops = [home, abroad];
   await home.provider.prepare(world);
   for (const shop of world.shops) issueKeys(world, shop);
+  database.all("update workspaces set salt = 'salt of ' || id");
   backups.clear();
   backups.take();
   await stock(world, home, world.pick([1, 2, 3, 4]));
@@ -104,7 +107,8 @@ async function settle(world: ChaoticWorld) {
 async function readAsAgents(world: ChaoticWorld) {
   const requests = world.shops.flatMap(world.record.requestsIn);
   const signed = world.pick(requests);
-  for (const { id, shop, agent } of requests) {
+  for (const { id, shop, maker, agent: asker } of requests) {
+    const agent = maker ? shop.agents[0] : asker;
     if (world.record.policyOf(shop).disabled[agent]) await world.set(shop, disabling(agent, false));
     await world.call(shop, agent, getRefund, { id });
     if (id === signed.id) await world.call(shop, agent, getReceipt, { id });

@@ -64,6 +64,21 @@ describe("refunding less", () => {
     expect(world.paidOut(payment)).toEqual([3000]);
   });
 
+  it("keeps the transfer terms that the reviewer was shown", async () => {
+    const choose = (reverseTransfer) =>
+      world.sql(
+        "update connections set transfer_terms = ?",
+        JSON.stringify({ reverseTransfer, refundApplicationFee: false }),
+      );
+    payment = await world.pay(10_000, { destination: "acct_seller" });
+    await choose(true);
+    const { less } = await asked();
+    await choose(false);
+    await less(3000);
+    await world.drain();
+    expect(world.stripe.refundsOf(payment)).toMatchObject([{ amount: 3000, transfer_reversal: expect.any(String) }]);
+  });
+
   it.each([
     [
       "a ceiling",

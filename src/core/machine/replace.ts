@@ -30,7 +30,7 @@ function asTurnedDown(refund: Refund): Sibling {
 }
 
 export function replace(situation: Existing, command: ReplaceCommand, now: number): Decision {
-  const { refund, siblings } = situation;
+  const { refund, siblings, policy } = situation;
   const { email, amountMinor } = command;
   const request = smallerRequest(situation, amountMinor);
   const made = siblings.find(({ id }) => id === refund.replacedBy);
@@ -51,7 +51,14 @@ export function replace(situation: Existing, command: ReplaceCommand, now: numbe
     now,
   );
   if (rejected.kind !== "step") return rejected;
-  const without = { ...situation, refund: null, siblings: [...siblings, asTurnedDown(rejected.refund)] };
+  // The reviewer votes on the transfer terms that the page showed, whatever the connection has been set to since.
+  const connection = { ...policy.connection, transferTerms: refund.transferTerms };
+  const without = {
+    ...situation,
+    refund: null,
+    siblings: [...siblings, asTurnedDown(rejected.refund)],
+    policy: { ...policy, connection },
+  };
   const requested = openRequest(without, request, now, email);
   if (requested.kind !== "step") return requested;
   const smaller = { ...without, refund: requested.refund };

@@ -2,6 +2,7 @@
 import { getPayment, recordPayment } from "../../../src/operations/payments.ts";
 import { cancelRefund, getRefund, listRefunds, requestRefund } from "../../../src/operations/refunds.ts";
 import { approveRefund, checkRefund, getReview, rejectRefund } from "../../../src/operations/review.ts";
+import { refundLess, requestAsStaff } from "../../../src/operations/staff-refunds.ts";
 import { OWNER } from "../../support/world.ts";
 import type { ChaoticWorld } from "../chaotic-world.ts";
 import { checkRepeat } from "../checks/requests.ts";
@@ -24,13 +25,19 @@ const AMOUNTS = [null, 1000, 1500, 2000, 2500, 2500, 4000, 6000];
 export function askFor(
   world: ChaoticWorld,
   sale: Sale,
-  { amounts = AMOUNTS, agent = world.pick(sale.shop.agents), key = undefined } = {},
+  {
+    amounts = AMOUNTS,
+    agent = world.pick(sale.shop.agents),
+    key = undefined,
+    requestKey = `key-${sale.shop.asks.size}`,
+  } = {},
 ) {
   const { asks } = sale.shop;
   const amountMinor = world.pick(amounts);
   const input = {
     paymentId: sale.id,
-    requestKey: `key-${asks.size}`,
+    requestKey,
+    reference: `ticket-${asks.size}`,
     ...(amountMinor ? { amountMinor } : { full: true }),
   };
   asks.set(input.requestKey, { sale, agent, input, keys: [], tick: world.record.tick() });
@@ -51,6 +58,8 @@ async function trespass(world: ChaoticWorld, { id, shop, sale }, services) {
     [world.pick([agent, other.admin]), world.pick([getRefund, cancelRefund]), { id }],
     [other.admin, world.pick([getReview, rejectRefund, checkRefund]), { id }],
     [other.admin, approveRefund, { id, digest }],
+    [other.admin, refundLess, { id, digest, amountMinor: 500 }],
+    [other.admin, requestAsStaff, { paymentId, requestKey: "trespass", amountMinor: 500 }],
   ]);
   const place = who === other.admin ? world.pick(world.shops) : other;
   const answer = await world.call(place, who, operation, input, services);
@@ -77,9 +86,15 @@ export const AGENT_ACTIONS: Record<string, Action> = {
       if (ended.length > 0) askFor(world, world.pick(ended).sale);
     },
   },
-  repeatRequest: { weight: 3, act: (world, { asks }) => asks.size > 0 && send(world, world.pick([...asks.values()])) },
+  repeatRequest: {
+    weight: 3,
+    act(world, { asks }) {
+      const ask = world.pick([...asks.values()].filter(({ maker }) => !maker));
+      if (ask) send(world, ask);
+    },
+  },
   cancel: onRefund(2, ["approved", "submitting", "outcome_unknown"], (world, request, services) =>
-    world.press(request, { button: "cancel", who: request.agent }, cancelRefund, {}, services),
+    world.press(request, { button: "cancel", who: request.maker ?? request.agent }, cancelRefund, {}, services),
   ),
   read: onRefund(2, ["approved", "outcome_unknown"], (world, { id, shop }, services) =>
     world.call(shop, world.pick(shop.agents), getRefund, { id }, services),

@@ -5,15 +5,29 @@ import { approveRefund, checkRefund, getReview, rejectRefund, resolveRefund } fr
 import { OWNER } from "../../support/world.ts";
 import type { ChaoticWorld } from "../chaotic-world.ts";
 import { STAFF_NOTE } from "../checks/answers.ts";
-import { isOpenOrPaid, type Request } from "../record/record.ts";
+import type { Request } from "../record/record.ts";
+import type { Shop } from "../shops.ts";
 import { type Action, onRefund } from "./action.ts";
 
-async function approve(world: ChaoticWorld, request: Request, services) {
-  const { id, shop } = request;
-  const who = world.pick([OWNER, shop.admin, ...shop.approvers]);
-  const { digest } = await world.call(shop, OWNER, getReview, { id });
-  const stoodAlone = !world.record.siblingsOf(request).some((other) => isOpenOrPaid(other, world.now));
-  await world.press(request, { button: "approve", who, stoodAlone }, approveRefund, { digest }, services);
+export const someReviewer = (world: ChaoticWorld, shop: Shop) => world.pick([OWNER, shop.admin, ...shop.approvers]);
+
+/** Now and then it is a tab that was opened long ago. */
+export async function pageOf(world: ChaoticWorld, { id, shop }: Request, staleRate = 0.15) {
+  if (!world.openPages.has(id) || world.random() >= staleRate) {
+    const { digest } = await world.call(shop, OWNER, getReview, { id });
+    world.openPages.set(id, { digest, ...world.record.sightOf(id, world.now) });
+  }
+  return world.openPages.get(id);
+}
+
+export async function approve(
+  world: ChaoticWorld,
+  request: Request,
+  services,
+  who = someReviewer(world, request.shop),
+) {
+  const { digest, ...sight } = await pageOf(world, request);
+  await world.press(request, { button: "approve", who, ...sight }, approveRefund, { digest }, services);
 }
 
 export const REVIEWER_ACTIONS: Record<string, Action> = {

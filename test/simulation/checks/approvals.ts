@@ -5,10 +5,11 @@ import { type Reading, sum } from "../record/wire.ts";
 import type { Checker, Step } from "./checker.ts";
 
 /** Why these votes do not carry the approval, if the payment also had so much refunded elsewhere. */
-function shortfall({ approval, currency }: Request, votes: Press[], outsideMinor: number) {
+function shortfall(request: Request, votes: Press[], outsideMinor: number) {
+  const { approval, currency } = request;
   const total = approval.total + outsideMinor;
   const tier = tierOf(approval.policy, currency, total);
-  const able = votes.filter(({ who }) => mayApprove(approval.policy, who, currency, total));
+  const able = votes.filter(({ who }) => mayApprove(approval.policy, who, request, total));
   if (tier === "refused") return "P3: approved above the tier that refuses";
   if (!able.includes(approval.votes.at(-1))) return "P3: approved by someone who may not approve it";
   return tier === "two" && able.length < 2 ? "P3: one person approved what needs two" : null;

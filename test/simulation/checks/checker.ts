@@ -9,6 +9,7 @@ import { checkRequest, checkTerms } from "./requests.ts";
 import { RestoreChecks } from "./restores.ts";
 import { checkPlainCase, checkRuleAtRequest, checkRuleAtSend } from "./rules.ts";
 import { checkCertainty, checkClaim } from "./sends.ts";
+import { askOfSmaller, checkPersonsRequest, checkReplaced } from "./staff-refunds.ts";
 
 /** `request` is as the record had it just before the step, and `after` just after. */
 export interface Step {
@@ -57,7 +58,9 @@ export class Checker {
   }
 
   judgeNewEvents() {
-    for (const event of this.takeNewEvents()) {
+    const events = this.takeNewEvents();
+    for (const event of events) {
+      if (event.type === "rejected") event.replacedBy = this.#rowOf(event).replaced_by;
       const isNew = event.type === "requested" || !this.record.request(event.refund_id);
       if (isNew && !this.#open(event)) continue;
       const request = this.record.request(event.refund_id);
@@ -65,12 +68,17 @@ export class Checker {
       this.count(event.type);
       this.#judge({ event, request, after: this.record.request(event.refund_id) });
     }
+    for (const event of events) if (event.replacedBy) checkReplaced(this, event);
+  }
+
+  #rowOf(event) {
+    return this.world.database.all("select * from refunds where id = ?", event.refund_id)[0];
   }
 
   #open(event) {
-    const [row] = this.world.database.all("select * from refunds where id = ?", event.refund_id);
+    const row = this.#rowOf(event);
     const shop = this.world.shops.find(({ id }) => id === event.workspace_id);
-    const ask = shop.asks.get(row.request_key);
+    const ask = shop.asks.get(row.request_key) ?? askOfSmaller(this, shop, event, row);
     this.expect(ask, "P8: a request that none of the workspace's agents made");
     if (!ask) return false;
     this.expect(!this.record.request(event.refund_id), "P1: a key was taken as new a second time");
@@ -83,7 +91,9 @@ export class Checker {
     const { type, status } = step.event;
     checkPress(this, step);
     if (type === "requested") checkRequest(this, step);
-    if (type === "requested") (status === "approved" ? checkRuleAtRequest : checkPlainCase)(this, step);
+    const isByPerson = step.request.maker || step.request.replaces;
+    if (type === "requested" && isByPerson) checkPersonsRequest(this, step);
+    else if (type === "requested") (status === "approved" ? checkRuleAtRequest : checkPlainCase)(this, step);
     if (status === "approved" && (type === "approved" || type === "requested")) checkApproval(this, step);
     if (type === "sent" || type === "replayed") checkClaim(this, step);
     if (type === "sent") (step.after.wasSentByRule ? checkRuleAtSend : checkApprovalAtSend)(this, step);

@@ -26,6 +26,9 @@ function checkSale(checker: Checker, sale: Sale) {
     const [row] = world.database.all("select * from refunds where id = ?", request.id);
     if (!row) return checker.fail("P10: a request was lost");
     checker.expect(row.status === request.status, "P8: a status changed without a step");
+    const replacement = record.replacementOf(request);
+    checker.expect(row.replaced_by === (replacement?.id ?? null), "a request does not name what replaced it");
+    checker.expect(!replacement || request.status === "rejected", "P2: a replaced request came back to life");
     checkMoney(checker, request, made);
     checkWaiting(checker, request, row);
     checkContradiction(checker, request, made, row);

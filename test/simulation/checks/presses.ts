@@ -1,4 +1,5 @@
 /** A step that is a person's decision needs that person to have pressed that button on that refund. */
+import { mayApprove } from "../record/policy.ts";
 import { isOpenOrPaid } from "../record/record.ts";
 import type { Checker, Step } from "./checker.ts";
 
@@ -6,7 +7,7 @@ const BUTTONS = { voted: "approve", approved: "approve", rejected: "reject", can
 
 export function checkPress(checker: Checker, { event, request }: Step) {
   const { record } = checker;
-  const button = BUTTONS[event.type];
+  const button = event.type === "rejected" && event.replacedBy ? "less" : BUTTONS[event.type];
   if (!button) return;
   const policy = record.policyOf(request.shop);
   const wasDisabled = (policy.disablings[request.agent] ?? 0) !== request.agentDisablings;
@@ -15,7 +16,7 @@ export function checkPress(checker: Checker, { event, request }: Step) {
   const presses = record.pressesOf(button, event);
   checker.expect(presses.length > 0, `P3: ${event.type} in the name of someone who did not press it`);
   checker.expect(!presses.every(({ key }) => policy.revoked[key]), `P10: ${event.type} with a revoked key`);
-  if (button === "reject") checker.expect(policy.approvers[event.actor], "P3: rejected by someone who may not");
+  if (event.type === "rejected") checker.expect(policy.approvers[event.actor], "P3: rejected by someone who may not");
   if (button === "resolve") {
     const outcome = event.status === "succeeded" ? "refunded" : "not_refunded";
     checker.expect(
@@ -23,7 +24,13 @@ export function checkPress(checker: Checker, { event, request }: Step) {
       "P5: resolved as the person did not say",
     );
   }
-  if (button === "approve") {
+  if (button === "approve")
+    checker.expect(mayApprove(policy, event.actor, request, request.amount), "P3: a vote by someone who has none");
+  if (button === "approve" || button === "less") {
+    checker.expect(
+      presses.some(({ expiresAt }) => expiresAt === request.expiresAt),
+      "P3: a vote counted from a page of an earlier round of review",
+    );
     const standsAlone = !record.siblingsOf(request).some((other) => isOpenOrPaid(other, event.at));
     checker.expect(
       standsAlone || presses.some(({ stoodAlone }) => !stoodAlone),

@@ -3,10 +3,10 @@ import { isOpenOrPaid } from "../record/record.ts";
 import { sum } from "../record/wire.ts";
 import type { Checker, Step } from "./checker.ts";
 
-export function checkTerms(checker: Checker, row, { sale, agent, input, keys }) {
+export function checkTerms(checker: Checker, row, { sale, agent, maker = null, input, keys }) {
   const { shop } = sale;
   const { revoked } = checker.record.policyOf(shop);
-  checker.expect(!keys.every((key) => revoked[key]), "P10: a request was taken from a revoked key");
+  checker.expect(!keys?.every((key) => revoked[key]), "P10: a request was taken from a revoked key");
   checker.expect(
     row.workspace_id === shop.id && row.connection_id === shop.connectionId && row.currency === sale.currency,
     "P8: a request was filed under another workspace, account or currency",
@@ -14,6 +14,8 @@ export function checkTerms(checker: Checker, row, { sale, agent, input, keys }) 
   checker.expect(
     sale.names.includes(row.payment_id) &&
       row.agent_id === agent &&
+      row.made_by === maker &&
+      row.reference === (input.reference ?? null) &&
       row.amount_minor === (input.amountMinor ?? row.amount_minor),
     "P3: a request was stored with other terms than were asked",
   );

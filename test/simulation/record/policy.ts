@@ -1,8 +1,10 @@
 /** What the owner set in one workspace, kept from what they typed. Amounts are in minor units. */
 import { OWNER } from "../../support/world.ts";
+import type { Request } from "./record.ts";
 
 export interface Policy {
   isPaused: boolean;
+  makersMayVote: boolean;
   /** By currency. */
   rules: Record<string, { byRuleUpTo: number | null; twoApproversAbove: number | null; refuseAbove: number | null }>;
   limits: { currency: string; period: string; appliesTo: string | null; amount: number }[];
@@ -17,6 +19,7 @@ export interface Policy {
 
 export const emptyPolicy = (): Policy => ({
   isPaused: false,
+  makersMayVote: false,
   rules: {},
   limits: [],
   approvers: { [OWNER]: {} },
@@ -32,8 +35,14 @@ export function tierOf({ rules }: Policy, currency: string, total: number) {
   return total <= (rule?.byRuleUpTo ?? 0) ? "rule" : "one";
 }
 
-export function mayApprove({ approvers }: Policy, email: string, currency: string, total: number) {
+export function mayApprove(
+  { approvers, makersMayVote }: Policy,
+  email: string,
+  { currency, maker }: Request,
+  total: number,
+) {
   const ceilings = approvers[email];
+  if (email === maker && email !== OWNER && !makersMayVote) return false;
   return ceilings !== undefined && (Object.keys(ceilings).length === 0 || total <= ceilings[currency]);
 }
 

@@ -6,20 +6,26 @@ import type { Sale, Shop } from "../shops.ts";
 import { emptyPolicy, type Policy } from "./policy.ts";
 import { Wire } from "./wire.ts";
 
-const REVIEW_MS = 168 * 3_600_000;
+export const REVIEW_MS = 168 * 3_600_000;
 export const HELD = ["approved", "submitting", "pending", "outcome_unknown"];
 
-export interface Press {
-  button: "approve" | "reject" | "cancel" | "resolve";
+/** How a request stood when a person read its page. */
+export interface Sight {
+  tick: number;
+  /** Whether the payment had no other request open or paid. */
+  stoodAlone: boolean;
+  /** Tells one round of review from the next. */
+  expiresAt: number;
+}
+
+export interface Press extends Partial<Sight> {
+  button: "approve" | "reject" | "less" | "cancel" | "resolve";
   who: string;
   refundId: string;
-  /** When they read the page. */
-  tick: number;
   outcome?: string;
+  amount?: number;
   /** An agent's. */
   key?: string;
-  /** Whether the payment had no other request open or paid then. */
-  stoodAlone?: boolean;
 }
 
 export interface Request {
@@ -27,6 +33,12 @@ export interface Request {
   shop: Shop;
   sale: Sale;
   agent: string;
+  /** The member who asked, if no agent did. */
+  maker?: string;
+  requestKey: string;
+  reference?: string;
+  /** The id of the larger request that this one took the place of. */
+  replaces?: string;
   amount: number;
   currency: string;
   status: string;
@@ -68,6 +80,7 @@ export class OwnRecord {
   request = (id: string) => this.#requests.get(id);
   requestsIn = (shop: Shop) => [...this.#requests.values()].filter((request) => request.shop === shop);
   requestsOn = (sale: Sale) => [...this.#requests.values()].filter((request) => request.sale === sale);
+  replacementOf = ({ id, sale }: Request) => this.requestsOn(sale).find(({ replaces }) => replaces === id);
   siblingsOf = ({ id, sale }: Request) => this.requestsOn(sale).filter((other) => other.id !== id);
 
   changePolicy(shop: Shop, change: (policy: Policy) => void) {
@@ -76,18 +89,27 @@ export class OwnRecord {
     this.#policies.set(shop, policy);
   }
 
-  press(press: Omit<Press, "tick">) {
-    this.#presses.push({ ...press, tick: this.tick() });
+  sightOf(id: string, now: number): Sight {
+    const request = this.request(id);
+    const stoodAlone = !this.siblingsOf(request).some((other) => isOpenOrPaid(other, now));
+    return { tick: this.tick(), stoodAlone, expiresAt: request.expiresAt };
+  }
+
+  /** They are kept in the order in which their pages were read. */
+  press(press: Press) {
+    this.#presses.push({ tick: this.tick(), ...press });
+    this.#presses.sort((one, other) => one.tick - other.tick);
   }
 
   pressesOf(button: Press["button"], { actor, refund_id }) {
     return this.#presses.filter((each) => each.button === button && each.who === actor && each.refundId === refund_id);
   }
 
-  open(event, shop: Shop, { sale, agent, tick }, amount: number) {
+  open(event, shop: Shop, { sale, agent, maker, input, replaces, tick }, amount: number) {
     this.#requests.set(event.refund_id, {
       ...{ id: event.refund_id, shop, sale, agent, amount, currency: sale.currency, status: "new", votes: [] },
       ...{ askedTick: tick, takenTick: this.tick(), lastTick: 0, expiresAt: event.at + REVIEW_MS },
+      ...{ maker, requestKey: input.requestKey, reference: input.reference, replaces },
       agentDisablings: this.policyOf(shop).disablings[agent] ?? 0,
     });
   }
@@ -109,7 +131,7 @@ export class OwnRecord {
     if (type === "sent") request.wasSentByRule = request.approval?.votes.length === 0;
     request.wasResolved ||= type === "resolved";
     request.wasTurnedDown ||=
-      type === "rejected" || type === "resolved" || (type === "canceled" && actor !== request.agent);
+      type === "rejected" || type === "resolved" || (type === "canceled" && actor !== (request.maker ?? request.agent));
     this.#requests.set(request.id, request);
   }
 }
