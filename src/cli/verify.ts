@@ -51,6 +51,7 @@ async function verify(file: string, options: { keys?: string; json?: boolean }):
   console.log(
     `Refund ${refund.id} of ${refund.amountDisplay} (${refund.mode} mode) was ${refund.status.replaceAll("_", " ")}.`,
   );
+  if (refund.replacedBy) console.log(`A smaller refund, ${refund.replacedBy}, was made in its place.`);
   if (approvedBy.length > 0) console.log(`Approved by ${approvedBy.join(" and ")}.`);
   console.log(meaning);
 }

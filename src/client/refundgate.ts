@@ -77,7 +77,10 @@ export class Refundgate<For extends Result.Audience = "staff"> {
     return this.#readRefund(id, wait);
   }
 
-  /** Resolves on every settled status, so check for "succeeded". Giving up does not cancel the refund. */
+  /**
+   * Resolves on every settled status, so check for "succeeded". If it has `replacedBy`, a reviewer made a smaller refund
+   * in its place: wait for that one next. Giving up does not cancel the refund.
+   */
   async waitForRefund(id: string, options: Input.WaitOptions = {}): Promise<Result.RefundWithEvents<For>> {
     const { signal, timeoutMs, until = [] } = options;
     const ends = [...SETTLED_STATUSES, ...until];

@@ -39,6 +39,8 @@ export interface Snapshot
     >,
     Pick<Payment, "providerPaymentId" | "orderId"> {
   reason: Refund["submitted"]["reason"];
+  /** Never who: a notice leaves the console. */
+  byStaff?: true;
   sequence: number;
   previousStatus: Status | null;
   mode: Mode;
@@ -78,6 +80,7 @@ export function noticesFor(
     reference: after.reference,
     replacedBy: after.replacedBy,
     reason: after.submitted.reason,
+    byStaff: after.madeBy === null ? undefined : true,
     sequence: after.version,
     status,
     previousStatus: before?.status ?? null,
@@ -106,6 +109,7 @@ export function noticesFor(
 /** A call to look at something is dropped if there is nothing to look at any more. */
 export function isStillNews(topic: Topic, refund: Refund | null, noticeAt: number): boolean {
   if (topic === "unknown") return refund?.status === "outcome_unknown";
+  if (topic === "request") return refund?.status === "awaiting_approval";
   if (topic === "reminder") return refund?.status === "awaiting_approval" && refund.statusSince <= noticeAt;
   return true;
 }

@@ -9,6 +9,6 @@ export interface ReceiptClaims {
   iss: string;
   iat: number;
   meaning: string;
-  refund: { id: string; status: string; amountDisplay: string; mode: string };
+  refund: { id: string; status: string; amountDisplay: string; mode: string; replacedBy?: string };
   approvedBy: string[];
 }

@@ -24,6 +24,7 @@ export const listMovements = prepared((range: Slots<MovementRange>) =>
       recordedBy: events.actor,
       currency: refunds.currency,
       agentId: refunds.agentId,
+      madeBy: refunds.madeBy,
       connectionId: refunds.connectionId,
       review: refunds.review,
       reference: refunds.reference,

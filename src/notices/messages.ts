@@ -22,7 +22,8 @@ function forSlack(text: string): string {
 
 export function slackMessage(topic: Exclude<Topic, "status">, snapshot: Snapshot, reviewUrl: string): object {
   const headline = `[${snapshot.mode}] ${HEADLINES[topic](formatMoney(snapshot.amountMinor, snapshot.currency))}`;
-  const about = snapshot.orderId ? `Order ${snapshot.orderId}` : `Payment ${snapshot.providerPaymentId}`;
+  const payment = snapshot.orderId ? `Order ${snapshot.orderId}` : `Payment ${snapshot.providerPaymentId}`;
+  const about = snapshot.byStaff ? `Requested by staff · ${payment}` : payment;
   return {
     text: headline,
     unfurl_links: false,

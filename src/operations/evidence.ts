@@ -48,6 +48,7 @@ export const getReceipt = operation({
       },
       workspaceId: refund.workspaceId,
       agentId: refund.agentId,
+      requestedBy: refund.madeBy === null ? undefined : nameFor(actor, refund.madeBy),
       approvedBy: approval ? votes.map((email) => nameFor(actor, email)) : [],
       approvedByRule: isByRule(refund),
       approvedAt: approval ? isoTime(approval.at) : undefined,

@@ -38,6 +38,12 @@ function isPermitted(actor: Actor, permit: Permit): boolean {
   return actor.kind === "member" && hasRole(actor.role, permit);
 }
 
+export function ensurePermitted(actor: Actor, allow: readonly Permit[]): void {
+  if (allow.some((permit) => isPermitted(actor, permit))) return;
+  const who = actor.kind === "member" ? `Your role, ${actor.role},` : `This ${actor.kind} key`;
+  throw new Refused("forbidden", `${who} may not do this. It takes: ${allow.join(" or ")}.`);
+}
+
 export function isForCustomer(actor: Actor): boolean {
   return actor.kind !== "member" && actor.customer !== undefined;
 }
@@ -76,10 +82,7 @@ export function operation<const Allowed extends Permit, Shape extends z.ZodRawSh
 }): Operation<Result, z.ZodObject<Shape, z.core.$strict>> {
   const input = z.strictObject(definition.input);
   const call = async (services: Services, actor: Actor, raw: unknown = {}): Promise<Result> => {
-    if (!definition.allow.some((permit) => isPermitted(actor, permit))) {
-      const who = actor.kind === "member" ? `Your role, ${actor.role},` : `This ${actor.kind} key`;
-      throw new Refused("forbidden", `${who} may not do this. It takes: ${definition.allow.join(" or ")}.`);
-    }
+    ensurePermitted(actor, definition.allow);
     if (!definition.needsNoCustomer) ensureCustomerIsNamed(actor);
     const result = definition.run(services, actor as ActorWith<Allowed>, parseInput(input, raw));
     return isForCustomer(actor) ? result.catch(rewordForCustomer) : result;

@@ -67,6 +67,7 @@ export function refundView(services: Services, actor: Actor, { refund, payment }
     id: refund.id,
     requestKey: refund.requestKey,
     reference: refund.reference ?? undefined,
+    byStaff: refund.madeBy === null ? undefined : true,
     paymentId: payment.id,
     orderId: payment.orderId ?? undefined,
     customer: customerOf(payment),

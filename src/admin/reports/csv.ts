@@ -30,7 +30,7 @@ function columnsFor(
     amount_minor: ({ movedMinor }) => movedMinor,
     order_id: ({ orderId }) => orderId,
     customer: ({ customerName }) => customerName,
-    agent: ({ agentId }) => agentNames.get(agentId) ?? agentId,
+    agent: ({ agentId, madeBy }) => (madeBy ? `Staff: ${madeBy}` : (agentNames.get(agentId) ?? agentId)),
     approved_by: ({ review }) => review.votes.join(" ") || "rule",
     resolved_by: ({ recordedBy }) => recordedBy,
     provider: (movement) => connectionOf(movement)?.provider,

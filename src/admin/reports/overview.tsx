@@ -3,6 +3,7 @@ import { roomMinor } from "../../core/limits.ts";
 import { formatMoney, sumMinor } from "../../core/money.ts";
 import type { LimitUse } from "../../core/policy.ts";
 import { exportMovements, getOverview, type Overview } from "../../operations/evidence.ts";
+import { agentName } from "../agent-name.ts";
 import { type ConsoleApp, type Page, page, visitOf } from "../routing.tsx";
 import { useLimitTitle } from "../settings/limits.tsx";
 import { Card, Empty } from "../ui/blocks.tsx";
@@ -57,7 +58,7 @@ function LimitByAgent({ limit, overview }: { limit: LimitUse; overview: Overview
   const all = overview.uses
     .filter(({ limitId }) => limitId === limit.id)
     .map((use) => ({
-      name: overview.agents.find(({ id }) => id === use.agentId)?.name ?? use.agentId,
+      name: agentName(overview.agents, use.agentId),
       amountMinor: use.heldMinor + use.spentMinor,
     }))
     .filter(({ amountMinor }) => amountMinor > 0)

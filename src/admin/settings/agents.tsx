@@ -13,7 +13,7 @@ import {
 import { getSetup } from "../../operations/settings/workspaces.ts";
 import { action, type ConsoleApp, type Page, page, type Screen } from "../routing.tsx";
 import { Badge, Banner, Card, Empty, ForRole, More, Row, Rows } from "../ui/blocks.tsx";
-import { Button, Choices, Form, Input, type Option, Select, Submit } from "../ui/forms.tsx";
+import { Button, Choices, Confirm, Form, Input, type Option, Select, Submit } from "../ui/forms.tsx";
 import { Time, Untrusted } from "../ui/text.tsx";
 import { useVisit, type Visit } from "../visit.ts";
 import { customerSetups } from "./customer-setups.ts";
@@ -108,15 +108,23 @@ function CredentialRow({ credential, path }: { credential: Credential; path: str
   return (
     <Row
       title={<Untrusted text={label} />}
-      aside={
-        <Button action={`${path}/revoke`} hidden={{ credentialId: id }} kind="danger" least="admin">
-          Revoke
-        </Button>
-      }
       detail={
         <>
           {lastUsedAt === null ? "Never used" : ["Last used about ", <Time at={lastUsedAt} />]}
           {expiresAt !== null && [" · Valid until ", <Time at={expiresAt} />]}
+          <Confirm
+            action={`${path}/revoke`}
+            hidden={{ credentialId: id }}
+            least="admin"
+            question={[
+              "Revoke ",
+              <Untrusted text={label} />,
+              "? Whatever uses it is locked out at once, for good. The requests that it made stay.",
+            ]}
+            yes="Yes, revoke it"
+          >
+            Revoke
+          </Confirm>
         </>
       }
     />
@@ -158,14 +166,21 @@ const agentPage: Page = async (visit) => {
           <ConnectionChoices agent={agent} />
           <Submit kind="primary">Save agent</Submit>
         </Form>
-        <Button
-          action={`${path}/disabled`}
-          hidden={{ disabled: String(!agent.disabled) }}
-          kind={agent.disabled ? undefined : "danger"}
-          least="admin"
-        >
-          {agent.disabled ? "Enable" : "Disable and cancel its unsent requests"}
-        </Button>
+        {agent.disabled ? (
+          <Button action={`${path}/disabled`} hidden={{ disabled: "false" }} least="admin">
+            Enable
+          </Button>
+        ) : (
+          <Confirm
+            action={`${path}/disabled`}
+            hidden={{ disabled: "true" }}
+            least="admin"
+            question={`Disable ${agent.name}? Its keys stop working, and every request of its that is not yet sent is canceled, even an approved one. Enabling it again does not bring those back.`}
+            yes="Yes, disable it"
+          >
+            Disable
+          </Confirm>
+        )}
       </Card>
       {agent.faces === "customers" && <CustomerSetups />}
     </>

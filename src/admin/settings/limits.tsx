@@ -4,10 +4,11 @@ import type { Agent, LimitUse } from "../../core/policy.ts";
 import { toTyped } from "../../core/typed-amounts.ts";
 import type { AgentUse } from "../../ledger/usage.ts";
 import { addLimit, changeLimit, getLimits, removeLimit } from "../../operations/settings/limits.ts";
+import { agentName } from "../agent-name.ts";
 import { type ConsoleApp, type Page, page } from "../routing.tsx";
 import { Card, Empty, Facts, ForRole, More } from "../ui/blocks.tsx";
 import { Meter } from "../ui/charts.tsx";
-import { Button, Form, Input, type Option, Select, Submit } from "../ui/forms.tsx";
+import { Confirm, Form, Input, type Option, Select, Submit } from "../ui/forms.tsx";
 import { Time } from "../ui/text.tsx";
 import { useRole, useVisit } from "../visit.ts";
 import { currenciesOf, saves, settingsScreen } from "./frame.tsx";
@@ -22,7 +23,7 @@ const PERIODS: Option[] = [
 export function LimitForm({ agents }: { agents: Agent[] }) {
   const visit = useVisit();
   const scopes: Option[] = [
-    ["", "All agents together"],
+    ["", "All agents and staff"],
     ...agents.filter(({ kind }) => kind === "agent").map(({ id, name }): Option => [id, `Agent: ${name}`]),
     ...visit.actor.connections.map(({ id, name }): Option => [id, `Connection: ${name}`]),
   ];
@@ -57,9 +58,9 @@ function LimitCard({ limit, uses, agents }: { limit: LimitUse; uses: AgentUse[];
   const { currency } = limit;
   const money = (amountMinor: number): string => formatMoney(amountMinor, currency);
   const reset = resetsAt(limit, actor.workspace.timeZone, services.now());
-  const nameOf = (agentId: string): string => agents.find(({ id }) => id === agentId)?.name ?? agentId;
+  const title = useLimitTitle(limit, agents);
   return (
-    <Card title={useLimitTitle(limit, agents)}>
+    <Card title={title}>
       <Meter
         label={`${money(roomMinor(limit))} left`}
         total={limit.amountMinor}
@@ -71,7 +72,10 @@ function LimitCard({ limit, uses, agents }: { limit: LimitUse; uses: AgentUse[];
           ["Held", money(limit.heldMinor)],
           ["Left", <strong>{money(roomMinor(limit))}</strong>],
           ["Resets", reset === null ? "Never" : <Time at={reset} />],
-          ["Used by", uses.map((use) => `${nameOf(use.agentId)}: ${money(use.heldMinor + use.spentMinor)}`).join(", ")],
+          [
+            "Used by",
+            uses.map((use) => `${agentName(agents, use.agentId)}: ${money(use.heldMinor + use.spentMinor)}`).join(", "),
+          ],
         ]}
       />
       {useRole("admin") && (
@@ -85,9 +89,13 @@ function LimitCard({ limit, uses, agents }: { limit: LimitUse; uses: AgentUse[];
             />
             <Submit kind="primary">Save limit</Submit>
           </Form>
-          <Button action={`${base}/limits/${limit.id}/remove`} kind="danger">
+          <Confirm
+            action={`${base}/limits/${limit.id}/remove`}
+            question={`Remove the limit of ${title}? It stops bounding refunds at once. Where no other limit is left, no rule approves, and people can approve without one.`}
+            yes="Yes, remove the limit"
+          >
             Remove limit
-          </Button>
+          </Confirm>
         </More>
       )}
     </Card>

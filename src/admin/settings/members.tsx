@@ -4,7 +4,7 @@ import { describeCeilings, removeMember, saveMember } from "../../operations/set
 import { getSetup } from "../../operations/settings/workspaces.ts";
 import { action, type ConsoleApp, type Page, page } from "../routing.tsx";
 import { Badge, Card, ForRole, Row, Rows } from "../ui/blocks.tsx";
-import { Button, Form, Input, type Option, Select, Submit } from "../ui/forms.tsx";
+import { Confirm, Form, Input, type Option, Select, Submit } from "../ui/forms.tsx";
 import { useRole, useVisit } from "../visit.ts";
 import { currenciesOf, saves, settingsScreen } from "./frame.tsx";
 
@@ -76,9 +76,14 @@ const membersPage: Page = async (visit) => {
         <Card title={chosen ? `Change ${chosen.email}` : "Add a person"}>
           <MemberForm member={chosen} />
           {chosen && (
-            <Button action={`${base}/members/remove`} hidden={{ email: chosen.email }} kind="danger">
+            <Confirm
+              action={`${base}/members/remove`}
+              hidden={{ email: chosen.email }}
+              question={`Remove ${chosen.email}? They lose this workspace at once, and their votes on waiting requests no longer count.`}
+              yes="Yes, remove them"
+            >
               Remove person
-            </Button>
+            </Confirm>
           )}
         </Card>
       </ForRole>

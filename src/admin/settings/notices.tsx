@@ -5,7 +5,7 @@ import type { Notice } from "../../ledger/notices.ts";
 import { addTarget, getNotices, removeTarget, testTarget } from "../../operations/settings/notices.ts";
 import { type ConsoleApp, type Page, page } from "../routing.tsx";
 import { Badge, Card, Empty, ForRole, More, Row, Rows, type Tone } from "../ui/blocks.tsx";
-import { Button, Form, Input, Submit } from "../ui/forms.tsx";
+import { Button, Confirm, Form, Input, Submit } from "../ui/forms.tsx";
 import { STATUS_LOOKS, Time } from "../ui/text.tsx";
 import { useVisit } from "../visit.ts";
 import { saves, settingsScreen } from "./frame.tsx";
@@ -60,9 +60,14 @@ function TargetCard({ target, recent }: { target: NoticeTarget; recent: Notice[]
         <Button action={`${path}/test`} least="owner">
           Send test
         </Button>
-        <Button action={`${path}/remove`} least="owner" kind="danger">
+        <Confirm
+          action={`${path}/remove`}
+          least="owner"
+          question={`Remove ${target.name}? It is told nothing more, not even what is still waiting to be delivered.`}
+          yes="Yes, remove the target"
+        >
           Remove
-        </Button>
+        </Confirm>
       </div>
     </Card>
   );

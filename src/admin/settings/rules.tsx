@@ -2,14 +2,19 @@ import { DEFAULT_CONDITIONS, HISTORY_DAYS, type Rule } from "../../core/policy.t
 import { toTyped } from "../../core/typed-amounts.ts";
 import { saveRetention } from "../../operations/erasure.ts";
 import { saveRule } from "../../operations/settings/limits.ts";
-import { getSetup, saveWorkspace } from "../../operations/settings/workspaces.ts";
+import { getSetup, saveMakersMayVote, saveWorkspace } from "../../operations/settings/workspaces.ts";
 import { RetentionCard } from "../erasure.tsx";
 import { type ConsoleApp, type Page, page } from "../routing.tsx";
 import { Banner, Card } from "../ui/blocks.tsx";
-import { Form, Input, Submit } from "../ui/forms.tsx";
+import { Choices, Form, Input, type Option, Submit } from "../ui/forms.tsx";
 import { currenciesOf, saves, settingsScreen } from "./frame.tsx";
 
 const NO_RULE: Rule = { byRuleUpToMinor: null, twoApproversAboveMinor: null, refuseAboveMinor: null };
+
+const MAKERS_VOTES: Option[] = [
+  ["false", "No, unless they are an owner"],
+  ["true", "Yes, with one vote, up to their ceiling"],
+];
 
 const rulesPage: Page = async (visit) => {
   const { services, actor, base } = visit;
@@ -71,6 +76,21 @@ const rulesPage: Page = async (visit) => {
         flagged request.
       </p>
       {currenciesOf(visit).map(ruleCard)}
+      <Card
+        title="Staff refunds"
+        hint="No rule approves a refund that a person requests. With Yes, one person can request and pay a refund alone, unless it takes two approvers."
+      >
+        <Form action={`${base}/staff-refunds`} least="owner">
+          <Choices
+            name="makersMayVote"
+            label="May people approve their own requests?"
+            type="radio"
+            options={MAKERS_VOTES}
+            values={[String(workspace.makersMayVote)]}
+          />
+          <Submit>Save staff refunds</Submit>
+        </Form>
+      </Card>
       <Card title="Workspace">
         <Form action={`${base}/workspace`} least="owner">
           <div class="fields">
@@ -99,6 +119,7 @@ const rulesPage: Page = async (visit) => {
 export function ruleRoutes(app: ConsoleApp): void {
   page(app, "/w/:workspaceId/rules", rulesPage);
   saves(app, "rules/:currency", "rules", rulesPage, saveRule);
+  saves(app, "staff-refunds", "rules", rulesPage, saveMakersMayVote);
   saves(app, "workspace", "rules", rulesPage, saveWorkspace);
   saves(app, "retention", "rules", rulesPage, saveRetention);
 }

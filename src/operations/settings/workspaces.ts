@@ -82,6 +82,18 @@ export const saveWorkspace = operation({
   },
 });
 
+export const saveMakersMayVote = operation({
+  allow: ["owner"],
+  input: { makersMayVote: fields.truth },
+  run: (services, actor, after) =>
+    commitChange(services, actor, {
+      action: "Changed who may approve staff refunds",
+      before: pick(actor.workspace, ["makersMayVote"]),
+      after,
+      writes: [["updateWorkspace", actor.workspace.id, after]],
+    }),
+});
+
 export interface Setup {
   agents: Agent[];
   credentials: Credential[];
