@@ -109,7 +109,6 @@ export function noticesFor(
 /** A call to look at something is dropped if there is nothing to look at any more. */
 export function isStillNews(topic: Topic, refund: Refund | null, noticeAt: number): boolean {
   if (topic === "unknown") return refund?.status === "outcome_unknown";
-  if (topic === "request") return refund?.status === "awaiting_approval";
   if (topic === "reminder") return refund?.status === "awaiting_approval" && refund.statusSince <= noticeAt;
   return true;
 }

@@ -109,7 +109,11 @@ describeWithBrowser("in a browser", () => {
     await tab.visit(pathOf(payment));
     await tab.inspect("payment");
     await tab.page.getByLabel("Amount in USD").focus();
-    await tab.page.keyboard.type("1,000\tDam\tCracked lid\tT-7\n");
+    for (const text of ["1,000", "Dam", "Cracked lid", "T-7"]) {
+      await tab.page.keyboard.type(text);
+      await tab.page.keyboard.press("Tab");
+    }
+    await tab.page.keyboard.press("Enter");
     await tab.sees("could be read two ways");
     await tab.inspect("payment-refused");
     await tab.fill("Amount in USD", "10");
@@ -160,7 +164,7 @@ describeWithBrowser("in a browser", () => {
         await tab.inspect(`asks-${button.replace(" ", "-")}`);
       }
       expect(await gateway.count(left)).toBe(1);
-      await phone.page.keyboard.type("\t\n");
+      for (const key of ["Tab", "Enter"]) await phone.page.keyboard.press(key);
       await phone.sees("Saved.");
       expect(await gateway.count(left)).toBe(0);
     }
