@@ -3,6 +3,7 @@ import { covers } from "../core/limits.ts";
 import { hasRole, type LimitUse, type Member } from "../core/policy.ts";
 import { REASONS } from "../core/refund.ts";
 import { countOf, type Total, totalsOf } from "../core/totals.ts";
+import { type Bulk, listConfirmedBulks } from "../ledger/bulk.ts";
 import { type InboxFilter, listAgentNames, listAwaiting, totalAwaiting, type Waiting } from "../ledger/inbox.ts";
 import type { Position } from "../ledger/paging.ts";
 import { listMembers } from "../ledger/policy.ts";
@@ -15,6 +16,7 @@ import * as fields from "./fields.ts";
 import { type MemberActor, operation, reachOf } from "./operation.ts";
 
 const PAGE_SIZE = 25;
+const RECENT_BULKS = 3;
 /** Only the judgement knows who can decide a request, so a search by it reads this many at most. */
 export const MOST_JUDGED = 2000;
 const LARGEST_READ = 500;
@@ -31,6 +33,8 @@ export interface Inbox {
   /** More wait than "I can decide" reads. */
   isCutShort: boolean;
   agents: { id: string; name: string }[];
+  /** The latest decisions on many. */
+  bulks: Bulk[];
   nextCursor: string | undefined;
 }
 
@@ -133,12 +137,13 @@ export const getInbox = operation({
     const { workspace } = actor;
     const now = services.now();
     const after = fields.positionOf(cursor);
-    const [waiting, members, limits, totals, agents, ...troubled] = await services.ledger.batch([
+    const [waiting, members, limits, totals, agents, bulks, ...troubled] = await services.ledger.batch([
       listAwaiting(workspace.id, filter, { after, limit: mine ? 0 : PAGE_SIZE + 1 }, now),
       listMembers(workspace.id),
       listLimits(workspace, now),
       totalAwaiting(workspace.id, filter, now),
       listAgentNames(workspace.id),
+      listConfirmedBulks(workspace.id, RECENT_BULKS),
       ...attentionQueries(actor, now),
     ]);
     const listing: Listing = mine
@@ -147,6 +152,6 @@ export const getInbox = operation({
     const awaiting = listing.awaiting.slice(0, PAGE_SIZE);
     const last = listing.awaiting.length > PAGE_SIZE ? awaiting.at(-1) : undefined;
     const nextCursor = fields.cursorOf({ next: last ? placeOf(last) : null });
-    return { ...listing, awaiting, attention: attentionOf(troubled), agents, nextCursor };
+    return { ...listing, awaiting, attention: attentionOf(troubled), agents, bulks, nextCursor };
   },
 });

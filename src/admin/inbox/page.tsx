@@ -1,53 +1,135 @@
+import { MOST_AT_ONCE, VERBS } from "../../core/bulk.ts";
 import { formatMoney } from "../../core/money.ts";
-import { refundPath } from "../../core/paths.ts";
-import { getInbox, type Judged } from "../../operations/inbox.ts";
+import { Refused } from "../../core/refusal.ts";
+import { countOf } from "../../core/totals.ts";
+import { confirmBulk, draftBulk } from "../../operations/bulk.ts";
+import { getInbox, type Inbox, MOST_JUDGED } from "../../operations/inbox.ts";
 import { AttentionCard } from "../attention/card.tsx";
-import { type ConsoleApp, type Page, page } from "../routing.tsx";
-import { Badge, Card, Empty, NextPage, Row, Rows } from "../ui/blocks.tsx";
-import { Customer, Time, Untrusted } from "../ui/text.tsx";
+import { action, type ConsoleApp, type Page, page } from "../routing.tsx";
+import { Banner, Card, Empty, NextPage, Rows } from "../ui/blocks.tsx";
+import { Button, Form } from "../ui/forms.tsx";
+import { inWords } from "../ui/layout.tsx";
+import { useRole, useVisit, type Visit } from "../visit.ts";
+import { bulkPage } from "./bulk.tsx";
+import { bulkListPage, bulkPath, RecentBulks } from "./bulk-list.tsx";
+import { Filters, filtersIn } from "./filters.tsx";
+import { WaitingRow } from "./rows.tsx";
+import { counted, figure, VERB_WORDS } from "./words.ts";
 
-function WaitingRow({ refund, payment, judgement }: Judged) {
-  const { concerns, votes } = judgement;
+/** The forms post to the inbox's own address, so that a refusal shows the same filters and page. */
+function ownAddress({ base, query }: Visit): string {
+  const kept = new URLSearchParams({ ...filtersIn(query), ...(query.cursor && { cursor: query.cursor }) });
+  return kept.size > 0 ? `${base}?${kept}` : base;
+}
+
+function Summary({ totals }: Pick<Inbox, "totals">) {
+  const address = ownAddress(useVisit());
+  const count = countOf(totals);
+  const which = count > MOST_AT_ONCE ? `the first ${figure(MOST_AT_ONCE)}` : `all ${figure(count)}`;
   return (
-    <Row
-      href={`${refundPath(refund.id)}?next=1`}
-      title={
-        <>
-          <Customer payment={payment} /> {concerns.length > 0 && <Badge tone="warn">Look closely</Badge>}{" "}
-          {refund.review.returnedBecause && <Badge tone="info">Came back</Badge>}{" "}
-          {votes.length > 0 && <Badge tone="info">One approval given</Badge>}
-        </>
-      }
-      aside={formatMoney(refund.amountMinor, refund.currency)}
-      detail={<Untrusted text={payment.orderId ? `Order ${payment.orderId}` : payment.providerPaymentId} />}
-      note={
-        <>
-          Expires <Time at={refund.expiresAt} />
-        </>
-      }
-    />
+    <div class="workload">
+      <ul class="totals">
+        {totals.map((total) => (
+          <li>
+            <strong>{formatMoney(total.amountMinor, total.currency)}</strong> {counted(total.count, "request")}
+          </li>
+        ))}
+      </ul>
+      {count > 1 && (
+        <div class="tools">
+          {VERBS.map((verb) => (
+            <Button action={address} hidden={{ verb, all: "true" }} least="approver">
+              {VERB_WORDS[verb].act} {which}…
+            </Button>
+          ))}
+        </div>
+      )}
+    </div>
   );
 }
 
-export const inboxPage: Page = async ({ services, actor, base, query }) => {
-  const { attention, awaiting, nextCursor } = await getInbox(services, actor, { cursor: query.cursor });
+function WaitingList({ awaiting, agents }: Inbox) {
+  const address = ownAddress(useVisit());
+  const rows = (
+    <Rows>
+      {awaiting.map((judged) => {
+        const { madeBy, agentId } = judged.refund;
+        return (
+          <WaitingRow judged={judged} askedBy={madeBy ?? agents.find(({ id }) => id === agentId)?.name ?? agentId} />
+        );
+      })}
+    </Rows>
+  );
+  if (!useRole("approver"))
+    return (
+      <>
+        {rows}
+        <p class="hint">An approver, an admin or an owner can decide these.</p>
+      </>
+    );
+  return (
+    <Form action={address}>
+      {rows}
+      <div class="selection">
+        {VERBS.map((verb) => (
+          <button type="submit" name="verb" value={verb}>
+            {VERB_WORDS[verb].act} selected…
+          </button>
+        ))}
+      </div>
+    </Form>
+  );
+}
+
+function NothingWaits() {
+  const { base, query } = useVisit();
+  if (query.cursor || Object.keys(filtersIn(query)).length > 0) {
+    return (
+      <Empty title={query.cursor ? "There are no more." : "No waiting request matches."}>
+        <a href={base}>See the whole inbox</a>
+      </Empty>
+    );
+  }
+  return (
+    <Empty title="Nothing waits for approval.">
+      When an agent asks for a refund, it appears here. <a href={`${base}/setup`}>Check the set-up</a>
+    </Empty>
+  );
+}
+
+/** An address that cannot be read is explained above the filters, and lists nothing that could be taken for a match. */
+async function readInbox({ services, actor, query }: Visit): Promise<{ inbox: Inbox; problem?: string }> {
+  try {
+    return { inbox: await getInbox(services, actor, { ...filtersIn(query), cursor: query.cursor }) };
+  } catch (error) {
+    if (!(error instanceof Refused) || error.refusal.code !== "invalid_request") throw error;
+    const inbox = { ...(await getInbox(services, actor)), awaiting: [], totals: [], nextCursor: undefined };
+    return { inbox, problem: inWords(error.refusal) };
+  }
+}
+
+export const inboxPage: Page = async (visit) => {
+  const { inbox, problem } = await readInbox(visit);
+  const { awaiting, totals, bulks } = inbox;
+  const filters = filtersIn(visit.query);
+  const isFiltered = Object.keys(filters).length > 0;
   const body = (
     <>
-      <AttentionCard attention={attention} />
-      <Card title="Awaiting approval" hint={awaiting.length > 1 && "Soonest expiry first."}>
-        {awaiting.length === 0 ? (
-          <Empty title="Nothing waits for approval.">
-            When an agent asks for a refund, it appears here. <a href={`${base}/setup`}>Check the set-up</a>
-          </Empty>
-        ) : (
-          <Rows>
-            {awaiting.map((record) => (
-              <WaitingRow {...record} />
-            ))}
-          </Rows>
+      <AttentionCard attention={inbox.attention} />
+      <RecentBulks title="Under way" bulks={bulks.filter(({ finishedAt }) => finishedAt === null)} />
+      {problem && <Banner tone="bad">{problem}</Banner>}
+      <Card title={isFiltered ? "Awaiting approval, filtered" : "Awaiting approval"}>
+        {totals.length > 0 && <Summary totals={totals} />}
+        {inbox.isCutShort && (
+          <Banner tone="warn">
+            Only the first {figure(MOST_JUDGED)} were looked at. Add a filter to reach the rest.
+          </Banner>
         )}
+        {(isFiltered || totals.length > 0) && <Filters agents={inbox.agents} />}
+        {awaiting.length === 0 ? <NothingWaits /> : <WaitingList {...inbox} />}
       </Card>
-      <NextPage query={query} cursor={nextCursor} />
+      <NextPage query={filters} cursor={inbox.nextCursor} />
+      <RecentBulks title="Decided together" bulks={bulks.filter(({ finishedAt }) => finishedAt !== null)} />
     </>
   );
   return { title: "Inbox", section: "inbox", body };
@@ -55,4 +137,15 @@ export const inboxPage: Page = async ({ services, actor, base, query }) => {
 
 export function inboxRoutes(app: ConsoleApp): void {
   page(app, "/w/:workspaceId", inboxPage);
+  action(app, "/w/:workspaceId", inboxPage, async ({ services, actor, base, query }, typed) => {
+    const { id } = await draftBulk(services, actor, { ...filtersIn(query), ...typed });
+    return bulkPath(base, id);
+  });
+  page(app, "/w/:workspaceId/bulk", bulkListPage);
+  page(app, "/w/:workspaceId/bulk/:bulkId", bulkPage);
+  action(app, "/w/:workspaceId/bulk/:bulkId", bulkPage, async ({ services, actor, base, params }, typed) => {
+    const id = params.bulkId ?? "";
+    await confirmBulk(services, actor, { ...typed, id });
+    return bulkPath(base, id);
+  });
 }

@@ -1,0 +1,80 @@
+/** The inbox and decisions on many requests, in a real browser. */
+import { describe, expect, it } from "vitest";
+import { describeWithBrowser } from "../support/browser.ts";
+import { useGateway } from "../support/gateway.ts";
+import { DESK, PHONE, useTabs } from "../support/tab.ts";
+
+const MARKUP = `<img src=x id=injected>"'</q>`;
+
+describeWithBrowser("the inbox", () => {
+  const gateway = useGateway({ seed: false });
+  const openTab = useTabs(gateway);
+
+  async function ask(amountMinor, fields, payment?) {
+    payment ??= await gateway.pay(8000, { name: `Customer ${amountMinor} (sample)` });
+    const { body, status } = await gateway.request({ paymentId: payment.id, amountMinor, ...fields });
+    expect(status, JSON.stringify(body)).toBe(201);
+    return { id: body.id, payment };
+  }
+
+  describe.each([
+    ["a phone", PHONE],
+    ["a desk", DESK],
+  ])("on %s", (_, screen) => {
+    it("filters, approves all that match, and rejects a selection by keyboard", async () => {
+      const event = { reference: "EVENT-7", reason: "order_canceled", note: `The concert was called off. ${MARKUP}` };
+      const plain = [await ask(7100, event), await ask(7200, event)];
+      const twice = await ask(3000, event);
+      const other = await ask(3000, { reason: "damaged", note: "The mug came in pieces. ".repeat(15) }, twice.payment);
+
+      const tab = await openTab(screen);
+      const { page } = tab;
+      await tab.visit(gateway.base);
+      await tab.sees("$203.00 4 requests");
+      expect(await tab.text()).toMatch(/\$71\.00 of \$80\.00\s+Order canceled · .?The concert/);
+      await tab.inspect("inbox-work");
+
+      await tab.unfold("Filters");
+      await tab.fill("Reference contains", "event-7");
+      await page.getByLabel("I can decide").check();
+      await tab.press("Filter");
+      await tab.sees("$173.00 3 requests");
+      await tab.press("Approve selected…");
+      await tab.sees("Select at least one request first.");
+      await tab.inspect("inbox-filtered");
+
+      await tab.press("Approve all 3…");
+      await tab.sees("It has a concern, so it needs its own review.");
+      await tab.sees("To approve: 2, for $143.00");
+      await tab.inspect("bulk-confirm");
+      await page.getByRole("button", { name: "Approve 2 requests" }).dblclick();
+      await tab.sees("Finished: 2 approved, 1 left out.");
+      await tab.sees("2 of 2 approved are paid");
+      await tab.inspect("bulk-report");
+      expect([...plain, twice].map(({ payment }) => gateway.paidOut(payment))).toEqual([[7100], [7200], []]);
+
+      await tab.follow("Back to the inbox");
+      await page
+        .getByRole("checkbox", { name: /^Select/ })
+        .first()
+        .focus();
+      for (const key of ["Space", "Tab", "Tab", "Space"]) await page.keyboard.press(key);
+      await tab.inspect("inbox-selected");
+      for (const key of ["Tab", "Tab", "Tab", "Enter"]) await page.keyboard.press(key);
+      await tab.sees("To reject: 2, for $60.00");
+      await tab.inspect("bulk-reject");
+      await page.getByLabel("Message for the customer").focus();
+      await page.keyboard.type("Please ask once");
+      for (const key of ["Tab", "Tab", "Enter"]) await page.keyboard.press(key);
+      await tab.sees("Finished: 2 rejected.");
+      expect(JSON.stringify(await gateway.until(other.id, "rejected"))).toContain("Please ask once");
+
+      await tab.visit(gateway.base);
+      await tab.sees("Nothing waits for approval");
+      await tab.follow("All decisions on many");
+      await tab.inspect("bulk-list");
+      await tab.follow("Rejection of many");
+      await tab.sees("Finished: 2 rejected.");
+    });
+  });
+});
