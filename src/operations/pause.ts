@@ -3,6 +3,7 @@
 import { lapsedUpTo } from "../core/machine/overdue.ts";
 import type { Workspace } from "../core/policy.ts";
 import { Refused } from "../core/refusal.ts";
+import { policyUnchanged } from "../ledger/policy.ts";
 import { type Approvals, countUnknown, readApprovals, sumUnsent, type UnsentTotal } from "../ledger/unsent.ts";
 import { hastenHeldUp } from "../ledger/upkeep.ts";
 import { hintRefunds } from "../refunds/sweeper.ts";
@@ -63,6 +64,9 @@ function ensureResumedAlike(sendsBack: boolean, wasSentBack: boolean): void {
 
 /** Sending back needs no sight of the latest approvals, since it lets no money go. */
 function ensureStillAsSeen(seen: Partial<Seen>, current: Seen, sendsBack: boolean): void {
+  if (seen.policyVersion === undefined) {
+    throw new Refused("stale_review", "See what will go before you choose. Until then, sending is still paused.");
+  }
   const stale = (what: string): Refused =>
     new Refused("stale_review", `${what} after you opened this page, so sending is still paused. Look again.`);
   if (seen.policyVersion !== current.policyVersion) throw stale("The pause or the settings changed");
@@ -81,11 +85,16 @@ export const unpause = operation({
     lastSentBack: seenField,
   },
   async run(services, actor, { choice, ...seen }): Promise<void> {
-    const { id, pausedBy } = actor.workspace;
+    const { id, pausedBy, policyVersion } = actor.workspace;
     const { connectionIds } = reachOf(actor);
     const sendsBack = choice === "send_back";
-    const approvals = await services.ledger.run(readApprovals(connectionIds));
+    const [approvals, isOutdated] = await services.ledger.batch([
+      readApprovals(connectionIds),
+      policyUnchanged({ id, policyVersion }),
+    ]);
     if (choice) {
+      // The first of two taps may have resumed since this one read the workspace.
+      if (isOutdated) throw new Refused("busy", "The workspace changed at the same moment. Try again.");
       const current = seenOf(actor.workspace, approvals);
       const wasSentBack = seen.lastSentBack !== undefined && seen.lastSentBack !== current.lastSentBack;
       if (pausedBy === null) return ensureResumedAlike(sendsBack, wasSentBack);

@@ -38,11 +38,11 @@ describeWithBrowser("what needs a person", () => {
     await tab.visit(`${base}/resume`);
     await tab.sees("$25.00 in 1 refund");
     const second = await approved(1000);
-    const form = hiddenFields((await gateway.open(`${base}/resume`)).html, `${base}/unpause`);
     await tab.press("Resume and send");
     await tab.sees("The approved refunds changed");
     await tab.sees("$35.00 in 2 refunds");
     await tab.inspect("resume");
+    const form = hiddenFields(await tab.page.locator(".tools").innerHTML(), `${base}/unpause`);
 
     await tab.page.getByRole("link", { name: "See the approved refunds" }).focus();
     for (let stops = status === "succeeded" ? 1 : 2; stops > 0; stops--) await tab.page.keyboard.press("Tab");

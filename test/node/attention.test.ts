@@ -118,6 +118,17 @@ describe("resuming", () => {
     expect(world.posts()).toEqual([]);
   });
 
+  it("does not tell the slower of two taps that sending is still paused", async () => {
+    await world.approved();
+    const seen = await look();
+    const slowTap = async (services, actor) => {
+      await resume("send", seen);
+      await world.drain();
+      return unpause(services, actor, { choice: "send", ...seen });
+    };
+    await expect(world.as(OWNER, slowTap)).rejects.toMatchObject(refusal("busy"));
+  });
+
   it("does not end a later pause", async () => {
     const seen = await look();
     await resume("send", seen);

@@ -16,6 +16,7 @@ import { counted, TROUBLE_WORDS } from "./words.ts";
 
 function detailOf({ attention, failure, waitingOn, currency }: Refund, trouble: Trouble): string {
   if (trouble === "paused") return "It waits for sending to be resumed.";
+  if (trouble === "failed" && failure) return causeWords(failure, currency, "staff");
   const cause = failure ?? waitingOn;
   const sentences = [attention && ATTENTION_WORDS[attention], cause && causeWords(cause, currency, "staff")];
   return sentences.filter(Boolean).join(" ") || "Refundgate is checking with the provider.";

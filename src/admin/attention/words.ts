@@ -12,7 +12,7 @@ export const TROUBLE_WORDS: Record<Trouble, { label: string; hint: string }> = {
   },
   failed: {
     label: "Failed",
-    hint: "These customers have not been refunded. Each stays here until someone marks it as seen.",
+    hint: "These were approved, but moved no money. Each stays here until someone marks it as seen.",
   },
   held: {
     label: "Held up",
