@@ -92,14 +92,18 @@ function rulingOf(subject: Case, totalMinor: number, concerns: readonly Concern[
   return ruling;
 }
 
-function approversOf({ refund, payment: { currency }, policy }: Case, totalMinor: number): string[] {
-  const { members, workspace } = policy;
-  const hasVote = ({ email, role }: Member): boolean =>
-    email === refund?.madeBy ? role === "owner" || workspace.makersMayVote : true;
+/** False for a member who asked for the refund and may not vote on their own. */
+export function hasVote({ refund, policy }: Case, { email, role }: Pick<Member, "email" | "role">): boolean {
+  return email !== refund?.madeBy || role === "owner" || policy.workspace.makersMayVote;
+}
+
+function approversOf(subject: Case, totalMinor: number): string[] {
+  const { members } = subject.policy;
+  const { currency } = subject.payment;
   const isWithinCeiling = ({ ceilings }: Member): boolean =>
     Object.keys(ceilings).length === 0 || totalMinor <= (ceilings[currency] ?? 0);
   return members
-    .filter((member) => hasRole(member.role, "approver") && hasVote(member) && isWithinCeiling(member))
+    .filter((member) => hasRole(member.role, "approver") && hasVote(subject, member) && isWithinCeiling(member))
     .map(({ email }) => email);
 }
 

@@ -19,8 +19,12 @@ export function text(
   fold = (value: string): string => value,
 ) {
   const fromNumber = (value: unknown): unknown => (Number.isSafeInteger(value) ? String(value) : value);
+  // A browser counts a line break as one character, and sends it as two. Text that fits is kept as it came, since a
+  // repeated request is compared with the stored one.
+  const asCounted = (value: unknown): unknown =>
+    typeof value === "string" && value.trim().length > maxLength ? value.replaceAll("\r\n", "\n") : value;
   return z.preprocess(
-    fromNumber,
+    (value) => asCounted(fromNumber(value)),
     z.string({ error }).trim().min(1, { error }).max(maxLength, { error }).overwrite(fold),
   );
 }

@@ -90,11 +90,13 @@ export function operation<const Allowed extends Permit, Shape extends z.ZodRawSh
   return Object.assign(call, { input });
 }
 
+const isBlank = (value: unknown): boolean => value === null || (typeof value === "string" && value.trim() === "");
+
 export function parseInput<Schema extends z.ZodObject>(schema: Schema, raw: unknown): z.output<Schema> {
   if (typeof raw !== "object" || raw === null || Array.isArray(raw)) {
     throw new Refused("invalid_request", "The input must be a JSON object.");
   }
-  const given = Object.entries(raw).map(([name, value]) => [name, value === null || value === "" ? undefined : value]);
+  const given = Object.entries(raw).map(([name, value]) => [name, isBlank(value) ? undefined : value]);
   const parsed = schema.safeParse(Object.fromEntries(given));
   if (parsed.success) return parsed.data;
 

@@ -3,12 +3,13 @@ import { type CustomerHistory, historyOf } from "../core/customer-history.ts";
 import { type Judgement, judge } from "../core/judgement.ts";
 import type { Existing } from "../core/machine/types.ts";
 import type { Payment } from "../core/payment.ts";
-import { type RefundEvent, type Status, statusAt } from "../core/refund.ts";
+import { type RefundEvent, type Sibling, type Status, statusAt } from "../core/refund.ts";
 import { REFUND_NOT_FOUND, Refused } from "../core/refusal.ts";
 import { listCustomerPayments } from "../ledger/customer-history.ts";
 import { listsOf } from "../ledger/paging.ts";
 import { searchPayments } from "../ledger/payment-search.ts";
 import { listEvents } from "../ledger/refund-search.ts";
+import { findReplacedId } from "../ledger/replaced.ts";
 import { readSituation } from "../ledger/situation.ts";
 import { periodsAt } from "../ledger/usage.ts";
 import { lookNow } from "../refunds/errands.ts";
@@ -25,6 +26,10 @@ export interface Review extends Existing, Judgement {
   /** Payments of the same amount on the same day, where this one has no customer or order to tell it by. */
   lookalikes: Payment[];
   customerHistory: CustomerHistory;
+  /** The larger request in whose place this one was made. */
+  original: Sibling | undefined;
+  /** Who gave a vote in this round of review that no longer counts. */
+  lapsedVotes: string[];
 }
 
 const MAX_LOOKALIKES = 5;
@@ -41,6 +46,13 @@ async function findLookalikes(services: Services, actor: MemberActor, payment: P
     .flatMap((record) => (record.payment.id === payment.id ? [] : record.payment));
 }
 
+/** From the events, because the next vote overwrites those that had lapsed. */
+function lapsedVotesOf(events: RefundEvent[], { votes }: Judgement): string[] {
+  const round = events.slice(events.findLastIndex(({ type }) => type === "returned") + 1);
+  const voters = round.flatMap(({ type, actor }) => (type === "voted" && actor ? actor : []));
+  return [...new Set(voters)].filter((voter) => !votes.includes(voter));
+}
+
 export const getReview = operation({
   allow: ["viewer"],
   input: { id: refundId },
@@ -48,10 +60,11 @@ export const getReview = operation({
     const now = services.now();
     const periods = periodsAt(actor.workspace.timeZone, now);
     const key = { refundId: id, paymentId: null, reach: reachOf(actor), agentId: null, periods };
-    const [stored, events, customerPayments] = await services.ledger.batch([
+    const [stored, events, customerPayments, originalId] = await services.ledger.batch([
       readSituation(key),
       listEvents(id),
       listCustomerPayments(key.reach, { refundId: id }),
+      findReplacedId(id),
     ]);
     if (!stored?.refund || !stored.isWithinReach) throw Refused.from(REFUND_NOT_FOUND);
 
@@ -60,9 +73,12 @@ export const getReview = operation({
     const status = statusAt(refund, now);
     const lookalikes = status === "awaiting_approval" ? await findLookalikes(services, actor, payment) : [];
     const customerHistory = historyOf(customerPayments, now);
+    const judgement = judge(situation, refund.amountMinor, now);
     return {
       ...situation,
-      ...judge(situation, refund.amountMinor, now),
+      ...judgement,
+      original: situation.siblings.find((sibling) => sibling.id === originalId),
+      lapsedVotes: status === "awaiting_approval" ? lapsedVotesOf(events, judgement) : [],
       now,
       status,
       events,
@@ -113,8 +129,8 @@ export const acknowledgeRefund = operation({
 export const checkRefund = operation({
   allow: ["approver"],
   input: { id: refundId },
-  async run(services, actor, { id }): Promise<void> {
+  async run(services, actor, { id }): Promise<{ wasRead: boolean }> {
     await readRefund(services, actor, id);
-    await lookNow(services, id);
+    return { wasRead: await lookNow(services, id) };
   },
 });

@@ -63,10 +63,13 @@ export async function runErrand(
   }
 }
 
-/** Reads the provider for a person, pause or no pause, and throws if it could not. Any send is left to the queue. */
-export async function lookNow(services: Services, refundId: string): Promise<void> {
+/**
+ * Reads the provider for a person, pause or no pause, and throws if it could not. Any send is left to the queue.
+ * False if the reading was not used, because the refund moved on meanwhile.
+ */
+export async function lookNow(services: Services, refundId: string): Promise<boolean> {
   const errand = (await tell(services, refundId, { type: "wake", cued: true, onlyLooks: true }))?.errand;
-  if (!errand) return;
+  if (!errand) return false;
   const readAt = services.now();
   const { observation } = await runErrand(services, refundId, errand);
   if (observation.kind === "problem") throw new ProviderProblem(observation.cause, false);
@@ -75,4 +78,5 @@ export async function lookNow(services: Services, refundId: string): Promise<voi
   if (seen?.refund.status === "approved" || seen?.task === "wake_again") {
     await enqueue(services.refundQueue, [{ refundId, connectionId: connection.id, cued: true }]);
   }
+  return seen !== null && seen.task !== "wake_again";
 }

@@ -1,4 +1,4 @@
-/** What a member can do here. There is never a "send again". */
+/** What a member can do here besides deciding. There is never a "send again". */
 
 import { resolvableAt } from "../../core/machine/people.ts";
 import { formatMoney, sumMinor } from "../../core/money.ts";
@@ -6,52 +6,13 @@ import { refundPath } from "../../core/paths.ts";
 import { isUnsent, mayBePaid } from "../../core/refund.ts";
 import type { Review } from "../../operations/review.ts";
 import { PROVIDERS } from "../../providers/registry.ts";
-import { Banner, Card } from "../ui/blocks.tsx";
-import { Button, Choices, Form, Select, Submit, TextArea } from "../ui/forms.tsx";
-import { Time } from "../ui/text.tsx";
+import { Banner, Card, Facts } from "../ui/blocks.tsx";
+import { Button, Choices, Confirm, Form, Select, Submit, TextArea } from "../ui/forms.tsx";
+import { Time, Untrusted } from "../ui/text.tsx";
 import { useRole, useVisit } from "../visit.ts";
-
-function whyNotApprove({ votes, approvers, votesNeeded }: Review, email: string): string | null {
-  if (!approvers.includes(email))
-    return "This payment's refunds are above your ceiling, so another approver must approve.";
-  return votes.includes(email) && votes.length < votesNeeded ? "You have approved. It needs a second person." : null;
-}
-
-export function Decision({ review }: { review: Review }) {
-  const { email, query, rejected } = useVisit();
-  const { refund, digest } = review;
-  if (!useRole("approver")) return null;
-  const path = refundPath(refund.id);
-  const goesOn = Boolean(query.next ?? rejected?.typed.next);
-  const hidden: Record<string, string> = goesOn ? { next: "1" } : {};
-  const andNext = goesOn ? " and next" : "";
-  const obstacle = whyNotApprove(review, email);
-  return (
-    <Card title="Your decision">
-      <div class="decision">
-        {obstacle ? (
-          <p class="hint">{obstacle}</p>
-        ) : (
-          <Form action={`${path}/approve`} hidden={{ ...hidden, digest }}>
-            <p class="hint">
-              The money goes back to the customer's original payment method. A refund cannot be undone.
-            </p>
-            <Submit kind="primary">{`Approve ${formatMoney(refund.amountMinor, refund.currency)}${andNext}`}</Submit>
-          </Form>
-        )}
-        <Form action={`${path}/reject`} hidden={hidden}>
-          <TextArea
-            name="message"
-            label="Message for the customer, if you reject (optional)"
-            hint="The agent passes it on."
-          />
-          <TextArea name="note" label="Staff note (optional)" hint="No agent or customer sees it." />
-          <Submit kind="danger">{`Reject${andNext}`}</Submit>
-        </Form>
-      </div>
-    </Card>
-  );
-}
+import { receiptNumberOf } from "./facts.tsx";
+import { useInTurn } from "./turn.ts";
+import { anyOf, membersWith } from "./words.ts";
 
 /** Where refunds cannot be listed, a rise in the total is the best evidence there is. */
 function ProviderTotal({ review, label }: { review: Review; label: string }) {
@@ -70,11 +31,11 @@ function ProviderTotal({ review, label }: { review: Review; label: string }) {
 }
 
 export function Resolution({ review }: { review: Review }) {
-  const { refund, policy, balance, now } = review;
+  const { refund, payment, policy, balance, now } = review;
+  const receiptNumber = receiptNumberOf(review);
   const { label, checkSteps } = PROVIDERS[policy.connection.provider];
   const candidates = balance.outside.filter(
-    ({ key, amountMinor }) =>
-      amountMinor === refund.amountMinor && review.payment.listedRefunds.some(({ id }) => id === key),
+    ({ key, amountMinor }) => amountMinor === refund.amountMinor && payment.listedRefunds.some(({ id }) => id === key),
   );
   const isAdmin = useRole("admin");
   const isTime = now >= resolvableAt(refund);
@@ -86,9 +47,18 @@ export function Resolution({ review }: { review: Review }) {
           <li>{step}</li>
         ))}
       </ol>
+      <Facts
+        rows={[
+          ["Receipt number", receiptNumber && <Untrusted text={receiptNumber} />],
+          ["Payment", payment.providerPaymentId !== receiptNumber && <code>{payment.providerPaymentId}</code>],
+          ["Refund id", <code>{refund.id}</code>],
+          ["Sent", refund.sending.firstSentAt ? <Time at={refund.sending.firstSentAt} /> : null],
+        ]}
+      />
       {!(isAdmin && isTime) && (
         <p class="hint">
-          An administrator can record the finding from <Time at={resolvableAt(refund)} />, an hour after the last send.
+          {isAdmin ? "You" : anyOf(membersWith(review, "admin"))} can record the finding from{" "}
+          <Time at={resolvableAt(refund)} />, an hour after the last send.
         </p>
       )}
       {isAdmin && isTime && (
@@ -120,28 +90,42 @@ export function Resolution({ review }: { review: Review }) {
 export function Tools({ review }: { review: Review }) {
   const { refund, status } = review;
   const path = refundPath(refund.id);
+  const hidden = useInTurn();
+  const isAdmin = useRole("admin");
+  const isMaker = useRole("approver") && useVisit().email === refund.madeBy;
+  const mayCancel = isAdmin || isMaker;
+  const admins = membersWith(review, "admin");
   return (
-    <div class="tools">
-      {(isUnsent(status) || refund.sending.attempt > 0) && (
-        <Button action={`${path}/check`} least="approver">
-          Check now
-        </Button>
-      )}
-      {isUnsent(status) && (
-        <Button action={`${path}/cancel`} least="admin">
-          Cancel request
-        </Button>
-      )}
-      {status !== "awaiting_approval" && (
-        <a class="button" href={`${path}/receipt`}>
-          Download receipt
-        </a>
-      )}
-      {refund.attention && (
-        <Button action={`${path}/acknowledge`} least="admin">
-          Mark as seen
-        </Button>
-      )}
-    </div>
+    <>
+      <div class="tools">
+        {(isUnsent(status) || refund.sending.attempt > 0) && (
+          <Button action={`${path}/check`} hidden={hidden} least="approver">
+            Check now
+          </Button>
+        )}
+        {status !== "awaiting_approval" && (
+          <a class="button" href={`${path}/receipt`}>
+            Download receipt
+          </a>
+        )}
+        {refund.attention && (
+          <Button action={`${path}/acknowledge`} hidden={hidden} least="admin">
+            Mark as seen
+          </Button>
+        )}
+        {isUnsent(status) && mayCancel && (
+          <Confirm
+            action={`${path}/cancel`}
+            hidden={hidden}
+            question={`Cancel this refund of ${formatMoney(refund.amountMinor, refund.currency)}? It cannot be reopened.`}
+            yes="Yes, cancel it"
+          >
+            Cancel request
+          </Confirm>
+        )}
+      </div>
+      {status === "approved" && !mayCancel && <p class="hint">{anyOf(admins)} can cancel it until it is sent.</p>}
+      {refund.attention && !isAdmin && <p class="hint">{anyOf(admins)} can mark the warning as seen.</p>}
+    </>
   );
 }

@@ -18,7 +18,7 @@ const CANNOT_SEE = {
   erased: "This customer's details were erased, so their other payments and refunds cannot be seen.",
 };
 
-function wordsOf(concern: Concern, currency: string, base: string): Child {
+function wordsOf(concern: Concern, { refund: { currency }, original }: Review, base: string): Child {
   switch (concern.code) {
     case "already_refunded": {
       const { oursMinor, outsideMinor, isLikelyDuplicate } = concern;
@@ -30,6 +30,8 @@ function wordsOf(concern: Concern, currency: string, base: string): Child {
       return sentences.filter(Boolean).join(" ");
     }
     case "turned_down":
+      if (original && concern.keys.length === 1)
+        return "A person turned down the larger request that this one replaces.";
       return "A person rejected, canceled or resolved another request on this payment.";
     case "failed_before":
       return "Another refund of this payment failed, so staff may have repaid it another way.";
@@ -52,7 +54,7 @@ function wordsOf(concern: Concern, currency: string, base: string): Child {
 }
 
 export function Concerns({ review }: { review: Review }) {
-  const { concerns, refund } = review;
+  const { concerns } = review;
   const { base } = useVisit();
   if (concerns.length === 0) return null;
   return (
@@ -60,7 +62,7 @@ export function Concerns({ review }: { review: Review }) {
       <h2>Look closely</h2>
       <ul>
         {concerns.map((concern) => (
-          <li>{wordsOf(concern, refund.currency, base)}</li>
+          <li>{wordsOf(concern, review, base)}</li>
         ))}
       </ul>
     </section>

@@ -1,4 +1,4 @@
-/** What our own records say. The agent's words come after, and apart. */
+/** What our own records say. The agent's words are kept apart. */
 
 import { refundableMinor } from "../../core/balance.ts";
 import { roomMinor } from "../../core/limits.ts";
@@ -11,7 +11,7 @@ import { rulingWords } from "../../core/words.ts";
 import { outsideRefundViews, presentedOf } from "../../operations/payment-views.ts";
 import type { Review } from "../../operations/review.ts";
 import { PROVIDERS } from "../../providers/registry.ts";
-import { Card, Facts, Row, Rows } from "../ui/blocks.tsx";
+import { Card, Facts, More, Row, Rows } from "../ui/blocks.tsx";
 import { OutsideRefundRow } from "../ui/outside-refund.tsx";
 import { Customer, methodWords, StatusBadge, Time, Untrusted } from "../ui/text.tsx";
 import { useVisit } from "../visit.ts";
@@ -37,9 +37,42 @@ function Lookalikes({ payments }: { payments: Payment[] }) {
   );
 }
 
+/** At Clip it is also the charge's id, which outlasts erasure and is there for payments recorded without details. */
+export function receiptNumberOf({ payment, policy }: Review): string | undefined {
+  return payment.details?.receiptNumber ?? (policy.connection.provider === "clip" ? payment.chargeId : undefined);
+}
+
+function Ids({ review }: { review: Review }) {
+  const { refund, payment, policy } = review;
+  const { connection, workspace } = policy;
+  const receiptNumber = receiptNumberOf(review);
+  const isChargeNamed = [payment.providerPaymentId, receiptNumber].includes(payment.chargeId);
+  return (
+    <More label="Ids and account">
+      <Facts
+        rows={[
+          ["Payment", <code>{payment.providerPaymentId}</code>],
+          ["Charge", !isChargeNamed && <code>{payment.chargeId}</code>],
+          ["Receipt number", receiptNumber && <Untrusted text={receiptNumber} />],
+          [
+            "Account",
+            <>
+              {connection.name}
+              <small>{`${connection.accountId} · ${workspace.mode} mode`}</small>
+            </>,
+          ],
+          ["Refund id", <code>{refund.id}</code>],
+          ["Provider's id", refund.providerRefundId && <code>{refund.providerRefundId}</code>],
+          ["Request key", <Untrusted text={refund.requestKey} />],
+        ]}
+      />
+    </More>
+  );
+}
+
 export function PaymentFacts({ review }: { review: Review }) {
   const { refund, payment, siblings, policy, status, now } = review;
-  const { connection, workspace } = policy;
+  const { connection } = policy;
   const { details } = payment;
   const money = (amountMinor: number): string => formatMoney(amountMinor, refund.currency);
   const isOpen = status === "awaiting_approval";
@@ -49,10 +82,6 @@ export function PaymentFacts({ review }: { review: Review }) {
     <Card title="From our records">
       <Facts
         rows={[
-          [
-            "Refund",
-            <strong>{`${money(refund.amountMinor)} ${refund.amountMinor === payment.amountMinor ? "(all of it)" : ""}`}</strong>,
-          ],
           ["Customer", payment.customerName && <Untrusted text={payment.customerName} />],
           ["E-mail", payment.customerEmail && <Untrusted text={payment.customerEmail} />],
           ["Identity", refund.submitted.isVouchedFor && "Vouched for by your own code, which named this customer."],
@@ -60,16 +89,6 @@ export function PaymentFacts({ review }: { review: Review }) {
           ["Bought", details?.description && <Untrusted text={details.description} />],
           ["Paid with", details?.method && <Untrusted text={methodWords(details.method)} />],
           ["Buyer saw", presentedOf(payment)?.amountDisplay],
-          [
-            "Payment",
-            <>
-              {money(payment.amountMinor)} on <Time at={payment.paidAt} />
-              <small>
-                <a href={`${useVisit().base}/payments/${payment.id}`}>{payment.providerPaymentId}</a>
-                {payment.chargeId !== payment.providerPaymentId && ` · ${payment.chargeId}`}
-              </small>
-            </>,
-          ],
           ["Same amount that day", review.lookalikes.length > 0 && <Lookalikes payments={review.lookalikes} />],
           [
             "Refundable",
@@ -80,15 +99,15 @@ export function PaymentFacts({ review }: { review: Review }) {
               </small>
             </>,
           ],
-          [
-            "Account",
-            <>
-              {connection.name}
-              <small>{`${connection.accountId} · ${workspace.mode} mode`}</small>
-            </>,
-          ],
           ["Transfer", refund.transferTerms && describeTransfer(refund.transferTerms)],
-          ["Requested by", policy.agent?.name],
+          [
+            "Reference",
+            refund.reference && (
+              <code>
+                <Untrusted text={refund.reference} />
+              </code>
+            ),
+          ],
           ["Rule", rulingWords(isOpen ? review.ruling : refund.review.rule, refund.currency)],
           [
             "Limit",
@@ -96,12 +115,11 @@ export function PaymentFacts({ review }: { review: Review }) {
           ],
           ["Approved by", (isOpen ? review.votes : refund.review.votes).join(" and ")],
           ["Expires", isOpen && <Time at={refund.expiresAt} />],
-          ["Provider's id", refund.providerRefundId && <code>{refund.providerRefundId}</code>],
           ["Bank's reference", refund.atBank?.reference && <Untrusted text={refund.atBank.reference} />],
           ["Reversal", refund.atBank?.isReversal && "The charge drops off the statement, and no credit appears."],
-          ["Refund id", <code>{refund.id}</code>],
         ]}
       />
+      <Ids review={review} />
     </Card>
   );
 }
@@ -124,29 +142,6 @@ export function OtherRefunds({ review }: { review: Review }) {
           <OutsideRefundRow refund={made} />
         ))}
       </Rows>
-    </Card>
-  );
-}
-
-export function AgentNote({ review }: { review: Review }) {
-  const { submitted, requestKey, reference } = review.refund;
-  return (
-    <Card title="The agent's note (unverified)" hint="Written by the agent. Nothing in it has been checked.">
-      <blockquote class="agent-note">{submitted.note ? <Untrusted text={submitted.note} /> : "(no note)"}</blockquote>
-      <Facts
-        rows={[
-          ["Reason given", submitted.reason?.replaceAll("_", " ")],
-          [
-            "Reference",
-            reference && (
-              <code>
-                <Untrusted text={reference} />
-              </code>
-            ),
-          ],
-          ["Request key", <Untrusted text={requestKey} />],
-        ]}
-      />
     </Card>
   );
 }

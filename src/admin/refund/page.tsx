@@ -2,33 +2,62 @@ import type { Cause } from "../../core/causes.ts";
 import { resolvableAt } from "../../core/machine/people.ts";
 import { formatMoney } from "../../core/money.ts";
 import { refundPath } from "../../core/paths.ts";
+import { statusAt } from "../../core/refund.ts";
 import { causeWords } from "../../core/words.ts";
 import { getReview, type Review } from "../../operations/review.ts";
 import type { Page, Screen } from "../routing.tsx";
-import { Banner } from "../ui/blocks.tsx";
+import { Banner, Card } from "../ui/blocks.tsx";
 import { CustomerLink, ErasedBanner, HistoryCard } from "../ui/history.tsx";
 import { Customer, StatusBadge, Time } from "../ui/text.tsx";
-import { Decision, Resolution, Tools } from "./actions.tsx";
+import type { Visit } from "../visit.ts";
+import { Resolution, Tools } from "./actions.tsx";
 import { Concerns, Hindrances } from "./concerns.tsx";
-import { AgentNote, OtherRefunds, PaymentFacts } from "./facts.tsx";
+import { Decision, NextRequest } from "./decision.tsx";
+import { OtherRefunds, PaymentFacts } from "./facts.tsx";
+import { outcomeOf } from "./outcome.tsx";
+import { Summary, WholeNote } from "./summary.tsx";
 import { eventSentence, Timeline } from "./timeline.tsx";
+import { inTurn, pathWith } from "./turn.ts";
 import { ATTENTION_WORDS } from "./words.ts";
 
 const HISTORY_ENTRIES = 5;
 
+/** "Refund less" leaves two refunds, and each names the other. */
+function Replacement({ review }: { review: Review }) {
+  const { refund, siblings, original, now } = review;
+  const smaller = siblings.find(({ id }) => id === refund.replacedBy);
+  const money = (amountMinor: number): string => formatMoney(amountMinor, refund.currency);
+  return (
+    <>
+      {smaller && (
+        <Banner tone="info">
+          It was replaced by <a href={refundPath(smaller.id)}>a smaller refund of {money(smaller.amountMinor)}</a>.{" "}
+          <StatusBadge status={statusAt(smaller, now)} />
+        </Banner>
+      )}
+      {original && (
+        <Banner tone="info">
+          It takes the place of <a href={refundPath(original.id)}>a request for {money(original.amountMinor)}</a>.
+        </Banner>
+      )}
+    </>
+  );
+}
+
 /** Where the refund stands and whom it waits for. A reviewer who comes second sees here who decided. */
 function Standing({ review }: { review: Review }) {
   const { refund, status, events } = review;
-  const deciding =
-    status === "awaiting_approval" ? ["voted", "returned"] : ["approved", "rejected", "canceled", "resolved"];
-  const decision = events.findLast(({ type }) => deciding.includes(type));
+  const deciding = status === "awaiting_approval" ? [] : ["approved", "rejected", "canceled", "resolved"];
+  // An approval that was withdrawn decided nothing.
+  const latest = events.findLast(({ type }) => type === "returned" || deciding.includes(type));
+  const decision = latest?.type !== "returned" && latest;
   const inWords = (cause: Cause): string => causeWords(cause, refund.currency, "staff");
   const returnedBecause = status === "awaiting_approval" && refund.review.returnedBecause;
   return (
     <>
       <p class="standing">
         <StatusBadge status={status} />
-        <span>
+        <span class="clamped">
           For <Customer payment={review.payment} />
         </span>
         {decision && (
@@ -37,6 +66,7 @@ function Standing({ review }: { review: Review }) {
           </span>
         )}
       </p>
+      <Replacement review={review} />
       {refund.attention && <Banner tone="bad">{ATTENTION_WORDS[refund.attention]}</Banner>}
       {refund.failure && <Banner tone="warn">{inWords(refund.failure)}</Banner>}
       {returnedBecause && <Banner tone="info">This was approved before. {inWords(returnedBecause)}</Banner>}
@@ -51,23 +81,37 @@ function Standing({ review }: { review: Review }) {
 }
 
 /** The page follows a refund that is under way, but never while there is a form to type into. */
-function refreshFor({ refund, status, now }: Review): Screen["refresh"] {
-  const url = refundPath(refund.id);
+function refreshFor({ refund, status, now }: Review, visit: Visit): Screen["refresh"] {
+  const url = pathWith(refund.id, inTurn(visit));
   if (status === "submitting" || (status === "approved" && !refund.waitingOn)) return { seconds: 1, url };
   const isWaiting =
     status === "approved" || status === "pending" || (status === "outcome_unknown" && now < resolvableAt(refund));
   return isWaiting ? { seconds: now - refund.statusSince < 60_000 ? 3 : 60, url } : undefined;
 }
 
-export const refundPage: Page = async ({ services, actor, params }) => {
-  const review = await getReview(services, actor, { id: params.refundId });
+export const refundPage: Page = async (visit) => {
+  const review = await getReview(visit.services, visit.actor, { id: visit.params.refundId });
   const { refund, payment, status } = review;
   const body = (
-    <>
+    <div class={visit.query.previous ? "refund just-arrived" : "refund"}>
       <Standing review={review} />
+      {await outcomeOf(visit, review)}
       <ErasedBanner at={payment.erasedAt} />
-      {status === "awaiting_approval" && [<Concerns review={review} />, <Hindrances review={review} />]}
       <div class="columns">
+        <div>
+          {status === "outcome_unknown" && <Resolution review={review} />}
+          <Card>
+            <Summary review={review} />
+            {status === "awaiting_approval" ? (
+              [<Concerns review={review} />, <Hindrances review={review} />, <Decision review={review} />]
+            ) : (
+              <NextRequest review={review} />
+            )}
+          </Card>
+          <WholeNote review={review} />
+          <Timeline review={review} />
+          <Tools review={review} />
+        </div>
         <div>
           <PaymentFacts review={review} />
           <OtherRefunds review={review} />
@@ -77,15 +121,9 @@ export const refundPage: Page = async ({ services, actor, params }) => {
             </HistoryCard>
           )}
         </div>
-        <div>
-          {status === "outcome_unknown" && <Resolution review={review} />}
-          <AgentNote review={review} />
-          {status === "awaiting_approval" && <Decision review={review} />}
-          <Timeline review={review} />
-          <Tools review={review} />
-        </div>
       </div>
-    </>
+    </div>
   );
-  return { title: `Refund of ${formatMoney(refund.amountMinor, refund.currency)}`, body, refresh: refreshFor(review) };
+  const title = `Refund of ${formatMoney(refund.amountMinor, refund.currency)}`;
+  return { title, body, refresh: refreshFor(review, visit) };
 };

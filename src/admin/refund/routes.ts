@@ -1,30 +1,70 @@
-import { refundPath } from "../../core/paths.ts";
 import { getReceipt } from "../../operations/evidence.ts";
-import { getInbox } from "../../operations/inbox.ts";
-import type { Operation } from "../../operations/operation.ts";
-import { cancelRefund } from "../../operations/refunds.ts";
+import { nextToDecide } from "../../operations/inbox.ts";
+import { invalid, type Operation } from "../../operations/operation.ts";
+import { cancelRefund, readRefund } from "../../operations/refunds.ts";
 import { acknowledgeRefund, approveRefund, checkRefund, rejectRefund, resolveRefund } from "../../operations/review.ts";
+import { amountOf } from "../../operations/settings/change.ts";
+import { refundLess } from "../../operations/staff-refunds.ts";
 import { action, type ConsoleApp, page, visitOf } from "../routing.tsx";
-import type { Visit } from "../visit.ts";
+import type { Typed, Visit } from "../visit.ts";
+import { proofOfCheck } from "./outcome.tsx";
 import { refundPage } from "./page.tsx";
+import { IN_TURN, pathWith } from "./turn.ts";
 
-const ACTIONS: Record<string, { operation: Operation<unknown>; done: string }> = {
-  approve: { operation: approveRefund, done: "approved" },
-  reject: { operation: rejectRefund, done: "rejected" },
-  cancel: { operation: cancelRefund, done: "canceled" },
-  check: { operation: checkRefund, done: "checked" },
-  resolve: { operation: resolveRefund, done: "resolved" },
-  acknowledge: { operation: acknowledgeRefund, done: "saved" },
+/** `turn` is what keeps a reviewer going through the inbox, and is empty if they are not. */
+type Act = (visit: Visit, input: Typed & { id: string }, turn: Record<string, string>) => Promise<string>;
+
+const ACTED = { acted: "1" };
+
+/** The next request that this reviewer can decide, or else the inbox. */
+async function onwardFrom({ services, actor, base }: Visit, id: string, query = {}): Promise<string> {
+  const next = await nextToDecide(services, actor, { after: id });
+  return next && next !== id ? pathWith(next, { ...IN_TURN, ...query }) : base;
+}
+
+function staying(operation: Operation<unknown>): Act {
+  return async ({ services, actor }, input, turn) => {
+    await operation(services, actor, input);
+    return pathWith(input.id, { ...turn, ...ACTED });
+  };
+}
+
+function movingOn(operation: Operation<unknown>): Act {
+  return async (visit, input, turn) => {
+    const here = await staying(operation)(visit, input, turn);
+    return turn.next ? onwardFrom(visit, input.id, { previous: input.id }) : here;
+  };
+}
+
+const less: Act = async ({ services, actor }, { amount = "", ...input }, turn) => {
+  const { currency } = (await readRefund(services, actor, input.id)).refund;
+  // A viewer hears of their role, and not of their amount.
+  const amountMinor = actor.role === "viewer" ? undefined : amountOf("amount", String(amount), currency);
+  if (amountMinor === 0) throw invalid("amount", "must be above zero. To refund nothing, reject the request.");
+  const { refund } = await refundLess(services, actor, { ...input, amountMinor });
+  return pathWith(refund.replacedBy ?? refund.id, { ...turn, ...ACTED });
 };
 
-async function nextForReview({ services, actor, base }: Visit, done: string): Promise<string> {
-  const { awaiting } = await getInbox(services, actor);
-  const next = awaiting.find(({ judgement }) => !judgement.votes.includes(actor.email));
-  return next ? `${refundPath(next.refund.id)}?next=1&done=${done}_previous` : `${base}?done=${done}`;
-}
+const check: Act = async (visit, input, turn) => {
+  const { wasRead } = await checkRefund(visit.services, visit.actor, input);
+  return pathWith(input.id, wasRead ? { ...turn, checked: proofOfCheck(visit, input.id, visit.services.now()) } : turn);
+};
+
+const ACTS: Record<string, Act> = {
+  approve: movingOn(approveRefund),
+  reject: movingOn(rejectRefund),
+  less,
+  check,
+  cancel: staying(cancelRefund),
+  resolve: staying(resolveRefund),
+  acknowledge: staying(acknowledgeRefund),
+};
 
 export function refundRoutes(app: ConsoleApp): void {
   page(app, "/refunds/:refundId", refundPage);
+  app.get("/refunds/:refundId/next", async (context) =>
+    context.redirect(await onwardFrom(await visitOf(context), context.req.param("refundId")), 303),
+  );
   app.get("/refunds/:refundId/receipt", async (context) => {
     const { services, actor, params } = await visitOf(context);
     const { receipt } = await getReceipt(services, actor, { id: params.refundId });
@@ -33,11 +73,9 @@ export function refundRoutes(app: ConsoleApp): void {
       "Content-Disposition": `attachment; filename="${params.refundId}.jws"`,
     });
   });
-  for (const [verb, { operation, done }] of Object.entries(ACTIONS)) {
-    action(app, `/refunds/:refundId/${verb}`, refundPage, async (visit, { next, ...typed }) => {
-      const id = visit.params.refundId ?? "";
-      await operation(visit.services, visit.actor, { ...typed, id });
-      return next ? nextForReview(visit, done) : `${refundPath(id)}?done=${done}`;
-    });
+  for (const [verb, act] of Object.entries(ACTS)) {
+    action(app, `/refunds/:refundId/${verb}`, refundPage, (visit, { next, ...typed }) =>
+      act(visit, { ...typed, id: visit.params.refundId ?? "" }, next ? IN_TURN : {}),
+    );
   }
 }

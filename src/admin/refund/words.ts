@@ -1,5 +1,20 @@
 /** A refund's records in plain words. */
+import { hasRole, type Role } from "../../core/policy.ts";
 import type { Attention, RefundEvent } from "../../core/refund.ts";
+import type { Review } from "../../operations/review.ts";
+
+const MAX_NAMES = 4;
+
+/** "a, b, or c". */
+export function anyOf(emails: string[]): string {
+  const others = emails.length - (MAX_NAMES - 1);
+  const named = emails.length > MAX_NAMES ? [...emails.slice(0, MAX_NAMES - 1), `one of ${others} others`] : emails;
+  return new Intl.ListFormat("en-US", { type: "disjunction" }).format(named);
+}
+
+export function membersWith({ policy }: Review, least: Role): string[] {
+  return policy.members.filter(({ role }) => hasRole(role, least)).map(({ email }) => email);
+}
 
 export const ATTENTION_WORDS: Record<Attention, string> = {
   failed: "It was approved, but failed. The customer has not been refunded.",
