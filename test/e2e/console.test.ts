@@ -1,10 +1,10 @@
 /** The console in a real browser, on a phone and on a desk. Set SCREENSHOTS to a folder to keep a picture of every page. */
 import { readFileSync } from "node:fs";
-import axe from "axe-core";
-import { afterAll, beforeAll, describe, expect, it, vi } from "vitest";
+import { beforeAll, describe, expect, it, vi } from "vitest";
 import { EVENT_TYPES } from "../../src/providers/stripe/event-types.ts";
-import { describeWithBrowser, launchBrowser } from "../support/browser.ts";
+import { describeWithBrowser } from "../support/browser.ts";
 import { useGateway } from "../support/gateway.ts";
+import { DESK, PHONE, useTabs } from "../support/tab.ts";
 
 const MARKUP = `<img src=x id=injected>"'</textarea></title>`;
 const SECOND = "second@sample.example";
@@ -15,53 +15,19 @@ const VARS = {
 };
 
 describeWithBrowser("the console", () =>
-  describe.each([
-    [390, "light"],
-    [1280, "dark"],
-  ])("at %d px, %s", (width, colorScheme) => {
+  describe.each([PHONE, DESK])("at $viewport.width px, $colorScheme", (screen) => {
     const gateway = useGateway({ seed: false, vars: VARS });
-    let browser;
+    const openTab = useTabs(gateway);
+    let tab;
     let page;
     let base;
     let key;
-    const violations = [];
-
-    async function openAs(email) {
-      const opened = await browser.newPage({ viewport: { width, height: 850 }, colorScheme });
-      opened.setDefaultTimeout(15_000);
-      opened.on(
-        "console",
-        (message) => message.text().includes("Content Security Policy") && violations.push(message.text()),
-      );
-      await opened.goto(gateway.sandbox.signInUrl("/admin", email));
-      return opened;
-    }
 
     beforeAll(async () => {
       gateway.sandbox.stripe.addKey(VARS.PROVIDER_STRIPE_TEST, "acct_shop");
-      browser = await launchBrowser();
-      page = await openAs();
+      tab = await openTab(screen);
+      page = tab.page;
     });
-    afterAll(() => browser.close());
-
-    const visit = (path) => page.goto(gateway.sandbox.url + path);
-    const press = (name, on = page) => on.getByRole("button", { name, exact: true }).click();
-    const fill = (label, value) => page.getByLabel(label).first().fill(value);
-    const sees = (text, on = page) => on.getByText(text).first().waitFor();
-
-    /** Accessible, in the width, with no markup come alive. */
-    async function inspect(name, on = page) {
-      await on.waitForLoadState();
-      await on.evaluate(axe.source);
-      const found = await on.evaluate(async () => ({
-        axe: (await window.axe.run({ preload: false })).violations.map(({ id, nodes }) => `${id}: ${nodes[0].html}`),
-        overflows: document.documentElement.scrollWidth > innerWidth,
-        injected: document.querySelectorAll("#injected, script, main img").length,
-      }));
-      expect({ ...found, violations }, name).toEqual({ axe: [], overflows: false, injected: 0, violations: [] });
-      if (process.env.SCREENSHOTS)
-        await on.screenshot({ path: `${process.env.SCREENSHOTS}/${width}-${name}.png`, fullPage: true });
-    }
 
     async function ask(amountMinor, { faults = [], name = "Jane Doe (sample)", order = "55432", ...more } = {}) {
       const { stripe } = gateway.sandbox;
@@ -81,21 +47,21 @@ describeWithBrowser("the console", () =>
     }
 
     it("leads an owner from an empty deployment to a connected agent", async () => {
-      await inspect("first-visit");
-      await fill("Name", "Sample shop");
-      await fill("Time zone", "America/Mexico_City");
-      await press("Create workspace");
+      await tab.inspect("first-visit");
+      await tab.fill("Name", "Sample shop");
+      await tab.fill("Time zone", "America/Mexico_City");
+      await tab.press("Create workspace");
       base = new URL(page.url()).pathname.replace("/setup", "");
 
       await page.getByText("Connect Stripe").click();
-      await fill("Account id", "acct_wrong");
+      await tab.fill("Account id", "acct_wrong");
       await page.getByLabel("The whole account").first().check();
-      await inspect("setup-connection");
-      await press("Check and add Stripe");
-      await sees("is a key of acct_shop, not of acct_wrong");
-      await inspect("connection-refused");
-      await fill("Account id", "acct_shop");
-      await press("Check and add Stripe");
+      await tab.inspect("setup-connection");
+      await tab.press("Check and add Stripe");
+      await tab.sees("is a key of acct_shop, not of acct_wrong");
+      await tab.inspect("connection-refused");
+      await tab.fill("Account id", "acct_shop");
+      await tab.press("Check and add Stripe");
 
       const url = await page.getByText("/webhooks/con_").innerText();
       gateway.sandbox.stripe.addWebhook({
@@ -104,19 +70,19 @@ describeWithBrowser("the console", () =>
         secret: VARS.PROVIDER_STRIPE_TEST_WEBHOOK,
         eventTypes: EVENT_TYPES,
       });
-      await inspect("setup");
-      await fill("Amount", "$500");
-      await press("Add limit");
-      await fill("E-mail address", "Second@Sample.example");
-      await press("Add person");
+      await tab.inspect("setup");
+      await tab.fill("Amount", "$500");
+      await tab.press("Add limit");
+      await tab.fill("E-mail address", "Second@Sample.example");
+      await tab.press("Add person");
       await page.getByPlaceholder("Support assistant").fill("Support assistant");
-      await press("Add agent");
-      await sees("Choose who talks to this agent");
+      await tab.press("Add agent");
+      await tab.sees("Choose who talks to this agent");
       await page.getByLabel("Staff: it can look up").check();
-      await press("Add agent");
+      await tab.press("Add agent");
       key = await page.locator("pre").first().innerText();
       await page.getByText("Claude Code", { exact: true }).click();
-      await inspect("new-key");
+      await tab.inspect("new-key");
 
       await gateway.call("POST", `/v1/refunds/${(await ask(100)).id}/cancel`, {}, key);
       await vi.waitFor(
@@ -124,43 +90,44 @@ describeWithBrowser("the console", () =>
         { timeout: 10_000 },
       );
       for (const empty of ["", "/overview", "/notices"]) {
-        await visit(base + empty);
-        await inspect(`empty${empty.replace("/", "-")}`);
+        await tab.visit(base + empty);
+        await tab.inspect(`empty${empty.replace("/", "-")}`);
       }
     });
 
     it("takes two people to approve, and shows the second who was first", async () => {
-      await visit(`${base}/rules`);
-      await fill("Two approvers above", "50");
-      await press("Save USD rule");
-      await inspect("rules");
+      await tab.visit(`${base}/rules`);
+      await tab.fill("Two approvers above", "50");
+      await tab.press("Save USD rule");
+      await tab.inspect("rules");
       const refund = await ask(6000);
       await page.goto(refund.approvalUrl);
       expect(await page.evaluate(() => document.activeElement.tagName)).toBe("BODY");
-      await inspect("review");
-      await press("Approve $60.00");
-      await sees("It needs a second person");
+      await tab.inspect("review");
+      await tab.press("Approve $60.00");
+      await tab.sees("It needs a second person");
 
-      const second = await openAs(SECOND);
-      await second.goto(refund.approvalUrl);
-      await sees("owner@sample.example gave the first of two approvals", second);
-      await press("Approve $60.00", second);
-      await second.locator(".standing").getByText("Succeeded", { exact: true }).waitFor();
-      await inspect("succeeded", second);
-      await second.close();
+      const second = await openTab(screen, SECOND);
+      await second.page.goto(refund.approvalUrl);
+      await second.sees("owner@sample.example gave the first of two approvals");
+      await second.press("Approve $60.00");
+      await second.page.locator(".standing").getByText("Succeeded", { exact: true }).waitFor();
+      await second.inspect("succeeded");
+      await second.page.close();
       expect(gateway.paidOut({ providerPaymentId: refund.chargeId })).toEqual([6000]);
     });
 
     it("goes through the inbox, soonest expiry first, approving and rejecting", async () => {
       const [first, second] = [await ask(1100), await ask(1200, { name: "José Pérez (sample)", order: "55433" })];
-      await visit(base);
-      await inspect("inbox");
+      await tab.visit(base);
+      await tab.inspect("inbox");
       await page.locator("a.row").first().click();
-      await press("Approve $11.00 and next");
-      await fill("Message for the customer", "Outside the return window");
-      await fill("Staff note", "Asked twice before");
-      await press("Reject and next");
-      await sees("Nothing waits for approval");
+      await tab.press("Approve $11.00 and next");
+      await tab.unfold("Reject");
+      await tab.fill("Message for the customer", "Outside the return window");
+      await tab.fill("Staff note", "Asked twice before");
+      await tab.press("Reject and next");
+      await tab.sees("Nothing waits for approval");
       await gateway.until(first.id, "succeeded", key);
       expect(await gateway.until(second.id, "rejected", key)).toMatchObject({
         decisionNote: "Outside the return window",
@@ -171,21 +138,23 @@ describeWithBrowser("the console", () =>
       "a double click on %s decides one request",
       async (name) => {
         const [read, unseen] = [await ask(1400), await ask(9000)];
-        await visit(`/admin/refunds/${read.id}?next=1`);
-        await press(name);
-        await sees("Refund of $90.00");
+        await tab.visit(`/admin/refunds/${read.id}?next=1`);
+        if (name.startsWith("Reject")) await tab.unfold("Reject");
+        await tab.press(name);
+        await tab.sees("Refund of $90.00");
         // However slow this machine is, the second click comes 400 ms into the next page.
         await page.evaluate(() => {
           const [hold] = document.getAnimations();
           hold?.pause();
           if (hold) hold.currentTime = 400;
         });
-        const button = page.getByRole("button", { name: name.replace("14", "90") });
+        const button = page.getByRole("button", { name: "Approve $90.00 and next" });
         await button.scrollIntoViewIfNeeded();
         const { x, y } = await button.boundingBox();
         await page.mouse.click(x + 10, y + 10);
         await page.evaluate(() => document.getAnimations()[0]?.finish());
-        await press("Cancel request");
+        await tab.unfold("Cancel request");
+        await tab.press("Yes, cancel it");
         const { events } = await gateway.until(unseen.id, "canceled", key);
         expect(events.map(({ type }) => type)).toEqual(["requested", "canceled"]);
       },
@@ -202,37 +171,37 @@ describeWithBrowser("the console", () =>
       await gateway.sandbox.db.prepare(age).run();
       await gateway.sandbox.restartWorker({ vars: { SENDS_PAUSED: "" } });
 
-      await visit(base);
-      await inspect("inbox-attention");
+      await tab.visit(base);
+      await tab.inspect("inbox-attention");
       await page.getByText("Outcome unknown").click();
-      await inspect("unknown");
+      await tab.inspect("unknown");
       expect(await page.getByRole("button").allInnerTexts()).toEqual(["Pause", "Resolve", "Check now"]);
       await page.getByLabel("No refund was made").check();
-      await fill("What you checked", "Nothing in the Dashboard");
-      await press("Resolve");
-      await sees("found that it was not refunded");
+      await tab.fill("What you checked", "Nothing in the Dashboard");
+      await tab.press("Resolve");
+      await tab.sees("found that it was not refunded");
     });
 
     it("changes a limit, pauses and resumes", async () => {
-      await visit(`${base}/limits`);
+      await tab.visit(`${base}/limits`);
       await page.getByText("Change", { exact: true }).click();
-      await fill("New amount", "1,000");
-      await press("Save limit");
-      await sees("could be read two ways");
-      await fill("New amount", "100.00");
-      await press("Save limit");
-      await sees("$15.00");
-      await inspect("limits");
-      await press("Pause");
-      await inspect("paused");
-      await press("Resume");
+      await tab.fill("New amount", "1,000");
+      await tab.press("Save limit");
+      await tab.sees("could be read two ways");
+      await tab.fill("New amount", "100.00");
+      await tab.press("Save limit");
+      await tab.sees("$15.00");
+      await tab.inspect("limits");
+      await tab.press("Pause");
+      await tab.inspect("paused");
+      await tab.press("Resume");
     });
 
     it("exports a period", async () => {
-      await visit(`${base}/overview`);
-      await inspect("overview");
+      await tab.visit(`${base}/overview`);
+      await tab.inspect("overview");
       await page.getByLabel("To", { exact: true }).fill("2099-01-01");
-      const [download] = await Promise.all([page.waitForEvent("download"), press("Download CSV")]);
+      const [download] = await Promise.all([page.waitForEvent("download"), tab.press("Download CSV")]);
       expect(readFileSync(await download.path(), "utf8").match(/,refund,[\d.]+/g)).toEqual([
         ",refund,60.00",
         ",refund,11.00",
@@ -241,14 +210,14 @@ describeWithBrowser("the console", () =>
     });
 
     it("sets up an agent for customers, and shows the reviewer whom its request is for", async () => {
-      await visit(`${base}/agents`);
-      await fill("Name", "Shop chat");
+      await tab.visit(`${base}/agents`);
+      await tab.fill("Name", "Shop chat");
       await page.getByLabel("Customers: each call").check();
-      await inspect("agents");
-      await press("Add agent");
-      await sees("forCustomer(customer)");
+      await tab.inspect("agents");
+      await tab.press("Add agent");
+      await tab.sees("forCustomer(customer)");
       expect(await page.getByText("Claude Code").count()).toBe(0);
-      await inspect("customer-key");
+      await tab.inspect("customer-key");
 
       const chatKey = await page.locator("pre").first().innerText();
       const reference = "https://desk.example/tickets/7";
@@ -262,21 +231,21 @@ describeWithBrowser("the console", () =>
         },
         body: JSON.stringify({ paymentId, amountMinor: 300, requestKey: "chat", reason: "damaged", reference }),
       });
-      await visit(`/admin/refunds/${(await response.json()).id}`);
-      for (const text of ["Vouched for by your own code", reference, "$85.00 in 3 refunds"]) await sees(text);
+      await tab.visit(`/admin/refunds/${(await response.json()).id}`);
+      for (const text of ["Vouched for by your own code", reference, "$85.00 in 3 refunds"]) await tab.sees(text);
       expect(await page.locator("a", { hasText: reference }).count()).toBe(0);
-      await inspect("review-vouched");
+      await tab.inspect("review-vouched");
       await page.getByText("Open the customer's page").click();
-      await sees("Erase this customer's details");
-      await inspect("customer");
+      await tab.sees("Erase this customer's details");
+      await tab.inspect("customer");
 
       await gateway.sandbox.db
         .prepare("update payments set erased_at = 1, customer_name = null, customer_email = null where id = ?")
         .bind(paymentId)
         .run();
       for (const section of ["customers", "payments"]) {
-        await visit(`${base}/${section}/${paymentId}`);
-        await sees("details were erased on");
+        await tab.visit(`${base}/${section}/${paymentId}`);
+        await tab.sees("details were erased on");
       }
     });
 
@@ -327,11 +296,11 @@ describeWithBrowser("the console", () =>
         `/admin/refunds/${rejected.id}`,
         `/admin/refunds/${waiting.id}`,
       ].entries()) {
-        await visit(path);
-        await inspect(`markup-${String(index).padStart(2, "0")}`);
+        await tab.visit(path);
+        await tab.inspect(`markup-${String(index).padStart(2, "0")}`);
         expect(await page.locator("body").innerText()).toContain(MARKUP);
       }
-      expect(await page.locator(".agent-note").innerText()).toContain("\ufffdDEVORPPA\ufffd");
+      expect(await page.locator(".agent-note").last().innerText()).toContain("\ufffdDEVORPPA\ufffd");
       expect(await page.locator(".agent-note a").count()).toBe(0);
 
       const { client_id } = await (
@@ -341,14 +310,14 @@ describeWithBrowser("the console", () =>
           body: JSON.stringify({ client_name: MARKUP, redirect_uris: ["http://127.0.0.1/callback"] }),
         })
       ).json();
-      await visit(
+      await tab.visit(
         `/admin/oauth/authorize?${new URLSearchParams({ response_type: "code", client_id, redirect_uri: "http://127.0.0.1/callback", code_challenge: "c".repeat(43), code_challenge_method: "S256" })}`,
       );
-      await sees("It will act as");
+      await tab.sees("It will act as");
       expect(await page.getByLabel("Shop chat").count()).toBe(0);
-      await inspect("consent");
-      await visit("/admin/nothing");
-      await inspect("not-found");
+      await tab.inspect("consent");
+      await tab.visit("/admin/nothing");
+      await tab.inspect("not-found");
     });
   }),
 );

@@ -1,10 +1,15 @@
 import { getReceipt } from "../../operations/evidence.ts";
 import { nextToDecide } from "../../operations/inbox.ts";
-import { invalid, type Operation } from "../../operations/operation.ts";
-import { cancelRefund, readRefund } from "../../operations/refunds.ts";
-import { acknowledgeRefund, approveRefund, checkRefund, rejectRefund, resolveRefund } from "../../operations/review.ts";
-import { amountOf } from "../../operations/settings/change.ts";
-import { refundLess } from "../../operations/staff-refunds.ts";
+import type { Operation } from "../../operations/operation.ts";
+import { cancelRefund } from "../../operations/refunds.ts";
+import {
+  acknowledgeRefund,
+  approveRefund,
+  checkRefund,
+  refundLessAsTyped,
+  rejectRefund,
+  resolveRefund,
+} from "../../operations/review.ts";
 import { action, type ConsoleApp, page, visitOf } from "../routing.tsx";
 import type { Typed, Visit } from "../visit.ts";
 import { proofOfCheck } from "./outcome.tsx";
@@ -17,9 +22,9 @@ type Act = (visit: Visit, input: Typed & { id: string }, turn: Record<string, st
 const ACTED = { acted: "1" };
 
 /** The next request that this reviewer can decide, or else the inbox. */
-async function onwardFrom({ services, actor, base }: Visit, id: string, query = {}): Promise<string> {
+async function onwardFrom({ services, actor, base }: Visit, id: string): Promise<string> {
   const next = await nextToDecide(services, actor, { after: id });
-  return next && next !== id ? pathWith(next, { ...IN_TURN, ...query }) : base;
+  return next && next !== id ? pathWith(next, { ...IN_TURN, previous: id }) : base;
 }
 
 function staying(operation: Operation<unknown>): Act {
@@ -32,16 +37,12 @@ function staying(operation: Operation<unknown>): Act {
 function movingOn(operation: Operation<unknown>): Act {
   return async (visit, input, turn) => {
     const here = await staying(operation)(visit, input, turn);
-    return turn.next ? onwardFrom(visit, input.id, { previous: input.id }) : here;
+    return turn.next ? onwardFrom(visit, input.id) : here;
   };
 }
 
-const less: Act = async ({ services, actor }, { amount = "", ...input }, turn) => {
-  const { currency } = (await readRefund(services, actor, input.id)).refund;
-  // A viewer hears of their role, and not of their amount.
-  const amountMinor = actor.role === "viewer" ? undefined : amountOf("amount", String(amount), currency);
-  if (amountMinor === 0) throw invalid("amount", "must be above zero. To refund nothing, reject the request.");
-  const { refund } = await refundLess(services, actor, { ...input, amountMinor });
+const less: Act = async ({ services, actor }, input, turn) => {
+  const { refund } = await refundLessAsTyped(services, actor, input);
   return pathWith(refund.replacedBy ?? refund.id, { ...turn, ...ACTED });
 };
 
