@@ -12,8 +12,8 @@ const landing = (answer) => {
   expect(answer.status, answer.text).toBe(303);
   return answer.headers.get("Location");
 };
-const save = async (section, fields) =>
-  landing(await gateway.submit(`${gateway.base}/${section}`, `${gateway.base}/${section}`, fields));
+const save = async (section, fields, action = section) =>
+  landing(await gateway.submit(`${gateway.base}/${section}`, `${gateway.base}/${action}`, fields));
 
 let orders = 20_000;
 async function ask(amountMinor, more = {}) {
@@ -36,7 +36,7 @@ beforeAll(async () => {
   await save("members", { email: SECOND, role: "approver" });
   await save("members", { email: JUNIOR, role: "approver", "ceilings.usd": "10" });
   await save("members", { email: VIEWER, role: "viewer" });
-  await save("rules", { currency: "usd", twoApproversAbove: "100" });
+  await save("rules", { twoApproversAbove: "100" }, "rules/usd");
 });
 
 describeWithBrowser("in a browser", () => {
