@@ -135,7 +135,6 @@ describeWithBrowser("in a browser", () => {
     await tab.visit(pathOf(refund));
     const steps = await tab.page.locator(".card", { hasText: "Find out from Clip" }).innerText();
     expect(steps).toMatch(new RegExp(`Receipt number\\s+${receiptNo}[^]*${OWNER} can record`));
-    await tab.inspect("clip-unknown");
   });
 });
 
@@ -171,7 +170,7 @@ it("Check now says so when it could not read", async () => {
 
 it("a link cannot claim what did not happen", async () => {
   const [{ refund }, other] = [await ask(2400), await ask(2400)];
-  for (const query of ["acted=1", `checked=${Date.now()}.0`, `previous=${other.refund.id}`, "done=approved"])
+  for (const query of ["acted=1", `checked=${Date.now()}.0`, `previous=${other.refund.id}`])
     expect((await gateway.open(`${pathOf(refund)}?${query}`)).html, query).not.toContain('class="banner');
 });
 

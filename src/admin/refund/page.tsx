@@ -84,6 +84,8 @@ function Standing({ review }: { review: Review }) {
 function refreshFor({ refund, status, now }: Review, visit: Visit): Screen["refresh"] {
   const url = pathWith(refund.id, inTurn(visit));
   if (status === "submitting" || (status === "approved" && !refund.waitingOn)) return { seconds: 1, url };
+  // Nothing is about to happen, and a reload would close the question that Cancel asks.
+  if (status === "approved" && refund.waitingOn?.code === "paused") return { seconds: 60, url };
   const isWaiting =
     status === "approved" || status === "pending" || (status === "outcome_unknown" && now < resolvableAt(refund));
   return isWaiting ? { seconds: now - refund.statusSince < 60_000 ? 3 : 60, url } : undefined;
