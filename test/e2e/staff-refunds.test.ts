@@ -124,6 +124,21 @@ describeWithBrowser("in a browser", () => {
     expect(await refundsOf(payment)).toMatchObject([{ amountMinor: 1000, reference: "T-7" }]);
   });
 
+  it("Back says that the refund was requested, and the same amount is not asked twice", async () => {
+    const [payment, tab] = [await gateway.pay(), await signIn(PHONE, MAKER)];
+    await tab.visit(pathOf(payment));
+    await tab.fill("Amount in USD", "10");
+    await tab.press("Request refund");
+    await tab.page.waitForURL(/\/admin\/refunds\/rf_/);
+    await tab.page.goBack();
+    await tab.sees("already has a refund of $10.00");
+    await tab.inspect("payment-back");
+    await tab.fill("Amount in USD", "10");
+    await tab.press("Request refund");
+    await tab.sees("already under way");
+    expect(await refundsOf(payment)).toHaveLength(1);
+  });
+
   it("a form that was already sent asks for a second refund only after saying so", async () => {
     const [payment, tab] = [await gateway.pay(), await signIn(PHONE, MAKER)];
     await tab.visit(pathOf(payment));

@@ -1,7 +1,10 @@
 import { Webhook } from "standardwebhooks";
 import { afterEach, beforeEach, describe, expect, it, vi } from "vitest";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/calendar.ts";
+import { getReview } from "../../src/operations/review.ts";
+import { saveRule } from "../../src/operations/settings/limits.ts";
 import { addTarget, getNotices, removeTarget, testTarget } from "../../src/operations/settings/notices.ts";
+import { refundLess, requestAsStaff } from "../../src/operations/staff-refunds.ts";
 import { newWorld, refusal } from "../support/workerd.ts";
 import { OWNER, RECEIVER, type World } from "../support/world.ts";
 
@@ -117,6 +120,27 @@ describe("Slack", () => {
       "[test] A refund of $1.00 will expire soon unless someone decides",
     ]);
     expect(world.received[2].at - world.received[0].at).toBe(6 * DAY_MS);
+  });
+
+  it("is called to a smaller refund only if that needs another vote", async () => {
+    await world.as(OWNER, saveRule, { currency: "usd", twoApproversAbove: "50" });
+    for (const amountMinor of [3000, 6000]) {
+      const { id } = await world.request(await world.pay(), 8000);
+      const { digest } = await world.as(OWNER, getReview, { id });
+      await world.as(OWNER, refundLess, { id, digest, amountMinor });
+    }
+    await world.drain();
+    expect(headlines().filter((text) => !text.includes("$80"))).toEqual(["[test] A refund of $60.00 needs approval"]);
+  });
+
+  it("learns that staff requested a refund, as a webhook does, and neither learns who", async () => {
+    await addWebhook();
+    await world.as(OWNER, requestAsStaff, { paymentId: await world.pay(), requestKey: "form", amountMinor: 100 });
+    await world.drain();
+    const told = JSON.stringify(bodies());
+    expect(told).toContain("Requested by staff");
+    expect(told).toContain('"byStaff":true');
+    expect(told).not.toContain(OWNER);
   });
 
   it("hears of an unknown outcome that lasts, and of a late failure", async () => {

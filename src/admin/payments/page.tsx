@@ -23,9 +23,9 @@ export const paymentPage: Page = async ({ services, actor, params, rejected }) =
   const request = <RequestCard payment={payment} outlook={outlook} />;
   const body = (
     <div class="columns">
+      {/* A refused form stands right under the reason. */}
+      {rejected && request}
       <div>
-        {/* A refused form stands right under the reason. */}
-        {rejected && request}
         <Card title="From the provider">
           <ErasedBanner at={erasedAt} />
           <Facts
@@ -44,9 +44,6 @@ export const paymentPage: Page = async ({ services, actor, params, rejected }) =
             ]}
           />
         </Card>
-      </div>
-      <div>
-        {!rejected && request}
         <Card title="Refunds" hint={refunds.length + outsideRefunds.length === 0 && "None on record."}>
           <RefundRows refunds={refunds}>
             {outsideRefunds.map((made) => (
@@ -55,6 +52,7 @@ export const paymentPage: Page = async ({ services, actor, params, rejected }) =
           </RefundRows>
         </Card>
       </div>
+      {!rejected && request}
     </div>
   );
   return { title: `Payment of ${payment.amountDisplay}`, section: "payments", body };

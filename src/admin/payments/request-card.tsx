@@ -1,7 +1,7 @@
 /** The form for a staff refund, or why there is none. */
 import { formatMoney } from "../../core/money.ts";
 import { refundPath } from "../../core/paths.ts";
-import { REASONS } from "../../core/refund.ts";
+import { REASONS, takesFromPayment } from "../../core/refund.ts";
 import type { Band, StaffOutlook } from "../../core/staff-outlook.ts";
 import type * as Wire from "../../operations/wire.ts";
 import { Banner, Card, Facts } from "../ui/blocks.tsx";
@@ -27,8 +27,8 @@ function whoApproves({ approvers, votesNeeded }: Band, me: string): string {
   const names = unnamed > 1 ? [...everyone.slice(0, MOST_NAMED), `${unnamed} others`] : everyone;
   const list = new Intl.ListFormat("en-US").format(names);
   if (everyone.length < votesNeeded)
-    return `It needs ${votesNeeded}, and ${list ? `only ${list}` : "nobody"} can. An owner must add an approver first.`;
-  if (everyone.length === votesNeeded) return list.replace(/^you\b(?=$|,| )/, "You");
+    return `It needs ${votesNeeded}, and ${list ? `only ${list}` : "nobody"} can. An owner can add an approver.`;
+  if (everyone.length === votesNeeded) return list.replace(/^you( |$)/, "You$1");
   return `${votesNeeded === 1 ? "One" : "Two"} of ${list}`;
 }
 
@@ -44,7 +44,7 @@ function Approvals({ outlook: { bands, beyond }, currency }: { outlook: StaffOut
     <div>
       <h3>Who must approve</h3>
       <Facts rows={rows} />
-      <p class="hint">No money moves until then.{!hasVote && " You have no vote on this request."}</p>
+      <p class="hint">No money moves until it is approved.{!hasVote && " You have no vote on this request."}</p>
     </div>
   );
 }
@@ -76,19 +76,27 @@ function RequestForm({ payment, outlook }: { payment: Wire.Payment; outlook: Sta
 }
 
 /** `outlook` is null for someone who may not request. */
-export function RequestCard({ payment, outlook }: { payment: Wire.Payment; outlook: StaffOutlook | null }) {
+export function RequestCard({ payment, outlook }: { payment: Wire.PaymentWithRefunds; outlook: StaffOutlook | null }) {
   const refusal = useVisit().rejected?.refusal;
   const barredBy = outlook?.bands.length === 0 ? forPeople(outlook.beyond) : undefined;
   const whyNot = payment.notRefundableReason ?? barredBy?.detail;
   const inTheWay = refusal?.refundId ?? barredBy?.refundId;
   const isSecond = refusal?.code === "request_key_conflict" && !whyNot;
+  // Back loads the page afresh, with a new key, so the form must not pass for the one that was sent.
+  const latest = payment.refunds.find(({ status }) => takesFromPayment(status));
   return (
     <Card title="Request a refund">
+      {latest && outlook && !whyNot && !inTheWay && (
+        <Banner tone="info">
+          This payment already has <a href={refundPath(latest.id)}>a refund of {latest.amountDisplay}</a>. This form
+          asks for another.
+        </Banner>
+      )}
       {whyNot && <Banner tone="warn">{whyNot}</Banner>}
       {inTheWay && (
         <p>
           <a href={refundPath(inTheWay)}>See the earlier refund</a>.
-          {isSecond && " To change it, cancel it there. Sending this form now asks for a second, separate refund."}
+          {isSecond && " Sending this form now asks for a second, separate refund."}
         </p>
       )}
       {!whyNot && outlook && <RequestForm payment={payment} outlook={outlook} />}

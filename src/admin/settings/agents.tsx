@@ -108,23 +108,25 @@ function CredentialRow({ credential, path }: { credential: Credential; path: str
   return (
     <Row
       title={<Untrusted text={label} />}
+      aside={
+        <Confirm
+          action={`${path}/revoke`}
+          hidden={{ credentialId: id }}
+          least="admin"
+          question={[
+            "Revoke ",
+            <Untrusted text={label} />,
+            "? Whatever uses it is locked out at once, for good. The requests that it made stay.",
+          ]}
+          yes="Yes, revoke it"
+        >
+          Revoke
+        </Confirm>
+      }
       detail={
         <>
           {lastUsedAt === null ? "Never used" : ["Last used about ", <Time at={lastUsedAt} />]}
           {expiresAt !== null && [" · Valid until ", <Time at={expiresAt} />]}
-          <Confirm
-            action={`${path}/revoke`}
-            hidden={{ credentialId: id }}
-            least="admin"
-            question={[
-              "Revoke ",
-              <Untrusted text={label} />,
-              "? Whatever uses it is locked out at once, for good. The requests that it made stay.",
-            ]}
-            yes="Yes, revoke it"
-          >
-            Revoke
-          </Confirm>
         </>
       }
     />
@@ -175,7 +177,7 @@ const agentPage: Page = async (visit) => {
             action={`${path}/disabled`}
             hidden={{ disabled: "true" }}
             least="admin"
-            question={`Disable ${agent.name}? Its keys stop working, and every request of its that is not yet sent is canceled, even an approved one. Enabling it again does not bring those back.`}
+            question={`Disable ${agent.name}? Its keys stop working, and its unsent requests are canceled, even approved ones. Enabling it again does not bring those back.`}
             yes="Yes, disable it"
           >
             Disable

@@ -91,7 +91,7 @@ function LimitCard({ limit, uses, agents }: { limit: LimitUse; uses: AgentUse[];
           </Form>
           <Confirm
             action={`${base}/limits/${limit.id}/remove`}
-            question={`Remove the limit of ${title}? It stops bounding refunds at once. Where no other limit is left, no rule approves, and people can approve without one.`}
+            question={`Remove the limit of ${title}? It stops bounding refunds at once. Where no other limit applies, every refund goes to a person, and only approvers bound the total.`}
             yes="Yes, remove the limit"
           >
             Remove limit

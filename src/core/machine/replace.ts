@@ -63,5 +63,8 @@ export function replace(situation: Existing, command: ReplaceCommand, now: numbe
   if (requested.kind !== "step") return requested;
   const smaller = { ...without, refund: requested.refund };
   const voted = approve(smaller, { type: "approve", email, digest: judge(smaller, amountMinor, now).digest }, now);
-  return voted.kind === "step" ? { ...rejected, followedBy: [requested, voted] } : voted;
+  if (voted.kind !== "step") return voted;
+  // Reviewers are called only if it needs another vote.
+  const notices = requested.notices.filter(({ topic }) => topic === "status" || voted.refund.status !== "approved");
+  return { ...rejected, followedBy: [{ ...requested, notices }, voted] };
 }
