@@ -3,8 +3,8 @@
 import { Hono } from "hono";
 import { secureHeaders } from "hono/secure-headers";
 import { signedInEmail } from "../auth/access.ts";
-import { checkFormPost, formTokenFor } from "../auth/forms.ts";
-import { REFUSAL_STATUS, Refused } from "../core/refusal.ts";
+import { checkFormPost, consoleAddress, formTokenFor } from "../auth/forms.ts";
+import { REFUSAL_STATUS } from "../core/refusal.ts";
 import { limitBody } from "../http.ts";
 import { refusalFor } from "../operations/failures.ts";
 import { attentionRoutes } from "./attention/routes.ts";
@@ -17,10 +17,12 @@ import { listRoutes } from "./lists.tsx";
 import { RECOVERY_PATH, recoveryRoutes } from "./recovery.tsx";
 import { refundRoutes } from "./refund/routes.ts";
 import { reportRoutes } from "./reports/overview.tsx";
-import { type ConsoleDoor, render } from "./routing.tsx";
+import { type ConsoleDoor, render, showFormPage } from "./routing.tsx";
+import SCRIPT from "./script/console.browser.js";
 import { settingsRoutes } from "./settings/routes.ts";
 import { STYLES } from "./styles/index.ts";
 import { Empty } from "./ui/blocks.tsx";
+import { WhomToAsk } from "./ui/who-may.tsx";
 import type { Typed } from "./visit.ts";
 
 export const admin = new Hono<ConsoleDoor>();
@@ -32,30 +34,37 @@ admin.use(
     referrerPolicy: "same-origin",
     // OAuth clients open the consent page in a pop-up, and must hear back from it.
     crossOriginOpenerPolicy: false,
+    // No form-action: browsers apply it to every redirect, and a form sent after the session has expired goes on to
+    // Access and then to whichever identity provider the team uses.
+    contentSecurityPolicy: {
+      defaultSrc: ["'none'"],
+      baseUri: ["'none'"],
+      frameAncestors: ["'none'"],
+      styleSrc: ["'self'"],
+      scriptSrc: ["'self'"],
+      imgSrc: ["data:"],
+    },
   }),
-  async (context, next) => {
-    await next();
-    const allowed = `style-src 'self'; img-src data:; form-action 'self' ${context.var.leavesFor ?? ""}`.trim();
-    context.res.headers.set(
-      "Content-Security-Policy",
-      `default-src 'none'; base-uri 'none'; frame-ancestors 'none'; ${allowed}`,
-    );
-  },
 );
 
-admin.get("/console.css", (context) =>
-  context.body(STYLES, 200, { "Content-Type": "text/css", "Cache-Control": "private, max-age=600" }),
-);
+const asset = (type: string) => ({ "Content-Type": `${type}; charset=utf-8`, "Cache-Control": "private, max-age=600" });
+admin.get("/console.css", (context) => context.body(STYLES, 200, asset("text/css")));
+admin.get("/console.js", (context) => context.body(SCRIPT, 200, asset("text/javascript")));
 
 admin.use(limitBody(64), async (context, next) => {
   const { settings } = context.var.services;
   context.header("Cache-Control", "no-store");
   const email = await signedInEmail(settings, context.req.header("Cf-Access-Jwt-Assertion"));
-  context.set("frame", { email, formToken: formTokenFor(settings, email) });
+  const frame = { email, formToken: formTokenFor(settings, email) };
+  context.set("frame", frame);
   if (context.req.method === "POST") {
-    const { formToken, ...typed } = await context.req.parseBody({ all: true }).catch((): Typed => ({}));
+    const { formToken, pageUrl, ...typed } = await context.req.parseBody({ all: true }).catch((): Typed => ({}));
+    context.set("frame", { ...frame, pageUrl: consoleAddress(settings, pageUrl) });
     checkFormPost(settings, email, context.req.header("Origin"), formToken);
     context.set("typed", typed as Typed);
+  } else {
+    const { pathname, search } = new URL(context.req.url);
+    context.set("frame", { ...frame, pageUrl: consoleAddress(settings, pathname + search) });
   }
   return next();
 });
@@ -72,9 +81,7 @@ erasureRoutes(admin);
 reportRoutes(admin);
 settingsRoutes(admin);
 
-admin.all("*", () => {
-  throw new Refused("not_found", "There is no such page.");
-});
+admin.all("*", showFormPage);
 
 admin.onError((error, context) => {
   const refusal = refusalFor(context.var.services, error, "staff");
@@ -83,15 +90,18 @@ admin.onError((error, context) => {
     refusal.code === "internal_error"
       ? "Something went wrong. Load the page again to see where things stand."
       : refusal.detail;
+  const frame = context.var.frame ?? { email: "", formToken: "" };
+  const formPage = context.req.method === "POST" && frame.pageUrl;
   const body = (
     <Empty title={detail}>
+      {refusal.code === "forbidden" && frame.actor && [<WhomToAsk />, <br />]}
       {refusal.code === "busy" ? (
         <a href={RECOVERY_PATH}>Owners can see more</a>
       ) : (
-        <a href="/admin">Go to the console</a>
+        <a href={formPage || "/admin"}>{formPage ? "Back to the page" : "Go to the console"}</a>
       )}
     </Empty>
   );
   const title = status === 404 ? "Not found" : "That did not work";
-  return render(context, context.var.frame ?? { email: "", formToken: "" }, { title, body }, status);
+  return render(context, frame, { title, body }, status);
 });

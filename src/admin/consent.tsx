@@ -107,7 +107,6 @@ export function consentRoutes(app: ConsoleApp): void {
   app.get("/oauth/authorize", async (context) => {
     const { services, frame } = context.var;
     const asking = await readRequest(context);
-    context.set("leavesFor", new URL(asking.request.redirectUri).protocol);
     const body = <Consent asking={asking} choices={await agentChoices(services, frame.email)} />;
     return render(context, frame, { title: "Connect an app", body });
   });

@@ -2,10 +2,12 @@
 import type { Context, Hono } from "hono";
 import { html } from "hono/html";
 import type { Child } from "hono/jsx";
+import { TrieRouter } from "hono/router/trie-router";
 import { memberAt } from "../auth/access.ts";
-import { REFUSAL_STATUS } from "../core/refusal.ts";
+import { REFUSAL_STATUS, Refused } from "../core/refusal.ts";
 import type { Door } from "../http.ts";
 import { refusalFor } from "../operations/failures.ts";
+import { Banner } from "./ui/blocks.tsx";
 import { Layout, type Section } from "./ui/layout.tsx";
 import { type Frame, FrameContext, type Typed, type Visit, workspacePath } from "./visit.ts";
 
@@ -13,8 +15,6 @@ export interface ConsoleDoor extends Door {
   Variables: Door["Variables"] & {
     frame: Frame;
     typed: Typed;
-    /** A scheme, such as "https:", if this page's form ends in a redirect to another site. */
-    leavesFor?: string;
   };
 }
 export type ConsoleApp = Hono<ConsoleDoor>;
@@ -25,37 +25,59 @@ export interface Screen {
   title: string;
   section?: Section;
   body: Child;
-  /** Loads `url` after so many seconds, without any script. */
+  /** What has just happened, in the page's own words. It takes the place of the message for `?done=`. */
+  banner?: Child;
+  /** Loads `url` after so many seconds. That takes no script, unless the page has a field to type into. */
   refresh?: { seconds: number; url: string };
 }
 
 export type Page = (visit: Visit) => Promise<Screen>;
 
-export function render(
+const TEXT_FIELD = /<(textarea|input type="text")/;
+
+/** By a link on another site, a typed address or a sign-in: not by one of our own forms or links. */
+function isFromOutside(context: Context<ConsoleDoor>): boolean {
+  return (context.req.header("Sec-Fetch-Site") ?? "same-origin") !== "same-origin";
+}
+
+export async function render(
   context: Context<ConsoleDoor>,
   frame: Frame,
   screen: Screen,
   status = 200,
-): Response | Promise<Response> {
-  if (screen.refresh && !frame.rejected)
-    context.header("Refresh", `${screen.refresh.seconds}; url=${screen.refresh.url}`);
-  const document = (
-    <FrameContext.Provider value={frame}>
-      <Layout title={screen.title} section={screen.section} done={context.req.query("done")}>
-        {screen.body}
-      </Layout>
-    </FrameContext.Provider>
-  );
+): Promise<Response> {
+  const drawing = { ...frame, withheld: [] };
+  const draw = (part: Child) => html`${<FrameContext.Provider value={drawing}>{part}</FrameContext.Provider>}`;
+  const body = await draw(screen.body);
+
+  // The header would wipe what is being typed. The script waits for it.
+  const refresh = frame.rejected ? undefined : screen.refresh;
+  const follow = refresh && TEXT_FIELD.test(body) ? refresh : undefined;
+  if (refresh && !follow) context.header("Refresh", `${refresh.seconds}; url=${refresh.url}`);
+
+  const arrival = {
+    done: context.req.query("done"),
+    isFromOutside: isFromOutside(context),
+    answers: context.req.method === "POST" ? (frame.pageUrl ?? context.req.path) : undefined,
+  };
+  const { title, section, banner } = screen;
+  const document = await draw(<Layout {...{ title, section, banner, arrival, follow }}>{body}</Layout>);
   return context.html(html`<!doctype html>${document}`, status as 200);
 }
 
 /** A route names its workspace by :workspaceId, or by :refundId so that an approval link needs nothing else. */
-export async function visitOf(context: Context<ConsoleDoor>): Promise<Visit> {
+export async function visitOf(
+  context: Context<ConsoleDoor>,
+  params: Record<string, string> = context.req.param(),
+): Promise<Visit> {
   const { services, frame } = context.var;
-  const params: Record<string, string> = context.req.param();
   const place = params.workspaceId ? { workspaceId: params.workspaceId } : { refundId: params.refundId ?? "" };
   const actor = await memberAt(services, frame.email, place);
-  return { ...frame, services, actor, base: workspacePath(actor.workspace.id), params, query: context.req.query() };
+  const base = workspacePath(actor.workspace.id);
+  const visit = { ...frame, services, actor, base, params, query: context.req.query() };
+  // From here on, a page that reports an error is drawn inside the workspace.
+  context.set("frame", visit);
+  return visit;
 }
 
 export function page(app: ConsoleApp, path: string, show: Page): void {
@@ -65,6 +87,22 @@ export function page(app: ConsoleApp, path: string, show: Page): void {
   });
 }
 
+/** By the address of each action, the page that its form is on. */
+const formPages = new TrieRouter<Page>();
+
+/** Answers an address that is no page. Access ends a sign-in by opening the action's address, and drops the form. */
+export async function showFormPage(context: Context<ConsoleDoor>): Promise<Response> {
+  const [[found]] = formPages.match(context.req.method, context.req.path);
+  if (!found) throw new Refused("not_found", "There is no such page.");
+  const [formPage, params] = found;
+  const visit = await visitOf(context, params as Record<string, string>);
+  const screen = await formPage(visit);
+  const banner = isFromOutside(context) && (
+    <Banner tone="info">If you had to sign in again, what you pressed was not done. Check, and press it again.</Banner>
+  );
+  return render(context, visit, { ...screen, banner: banner || screen.banner });
+}
+
 /** `act` gives the address to go to next, or a screen that must be shown only once. If refused, `formPage` says why. */
 export function action(
   app: ConsoleApp,
@@ -72,14 +110,16 @@ export function action(
   formPage: Page,
   act: (visit: Visit, typed: Typed) => Promise<string | Screen>,
 ): void {
+  formPages.add("GET", `/admin${path}`, formPage);
   app.post(path, async (context) => {
-    const { inSetup, ...typed } = context.var.typed;
+    const { inSetup, goesBack, ...typed } = context.var.typed;
     for (let tries = 1; ; tries++) {
       const visit = await visitOf(context);
       try {
         const next = await act(visit, typed);
         if (typeof next !== "string") return await render(context, visit, next);
-        return context.redirect(inSetup ? `${visit.base}/setup?done=saved` : next, 303);
+        if (inSetup) return context.redirect(`${visit.base}/setup?done=saved`, 303);
+        return context.redirect((goesBack && visit.pageUrl) || next, 303);
       } catch (error) {
         const refusal = refusalFor(visit.services, error, "staff");
         // It lost a race and wrote nothing. The member and the settings are read again.

@@ -17,7 +17,11 @@ export interface Rejected {
 export interface Frame {
   email: string;
   formToken: string;
+  /** The address of this page or, in answer to a form, of the page that the form was on. */
+  pageUrl?: string;
   rejected?: Rejected;
+  /** The controls that the member's role hides, gathered while the page is drawn. */
+  withheld?: { least: Role; label?: string }[];
   /** Absent outside a workspace. */
   actor?: MemberActor;
 }

@@ -71,7 +71,7 @@ it("a POST without the member's own form token cannot approve", async () => {
 it("the page cannot be framed, and a GET of the action changes nothing", async () => {
   const { headers } = await gateway.open(`/admin/refunds/${refund.id}`);
   expect(headers.get("Content-Security-Policy")).toContain("frame-ancestors 'none'");
-  expect((await gateway.open(`${action}?${new URLSearchParams(form)}`)).status).toBe(404);
+  expect((await gateway.open(`${action}?${new URLSearchParams(form)}`)).text).toContain("Awaiting approval");
   expect(await statusNow()).toBe("awaiting_approval");
 });
 

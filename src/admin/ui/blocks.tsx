@@ -1,6 +1,7 @@
 import { type Child, Fragment } from "hono/jsx";
 import type { Role } from "../../core/policy.ts";
-import { useRole, useVisit } from "../visit.ts";
+import { useVisit } from "../visit.ts";
+import { useMayUse } from "./who-may.tsx";
 
 export type Tone = "good" | "warn" | "bad" | "info" | "plain";
 
@@ -139,6 +140,7 @@ export function More({ label, action, children }: { label: string; action?: stri
   );
 }
 
-export function ForRole({ least, children }: { least: Role; children: Child }) {
-  return useRole(least) ? <Fragment>{children}</Fragment> : null;
+/** `label` names what is hidden, for those who are told who may use it. */
+export function ForRole({ least, label, children }: { least: Role; label?: string; children: Child }) {
+  return useMayUse(least, label) ? <Fragment>{children}</Fragment> : null;
 }

@@ -1,8 +1,9 @@
 /** Form controls. After a refusal, each shows exactly what was typed into it. */
 
 import { type Child, createContext, useContext } from "hono/jsx";
-import { hasRole, type Role } from "../../core/policy.ts";
+import type { Role } from "../../core/policy.ts";
 import { FrameContext, type Rejected } from "../visit.ts";
+import { ReadOnly, useMayUse } from "./who-may.tsx";
 
 const RejectedContext = createContext<Rejected | undefined>(undefined);
 
@@ -17,17 +18,12 @@ interface FormProps {
   children: Child;
 }
 
-function useMayUse(least: Role | undefined): boolean {
-  const role = useContext(FrameContext).actor?.role;
-  return !least || (role !== undefined && hasRole(role, least));
-}
-
 function HiddenFields({ action, hidden }: Pick<FormProps, "action" | "hidden">) {
-  const { formToken, rejected } = useContext(FrameContext);
+  const { formToken, pageUrl = "", rejected } = useContext(FrameContext);
   const inSetup = useContext(InSetup) || (rejected?.action === action && rejected.typed.inSetup);
   return (
     <>
-      {Object.entries({ ...hidden, formToken, ...(inSetup && { inSetup: "1" }) }).map(([name, value]) => (
+      {Object.entries({ ...hidden, formToken, pageUrl, ...(inSetup && { inSetup: "1" }) }).map(([name, value]) => (
         <input type="hidden" name={name} value={value} />
       ))}
     </>
@@ -40,11 +36,12 @@ export function Form({ action, hidden, least, children }: FormProps) {
   if (!useMayUse(least))
     return (
       <fieldset class="stack" disabled>
+        {least && <ReadOnly least={least} />}
         {children}
       </fieldset>
     );
   return (
-    <form method="post" action={action} class="stack">
+    <form method="post" action={action} class="stack" data-refused={rejected?.action === action ? "" : undefined}>
       <HiddenFields action={action} hidden={hidden} />
       <RejectedContext.Provider value={rejected?.action === action ? rejected : undefined}>
         {children}
@@ -63,27 +60,38 @@ export function Submit({ kind, children }: { kind?: Kind; children: Child }) {
   );
 }
 
+interface ButtonProps extends FormProps {
+  kind?: Kind;
+  /** It ends on the page that it was pressed on, wherever its action would lead. */
+  goesBack?: boolean;
+}
+
 /** A form that is only a button. */
-export function Button({ action, hidden, least, kind, children }: FormProps & { kind?: Kind }) {
-  if (!useMayUse(least)) return null;
+export function Button({ action, hidden, least, kind, goesBack, children }: ButtonProps) {
+  if (!useMayUse(least, children)) return null;
   return (
     <form method="post" action={action} class="inline">
-      <HiddenFields action={action} hidden={hidden} />
+      <HiddenFields action={action} hidden={{ ...hidden, ...(goesBack && { goesBack: "1" }) }} />
       <Submit kind={kind}>{children}</Submit>
     </form>
   );
 }
 
-/** A button that asks first. A double tap opens the question and closes it again. */
-export function Confirm({ question, yes, children, ...form }: FormProps & { question: Child; yes: string }) {
-  if (!useMayUse(form.least)) return null;
+/** A button that asks first. The answer takes no tap for a moment, so a double tap cannot give it. */
+export function Confirm({ question, yes, children, ...form }: ButtonProps & { question: Child; yes: string }) {
+  if (!useMayUse(form.least, children)) return null;
   return (
     <details class="confirm">
       <summary class="button">{children}</summary>
-      <p>{question}</p>
-      <Button {...form} kind="danger">
-        {yes}
-      </Button>
+      <div class="confirm-question">
+        <p>{question}</p>
+        <Button kind="danger" {...form}>
+          {yes}
+        </Button>
+        <button type="button" class="confirm-no">
+          Never mind
+        </button>
+      </div>
     </details>
   );
 }

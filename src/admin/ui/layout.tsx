@@ -5,6 +5,7 @@ import { FrameContext, useVisit } from "../visit.ts";
 import { Banner } from "./blocks.tsx";
 import { Button } from "./forms.tsx";
 import { asWords } from "./text.tsx";
+import { WhoMay, WhomToAsk } from "./who-may.tsx";
 
 const SECTIONS = {
   inbox: { label: "Inbox", path: "" },
@@ -15,7 +16,7 @@ const SECTIONS = {
 } as const;
 export type Section = keyof typeof SECTIONS;
 
-/** Messages are chosen by key, so that a link cannot put its own words on a page. */
+/** Messages are chosen by key, and shown only on the way from our own form, so that a link can claim nothing. */
 const DONE = new Map([
   ["approved", "Your approval is recorded."],
   ["rejected", "The request is rejected."],
@@ -70,7 +71,7 @@ function WorkspaceBar({ section }: { section?: Section }) {
         </a>
         <ModeBadge mode={mode} />
         {pausedBy === null && (
-          <Button action={`${base}/pause`} least="approver">
+          <Button action={`${base}/pause`} least="approver" goesBack>
             Pause
           </Button>
         )}
@@ -86,19 +87,38 @@ function WorkspaceBar({ section }: { section?: Section }) {
   );
 }
 
-export function Layout({
-  title,
-  section,
-  done,
-  children,
-}: {
+/** How the browser came to this page. */
+interface Arrival {
+  done?: string;
+  isFromOutside: boolean;
+  /** In answer to a form: the address of the form's page. */
+  answers?: string;
+}
+
+interface LayoutProps {
   title: string;
   section?: Section;
-  done?: string;
+  banner?: Child;
+  arrival: Arrival;
+  follow?: { seconds: number; url: string };
   children: Child;
-}) {
-  const { email, actor, rejected } = useContext(FrameContext);
-  const message = DONE.get(done ?? "");
+}
+
+function Outcome({ banner, arrival }: Pick<LayoutProps, "banner" | "arrival">) {
+  const { actor, rejected } = useContext(FrameContext);
+  if (rejected)
+    return (
+      <Banner tone="bad">
+        {inWords(rejected.refusal)} {actor && rejected.refusal.code === "forbidden" && <WhomToAsk />}
+      </Banner>
+    );
+  if (banner) return <>{banner}</>;
+  const message = !arrival.isFromOutside && DONE.get(arrival.done ?? "");
+  return message ? <Banner tone="good">{message}</Banner> : null;
+}
+
+export function Layout({ title, section, banner, arrival, follow, children }: LayoutProps) {
+  const { email, actor } = useContext(FrameContext);
   return (
     <html lang="en">
       <head>
@@ -107,8 +127,16 @@ export function Layout({
         <title>{`${actor ? `[${actor.workspace.mode}] ` : ""}${title} · Refundgate`}</title>
         <link rel="icon" href="data:," />
         <link rel="stylesheet" href="/admin/console.css" />
+        <script type="module" src="/admin/console.js" />
       </head>
-      <body class={done?.endsWith("_previous") ? "just-arrived" : undefined}>
+      <body
+        class={arrival.done?.endsWith("_previous") ? "just-arrived" : undefined}
+        data-person={email}
+        data-from-outside={arrival.isFromOutside ? "1" : undefined}
+        data-answers={arrival.answers}
+        data-follow-url={follow?.url}
+        data-follow-seconds={follow?.seconds}
+      >
         <header class={actor?.workspace.mode}>
           {actor ? (
             <WorkspaceBar section={section} />
@@ -122,10 +150,19 @@ export function Layout({
         </header>
         <main>
           {actor && <PauseBanners />}
-          {rejected && <Banner tone="bad">{inWords(rejected.refusal)}</Banner>}
-          {message && !rejected && <Banner tone="good">{message}</Banner>}
+          <div class="outcome">
+            <Outcome banner={banner} arrival={arrival} />
+          </div>
           <h1>{title}</h1>
+          {follow && (
+            <noscript>
+              <p>
+                <a href={follow.url}>See where this stands now</a>
+              </p>
+            </noscript>
+          )}
           {children}
+          <WhoMay />
         </main>
         <footer>
           Refundgate{email && ` · ${email}`}

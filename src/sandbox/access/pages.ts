@@ -25,10 +25,11 @@ function page(title: string, content: Markup): Markup {
 </html>`;
 }
 
-export function signedOutPage(): Markup {
+export function signedOutPage(returnUrl?: string): Markup {
   return page(
     "Sign in from your terminal",
     html`<p>Open the sign-in link printed in the terminal where you started the sandbox.</p>
+      ${returnUrl && html`<p>Then <a href="${returnUrl}">go on where you were</a>.</p>`}
       <p>The link stands in for Cloudflare Access. An agent's key cannot sign in.</p>`,
   );
 }

@@ -11,6 +11,7 @@ interface AccessEnv {
 }
 type AccessContext = Context<AccessEnv>;
 
+const LOGIN_PATH = "/cdn-cgi/access/login";
 const TOKEN_SECONDS = 3600;
 const RENEW_SECONDS = 300;
 const COOKIE_SECONDS = 30 * 24 * 3600;
@@ -33,11 +34,22 @@ function signedInEmail(c: AccessContext): string | undefined {
   return emailInSession(c.env.SETTINGS, getCookie(c, cookieName(c.env.SETTINGS)));
 }
 
-function signIn(c: AccessContext, email: string, next = ""): Response {
+function inConsole(path = ""): string {
+  return /^\/admin($|[/?])\S*$/.test(path) ? path : "/admin";
+}
+
+/** Like Access, it sends the browser to another origin and keeps only the address. A form's fields are lost. */
+function askForSignIn(c: AccessContext): Response {
+  const { pathname, search } = new URL(c.req.url);
+  const query = new URLSearchParams({ redirect_url: pathname + search });
+  return c.redirect(`http://localhost:${c.env.SETTINGS.port}${LOGIN_PATH}?${query}`);
+}
+
+function signIn(c: AccessContext, email: string, next?: string): Response {
   const settings = c.env.SETTINGS;
   const attributes = { httpOnly: true, sameSite: "Lax", path: "/", maxAge: COOKIE_SECONDS } as const;
   setCookie(c, cookieName(settings), sessionFor(settings, email), attributes);
-  return c.redirect(/^\/admin($|[/?])\S*$/.test(next) ? next : "/admin");
+  return c.redirect(inConsole(next));
 }
 
 const app = new Hono<AccessEnv>();
@@ -46,6 +58,8 @@ app.get("/cdn-cgi/access/certs", (c) => {
   const { kty, n, e, alg, kid } = c.env.SETTINGS.signingKey;
   return c.json({ keys: [{ kty, n, e, alg, kid, use: "sig" }] });
 });
+
+app.get(LOGIN_PATH, (c) => c.html(signedOutPage(c.env.SETTINGS.url + inConsole(c.req.query("redirect_url")))));
 
 // The cookie and the Worker's Origin check both belong to 127.0.0.1.
 app.on("GET", ["/admin/*", SIGN_IN_PATH], async (c, next) => {
@@ -78,7 +92,7 @@ app.post(SIGN_IN_PATH, async (c) => {
 
 app.all("/admin/*", async (c) => {
   const email = signedInEmail(c);
-  if (!email) return c.redirect(SIGN_IN_PATH);
+  if (!email) return askForSignIn(c);
   const request = new Request(c.req.raw);
   request.headers.set("Cf-Access-Jwt-Assertion", await tokenFor(c.env.SETTINGS, email));
   return c.env.WORKER.fetch(request);

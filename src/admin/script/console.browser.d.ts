@@ -1,0 +1,3 @@
+/** The bundler gives the file as text. */
+declare const text: string;
+export default text;
