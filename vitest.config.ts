@@ -4,6 +4,8 @@ import { defineConfig } from "vitest/config";
 process.env.WRANGLER_SEND_METRICS = "false";
 process.env.CLOUDFLARE_CF_FETCH_ENABLED = "false";
 
+// The Worker imports the console's script as text, so no test may run it.
+const assetsInclude = ["**/*.browser.js"];
 const timeouts = { testTimeout: 60_000, hookTimeout: 120_000 };
 
 export default defineConfig({
@@ -13,11 +15,12 @@ export default defineConfig({
     maxWorkers: "100%",
     projects: [
       // Plain Node: pure code, the stand-ins, the adapters and the simulation.
-      { test: { name: "node", include: ["test/node/**/*.test.ts"], ...timeouts } },
+      { assetsInclude, test: { name: "node", include: ["test/node/**/*.test.ts"], ...timeouts } },
       // Inside workerd on real D1, with a clock that the test moves.
       {
         // Stripe's package has source maps without sources, and each would print a warning.
         logLevel: "error",
+        assetsInclude,
         plugins: [
           cloudflareTest(async () => ({
             miniflare: {
@@ -32,7 +35,7 @@ export default defineConfig({
         test: { name: "workerd", include: ["test/workerd/**/*.test.ts"], ...timeouts },
       },
       // From outside, against the sandbox: the real Worker, its queue and its objects.
-      { test: { name: "e2e", include: ["test/e2e/**/*.test.ts"], ...timeouts } },
+      { assetsInclude, test: { name: "e2e", include: ["test/e2e/**/*.test.ts"], ...timeouts } },
     ],
   },
 });

@@ -2,7 +2,7 @@ import { type Child, useContext } from "hono/jsx";
 import type { Mode } from "../../core/policy.ts";
 import type { Refusal } from "../../core/refusal.ts";
 import { FrameContext, useVisit } from "../visit.ts";
-import { Banner } from "./blocks.tsx";
+import { Banner, ForRole } from "./blocks.tsx";
 import { Button } from "./forms.tsx";
 import { asWords } from "./text.tsx";
 import { WhoMay, WhomToAsk } from "./who-may.tsx";
@@ -35,7 +35,7 @@ export function ModeBadge({ mode }: { mode: Mode }) {
 }
 
 function PauseBanners() {
-  const { actor, base, services } = useVisit();
+  const { actor, base, services, pageUrl } = useVisit();
   const { pausedBy } = actor.workspace;
   return (
     <>
@@ -44,10 +44,14 @@ function PauseBanners() {
       )}
       {pausedBy !== null && (
         <Banner tone="warn">
-          {pausedBy} paused sending. Approved refunds wait until an admin resumes it.{" "}
-          <Button action={`${base}/unpause`} least="admin">
-            Resume
-          </Button>
+          <span>{pausedBy} paused sending. Approved refunds wait until an admin resumes it.</span>
+          {pageUrl !== `${base}/resume` && (
+            <ForRole least="admin" label="Resume">
+              <a class="button" href={`${base}/resume`}>
+                Resume
+              </a>
+            </ForRole>
+          )}
         </Banner>
       )}
     </>

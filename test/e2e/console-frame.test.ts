@@ -1,0 +1,200 @@
+/** What every console page gets from its frame, with the script and without. */
+import { beforeAll, describe, expect, it } from "vitest";
+import { describeWithBrowser } from "../support/browser.ts";
+import { hiddenFields, useGateway } from "../support/gateway.ts";
+import { DESK, PHONE, useTabs } from "../support/tab.ts";
+
+const VIEWER = "viewer@sample.example";
+const NOTE = "Rang the customer, who sa";
+const NO_SCRIPT = { ...PHONE, javaScriptEnabled: false };
+
+const gateway = useGateway();
+const statusOf = async ({ id }) => (await gateway.get(`/v1/refunds/${id}`)).body.status;
+const resume = () => gateway.submit(`${gateway.base}/resume`, `${gateway.base}/unpause`);
+
+beforeAll(async () => {
+  const members = `${gateway.base}/members`;
+  expect((await gateway.submit(members, members, { email: VIEWER, role: "viewer" })).status).toBe(303);
+});
+
+it.each([
+  ["BASE/refunds?status=failed&done=saved", "BASE/refunds?status=failed"],
+  ["https://other.example/admin/x", "BASE"],
+  ["//other.example/admin/x", "BASE"],
+  ["/\\other.example/admin/x", "BASE"],
+  ["/admin/../v1/refunds", "BASE"],
+])("Pause pressed on %s returns to %s", async (from, to) => {
+  const { base } = gateway;
+  const { headers } = await gateway.submit(base, `${base}/pause`, { pageUrl: from.replace("BASE", base) });
+  await resume();
+  expect(headers.get("Location")).toBe(to.replace("BASE", base));
+});
+
+it("an action's address shows its form's page, to members only", async () => {
+  const { refund } = await gateway.waiting();
+  const address = `/admin/refunds/${refund.id}/reject`;
+  expect((await gateway.open(address)).text).toContain("Awaiting approval");
+  expect((await gateway.open(`${gateway.base}/rules/usd`)).text).toContain("Two approvers above");
+  expect((await gateway.open(address, "stranger@sample.example")).status).toBe(404);
+  expect((await gateway.open(`${address}ed`)).status).toBe(404);
+});
+
+it("a member who may not act is told who may, once", async () => {
+  const { base } = gateway;
+  const rules = await gateway.open(`${base}/rules`, VIEWER);
+  expect(rules.text).toContain("Only an owner can change this.");
+  expect(rules.text.match(/Ask owner@sample.example/g)).toHaveLength(1);
+  expect((await gateway.open(`${base}/rules`)).text).not.toContain("Your role is");
+
+  const { formToken } = hiddenFields((await gateway.open(base)).html, `${base}/pause`);
+  const stale = await gateway.post(`${base}/pause`, { formToken, pageUrl: `${base}/rules` }, VIEWER);
+  expect(stale.html).toContain(`<a href="${base}/rules">Back to the page</a>`);
+});
+
+describeWithBrowser("the console's frame", () => {
+  const openTab = useTabs(gateway);
+  const noteOf = ({ page }) => page.locator("form[action$='/reject'] textarea[name=note]");
+
+  async function review(options) {
+    const { refund } = await gateway.waiting();
+    const tab = await openTab(options);
+    await tab.visit(`/admin/refunds/${refund.id}`);
+    return { tab, refund };
+  }
+
+  async function typeNote(tab) {
+    for (const fold of await tab.page.locator("details:not([open])", { has: noteOf(tab) }).all())
+      await fold.locator("summary").first().click();
+    await noteOf(tab).fill(NOTE);
+  }
+
+  const loaded = ({ page }, act) => Promise.all([page.waitForEvent("load"), act()]);
+
+  it.each([
+    ["with script", PHONE],
+    ["without script", NO_SCRIPT],
+  ])("Approve after the session has expired leads through sign-in to the same request, %s", async (_, options) => {
+    const { tab, refund } = await review(options);
+    if (options === PHONE) await typeNote(tab);
+    const context = tab.page.context();
+    await context.clearCookies();
+    await tab.press("Approve $25.00");
+    await tab.sees("Sign in from your terminal");
+    expect(new URL(tab.page.url()).origin).not.toBe(gateway.sandbox.url);
+
+    await context.request.get(gateway.sandbox.signInUrl("/admin"));
+    await loaded(tab, () => tab.follow("go on where you were"));
+    await tab.sees("what you pressed was not done");
+    expect(await statusOf(refund)).toBe("awaiting_approval");
+    if (options === PHONE) {
+      expect(await noteOf(tab).inputValue()).toBe(NOTE);
+      await tab.inspect("signed-in-again");
+    }
+    await tab.press("Approve $25.00");
+    await gateway.until(refund.id, "succeeded");
+  });
+
+  it("a reload after a refusal sends nothing again, and keeps what was typed", async () => {
+    const tab = await openTab(DESK);
+    await tab.visit(`${gateway.base}/rules`);
+    await tab.fill("Two approvers above", "1,000");
+    await loaded(tab, () => tab.page.keyboard.press("Enter"));
+    await tab.sees("could be read two ways");
+    const reloaded = await tab.page.reload();
+    expect([reloaded.request().method(), reloaded.url()]).toEqual([
+      "GET",
+      `${gateway.sandbox.url}${gateway.base}/rules`,
+    ]);
+    expect(await tab.page.getByLabel("Two approvers above").first().inputValue()).toBe("1,000");
+  });
+
+  describe.each([
+    ["a phone", PHONE],
+    ["a desk", { ...DESK, viewport: { width: 1280, height: 500 } }],
+  ])("on %s", (_, options) => {
+    it("Check now and Pause keep the note and the place, and no other refund gets the note", async () => {
+      const { tab, refund } = await review(options);
+      const { page } = tab;
+      await typeNote(tab);
+      const check = page.getByRole("button", { name: "Check now" });
+      await check.focus();
+      const { y } = await check.boundingBox();
+      expect(await page.evaluate(() => scrollY)).toBeGreaterThan(0);
+      await loaded(tab, () => page.keyboard.press("Enter"));
+      expect(await noteOf(tab).inputValue()).toBe(NOTE);
+      expect(Math.abs((await check.boundingBox()).y - y)).toBeLessThan(2);
+      expect(await page.locator(":focus").innerText()).toBe("Check now");
+
+      await loaded(tab, () => tab.press("Pause"));
+      await tab.sees("paused sending");
+      await tab.inspect("paused-on-review");
+      await resume();
+      expect([page.url(), await noteOf(tab).inputValue()]).toEqual([refund.approvalUrl, NOTE]);
+
+      await page.goto((await gateway.waiting()).refund.approvalUrl);
+      expect(await noteOf(tab).inputValue()).toBe("");
+      expect(await page.evaluate(() => sessionStorage.length + localStorage.length)).toBe(0);
+    });
+  });
+
+  it("only our own form makes a page say Saved", async () => {
+    const tab = await openTab(DESK);
+    await tab.visit(`${gateway.base}/rules?done=saved`);
+    expect(await tab.text()).not.toContain("Saved.");
+    await tab.press("Save USD rule");
+    await tab.sees("Saved.");
+  });
+
+  it.each([
+    ["usual", 16],
+    ["doubled", 32],
+  ])("at 320 px with %s text, nothing overflows and no column is crushed", async (size, standard) => {
+    const { refund, payment } = await gateway.waiting();
+    const { agent } = (await gateway.get("/v1/whoami")).body;
+    const tab = await openTab({ ...PHONE, viewport: { width: 320, height: 700 } });
+    const devtools = await tab.page.context().newCDPSession(tab.page);
+    await devtools.send("Page.setFontSizes", { fontSizes: { standard } });
+
+    const lists = "refunds payments overview limits rules agents members connections notices audit setup".split(" ");
+    const details = [
+      `payments/${payment.id}`,
+      `customers/${payment.id}`,
+      `agents/${agent.id}`,
+      `connections/${gateway.sandbox.stripeConnectionId}`,
+    ];
+    const paths = [...lists, ...details].map((path) => `${gateway.base}/${path}`);
+    const faults = [];
+    for (const [index, path] of [
+      gateway.base,
+      `/admin/refunds/${refund.id}`,
+      "/admin/workspaces",
+      ...paths,
+    ].entries()) {
+      expect((await tab.visit(path)).status(), path).toBe(200);
+      faults.push(...(await tab.page.evaluate(measure)).map((fault) => `${path}: ${fault}`));
+      if (process.env.SCREENSHOTS)
+        await tab.page.screenshot({ path: `${process.env.SCREENSHOTS}/320-${size}-${index}.png`, fullPage: true });
+    }
+    expect(await tab.page.evaluate(() => getComputedStyle(document.body).fontSize)).toBe(`${(standard * 15) / 16}px`);
+    expect(faults.join("\n")).toBe("");
+  });
+});
+
+/** Runs in the page. A column is crushed if it breaks an ordinary word in two. */
+function measure() {
+  for (const fold of document.querySelectorAll("details")) fold.open = true;
+  const faults = document.documentElement.scrollWidth > innerWidth ? ["the page scrolls sideways"] : [];
+  const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+  while (texts.nextNode()) {
+    const text = texts.currentNode as Text;
+    if (text.parentElement.closest("svg, pre, code")) continue;
+    for (const { 0: word, index } of text.data.matchAll(/(?<!\S)[\p{L}\d$.,]{2,10}(?!\S)/gu)) {
+      const range = new Range();
+      range.setStart(text, index);
+      range.setEnd(text, index + word.length);
+      const lines = new Set([...range.getClientRects()].map(({ top }) => Math.round(top)));
+      if (lines.size > 1) faults.push(`"${word}" is broken in .${text.parentElement.closest("[class]")?.className}`);
+    }
+  }
+  return faults;
+}
