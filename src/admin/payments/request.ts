@@ -23,9 +23,9 @@ export function forPeople(refusal: Refusal): Refusal {
   return refusal.code === "amount_exceeds_refundable" ? { ...refusal, field: "amount" } : refusal;
 }
 
-/** A browser sends each line break as two characters, though it counted one. Spaces alone are an empty field. */
+/** Spaces alone are an empty field. */
 function tidy(typed: Typed[string] | undefined): unknown {
-  return typeof typed === "string" ? typed.replaceAll("\r\n", "\n").trim() : typed;
+  return typeof typed === "string" ? typed.trim() : typed;
 }
 
 function amountMinorOf(typed: Typed, currency: string): number {
