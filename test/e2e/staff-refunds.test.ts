@@ -8,7 +8,7 @@ import { callTool, MCP_CLIENTS } from "../support/mcp-clients.ts";
 import { DESK, PHONE, useTabs } from "../support/tab.ts";
 
 const [MAKER, PEER, VIEWER] = ["maker", "peer", "viewer"].map((name) => `${name}@sample.example`);
-const gateway = useGateway();
+const gateway = useGateway({ vars: { NOTICE_SLACK: "https://receiver.example/slack" } });
 const pathOf = (payment) => `${gateway.base}/payments/${payment.id}`;
 const refundsOf = async (payment) => (await gateway.get(`/v1/payments/${payment.id}`)).body.refunds;
 const ask = (payment, fields) => gateway.submit(pathOf(payment), pathOf(payment), fields, MAKER);
@@ -157,7 +157,12 @@ describeWithBrowser("in a browser", () => {
 
   it("Settings asks before it takes anything away", async () => {
     const { id } = await gateway.addAgent({ name: "Spare agent" });
-    await setting("notices", "targets/slack", { name: "#refunds", secretName: "NOTICE_SLACK" });
+    // It has no refunds, so nothing is ever posted to its target.
+    const empty = await gateway.addWorkspace();
+    await gateway.submit(`${empty}/notices`, `${empty}/targets/slack`, {
+      name: "#refunds",
+      secretName: "NOTICE_SLACK",
+    });
     const [phone, desk] = [await signIn(PHONE), await signIn(DESK)];
     for (const [path, button, question, left] of [
       [
@@ -172,7 +177,7 @@ describeWithBrowser("in a browser", () => {
       ["/notices", "Remove", /Remove #refunds\?/, "notice_targets"],
     ] as const) {
       for (const tab of [desk, phone]) {
-        await tab.visit(gateway.base + path);
+        await tab.visit((path === "/notices" ? empty : gateway.base) + path);
         if (path === "/limits") await tab.unfold("Change");
         await tab.page.locator("summary", { hasText: button }).first().press("Enter");
         await tab.sees(question);
