@@ -12,6 +12,7 @@ function answerLine({ httpStatus, code, message, refundId, requestId }: Provider
 
 export function eventSentence({ refund, policy }: Review, event: RefundEvent): string {
   const who = event.actor === refund.agentId ? (policy.agent?.name ?? "An agent") : (event.actor ?? "Refundgate");
+  if (event.type === "rejected" && refund.replacedBy) return `${who} rejected it in favor of a smaller refund`;
   return describeEvent(event, who, PROVIDERS[policy.connection.provider].label);
 }
 
@@ -36,6 +37,7 @@ export function Timeline({ review }: { review: Review }) {
           <li>
             <strong>{eventSentence(review, event)}</strong>
             <Details event={event} currency={review.refund.currency} />
+            {event.type === "voted" && review.lapsedVotes.includes(event.actor ?? "") && <small>It has lapsed.</small>}
             {event.answer && <code>{answerLine(event.answer)}</code>}
             <Time at={event.at} />
           </li>
