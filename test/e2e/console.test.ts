@@ -142,11 +142,14 @@ describeWithBrowser("the console", () =>
         if (name.startsWith("Reject")) await tab.unfold("Reject");
         await tab.press(name);
         await tab.sees("Refund of $90.00");
+        await page.waitForLoadState();
         // However slow this machine is, the second click comes 400 ms into the next page.
         await page.evaluate(() => {
+          const guard = document.querySelector(".just-arrived");
+          guard.replaceWith(guard); // Starts its animation again, if that has ended.
           const [hold] = document.getAnimations();
-          hold?.pause();
-          if (hold) hold.currentTime = 400;
+          hold.pause();
+          hold.currentTime = 400;
         });
         const button = page.getByRole("button", { name: "Approve $90.00 and next" });
         await button.scrollIntoViewIfNeeded();
@@ -173,7 +176,7 @@ describeWithBrowser("the console", () =>
 
       await tab.visit(base);
       await tab.inspect("inbox-attention");
-      await page.getByText("Outcome unknown").click();
+      await tab.follow("Outcome unknown");
       await tab.inspect("unknown");
       expect(await page.getByRole("button").allInnerTexts()).toEqual(["Pause", "Resolve", "Check now"]);
       await page.getByLabel("No refund was made").check();
@@ -194,7 +197,9 @@ describeWithBrowser("the console", () =>
       await tab.inspect("limits");
       await tab.press("Pause");
       await tab.inspect("paused");
-      await tab.press("Resume");
+      await tab.follow("Resume");
+      await tab.press(/^Resume/);
+      await page.getByRole("button", { name: "Pause" }).waitFor();
     });
 
     it("exports a period", async () => {

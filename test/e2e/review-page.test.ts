@@ -170,7 +170,7 @@ it("Check now says so when it could not read", async () => {
 
 it("a link cannot claim what did not happen", async () => {
   const [{ refund }, other] = [await ask(2400), await ask(2400)];
-  for (const query of ["acted=1", `checked=${Date.now()}.0`, `previous=${other.refund.id}`])
+  for (const query of ["acted=1", `checked=${Date.now()}.0`, `previous=${other.refund.id}`, "done=approved"])
     expect((await gateway.open(`${pathOf(refund)}?${query}`)).html, query).not.toContain('class="banner');
 });
 
@@ -182,7 +182,18 @@ it("a refund that fails at its first send has no green banner", async () => {
   const { html, text } = await gateway.open(path);
   expect(text).toContain("The customer has not been refunded");
   expect(html).not.toContain("banner good");
-  expect(await textAt(path, SECOND)).toContain(`${OWNER} can mark the warning as seen`);
+  expect(await textAt(path, SECOND)).toMatch(/Only an admin or an owner can use .*Mark as seen.*Ask owner@/);
+});
+
+it("a staff refund says who asked, and tells its maker why they have no vote", async () => {
+  const page = `${gateway.base}/payments/${(await gateway.pay()).id}`;
+  const action = new RegExp(`action="(${page}/[^"]+)"`).exec((await gateway.open(page, SECOND)).html)[1];
+  const path = landing(await gateway.submit(page, action, { amount: "12", note: "Promised by phone." }, SECOND));
+  const text = await textAt(path, SECOND);
+  expect(text).toContain(`You asked for this refund, so you have no vote on it. It can be approved by ${OWNER}.`);
+  expect(text).toContain("Cancel request");
+  expect(text).not.toMatch(/Approve \$|Refund less|agent's note/);
+  expect(await textAt(path)).toContain(`From ${SECOND} (staff) Note from ${SECOND}`);
 });
 
 it("a single space is no note", async () => {

@@ -91,41 +91,35 @@ export function Tools({ review }: { review: Review }) {
   const { refund, status } = review;
   const path = refundPath(refund.id);
   const hidden = useInTurn();
-  const isAdmin = useRole("admin");
-  const isMaker = useRole("approver") && useVisit().email === refund.madeBy;
-  const mayCancel = isAdmin || isMaker;
-  const admins = membersWith(review, "admin");
+  const isMaker = useVisit().email === refund.madeBy;
   return (
-    <>
-      <div class="tools">
-        {(isUnsent(status) || refund.sending.attempt > 0) && (
-          <Button action={`${path}/check`} hidden={hidden} least="approver">
-            Check now
-          </Button>
-        )}
-        {status !== "awaiting_approval" && (
-          <a class="button" href={`${path}/receipt`}>
-            Download receipt
-          </a>
-        )}
-        {refund.attention && (
-          <Button action={`${path}/acknowledge`} hidden={hidden} least="admin">
-            Mark as seen
-          </Button>
-        )}
-        {isUnsent(status) && mayCancel && (
-          <Confirm
-            action={`${path}/cancel`}
-            hidden={hidden}
-            question={`Cancel this refund of ${formatMoney(refund.amountMinor, refund.currency)}? It cannot be reopened.`}
-            yes="Yes, cancel it"
-          >
-            Cancel request
-          </Confirm>
-        )}
-      </div>
-      {status === "approved" && !mayCancel && <p class="hint">{anyOf(admins)} can cancel it until it is sent.</p>}
-      {refund.attention && !isAdmin && <p class="hint">{anyOf(admins)} can mark the warning as seen.</p>}
-    </>
+    <div class="tools">
+      {(isUnsent(status) || refund.sending.attempt > 0) && (
+        <Button action={`${path}/check`} hidden={hidden} least="approver">
+          Check now
+        </Button>
+      )}
+      {status !== "awaiting_approval" && (
+        <a class="button" href={`${path}/receipt`}>
+          Download receipt
+        </a>
+      )}
+      {refund.attention && (
+        <Button action={`${path}/acknowledge`} hidden={hidden} least="admin">
+          Mark as seen
+        </Button>
+      )}
+      {isUnsent(status) && (
+        <Confirm
+          action={`${path}/cancel`}
+          hidden={hidden}
+          least={isMaker ? "approver" : "admin"}
+          question={`Cancel this refund of ${formatMoney(refund.amountMinor, refund.currency)}? It cannot be reopened.`}
+          yes="Yes, cancel it"
+        >
+          Cancel request
+        </Confirm>
+      )}
+    </div>
   );
 }

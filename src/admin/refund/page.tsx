@@ -97,7 +97,6 @@ export const refundPage: Page = async (visit) => {
   const body = (
     <div class={visit.query.previous ? "refund just-arrived" : "refund"}>
       <Standing review={review} />
-      {await outcomeOf(visit, review)}
       <ErasedBanner at={payment.erasedAt} />
       <div class="columns">
         <div>
@@ -127,5 +126,7 @@ export const refundPage: Page = async (visit) => {
     </div>
   );
   const title = `Refund of ${formatMoney(refund.amountMinor, refund.currency)}`;
-  return { title, body, refresh: refreshFor(review, visit) };
+  // Never empty, so that no message for `?done=` is shown here.
+  const banner = [await outcomeOf(visit, review)];
+  return { title, banner, body, refresh: refreshFor(review, visit) };
 };

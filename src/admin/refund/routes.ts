@@ -1,3 +1,4 @@
+import { Refused } from "../../core/refusal.ts";
 import { getReceipt } from "../../operations/evidence.ts";
 import { nextToDecide } from "../../operations/inbox.ts";
 import type { Operation } from "../../operations/operation.ts";
@@ -10,6 +11,7 @@ import {
   rejectRefund,
   resolveRefund,
 } from "../../operations/review.ts";
+import { forPeople } from "../payments/request.ts";
 import { action, type ConsoleApp, page, visitOf } from "../routing.tsx";
 import type { Typed, Visit } from "../visit.ts";
 import { proofOfCheck } from "./outcome.tsx";
@@ -42,7 +44,9 @@ function movingOn(operation: Operation<unknown>): Act {
 }
 
 const less: Act = async ({ services, actor }, input, turn) => {
-  const { refund } = await refundLessAsTyped(services, actor, input);
+  const { refund } = await refundLessAsTyped(services, actor, input).catch((error: unknown) => {
+    throw error instanceof Refused ? Refused.from(forPeople(error.refusal)) : error;
+  });
   return pathWith(refund.replacedBy ?? refund.id, { ...turn, ...ACTED });
 };
 
