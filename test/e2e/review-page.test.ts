@@ -187,8 +187,7 @@ it("a refund that fails at its first send has no green banner", async () => {
 
 it("a staff refund says who asked, and tells its maker why they have no vote", async () => {
   const page = `${gateway.base}/payments/${(await gateway.pay()).id}`;
-  const action = new RegExp(`action="(${page}/[^"]+)"`).exec((await gateway.open(page, SECOND)).html)[1];
-  const path = landing(await gateway.submit(page, action, { amount: "12", note: "Promised by phone." }, SECOND));
+  const path = landing(await gateway.submit(page, page, { amount: "12", note: "Promised by phone." }, SECOND));
   const text = await textAt(path, SECOND);
   expect(text).toContain(`You asked for this refund, so you have no vote on it. It can be approved by ${OWNER}.`);
   expect(text).toContain("Cancel request");
