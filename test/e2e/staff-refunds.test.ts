@@ -1,6 +1,6 @@
 /** A person's own refunds, and the questions that Settings asks before it takes something away. */
 import { decodeJwt } from "jose";
-import { beforeAll, expect, it } from "vitest";
+import { beforeAll, describe, expect, it } from "vitest";
 import { Refundgate } from "../../src/client/index.ts";
 import { describeWithBrowser } from "../support/browser.ts";
 import { hiddenFields, useGateway } from "../support/gateway.ts";
@@ -155,41 +155,51 @@ describeWithBrowser("in a browser", () => {
     expect(await refundsOf(payment)).toMatchObject([{ amountMinor: 1200 }, { amountMinor: 1000 }]);
   });
 
-  it("Settings asks before it takes anything away", async () => {
-    const { id } = await gateway.addAgent({ name: "Spare agent" });
-    // It has no refunds, so nothing is ever posted to its target.
-    const empty = await gateway.addWorkspace();
-    await gateway.submit(`${empty}/notices`, `${empty}/targets/slack`, {
-      name: "#refunds",
-      secretName: "NOTICE_SLACK",
+  describe("Settings", () => {
+    let phone, desk, paths;
+    beforeAll(async () => {
+      const { id } = await gateway.addAgent({ name: "Spare agent" });
+      // It has no refunds, so nothing is ever posted to its target.
+      const empty = await gateway.addWorkspace();
+      await gateway.submit(`${empty}/notices`, `${empty}/targets/slack`, {
+        name: "#refunds",
+        secretName: "NOTICE_SLACK",
+      });
+      [phone, desk] = [await signIn(PHONE), await signIn(DESK)];
+      paths = {
+        agent: `${gateway.base}/agents/${id}`,
+        person: `${gateway.base}/members?email=${VIEWER}`,
+        limit: `${gateway.base}/limits`,
+        target: `${empty}/notices`,
+      };
     });
-    const [phone, desk] = [await signIn(PHONE), await signIn(DESK)];
-    for (const [path, button, question, left] of [
-      [
-        `/agents/${id}`,
-        "Revoke",
-        /Revoke .+\? Whatever/,
-        `credentials where agent_id = '${id}' and revoked_at is null`,
-      ],
-      [`/agents/${id}`, "Disable", /Disable Spare agent\?/, `agents where id = '${id}' and not disabled`],
-      [`/members?email=${VIEWER}`, "Remove person", /Remove viewer@/, `members where email = '${VIEWER}'`],
-      ["/limits", "Remove limit", /Remove the limit of \$5,000\.00/, "limits where id = 'lim_sample'"],
-      ["/notices", "Remove", /Remove #refunds\?/, "notice_targets"],
-    ] as const) {
+
+    it.each([
+      ["Revoke", "agent", /Revoke .+\? Whatever/, "credentials where revoked_at is null"],
+      ["Disable", "agent", /Disable Spare agent\?/, "agents where not disabled"],
+      ["Remove person", "person", /Remove viewer@/, "members"],
+      ["Remove limit", "limit", /Remove the limit of \$5,000\.00/, "limits"],
+      ["Remove", "target", /Remove #refunds\?/, "notice_targets"],
+    ])("asks before %s (%s)", async (button, thing, question, rows) => {
+      const before = await gateway.count(rows);
       for (const tab of [desk, phone]) {
-        await tab.visit((path === "/notices" ? empty : gateway.base) + path);
-        if (path === "/limits") await tab.unfold("Change");
+        await tab.visit(paths[thing]);
+        if (thing === "limit") await tab.unfold("Change");
         await tab.page.locator("summary", { hasText: button }).first().press("Enter");
         await tab.sees(question);
         await tab.inspect(`asks-${button.replace(" ", "-")}`);
       }
-      expect(await gateway.count(left)).toBe(1);
+      expect(await gateway.count(rows)).toBe(before);
       for (const key of ["Tab", "Enter"]) await phone.page.keyboard.press(key);
       await phone.sees("Saved.");
-      expect(await gateway.count(left)).toBe(0);
-    }
-    await phone.visit(`${gateway.base}/rules`);
-    await phone.inspect("rules");
+      expect(await gateway.count(rows)).toBe(before - 1);
+    });
+
+    it("shows who may approve their own requests", async () => {
+      await phone.visit(`${gateway.base}/rules`);
+      expect(await phone.page.getByLabel("No, unless they are an owner").isChecked()).toBe(true);
+      await phone.inspect("rules");
+    });
   });
 });
 
