@@ -52,8 +52,8 @@ export async function render(
 
   // The header would wipe what is being typed. The script waits for it.
   const refresh = frame.rejected ? undefined : screen.refresh;
-  const follow = refresh && TEXT_FIELD.test(body) ? refresh : undefined;
-  if (refresh && !follow) context.header("Refresh", `${refresh.seconds}; url=${refresh.url}`);
+  const follow = refresh && { ...refresh, byHeader: !TEXT_FIELD.test(body) };
+  if (follow?.byHeader) context.header("Refresh", `${follow.seconds}; url=${follow.url}`);
 
   const arrival = {
     done: context.req.query("done"),

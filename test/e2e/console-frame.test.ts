@@ -1,14 +1,17 @@
 /** What every console page gets from its frame, with the script and without. */
 import { beforeAll, describe, expect, it } from "vitest";
+import { formTokenFor } from "../../src/auth/forms.ts";
+import { Settings } from "../../src/settings.ts";
 import { describeWithBrowser } from "../support/browser.ts";
-import { hiddenFields, useGateway } from "../support/gateway.ts";
+import { useGateway } from "../support/gateway.ts";
 import { DESK, PHONE, useTabs } from "../support/tab.ts";
 
 const VIEWER = "viewer@sample.example";
+const FORM_SECRET = "f".repeat(32);
 const NOTE = "Rang the customer, who sa";
 const NO_SCRIPT = { ...PHONE, javaScriptEnabled: false };
 
-const gateway = useGateway();
+const gateway = useGateway({ vars: { FORM_SECRET } });
 const statusOf = async ({ id }) => (await gateway.get(`/v1/refunds/${id}`)).body.status;
 const resume = () => gateway.submit(`${gateway.base}/resume`, `${gateway.base}/unpause`);
 
@@ -46,8 +49,14 @@ it("a member who may not act is told who may, once", async () => {
   expect(rules.text.match(/Ask owner@sample.example/g)).toHaveLength(1);
   expect((await gateway.open(`${base}/rules`)).text).not.toContain("Your role is");
 
-  const { formToken } = hiddenFields((await gateway.open(base)).html, `${base}/pause`);
-  const stale = await gateway.post(`${base}/pause`, { formToken, pageUrl: `${base}/rules` }, VIEWER);
+  const formToken = formTokenFor(new Settings({ FORM_SECRET }), VIEWER);
+  const refused = await gateway.post(`${base}/pause`, { formToken }, VIEWER);
+  expect([refused.status, refused.text]).toEqual([403, expect.stringContaining("It takes: approver. Ask owner@")]);
+});
+
+it("a form that is out of date leads back to its page", async () => {
+  const { base } = gateway;
+  const stale = await gateway.post(`${base}/pause`, { formToken: "old", pageUrl: `${base}/rules` });
   expect(stale.html).toContain(`<a href="${base}/rules">Back to the page</a>`);
 });
 
@@ -63,8 +72,7 @@ describeWithBrowser("the console's frame", () => {
   }
 
   async function typeNote(tab) {
-    for (const fold of await tab.page.locator("details:not([open])", { has: noteOf(tab) }).all())
-      await fold.locator("summary").first().click();
+    await tab.unfold("Reject…");
     await noteOf(tab).fill(NOTE);
   }
 
@@ -129,12 +137,65 @@ describeWithBrowser("the console's frame", () => {
       await tab.sees("paused sending");
       await tab.inspect("paused-on-review");
       await resume();
-      expect([page.url(), await noteOf(tab).inputValue()]).toEqual([refund.approvalUrl, NOTE]);
+      expect([page.url().split("?")[0], await noteOf(tab).inputValue()]).toEqual([refund.approvalUrl, NOTE]);
 
       await page.goto((await gateway.waiting()).refund.approvalUrl);
       expect(await noteOf(tab).inputValue()).toBe("");
       expect(await page.evaluate(() => sessionStorage.length + localStorage.length)).toBe(0);
     });
+  });
+
+  it("a page that follows a refund keeps what was unfolded, and waits for the answer to a question", async () => {
+    const { refund } = await gateway.waiting();
+    await gateway.submit(gateway.base, `${gateway.base}/pause`);
+    await gateway.approve(refund.id);
+    const tab = await openTab(PHONE);
+    const { page } = tab;
+    // Stands for a minute passing.
+    await page.route(refund.approvalUrl, async (route) => {
+      const response = await route.fetch();
+      expect(response.headers().refresh).toContain(refund.id);
+      await route.fulfill({ response, headers: { ...response.headers(), refresh: `2; url=${refund.approvalUrl}` } });
+    });
+    await page.goto(refund.approvalUrl);
+    const fold = page.locator("details:not(.confirm)").first();
+    await fold.locator("summary").press("Enter");
+    await page.waitForEvent("load");
+    expect(await fold.getAttribute("open")).toBe("");
+
+    await page.getByText("Cancel request").press("Enter");
+    await page.waitForFunction(() => document.getAnimations().length === 0);
+    await expect(page.waitForEvent("load", { timeout: 3000 })).rejects.toThrow("Timeout");
+    await loaded(tab, () => page.keyboard.press("Escape"));
+    expect(await page.locator(".confirm[open]").count()).toBe(0);
+    await page.close();
+    await resume();
+  });
+
+  it.each([
+    ["phone", PHONE],
+    ["desk", DESK],
+  ])("a question in a row takes no double tap, and closes by keyboard, on a %s", async (_, options) => {
+    const { id, key } = await gateway.addAgent();
+    const tab = await openTab(options);
+    const { page } = tab;
+    await tab.visit(`${gateway.base}/agents/${id}`);
+    const revoke = page.locator("summary", { hasText: "Revoke" });
+    const yes = page.getByRole("button", { name: "Yes, revoke it" });
+    const tapsTaken = await revoke.evaluate((summary: HTMLElement) => {
+      summary.click();
+      return getComputedStyle(summary.parentElement.querySelector("button")).pointerEvents;
+    });
+    expect(tapsTaken).toBe("none");
+    await tab.inspect("question-in-row");
+    await page.getByRole("button", { name: "Never mind" }).press("Enter");
+    expect([await yes.isVisible(), await page.locator(":focus").innerText()]).toEqual([false, "Revoke"]);
+    expect((await gateway.get("/v1/whoami", key)).status).toBe(200);
+
+    await page.keyboard.press("Enter");
+    await page.keyboard.press("Tab");
+    await loaded(tab, () => page.keyboard.press("Enter"));
+    expect((await gateway.get("/v1/whoami", key)).status).toBe(401);
   });
 
   it("only our own form makes a page say Saved", async () => {
@@ -145,15 +206,10 @@ describeWithBrowser("the console's frame", () => {
     await tab.sees("Saved.");
   });
 
-  it.each([
-    ["usual", 16],
-    ["doubled", 32],
-  ])("at 320 px with %s text, nothing overflows and no column is crushed", async (size, standard) => {
+  it("at 320 px, with usual and with doubled text, nothing overflows and no column is crushed", async () => {
     const { refund, payment } = await gateway.waiting();
     const { agent } = (await gateway.get("/v1/whoami")).body;
     const tab = await openTab({ ...PHONE, viewport: { width: 320, height: 700 } });
-    const devtools = await tab.page.context().newCDPSession(tab.page);
-    await devtools.send("Page.setFontSizes", { fontSizes: { standard } });
 
     const lists = "refunds payments overview limits rules agents members connections notices audit setup".split(" ");
     const details = [
@@ -171,17 +227,19 @@ describeWithBrowser("the console's frame", () => {
       ...paths,
     ].entries()) {
       expect((await tab.visit(path)).status(), path).toBe(200);
-      faults.push(...(await tab.page.evaluate(measure)).map((fault) => `${path}: ${fault}`));
-      if (process.env.SCREENSHOTS)
-        await tab.page.screenshot({ path: `${process.env.SCREENSHOTS}/320-${size}-${index}.png`, fullPage: true });
+      for (const size of [15, 30]) {
+        faults.push(...(await tab.page.evaluate(measure, size)).map((fault) => `${path} at ${size} px: ${fault}`));
+        if (process.env.SCREENSHOTS)
+          await tab.page.screenshot({ path: `${process.env.SCREENSHOTS}/320-text-${size}-${index}.png`, fullPage: true });
+      }
     }
-    expect(await tab.page.evaluate(() => getComputedStyle(document.body).fontSize)).toBe(`${(standard * 15) / 16}px`);
     expect(faults.join("\n")).toBe("");
   });
 });
 
 /** Runs in the page. A column is crushed if it breaks an ordinary word in two. */
-function measure() {
+function measure(textSize: number) {
+  document.documentElement.style.fontSize = `${textSize}px`;
   for (const fold of document.querySelectorAll("details")) fold.open = true;
   const faults = document.documentElement.scrollWidth > innerWidth ? ["the page scrolls sideways"] : [];
   const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);

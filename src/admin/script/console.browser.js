@@ -83,11 +83,18 @@ function restore() {
   if (carried.place && !page.answers) restorePlace(carried.place);
 }
 
-/** A page with a field gets no Refresh header. It is loaded again here, but never under someone's hands. */
+/** Loads the page again, but never under someone's hands. */
 function follow() {
   const isInUse = submitted || document.activeElement.matches("textarea, select, input") || all(".confirm[open]")[0];
   if (isInUse) setTimeout(follow, 1000);
   else location.replace(page.followUrl);
+}
+
+/** A Refresh header would not wait for the answer to an open question. Stopping the page cancels it. */
+function holdForQuestion() {
+  if (!page.followUrl || submitted || document.readyState !== "complete" || !all(".confirm[open]")[0]) return;
+  stop();
+  setTimeout(follow, 1000);
 }
 
 function closeQuestion(inside) {
@@ -99,8 +106,13 @@ function closeQuestion(inside) {
 addEventListener("keydown", ({ key, target }) => key === "Escape" && closeQuestion(target));
 addEventListener("click", ({ target }) => target.matches(".confirm-no") && closeQuestion(target));
 addEventListener("submit", ({ target }) => {
-  if (target.matches("[method=post]")) submitted = target;
+  if (!target.matches("[method=post]")) return;
+  submitted = target;
+  // On the way to a sign-in on another site, a busy browser may end this page before "pagehide".
+  carry();
 });
+addEventListener("toggle", holdForQuestion, { capture: true });
+addEventListener("load", () => setTimeout(holdForQuestion));
 addEventListener("pagehide", carry);
 addEventListener("pageshow", () => {
   submitted = undefined;
@@ -108,5 +120,6 @@ addEventListener("pageshow", () => {
 
 // The answer to a form takes the address of the form's page, so that a reload sends nothing again.
 if (page.answers) history.replaceState(null, "", page.answers);
-if (page.followUrl) setTimeout(follow, page.followSeconds * 1000);
+// A page with a field to type into gets no Refresh header.
+if (page.followSeconds) setTimeout(follow, page.followSeconds * 1000);
 restore();

@@ -18,13 +18,6 @@ export type Section = keyof typeof SECTIONS;
 
 /** Messages are chosen by key, and shown only on the way from our own form, so that a link can claim nothing. */
 const DONE = new Map([
-  ["approved", "Your approval is recorded."],
-  ["rejected", "The request is rejected."],
-  ["approved_previous", "Your approval of the previous request is recorded."],
-  ["rejected_previous", "The previous request is rejected."],
-  ["canceled", "The request is canceled."],
-  ["checked", "Checked with the provider just now."],
-  ["resolved", "Your finding is recorded."],
   ["saved", "Saved."],
   ["started", "Started. It goes on in the background."],
   ["tested", "The test was delivered."],
@@ -104,7 +97,7 @@ interface LayoutProps {
   section?: Section;
   banner?: Child;
   arrival: Arrival;
-  follow?: { seconds: number; url: string };
+  follow?: { seconds: number; url: string; byHeader: boolean };
   children: Child;
 }
 
@@ -134,12 +127,11 @@ export function Layout({ title, section, banner, arrival, follow, children }: La
         <script type="module" src="/admin/console.js" />
       </head>
       <body
-        class={arrival.done?.endsWith("_previous") ? "just-arrived" : undefined}
         data-person={email}
         data-from-outside={arrival.isFromOutside ? "1" : undefined}
         data-answers={arrival.answers}
         data-follow-url={follow?.url}
-        data-follow-seconds={follow?.seconds}
+        data-follow-seconds={follow?.byHeader ? undefined : follow?.seconds}
       >
         <header class={actor?.workspace.mode}>
           {actor ? (
@@ -158,7 +150,7 @@ export function Layout({ title, section, banner, arrival, follow, children }: La
             <Outcome banner={banner} arrival={arrival} />
           </div>
           <h1>{title}</h1>
-          {follow && (
+          {follow && !follow.byHeader && (
             <noscript>
               <p>
                 <a href={follow.url}>See where this stands now</a>
