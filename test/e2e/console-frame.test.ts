@@ -230,10 +230,13 @@ describeWithBrowser("the console's frame", () => {
       for (const size of [15, 30]) {
         faults.push(...(await tab.page.evaluate(measure, size)).map((fault) => `${path} at ${size} px: ${fault}`));
         if (process.env.SCREENSHOTS)
-          await tab.page.screenshot({ path: `${process.env.SCREENSHOTS}/320-text-${size}-${index}.png`, fullPage: true });
+          await tab.page.screenshot({
+            path: `${process.env.SCREENSHOTS}/320-text-${size}-${index}.png`,
+            fullPage: true,
+          });
       }
     }
-    expect(faults.join("\n")).toBe("");
+    expect(faults, faults.join("\n")).toEqual([]);
   });
 });
 
