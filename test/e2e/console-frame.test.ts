@@ -248,7 +248,7 @@ function measure(textSize: number) {
   const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
   while (texts.nextNode()) {
     const text = texts.currentNode as Text;
-    if (text.parentElement.closest("svg, pre, code")) continue;
+    if (text.parentElement.closest("svg, pre, code, .spoken")) continue;
     for (const { 0: word, index } of text.data.matchAll(/(?<!\S)[\p{L}\d$.,]{2,10}(?!\S)/gu)) {
       const range = new Range();
       range.setStart(text, index);
