@@ -1,5 +1,5 @@
 /** The inbox and decisions on many requests, in a real browser. */
-import { describe, expect, it } from "vitest";
+import { beforeAll, describe, expect, it } from "vitest";
 import { describeWithBrowser } from "../support/browser.ts";
 import { useGateway } from "../support/gateway.ts";
 import { DESK, PHONE, useTabs } from "../support/tab.ts";
@@ -7,8 +7,9 @@ import { DESK, PHONE, useTabs } from "../support/tab.ts";
 const MARKUP = `<img src=x id=injected>"'</q>`;
 
 describeWithBrowser("the inbox", () => {
-  const gateway = useGateway({ seed: false });
+  const gateway = useGateway();
   const openTab = useTabs(gateway);
+  beforeAll(() => gateway.decide(gateway.sandbox.sampleRefundId, "reject"));
 
   async function ask(amountMinor, fields, payment?) {
     payment ??= await gateway.pay(8000, { name: `Customer ${amountMinor} (sample)` });
@@ -25,12 +26,12 @@ describeWithBrowser("the inbox", () => {
       const event = { reference: "EVENT-7", reason: "order_canceled", note: `The concert was called off. ${MARKUP}` };
       const plain = [await ask(7100, event), await ask(7200, event)];
       const twice = await ask(3000, event);
-      const other = await ask(3000, { reason: "damaged", note: "The mug came in pieces. ".repeat(15) }, twice.payment);
+      const other = await ask(2000, { reason: "damaged", note: "The mug came in pieces. ".repeat(15) }, twice.payment);
 
       const tab = await openTab(screen);
       const { page } = tab;
       await tab.visit(gateway.base);
-      await tab.sees("$203.00 4 requests");
+      await tab.sees("$193.00 4 requests");
       expect(await tab.text()).toMatch(/\$71\.00 of \$80\.00\s+Order canceled · .?The concert/);
       await tab.inspect("inbox-work");
 
@@ -43,7 +44,7 @@ describeWithBrowser("the inbox", () => {
       await tab.sees("Select at least one request first.");
       await tab.inspect("inbox-filtered");
 
-      await tab.press("Approve all 3…");
+      await tab.press("Approve all…");
       await tab.sees("It has a concern, so it needs its own review.");
       await tab.sees("To approve: 2, for $143.00");
       await tab.inspect("bulk-confirm");
@@ -61,7 +62,7 @@ describeWithBrowser("the inbox", () => {
       for (const key of ["Space", "Tab", "Tab", "Space"]) await page.keyboard.press(key);
       await tab.inspect("inbox-selected");
       for (const key of ["Tab", "Tab", "Tab", "Enter"]) await page.keyboard.press(key);
-      await tab.sees("To reject: 2, for $60.00");
+      await tab.sees("To reject: 2, for $50.00");
       await tab.inspect("bulk-reject");
       await page.getByLabel("Message for the customer").focus();
       await page.keyboard.type("Please ask once");
@@ -76,5 +77,25 @@ describeWithBrowser("the inbox", () => {
       await tab.follow("Rejection of many");
       await tab.sees("Finished: 2 rejected.");
     });
+  });
+
+  it("leads back to a run that is under way, and follows it to its end without script", async () => {
+    const { id } = await ask(1500, {});
+    const path = (await gateway.submit(gateway.base, gateway.base, { verb: "approve", ids: id })).headers.get(
+      "Location",
+    );
+    const change = (set) => gateway.sandbox.db.prepare(`update bulks set ${set} where finished_at is null`).run();
+    // As a consumer that died would leave it: confirmed, and under a lease.
+    await change("confirmed_at = created_at, discard_at = null, due_at = 9e15");
+    const tab = await openTab({ viewport: { width: 320, height: 700 } });
+    await tab.visit(gateway.base);
+    await tab.sees("Under way");
+    await tab.inspect("inbox-running");
+    await tab.visit(`${path}?still=1`);
+    await tab.sees("0 of 1 gone through");
+    await tab.inspect("bulk-running");
+    await tab.follow("Update this page");
+    await change("due_at = 0");
+    await tab.sees("Finished: 1 approved.");
   });
 });

@@ -96,6 +96,7 @@ describe("approving many", () => {
     expect(await run(id)).toEqual(["approved", "approved"]);
     await run(id);
     expect(paidOut(asked)).toEqual([[1000], [2000], []]);
+    expect(JSON.stringify([...world.journalStorage]).match(/startBulk/g)).toHaveLength(1);
     expect(await world.as(SECOND, listBulks)).toMatchObject([{ id, finishedAt: world.now, dueAt: null }]);
   });
 

@@ -25,7 +25,7 @@ function ownAddress({ base, query }: Visit): string {
 function Summary({ totals }: Pick<Inbox, "totals">) {
   const address = ownAddress(useVisit());
   const count = countOf(totals);
-  const which = count > MOST_AT_ONCE ? `the first ${figure(MOST_AT_ONCE)}` : `all ${figure(count)}`;
+  const which = count > MOST_AT_ONCE ? `the first ${figure(MOST_AT_ONCE)}` : "all";
   return (
     <div class="workload">
       <ul class="totals">
