@@ -80,14 +80,15 @@ describeWithBrowser("the inbox", () => {
   });
 
   it("leads back to a run that is under way, and follows it to its end without script", async () => {
-    const { id } = await ask(1500, {});
-    const path = (await gateway.submit(gateway.base, gateway.base, { verb: "approve", ids: id })).headers.get(
-      "Location",
-    );
+    await ask(1500, {});
+    const tab = await openTab({ viewport: { width: 320, height: 700 } });
+    await tab.page.getByRole("checkbox", { name: /^Select/ }).check();
+    await tab.press("Approve selected…");
+    await tab.sees("To approve: 1");
+    const path = new URL(tab.page.url()).pathname;
     const change = (set) => gateway.sandbox.db.prepare(`update bulks set ${set} where finished_at is null`).run();
     // As a consumer that died would leave it: confirmed, and under a lease.
     await change("confirmed_at = created_at, discard_at = null, due_at = 9e15");
-    const tab = await openTab({ viewport: { width: 320, height: 700 } });
     await tab.visit(gateway.base);
     await tab.sees("Under way");
     await tab.inspect("inbox-running");

@@ -9,7 +9,8 @@ import { action, type ConsoleApp, type Page, page } from "../routing.tsx";
 import { Banner, Card, Empty, NextPage, Rows } from "../ui/blocks.tsx";
 import { Button, Form } from "../ui/forms.tsx";
 import { inWords } from "../ui/layout.tsx";
-import { useRole, useVisit, type Visit } from "../visit.ts";
+import { useMayUse } from "../ui/who-may.tsx";
+import { useVisit, type Visit } from "../visit.ts";
 import { bulkPage } from "./bulk.tsx";
 import { bulkListPage, bulkPath, RecentBulks } from "./bulk-list.tsx";
 import { Filters, filtersIn } from "./filters.tsx";
@@ -60,13 +61,7 @@ function WaitingList({ awaiting, agents }: Inbox) {
       })}
     </Rows>
   );
-  if (!useRole("approver"))
-    return (
-      <>
-        {rows}
-        <p class="hint">An approver, an admin or an owner can decide these.</p>
-      </>
-    );
+  if (!useMayUse("approver", "Approve selected…")) return rows;
   return (
     <Form action={address}>
       {rows}
