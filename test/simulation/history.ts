@@ -9,9 +9,11 @@ import { sweep } from "../../src/queues.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
 import { OWNER, RECEIVER, STRIPE_KEY } from "../support/world.ts";
 import { AGENT_ACTIONS } from "./actions/agents.ts";
+import { BULK_ACTIONS, readReports } from "./actions/bulk.ts";
 import { PLATFORM_ACTIONS } from "./actions/platform.ts";
 import { PROVIDER_ACTIONS } from "./actions/providers.ts";
 import { RESTORE_ACTIONS } from "./actions/restores.ts";
+import { RESUME_ACTIONS } from "./actions/resuming.ts";
 import { REVIEWER_ACTIONS } from "./actions/reviewers.ts";
 import { disabling, newLimit, newMember, newRule, pausing, SETTING_ACTIONS } from "./actions/settings.ts";
 import { STAFF_REFUND_ACTIONS } from "./actions/staff-refunds.ts";
@@ -26,6 +28,8 @@ const ACTIONS = {
   ...AGENT_ACTIONS,
   ...REVIEWER_ACTIONS,
   ...STAFF_REFUND_ACTIONS,
+  ...BULK_ACTIONS,
+  ...RESUME_ACTIONS,
   ...SETTING_ACTIONS,
   ...PLATFORM_ACTIONS,
   ...PROVIDER_ACTIONS,
@@ -96,7 +100,14 @@ async function settle(world: ChaoticWorld) {
   if (world.journalAlarmAt !== null) await world.journal().alarm();
   for (const shop of world.shops) await world.set(shop, pausing(false));
 
-  for (const days of [0.001, 0.01, 0.2, 1, 1, 15, 31, 1]) {
+  await sweepAfter(world, [0.001, 0.01, 0.2, 1, 1]);
+  // Reports are kept for only 30 days.
+  await readReports(world);
+  await sweepAfter(world, [15, 31, 1]);
+}
+
+async function sweepAfter(world: ChaoticWorld, gapsInDays: number[]) {
+  for (const days of gapsInDays) {
     world.now += Math.round(days * DAY_MS);
     await sweep(world.services);
     await world.drain();

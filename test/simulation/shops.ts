@@ -34,6 +34,8 @@ function shop(name: string, facts) {
     sales: [] as Sale[],
     /** Every request that was ever tried, by key. Both shops use the same keys. */
     asks: new Map(),
+    /** Every list that was drafted, to be decided all at once. */
+    bulks: [],
     ...facts,
   };
 }

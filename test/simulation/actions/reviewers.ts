@@ -30,15 +30,14 @@ export async function approve(
   await world.press(request, { button: "approve", who, ...sight }, approveRefund, { digest }, services);
 }
 
+export function approveAll(world: ChaoticWorld, shop: Shop) {
+  const waiting = world.record.requestsIn(shop).filter(({ status }) => status === "awaiting_approval");
+  for (const request of waiting) world.spawn((services) => approve(world, request, services));
+}
+
 export const REVIEWER_ACTIONS: Record<string, Action> = {
   approve: onRefund(15, ["awaiting_approval"], approve),
-  approveAllAtOnce: {
-    weight: 3,
-    act(world, shop) {
-      const waiting = world.record.requestsIn(shop).filter(({ status }) => status === "awaiting_approval");
-      for (const request of waiting) world.spawn((services) => approve(world, request, services));
-    },
-  },
+  approveAllAtOnce: { weight: 3, act: approveAll },
   reject: onRefund(2, ["awaiting_approval"], (world, request, services) => {
     const press = { button: "reject", who: world.pick(request.shop.approvers) };
     return world.press(request, press, rejectRefund, { message: "It is past 30 days.", note: STAFF_NOTE }, services);

@@ -1,11 +1,13 @@
 /** A step that is a person's decision needs that person to have pressed that button on that refund. */
 import { mayApprove } from "../record/policy.ts";
 import { isOpenOrPaid } from "../record/record.ts";
+import { checkNoConcern } from "./bulk.ts";
 import type { Checker, Step } from "./checker.ts";
 
 const BUTTONS = { voted: "approve", approved: "approve", rejected: "reject", canceled: "cancel", resolved: "resolve" };
 
-export function checkPress(checker: Checker, { event, request }: Step) {
+export function checkPress(checker: Checker, step: Step) {
+  const { event, request } = step;
   const { record } = checker;
   const button = event.type === "rejected" && event.replacedBy ? "less" : BUTTONS[event.type];
   if (!button) return;
@@ -26,6 +28,7 @@ export function checkPress(checker: Checker, { event, request }: Step) {
   }
   if (button === "approve")
     checker.expect(mayApprove(policy, event.actor, request, request.amount), "P3: a vote by someone who has none");
+  if (button === "approve" && presses.every(({ bulkId }) => bulkId)) checkNoConcern(checker, step, presses[0]);
   if (button === "approve" || button === "less") {
     checker.expect(
       presses.some(({ expiresAt }) => expiresAt === request.expiresAt),

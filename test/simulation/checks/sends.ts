@@ -19,6 +19,10 @@ export function checkClaim(checker: Checker, { event, request }: Step) {
     "P5: a first send beside an unknown outcome",
   );
   checker.expect(request.status === "approved" && request.approval, "P3: sent without an approval");
+  checker.expect(
+    request.approval?.policy.sendBacks === policy.sendBacks,
+    "P3: sent on an approval that had been sent back",
+  );
   checker.expect(event.at < request.approval?.at + 24 * HOUR_MS, "sent on an approval over a day old");
 }
 

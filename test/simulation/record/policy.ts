@@ -5,6 +5,8 @@ import type { Request } from "./record.ts";
 export interface Policy {
   isPaused: boolean;
   makersMayVote: boolean;
+  /** How often all that was approved has been sent back for review. */
+  sendBacks: number;
   /** By currency. */
   rules: Record<string, { byRuleUpTo: number | null; twoApproversAbove: number | null; refuseAbove: number | null }>;
   limits: { currency: string; period: string; appliesTo: string | null; amount: number }[];
@@ -20,6 +22,7 @@ export interface Policy {
 export const emptyPolicy = (): Policy => ({
   isPaused: false,
   makersMayVote: false,
+  sendBacks: 0,
   rules: {},
   limits: [],
   approvers: { [OWNER]: {} },

@@ -24,6 +24,8 @@ export interface Press extends Partial<Sight> {
   refundId: string;
   outcome?: string;
   amount?: number;
+  /** The list that they confirmed, if they did not press it on the request's own page. */
+  bulkId?: string;
   /** An agent's. */
   key?: string;
 }
@@ -49,6 +51,8 @@ export interface Request {
   agentDisablings: number;
   /** In this round of review. */
   votes: Press[];
+  /** Each vote and rejection, in any round. */
+  deeds: { type: string; who: string }[];
   /** `total` is what our own requests took from the payment. No votes means by rule. */
   approval?: { at: number; votes: Press[]; policy: Policy; total: number };
   wasSentByRule?: boolean;
@@ -108,6 +112,7 @@ export class OwnRecord {
   open(event, shop: Shop, { sale, agent, maker, input, replaces, tick }, amount: number) {
     this.#requests.set(event.refund_id, {
       ...{ id: event.refund_id, shop, sale, agent, amount, currency: sale.currency, status: "new", votes: [] },
+      deeds: [],
       ...{ askedTick: tick, takenTick: this.tick(), lastTick: 0, expiresAt: event.at + REVIEW_MS },
       ...{ maker, requestKey: input.requestKey, reference: input.reference, replaces },
       agentDisablings: this.policyOf(shop).disablings[agent] ?? 0,
@@ -118,6 +123,7 @@ export class OwnRecord {
     const { type, status, at, actor } = event;
     const request = { ...this.request(event.refund_id), status, lastTick: this.tick() };
     request.settledDay = status === "succeeded" ? (request.settledDay ?? dayIn(request.shop, at)) : undefined;
+    if (["voted", "approved", "rejected"].includes(type)) request.deeds = [...request.deeds, { type, who: actor }];
     if (type === "voted" || type === "approved") {
       const earlier = request.votes.filter(({ who }) => who !== actor);
       request.votes = [...earlier, ...this.pressesOf("approve", event).slice(-1)];
