@@ -8,6 +8,7 @@ import { addTarget } from "../../src/operations/settings/notices.ts";
 import { sweep } from "../../src/queues.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
 import { OWNER, RECEIVER, STRIPE_KEY } from "../support/world.ts";
+import type { Action } from "./actions/action.ts";
 import { AGENT_ACTIONS } from "./actions/agents.ts";
 import { BULK_ACTIONS, readReports } from "./actions/bulk.ts";
 import { PLATFORM_ACTIONS } from "./actions/platform.ts";
@@ -27,19 +28,24 @@ import { homeShop, issueKeys, openShopAbroad, type Shop, sell } from "./shops.ts
 const ACTIONS = {
   ...AGENT_ACTIONS,
   ...REVIEWER_ACTIONS,
-  ...STAFF_REFUND_ACTIONS,
-  ...BULK_ACTIONS,
-  ...RESUME_ACTIONS,
   ...SETTING_ACTIONS,
   ...PLATFORM_ACTIONS,
   ...PROVIDER_ACTIONS,
   ...RESTORE_ACTIONS,
 };
-const weightedNames = Object.entries(ACTIONS).flatMap(([name, { weight }]) => Array(weight).fill(name));
+/** These are much of what happens in one history of four. Spread over all, they would seldom meet each other. */
+const DESK_ACTIONS = { ...STAFF_REFUND_ACTIONS, ...BULK_ACTIONS, ...RESUME_ACTIONS };
+
+function nameFrom(actions: Record<string, Action>) {
+  const weightedNames = Object.entries(actions).flatMap(([name, { weight }]) => Array(weight).fill(name));
+  return fc.noShrink(fc.noBias(fc.constantFrom(...weightedNames)));
+}
+
 const seed = fc.noShrink(fc.noBias(fc.integer()));
 
 const step = fc.record({
-  action: fc.noShrink(fc.noBias(fc.constantFrom(...weightedNames))),
+  action: nameFrom(ACTIONS),
+  deskAction: nameFrom(DESK_ACTIONS),
   seed,
   /** How many gates open before the next action. Few leave calls half done, to race with it. */
   gates: fc.noBias(fc.constantFrom(70, 70, 70, 70, 20, 11, 7, 4, 1, 0)),
@@ -49,6 +55,7 @@ export const history = fc.record({
   seed,
   faultRate: fc.constantFrom(0, 0.01, 0.05),
   restoreRate: fc.constantFrom(0, 0, 0.02, 0.1),
+  isDeskBusy: fc.noBias(fc.constantFrom(false, false, false, true)),
   steps: fc.array(step, { minLength: 1, maxLength: 70, size: "max" }),
 });
 
@@ -66,7 +73,7 @@ async function stock(world: ChaoticWorld, shop: Shop, sales: number) {
   }
 }
 
-async function begin({ seed, faultRate, restoreRate }) {
+async function begin({ seed, faultRate, restoreRate, isDeskBusy }) {
   const world = await new ChaoticWorld(database, backups).setUp();
   world.random = seededRandom(seed);
   // Within 30 days of a refund's success it is still watched, so a history ends well before that.
@@ -78,6 +85,8 @@ async function begin({ seed, faultRate, restoreRate }) {
   database.all("update workspaces set salt = 'salt of ' || id");
   backups.clear();
   backups.take();
+  for (const name of isDeskBusy ? ["cat", "dan", "eve"] : [])
+    await sell(world, home, { orderId: `B-${name}`, email: `${name}@customer.example` });
   await stock(world, home, world.pick([1, 2, 3, 4]));
   await stock(world, abroad, world.pick([1, 2]));
   if (home.provider === clip) flipClipSwitches(world);
@@ -129,9 +138,10 @@ async function readAsAgents(world: ChaoticWorld) {
 /** Throws if a promise was broken. Otherwise it counts the events that the history reached. */
 export async function play(plan): Promise<Record<string, number>> {
   const world = await begin(plan);
-  for (const { action, seed, gates } of plan.steps) {
+  for (const { action, deskAction, seed, gates } of plan.steps) {
     world.random = seededRandom(seed);
-    await ACTIONS[action].act(world, world.shops[world.random() < 0.8 ? 0 : 1]);
+    const { act } = plan.isDeskBusy && world.random() < 0.4 ? DESK_ACTIONS[deskAction] : ACTIONS[action];
+    await act(world, world.shops[world.random() < 0.8 ? 0 : 1]);
     await world.run(gates);
     // The ledger mostly opens again soon, or the rest of the history would be all refusals.
     if (world.journalAlarmAt !== null && world.random() < 0.6) {

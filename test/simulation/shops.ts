@@ -80,13 +80,14 @@ export function issueKeys(world, { agents, recorder }: Shop) {
 }
 
 /** Orders and customers come from short lists that both shops share, so twins and near misses are common. */
-export async function sell(world, shop: Shop) {
+export async function sell(world, shop: Shop, given = {}) {
   const terms = {
     amount: world.pick([10_000, 10_000, 10_000, 4000]),
     currency: world.pick([shop.currencies[0], ...shop.currencies]),
     orderId: world.pick(["A-1", "A-2", "A-3", "A-4"]),
     email: world.pick(["ana@customer.example", "ben@customer.example"]),
     paidAt: world.now - world.pick([0, 0, 5 * HOUR_MS, 2 * DAY_MS]),
+    ...given,
   };
   const sale: Sale = { shop, ...terms, ...shop.provider.pay(world, shop, terms) };
   shop.sales.push(sale);

@@ -10,6 +10,7 @@ import type { Action } from "./action.ts";
 import { askFor } from "./agents.ts";
 import { deliverAllDue } from "./platform.ts";
 import { someReviewer } from "./reviewers.ts";
+import { otherMember } from "./settings.ts";
 
 async function draft(world: ChaoticWorld, shop: Shop, services) {
   const [who, verb] = [someReviewer(world, shop), world.pick(["approve", "approve", "approve", "reject"])];
@@ -44,7 +45,7 @@ async function confirm(world: ChaoticWorld, shop: Shop, bulk, services) {
 
 export const BULK_ACTIONS: Record<string, Action> = {
   decideInBulk: {
-    weight: 4,
+    weight: 6,
     async act(world, shop) {
       const untouched = shop.sales.filter((sale) => world.record.requestsOn(sale).length === 0);
       for (const sale of untouched.slice(0, 2)) askFor(world, sale, { amounts: [3000, 4000, 5500] });
@@ -54,7 +55,11 @@ export const BULK_ACTIONS: Record<string, Action> = {
         if (world.random() < 0.8) await confirm(world, shop, bulk, services);
       });
       await world.run(40);
-      if (world.random() < 0.5) deliverAllDue(world);
+      // What was listed may change before its turn comes.
+      if (world.random() < 0.3) askFor(world, world.pick([...untouched, ...shop.sales]), { amounts: [700] });
+      if (world.random() < 0.3) world.spawn((services) => world.set(shop, otherMember(world, shop), services));
+      await world.run(world.pick([0, 20]));
+      if (world.random() < 0.6) deliverAllDue(world);
     },
   },
   /** Late, again, or by someone whose list it is not. */

@@ -5,6 +5,7 @@ import { pause, unpause } from "../../../src/operations/pause.ts";
 import { revokeKey, setAgentDisabled } from "../../../src/operations/settings/agents.ts";
 import { addLimit, changeLimit, removeLimit, saveRule } from "../../../src/operations/settings/limits.ts";
 import { removeMember, saveMember } from "../../../src/operations/settings/members.ts";
+import { saveMakersMayVote } from "../../../src/operations/settings/workspaces.ts";
 import type { ChaoticWorld } from "../chaotic-world.ts";
 import type { Policy } from "../record/policy.ts";
 import { keysOf, type Shop, typed } from "../shops.ts";
@@ -73,6 +74,11 @@ export function pausing(isPaused: boolean): Change {
   return { operation: isPaused ? pause : unpause, input: {}, meaning: (policy) => Object.assign(policy, { isPaused }) };
 }
 
+export function makersVoting(makersMayVote: boolean): Change {
+  const input = { makersMayVote };
+  return { operation: saveMakersMayVote, input, meaning: (policy) => Object.assign(policy, input) };
+}
+
 export function revoking(world: ChaoticWorld, shop: Shop, agentId: string): Change {
   const [first, second] = keysOf(agentId);
   const key = world.keyOf(shop, agentId) === first ? first : second;
@@ -88,7 +94,7 @@ export function disabling(agentId: string, disabled: boolean): Change {
   return { operation: setAgentDisabled, input: { agentId, disabled }, meaning };
 }
 
-function byOwner(weight: number, choose: (world: ChaoticWorld, shop: Shop) => Change[]): Action {
+export function byOwner(weight: number, choose: (world: ChaoticWorld, shop: Shop) => Change[]): Action {
   return {
     weight,
     act(world, shop) {

@@ -9,6 +9,7 @@ import type { Shop } from "../shops.ts";
 import { type Action, onRefund } from "./action.ts";
 import { askFor } from "./agents.ts";
 import { approve, pageOf, someReviewer } from "./reviewers.ts";
+import { byOwner, makersVoting } from "./settings.ts";
 
 /** By one reviewer, by one who taps twice, or by two at once. */
 async function pressRefundLess(world: ChaoticWorld, request: Request) {
@@ -64,6 +65,7 @@ export const STAFF_REFUND_ACTIONS: Record<string, Action> = {
       });
     },
   },
+  makersMayVote: byOwner(1, (world) => [makersVoting(world.random() < 0.6)]),
   requestAsStaff: {
     weight: 4,
     act(world, shop) {
