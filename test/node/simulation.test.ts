@@ -15,5 +15,13 @@ it("keeps every promise through 450 random histories, which reach every kind of 
   expect(EVENT_TYPES.filter((type) => !reached[type]).sort()).toEqual(NOT_SIMULATED.toSorted());
   expect(reached["sent by rule"]).toBeGreaterThan(90);
   expect(reached["sent by rule with a twin"]).toBeGreaterThan(18);
+  const atTheDesk = [
+    "refunded less, approved",
+    "refunded less, awaiting_approval",
+    "asked by staff",
+    "resumed with send_back",
+  ];
+  for (const what of [...atTheDesk, "in bulk, approved", "in bulk, voted", "in bulk, rejected", "in bulk, concern"])
+    expect(reached[what], what).toBeGreaterThan(5);
   expect(reached.replay).toBeGreaterThan(400);
 });

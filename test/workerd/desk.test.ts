@@ -64,6 +64,20 @@ describe("refunding less", () => {
     expect(world.paidOut(payment)).toEqual([3000]);
   });
 
+  it.each([
+    [3000, ["$80.00"]],
+    [6000, ["$80.00", "$60.00"]],
+  ])("calls reviewers in Slack to %i only if it needs another approval", async (amountMinor, amounts) => {
+    await rule({ twoApproversAbove: "50" });
+    await world.as(OWNER, addTarget, { kind: "slack", name: "#refunds", secretName: "NOTICE_SLACK" });
+    const { less } = await asked();
+    await world.drain();
+    await less(amountMinor);
+    await world.drain();
+    const headlines = world.received.map(({ body }) => JSON.parse(body).text);
+    expect(headlines).toEqual(amounts.map((amount) => `[test] A refund of ${amount} needs approval`));
+  });
+
   it("keeps the transfer terms that the reviewer was shown", async () => {
     const choose = (reverseTransfer) =>
       world.sql(

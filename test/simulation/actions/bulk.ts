@@ -57,8 +57,10 @@ export const BULK_ACTIONS: Record<string, Action> = {
       await world.run(40);
       // What was listed may change before its turn comes.
       if (world.random() < 0.3) askFor(world, world.pick([...untouched, ...shop.sales]), { amounts: [700] });
-      if (world.random() < 0.3) world.spawn((services) => world.set(shop, otherMember(world, shop), services));
-      await world.run(world.pick([0, 20]));
+      const maker = shop.bulks.at(-1)?.who;
+      if (shop.approvers.includes(maker) && world.random() < 0.6)
+        world.spawn((services) => world.set(shop, otherMember(world, shop, maker), services));
+      await world.run(world.pick([0, 30, 30]));
       if (world.random() < 0.6) deliverAllDue(world);
     },
   },

@@ -63,8 +63,7 @@ export function newMember(email: string, role: string, ceilings: Record<string, 
   return { operation: saveMember, input, meaning: ({ approvers }) => Object.assign(approvers, { [email]: ceilings }) };
 }
 
-export function otherMember(world: ChaoticWorld, shop: Shop): Change {
-  const email = world.pick(shop.approvers);
+export function otherMember(world: ChaoticWorld, shop: Shop, email = world.pick(shop.approvers)): Change {
   if (world.random() < 0.6)
     return newMember(email, "approver", world.pick([{}, { [someCurrency(world, shop)]: 3000 }]));
   return { operation: removeMember, input: { email }, meaning: ({ approvers }) => delete approvers[email] };
