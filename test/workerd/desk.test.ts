@@ -78,6 +78,15 @@ describe("refunding less", () => {
     expect(headlines).toEqual(amounts.map((amount) => `[test] A refund of ${amount} needs approval`));
   });
 
+  it("lets only one of two that race take a limit's last room", async () => {
+    const requests = [await world.request(payment, 8000), await world.request(await world.pay(), 8000)];
+    await limit("50");
+    const inputs = await Promise.all(requests.map(async ({ id }) => ({ id, digest: (await review(id)).digest })));
+    await Promise.allSettled(inputs.map((input) => world.as(FIRST, refundLess, { ...input, amountMinor: 3000 })));
+    const statuses = (await world.as(OWNER, listRefunds)).data.map(({ status }) => status);
+    expect(statuses.sort()).toEqual(["approved", "awaiting_approval", "rejected"]);
+  });
+
   it("keeps the transfer terms that the reviewer was shown", async () => {
     const choose = (reverseTransfer) =>
       world.sql(
