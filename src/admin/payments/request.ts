@@ -23,11 +23,6 @@ export function forPeople(refusal: Refusal): Refusal {
   return refusal.code === "amount_exceeds_refundable" ? { ...refusal, field: "amount" } : refusal;
 }
 
-/** Spaces alone are an empty field. */
-function tidy(typed: Typed[string] | undefined): unknown {
-  return typeof typed === "string" ? typed.trim() : typed;
-}
-
 function amountMinorOf(typed: Typed, currency: string): number {
   const { amount } = parseInput(z.object({ amount: typedAmount }), typed);
   const amountMinor = amountOf("amount", amount, currency);
@@ -44,8 +39,8 @@ export async function requestFromForm({ services, actor, params }: Visit, typed:
       requestKey: typed.requestKey,
       amountMinor: amountMinorOf(typed, currency),
       reason: typed.reason,
-      note: tidy(typed.note),
-      reference: tidy(typed.reference),
+      note: typed.note,
+      reference: typed.reference,
     });
     return refundPath(refund.id);
   } catch (error) {

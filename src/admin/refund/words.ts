@@ -17,7 +17,7 @@ export function membersWith({ policy }: Review, least: Role): string[] {
 }
 
 export const ATTENTION_WORDS: Record<Attention, string> = {
-  failed: "It was approved, but failed. The customer has not been refunded.",
+  failed: "It was approved, but failed. This refund paid nothing.",
   late_failure: "It failed after it had succeeded. The customer has not been refunded.",
   contradicted: "The provider's record contradicts what was recorded earlier. The provider's word stands.",
   second_refund: "The provider reported a second refund for this request. Check the payment with the provider.",
