@@ -131,6 +131,7 @@ const TOOL_TABLE = {
 };
 
 const keys = {};
+const bulkIds = {};
 const emailOf = (person) => `${person.replace(/\W/g, "")}@sample.example`;
 
 beforeAll(async () => {
@@ -157,6 +158,15 @@ beforeAll(async () => {
     "fellow agent": (await gateway.addAgent()).key,
     "other workspace's agent": (await gateway.addAgent({ connectionIds }, other)).key,
   });
+
+  // A list is confirmed by its maker alone, so each has their own.
+  for (const person of APPROVER) {
+    const { id } = (await gateway.waiting()).refund;
+    const drafted = await gateway.submit(base, base, { verb: "reject", ids: id }, emailOf(person));
+    const list = drafted.headers.get("Location");
+    await gateway.submit(list, list, {}, emailOf(person));
+    bulkIds[person] = list.split("/").at(-1);
+  }
 });
 
 /** Straight at the Worker, with all that the actor could have: the right Origin, and its own form token. */
@@ -175,6 +185,7 @@ async function getsThrough(route, actor) {
     provider: "stripe",
     kind: "slack",
     targetId: "ntg_none",
+    bulkId: bulkIds[actor] ?? bulkIds.owner,
   };
   const email = emailOf(actor);
   const claims = { iss: sandbox.url, aud: [sandbox.accessAudience], sub: "1", email, exp: Date.now() / 1000 + 60 };

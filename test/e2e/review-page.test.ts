@@ -180,7 +180,7 @@ it("a refund that fails at its first send has no green banner", async () => {
   const path = landing(await gateway.decide(refund.id, "approve"));
   await gateway.until(refund.id, "failed");
   const { html, text } = await gateway.open(path);
-  expect(text).toContain("The customer has not been refunded");
+  expect(text).toContain("This refund paid nothing");
   expect(html).not.toContain("banner good");
   expect(await textAt(path, SECOND)).toMatch(/Only an admin or an owner can use .*Mark as seen.*Ask owner@/);
 });
