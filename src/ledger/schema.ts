@@ -1,9 +1,11 @@
 /** The ledger's tables. Times are milliseconds since 1970, money is minor units. */
 
+export * from "./schema/audit.ts";
 export * from "./schema/background.ts";
 export * from "./schema/bulk.ts";
 export * from "./schema/erasure.ts";
 export * from "./schema/misses.ts";
+export * from "./schema/notice-targets.ts";
 export * from "./schema/payments.ts";
 export * from "./schema/policy.ts";
 export * from "./schema/refunds.ts";

@@ -1,12 +1,13 @@
 import { beforeEach, describe, expect, it } from "vitest";
 import { DAY_MS, HOUR_MS } from "../../src/core/calendar.ts";
+import { getAudit } from "../../src/operations/audit.ts";
 import { pause, unpause } from "../../src/operations/pause.ts";
 import { approveRefund, getReview, rejectRefund } from "../../src/operations/review.ts";
 import { saveAgent, setAgentDisabled } from "../../src/operations/settings/agents.ts";
 import { saveConnection } from "../../src/operations/settings/connections.ts";
 import { addLimit, changeLimit, getLimits, saveRule } from "../../src/operations/settings/limits.ts";
 import { removeMember, saveMember } from "../../src/operations/settings/members.ts";
-import { getAudit, saveWorkspace } from "../../src/operations/settings/workspaces.ts";
+import { saveWorkspace } from "../../src/operations/settings/workspaces.ts";
 import { whoami } from "../../src/operations/whoami.ts";
 import { justBeforeStep } from "../support/interruptions.ts";
 import { newWorld, refusal } from "../support/workerd.ts";

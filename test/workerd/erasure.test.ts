@@ -1,5 +1,6 @@
 import { beforeEach, describe, expect, it } from "vitest";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/calendar.ts";
+import { getAudit } from "../../src/operations/audit.ts";
 import { eraseCustomer, erasePayer, previewErasure, saveRetention } from "../../src/operations/erasure.ts";
 import { getOverview } from "../../src/operations/evidence.ts";
 import { backfill, rereadPayments } from "../../src/operations/jobs.ts";
@@ -7,7 +8,6 @@ import { getPayment, listPayments, recordPayment } from "../../src/operations/pa
 import { cancelRefund, requestRefund } from "../../src/operations/refunds.ts";
 import { rejectRefund } from "../../src/operations/review.ts";
 import { addTarget } from "../../src/operations/settings/notices.ts";
-import { getAudit } from "../../src/operations/settings/workspaces.ts";
 import { sweep } from "../../src/queues.ts";
 import { newWorld, refusal } from "../support/workerd.ts";
 import { AGENTS, OWNER, RECEIVER, STRIPE_CONNECTION, STRIPE_KEY, type World } from "../support/world.ts";

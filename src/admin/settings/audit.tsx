@@ -1,6 +1,6 @@
 import type { AuditEntry } from "../../ledger/audit.ts";
 import { MAX_REFUSALS_LOGGED_PER_HOUR } from "../../ledger/audit.ts";
-import { getAudit } from "../../operations/settings/workspaces.ts";
+import { getAudit } from "../../operations/audit.ts";
 import { type ConsoleApp, type Page, page } from "../routing.tsx";
 import { Card, Empty, NextPage, Pills, Row, Rows } from "../ui/blocks.tsx";
 import { asWords, Time, Untrusted } from "../ui/text.tsx";

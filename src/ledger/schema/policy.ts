@@ -1,8 +1,6 @@
-/** What people set up, and the log of their changes. */
+/** What people set up. */
 
-import { sql } from "drizzle-orm";
 import { index, integer, primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core";
-import type { NoticeTarget } from "../../core/notices.ts";
 import type {
   Agent,
   Connection,
@@ -111,41 +109,6 @@ export const limits = sqliteTable(
     agentId: text(),
   },
   (table) => [primaryKey({ columns: [table.workspaceId, table.id] })],
-);
-
-export const noticeTargets = sqliteTable(
-  "notice_targets",
-  {
-    id: text().primaryKey(),
-    workspaceId: text().notNull(),
-    name: text().notNull(),
-    kind: text().$type<NoticeTarget["kind"]>().notNull(),
-    url: text(),
-    secretName: text().notNull(),
-  },
-  (table) => [index("notice_targets_by_workspace").on(table.workspaceId)],
-);
-
-/** Changes to the policy, and refused requests. Only an erasure edits it, and only the refusals. */
-export const audit = sqliteTable(
-  "audit",
-  {
-    id: integer().primaryKey(),
-    workspaceId: text().notNull(),
-    kind: text().$type<"change" | "refusal">().notNull(),
-    at: integer().notNull(),
-    actor: text().notNull(),
-    action: text().notNull(),
-    before: json<object>(),
-    after: json<object>(),
-  },
-  (table) => [
-    index("audit_by_kind").on(table.workspaceId, table.kind, table.id),
-    index("audit_refusals_by_payment")
-      .on(table.workspaceId, sql`"after" ->> 'paymentId'`)
-      .where(sql`kind = 'refusal' and "after" ->> 'paymentId' is not null`),
-    index("audit_refusals_by_agent").on(table.actor, table.at).where(sql`kind = 'refusal'`),
-  ],
 );
 
 /** The public half of every key that has signed a receipt. */

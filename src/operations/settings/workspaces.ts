@@ -3,7 +3,6 @@ import { type Agent, type LimitUse, type Member, MODES, type Workspace } from ".
 import { Refused } from "../../core/refusal.ts";
 import { commitWrites, refuseIfClosed } from "../../journal/commit.ts";
 import { type Credential, listMemberships } from "../../ledger/actors.ts";
-import { type AuditEntry, listAudit } from "../../ledger/audit.ts";
 import { closureOf, readHead } from "../../ledger/head.ts";
 import { pick } from "../../ledger/ledger.ts";
 import { listAgents, listCredentials, listMembers } from "../../ledger/policy.ts";
@@ -24,7 +23,6 @@ const DEFAULTS = {
   maxOpenRequests: 1000,
   rules: {},
 };
-const AUDIT_PAGE_SIZE = 50;
 
 /** The two calls that come before any workspace take an e-mail address in place of an actor. */
 export async function listWorkspaces(
@@ -113,25 +111,5 @@ export const getSetup = operation({
       listLimits(workspace, services.now()),
     ]);
     return { agents, credentials, members: withOwners(services, members), limits };
-  },
-});
-
-export const getAudit = operation({
-  allow: ["viewer"],
-  input: {
-    kind: fields.choice(["change", "refusal"]).optional(),
-    cursor: fields.integer(1, Number.MAX_SAFE_INTEGER).optional(),
-  },
-  async run(
-    services,
-    { workspace },
-    { kind = "change", cursor },
-  ): Promise<{ entries: AuditEntry[]; agents: Agent[]; nextCursor?: string }> {
-    const [found, agents] = await services.ledger.batch([
-      listAudit(workspace.id, kind, cursor, AUDIT_PAGE_SIZE + 1),
-      listAgents(workspace.id),
-    ]);
-    const entries = found.slice(0, AUDIT_PAGE_SIZE);
-    return { entries, agents, nextCursor: found.length > AUDIT_PAGE_SIZE ? String(entries.at(-1)?.id) : undefined };
   },
 });
