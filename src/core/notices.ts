@@ -18,6 +18,14 @@ export interface NoticeTarget {
   secretName: string;
 }
 
+export interface TestResult {
+  at: number;
+  /** Null if it was delivered. */
+  problem: string | null;
+  /** The receiver's own words for a refusal. */
+  reason: string | null;
+}
+
 export type Topic = "status" | "request" | "reminder" | "unknown" | Attention;
 
 /** The refund as it stood at the step, however much later the notice goes out. */

@@ -14,7 +14,8 @@ export const logRefusal = prepared(
       audit,
       { ...pick(entry, ["workspaceId", "at", "actor", "action", "after"]), id: null, kind: "refusal", before: null },
       sql`where (select count(*) from ${audit}
-        where ${audit.kind} = 'refusal' and ${audit.actor} = ${entry.actor} and ${audit.at} > ${entry.at} - ${HOUR_MS}
+        where ${audit.workspaceId} = ${entry.workspaceId} and ${audit.kind} = 'refusal'
+          and ${audit.actor} = ${entry.actor} and ${audit.at} > ${entry.at} - ${HOUR_MS}
       ) < ${MAX_REFUSALS_LOGGED_PER_HOUR}`,
     ),
 );

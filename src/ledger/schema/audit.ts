@@ -16,10 +16,9 @@ export const audit = sqliteTable(
     after: json<object>(),
   },
   (table) => [
-    index("audit_by_kind").on(table.workspaceId, table.kind, table.id),
+    index("audit_by_actor").on(table.workspaceId, table.kind, table.actor, table.at),
     index("audit_refusals_by_payment")
       .on(table.workspaceId, sql`"after" ->> 'paymentId'`)
       .where(sql`kind = 'refusal' and "after" ->> 'paymentId' is not null`),
-    index("audit_refusals_by_agent").on(table.actor, table.at).where(sql`kind = 'refusal'`),
   ],
 );

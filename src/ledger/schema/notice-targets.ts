@@ -1,5 +1,6 @@
 import { index, sqliteTable, text } from "drizzle-orm/sqlite-core";
-import type { NoticeTarget } from "../../core/notices.ts";
+import type { NoticeTarget, TestResult } from "../../core/notices.ts";
+import { json } from "./columns.ts";
 
 export const noticeTargets = sqliteTable(
   "notice_targets",
@@ -10,6 +11,7 @@ export const noticeTargets = sqliteTable(
     kind: text().$type<NoticeTarget["kind"]>().notNull(),
     url: text(),
     secretName: text().notNull(),
+    lastTest: json<TestResult>(),
   },
   (table) => [index("notice_targets_by_workspace").on(table.workspaceId)],
 );

@@ -101,6 +101,9 @@ export const events = sqliteTable(
     index("events_moving_money")
       .on(table.workspaceId, table.at, table.paymentId, table.sequence)
       .where(sql`moved_minor <> 0`),
+    index("events_by_person")
+      .on(table.workspaceId, table.actor, table.type, table.at, table.paymentId, table.sequence)
+      .where(sql`instr(actor, '@') > 0`),
   ],
 );
 
