@@ -9,3 +9,4 @@ export * from "./schema/notice-targets.ts";
 export * from "./schema/payments.ts";
 export * from "./schema/policy.ts";
 export * from "./schema/refunds.ts";
+export * from "./schema/totals.ts";

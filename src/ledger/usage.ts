@@ -93,7 +93,7 @@ export function listAgentUses(workspace: Workspace, now: number): Query<AgentUse
   return selectAgentUses({ workspaceId: workspace.id, ...periodsAt(workspace.timeZone, now) });
 }
 
-type UsageRow = typeof usage.$inferSelect;
+export type UsageRow = Omit<typeof usage.$inferSelect, "tally">;
 
 export const addToUsage = prepared((row: Slots<UsageRow>) => {
   const { workspaceId, day, currency, connectionId, agentId, spentMinor, heldMinor, openRequests, newRequests } = row;

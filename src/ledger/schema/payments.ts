@@ -76,6 +76,9 @@ export const outsideRefunds = sqliteTable(
     primaryKey({ columns: [table.paymentId, table.key] }),
     index("outside_refunds_by_key").on(table.key),
     index("outside_refunds_by_time").on(table.workspaceId, table.createdAt, table.paymentId, table.key),
+    index("outside_refunds_by_failure")
+      .on(table.workspaceId, table.failedAt, table.paymentId, table.key)
+      .where(sql`failed_at is not null`),
   ],
 );
 

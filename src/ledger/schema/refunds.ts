@@ -101,6 +101,9 @@ export const events = sqliteTable(
     index("events_moving_money")
       .on(table.workspaceId, table.at, table.paymentId, table.sequence)
       .where(sql`moved_minor <> 0`),
+    index("events_reversing")
+      .on(table.workspaceId, table.at, table.paymentId, table.sequence)
+      .where(sql`moved_minor < 0`),
     index("events_by_person")
       .on(table.workspaceId, table.actor, table.type, table.at, table.paymentId, table.sequence)
       .where(sql`instr(actor, '@') > 0`),
@@ -120,6 +123,8 @@ export const usage = sqliteTable(
     heldMinor: integer().notNull(),
     openRequests: integer().notNull(),
     newRequests: integer().notNull().default(0),
+    /** What was refunded, reversed and rejected on this day, for reports. `ledger/tallies.ts` gives its form. */
+    tally: text(),
   },
   (table) => [
     primaryKey({ columns: [table.workspaceId, table.day, table.currency, table.connectionId, table.agentId] }),
