@@ -49,6 +49,10 @@ export interface Workspace {
   rules: Record<string, Rule>;
   /** Random, and never shown. Without it, an agent could test guesses at the address behind a person's id. */
   salt: string;
+  /** Its connections are archived with it, and given the same time. */
+  archivedAt: number | null;
+  /** A deleted workspace counts as archived too. Its row stays, so that its audit log can be read. */
+  deletedAt: number | null;
 }
 
 export interface Member {
@@ -88,6 +92,14 @@ export interface Connection {
   orderIdKey: string;
   /** Null until one arrives, and again once one is known to have been missed. */
   lastWebhookAt: number | null;
+  /** When an event last arrived whose signature did not match. */
+  webhookRefusedAt: number | null;
+  /** The earliest time from which the whole account's payments were asked for, if that is known. */
+  importsFrom: number | null;
+  /** It takes no new request or payment. Its refunds are still watched. */
+  archivedAt: number | null;
+  /** It counts as archived too, and its row goes with the last of its payments. */
+  deletedAt: number | null;
 }
 
 export interface Agent {
@@ -101,6 +113,8 @@ export interface Agent {
   disabled: boolean;
   /** Goes up at each disabling. Unsent requests from an earlier epoch are canceled, even if it is enabled again. */
   epoch: number;
+  /** An archived agent is disabled too, and cannot be enabled. */
+  archivedAt?: number | null;
 }
 
 export const LIMIT_PERIODS = ["day", "week", "month", "total"] as const;

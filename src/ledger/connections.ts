@@ -13,7 +13,9 @@ export function findConnection(id: string): Query<Connection | null> {
 /** `lastWebhookAt` is written no more often than this. */
 export const LAST_WEBHOOK_PRECISION_MS = 15 * MINUTE_MS;
 
-type Health = Partial<Pick<Connection, "secretFingerprint" | "problem" | "missingPermissions" | "lastWebhookAt">>;
+type Health = Partial<
+  Pick<Connection, "secretFingerprint" | "problem" | "missingPermissions" | "lastWebhookAt" | "webhookRefusedAt">
+>;
 
 /** Matches nothing if an owner has since pointed the connection at another secret. */
 const hasSameSecret = ({ id, secretName }: Connection) =>

@@ -8,11 +8,11 @@ export type JobKey = Pick<Job, "connectionId" | "kind">;
 
 const isJob = ({ connectionId, kind }: JobKey) => and(eq(jobs.connectionId, connectionId), eq(jobs.kind, kind));
 
-const UNSTARTED = { cursor: null, count: 0, turn: 0, problem: null };
+const UNSTARTED = { cursor: null, count: 0, turn: 0, problem: null, skipped: null };
 
 /** Replaces any earlier run. The turn moves on, so a page of that run can no longer report. */
 export function startJob(key: JobKey, range: Pick<Job, "from" | "to">, now: number): Query {
-  const fresh = { ...range, cursor: null, count: 0, problem: null, dueAt: now, updatedAt: now };
+  const fresh = { ...range, cursor: null, count: 0, skipped: null, problem: null, dueAt: now, updatedAt: now };
   const target = [jobs.connectionId, jobs.kind];
   return query(
     orm
@@ -51,7 +51,7 @@ export const startCatchUps = prepared(
       sql`from ${connections} where scope = 'account' or webhook_secret_name is not null`,
     ).onConflictDoUpdate({
       target: [jobs.connectionId, jobs.kind],
-      set: { from: sql`${jobs.to} - ${overlapMs}`, to: now, count: 0, dueAt: now },
+      set: { from: sql`${jobs.to} - ${overlapMs}`, to: now, count: 0, skipped: null, dueAt: now },
       setWhere: sql`${jobs.dueAt} is null and ${jobs.to} <= ${now} - (
         select iif(last_webhook_at <= ${now} - ${quietMs}, ${quietMs}, ${everyMs})
         from ${connections} where id = ${jobs.connectionId})`,

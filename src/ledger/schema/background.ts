@@ -23,6 +23,8 @@ export const jobs = sqliteTable(
     /** Null once it has finished. */
     dueAt: integer(),
     updatedAt: integer().notNull(),
+    /** How many payments were left out, for each currency that the connection did not allow. */
+    skipped: json<Record<string, number>>(),
   },
   (table) => [primaryKey({ columns: [table.connectionId, table.kind] })],
 );

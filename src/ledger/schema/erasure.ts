@@ -13,3 +13,10 @@ export const erasuresDue = sqliteTable(
   { paymentId: text().primaryKey(), dueAt: integer().notNull() },
   (table) => [index("erasures_due_by_time").on(table.dueAt)],
 );
+
+/** The salts of the workspaces that an account has left. Its marks were made with them, and outlive its connection. */
+export const formerSalts = sqliteTable(
+  "former_salts",
+  { connectionId: text().notNull(), salt: text().notNull() },
+  (table) => [primaryKey({ columns: [table.connectionId, table.salt] })],
+);

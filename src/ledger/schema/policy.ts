@@ -28,6 +28,8 @@ export const workspaces = sqliteTable("workspaces", {
   retentionDays: integer(),
   makersMayVote: flag().default(false),
   salt: text().notNull().default(""),
+  archivedAt: integer(),
+  deletedAt: integer(),
 });
 
 export const members = sqliteTable(
@@ -62,6 +64,10 @@ export const connections = sqliteTable(
     orderIdKey: text().notNull(),
     lastWebhookAt: integer(),
     missingPermissions: json<string[]>().notNull().default([]),
+    webhookRefusedAt: integer(),
+    importsFrom: integer(),
+    archivedAt: integer(),
+    deletedAt: integer(),
   },
   (table) => [index("connections_by_workspace").on(table.workspaceId)],
 );
@@ -77,6 +83,7 @@ export const agents = sqliteTable(
     disabled: flag(),
     epoch: integer().notNull(),
     faces: text().$type<Agent["faces"]>().notNull().default("staff"),
+    archivedAt: integer(),
   },
   (table) => [index("agents_by_workspace").on(table.workspaceId)],
 );

@@ -127,6 +127,10 @@ export const addConnection = operation({
       problem: null,
       missingPermissions: [],
       lastWebhookAt: null,
+      webhookRefusedAt: null,
+      importsFrom: scope === "account" ? services.now() : null,
+      archivedAt: null,
+      deletedAt: null,
     };
     const connection = { ...unchecked, ...(await verified(services, unchecked)) };
     await commitChange(services, actor, {

@@ -22,6 +22,8 @@ const DEFAULTS = {
   reviewHours: 7 * 24,
   maxOpenRequests: 1000,
   rules: {},
+  archivedAt: null,
+  deletedAt: null,
 };
 
 /** The two calls that come before any workspace take an e-mail address in place of an actor. */
