@@ -11,6 +11,7 @@ import { attentionRoutes } from "./attention/routes.ts";
 import { consentRoutes } from "./consent.tsx";
 import { customerRoutes } from "./customer.tsx";
 import { erasureRoutes } from "./erasure.tsx";
+import { drawingOf } from "./form-reader.ts";
 import { homeRoutes } from "./home.tsx";
 import { inboxRoutes } from "./inbox/page.tsx";
 import { listRoutes } from "./lists.tsx";
@@ -22,6 +23,7 @@ import SCRIPT from "./script/console.browser.js";
 import { settingsRoutes } from "./settings/routes.ts";
 import { STYLES } from "./styles/index.ts";
 import { Empty } from "./ui/blocks.tsx";
+import { inWords } from "./ui/refusal-words.ts";
 import { WhomToAsk } from "./ui/who-may.tsx";
 import type { Typed } from "./visit.ts";
 
@@ -58,10 +60,13 @@ admin.use(limitBody(64), async (context, next) => {
   const frame = { email, formToken: formTokenFor(settings, email) };
   context.set("frame", frame);
   if (context.req.method === "POST") {
-    const { formToken, pageUrl, ...typed } = await context.req.parseBody({ all: true }).catch((): Typed => ({}));
+    const { formToken, pageUrl, once, shown, ...typed } = await context.req
+      .parseBody({ all: true })
+      .catch((): Typed => ({}));
     context.set("frame", { ...frame, pageUrl: consoleAddress(settings, pageUrl) });
     checkFormPost(settings, email, context.req.header("Origin"), formToken);
     context.set("typed", typed as Typed);
+    context.set("drawing", drawingOf(once, shown));
   } else {
     const { pathname, search } = new URL(context.req.url);
     context.set("frame", { ...frame, pageUrl: consoleAddress(settings, pathname + search) });
@@ -86,14 +91,10 @@ admin.all("*", showFormPage);
 admin.onError((error, context) => {
   const refusal = refusalFor(context.var.services, error, "staff");
   const status = REFUSAL_STATUS[refusal.code];
-  const detail =
-    refusal.code === "internal_error"
-      ? "Something went wrong. Load the page again to see where things stand."
-      : refusal.detail;
   const frame = context.var.frame ?? { email: "", formToken: "" };
   const formPage = context.req.method === "POST" && frame.pageUrl;
   const body = (
-    <Empty title={detail}>
+    <Empty title={inWords(refusal)}>
       {refusal.code === "forbidden" && frame.actor && [<WhomToAsk />, <br />]}
       {refusal.code === "busy" ? (
         <a href={RECOVERY_PATH}>Owners can see more</a>

@@ -3,18 +3,30 @@ import type { Context, Hono } from "hono";
 import { html } from "hono/html";
 import type { Child } from "hono/jsx";
 import { TrieRouter } from "hono/router/trie-router";
+import type { HtmlEscapedString } from "hono/utils/html";
 import { memberAt } from "../auth/access.ts";
 import { REFUSAL_STATUS, Refused } from "../core/refusal.ts";
 import type { Door } from "../http.ts";
 import { refusalFor } from "../operations/failures.ts";
+import { OUT_OF_DATE } from "../operations/settings/change.ts";
+import type { Drawing } from "./form-reader.ts";
 import { Banner } from "./ui/blocks.tsx";
 import { Layout, type Section } from "./ui/layout.tsx";
-import { type Frame, FrameContext, type Typed, type Visit, workspacePath } from "./visit.ts";
+import {
+  type Findings,
+  type Frame,
+  FrameContext,
+  type Rejected,
+  type Typed,
+  type Visit,
+  workspacePath,
+} from "./visit.ts";
 
 export interface ConsoleDoor extends Door {
   Variables: Door["Variables"] & {
     frame: Frame;
     typed: Typed;
+    drawing: Drawing;
   };
 }
 export type ConsoleApp = Hono<ConsoleDoor>;
@@ -40,14 +52,18 @@ function isFromOutside(context: Context<ConsoleDoor>): boolean {
   return (context.req.header("Sec-Fetch-Site") ?? "same-origin") !== "same-origin";
 }
 
+async function drawIn(frame: Frame, part: Child): Promise<HtmlEscapedString> {
+  return html`${<FrameContext.Provider value={frame}>{part}</FrameContext.Provider>}`;
+}
+
 export async function render(
   context: Context<ConsoleDoor>,
   frame: Frame,
   screen: Screen,
   status = 200,
 ): Promise<Response> {
-  const drawing = { ...frame, withheld: [] };
-  const draw = (part: Child) => html`${<FrameContext.Provider value={drawing}>{part}</FrameContext.Provider>}`;
+  const drawing = { ...frame, withheld: [], findings: {} };
+  const draw = (part: Child) => drawIn(drawing, part);
   const body = await draw(screen.body);
 
   // The header would wipe what is being typed. The script waits for it.
@@ -103,20 +119,37 @@ export async function showFormPage(context: Context<ConsoleDoor>): Promise<Respo
   return render(context, visit, { ...screen, banner: banner || screen.banner });
 }
 
-/** `act` gives the address to go to next, or a screen that must be shown only once. If refused, `formPage` says why. */
+/** Draws the form as it stands now. Each field compares its value with the one that it showed. */
+async function isOutOfDate(visit: Visit, formPage: Page, sent: Omit<Rejected, "refusal">): Promise<boolean> {
+  const findings: Findings = {};
+  const trial = { ...visit, findings, rejected: { ...sent, refusal: OUT_OF_DATE } };
+  await drawIn(trial, (await formPage(trial)).body);
+  return findings.isOutOfDate === true;
+}
+
+/**
+ * `act` gives the address to go to next, or a screen that must be shown only once. If refused, `formPage` says why.
+ * With `savesOver`, no change to the policy commits if a field of the form would now show another value.
+ */
 export function action(
   app: ConsoleApp,
   path: string,
   formPage: Page,
-  act: (visit: Visit, typed: Typed) => Promise<string | Screen>,
+  act: (visit: Visit, typed: Typed, context: Context<ConsoleDoor>) => Promise<string | Screen>,
+  { savesOver = false } = {},
 ): void {
   formPages.add("GET", `/admin${path}`, formPage);
   app.post(path, async (context) => {
     const { inSetup, goesBack, ...typed } = context.var.typed;
+    const shown = savesOver ? context.var.drawing.shown : undefined;
+    const sent = { action: context.req.path, typed: context.var.typed, shown: shown?.values };
     for (let tries = 1; ; tries++) {
       const visit = await visitOf(context);
       try {
-        const next = await act(visit, typed);
+        // The commit is guarded by this same version, so nothing can change between the comparison and the save.
+        const mayDiffer = shown !== undefined && shown.policyVersion !== visit.actor.workspace.policyVersion;
+        const actor = { ...visit.actor, isOutOfDate: mayDiffer && (await isOutOfDate(visit, formPage, sent)) };
+        const next = await act({ ...visit, actor }, typed, context);
         if (typeof next !== "string") return await render(context, visit, next);
         if (inSetup) return context.redirect(`${visit.base}/setup?done=saved`, 303);
         return context.redirect((goesBack && visit.pageUrl) || next, 303);
@@ -124,7 +157,9 @@ export function action(
         const refusal = refusalFor(visit.services, error, "staff");
         // It lost a race and wrote nothing. The member and the settings are read again.
         if (refusal.code === "busy" && tries < MAX_TRIES) continue;
-        const again = { ...visit, rejected: { action: context.req.path, typed: context.var.typed, refusal } };
+        // What the form showed is gone, so there is nothing to compare it with.
+        const rejected = { ...sent, refusal, ...(refusal.code === "not_found" && { shown: undefined }) };
+        const again = { ...visit, rejected };
         return render(context, again, await formPage(again), REFUSAL_STATUS[refusal.code]);
       }
     }

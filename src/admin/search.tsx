@@ -3,7 +3,7 @@ import type { Child } from "hono/jsx";
 import { Refused } from "../core/refusal.ts";
 import { Banner, Card, NextPage } from "./ui/blocks.tsx";
 import { Input, Submit } from "./ui/forms.tsx";
-import { inWords } from "./ui/layout.tsx";
+import { inWords } from "./ui/refusal-words.ts";
 import { useVisit } from "./visit.ts";
 
 export function Search({ children }: { children: Child }) {

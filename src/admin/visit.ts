@@ -12,6 +12,15 @@ export interface Rejected {
   action: string;
   typed: Typed;
   refusal: Refusal;
+  /** What its fields held when it was first drawn. Only for a form that saves over them. */
+  shown?: Typed;
+}
+
+/** What the fields of a refused form find while the page is drawn. */
+export interface Findings {
+  /** Of the field at fault. */
+  label?: string;
+  isOutOfDate?: boolean;
 }
 
 export interface Frame {
@@ -20,6 +29,7 @@ export interface Frame {
   /** The address of this page or, in answer to a form, of the page that the form was on. */
   pageUrl?: string;
   rejected?: Rejected;
+  findings?: Findings;
   /** The controls that the member's role hides, gathered while the page is drawn. */
   withheld?: { least: Role; label?: string }[];
   /** Absent outside a workspace. */

@@ -21,7 +21,13 @@ export type AgentActor = InWorkspace & {
   /** The addresses and provider's ids of the one customer that this call is made for. */
   customer?: string[];
 };
-export type MemberActor = InWorkspace & { kind: "member"; email: string; role: Role };
+export type MemberActor = InWorkspace & {
+  kind: "member";
+  email: string;
+  role: Role;
+  /** The form that they sent showed something that has changed since. */
+  isOutOfDate?: boolean;
+};
 export type Actor = AgentActor | MemberActor;
 
 /** A role also admits every role above it. */
@@ -31,6 +37,7 @@ type ActorWith<Allowed extends Permit> = Allowed extends Role ? MemberActor : Ag
 export interface Operation<Result, Input extends z.ZodObject = z.ZodObject> {
   (services: Services, actor: Actor, input?: unknown): Promise<Result>;
   input: Input;
+  allow: readonly Permit[];
 }
 
 function isPermitted(actor: Actor, permit: Permit): boolean {
@@ -87,7 +94,7 @@ export function operation<const Allowed extends Permit, Shape extends z.ZodRawSh
     const result = definition.run(services, actor as ActorWith<Allowed>, parseInput(input, raw));
     return isForCustomer(actor) ? result.catch(rewordForCustomer) : result;
   };
-  return Object.assign(call, { input });
+  return Object.assign(call, { input, allow: definition.allow });
 }
 
 const isBlank = (value: unknown): boolean => value === null || (typeof value === "string" && value.trim() === "");

@@ -8,7 +8,7 @@ import { AttentionCard } from "../attention/card.tsx";
 import { action, type ConsoleApp, type Page, page } from "../routing.tsx";
 import { Banner, Card, Empty, NextPage, Rows } from "../ui/blocks.tsx";
 import { Button, Form } from "../ui/forms.tsx";
-import { inWords } from "../ui/layout.tsx";
+import { inWords } from "../ui/refusal-words.ts";
 import { useMayUse } from "../ui/who-may.tsx";
 import { useVisit, type Visit } from "../visit.ts";
 import { bulkPage } from "./bulk.tsx";

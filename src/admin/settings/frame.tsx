@@ -1,6 +1,8 @@
 /** What the settings pages share. */
 import type { Child } from "hono/jsx";
-import type { Operation } from "../../operations/operation.ts";
+import type { z } from "zod";
+import { ensurePermitted, type Operation } from "../../operations/operation.ts";
+import { FormReader } from "../form-reader.ts";
 import { action, type ConsoleApp, type Page, type Screen } from "../routing.tsx";
 import { Pills } from "../ui/blocks.tsx";
 import type { Visit } from "../visit.ts";
@@ -37,20 +39,37 @@ export function settingsScreen(
   return { title, section: "settings", body };
 }
 
-/** The usual form: its fields and the path's parameters are the operation's input, and it returns to the page at `back`. */
-export function saves(
+/** Turns a form, with the path's parameters, into an operation's input. */
+export type Read<Input extends z.ZodObject> = (
+  form: FormReader,
+  visit: Visit,
+) => InputOf<Input> | Promise<InputOf<Input>>;
+type InputOf<Input extends z.ZodObject> = Partial<Record<keyof z.output<Input>, unknown>>;
+
+/**
+ * The usual form. It saves only over what it showed, and returns to the page at `back`.
+ * Without `read`, its fields are the operation's input as they are. An operation that takes `once` is given it.
+ */
+export function saves<Input extends z.ZodObject>(
   app: ConsoleApp,
   path: string,
   back: string,
   formPage: Page,
-  operation: Operation<unknown>,
-  done = "saved",
+  operation: Operation<unknown, Input>,
+  readOrDone: NoInfer<Read<Input>> | string = "saved",
 ): void {
-  action(app, `/w/:workspaceId/${path}`, formPage, async ({ services, actor, base, params }, typed) => {
+  const done = typeof readOrDone === "string" ? readOrDone : "saved";
+  const save: Parameters<typeof action>[3] = async (visit, typed, context) => {
+    const { services, actor, base, params } = visit;
     const { workspaceId: _workspaceId, ...inPath } = params;
-    await operation(services, actor, { ...typed, ...inPath });
+    ensurePermitted(actor, operation.allow);
+    const sent = { ...typed, ...inPath };
+    const input = typeof readOrDone === "string" ? sent : await readOrDone(new FormReader(sent), visit);
+    const { once } = context.var.drawing;
+    await operation(services, actor, "once" in operation.input.shape ? { ...input, once } : input);
     return `${base}/${back.replace(/:(\w+)/g, (_, name: string) => encodeURIComponent(params[name] ?? ""))}?done=${done}`;
-  });
+  };
+  action(app, `/w/:workspaceId/${path}`, formPage, save, { savesOver: true });
 }
 
 export function currenciesOf({ actor }: Visit): string[] {

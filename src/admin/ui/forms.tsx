@@ -2,10 +2,9 @@
 
 import { type Child, createContext, useContext } from "hono/jsx";
 import type { Role } from "../../core/policy.ts";
-import { FrameContext, type Rejected } from "../visit.ts";
+import { FrameContext } from "../visit.ts";
+import { FormContext, FormEnd, type Option, useField } from "./form-state.tsx";
 import { ReadOnly, useMayUse } from "./who-may.tsx";
-
-const RejectedContext = createContext<Rejected | undefined>(undefined);
 
 /** Forms inside it return to the set-up page. */
 export const InSetup = createContext(false);
@@ -43,9 +42,10 @@ export function Form({ action, hidden, least, children }: FormProps) {
   return (
     <form method="post" action={action} class="stack" data-refused={rejected?.action === action ? "" : undefined}>
       <HiddenFields action={action} hidden={hidden} />
-      <RejectedContext.Provider value={rejected?.action === action ? rejected : undefined}>
+      <FormContext.Provider value={{ values: {}, rejected: rejected?.action === action ? rejected : undefined }}>
         {children}
-      </RejectedContext.Provider>
+        <FormEnd />
+      </FormContext.Provider>
     </form>
   );
 }
@@ -103,26 +103,18 @@ interface FieldProps {
   value?: string;
 }
 
-/** A key pasted in place of its name is not sent back. */
-function echo(name: string, typed: unknown): string {
-  const text = String(typed ?? "");
-  return /secretName$/i.test(name) && !/^\s*(provider|notice)_/i.test(text) ? "" : text;
-}
-
-function useField(name: string, value = ""): { value: string; invalid: "true" | undefined } {
-  const rejected = useContext(RejectedContext);
-  return {
-    value: rejected ? echo(name, rejected.typed[name]) : value,
-    invalid: rejected?.refusal.field === name ? "true" : undefined,
-  };
-}
-
-function Labelled({ label, hint, children }: Pick<FieldProps, "label" | "hint"> & { children: Child }) {
+function Labelled({
+  label,
+  hint,
+  note,
+  children,
+}: Pick<FieldProps, "label" | "hint"> & { note: Child; children: Child }) {
   return (
     // biome-ignore lint/a11y/noLabelWithoutControl: the control is the child
     <label class="field">
       <span>{label}</span>
       {children}
+      {note}
       {hint && <small>{hint}</small>}
     </label>
   );
@@ -131,33 +123,33 @@ function Labelled({ label, hint, children }: Pick<FieldProps, "label" | "hint"> 
 export function Input(
   props: FieldProps & { required?: boolean; placeholder?: string; type?: "date" | "month" | "search"; list?: string },
 ) {
-  const { value, invalid } = useField(props.name, props.value);
+  const { value, note, marks } = useField(props, props.value ?? "");
   const { name, required, placeholder, type = "text", list } = props;
   return (
-    <Labelled label={props.label} hint={props.hint}>
-      <input {...{ type, name, value, required, placeholder, list }} aria-invalid={invalid} autocomplete="off" />
+    <Labelled label={props.label} hint={props.hint} note={note}>
+      <input {...{ type, name, value, required, placeholder, list }} {...marks} autocomplete="off" />
     </Labelled>
   );
 }
 
 export function TextArea(props: FieldProps & { required?: boolean }) {
-  const { value, invalid } = useField(props.name, props.value);
+  const { value, note, marks } = useField(props, props.value ?? "");
   return (
-    <Labelled label={props.label} hint={props.hint}>
-      <textarea name={props.name} rows={2} maxlength={500} required={props.required} aria-invalid={invalid}>
+    <Labelled label={props.label} hint={props.hint} note={note}>
+      <textarea name={props.name} rows={2} maxlength={500} required={props.required} {...marks}>
         {value}
       </textarea>
     </Labelled>
   );
 }
 
-export type Option = readonly [value: string, label: string];
+export type { Option };
 
 export function Select(props: FieldProps & { options: readonly Option[]; required?: boolean }) {
-  const { value, invalid } = useField(props.name, props.value);
+  const { value, note, marks } = useField(props, props.value ?? "");
   return (
-    <Labelled label={props.label} hint={props.hint}>
-      <select name={props.name} required={props.required} aria-invalid={invalid}>
+    <Labelled label={props.label} hint={props.hint} note={note}>
+      <select name={props.name} required={props.required} {...marks}>
         {props.options.map(([key, label]) => (
           <option value={key} selected={key === value}>
             {label}
@@ -177,12 +169,11 @@ export function Choices(props: {
   /** The browser lets the form go with no radio chosen. */
   optional?: boolean;
 }) {
-  const rejected = useContext(RejectedContext);
-  const chosen = rejected ? [rejected.typed[props.name]].flat() : (props.values ?? []);
+  const { chosen, note, marks } = useField(props, props.values ?? []);
   return (
     <fieldset>
       <legend>{props.label}</legend>
-      {props.options.map(([key, label]) => (
+      {props.options.map(([key, label], index) => (
         <label class="choice">
           <input
             type={props.type}
@@ -190,10 +181,12 @@ export function Choices(props: {
             value={key}
             checked={chosen.includes(key)}
             required={props.type === "radio" && !props.optional}
+            autofocus={index === 0 && marks.autofocus}
           />
           {label}
         </label>
       ))}
+      {note}
     </fieldset>
   );
 }

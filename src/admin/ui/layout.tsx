@@ -1,10 +1,9 @@
 import { type Child, useContext } from "hono/jsx";
 import type { Mode } from "../../core/policy.ts";
-import type { Refusal } from "../../core/refusal.ts";
 import { FrameContext, useVisit } from "../visit.ts";
 import { Banner, ForRole } from "./blocks.tsx";
 import { Button } from "./forms.tsx";
-import { asWords } from "./text.tsx";
+import { inWords } from "./refusal-words.ts";
 import { WhoMay, WhomToAsk } from "./who-may.tsx";
 
 const SECTIONS = {
@@ -49,12 +48,6 @@ function PauseBanners() {
       )}
     </>
   );
-}
-
-/** A refusal begins with its field's name, which a person should read as words. */
-export function inWords({ detail, field = "" }: Refusal): string {
-  if (!detail.startsWith(`${field} `)) return detail;
-  return asWords(field) + detail.slice(field.length);
 }
 
 function WorkspaceBar({ section }: { section?: Section }) {
@@ -102,11 +95,11 @@ interface LayoutProps {
 }
 
 function Outcome({ banner, arrival }: Pick<LayoutProps, "banner" | "arrival">) {
-  const { actor, rejected } = useContext(FrameContext);
+  const { actor, rejected, findings } = useContext(FrameContext);
   if (rejected)
     return (
       <Banner tone="bad">
-        {inWords(rejected.refusal)} {actor && rejected.refusal.code === "forbidden" && <WhomToAsk />}
+        {inWords(rejected.refusal, findings?.label)} {actor && rejected.refusal.code === "forbidden" && <WhomToAsk />}
       </Banner>
     );
   if (banner) return <>{banner}</>;

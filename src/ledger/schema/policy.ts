@@ -88,22 +88,6 @@ export const agents = sqliteTable(
   (table) => [index("agents_by_workspace").on(table.workspaceId)],
 );
 
-export const credentials = sqliteTable(
-  "credentials",
-  {
-    /** The SHA-256 of an API key, or the random id that an OAuth grant's tokens carry. */
-    id: text().primaryKey(),
-    agentId: text().notNull(),
-    /** Enough to tell it from the others. */
-    label: text().notNull(),
-    createdAt: integer().notNull(),
-    expiresAt: integer(),
-    revokedAt: integer(),
-    lastUsedAt: integer(),
-  },
-  (table) => [index("credentials_by_agent").on(table.agentId)],
-);
-
 export const limits = sqliteTable(
   "limits",
   {

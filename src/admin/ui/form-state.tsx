@@ -1,0 +1,98 @@
+/** What a form remembers of the values that it showed, and what its fields show once it has been refused. */
+import { type Child, createContext, useContext } from "hono/jsx";
+import type { Shown } from "../form-reader.ts";
+import { FrameContext, type Rejected, type Typed } from "../visit.ts";
+import { formFieldOf, inWords } from "./refusal-words.ts";
+
+export type Option = readonly [value: string, label: string];
+
+interface FormState {
+  /** The stored value of each field, gathered as they are drawn. */
+  values: Typed;
+  /** Set only if it is this form that was refused. */
+  rejected?: Rejected;
+}
+
+export const FormContext = createContext<FormState | undefined>(undefined);
+
+type Entry = Typed[string] | undefined;
+
+const listOf = (entry: Entry): string[] =>
+  [entry ?? []]
+    .flat()
+    .filter((each) => each !== "")
+    .map(String);
+const isSameEntry = (one: Entry, other: Entry): boolean =>
+  JSON.stringify(listOf(one).sort()) === JSON.stringify(listOf(other).sort());
+
+/** A key pasted in place of its name is not sent back. */
+function echo(name: string, typed: Entry): Entry {
+  return /secretName$/i.test(name) && !/^\s*(provider|notice)_/i.test(String(typed)) ? "" : typed;
+}
+
+interface Field {
+  name: string;
+  label: string;
+  placeholder?: string;
+  options?: readonly Option[];
+}
+
+function entryWords({ options, placeholder }: Field, entry: Entry): string {
+  const words = listOf(entry).map((value) => options?.find(([key]) => key === value)?.[1] ?? value);
+  return words.join(", ") || (placeholder === "Off" ? "off" : "none");
+}
+
+interface FieldState {
+  value: string;
+  chosen: string[];
+  note: Child;
+  marks: { "aria-invalid"?: "true"; autofocus?: boolean };
+}
+
+/**
+ * After a refusal a field shows what was typed. If its stored value has changed meanwhile it says so, and unless the
+ * person had edited it, it takes the new value, so that saving again undoes nothing.
+ */
+export function useField(field: Field, stored: string | string[]): FieldState {
+  const { findings = {} } = useContext(FrameContext);
+  const form = useContext(FormContext);
+  const { name, label } = field;
+  if (form) form.values[name] = stored;
+  if (!form?.rejected) return { value: String(stored), chosen: listOf(stored), note: null, marks: {} };
+
+  const { refusal, shown } = form.rejected;
+  const typed = echo(name, form.rejected.typed[name]);
+  const hasChanged = shown !== undefined && !isSameEntry(shown[name], stored) && !isSameEntry(typed, stored);
+  const isAtFault = formFieldOf(refusal) === name;
+  if (hasChanged) findings.isOutOfDate = true;
+  if (isAtFault) findings.label = label;
+
+  const entry = hasChanged && isSameEntry(typed, shown[name]) ? stored : typed;
+  const note = [
+    isAtFault && inWords(refusal, label),
+    hasChanged &&
+      `Changed from ${entryWords(field, shown[name])} to ${entryWords(field, stored)} since you opened the page.`,
+  ].map((words) => words && <strong class="field-note">{words}</strong>);
+  const marks = { "aria-invalid": isAtFault ? ("true" as const) : undefined, autofocus: isAtFault || hasChanged };
+  return { value: String(entry ?? ""), chosen: listOf(entry), note, marks };
+}
+
+/** Drawn after the fields, when their values are known. */
+export function FormEnd() {
+  const { actor, findings } = useContext(FrameContext);
+  const { values = {}, rejected } = useContext(FormContext) ?? {};
+  const shown: Shown = { policyVersion: actor?.workspace.policyVersion, values };
+  const once = crypto.randomUUID() + crypto.randomUUID();
+  const isUnplaced = rejected?.refusal.code === "invalid_request" && findings?.label === undefined;
+  return (
+    <>
+      {isUnplaced && (
+        <strong class="field-note" tabindex={-1} autofocus>
+          {inWords(rejected.refusal)}
+        </strong>
+      )}
+      <input type="hidden" name="once" value={once} />
+      <input type="hidden" name="shown" value={JSON.stringify(shown)} />
+    </>
+  );
+}
