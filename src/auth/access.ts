@@ -1,5 +1,6 @@
 /** People sign in through Cloudflare Access. The Worker checks the token itself, since other hostnames may reach it. */
 import { createRemoteJWKSet, errors, jwtVerify } from "jose";
+import { sortedByUse } from "../core/policy.ts";
 import { Refused } from "../core/refusal.ts";
 import { refuseIfClosed } from "../journal/commit.ts";
 import { findMembership, type Place } from "../ledger/actors.ts";
@@ -41,5 +42,5 @@ export async function memberAt(services: Services, email: string, place: Place):
     throw new Refused("not_found", `There is nothing here, or ${email} is not a member of its workspace.`);
   const { workspace, connections } = membership;
   const standing: Condition[] = role === "owner" ? [] : [["memberStands", { workspaceId: workspace.id, email, role }]];
-  return { kind: "member", email, role, workspace, connections, standing };
+  return { kind: "member", email, role, workspace, ...sortedByUse(connections), standing };
 }

@@ -1,5 +1,6 @@
 import { MINUTE_MS } from "../core/calendar.ts";
 import { sha256Hex } from "../core/ids.ts";
+import { sortedByUse } from "../core/policy.ts";
 import { Refused } from "../core/refusal.ts";
 import { refuseIfClosed } from "../journal/commit.ts";
 import { findHolder, markUsed } from "../ledger/actors.ts";
@@ -58,6 +59,7 @@ export async function agentForCredential(
   if (credential.expiresAt !== null && now >= credential.expiresAt) {
     throw new Refused("unauthorized", "This key has expired. Ask an administrator for a new one.");
   }
+  if (workspace.archivedAt !== null) throw new Refused("unauthorized", "This workspace is archived. Ask its owner.");
   if (agent.disabled) throw new Refused("unauthorized", "This agent is disabled. Ask an administrator.");
 
   if (now - (credential.lastUsedAt ?? 0) > LAST_USED_PRECISION_MS) {
@@ -70,6 +72,6 @@ export async function agentForCredential(
     credentialId,
     workspace,
     standing: [["credentialStands", { id: credentialId }]],
-    connections: connections.filter(({ id }) => agent.connectionIds.includes(id)),
+    ...sortedByUse(connections.filter(({ id }) => agent.connectionIds.includes(id))),
   };
 }

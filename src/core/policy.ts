@@ -102,6 +102,19 @@ export interface Connection {
   deletedAt: number | null;
 }
 
+/** Whether it takes payments that nobody recorded. */
+export function importsWholeAccount({ scope, archivedAt }: Connection): boolean {
+  return scope === "account" && archivedAt === null;
+}
+
+/** Those that are being deleted are in neither list. */
+export function sortedByUse(all: Connection[]): { connections: Connection[]; archivedConnections: Connection[] } {
+  return {
+    connections: all.filter(({ archivedAt }) => archivedAt === null),
+    archivedConnections: all.filter(({ archivedAt, deletedAt }) => archivedAt !== null && deletedAt === null),
+  };
+}
+
 export interface Agent {
   id: string;
   workspaceId: string;

@@ -6,6 +6,8 @@ export interface PageDone {
   /** Null when there are no more pages. */
   cursor: string | null;
   count: number;
+  /** The currency of each payment that was left out because the connection does not allow it. */
+  skipped?: string[];
 }
 
 /** Does one page. It must be safe to do the same page twice. */

@@ -3,7 +3,7 @@
 import type { Connection } from "../core/policy.ts";
 import type { Job } from "../ledger/jobs.ts";
 import { withProvider } from "../payments/connect.ts";
-import { type Recorded, recordReadings } from "../payments/record.ts";
+import { type Recorded, recordReadings, whyNotRecordable } from "../payments/record.ts";
 import { followCues } from "../refunds/cues.ts";
 import type { Services } from "../services.ts";
 import { doubtWebhooks } from "./catch-up-pace.ts";
@@ -21,7 +21,12 @@ async function loadPage(
   const readAt = services.now();
   const page = await withProvider(services, connection, (provider) => provider.listPayments({ from, to, cursor }));
   const recorded = await recordReadings(services, page.items, { connection, readAt, onlyStored });
-  return { cursor: page.cursor, count: recorded.length, recorded };
+  const stored = new Set(recorded.map(({ payment }) => payment.chargeId));
+  const skipped = page.items
+    .filter((reading) => !onlyStored && !stored.has(reading.chargeId))
+    .filter((reading) => whyNotRecordable(connection, reading)?.code === "currency_not_allowed")
+    .map(({ currency }) => currency);
+  return { cursor: page.cursor, count: recorded.length, skipped, recorded };
 }
 
 export const backfillPage: JobPage = thenLabels(loadPage);

@@ -5,6 +5,7 @@ import { withGrantedPermissions } from "../payments/connect.ts";
 import { ProviderProblem } from "../providers/provider.ts";
 import { enqueue, type Services } from "../services.ts";
 import { CATCH_UP_PACE } from "./catch-up-pace.ts";
+import { deletionPage } from "./delete-payments.ts";
 import { handOverPage } from "./hand-over.ts";
 import type { JobPage } from "./job.ts";
 import { backfillPage, catchUpPage, rereadPage } from "./load-payments.ts";
@@ -19,6 +20,7 @@ const PAGES: Record<Job["kind"], JobPage> = {
   backfill: backfillPage,
   reread: rereadPage,
   catch_up: catchUpPage,
+  deletion: deletionPage,
 };
 
 export function hintJobs(services: Services, keys: readonly JobKey[]): Promise<void> {
@@ -26,6 +28,12 @@ export function hintJobs(services: Services, keys: readonly JobKey[]): Promise<v
     services.backgroundQueue,
     keys.map(({ connectionId, kind }) => ({ type: "job" as const, connectionId, kind })),
   );
+}
+
+function withSkipped(job: Job, currencies: string[]): Job["skipped"] {
+  const counts = { ...job.skipped };
+  for (const currency of currencies) counts[currency] = (counts[currency] ?? 0) + 1;
+  return counts;
 }
 
 /** One page for each message, and one message at a time for each job. */
@@ -40,12 +48,13 @@ export async function runJob(services: Services, key: JobKey): Promise<void> {
     // An owner who has just added a permission starts one of these to gain by it.
     const isStartOfLoad = job.cursor === null && (job.kind === "backfill" || job.kind === "reread");
     const current = isStartOfLoad ? await withGrantedPermissions(services, connection) : connection;
-    const [{ cursor, count }] = await Promise.all([
+    const [{ cursor, count, skipped = [] }] = await Promise.all([
       PAGES[job.kind](services, current, job),
       services.sleep(SHORTEST_PAGE_MS),
     ]);
     const dueAt = cursor === null ? null : now();
-    await ledger.run(reportJob(job, { cursor, count: job.count + count, problem: null, dueAt, updatedAt: now() }));
+    const counts = { count: job.count + count, skipped: withSkipped(job, skipped) };
+    await ledger.run(reportJob(job, { cursor, ...counts, problem: null, dueAt, updatedAt: now() }));
     if (cursor !== null) await hintJobs(services, [key]);
   } catch (error) {
     if (!(error instanceof ProviderProblem)) throw error;

@@ -8,11 +8,13 @@ import { credentialStands, memberStands } from "./actors.ts";
 import { logChange, logRestore } from "./audit.ts";
 import { advanceBulk, bulkIsDraft, discardBulks, insertBulk, startBulk } from "./bulk.ts";
 import { connectionIsNew } from "./connections.ts";
+import * as deletion from "./deletion.ts";
 import { noneIsErased, noRefundIsOpen } from "./erasable.ts";
 import { eraseLater, erasePayments, eraseStrayRefusals, markErased } from "./erasure.ts";
 import { asGuard, type Unmet } from "./guards.ts";
-import { startHandOver, startJob } from "./jobs.ts";
+import { dropJob, startHandOver, startJob } from "./jobs.ts";
 import type { Query } from "./ledger.ts";
+import { carryRequests, hasNoOpenRefund, neverHadRequest, nothingWasSent } from "./lifecycle.ts";
 import { deleteTarget, insertNotice, insertTarget, recordDelivery } from "./notices.ts";
 import { syncOutsideRefunds } from "./outside-refunds.ts";
 import { paymentsUnchanged, savePayments, updatePaymentState } from "./payments.ts";
@@ -34,6 +36,11 @@ const CONDITIONS = {
   noneIsErased,
   approvalsUnchanged,
   bulkIsDraft,
+  neverHadRequest,
+  hasNoOpenRefund,
+  nothingWasSent,
+  deletionGoesOn: deletion.deletionGoesOn,
+  hasNoPayments: deletion.hasNoPayments,
   policyUnchanged: policy.policyUnchanged,
   basisUnchanged: steps.basisUnchanged,
   limitsHaveRoom: steps.limitsHaveRoom,
@@ -70,6 +77,13 @@ const WRITES = {
   logRestore,
   startJob,
   startHandOver,
+  dropJob,
+  carryRequests,
+  closeConnection: deletion.closeConnection,
+  deletePayments: deletion.deletePayments,
+  deleteConnection: deletion.deleteConnection,
+  deleteAgent: deletion.deleteAgent,
+  emptyWorkspace: deletion.emptyWorkspace,
   rememberKey,
   erasePayments,
   eraseLater,

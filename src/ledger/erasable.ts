@@ -5,13 +5,13 @@ import { isSettled, STATUSES } from "../core/refund.ts";
 import { condition } from "./guards.ts";
 import { first, inList, orm, prepared, type Query, query, rowsOf, type Slots, subquery, through } from "./ledger.ts";
 import { customerPaymentIds, type Reach } from "./reach.ts";
-import { erasureMarks, erasuresDue, payments, refunds, workspaces } from "./schema.ts";
+import { erasureMarks, erasuresDue, formerSalts, payments, refunds, workspaces } from "./schema.ts";
 
 /** How many payments one entry erases. */
 export const ERASURE_CHUNK = 100;
 
 const OPEN_STATUSES = STATUSES.filter((status) => !isSettled(status));
-const isOpen = inList(refunds.status, OPEN_STATUSES);
+export const isOpen = inList(refunds.status, OPEN_STATUSES);
 const hasNoOpenRefund = subquery(
   sql`not exists (select 1 from ${refunds} where ${refunds.paymentId} = ${payments.id} and ${isOpen})`,
 );
@@ -92,14 +92,24 @@ export const listDueErasures = prepared(({ now }: Slots<{ now: number }>) =>
 
 export interface Marking extends Pick<Workspace, "salt" | "policyVersion"> {
   hasMarks: number;
+  formerSalts: { salt: string }[];
 }
 
 const selectMarking = prepared(({ id, workspaceId }: Slots<{ id: string; workspaceId: string }>) => {
   const hasMarks = subquery<number>(
     sql`exists (select 1 from ${erasureMarks} where ${erasureMarks.connectionId} = ${id})`,
   );
+  const former = rowsOf<{ salt: string }>(
+    { salt: formerSalts.salt },
+    sql`from ${formerSalts} where ${formerSalts.connectionId} = ${id}`,
+  );
   return orm
-    .select({ salt: workspaces.salt, policyVersion: workspaces.policyVersion, hasMarks: hasMarks.as("has_marks") })
+    .select({
+      salt: workspaces.salt,
+      policyVersion: workspaces.policyVersion,
+      hasMarks: hasMarks.as("has_marks"),
+      formerSalts: former.as("former_salts"),
+    })
     .from(workspaces)
     .where(eq(workspaces.id, workspaceId));
 });

@@ -22,6 +22,10 @@ export function startJob(key: JobKey, range: Pick<Job, "from" | "to">, now: numb
   );
 }
 
+export function dropJob(key: JobKey): Query {
+  return query(orm.delete(jobs).where(isJob(key)));
+}
+
 /** For every connection that has refunds. */
 export function startHandOver(now: number): Query {
   const fresh = { ...UNSTARTED, from: 0, to: now, dueAt: now, updatedAt: now };
@@ -48,7 +52,7 @@ export const startCatchUps = prepared(
         dueAt: now,
         updatedAt: now,
       },
-      sql`from ${connections} where scope = 'account' or webhook_secret_name is not null`,
+      sql`from ${connections} where archived_at is null and (scope = 'account' or webhook_secret_name is not null)`,
     ).onConflictDoUpdate({
       target: [jobs.connectionId, jobs.kind],
       set: { from: sql`${jobs.to} - ${overlapMs}`, to: now, count: 0, skipped: null, dueAt: now },
@@ -58,6 +62,10 @@ export const startCatchUps = prepared(
     }),
 );
 
+/** An archived connection's imports wait, and go on from where they were if it is restored. */
+const mayRun = sql`(${jobs.kind} in ('hand_over', 'deletion') or not exists (select 1 from ${connections}
+  where ${connections.id} = ${jobs.connectionId} and ${connections.archivedAt} is not null))`;
+
 /** Null unless the job is due. If the caller dies, it is due again when the lease ends. */
 export function claimJob(key: JobKey, now: number, leaseUntil: number): Query<Job | null> {
   const claimed = { dueAt: leaseUntil, turn: sql`${jobs.turn} + 1` };
@@ -66,7 +74,7 @@ export function claimJob(key: JobKey, now: number, leaseUntil: number): Query<Jo
       orm
         .update(jobs)
         .set(claimed)
-        .where(and(isJob(key), lte(jobs.dueAt, now)))
+        .where(and(isJob(key), lte(jobs.dueAt, now), mayRun))
         .returning(),
     ),
   );
@@ -82,7 +90,7 @@ export function reportJob(job: Job, progress: Partial<Job>): Query {
 }
 
 export function listDueJobs(now: number): Query<JobKey[]> {
-  const isDue = and(isNotNull(jobs.dueAt), lte(jobs.dueAt, now));
+  const isDue = and(isNotNull(jobs.dueAt), lte(jobs.dueAt, now), mayRun);
   return query(orm.select({ connectionId: jobs.connectionId, kind: jobs.kind }).from(jobs).where(isDue));
 }
 

@@ -33,10 +33,7 @@ export function insertWorkspace(workspace: Workspace): Query {
   return query(orm.insert(workspaces).values(workspace));
 }
 
-export function updateWorkspace(
-  id: string,
-  changes: Partial<Omit<Workspace, "id" | "mode" | "timeZone" | "policyVersion">>,
-): Query {
+export function updateWorkspace(id: string, changes: Partial<Omit<Workspace, "id" | "mode" | "policyVersion">>): Query {
   return query(orm.update(workspaces).set(changes).where(eq(workspaces.id, id)));
 }
 
@@ -44,7 +41,7 @@ export function insertConnection(connection: Connection): Query {
   return query(orm.insert(connections).values(connection));
 }
 
-type FixedInConnection = "id" | "workspaceId" | "provider" | "mode" | "accountId" | "platformAccountId" | "scope";
+type FixedInConnection = "id" | "workspaceId" | "provider" | "mode" | "accountId" | "platformAccountId";
 
 export function updateConnection(id: string, changes: Partial<Omit<Connection, FixedInConnection>>): Query {
   return query(orm.update(connections).set(changes).where(eq(connections.id, id)));

@@ -9,8 +9,10 @@ import type { Services } from "../services.ts";
 
 interface InWorkspace {
   workspace: Workspace;
-  /** The connections that this actor may see. */
+  /** The connections that this actor may use. */
   connections: Connection[];
+  /** Those whose history they may only read. */
+  archivedConnections: Connection[];
   /** What must still be true when something that they asked for is committed. */
   standing: Condition[];
 }
@@ -123,13 +125,21 @@ export function invalid(field: string, problem: string): Refused {
   return new Refused("invalid_request", `${field} ${problem}`, { field });
 }
 
+export function connectionsInReach({ connections, archivedConnections }: Actor): Connection[] {
+  return [...connections, ...archivedConnections];
+}
+
 export function reachOf(actor: Actor): Reach {
   const customer = actor.kind === "member" ? undefined : actor.customer;
-  const connectionIds = actor.connections.map(({ id }) => id);
+  const connectionIds = connectionsInReach(actor).map(({ id }) => id);
   return { workspaceId: actor.workspace.id, connectionIds, customer: customer?.map(tieOf) ?? null };
 }
 
-export function connectionOf(actor: Pick<Actor, "connections">, connectionId: string): Connection {
+export function connectionOf(actor: Actor, connectionId: string): Connection {
+  if (actor.archivedConnections.some(({ id }) => id === connectionId))
+    throw new Refused("wrong_status", "This connection is archived. An owner can restore it.", {
+      field: "connectionId",
+    });
   const connection = actor.connections.find(({ id }) => id === connectionId);
   if (!connection) throw new Refused("not_found", "No such connection.", { field: "connectionId" });
   return connection;

@@ -116,6 +116,7 @@ export const recordPayment = operation({
           connection,
           caller: actor.agent.id,
           purpose: "record",
+          isFromBackend: true,
           guards: actor.standing,
           orderId,
         })

@@ -36,11 +36,13 @@ export async function eraseChunk(
 export async function eraserFor(
   services: Services,
   connectionId: string,
-  { salt, hasMarks }: Marking,
+  { salt, hasMarks, formerSalts }: Marking,
   payments: readonly Payment[],
 ): Promise<(payment: Payment) => Payment> {
+  const salts = [...new Set([salt, ...formerSalts.map((former) => former.salt)])];
+  const marksOf = (owner: string): string[] => salts.map((each) => markOf(each, tieOf(owner)));
   const hashesOf = (payment: Payment): string[] =>
-    hasMarks ? ownersOf(payment).map((owner) => markOf(salt, tieOf(owner))) : [];
+    hasMarks ? [payment.id, ...ownersOf(payment).flatMap(marksOf)] : [];
   const hashes = payments.flatMap(hashesOf);
   const marks = hashes.length === 0 ? [] : await services.ledger.run(listMarks({ connectionId, hashes }));
   return (payment) => {

@@ -4,9 +4,10 @@ import { paymentIdFor } from "../core/ids.ts";
 import { currencyProblem } from "../core/money.ts";
 import { OBSTACLE_WORDS } from "../core/obstacles.ts";
 import type { Payment, PaymentReading } from "../core/payment.ts";
-import type { Connection } from "../core/policy.ts";
+import { type Connection, importsWholeAccount } from "../core/policy.ts";
 import { PAYMENT_NOT_FOUND, type Refusal, Refused } from "../core/refusal.ts";
 import { commit } from "../journal/commit.ts";
+import { findConnection } from "../ledger/connections.ts";
 import type { Condition, Write } from "../ledger/entries.ts";
 import { readMarking } from "../ledger/erasable.ts";
 import type { Query } from "../ledger/ledger.ts";
@@ -34,6 +35,8 @@ export interface Recording {
   orderId?: string;
   /** What must still be true of whoever gave that. */
   guards?: Condition[];
+  /** The merchant's backend named it, so it is added whatever the scope. */
+  isFromBackend?: boolean;
   /** No payment is added. */
   onlyStored?: boolean;
 }
@@ -65,15 +68,22 @@ const isNewlyErased = ({ payment, previous }: Change): boolean =>
 /** Saves what `plan` makes of the stored payments, and plans again if one of them changed meanwhile. */
 async function save(
   services: Services,
-  { connection, guards = [] }: Pick<Recording, "connection" | "guards">,
+  { connection, guards = [], isFromBackend }: Pick<Recording, "connection" | "guards" | "isFromBackend">,
   find: Query<Stored[]>,
   plan: (stored: Stored[]) => Change[],
 ): Promise<Change[]> {
   for (let tries = 0; tries < MAX_TRIES; tries++) {
-    const [stored, marking] = await services.ledger.batch([find, readMarking(connection)]);
+    const [stored, marking, current] = await services.ledger.batch([
+      find,
+      readMarking(connection),
+      findConnection(connection.id),
+    ]);
     // Only a restored ledger lacks a connection's workspace.
     if (!marking) break;
-    const planned = plan(stored);
+    // While the provider was being read, the connection may have been narrowed, archived, or deleted and made again.
+    if (current?.workspaceId !== connection.workspaceId || current.deletedAt !== null) return [];
+    const mayAdd = isFromBackend ? current.archivedAt === null : importsWholeAccount(current);
+    const planned = plan(stored).filter(({ previous }) => mayAdd || previous !== null);
     if (planned.length === 0) return [];
     const eraseIfMarked = await eraserFor(
       services,
@@ -82,8 +92,8 @@ async function save(
       planned.map(({ payment }) => payment),
     );
     const changes = planned.map((change) => ({ ...change, payment: eraseIfMarked(change.payment) }));
-    // Every erasure moves the policy's version.
-    const noErasureSince: Condition = [
+    // Every erasure moves the policy's version, and so does every change to the connection.
+    const noChangeSince: Condition = [
       "policyUnchanged",
       { id: connection.workspaceId, policyVersion: marking.policyVersion },
     ];
@@ -94,7 +104,7 @@ async function save(
       labelCount: previous?.labels?.references.length ?? 0,
     }));
     const { outcome } = await commit(services, {
-      guards: [["paymentsUnchanged", { bases }], noErasureSince, ...guards],
+      guards: [["paymentsUnchanged", { bases }], noChangeSince, ...guards],
       writes: [
         ["savePayments", changes.map(({ payment, previous }) => savingOf(payment, previous))],
         ...changes

@@ -2,7 +2,7 @@
 
 import { isRefundId, paymentIdFor } from "../core/ids.ts";
 import { gistOf } from "../core/payment.ts";
-import type { Connection } from "../core/policy.ts";
+import { type Connection, importsWholeAccount } from "../core/policy.ts";
 import { Refused } from "../core/refusal.ts";
 import { findConnection, LAST_WEBHOOK_PRECISION_MS, recordHealth } from "../ledger/connections.ts";
 import { findPayments } from "../ledger/payment-search.ts";
@@ -82,7 +82,7 @@ export async function refreshPayment(
 ): Promise<void> {
   const ids = [paymentIdFor(connectionId, chargeId)];
   const [connection, [known]] = await services.ledger.batch([findConnection(connectionId), findPayments({ ids })]);
-  if (!connection || (!known && connection.scope !== "account")) return;
+  if (!connection || (!known && !importsWholeAccount(connection))) return;
   const recorded = await fetchPayment(services, chargeId, { connection, isLabelled: Boolean(known?.payment.labels) });
   if ("code" in recorded || providerRefundId === null) return;
   // One of ours after all, whose metadata someone removed.

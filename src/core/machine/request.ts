@@ -152,6 +152,11 @@ function transferTermsFor({ payment, policy }: Situation): Refund["transferTerms
 
 function refuseTerms({ payment, policy }: Situation, submitted: Submitted): Decision | null {
   const code = payment.currency.toUpperCase();
+  if (policy.connection.archivedAt !== null)
+    return refuse(
+      "payment_not_refundable",
+      "This payment's account is no longer in use here, so it takes no new refunds.",
+    );
   if (submitted.currency !== null && submitted.currency !== payment.currency) {
     return refuse(
       "currency_mismatch",

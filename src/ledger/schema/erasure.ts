@@ -1,6 +1,9 @@
 import { index, integer, primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core";
 
-/** Whoever has this keyed hash was erased, so their payments up to that time are stored erased. */
+/**
+ * Whoever has this keyed hash was erased, so their payments up to that time are stored erased. An erased payment that
+ * is deleted with its connection leaves its own id as a hash.
+ */
 export const erasureMarks = sqliteTable(
   "erasure_marks",
   { connectionId: text().notNull(), hash: text().notNull(), erasedAt: integer().notNull() },

@@ -16,7 +16,7 @@ import * as fields from "../fields.ts";
 import { connectionOf, invalid, type MemberActor, operation, reachOf } from "../operation.ts";
 import { commitChange, ensureRoom, name, randomId, ticked } from "./change.ts";
 
-const MAX_AGENTS = 200;
+export const MAX_AGENTS = 200;
 const MAX_CREDENTIALS_PER_AGENT = 50;
 /** So many are canceled before the page answers, and the rest through the queue. None can be sent meanwhile. */
 const CANCELED_AT_ONCE = 50;

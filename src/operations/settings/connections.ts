@@ -16,7 +16,7 @@ import { connectionOf, invalid, operation } from "../operation.ts";
 import { checkCurrency, commitChange, ensureRoom, name, secretNamed } from "./change.ts";
 
 /** A list of payments costs one statement for each. */
-const MAX_CONNECTIONS = 20;
+export const MAX_CONNECTIONS = 20;
 
 export const TRANSFER_CHOICES = {
   undecided: null,

@@ -95,6 +95,7 @@ export const saveMakersMayVote = operation({
 });
 
 export interface Setup {
+  /** Those that are not archived. */
   agents: Agent[];
   credentials: Credential[];
   /** Owners included. */
@@ -112,6 +113,11 @@ export const getSetup = operation({
       listMembers(workspace.id),
       listLimits(workspace, services.now()),
     ]);
-    return { agents, credentials, members: withOwners(services, members), limits };
+    return {
+      agents: agents.filter(({ archivedAt }) => !archivedAt),
+      credentials,
+      members: withOwners(services, members),
+      limits,
+    };
   },
 });
