@@ -1,6 +1,5 @@
 import { STATUSES } from "../core/refund.ts";
-import { listRefunds } from "../operations/refunds.ts";
-import type * as Wire from "../operations/wire.ts";
+import { browseRefunds } from "../operations/refunds.ts";
 import { RefundRows, Who } from "./payments/rows.tsx";
 import type { Page } from "./routing.tsx";
 import { resultsOf, Search } from "./search.tsx";
@@ -11,9 +10,8 @@ import { STATUS_LOOKS } from "./ui/text.tsx";
 
 export const refundsPage: Page = async ({ services, actor, base, query }) => {
   const { status, from, to, cursor } = query;
-  const search = (): Promise<Wire.RefundList> =>
-    listRefunds(services, actor, { query: query.query?.trim(), status, from, to, cursor });
-  const { content } = await resultsOf(search, query, ({ data: refunds, outsideRefunds = [] }) =>
+  const search = () => browseRefunds(services, actor, { query: query.query?.trim(), status, from, to, cursor });
+  const { content } = await resultsOf(search, ["refund", "refunds"], ({ refunds, outsideRefunds }) =>
     refunds.length + outsideRefunds.length === 0 ? (
       <Empty title="No refund found.">Try fewer filters, or one part of the name.</Empty>
     ) : (

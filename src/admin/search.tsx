@@ -1,8 +1,10 @@
 /** What the lists of payments and refunds share. */
 import type { Child } from "hono/jsx";
 import { Refused } from "../core/refusal.ts";
-import { Banner, Card, NextPage } from "./ui/blocks.tsx";
+import type { Paging } from "../operations/paging.ts";
+import { Banner, Card } from "./ui/blocks.tsx";
 import { Input, Submit } from "./ui/forms.tsx";
+import { Pager } from "./ui/pager.tsx";
 import { inWords } from "./ui/refusal-words.ts";
 import { useVisit } from "./visit.ts";
 
@@ -30,15 +32,15 @@ export function Search({ children }: { children: Child }) {
 }
 
 /** A filter that cannot be read is explained beside the form, which keeps what was typed. */
-export async function resultsOf<List extends { nextCursor?: string; looseMatch?: boolean }>(
+export async function resultsOf<List extends { paging: Paging; isLoose: boolean }>(
   search: () => Promise<List>,
-  query: Record<string, string | undefined>,
+  noun: [one: string, many: string],
   show: (list: List) => Child,
 ): Promise<{ content: Child }> {
   try {
     const list = await search();
-    const warning = list.looseMatch && <Banner tone="warn">Only a part of what you typed matched.</Banner>;
-    return { content: [warning, <Card>{show(list)}</Card>, <NextPage query={query} cursor={list.nextCursor} />] };
+    const warning = list.isLoose && <Banner tone="warn">Only a part of what you typed matched.</Banner>;
+    return { content: [warning, <Card>{show(list)}</Card>, <Pager paging={list.paging} noun={noun} />] };
   } catch (error) {
     if (!(error instanceof Refused)) throw error;
     return { content: <Banner tone="bad">{inWords(error.refusal)}</Banner> };

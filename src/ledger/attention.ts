@@ -5,6 +5,7 @@ import { inWindow, type Window } from "./paging.ts";
 import type { Reach } from "./reach.ts";
 import { REFUND_RECORD, type RefundRecord } from "./refund-search.ts";
 import { payments, refunds } from "./schema.ts";
+import type { Run } from "./survey.ts";
 
 /** Most urgent first. A refund has at most one. */
 export const TROUBLES = ["unknown", "changed", "failed", "held", "paused"] as const;
@@ -20,14 +21,25 @@ export interface Troubled {
 /** The first release stored a sentence here, which is not JSON. */
 const waitingCode = sql`iif(json_valid(${refunds.waitingOn}), ${refunds.waitingOn} ->> 'code', ${refunds.waitingOn})`;
 
-/** The `from` and `where` of a trouble's refunds. */
-function sourceOf({ workspaceId, connectionIds }: Reach, trouble: Trouble): SQL {
-  const withStatus = (status: "approved" | "outcome_unknown", ...more: SQL[]): SQL =>
-    sql`from ${through(refunds, "refunds_by_status")}
-      where ${and(inList(refunds.connectionId, connectionIds), eq(refunds.status, status), ...more)}`;
-  const flagged = (how: SQL): SQL =>
-    sql`from ${through(refunds, "refunds_needing_attention")}
-      where ${and(eq(refunds.workspaceId, workspaceId), isNotNull(refunds.attention), ne(refunds.status, "outcome_unknown"), how)}`;
+export function troubledRun({ workspaceId, connectionIds }: Reach, trouble: Trouble): Run {
+  const run = (index: string, where: SQL | undefined): Run => ({
+    source: through(refunds, index),
+    where,
+    at: refunds.createdAt,
+    id: refunds.id,
+  });
+  const withStatus = (status: "approved" | "outcome_unknown", ...more: SQL[]): Run =>
+    run("refunds_by_status", and(inList(refunds.connectionId, connectionIds), eq(refunds.status, status), ...more));
+  const flagged = (how: SQL): Run =>
+    run(
+      "refunds_needing_attention",
+      and(
+        eq(refunds.workspaceId, workspaceId),
+        isNotNull(refunds.attention),
+        ne(refunds.status, "outcome_unknown"),
+        how,
+      ),
+    );
   switch (trouble) {
     case "unknown":
       return withStatus("outcome_unknown");
@@ -44,7 +56,8 @@ function sourceOf({ workspaceId, connectionIds }: Reach, trouble: Trouble): SQL 
 
 /** Newest first. */
 export function listTroubled(reach: Reach, trouble: Trouble, window: Window): Query<Troubled> {
-  const source = sourceOf(reach, trouble);
+  const run = troubledRun(reach, trouble);
+  const source = sql`from ${run.source} where ${run.where}`;
   const newestFirst = sql`${refunds.createdAt} desc, ${refunds.id} desc`;
   const ids = sql`select ${refunds.id} ${source} and ${inWindow(refunds.createdAt, refunds.id, window) ?? sql`true`}
     order by ${newestFirst} limit ${window.limit}`;

@@ -1,8 +1,8 @@
 /** What waits for a person. */
-import { and, eq, gt, type SQL, sql } from "drizzle-orm";
+import { and, desc, eq, gt, type SQL, sql } from "drizzle-orm";
 import type { Sibling } from "../core/refund.ts";
 import type { Total } from "../core/totals.ts";
-import { inList, orm, type Query, query } from "./ledger.ts";
+import { first, inList, orm, type Query, query } from "./ledger.ts";
 import type { Position, Window } from "./paging.ts";
 import { REFUND_RECORD, type RefundRecord } from "./refund-search.ts";
 import { paymentRefunds, relativesText } from "./relatives.ts";
@@ -64,6 +64,27 @@ export function listAwaiting(
   now: number,
 ): Query<Waiting[]> {
   return listWaiting(isAwaiting(workspaceId, filter, after, now), limit);
+}
+
+/** The request after which the page before begins, or null if that page is the first. */
+export function findPreviousPlace(
+  workspaceId: string,
+  filter: InboxFilter,
+  { after, limit }: Pick<Window, "after" | "limit">,
+  now: number,
+): Query<Position | null> {
+  const isBehind = after ? sql`(${refunds.expiresAt}, ${refunds.id}) <= (${after.at}, ${after.id})` : sql`false`;
+  return first(
+    query(
+      orm
+        .select({ at: refunds.expiresAt, id: refunds.id })
+        .from(refunds)
+        .where(and(isAwaiting(workspaceId, filter, undefined, now), isBehind))
+        .orderBy(desc(refunds.expiresAt), desc(refunds.id))
+        .limit(1)
+        .offset(limit),
+    ),
+  );
 }
 
 /** Whatever their status is by now. */

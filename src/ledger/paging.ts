@@ -1,5 +1,5 @@
 /** Newest-first lists that stay stable while rows arrive, assembled from queries that each follow one index. */
-import { and, type Column, gte, lt, type SQL, sql } from "drizzle-orm";
+import { and, type Column, type SQL, sql } from "drizzle-orm";
 import { mapQuery, type Query } from "./ledger.ts";
 
 export interface Position {
@@ -20,22 +20,30 @@ export interface Page<Row> {
   next: Position | null;
 }
 
-export function inWindow(at: Column, id: Column, { from, to, after }: Window): SQL | undefined {
+export function inWindow(
+  at: Column | SQL,
+  id: Column | SQL,
+  { from, to, after }: Omit<Window, "limit">,
+): SQL | undefined {
   return and(
-    from === undefined ? undefined : gte(at, from),
+    from === undefined ? undefined : sql`${at} >= ${from}`,
     // With one upper bound only, the index is entered at the right place.
     after ? sql`(${at}, ${id}) < (${after.at}, ${after.id})` : undefined,
-    to === undefined || (after && after.at < to) ? undefined : lt(at, to),
+    to === undefined || (after && after.at < to) ? undefined : sql`${at} < ${to}`,
   );
+}
+
+/** Each row once. */
+export function newestFirst<Row>(rows: readonly Row[], positionOf: (row: Row) => Position): Row[] {
+  return [...new Map(rows.map((row) => [positionOf(row).id, row])).values()].sort((left, right) => {
+    const [a, b] = [positionOf(left), positionOf(right)];
+    return b.at - a.at || (a.id < b.id ? 1 : -1);
+  });
 }
 
 /** Merges lists that each hold up to `limit + 1` rows. */
 export function mergePages<Row>(lists: readonly Row[][], limit: number, positionOf: (row: Row) => Position): Page<Row> {
-  const unique = [...new Map(lists.flat().map((row) => [positionOf(row).id, row])).values()];
-  unique.sort((left, right) => {
-    const [a, b] = [positionOf(left), positionOf(right)];
-    return b.at - a.at || (a.id < b.id ? 1 : -1);
-  });
+  const unique = newestFirst(lists.flat(), positionOf);
   const rows = unique.slice(0, limit);
   const last = rows.at(-1);
   return { rows, next: unique.length > limit && last ? positionOf(last) : null };

@@ -11,6 +11,7 @@ import { latestStepOf } from "./payments.ts";
 import { customerPaymentIds, paymentIdNamed, paymentIdsNamed, type Reach, withinReach } from "./reach.ts";
 import { paymentRefunds } from "./relatives.ts";
 import { outsideRefunds, payments, paymentTerms, refunds } from "./schema.ts";
+import type { SearchRun } from "./survey.ts";
 
 export interface PaymentRecord {
   payment: Payment;
@@ -95,47 +96,50 @@ function indexFor({ amountMinor, currency }: PaymentFilter): string {
   return currency === undefined ? "payments_by_time" : "payments_by_currency";
 }
 
-/** The queries whose merged results are the page. */
-export function searchPayments(reach: Reach, filter: PaymentFilter): Query<Found<PaymentRecord>>[] {
-  const { amountMinor, currency, last4, limit } = filter;
+export function paymentRuns(reach: Reach, filter: PaymentFilter): SearchRun[] {
+  const { amountMinor, currency, last4 } = filter;
   const matches = and(
     amountMinor === undefined ? undefined : eq(payments.amountMinor, amountMinor),
     currency === undefined ? undefined : eq(payments.currency, currency),
   );
-  const newestFirst = (
-    source: SQL,
-    where: SQL | undefined,
-    at: Column = payments.paidAt,
-    id: Column = payments.id,
-  ): Query<PaymentRecord[]> =>
-    query(
-      orm
-        .select(RECORD)
-        .from(source)
-        .where(and(where, matches, inWindow(at, id, filter)))
-        .orderBy(desc(at), desc(id))
-        .limit(limit + 1),
-    );
+  const run = (source: SQL, where: SQL | undefined): SearchRun => ({
+    source,
+    where: and(where, matches),
+    at: payments.paidAt,
+    id: payments.id,
+  });
 
   const { customer } = reach;
-  const ofCustomer = (ties: string[], reading?: Reading): Query<PaymentRecord[]> =>
-    newestFirst(sql`${payments}`, and(customersMatching(reach, ties, reading), withinReach(reach)));
+  const ofCustomer = (ties: string[], reading?: Reading): SearchRun =>
+    run(sql`${payments}`, and(customersMatching(reach, ties, reading), withinReach(reach)));
   if (filter.query === undefined && last4 === undefined) {
-    if (customer) return [found(ofCustomer(customer))];
-    return reach.connectionIds.map((id) =>
-      found(newestFirst(through(payments, indexFor(filter)), eq(payments.connectionId, id))),
-    );
+    if (customer) return [ofCustomer(customer)];
+    return reach.connectionIds.map((id) => run(through(payments, indexFor(filter)), eq(payments.connectionId, id)));
   }
   const { paidAt, paymentId } = paymentTerms;
-  const byTerm = readingsOf(filter).map((reading) => {
-    if (customer) return found(ofCustomer(customer, reading), reading.isLoose);
+  const byTerm = readingsOf(filter).map((reading): SearchRun => {
+    const { isLoose } = reading;
+    if (customer) return { ...ofCustomer(customer, reading), isLoose };
     const where = and(hasTerms(reach, reading), eq(payments.id, paymentId), withinReach(reach));
-    return found(newestFirst(sql`${paymentTerms} cross join ${payments}`, where, paidAt, paymentId), reading.isLoose);
+    return { ...run(sql`${paymentTerms} cross join ${payments}`, where), at: paidAt, id: paymentId, isLoose };
   });
   if (filter.query === undefined) return byTerm;
   const hasCard =
     last4 === undefined ? undefined : hasTerm(reach.workspaceId, cardTerm(last4), payments.paidAt, payments.id);
-  return [found(newestFirst(sql`${payments}`, and(isNamed(reach, filter.query), hasCard))), ...byTerm];
+  return [run(sql`${payments}`, and(isNamed(reach, filter.query), hasCard)), ...byTerm];
+}
+
+/** The queries whose merged results are the page. */
+export function searchPayments(reach: Reach, filter: PaymentFilter): Query<Found<PaymentRecord>>[] {
+  return paymentRuns(reach, filter).map(({ source, where, at, id, isLoose }) => {
+    const page = orm
+      .select(RECORD)
+      .from(source)
+      .where(and(where, inWindow(at, id, filter)))
+      .orderBy(desc(at), desc(id))
+      .limit(filter.limit + 1);
+    return found(query(page), isLoose);
+  });
 }
 
 const selectOldest = prepared(({ connectionIds }: Slots<Pick<Reach, "connectionIds">>) => {

@@ -9,6 +9,7 @@ import { type Found, found, inWindow, type Window } from "./paging.ts";
 import { customersMatching, hasTerms } from "./payment-search.ts";
 import { paymentIdsNamed, type Reach, withinReach } from "./reach.ts";
 import { events, payments, paymentTerms, refunds, refundTerms } from "./schema.ts";
+import type { SearchRun } from "./survey.ts";
 
 export interface RefundRecord {
   refund: Refund;
@@ -124,8 +125,7 @@ function entriesForText(reach: Reach, { text, refundIds }: NonNullable<RefundFil
   ];
 }
 
-/** The queries whose merged results are the page. */
-export function searchRefunds(reach: Reach, filter: RefundFilter, now: number): Query<Found<RefundRecord>>[] {
+export function refundRuns(reach: Reach, filter: RefundFilter, now: number): SearchRun[] {
   const exact = and(
     filter.refundId === undefined ? undefined : eq(refunds.id, filter.refundId),
     filter.paymentId === undefined ? undefined : ofPayment(reach, filter.paymentId),
@@ -137,12 +137,25 @@ export function searchRefunds(reach: Reach, filter: RefundFilter, now: number): 
   if (filter.query) entries = entriesForText(reach, filter.query);
 
   return entries.flatMap(({ source, where, isLoose, order: [at, id] = [refunds.createdAt, refunds.id] }) =>
-    statusConditions(filter.status, now).map((hasStatus) => {
-      const conditions = and(where, exact, hasStatus, inWindow(at, id, filter), withinReach(reach));
-      const page = selectRefunds(conditions, source)
-        .orderBy(desc(at), desc(id))
-        .limit(filter.limit + 1);
-      return found(query(page), isLoose);
-    }),
+    statusConditions(filter.status, now).map((hasStatus) => ({
+      source: sql`${source} cross join ${payments}`,
+      where: and(eq(payments.id, refunds.paymentId), where, exact, hasStatus, withinReach(reach)),
+      at,
+      id,
+      isLoose,
+    })),
   );
+}
+
+/** The queries whose merged results are the page. */
+export function searchRefunds(reach: Reach, filter: RefundFilter, now: number): Query<Found<RefundRecord>>[] {
+  return refundRuns(reach, filter, now).map(({ source, where, at, id, isLoose }) => {
+    const page = orm
+      .select(REFUND_RECORD)
+      .from(source)
+      .where(and(where, inWindow(at, id, filter)))
+      .orderBy(desc(at), desc(id))
+      .limit(filter.limit + 1);
+    return found(query(page), isLoose);
+  });
 }

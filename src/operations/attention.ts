@@ -1,11 +1,13 @@
 /** Everything that needs a person, other than a decision. */
-import { listTroubled, TROUBLES, type Trouble, type Troubled } from "../ledger/attention.ts";
+import { listTroubled, TROUBLES, type Trouble, type Troubled, troubledRun } from "../ledger/attention.ts";
 import type { Query } from "../ledger/ledger.ts";
 import { mergePages } from "../ledger/paging.ts";
 import type { RefundRecord } from "../ledger/refund-search.ts";
+import { surroundingsOf, survey } from "../ledger/survey.ts";
 import type { Services } from "../services.ts";
 import * as fields from "./fields.ts";
 import { type MemberActor, operation, reachOf } from "./operation.ts";
+import { NO_PAGES, type Paging, pagingOf } from "./paging.ts";
 
 const PAGE_SIZE = 25;
 export const FIRST_FEW = 3;
@@ -33,7 +35,7 @@ export interface AttentionList {
   /** The one asked for, or else the most urgent. */
   trouble: Trouble | undefined;
   records: RefundRecord[];
-  nextCursor: string | undefined;
+  paging: Paging;
 }
 
 export const listAttention = operation({
@@ -44,11 +46,14 @@ export const listAttention = operation({
     const attention = stillTroubled(attentionOf(found), services, actor);
     const trouble = input.trouble ?? attention[0]?.trouble;
     if (!trouble || !attention.some((each) => each.trouble === trouble)) {
-      return { attention, trouble, records: [], nextCursor: undefined };
+      return { attention, trouble, records: [], paging: NO_PAGES };
     }
-    const window = { after: fields.positionOf(input.cursor), limit: PAGE_SIZE + 1 };
-    const { records } = await services.ledger.run(listTroubled(reachOf(actor), trouble, window));
+    const window = { after: fields.positionOf(input.cursor), limit: PAGE_SIZE };
+    const [{ records }, around] = await services.ledger.batch([
+      listTroubled(reachOf(actor), trouble, { ...window, limit: PAGE_SIZE + 1 }),
+      survey(troubledRun(reachOf(actor), trouble), window),
+    ]);
     const page = mergePages([records], PAGE_SIZE, ({ refund }) => ({ at: refund.createdAt, id: refund.id }));
-    return { attention, trouble, records: page.rows, nextCursor: fields.cursorOf(page) };
+    return { attention, trouble, records: page.rows, paging: pagingOf(surroundingsOf([around], PAGE_SIZE), page.next) };
   },
 });

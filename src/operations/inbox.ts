@@ -4,7 +4,14 @@ import { hasRole, type LimitUse, type Member } from "../core/policy.ts";
 import { REASONS } from "../core/refund.ts";
 import { countOf, type Total, totalsOf } from "../core/totals.ts";
 import { type Bulk, listConfirmedBulks } from "../ledger/bulk.ts";
-import { type InboxFilter, listAgentNames, listAwaiting, totalAwaiting, type Waiting } from "../ledger/inbox.ts";
+import {
+  findPreviousPlace,
+  type InboxFilter,
+  listAgentNames,
+  listAwaiting,
+  totalAwaiting,
+  type Waiting,
+} from "../ledger/inbox.ts";
 import type { Position } from "../ledger/paging.ts";
 import { listMembers } from "../ledger/policy.ts";
 import { findRefundWithin, type RefundRecord } from "../ledger/refund-search.ts";
@@ -14,6 +21,7 @@ import type { Services } from "../services.ts";
 import { type Attention, attentionOf, attentionQueries } from "./attention.ts";
 import * as fields from "./fields.ts";
 import { type MemberActor, operation, reachOf } from "./operation.ts";
+import { type Paging, pagingOf } from "./paging.ts";
 
 const PAGE_SIZE = 25;
 const RECENT_BULKS = 3;
@@ -35,7 +43,7 @@ export interface Inbox {
   agents: { id: string; name: string }[];
   /** The latest decisions on many. */
   bulks: Bulk[];
-  nextCursor: string | undefined;
+  paging: Paging;
 }
 
 export const filterFields = {
@@ -112,7 +120,7 @@ export const nextToDecide = operation({
   },
 });
 
-type Listing = Pick<Inbox, "awaiting" | "totals" | "isCutShort">;
+type Listing = Pick<Inbox, "awaiting" | "totals" | "isCutShort"> & { previous: Position | null };
 
 async function listMine(
   services: Services,
@@ -127,7 +135,13 @@ async function listMine(
   const isOnward = ({ refund }: Judged): boolean =>
     !after || (refund.expiresAt === after.at ? refund.id > after.id : refund.expiresAt > after.at);
   const totals = totalsOf(mine.map(({ refund }) => refund));
-  return { awaiting: mine.filter(isOnward), totals, isCutShort: count > MOST_JUDGED };
+  const previous = mine.filter((each) => !isOnward(each)).at(-PAGE_SIZE - 1);
+  return {
+    awaiting: mine.filter(isOnward),
+    previous: previous ? placeOf(previous) : null,
+    totals,
+    isCutShort: count > MOST_JUDGED,
+  };
 }
 
 export const getInbox = operation({
@@ -137,8 +151,9 @@ export const getInbox = operation({
     const { workspace } = actor;
     const now = services.now();
     const after = fields.positionOf(cursor);
-    const [waiting, members, limits, totals, agents, bulks, ...troubled] = await services.ledger.batch([
+    const [waiting, before, members, limits, totals, agents, bulks, ...troubled] = await services.ledger.batch([
       listAwaiting(workspace.id, filter, { after, limit: mine ? 0 : PAGE_SIZE + 1 }, now),
+      findPreviousPlace(workspace.id, filter, { after, limit: PAGE_SIZE }, now),
       listMembers(workspace.id),
       listLimits(workspace, now),
       totalAwaiting(workspace.id, filter, now),
@@ -146,12 +161,17 @@ export const getInbox = operation({
       listConfirmedBulks(workspace.id, RECENT_BULKS),
       ...attentionQueries(actor, now),
     ]);
-    const listing: Listing = mine
+    const { previous, ...listing }: Listing = mine
       ? await listMine(services, actor, filter, after, countOf(totals))
-      : { awaiting: judgeAll(services, actor, [waiting, members, limits], now), totals, isCutShort: false };
+      : {
+          awaiting: judgeAll(services, actor, [waiting, members, limits], now),
+          previous: before,
+          totals,
+          isCutShort: false,
+        };
     const awaiting = listing.awaiting.slice(0, PAGE_SIZE);
     const last = listing.awaiting.length > PAGE_SIZE ? awaiting.at(-1) : undefined;
-    const nextCursor = fields.cursorOf({ next: last ? placeOf(last) : null });
-    return { ...listing, awaiting, attention: attentionOf(troubled), agents, bulks, nextCursor };
+    const paging = pagingOf({ count: countOf(listing.totals), previous }, last ? placeOf(last) : null);
+    return { ...listing, awaiting, attention: attentionOf(troubled), agents, bulks, paging };
   },
 });

@@ -1,16 +1,19 @@
+import type { z } from "zod";
 import { isoTime } from "../core/calendar.ts";
 import { MAX_REQUESTS_PER_PAYMENT } from "../core/machine/request.ts";
 import { PAYMENT_NOT_FOUND, Refused } from "../core/refusal.ts";
 import { listsOf, mergePages, onlyLooseMatch } from "../ledger/paging.ts";
-import { findPayment, oldestPaymentAt, searchPayments } from "../ledger/payment-search.ts";
+import { findPayment, oldestPaymentAt, paymentRuns, searchPayments } from "../ledger/payment-search.ts";
 import { searchRefunds } from "../ledger/refund-search.ts";
+import { surroundingsOf, survey, surveysOf } from "../ledger/survey.ts";
 import { fetchUnseen, fetchUnseenId } from "../payments/on-demand.ts";
 import { fetchWithinBudget } from "../payments/read-budget.ts";
 import { ProviderProblem } from "../providers/provider.ts";
 import { PROVIDERS } from "../providers/registry.ts";
 import type { Services } from "../services.ts";
 import * as fields from "./fields.ts";
-import { type Actor, connectionOf, invalid, operation, reachOf } from "./operation.ts";
+import { type Actor, connectionOf, invalid, isForCustomer, operation, reachOf } from "./operation.ts";
+import { pagingOf } from "./paging.ts";
 import { outsideRefundViews, paymentView } from "./payment-views.ts";
 import { refundView } from "./views.ts";
 import type * as Wire from "./wire.ts";
@@ -28,43 +31,66 @@ function fetchIfId(services: Services, actor: Actor, query: string): Promise<str
   );
 }
 
+const searchFields = {
+  query: fields.searchText
+    .optional()
+    .describe("A name, an e-mail address, an order, invoice or receipt number, or an id."),
+  amountMinor: fields.amountMinor.optional().describe("The exact amount paid, in minor units: 15000 for $150.00."),
+  currency: fields.currency.optional().describe('A currency code, such as "usd".'),
+  last4: fields.last4.optional().describe("The card's last four digits. Give a day or an amount too."),
+  ...fields.windowFields,
+};
+
+async function findPage(
+  services: Services,
+  actor: Actor,
+  input: z.output<z.ZodObject<typeof searchFields>>,
+  { isCounted }: { isCounted: boolean },
+) {
+  const reach = reachOf(actor);
+  const { query, amountMinor, currency, last4 } = input;
+  const window = fields.toWindow(input, actor.workspace.timeZone, services.now());
+  const search = async (text: string | undefined) => {
+    const filter = { amountMinor, currency, last4, ...window, query: text };
+    const runs = isCounted ? paymentRuns(reach, filter) : [];
+    const [[oldest = null], results, surveys] = await services.ledger.groups([
+      [oldestPaymentAt(reach)],
+      searchPayments(reach, filter),
+      runs.map((run) => survey(run, window)),
+    ]);
+    const isLoose = onlyLooseMatch(results);
+    const page = mergePages(listsOf(results), window.limit, ({ payment }) => ({ at: payment.paidAt, id: payment.id }));
+    const paging = pagingOf(surroundingsOf(surveysOf(runs, surveys, isLoose), window.limit), page.next);
+    return { records: page.rows, paging, isLoose, oldest };
+  };
+  const stored = await search(query);
+  const fetched =
+    query !== undefined && !input.cursor && stored.records.length === 0 && (await fetchIfId(services, actor, query));
+  return fetched ? search(fetched) : stored;
+}
+
 export const listPayments = operation({
   allow: ["agent", "viewer"],
-  input: {
-    query: fields.searchText
-      .optional()
-      .describe("A name, an e-mail address, an order, invoice or receipt number, or an id."),
-    amountMinor: fields.amountMinor.optional().describe("The exact amount paid, in minor units: 15000 for $150.00."),
-    currency: fields.currency.optional().describe('A currency code, such as "usd".'),
-    last4: fields.last4.optional().describe("The card's last four digits. Give a day or an amount too."),
-    ...fields.windowFields,
-  },
+  input: searchFields,
   async run(services, actor, input): Promise<Wire.PaymentList> {
-    const reach = reachOf(actor);
-    const { query, amountMinor, currency, last4 } = input;
-    const filter = {
-      amountMinor,
-      currency,
-      last4,
-      ...fields.toWindow(input, actor.workspace.timeZone, services.now()),
-    };
-    const search = (text: string | undefined) =>
-      services.ledger.batch([oldestPaymentAt(reach), ...searchPayments(reach, { ...filter, query: text })]);
-    let [oldest, ...results] = await search(query);
-    const fetched =
-      query !== undefined &&
-      !input.cursor &&
-      listsOf(results).flat().length === 0 &&
-      (await fetchIfId(services, actor, query));
-    if (fetched) [oldest, ...results] = await search(fetched);
-
-    const page = mergePages(listsOf(results), filter.limit, ({ payment }) => ({ at: payment.paidAt, id: payment.id }));
+    const { records, paging, isLoose, oldest } = await findPage(services, actor, input, { isCounted: false });
     return {
-      data: page.rows.map((record) => paymentView(services, actor, record)),
-      nextCursor: fields.cursorOf(page),
-      looseMatch: onlyLooseMatch(results) || undefined,
-      recordsSince: oldest === null || reach.customer ? undefined : isoTime(oldest),
+      data: records.map((record) => paymentView(services, actor, record)),
+      nextCursor: paging.next,
+      looseMatch: isLoose || undefined,
+      recordsSince: oldest === null || isForCustomer(actor) ? undefined : isoTime(oldest),
     };
+  },
+});
+
+/** The console's list: the same search, with a count and the way back. */
+export const browsePayments = operation({
+  allow: ["viewer"],
+  input: searchFields,
+  async run(services, actor, input) {
+    const { records, paging, isLoose } = await findPage(services, actor, input, { isCounted: true });
+    const rows = records.map((record) => ({ ...record, view: paymentView(services, actor, record) }));
+    return { rows, paging, isLoose };
   },
 });
 

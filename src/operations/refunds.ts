@@ -11,12 +11,14 @@ import { logRefusal } from "../ledger/audit.ts";
 import { pick } from "../ledger/ledger.ts";
 import { listsOf, mergePages, onlyLooseMatch, type Window } from "../ledger/paging.ts";
 import { type PaymentRecord, searchPayments } from "../ledger/payment-search.ts";
-import { findRefundWithin, listEvents, type RefundRecord, searchRefunds } from "../ledger/refund-search.ts";
+import { findRefundWithin, listEvents, type RefundRecord, refundRuns, searchRefunds } from "../ledger/refund-search.ts";
+import { surroundingsOf, survey, surveysOf } from "../ledger/survey.ts";
 import { fetchUnseen } from "../payments/on-demand.ts";
 import type { Outcome } from "../protocol/refund-object.ts";
 import { logFailure, type Services } from "../services.ts";
 import * as fields from "./fields.ts";
 import { type Actor, type AgentActor, invalid, isForCustomer, operation, reachOf } from "./operation.ts";
+import { pagingOf } from "./paging.ts";
 import { customerOf, outsideRefundViews } from "./payment-views.ts";
 import { unlessCrowded } from "./racing.ts";
 import { eventView, refundView } from "./views.ts";
@@ -180,45 +182,71 @@ function madeElsewhere(
   });
 }
 
+const searchFields = {
+  requestKey: fields.requestKey.optional(),
+  paymentId: fields.paymentId.optional(),
+  status: fields.choice(STATUSES).optional(),
+  query: fields.searchText.optional().describe("A refund id, a requestKey, or anything that finds its payment."),
+  ...fields.windowFields,
+};
+
+async function findPage(
+  services: Services,
+  actor: Actor,
+  input: z.output<z.ZodObject<typeof searchFields>>,
+  { isCounted }: { isCounted: boolean },
+) {
+  const { id: workspaceId, timeZone } = actor.workspace;
+  const { requestKey, paymentId, status, query: text } = input;
+  const now = services.now();
+  const filter = {
+    ...fields.toWindow(input, timeZone, now),
+    refundId: requestKey === undefined ? undefined : refundIdFor(workspaceId, requestKey),
+    paymentId,
+    status,
+    query: text === undefined ? undefined : { text, refundIds: [text, refundIdFor(workspaceId, text)] },
+  };
+  const reach = reachOf(actor);
+  const runs = isCounted ? refundRuns(reach, filter, now) : [];
+  const seeksOutside = text !== undefined && [status, requestKey, paymentId, input.cursor].every((each) => !each);
+  const [refunds, payments, surveys] = await services.ledger.groups([
+    searchRefunds(reach, filter, now),
+    seeksOutside ? searchPayments(reach, { query: text, limit: PAYMENTS_SEARCHED_FOR_OUTSIDE }) : [],
+    runs.map((run) => survey(run, filter)),
+  ]);
+
+  const isLoose = onlyLooseMatch([...refunds, ...payments]);
+  const page = mergePages(listsOf(refunds, isLoose), filter.limit, ({ refund }) => ({
+    at: refund.createdAt,
+    id: refund.id,
+  }));
+  return {
+    refunds: page.rows.map((record) => refundView(services, actor, record)),
+    outsideRefunds: madeElsewhere(listsOf(payments, isLoose), filter),
+    paging: pagingOf(surroundingsOf(surveysOf(runs, surveys, isLoose), filter.limit), page.next),
+    isLoose,
+  };
+}
+
 export const listRefunds = operation({
   allow: ["agent", "viewer"],
-  input: {
-    requestKey: fields.requestKey.optional(),
-    paymentId: fields.paymentId.optional(),
-    status: fields.choice(STATUSES).optional(),
-    query: fields.searchText.optional().describe("A refund id, a requestKey, or anything that finds its payment."),
-    ...fields.windowFields,
-  },
+  input: searchFields,
   async run(services, actor, input): Promise<Wire.RefundList> {
-    const { id: workspaceId, timeZone } = actor.workspace;
-    const { requestKey, paymentId, status, query: text } = input;
-    const now = services.now();
-    const filter = {
-      ...fields.toWindow(input, timeZone, now),
-      refundId: requestKey === undefined ? undefined : refundIdFor(workspaceId, requestKey),
-      paymentId,
-      status,
-      query: text === undefined ? undefined : { text, refundIds: [text, refundIdFor(workspaceId, text)] },
-    };
-    const reach = reachOf(actor);
-    const ofRefunds = searchRefunds(reach, filter, now);
-    const seeksOutside = text !== undefined && [status, requestKey, paymentId, input.cursor].every((each) => !each);
-    const ofPayments = seeksOutside ? searchPayments(reach, { query: text, limit: PAYMENTS_SEARCHED_FOR_OUTSIDE }) : [];
-    const [refunds, payments] = await services.ledger.groups([ofRefunds, ofPayments]);
-
-    const isLoose = onlyLooseMatch([...refunds, ...payments]);
-    const page = mergePages(listsOf(refunds, isLoose), filter.limit, ({ refund }) => ({
-      at: refund.createdAt,
-      id: refund.id,
-    }));
-    const outsideRefunds = madeElsewhere(listsOf(payments, isLoose), filter);
+    const { refunds, outsideRefunds, paging, isLoose } = await findPage(services, actor, input, { isCounted: false });
     return {
-      data: page.rows.map((record) => refundView(services, actor, record)),
-      nextCursor: fields.cursorOf(page),
+      data: refunds,
+      nextCursor: paging.next,
       outsideRefunds: outsideRefunds.length > 0 ? outsideRefunds : undefined,
       looseMatch: isLoose || undefined,
     };
   },
+});
+
+/** The console's list: the same search, with a count and the way back. */
+export const browseRefunds = operation({
+  allow: ["viewer"],
+  input: searchFields,
+  run: (services, actor, input) => findPage(services, actor, input, { isCounted: true }),
 });
 
 export const cancelRefund = operation({

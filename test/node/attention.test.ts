@@ -37,8 +37,8 @@ describe("what needs a person", () => {
     expect((await list()).records.map(({ refund }) => refund.id)).toEqual([failed.id]);
 
     const first = await list({ trouble: "paused" });
-    const second = await list({ trouble: "paused", cursor: first.nextCursor });
-    expect([first.records.length, second.nextCursor]).toEqual([25, undefined]);
+    const second = await list({ trouble: "paused", cursor: first.paging.next });
+    expect([first.records.length, second.paging.next]).toEqual([25, undefined]);
     expect([...first.records, ...second.records].map(({ refund }) => refund.id).sort()).toEqual(held.sort());
     await world.as(OWNER, unpause);
     expect(await counts()).toEqual({ failed: 1 });

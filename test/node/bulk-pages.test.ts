@@ -25,9 +25,12 @@ it("the inbox, the next request and a run all reach past their first page, and w
 
   expect(await world.as(JUNIOR, nextToDecide)).toBe(ids[30]);
   const first = await world.as(JUNIOR, getInbox, { mine: true });
-  const second = await world.as(JUNIOR, getInbox, { mine: true, cursor: first.nextCursor });
+  const second = await world.as(JUNIOR, getInbox, { mine: true, cursor: first.paging.next });
   expect([...first.awaiting, ...second.awaiting].map(({ refund }) => refund.id)).toEqual(ids.slice(30));
-  expect(second).toMatchObject({ totals: [{ count: 26, amountMinor: 26_000 }], nextCursor: undefined });
+  expect(second).toMatchObject({
+    totals: [{ count: 26, amountMinor: 26_000 }],
+    paging: { count: 26, next: undefined },
+  });
 
   const { id } = await world.as(OWNER, draftBulk, { verb: "approve", ids });
   await world.as(OWNER, confirmBulk, { id });

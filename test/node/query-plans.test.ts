@@ -5,8 +5,8 @@ import { listAttention } from "../../src/operations/attention.ts";
 import { eraseCustomer, previewErasure, saveRetention } from "../../src/operations/erasure.ts";
 import { getInbox } from "../../src/operations/inbox.ts";
 import { pause, previewResume, unpause } from "../../src/operations/pause.ts";
-import { getPayment, listPayments } from "../../src/operations/payments.ts";
-import { listRefunds } from "../../src/operations/refunds.ts";
+import { browsePayments, getPayment } from "../../src/operations/payments.ts";
+import { browseRefunds } from "../../src/operations/refunds.ts";
 import { getReview } from "../../src/operations/review.ts";
 import { sweep } from "../../src/queues.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
@@ -45,14 +45,14 @@ it("no search, read or step walks a table that grows with use", async () => {
   await world.as(OWNER, getReview, { id });
   const common = { query: ["jane", "jane q doe"], from: ["2027-01-01"], to: ["today"], cursor: ["1.x"] };
   for (const input of combinations({ ...common, amountMinor: [1], currency: ["usd"] }))
-    await world.as(OWNER, listPayments, input);
+    await world.as(OWNER, browsePayments, input);
   for (const input of combinations({
     ...common,
     status: ["expired", "failed"],
     paymentId: [payment],
     requestKey: ["k"],
   }))
-    await world.as(OWNER, listRefunds, input);
+    await world.as(OWNER, browseRefunds, input);
 
   const steps = [...statements].flatMap(([sql, values]) =>
     database.all(`explain query plan ${sql}`, ...values).map(({ detail }) => ({ detail, sql })),

@@ -1,12 +1,13 @@
 import { listAttention } from "../../operations/attention.ts";
 import type { Page } from "../routing.tsx";
-import { Card, Empty, NextPage, Rows } from "../ui/blocks.tsx";
+import { Card, Empty, Rows } from "../ui/blocks.tsx";
+import { Pager } from "../ui/pager.tsx";
 import { connectionRows, TroubledRow, TroublePills } from "./rows.tsx";
 import { attentionTitle, TROUBLE_WORDS } from "./words.ts";
 
 export const attentionPage: Page = async ({ services, actor, base, query }) => {
   const input = { trouble: query.trouble, cursor: query.cursor };
-  const { attention, trouble, records, nextCursor } = await listAttention(services, actor, input);
+  const { attention, trouble, records, paging } = await listAttention(services, actor, input);
   const connections = connectionRows(actor.connections, base);
   const toInbox = <a href={base}>Go to the inbox</a>;
   const body = (
@@ -32,7 +33,7 @@ export const attentionPage: Page = async ({ services, actor, base, query }) => {
           </Empty>
         </Card>
       )}
-      <NextPage query={{ trouble }} cursor={nextCursor} />
+      <Pager paging={paging} noun={["refund", "refunds"]} query={{ trouble }} />
     </>
   );
   return { title: attentionTitle(attention, connections.length), section: "inbox", body };

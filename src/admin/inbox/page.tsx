@@ -4,10 +4,12 @@ import { Refused } from "../../core/refusal.ts";
 import { countOf } from "../../core/totals.ts";
 import { confirmBulk, draftBulk } from "../../operations/bulk.ts";
 import { getInbox, type Inbox, MOST_JUDGED } from "../../operations/inbox.ts";
+import { NO_PAGES } from "../../operations/paging.ts";
 import { AttentionCard } from "../attention/card.tsx";
 import { action, type ConsoleApp, type Page, page } from "../routing.tsx";
-import { Banner, Card, Empty, NextPage, Rows } from "../ui/blocks.tsx";
+import { Banner, Card, Empty, Rows } from "../ui/blocks.tsx";
 import { Button, Form } from "../ui/forms.tsx";
+import { Pager } from "../ui/pager.tsx";
 import { inWords } from "../ui/refusal-words.ts";
 import { useMayUse } from "../ui/who-may.tsx";
 import { useVisit, type Visit } from "../visit.ts";
@@ -98,7 +100,7 @@ async function readInbox({ services, actor, query }: Visit): Promise<{ inbox: In
     return { inbox: await getInbox(services, actor, { ...filtersIn(query), cursor: query.cursor }) };
   } catch (error) {
     if (!(error instanceof Refused) || error.refusal.code !== "invalid_request") throw error;
-    const inbox = { ...(await getInbox(services, actor)), awaiting: [], totals: [], nextCursor: undefined };
+    const inbox = { ...(await getInbox(services, actor)), awaiting: [], totals: [], paging: NO_PAGES };
     return { inbox, problem: inWords(error.refusal) };
   }
 }
@@ -123,7 +125,7 @@ export const inboxPage: Page = async (visit) => {
         {(isFiltered || totals.length > 0) && <Filters agents={inbox.agents} />}
         {awaiting.length === 0 ? <NothingWaits /> : <WaitingList {...inbox} />}
       </Card>
-      <NextPage query={filters} cursor={inbox.nextCursor} />
+      {!problem && <Pager paging={inbox.paging} noun={["request", "requests"]} query={filters} />}
       <RecentBulks title="Decided together" bulks={bulks.filter(({ finishedAt }) => finishedAt !== null)} />
     </>
   );

@@ -1,7 +1,6 @@
 import { Refused } from "../../core/refusal.ts";
-import { listPayments } from "../../operations/payments.ts";
+import { browsePayments } from "../../operations/payments.ts";
 import { amountOf, checkCurrency } from "../../operations/settings/change.ts";
-import type * as Wire from "../../operations/wire.ts";
 import type { Page } from "../routing.tsx";
 import { resultsOf, Search } from "../search.tsx";
 import { currenciesOf } from "../settings/frame.tsx";
@@ -12,13 +11,13 @@ import { PaymentRow } from "./rows.tsx";
 export const paymentsPage: Page = async (visit) => {
   const { services, actor, base, query } = visit;
   const currencies = currenciesOf(visit);
-  const search = (): Promise<Wire.PaymentList> => {
+  const search = () => {
     const amount = query.amount?.trim();
     const currency = query.currency || (amount && currencies.length === 1 ? currencies[0] : undefined);
     if (amount && !currency) throw new Refused("invalid_request", "Choose a currency to search by amount.");
     if (currency) checkCurrency("currency", currency);
     const amountMinor = amount && currency ? amountOf("amount", amount, currency) : undefined;
-    return listPayments(services, actor, {
+    return browsePayments(services, actor, {
       query: query.query?.trim(),
       amountMinor,
       currency,
@@ -28,7 +27,7 @@ export const paymentsPage: Page = async (visit) => {
       cursor: query.cursor,
     });
   };
-  const { content } = await resultsOf(search, query, ({ data: payments }) =>
+  const { content } = await resultsOf(search, ["payment", "payments"], ({ rows: payments }) =>
     payments.length === 0 ? (
       <Empty title="No payment found.">
         Try one part of the name, or the provider's id. An owner can load older payments from{" "}
@@ -37,7 +36,7 @@ export const paymentsPage: Page = async (visit) => {
     ) : (
       <Rows>
         {payments.map((payment) => (
-          <PaymentRow payment={payment} />
+          <PaymentRow payment={payment.view} />
         ))}
       </Rows>
     ),

@@ -1,0 +1,68 @@
+/** What a pager needs beside the page itself. It runs in the page's batch, and reads a bounded number of rows. */
+import { and, type Column, type SQL, sql } from "drizzle-orm";
+import { mapQuery, orm, type Query, query } from "./ledger.ts";
+import { inWindow, newestFirst, type Position, type Window } from "./paging.ts";
+
+export const MOST_COUNTED = 1000;
+
+/** Rows that one index gives in the order of `at` and `id`. */
+export interface Run {
+  /** What follows `from`. */
+  source: SQL;
+  where: SQL | undefined;
+  at: Column | SQL;
+  id: Column | SQL;
+}
+
+/** One reading of a search. A loose one counts only if no other finds anything. */
+export interface SearchRun extends Run {
+  isLoose?: boolean;
+}
+
+export interface Survey {
+  /** Of the whole list, up to one more than `MOST_COUNTED`. Runs can overlap, so a number would not do. */
+  ids: string[];
+  /** The cursor's row and those that lead up to it, up to one more than a page. */
+  behind: Position[];
+}
+
+/** For a newest-first list. `window.limit` is the size of a page. */
+export function survey({ source, where, at, id }: Run, { from, to, after, limit }: Window): Query<Survey> {
+  const rows = (...conditions: (SQL | undefined)[]): SQL =>
+    sql`select ${at} as place_at, cast(${id} as text) as place_id from ${source}
+      where ${and(where, ...conditions) ?? sql`true`}`;
+  const ids = sql`(select json_group_array(place_id)
+    from (${rows(inWindow(at, id, { from, to }))} order by ${at} desc, ${id} desc limit ${MOST_COUNTED + 1}))`;
+  // With one lower bound only, the index is entered at the right place.
+  const rest = { from: after && from !== undefined && from > after.at ? from : undefined, to };
+  const behind = after
+    ? sql`(select json_group_array(json_object('at', place_at, 'id', place_id))
+        from (${rows(sql`(${at}, ${id}) >= (${after.at}, ${after.id})`, inWindow(at, id, rest))}
+          order by ${at}, ${id} limit ${limit + 1}))`
+    : sql`'[]'`;
+  // A statement binds at most 100 values, so `where` may hold up to 40.
+  const both = orm
+    .select({ json: sql<string>`json`.as("json") })
+    .from(sql`(select json_object('ids', json(${ids}), 'behind', json(${behind})) as json)`);
+  return mapQuery(query(both), ([row]) => JSON.parse(row?.json ?? "") as Survey);
+}
+
+/** Of the runs that the page was drawn from. */
+export function surveysOf(runs: readonly SearchRun[], surveys: readonly Survey[], isLoose: boolean): Survey[] {
+  return surveys.filter((_, index) => Boolean(runs[index]?.isLoose) === isLoose);
+}
+
+export interface Surroundings {
+  /** Above `MOST_COUNTED`, it means only that there are more. */
+  count: number;
+  /** The page before begins after this row, or at the top if null. */
+  previous: Position | null;
+}
+
+export function surroundingsOf(surveys: readonly Survey[], limit: number): Surroundings {
+  const behind = newestFirst(
+    surveys.flatMap((each) => each.behind),
+    (position) => position,
+  );
+  return { count: new Set(surveys.flatMap(({ ids }) => ids)).size, previous: behind.at(-limit - 1) ?? null };
+}
