@@ -162,7 +162,8 @@ beforeAll(async () => {
   // A list is confirmed by its maker alone, so each has their own.
   for (const person of APPROVER) {
     const { id } = (await gateway.waiting()).refund;
-    const drafted = await gateway.submit(base, base, { verb: "reject", ids: id }, emailOf(person));
+    const formToken = formTokenFor(new Settings({ FORM_SECRET }), emailOf(person));
+    const drafted = await gateway.post(base, { formToken, verb: "reject", ids: id }, emailOf(person));
     const list = drafted.headers.get("Location");
     await gateway.submit(list, list, {}, emailOf(person));
     bulkIds[person] = list.split("/").at(-1);
