@@ -6,7 +6,8 @@ process.env.CLOUDFLARE_CF_FETCH_ENABLED = "false";
 
 // The Worker imports the console's script as text, so no test may run it.
 const assetsInclude = ["**/*.browser.js"];
-const timeouts = { testTimeout: 60_000, hookTimeout: 120_000 };
+// Loading the product takes longer than most files' tests, so files share a process. Each makes its own world or sandbox.
+const shared = { isolate: false, setupFiles: ["test/support/tidy.ts"], testTimeout: 60_000, hookTimeout: 120_000 };
 
 export default defineConfig({
   logLevel: "error",
@@ -15,7 +16,7 @@ export default defineConfig({
     maxWorkers: "100%",
     projects: [
       // Plain Node: pure code, the stand-ins, the adapters and the simulation.
-      { assetsInclude, test: { name: "node", include: ["test/node/**/*.test.ts"], ...timeouts } },
+      { assetsInclude, test: { name: "node", include: ["test/node/**/*.test.ts"], ...shared } },
       // Inside workerd on real D1, with a clock that the test moves.
       {
         // Stripe's package has source maps without sources, and each would print a warning.
@@ -32,10 +33,10 @@ export default defineConfig({
             },
           })),
         ],
-        test: { name: "workerd", include: ["test/workerd/**/*.test.ts"], ...timeouts },
+        test: { name: "workerd", include: ["test/workerd/**/*.test.ts"], ...shared },
       },
       // From outside, against the sandbox: the real Worker, its queue and its objects.
-      { assetsInclude, test: { name: "e2e", include: ["test/e2e/**/*.test.ts"], ...timeouts } },
+      { assetsInclude, test: { name: "e2e", include: ["test/e2e/**/*.test.ts"], ...shared } },
     ],
   },
 });

@@ -1,9 +1,12 @@
 /** A person's tab on the console. Set SCREENSHOTS to a folder to keep a picture of every page that is inspected. */
-import axe from "axe-core";
+import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import type { Browser, BrowserContextOptions, Page } from "playwright-core";
 import { afterAll, beforeAll, expect } from "vitest";
 import { launchBrowser } from "./browser.ts";
 import type { Gateway } from "./gateway.ts";
+
+const AXE = readFileSync(createRequire(import.meta.url).resolve("axe-core/axe.min.js"), "utf8");
 
 export const PHONE = { viewport: { width: 390, height: 700 }, colorScheme: "light" } as const;
 export const DESK = { viewport: { width: 1280, height: 850 }, colorScheme: "dark" } as const;
@@ -32,7 +35,7 @@ export class Tab {
   async inspect(name: string) {
     const { page } = this;
     await page.waitForLoadState();
-    await page.evaluate(axe.source);
+    await page.evaluate(AXE);
     const found = await page.evaluate(async () => ({
       axe: (await window.axe.run({ preload: false })).violations.map(({ id, nodes }) => `${id}: ${nodes[0].html}`),
       overflows: document.documentElement.scrollWidth > innerWidth,
