@@ -30,7 +30,7 @@ const policy = {
     maxOpenRequests: 10,
     rules: {},
   },
-  connection: { id: "con_1", currencies: ["usd"], webhookSecretName: null },
+  connection: { id: "con_1", currencies: ["usd"], webhookSecretName: null, archivedAt: null },
   agent: { id: "agt_1", connectionIds: ["con_1"], disabled: false, epoch: 0 },
   members: [{ email, role: "admin", ceilings: {} }],
   limits: [],
