@@ -41,6 +41,7 @@ const CONDITIONS = {
   nothingWasSent,
   deletionGoesOn: deletion.deletionGoesOn,
   hasNoPayments: deletion.hasNoPayments,
+  workspaceIsNew: policy.workspaceIsNew,
   policyUnchanged: policy.policyUnchanged,
   basisUnchanged: steps.basisUnchanged,
   limitsHaveRoom: steps.limitsHaveRoom,

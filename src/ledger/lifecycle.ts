@@ -1,5 +1,5 @@
 /** What has happened in a workspace, on a connection or by an agent, which decides what can still be undone. */
-import { and, eq, getTableColumns, isNotNull, type SQL, sql } from "drizzle-orm";
+import { and, eq, isNotNull, type SQL, sql } from "drizzle-orm";
 import type { Connection } from "../core/policy.ts";
 import { isOpen } from "./erasable.ts";
 import { condition } from "./guards.ts";
@@ -53,16 +53,12 @@ export function listBeingDeleted(workspaceId: string): Query<Connection[]> {
 /** When a new time zone makes it another day, the day's requests still count against their agents. */
 export function carryRequests(workspaceId: string, fromDay: string, toDay: string): Query[] {
   const ofOldDay = and(eq(usage.workspaceId, workspaceId), eq(usage.day, fromDay));
-  const carried = Object.fromEntries(Object.keys(getTableColumns(usage)).map((name) => [name, 0]));
+  const nothing = { spentMinor: 0, heldMinor: 0, openRequests: 0, tally: null };
   const { currency, connectionId, agentId, newRequests } = usage;
-  const row = { ...carried, workspaceId, day: toDay, currency, connectionId, agentId, newRequests };
+  const row = { ...nothing, workspaceId, day: toDay, currency, connectionId, agentId, newRequests };
   return [
     query(
-      insertFrom(
-        usage,
-        row as Record<keyof typeof usage.$inferSelect, unknown>,
-        sql`from ${usage} where ${ofOldDay}`,
-      ).onConflictDoUpdate({
+      insertFrom(usage, row, sql`from ${usage} where ${ofOldDay}`).onConflictDoUpdate({
         target: [usage.workspaceId, usage.day, currency, connectionId, agentId],
         set: { newRequests: sql`${newRequests} + excluded.new_requests` },
       }),

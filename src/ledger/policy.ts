@@ -29,6 +29,12 @@ export function stopEverything(email: string, now: number): Query[] {
   ];
 }
 
+/** Settles a race between two makers, who share no policy. */
+export const workspaceIsNew = condition(
+  ({ id, name }: Slots<Pick<Workspace, "id" | "name">>) => sql`not exists (select 1 from ${workspaces}
+    where ${workspaces.id} = ${id} or (lower(${workspaces.name}) = lower(${name}) and ${workspaces.deletedAt} is null))`,
+);
+
 export function insertWorkspace(workspace: Workspace): Query {
   return query(orm.insert(workspaces).values(workspace));
 }

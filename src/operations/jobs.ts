@@ -18,7 +18,7 @@ export const backfill = operation({
   allow: ["owner"],
   input: { connectionId: fields.text(60), from: fields.text(40, "must be the date to start at.") },
   async run(services, actor, input): Promise<void> {
-    const { id, name, scope } = connectionOf(actor, input.connectionId);
+    const { id, name, scope, importsFrom } = connectionOf(actor, input.connectionId);
     if (scope !== "account")
       throw new Refused("invalid_request", "This connection takes only payments that your backend records.");
     const { from } = fields.toWindow(input, actor.workspace.timeZone, services.now());
@@ -28,7 +28,10 @@ export const backfill = operation({
     await commitChange(services, actor, {
       action: `Started a backfill of ${name}`,
       after: { from: isoTime(from) },
-      writes: [["startJob", key, { from, to: now }, now]],
+      writes: [
+        ["startJob", key, { from, to: now }, now],
+        ["updateConnection", id, { importsFrom: importsFrom && Math.min(importsFrom, from) }],
+      ],
     });
     await hintJobs(services, [key]);
   },

@@ -261,7 +261,7 @@ describeWithBrowser("the console", () =>
         agent,
         connections: [connection],
       } = (await gateway.get("/v1/whoami", key)).body;
-      await submit("/rules", "/workspace", { name: MARKUP, reviewHours: "168", maxOpenRequests: "1000" });
+      await submit("/workspace", "/workspace", { name: MARKUP, reviewHours: "168", maxOpenRequests: "1000" });
       await submit(`/agents/${agent.id}`, `/agents/${agent.id}`, { name: MARKUP, connectionIds: connection.id });
       await submit(`/connections/${connection.id}`, `/connections/${connection.id}`, {
         name: MARKUP,

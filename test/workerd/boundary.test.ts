@@ -255,7 +255,7 @@ it.each([
   [
     "its currency",
     saveConnection,
-    { connectionId: STRIPE_CONNECTION, name: "Stripe", secretName: "PROVIDER_STRIPE", currencies: "jpy" },
+    { connectionId: STRIPE_CONNECTION, name: "Stripe", secretName: "PROVIDER_STRIPE", currencies: ["jpy"] },
   ],
 ])("an unsent request is canceled rather than sent once %s is taken away", async (_name, operation, input) => {
   const [waiting, approved] = [await ask(100), await world.approved()];

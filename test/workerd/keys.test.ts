@@ -23,7 +23,7 @@ const save = () =>
     connectionId: STRIPE_CONNECTION,
     name: "Stripe",
     secretName: "PROVIDER_STRIPE",
-    currencies: "usd",
+    currencies: ["usd"],
   });
 
 const lack = (...lacks) => world.stripe.addKey(STRIPE_KEY, "acct_world", { lacks });

@@ -1,14 +1,16 @@
 import { webhookPath } from "../../core/paths.ts";
 import { type Connection, PROVIDER_NAMES, type ProviderName } from "../../core/policy.ts";
+import { checkCurrency } from "../../operations/settings/change.ts";
 import { TRANSFER_CHOICES } from "../../operations/settings/connections.ts";
 import { providerSecret } from "../../payments/connect.ts";
 import { PROVIDERS } from "../../providers/registry.ts";
+import type { FormReader } from "../form-reader.ts";
 import { Badge, Facts, More } from "../ui/blocks.tsx";
-import { Choices, Form, Input, type Option, Select, Submit } from "../ui/forms.tsx";
+import { Choices, Form, Input, Select, Submit } from "../ui/forms.tsx";
 import { Time } from "../ui/text.tsx";
 import { useVisit } from "../visit.ts";
 
-export const SCOPE_WORDS = {
+const SCOPE_WORDS = {
   account: "The whole account",
   recorded: "Only payments that our backend records",
 } as const;
@@ -43,6 +45,7 @@ export function ConnectionFields({ provider, connection }: { provider: ProviderN
       <Input
         name="currencies"
         label="Currencies"
+        hint={connection?.scope === "account" && "Adding one loads its payments that were skipped."}
         value={(connection?.currencies ?? kind.currencies ?? ["usd"]).join(", ")}
         required
       />
@@ -64,9 +67,29 @@ export function ConnectionFields({ provider, connection }: { provider: ProviderN
   );
 }
 
+export function readConnectionFields(form: FormReader) {
+  const codes = form
+    .text("currencies")
+    ?.toLowerCase()
+    .match(/[^\s,;]+/g);
+  for (const code of codes ?? []) checkCurrency("currencies", code);
+  return {
+    name: form.text("name"),
+    secretName: form.text("secretName"),
+    webhookSecretName: form.text("webhookSecretName"),
+    currencies: codes ?? undefined,
+    orderIdKey: form.text("orderIdKey"),
+    transfers: form.text("transfers"),
+  };
+}
+
+export function ScopeChoices({ scope }: { scope?: Connection["scope"] }) {
+  const options = Object.entries(SCOPE_WORDS);
+  return <Choices name="scope" label="What may agents see?" type="radio" options={options} values={scope && [scope]} />;
+}
+
 function NewConnectionForm({ provider, action }: { provider: ProviderName; action: string }) {
   const kind = PROVIDERS[provider];
-  const scopes: Option[] = Object.entries(SCOPE_WORDS);
   return (
     <Form action={action}>
       <ol class="steps">
@@ -93,7 +116,7 @@ function NewConnectionForm({ provider, action }: { provider: ProviderName; actio
         )}
       </div>
       <ConnectionFields provider={provider} />
-      <Choices name="scope" label="What may agents see? This cannot be changed later." type="radio" options={scopes} />
+      <ScopeChoices />
       <Submit kind="primary">{`Check and add ${kind.label}`}</Submit>
     </Form>
   );

@@ -2,14 +2,23 @@ import type { Connection } from "../../core/policy.ts";
 import { backfill, getJobs, rereadPayments } from "../../operations/jobs.ts";
 import { connectionOf } from "../../operations/operation.ts";
 import { addConnection, checkConnection, saveConnection } from "../../operations/settings/connections.ts";
+import { saveScope } from "../../operations/settings/imports.ts";
+import { getDeletions } from "../../operations/settings/removal.ts";
 import { lacking, whyNotWorking } from "../../payments/health.ts";
 import { PROVIDERS } from "../../providers/registry.ts";
 import { type ConsoleApp, type Page, page } from "../routing.tsx";
 import { Badge, Banner, Card, Empty, Facts, ForRole, Row, Rows } from "../ui/blocks.tsx";
 import { Button, Form, Input, Submit } from "../ui/forms.tsx";
-import { ConnectionFields, NewConnectionForms, SCOPE_WORDS, WebhookFacts } from "./connection-forms.tsx";
+import {
+  ConnectionFields,
+  NewConnectionForms,
+  readConnectionFields,
+  ScopeChoices,
+  WebhookFacts,
+} from "./connection-forms.tsx";
 import { saves, settingsScreen } from "./frame.tsx";
 import { JobRow } from "./job-row.tsx";
+import { Archived, Deletions, RemovalLink, removalPage } from "./removal.tsx";
 
 function Health({ connection }: { connection: Connection }) {
   return whyNotWorking(connection) ? <Badge tone="bad">Not working</Badge> : <Badge tone="good">Working</Badge>;
@@ -32,14 +41,16 @@ function PermissionsToAdd({ connection }: { connection: Connection }) {
 }
 
 const connectionsPage: Page = async (visit) => {
-  const { connections } = visit.actor;
+  const { connections, archivedConnections, workspace } = visit.actor;
+  const deletions = await getDeletions(visit.services, visit.actor);
+  const isInUse = workspace.archivedAt === null;
   return settingsScreen(
     visit,
     "connections",
     <>
       <Card title="Provider accounts">
         {connections.length === 0 && (
-          <Empty title="No account is connected yet.">An owner can connect one below.</Empty>
+          <Empty title="No account is connected.">{isInUse && "An owner can connect one below."}</Empty>
         )}
         <Rows>
           {connections.map((connection) => (
@@ -52,16 +63,21 @@ const connectionsPage: Page = async (visit) => {
           ))}
         </Rows>
       </Card>
-      <ForRole least="owner">
-        <Card title="Add a connection">
-          <NewConnectionForms />
-        </Card>
-      </ForRole>
+      <Deletions deletions={deletions} />
+      {isInUse && (
+        <ForRole least="owner">
+          <Card title="Add a connection">
+            <NewConnectionForms />
+          </Card>
+        </ForRole>
+      )}
+      <Archived things={archivedConnections} path={`${visit.base}/connections`} />
     </>,
   );
 };
 
 const connectionPage: Page = async (visit) => {
+  if (visit.actor.archivedConnections.some(({ id }) => id === visit.params.connectionId)) return removalPage(visit);
   const connection = connectionOf(visit.actor, visit.params.connectionId ?? "");
   const kind = PROVIDERS[connection.provider];
   const path = `${visit.base}/connections/${connection.id}`;
@@ -81,7 +97,6 @@ const connectionPage: Page = async (visit) => {
             ["State", <Health connection={connection} />],
             [kind.label, `${connection.accountId} · ${connection.mode} mode`],
             ["Through", connection.platformAccountId],
-            ["Agents see", SCOPE_WORDS[connection.scope]],
             ["Connection id", <code>{connection.id}</code>],
           ]}
         />
@@ -98,9 +113,9 @@ const connectionPage: Page = async (visit) => {
         }
       >
         <Rows>
-          {loading && <JobRow job={loading} title="Older payments" things="payments loaded" />}
-          {reread && <JobRow job={reread} title="Stored payments" things="payments read again" />}
-          {isWholeAccount && catchUp && <JobRow job={catchUp} title="Latest catch-up" things="payments read" />}
+          {loading && <JobRow job={loading} title="Older payments" things="loaded" />}
+          {reread && <JobRow job={reread} title="Stored payments" things="read again" />}
+          {isWholeAccount && catchUp && <JobRow job={catchUp} title="Latest catch-up" things="read" />}
         </Rows>
         <ForRole least="owner">
           {isWholeAccount && (
@@ -114,6 +129,15 @@ const connectionPage: Page = async (visit) => {
             Read stored payments again
           </Button>
         </ForRole>
+      </Card>
+      <Card
+        title="Scope"
+        hint="Narrowing it stops imports. Payments that are already stored stay, and agents can still see and refund them."
+      >
+        <Form action={`${path}/scope`} least="owner">
+          <ScopeChoices scope={connection.scope} />
+          <Submit>Save scope</Submit>
+        </Form>
       </Card>
       {kind.webhooks && (
         <Card
@@ -129,6 +153,7 @@ const connectionPage: Page = async (visit) => {
           <Submit kind="primary">Check and save</Submit>
         </Form>
       </Card>
+      <RemovalLink kind="connection" />
     </>
   );
   return settingsScreen(visit, "connections", content, connection.name);
@@ -138,8 +163,18 @@ export function connectionRoutes(app: ConsoleApp): void {
   const one = "connections/:connectionId";
   page(app, "/w/:workspaceId/connections", connectionsPage);
   page(app, `/w/:workspaceId/${one}`, connectionPage);
-  saves(app, "providers/:provider", "connections", connectionsPage, addConnection);
-  saves(app, one, one, connectionPage, saveConnection);
+  saves(app, "providers/:provider", "connections", connectionsPage, addConnection, (form) => ({
+    provider: form.text("provider"),
+    accountId: form.text("accountId"),
+    connectedAccountId: form.text("connectedAccountId"),
+    scope: form.text("scope"),
+    ...readConnectionFields(form),
+  }));
+  saves(app, one, one, connectionPage, saveConnection, (form) => ({
+    connectionId: form.text("connectionId"),
+    ...readConnectionFields(form),
+  }));
+  saves(app, `${one}/scope`, one, connectionPage, saveScope);
   saves(app, `${one}/backfill`, one, connectionPage, backfill, "started");
   saves(app, `${one}/reread`, one, connectionPage, rereadPayments, "started");
   saves(app, `${one}/check`, one, connectionPage, checkConnection, "checked");

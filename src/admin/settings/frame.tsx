@@ -14,6 +14,7 @@ const PAGES = {
   members: "People",
   connections: "Connections",
   notices: "Notices",
+  workspace: "Workspace",
   audit: "Audit log",
   setup: "Set-up",
 } as const;

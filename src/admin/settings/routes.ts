@@ -5,8 +5,10 @@ import { connectionRoutes } from "./connections.tsx";
 import { limitRoutes } from "./limits.tsx";
 import { memberRoutes } from "./members.tsx";
 import { noticeRoutes } from "./notices.tsx";
+import { removalRoutes } from "./removal.tsx";
 import { ruleRoutes } from "./rules.tsx";
 import { setupRoutes } from "./setup.tsx";
+import { workspaceRoutes } from "./workspace.tsx";
 
 export function settingsRoutes(app: ConsoleApp): void {
   limitRoutes(app);
@@ -15,6 +17,8 @@ export function settingsRoutes(app: ConsoleApp): void {
   memberRoutes(app);
   connectionRoutes(app);
   noticeRoutes(app);
+  workspaceRoutes(app);
+  removalRoutes(app);
   auditRoutes(app);
   setupRoutes(app);
 }

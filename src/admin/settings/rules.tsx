@@ -2,7 +2,7 @@ import { DEFAULT_CONDITIONS, HISTORY_DAYS, type Rule } from "../../core/policy.t
 import { toTyped } from "../../core/typed-amounts.ts";
 import { saveRetention } from "../../operations/erasure.ts";
 import { saveRule } from "../../operations/settings/limits.ts";
-import { getSetup, saveMakersMayVote, saveWorkspace } from "../../operations/settings/workspaces.ts";
+import { getSetup, saveMakersMayVote } from "../../operations/settings/workspaces.ts";
 import { RetentionCard } from "../erasure.tsx";
 import { type ConsoleApp, type Page, page } from "../routing.tsx";
 import { Banner, Card } from "../ui/blocks.tsx";
@@ -91,26 +91,6 @@ const rulesPage: Page = async (visit) => {
           <Submit>Save staff refunds</Submit>
         </Form>
       </Card>
-      <Card title="Workspace">
-        <Form action={`${base}/workspace`} least="owner">
-          <div class="fields">
-            <Input name="name" label="Name" value={workspace.name} required />
-            <Input
-              name="reviewHours"
-              label="Hours until a request expires"
-              value={String(workspace.reviewHours)}
-              required
-            />
-            <Input
-              name="maxOpenRequests"
-              label="Waiting requests per agent"
-              value={String(workspace.maxOpenRequests)}
-              required
-            />
-          </div>
-          <Submit>Save workspace</Submit>
-        </Form>
-      </Card>
       <RetentionCard />
     </>,
   );
@@ -120,6 +100,5 @@ export function ruleRoutes(app: ConsoleApp): void {
   page(app, "/w/:workspaceId/rules", rulesPage);
   saves(app, "rules/:currency", "rules", rulesPage, saveRule);
   saves(app, "staff-refunds", "rules", rulesPage, saveMakersMayVote);
-  saves(app, "workspace", "rules", rulesPage, saveWorkspace);
   saves(app, "retention", "rules", rulesPage, saveRetention);
 }

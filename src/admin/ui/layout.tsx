@@ -18,6 +18,9 @@ export type Section = keyof typeof SECTIONS;
 /** Messages are chosen by key, and shown only on the way from our own form, so that a link can claim nothing. */
 const DONE = new Map([
   ["saved", "Saved."],
+  ["deleted", "Deleted."],
+  ["archived", "Archived."],
+  ["restored", "Restored."],
   ["started", "Started. It goes on in the background."],
   ["tested", "The test was delivered."],
 ]);
@@ -50,9 +53,27 @@ function PauseBanners() {
   );
 }
 
+function ArchiveBanner() {
+  const { actor, base, pageUrl } = useVisit();
+  const { archivedAt, deletedAt } = actor.workspace;
+  if (deletedAt !== null) return <Banner tone="warn">This workspace has been deleted.</Banner>;
+  if (archivedAt === null) return null;
+  const href = `${base}/workspace/remove`;
+  return (
+    <Banner tone="warn">
+      <span>This workspace is archived. It takes no new request or payment, and its keys do not work.</span>
+      {pageUrl !== href && actor.role === "owner" && (
+        <a class="button" href={href}>
+          Restore
+        </a>
+      )}
+    </Banner>
+  );
+}
+
 function WorkspaceBar({ section }: { section?: Section }) {
   const { actor, base } = useVisit();
-  const { name, mode, pausedBy } = actor.workspace;
+  const { name, mode, pausedBy, archivedAt } = actor.workspace;
   return (
     <>
       <div class="bar">
@@ -60,7 +81,7 @@ function WorkspaceBar({ section }: { section?: Section }) {
           {name}
         </a>
         <ModeBadge mode={mode} />
-        {pausedBy === null && (
+        {pausedBy === null && archivedAt === null && (
           <Button action={`${base}/pause`} least="approver" goesBack>
             Pause
           </Button>
@@ -138,6 +159,7 @@ export function Layout({ title, section, banner, arrival, follow, children }: La
           )}
         </header>
         <main>
+          {actor && <ArchiveBanner />}
           {actor && <PauseBanners />}
           <div class="outcome">
             <Outcome banner={banner} arrival={arrival} />

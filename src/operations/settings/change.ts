@@ -44,6 +44,7 @@ export async function commitChange(
 ): Promise<void> {
   // This comes first, so that the second tap on Save is not refused for what the first one changed.
   if (changesNothing ?? (entry.before && isSame(entry.before, entry.after))) return;
+  if (actor.workspace.deletedAt !== null) throw new Refused("wrong_status", "This workspace has been deleted.");
   if (actor.isOutOfDate) throw Refused.from(OUT_OF_DATE);
   const { id, policyVersion } = actor.workspace;
   const unchanged: Condition[] = isUrgent ? actor.standing : [["policyUnchanged", { id, policyVersion }]];

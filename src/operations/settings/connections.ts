@@ -2,7 +2,8 @@ import { z } from "zod";
 import { connectionIdFor } from "../../core/ids.ts";
 import { type Connection, PROVIDER_NAMES, type TransferTerms } from "../../core/policy.ts";
 import { Refused } from "../../core/refusal.ts";
-import { findConnection, listConnectionsTo } from "../../ledger/connections.ts";
+import { hintJobs } from "../../jobs/run.ts";
+import { findConnection, listConnectionsTo, recordHealth } from "../../ledger/connections.ts";
 import { pick } from "../../ledger/ledger.ts";
 import { hastenHeldUp } from "../../ledger/upkeep.ts";
 import { checkKey, type KeyFacts, PROVIDER_SECRET_NAME, providerSecret, recheckKey } from "../../payments/connect.ts";
@@ -12,8 +13,9 @@ import { PROVIDERS } from "../../providers/registry.ts";
 import { hintRefunds } from "../../refunds/sweeper.ts";
 import type { Services } from "../../services.ts";
 import * as fields from "../fields.ts";
-import { connectionOf, invalid, operation } from "../operation.ts";
-import { checkCurrency, commitChange, ensureRoom, name, secretNamed } from "./change.ts";
+import { connectionOf, connectionsInReach, invalid, operation } from "../operation.ts";
+import { checkCurrency, commitChange, ensureNameIsFree, ensureRoom, isSame, name, secretNamed } from "./change.ts";
+import { backfillOf, importsFromFor, loadSkipped, scopeField } from "./imports.ts";
 
 /** A list of payments costs one statement for each. */
 export const MAX_CONNECTIONS = 20;
@@ -34,7 +36,7 @@ const changeable = {
   name,
   secretName,
   webhookSecretName: secretName.optional(),
-  currencies: fields.text(600, "must list currency codes, such as usd, eur."),
+  currencies: z.array(fields.currency, { error: "must list currency codes, such as usd, eur." }).max(200),
   orderIdKey: fields.text(40).optional(),
   transfers: fields.choice(["undecided", "reverse_both", "reverse_transfer", "reverse_nothing"]).optional(),
 };
@@ -51,7 +53,7 @@ function settingsFrom(
   kind: ProviderKind,
   input: z.output<z.ZodObject<typeof changeable>>,
 ): Pick<Connection, (typeof CHANGEABLE_FIELDS)[number]> {
-  const currencies = [...new Set(input.currencies.toLowerCase().match(/[^\s,;]+/g))];
+  const currencies = [...new Set(input.currencies)];
   if (currencies.length === 0) throw invalid("currencies", "must list at least one code.");
   for (const currency of currencies) {
     checkCurrency("currencies", currency);
@@ -92,20 +94,29 @@ async function verified(services: Services, connection: Connection): Promise<Key
   }
 }
 
+function whyTaken(holder: Connection, workspaceId: string): string {
+  if (holder.deletedAt !== null) return "is still being deleted, with its payments. Try again in a while.";
+  const taken = `is already connected in ${holder.mode} mode`;
+  if (holder.workspaceId !== workspaceId)
+    return `${taken}. An account belongs to one workspace, and leaves it only if its connection is deleted there.`;
+  return `${taken}, as "${holder.name}".${holder.archivedAt === null ? "" : " That is archived: restore it instead."}`;
+}
+
 export const addConnection = operation({
   allow: ["owner"],
   input: {
     provider: fields.choice(PROVIDER_NAMES),
     accountId,
     connectedAccountId: accountId.optional(),
-    scope: fields.choice(["recorded", "account"]),
+    scope: scopeField,
     ...changeable,
   },
   async run(services, actor, input): Promise<Connection> {
     const { provider, connectedAccountId, scope } = input;
     const kind = PROVIDERS[provider];
     const { id: workspaceId, mode } = actor.workspace;
-    ensureRoom(actor.connections, MAX_CONNECTIONS, "connections");
+    if (actor.workspace.archivedAt !== null)
+      throw new Refused("wrong_status", "This workspace is archived or deleted, so it takes no new connection.");
     if (connectedAccountId && !kind.hasConnectedAccounts)
       throw invalid("connectedAccountId", `does not apply to ${kind.label}.`);
 
@@ -115,9 +126,11 @@ export const addConnection = operation({
     };
     const chosen = { provider, ...account, scope, ...settingsFrom(kind, input) };
     const id = connectionIdFor(provider, account.accountId, mode);
-    if (await services.ledger.run(findConnection(id))) {
-      throw invalid("accountId", `is already connected in ${mode} mode. An account belongs to one workspace.`);
-    }
+    const holder = await services.ledger.run(findConnection(id));
+    // The second of two presses finds what the first one made.
+    if (holder && isSame(holder, { ...holder, ...chosen, workspaceId, archivedAt: null })) return holder;
+    if (holder) throw invalid("accountId", whyTaken(holder, workspaceId));
+    ensureRoom(actor.connections, MAX_CONNECTIONS, "connections");
     const unchecked = {
       id,
       workspaceId,
@@ -128,11 +141,12 @@ export const addConnection = operation({
       missingPermissions: [],
       lastWebhookAt: null,
       webhookRefusedAt: null,
-      importsFrom: scope === "account" ? services.now() : null,
+      importsFrom: importsFromFor(scope, services.now()),
       archivedAt: null,
       deletedAt: null,
     };
     const connection = { ...unchecked, ...(await verified(services, unchecked)) };
+    ensureNameIsFree(connectionsInReach(actor), chosen.name, "a connection");
     await commitChange(services, actor, {
       action: `Added the connection ${chosen.name}`,
       after: chosen,
@@ -149,13 +163,20 @@ export const saveConnection = operation({
   async run(services, actor, input): Promise<void> {
     const connection = connectionOf(actor, input.connectionId);
     const after = settingsFrom(PROVIDERS[connection.provider], input);
+    const before = pick(connection, CHANGEABLE_FIELDS);
+    ensureNameIsFree(connectionsInReach(actor), after.name, "a connection", connection.name);
     const health = await verified(services, { ...connection, ...after });
+    // Nothing will be committed, but the key has been checked.
+    if (isSame(before, after)) await services.ledger.run(recordHealth(connection, health));
+    const hasNewCurrency = after.currencies.some((currency) => !before.currencies.includes(currency));
+    const loading = hasNewCurrency && connection.scope === "account" ? [await loadSkipped(services, connection)] : [];
     await commitChange(services, actor, {
       action: `Changed the connection ${connection.name}`,
-      before: pick(connection, CHANGEABLE_FIELDS),
+      before,
       after,
-      writes: [["updateConnection", connection.id, { ...after, ...health }]],
+      writes: [["updateConnection", connection.id, { ...after, ...health }], ...loading],
     });
+    if (loading.length > 0) await hintJobs(services, [backfillOf(connection)]);
     await hintRefunds(services, await services.ledger.run(hastenHeldUp([connection.id], services.now())));
   },
 });

@@ -52,8 +52,12 @@ async function find(services: Services, actor: MemberActor, { connectionId, agen
 }
 
 /** An admin manages agents. The rest is an owner's. */
+export function ensureMayRemove(actor: MemberActor, { agentId }: Named): void {
+  ensurePermitted(actor, [agentId === undefined ? "owner" : "admin"]);
+}
+
 function findToChange(services: Services, actor: MemberActor, input: Named): Promise<Removable> {
-  if (input.agentId === undefined) ensurePermitted(actor, ["owner"]);
+  ensureMayRemove(actor, input);
   return find(services, actor, input);
 }
 
@@ -174,11 +178,16 @@ export const getArchivedAgents = operation({
     (await services.ledger.run(listAgents(workspace.id))).filter(({ archivedAt }) => archivedAt),
 });
 
+export interface Deleting {
+  name: string;
+  job: Job;
+}
+
 /** The connections whose payments are still being deleted. */
 export const getDeletions = operation({
   allow: ["viewer"],
   input: {},
-  async run(services, { workspace }): Promise<{ name: string; job: Job }[]> {
+  async run(services, { workspace }): Promise<Deleting[]> {
     const connections = await services.ledger.run(listBeingDeleted(workspace.id));
     if (connections.length === 0) return [];
     const jobs = await services.ledger.run(listJobs(connections.map(({ id }) => id)));

@@ -1,8 +1,10 @@
 import { z } from "zod";
+import { localDay } from "../../core/calendar.ts";
 import { type Agent, type LimitUse, type Member, MODES, type Workspace } from "../../core/policy.ts";
 import { Refused } from "../../core/refusal.ts";
-import { commitWrites, refuseIfClosed } from "../../journal/commit.ts";
+import { commit, refuseIfClosed } from "../../journal/commit.ts";
 import { type Credential, listMemberships } from "../../ledger/actors.ts";
+import { type Condition, isUnmet, type Write } from "../../ledger/entries.ts";
 import { closureOf, readHead } from "../../ledger/head.ts";
 import { pick } from "../../ledger/ledger.ts";
 import { listAgents, listCredentials, listMembers } from "../../ledger/policy.ts";
@@ -11,7 +13,7 @@ import { withOwners } from "../../refunds/situations.ts";
 import type { Services } from "../../services.ts";
 import * as fields from "../fields.ts";
 import { invalid, operation, parseInput } from "../operation.ts";
-import { commitChange, name, randomId } from "./change.ts";
+import { commitChange, ensureNameIsFree, idOnce, name, once } from "./change.ts";
 
 const DEFAULTS = {
   policyVersion: 1,
@@ -37,7 +39,7 @@ export async function listWorkspaces(
   return { isOwner, workspaces: memberships.filter(({ role }) => isOwner || role).map(({ workspace }) => workspace) };
 }
 
-const newWorkspace = z.strictObject({ name, mode: fields.choice(MODES), timeZone: fields.text(60) });
+const newWorkspace = z.strictObject({ name, mode: fields.choice(MODES), timeZone: fields.text(60), once });
 
 function timeZoneNamed(typed: string): string {
   const timeZone = typed.replaceAll(" ", "_");
@@ -48,36 +50,77 @@ function timeZoneNamed(typed: string): string {
   throw invalid("timeZone", "must be the name of a zone, such as America/Mexico_City or UTC.");
 }
 
+/** Owners see every workspace. A deleted one's name is free. */
+async function workspacesWithNames(services: Services, owner: string): Promise<Workspace[]> {
+  return (await listWorkspaces(services, owner)).workspaces.filter(({ deletedAt }) => deletedAt === null);
+}
+
 export async function createWorkspace(services: Services, email: string, raw: unknown): Promise<Workspace> {
   if (!services.settings.ownerEmails.includes(email))
     throw new Refused("forbidden", "Only an owner can make a workspace.");
   const input = parseInput(newWorkspace, raw);
-  const chosen = { ...input, timeZone: timeZoneNamed(input.timeZone) };
-  const workspace = { id: randomId("ws"), salt: crypto.randomUUID(), ...DEFAULTS, ...chosen };
-  const entry = {
-    workspaceId: workspace.id,
-    at: services.now(),
-    actor: email,
-    action: "Made the workspace",
-    after: chosen,
-  };
-  await commitWrites(services, [
-    ["insertWorkspace", workspace],
-    ["logChange", entry],
-  ]);
-  return workspace;
+  const id = idOnce("ws", email, input);
+  const chosen = { name: input.name, mode: input.mode, timeZone: timeZoneNamed(input.timeZone) };
+  const workspace = { id, salt: crypto.randomUUID(), ...DEFAULTS, ...chosen };
+  // Whoever loses a race finds the winner's workspace the second time.
+  for (let tries = 0; tries < 2; tries++) {
+    const existing = await workspacesWithNames(services, email);
+    const made = existing.find((other) => other.id === id);
+    if (made) return made;
+    ensureNameIsFree(existing, chosen.name, "a workspace");
+    const { outcome } = await commit(services, {
+      guards: [["workspaceIsNew", { id, name: chosen.name }]],
+      writes: [
+        ["insertWorkspace", workspace],
+        [
+          "logChange",
+          { workspaceId: id, at: services.now(), actor: email, action: "Made the workspace", after: chosen },
+        ],
+      ],
+    });
+    if (outcome === "committed") return workspace;
+  }
+  throw new Refused("stale_review", "This form has been used before. No workspace was made. Send it again.");
 }
+
+const nothingWasSent = ({ id }: Workspace): Condition => [
+  "nothingWasSent",
+  { workspaceId: id, connectionId: null, agentId: null },
+];
+
+/** What was sent is counted under the limits by its local day, so from then on the days cannot move. */
+export const isTimeZoneFixed = operation({
+  allow: ["viewer"],
+  input: {},
+  run: (services, { workspace }): Promise<boolean> => services.ledger.run(isUnmet(nothingWasSent(workspace))),
+});
 
 export const saveWorkspace = operation({
   allow: ["owner"],
-  input: { name, reviewHours: fields.integer(1, 30 * 24), maxOpenRequests: fields.integer(1, 100_000) },
-  run(services, actor, after) {
-    const before = pick(actor.workspace, ["name", "reviewHours", "maxOpenRequests"]);
-    return commitChange(services, actor, {
+  input: {
+    name,
+    timeZone: fields.text(60).optional(),
+    reviewHours: fields.integer(1, 30 * 24),
+    maxOpenRequests: fields.integer(1, 100_000),
+  },
+  async run(services, actor, input): Promise<void> {
+    const { workspace } = actor;
+    const after = { ...input, timeZone: input.timeZone ? timeZoneNamed(input.timeZone) : workspace.timeZone };
+    const isNewZone = after.timeZone !== workspace.timeZone;
+    if (isNewZone && (await isTimeZoneFixed(services, actor)))
+      throw invalid("timeZone", "can no longer change, because a refund has been sent. Nothing was saved.");
+    ensureNameIsFree(await workspacesWithNames(services, actor.email), after.name, "a workspace", workspace.name);
+
+    const writes: Write[] = [["updateWorkspace", workspace.id, after]];
+    const now = services.now();
+    const [oldDay, newDay] = [localDay(now, workspace.timeZone), localDay(now, after.timeZone)];
+    if (oldDay !== newDay) writes.push(["carryRequests", workspace.id, oldDay, newDay]);
+    await commitChange(services, actor, {
       action: "Changed the workspace",
-      before,
+      before: pick(workspace, ["name", "timeZone", "reviewHours", "maxOpenRequests"]),
       after,
-      writes: [["updateWorkspace", actor.workspace.id, after]],
+      guards: isNewZone ? [nothingWasSent(workspace)] : [],
+      writes,
     });
   },
 });
