@@ -1,7 +1,7 @@
 /** The erasures that happen by themselves. */
 import { addDays, localDay, startOfDay } from "../core/calendar.ts";
 import type { Workspace } from "../core/policy.ts";
-import { listAudit } from "../ledger/audit.ts";
+import { lastChangeBy } from "../ledger/audit-search.ts";
 import type { Write } from "../ledger/entries.ts";
 import { ERASURE_CHUNK, listDueErasures, listOlderThan, listRetaining } from "../ledger/erasable.ts";
 import { eraseChunk } from "../payments/erase.ts";
@@ -18,9 +18,9 @@ async function applyRetention(services: Services, workspace: Workspace): Promise
   const action = `Erased the customer details of payments made before ${firstDayKept}`;
 
   for (let done = 0; done < CHUNKS_PER_SWEEP; done++) {
-    const [chunk, [lastChange]] = await services.ledger.batch([
+    const [chunk, lastChange] = await services.ledger.batch([
       listOlderThan(workspaceId, before),
-      listAudit(workspaceId, "change", undefined, 1),
+      lastChangeBy(workspaceId, "Refundgate"),
     ]);
     if (chunk.length === 0) return;
     const daily: Write[] = [

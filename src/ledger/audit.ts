@@ -1,15 +1,16 @@
-import { and, desc, eq, lt, sql } from "drizzle-orm";
+/** Writing the audit log. */
+import { sql } from "drizzle-orm";
 import { HOUR_MS, isoTime } from "../core/calendar.ts";
 import { insertFrom, orm, pick, prepared, type Query, query, type Slots } from "./ledger.ts";
 import { audit, workspaces } from "./schema.ts";
 
-export type AuditEntry = typeof audit.$inferSelect;
+type AuditRow = typeof audit.$inferSelect;
 
 /** So that a looping agent cannot fill the database with refusals. */
 export const MAX_REFUSALS_LOGGED_PER_HOUR = 200;
 
 export const logRefusal = prepared(
-  (entry: Slots<Pick<AuditEntry, "workspaceId" | "at" | "actor" | "action" | "after">>) =>
+  (entry: Slots<Pick<AuditRow, "workspaceId" | "at" | "actor" | "action" | "after">>) =>
     insertFrom(
       audit,
       { ...pick(entry, ["workspaceId", "at", "actor", "action", "after"]), id: null, kind: "refusal", before: null },
@@ -19,20 +20,6 @@ export const logRefusal = prepared(
       ) < ${MAX_REFUSALS_LOGGED_PER_HOUR}`,
     ),
 );
-
-export function listAudit(
-  workspaceId: string,
-  kind: AuditEntry["kind"],
-  beforeId: number | undefined,
-  limit: number,
-): Query<AuditEntry[]> {
-  const where = and(
-    eq(audit.workspaceId, workspaceId),
-    eq(audit.kind, kind),
-    beforeId ? lt(audit.id, beforeId) : undefined,
-  );
-  return query(orm.select().from(audit).where(where).orderBy(desc(audit.id)).limit(limit));
-}
 
 export function logChange(entry: Omit<typeof audit.$inferInsert, "id" | "kind">): Query {
   return query(orm.insert(audit).values({ ...entry, kind: "change" }));

@@ -15,7 +15,7 @@ import { asGuard, type Unmet } from "./guards.ts";
 import { dropJob, startHandOver, startJob } from "./jobs.ts";
 import type { Query } from "./ledger.ts";
 import { carryRequests, hasNoOpenRefund, neverHadRequest, nothingWasSent } from "./lifecycle.ts";
-import { deleteTarget, insertNotice, insertTarget, recordDelivery } from "./notices.ts";
+import { deleteTarget, insertNotice, insertTarget, recordDelivery, recordTest, updateTarget } from "./notices.ts";
 import { syncOutsideRefunds } from "./outside-refunds.ts";
 import { paymentsUnchanged, savePayments, updatePaymentState } from "./payments.ts";
 import * as policy from "./policy.ts";
@@ -60,6 +60,8 @@ const WRITES = {
   insertNotice,
   recordDelivery,
   insertTarget,
+  updateTarget,
+  recordTest,
   deleteTarget,
   advancePolicy: policy.advancePolicy,
   stopEverything: policy.stopEverything,

@@ -1,16 +1,50 @@
-import { and, desc, eq, isNotNull, lte, sql } from "drizzle-orm";
+import { and, desc, eq, isNotNull, lte, ne, sql } from "drizzle-orm";
 import { ERASED } from "../core/erasure.ts";
-import type { NewNotice, NoticeTarget } from "../core/notices.ts";
+import type { NewNotice, NoticeTarget, TestResult } from "../core/notices.ts";
 import type { Refund } from "../core/refund.ts";
 import { headHasReached } from "./head.ts";
 import { first, orm, prepared, type Query, query, rowOf, type Slots } from "./ledger.ts";
-import { notices, noticeTargets, refunds } from "./schema.ts";
+import { notices, noticeTargets, refunds, workspaces } from "./schema.ts";
 
 export type Notice = typeof notices.$inferSelect;
 
-export function listTargets(workspaceId: string): Query<NoticeTarget[]> {
+export type StoredTarget = typeof noticeTargets.$inferSelect;
+
+export function listTargets(workspaceId: string): Query<StoredTarget[]> {
   return query(
     orm.select().from(noticeTargets).where(eq(noticeTargets.workspaceId, workspaceId)).orderBy(noticeTargets.name),
+  );
+}
+
+/** The Slack channels of the other workspaces, whose secrets are the same Worker's. */
+export function listChannelsElsewhere(workspaceId: string): Query<{ target: NoticeTarget; workspace: string }[]> {
+  return query(
+    orm
+      .select({ target: rowOf(noticeTargets).as("target"), workspace: workspaces.name })
+      .from(noticeTargets)
+      .innerJoin(workspaces, eq(workspaces.id, noticeTargets.workspaceId))
+      .where(and(eq(noticeTargets.kind, "slack"), ne(noticeTargets.workspaceId, workspaceId))),
+  );
+}
+
+export function updateTarget(
+  id: string,
+  changes: Partial<Pick<StoredTarget, "name" | "url" | "secretName" | "lastTest">>,
+): Query {
+  return query(orm.update(noticeTargets).set(changes).where(eq(noticeTargets.id, id)));
+}
+
+/** Keeps nothing if the target was pointed elsewhere while the test ran. */
+export function recordTest(
+  { id, secretName, url }: Pick<NoticeTarget, "id" | "secretName" | "url">,
+  lastTest: TestResult,
+): Query {
+  const isUnmoved = sql`${noticeTargets.secretName} = ${secretName} and ${noticeTargets.url} is ${url}`;
+  return query(
+    orm
+      .update(noticeTargets)
+      .set({ lastTest })
+      .where(and(eq(noticeTargets.id, id), isUnmoved)),
   );
 }
 

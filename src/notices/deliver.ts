@@ -47,7 +47,7 @@ export async function deliverNotice(services: Services, id: string): Promise<voi
   const reviewUrl = services.settings.publicUrl + refundPath(snapshot.id);
   const message =
     topic === "status" ? webhookMessage(snapshot, createdAt, reviewUrl) : slackMessage(topic, snapshot, reviewUrl);
-  const result = await post(services, context.target, id, message);
+  const { problem: result } = await post(services, context.target, id, message);
   const next = result === null ? ({ state: "delivered", dueAt: null } as const) : afterFailure(notice, now());
   await commitWrites(services, [["recordDelivery", { id, result, ...next }]]);
   await hintNotices(services, [{ ...notice, ...next }]);

@@ -1,8 +1,9 @@
-/** One attempt to post to a target. No result ever quotes an address or an answer: either could hold a secret. */
+/** One attempt to post to a target. No problem ever quotes an address or an answer: either could hold a secret. */
 import { Webhook } from "standardwebhooks";
 import { SECOND_MS } from "../core/calendar.ts";
-import type { NoticeTarget } from "../core/notices.ts";
+import type { NoticeTarget, TestResult } from "../core/notices.ts";
 import type { Services } from "../services.ts";
+import { reasonOf, tokensIn } from "./reason.ts";
 
 const POST_TIMEOUT_MS = 10 * SECOND_MS;
 /** The prefix keeps a target from naming any other secret of the Worker. */
@@ -19,6 +20,17 @@ function secretOf(services: Services, { secretName }: NoticeTarget): string | nu
   return NOTICE_SECRET_NAME.test(secretName) ? services.settings.optional(secretName) : null;
 }
 
+/** Whether the two would post the same messages to the same place, whatever their secrets are called. */
+export function isSameDestination(services: Services, one: NoticeTarget, other: NoticeTarget): boolean {
+  const [mine, theirs] = [one, other].map((target) => {
+    const secret = secretOf(services, target);
+    const address = URL.parse(target.url ?? secret ?? "");
+    if (secret === null || address === null) return null;
+    return target.kind === "slack" ? address.host + address.pathname.replace(/\/+$/, "") : `${address} ${secret}`;
+  });
+  return mine !== null && mine === theirs;
+}
+
 export function secretProblem(services: Services, target: NoticeTarget): string | null {
   const secret = secretOf(services, target);
   if (secret === null) return `The Worker secret ${target.secretName} is not set.`;
@@ -30,17 +42,19 @@ export function secretProblem(services: Services, target: NoticeTarget): string 
   return isKey ? null : `${target.secretName} must be whsec_ followed by at least 24 random bytes in base64.`;
 }
 
-/** Null if it was delivered, or else why not. */
+/** Only a test may want the reason: the answer to a real notice could quote a customer's details, beyond erasure's reach. */
 export async function post(
   services: Services,
   target: NoticeTarget,
   id: string,
   message: object,
-): Promise<string | null> {
+  { wantsReason = false } = {},
+): Promise<Omit<TestResult, "at">> {
   const secret = secretOf(services, target);
   const problem = secretProblem(services, target);
-  if (secret === null || problem !== null) return problem;
+  if (secret === null || problem !== null) return { problem, reason: null };
 
+  const address = target.url ?? secret;
   const body = JSON.stringify(message);
   const headers: Record<string, string> = { "Content-Type": "application/json", "User-Agent": "Refundgate" };
   if (target.kind === "webhook") {
@@ -51,19 +65,24 @@ export async function post(
   }
   try {
     const signal = AbortSignal.timeout(POST_TIMEOUT_MS);
-    const response = await services.fetch(target.url ?? secret, {
+    const response = await services.fetch(address, {
       method: "POST",
       headers,
       body,
       redirect: "manual",
       signal,
     });
-    await response.body?.cancel();
-    if (response.ok) return null;
-    return response.status < 400
-      ? `It answered with a redirect (${response.status}), which is not followed.`
-      : `It answered ${response.status}.`;
+    const secrets = [secret, secret.replace(/^whsec_/, ""), ...tokensIn(address)];
+    const reason = wantsReason && response.status >= 400 ? await reasonOf(response, secrets) : null;
+    if (!response.bodyUsed) await response.body?.cancel();
+    return { problem: problemWith(response), reason };
   } catch {
-    return `It could not be reached, or did not answer in ${POST_TIMEOUT_MS / SECOND_MS} seconds.`;
+    const problem = `It could not be reached, or did not answer in ${POST_TIMEOUT_MS / SECOND_MS} seconds.`;
+    return { problem, reason: null };
   }
+}
+
+function problemWith({ ok, status }: Response): string | null {
+  if (ok) return null;
+  return status < 400 ? `It answered with a redirect (${status}), which is not followed.` : `It answered ${status}.`;
 }

@@ -124,7 +124,9 @@ const TABLE = {
   [`POST ${W}/targets/:kind`]: OWNER,
   [`POST ${W}/notices/:targetId/test`]: OWNER,
   [`POST ${W}/notices/:targetId/remove`]: OWNER,
+  [`POST ${W}/notices/:targetId`]: OWNER,
   [`GET ${W}/audit`]: VIEWER,
+  [`GET ${W}/audit.csv`]: VIEWER,
   [`GET ${W}/setup`]: VIEWER,
 };
 

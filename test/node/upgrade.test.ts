@@ -107,6 +107,12 @@ describe("what the release stored", () => {
     const whoAndWhen = (entries) => entries.map(({ actor, at }) => ({ actor, at }));
     expect(await log("change")).toMatchObject(whoAndWhen(shop.changes));
     expect(await log("refusal")).toMatchObject(whoAndWhen(shop.refusals));
+    expect(await log("approval")).toHaveLength(22);
+    expect(await log("cancellation")).toMatchObject([{ who: "admin@sample.example" }]);
+    expect((await log("resolution")).map(({ action }) => action.split(" as ")[1]).sort()).toEqual([
+      "not refunded",
+      "refunded",
+    ]);
   });
 
   it("verifies its receipt after the secret was rotated, and signs a new one on the same terms", async () => {

@@ -1,12 +1,19 @@
 import { Webhook } from "standardwebhooks";
 import { afterEach, beforeEach, describe, expect, it, vi } from "vitest";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/calendar.ts";
+import { getAudit } from "../../src/operations/audit.ts";
 import { getReview } from "../../src/operations/review.ts";
 import { saveRule } from "../../src/operations/settings/limits.ts";
-import { addTarget, getNotices, removeTarget, testTarget } from "../../src/operations/settings/notices.ts";
+import {
+  addTarget,
+  changeTarget,
+  getNotices,
+  removeTarget,
+  testTarget,
+} from "../../src/operations/settings/notices.ts";
 import { refundLess, requestAsStaff } from "../../src/operations/staff-refunds.ts";
 import { newWorld, refusal } from "../support/workerd.ts";
-import { OWNER, RECEIVER, type World } from "../support/world.ts";
+import { OWNER, RECEIVER, WORKSPACE_ID, type World } from "../support/world.ts";
 
 let world: World;
 beforeEach(async () => {
@@ -171,8 +178,131 @@ describe("Slack", () => {
     await world.as(OWNER, testTarget, { targetId: target.id });
     expect(world.received).toMatchObject([{ url: world.vars.NOTICE_SLACK }]);
     world.network = (url) => Promise.reject(new Error(`cannot reach ${url}`));
-    const error = await world.as(OWNER, testTarget, { targetId: target.id }).catch((caught) => caught);
-    expect(error).toMatchObject(refusal("provider_unavailable"));
-    expect(JSON.stringify([error.refusal, world.logs, await world.snapshot()])).not.toContain("slack-secret");
+    const result = await world.as(OWNER, testTarget, { targetId: target.id });
+    expect(result.problem).toContain("could not be reached");
+    expect(JSON.stringify([result, world.logs, await world.snapshot()])).not.toContain("slack-secret");
+  });
+});
+
+describe("a second target", () => {
+  const addSlack = (name, secretName = "NOTICE_SLACK", workspaceId = WORKSPACE_ID) =>
+    world.as(OWNER, addTarget, { kind: "slack", name, secretName }, world.services, workspaceId);
+  const naming = (field, words) => ({ refusal: { field, detail: expect.stringContaining(words) } });
+
+  it("is refused if it would post to the first one's channel, under any secret's name", async () => {
+    await addSlack("#refunds");
+    await expect(addSlack("#finance")).rejects.toMatchObject(naming("secretName", "#refunds"));
+    world.vars.NOTICE_COPY = `${world.vars.NOTICE_SLACK}/`;
+    await expect(addSlack("#finance", "NOTICE_COPY")).rejects.toMatchObject(naming("secretName", "#refunds"));
+    world.vars.NOTICE_COPY = `${RECEIVER}/another`;
+    await addSlack("#finance", "NOTICE_COPY");
+
+    const { target, warning } = await firstTarget();
+    expect(warning).toBeNull();
+    const edit = { targetId: target.id, name: "#finance", secretName: "NOTICE_SLACK" };
+    await expect(world.as(OWNER, changeTarget, edit)).rejects.toMatchObject(naming("secretName", "#refunds"));
+    world.vars.NOTICE_COPY = world.vars.NOTICE_SLACK;
+    expect((await firstTarget()).warning).toContain("#refunds");
+  });
+
+  it("in another workspace shares a channel only under the same name", async () => {
+    await addSlack("#refunds");
+    await world.addWorkspace("ws_other", "UTC");
+    await expect(addSlack("#other", "NOTICE_SLACK", "ws_other")).rejects.toMatchObject(
+      naming("secretName", "“#refunds” in World"),
+    );
+    await addSlack("#refunds", "NOTICE_SLACK", "ws_other");
+  });
+
+  it("is not made by the same form sent again, nor with a name or an address that is taken", async () => {
+    await addWebhook({ once: "form" });
+    await addWebhook({ once: "form" });
+    await expect(addWebhook({ name: " shop", url: `${RECEIVER}/2` })).rejects.toMatchObject(naming("name", "Shop"));
+    await expect(addWebhook({ name: "Other" })).rejects.toMatchObject(naming("url", "Shop"));
+    expect(await world.as(OWNER, getNotices)).toHaveLength(1);
+  });
+});
+
+describe("a failing target", () => {
+  const url = `${RECEIVER}/path-token?key=query%20token`;
+  let targetId: string;
+  beforeEach(async () => {
+    await addWebhook({ url });
+    targetId = (await firstTarget()).target.id;
+  });
+  function answerWith(body, headers = {}) {
+    const network = world.network.bind(world);
+    world.network = async (to, init) => (to === url ? new Response(body, { status: 404, headers }) : network(to, init));
+  }
+  const test = () => world.as(OWNER, testTarget, { targetId });
+
+  it("keeps its last test, whose reason and address only an owner sees", async () => {
+    answerWith("channel_not_found\n");
+    await test();
+    const lastTest = { at: world.now, problem: "It answered 404.", reason: "channel_not_found" };
+    expect((await firstTarget()).target).toMatchObject({ url, lastTest });
+    await world.sql(
+      "insert into members (workspace_id, email, role, ceilings) values (?, 'admin@sample.example', 'admin', '{}')",
+      WORKSPACE_ID,
+    );
+    const [{ target }] = await world.as("admin@sample.example", getNotices);
+    expect(target).toMatchObject({ url: "https://receiver.example", lastTest: { ...lastTest, reason: null } });
+  });
+
+  it.each([
+    ["its own address", () => "Cannot POST /path-token with query token", "Cannot POST /[hidden] with [hidden]"],
+    [
+      "keys",
+      () => `Wanted whsec_other, or sk_4eC39HqLyjWDarjtT1zdp7dc, not ${world.vars.NOTICE_WEBHOOK.slice(6)}`,
+      "Wanted [hidden] or [hidden], not [hidden]",
+    ],
+    ["a token cut off by the bound", () => `No${" ".repeat(4088)}path-token`, "No"],
+    [
+      "no end",
+      () => new ReadableStream({ pull: (stream) => stream.enqueue(new TextEncoder().encode("no ")) }),
+      `${"no ".repeat(66)}n…`,
+    ],
+    ["nothing", () => null, null],
+  ])("that answers with %s gives a short reason with no secret", async (_, body, reason) => {
+    answerWith(body());
+    expect((await test()).reason).toBe(reason);
+  });
+
+  it("that answers with a page gives its words", async () => {
+    answerWith("<style>p { top: 0 }</style><h1>Not <b>found</b></h1>", { "Content-Type": "text/html" });
+    expect((await test()).reason).toBe("Not found");
+  });
+
+  it("has no answer to a real notice kept, and gets what was waiting once its address is mended", async () => {
+    answerWith("No customer called Zyxa");
+    await world.request(await world.pay(), 100);
+    await world.drain();
+    expect(JSON.stringify(await world.snapshot())).not.toContain("Zyxa");
+
+    await test();
+    const edit = { targetId, name: "Shop", url: `${RECEIVER}/new-token`, secretName: "NOTICE_WEBHOOK" };
+    await expect(world.as(OWNER, changeTarget, { ...edit, url: "http://shop.example" })).rejects.toMatchObject(
+      refusal("invalid_request"),
+    );
+    await world.as(OWNER, changeTarget, edit);
+    await world.as(OWNER, changeTarget, edit);
+    await world.pass(MINUTE_MS);
+    expect(world.received).toMatchObject([{ url: edit.url }]);
+    expect((await firstTarget()).target.lastTest).toBeNull();
+    const { entries } = await world.as(OWNER, getAudit);
+    expect(entries.map(({ action }) => action)).toEqual([
+      "Changed the address of the notice target Shop",
+      "Added the notice target Shop",
+    ]);
+    expect(JSON.stringify(entries)).not.toContain("token");
+  });
+
+  it("keeps no result of a test that an edit overtook", async () => {
+    world.network = async () => {
+      await world.as(OWNER, changeTarget, { targetId, name: "Shop", url: RECEIVER, secretName: "NOTICE_WEBHOOK" });
+      return new Response(null);
+    };
+    expect((await test()).problem).toBeNull();
+    expect((await firstTarget()).target.lastTest).toBeNull();
   });
 });

@@ -1,31 +1,128 @@
-import type { AuditEntry } from "../../ledger/audit.ts";
+import type { AuditEntry, AuditKind } from "../../core/audit.ts";
+import { refundPath } from "../../core/paths.ts";
+import { Refused } from "../../core/refusal.ts";
 import { MAX_REFUSALS_LOGGED_PER_HOUR } from "../../ledger/audit.ts";
-import { getAudit } from "../../operations/audit.ts";
-import { type ConsoleApp, type Page, page } from "../routing.tsx";
-import { Card, Empty, NextPage, Pills, Row, Rows } from "../ui/blocks.tsx";
-import { asWords, Time, Untrusted } from "../ui/text.tsx";
+import { type AuditPage, exportAudit, getAudit } from "../../operations/audit.ts";
+import { csvHeaders, csvOf } from "../csv-file.ts";
+import { type ConsoleApp, type Page, page, visitOf } from "../routing.tsx";
+import { Banner, Card, Empty, Pills, Row, Rows } from "../ui/blocks.tsx";
+import { Input, type Option, Select, Submit } from "../ui/forms.tsx";
+import { Pager } from "../ui/pager.tsx";
+import { inWords } from "../ui/refusal-words.ts";
+import { Time, Untrusted } from "../ui/text.tsx";
+import { useVisit, type Visit } from "../visit.ts";
+import { auditColumns, differences, titleOf } from "./audit-words.ts";
 import { settingsScreen } from "./frame.tsx";
 
-function show(value: unknown): string {
-  if (value === null || value === undefined) return "none";
-  if (Array.isArray(value)) return value.join(", ");
-  return typeof value === "object" ? JSON.stringify(value) : String(value);
+const KIND_LABELS: Record<Exclude<AuditKind, "refusal">, string> = {
+  change: "Changes to settings",
+  decision: "All decisions",
+  approval: "Approvals",
+  rejection: "Rejections",
+  cancellation: "Cancellations",
+  resolution: "Resolutions",
+  request: "Requests by staff",
+};
+
+function filtersOf({ query }: Visit): Record<string, string> {
+  return Object.fromEntries(
+    ["kind", "person", "from", "to"].flatMap((name) => (query[name] ? [[name, query[name]]] : [])),
+  );
 }
 
-/** One line for each field that differs. */
-function differences({ before, after }: AuditEntry): string[] {
-  const [was, is] = [new Map(Object.entries(before ?? {})), new Map(Object.entries(after ?? {}))];
-  return [...new Set([...was.keys(), ...is.keys()])]
-    .filter((field) => show(was.get(field)) !== show(is.get(field)))
-    .map((field) => `${asWords(field)}: ${before ? `${show(was.get(field))} → ` : ""}${show(is.get(field))}`);
+function isFiltered({ query }: Visit): boolean {
+  return Boolean(query.person || query.from || query.to || (query.kind && query.kind !== "refusal"));
+}
+
+function Filters({ people }: Pick<AuditPage, "people">) {
+  const visit = useVisit();
+  const { kind, person, from, to } = visit.query;
+  const isRefusals = kind === "refusal";
+  const options = people.map(({ id, name }): Option => [id, name]);
+  if (person && !people.some(({ id }) => id === person)) options.push([person, person]);
+  return (
+    <details open={isFiltered(visit)}>
+      <summary>Filters</summary>
+      <form method="get" class="stack">
+        {isRefusals && <input type="hidden" name="kind" value="refusal" />}
+        <div class="fields">
+          <Select
+            name="person"
+            label={isRefusals ? "Agent" : "Person"}
+            value={person}
+            options={[["", "Any"], ...options]}
+          />
+          {!isRefusals && (
+            <Select name="kind" label="Kind" value={kind} options={[["", "Any"], ...Object.entries(KIND_LABELS)]} />
+          )}
+          <Input type="date" name="from" label="From" value={from} />
+          <Input type="date" name="to" label="To" value={to} />
+        </div>
+        <Submit kind="primary">Filter</Submit>
+      </form>
+    </details>
+  );
+}
+
+function EntryRow({ entry }: { entry: AuditEntry }) {
+  return (
+    <Row
+      href={entry.refund && refundPath(entry.refund.refundId)}
+      title={
+        <>
+          <Untrusted text={titleOf(entry)} />
+          <small>
+            <Untrusted text={entry.who} />, <Time at={entry.at} />
+          </small>
+        </>
+      }
+      detail={differences(entry).map((line) => (
+        <div>
+          <Untrusted text={line} />
+        </div>
+      ))}
+    />
+  );
+}
+
+function Entries({ entries, paging }: AuditPage) {
+  const visit = useVisit();
+  const filters = filtersOf(visit);
+  return (
+    <>
+      <Card>
+        {entries.length > 0 ? (
+          <Rows>
+            {entries.map((entry) => (
+              <EntryRow entry={entry} />
+            ))}
+          </Rows>
+        ) : isFiltered(visit) ? (
+          <Empty title="No entry found.">Try fewer filters.</Empty>
+        ) : (
+          <Empty title="Nothing yet.">Entries appear here as they happen.</Empty>
+        )}
+      </Card>
+      <Pager paging={paging} noun={["entry", "entries"]} query={filters} />
+    </>
+  );
+}
+
+/** A filter that cannot be read is explained beside the form, which keeps what was typed. */
+function asRefused(error: unknown): Refused {
+  if (error instanceof Refused && error.refusal.code === "invalid_request") return error;
+  throw error;
 }
 
 const auditPage: Page = async (visit) => {
   const { services, actor, base, query } = visit;
-  const { entries, agents, nextCursor } = await getAudit(services, actor, { kind: query.kind, cursor: query.cursor });
+  const filters = filtersOf(visit);
+  const found = await getAudit(services, actor, { ...filters, cursor: query.cursor }).catch(asRefused);
   const isRefusals = query.kind === "refusal";
+  const { people } =
+    found instanceof Refused ? await getAudit(services, actor, isRefusals ? { kind: "refusal" } : {}) : found;
   const links = [
-    { label: "Changes", href: `${base}/audit`, isCurrent: !isRefusals },
+    { label: "Changes and decisions", href: `${base}/audit`, isCurrent: !isRefusals },
     { label: "Refused requests", href: `${base}/audit?kind=refusal`, isCurrent: isRefusals },
   ];
   return settingsScreen(
@@ -35,32 +132,25 @@ const auditPage: Page = async (visit) => {
       <Card>
         <Pills label="Kind of entry" links={links} />
         {isRefusals && <p class="hint">Up to {MAX_REFUSALS_LOGGED_PER_HOUR} an hour are kept for each agent.</p>}
-        {entries.length === 0 && <Empty title="Nothing yet.">Entries appear here as they happen.</Empty>}
-        <Rows>
-          {entries.map((entry) => (
-            <Row
-              title={
-                <>
-                  {isRefusals ? asWords(entry.action) : entry.action}
-                  <small>
-                    {agents.find(({ id }) => id === entry.actor)?.name ?? entry.actor}, <Time at={entry.at} />
-                  </small>
-                </>
-              }
-              detail={differences(entry).map((line) => (
-                <div>
-                  <Untrusted text={line} />
-                </div>
-              ))}
-            />
-          ))}
-        </Rows>
+        <Filters people={people} />
+        {!(found instanceof Refused) && found.paging.count > 0 && (
+          <p>
+            <a href={`${base}/audit.csv?${new URLSearchParams(filters)}`}>Download these entries as CSV</a>
+          </p>
+        )}
       </Card>
-      <NextPage query={query} cursor={nextCursor} />
+      {found instanceof Refused ? <Banner tone="bad">{inWords(found.refusal)}</Banner> : <Entries {...found} />}
     </>,
   );
 };
 
 export function auditRoutes(app: ConsoleApp): void {
   page(app, "/w/:workspaceId/audit", auditPage);
+  app.get("/w/:workspaceId/audit.csv", async (context) => {
+    const visit = await visitOf(context);
+    const { services, actor, query } = visit;
+    const pages = await exportAudit(services, actor, filtersOf(visit));
+    const headers = csvHeaders(["audit", actor.workspace.mode, query.kind, query.from, query.to]);
+    return context.body(csvOf(auditColumns(actor.workspace), pages), 200, headers);
+  });
 }

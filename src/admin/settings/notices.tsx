@@ -1,12 +1,20 @@
 import { formatMoney } from "../../core/money.ts";
-import type { NoticeTarget } from "../../core/notices.ts";
+import type { NoticeTarget, TestResult } from "../../core/notices.ts";
 import { refundPath } from "../../core/paths.ts";
+import { hasRole } from "../../core/policy.ts";
 import type { Notice } from "../../ledger/notices.ts";
-import { addTarget, getNotices, removeTarget, testTarget } from "../../operations/settings/notices.ts";
-import { type ConsoleApp, type Page, page } from "../routing.tsx";
-import { Badge, Card, Empty, ForRole, More, Row, Rows, type Tone } from "../ui/blocks.tsx";
+import {
+  addTarget,
+  changeTarget,
+  getNotices,
+  removeTarget,
+  type TargetView,
+  testTarget,
+} from "../../operations/settings/notices.ts";
+import { action, type ConsoleApp, type Page, page } from "../routing.tsx";
+import { Badge, Banner, Card, Empty, Facts, ForRole, More, Row, Rows, type Tone } from "../ui/blocks.tsx";
 import { Button, Confirm, Form, Input, Submit } from "../ui/forms.tsx";
-import { STATUS_LOOKS, Time } from "../ui/text.tsx";
+import { STATUS_LOOKS, Time, Untrusted } from "../ui/text.tsx";
 import { useVisit } from "../visit.ts";
 import { saves, settingsScreen } from "./frame.tsx";
 
@@ -44,18 +52,87 @@ function NoticeRow({ notice }: { notice: Notice }) {
   );
 }
 
-function TargetCard({ target, recent }: { target: NoticeTarget; recent: Notice[] }) {
-  const path = `${useVisit().base}/notices/${target.id}`;
+const FIELD_WORDS = {
+  slack: {
+    name: "Channel",
+    example: "#refunds",
+    secret: "Name of the Worker secret",
+    holds: "It holds the incoming webhook's address, which decides the channel.",
+    usualSecret: "NOTICE_SLACK",
+  },
+  webhook: {
+    name: "System",
+    example: "Order system",
+    secret: "Name of the signing secret",
+    holds: "It holds whsec_ and 32 random bytes in base64.",
+    usualSecret: "NOTICE_WEBHOOK",
+  },
+} as const;
+
+function TargetFields({ kind, target }: { kind: NoticeTarget["kind"]; target?: NoticeTarget }) {
+  const words = FIELD_WORDS[kind];
+  const secretName = target?.secretName ?? words.usualSecret;
   return (
-    <Card
-      title={target.name}
-      hint={`${target.url ? `Signed webhook to ${new URL(target.url).host}` : "Slack"} · secret ${target.secretName}`}
-    >
+    <>
+      <Input name="name" label={words.name} placeholder={words.example} value={target?.name} required />
+      {kind === "webhook" && (
+        <Input name="url" label="Address" placeholder="https://" value={target?.url ?? ""} required />
+      )}
+      <Input name="secretName" label={words.secret} value={secretName} hint={words.holds} required />
+    </>
+  );
+}
+
+function Failure({ result: { problem, reason } }: { result: TestResult }) {
+  return (
+    <>
+      {problem}
+      {reason && [" It said: “", <Untrusted text={reason} />, "”"]}
+    </>
+  );
+}
+
+function LastTest({ result }: { result: TestResult | null }) {
+  if (!result) return <>None yet</>;
+  return (
+    <>
+      {result.problem ? <Badge tone="bad">Not delivered</Badge> : <Badge tone="good">Delivered</Badge>}{" "}
+      <Time at={result.at} />
+      {result.problem && (
+        <div>
+          <Failure result={result} />
+        </div>
+      )}
+    </>
+  );
+}
+
+function TargetCard({ target, recent, warning }: TargetView) {
+  const { base, actor } = useVisit();
+  const path = `${base}/notices/${target.id}`;
+  return (
+    <Card title={target.name} hint={target.kind === "slack" ? "Slack" : "Signed webhook"}>
+      {warning && <Banner tone="warn">{warning}</Banner>}
+      <Facts
+        rows={[
+          [hasRole(actor.role, "owner") ? "Address" : "Host", target.url && <Untrusted text={target.url} />],
+          ["Secret", target.secretName],
+          ["Last test", <LastTest result={target.lastTest} />],
+        ]}
+      />
       <Rows>
         {recent.map((notice) => (
           <NoticeRow notice={notice} />
         ))}
       </Rows>
+      <ForRole least="owner">
+        <More label="Edit" action={path}>
+          <Form action={path}>
+            <TargetFields kind={target.kind} target={target} />
+            <Submit kind="primary">Save</Submit>
+          </Form>
+        </More>
+      </ForRole>
       <div class="tools">
         <Button action={`${path}/test`} least="owner">
           Send test
@@ -79,28 +156,13 @@ function NewTargets() {
     <Card title="Add a target" hint="Store its secret first, with npx wrangler secret put NAME.">
       <More label="Tell reviewers in Slack" action={`${path}/slack`}>
         <Form action={`${path}/slack`}>
-          <Input name="name" label="Channel" placeholder="#refunds" required />
-          <Input
-            name="secretName"
-            label="Name of the Worker secret"
-            value="NOTICE_SLACK"
-            hint="It holds the incoming webhook's address."
-            required
-          />
+          <TargetFields kind="slack" />
           <Submit kind="primary">Add Slack</Submit>
         </Form>
       </More>
       <More label="Tell your systems by signed webhook" action={`${path}/webhook`}>
         <Form action={`${path}/webhook`}>
-          <Input name="name" label="System" placeholder="Order system" required />
-          <Input name="url" label="Address" placeholder="https://" required />
-          <Input
-            name="secretName"
-            label="Name of the signing secret"
-            value="NOTICE_WEBHOOK"
-            hint="It holds whsec_ and 32 random bytes in base64."
-            required
-          />
+          <TargetFields kind="webhook" />
           <Submit kind="primary">Add webhook</Submit>
         </Form>
       </More>
@@ -110,7 +172,7 @@ function NewTargets() {
 
 const noticesPage: Page = async (visit) => {
   const targets = await getNotices(visit.services, visit.actor);
-  return settingsScreen(
+  const screen = settingsScreen(
     visit,
     "notices",
     <>
@@ -125,11 +187,22 @@ const noticesPage: Page = async (visit) => {
       </ForRole>
     </>,
   );
+  const failed = targets.find(({ target }) => target.id === visit.query.failed)?.target;
+  const banner = failed?.lastTest?.problem && (
+    <Banner tone="bad">
+      The test to <Untrusted text={failed.name} /> was not delivered. <Failure result={failed.lastTest} />
+    </Banner>
+  );
+  return { ...screen, banner };
 };
 
 export function noticeRoutes(app: ConsoleApp): void {
   page(app, "/w/:workspaceId/notices", noticesPage);
   saves(app, "targets/:kind", "notices", noticesPage, addTarget);
-  saves(app, "notices/:targetId/test", "notices", noticesPage, testTarget, "tested");
+  saves(app, "notices/:targetId", "notices", noticesPage, changeTarget);
+  action(app, "/w/:workspaceId/notices/:targetId/test", noticesPage, async ({ services, actor, base, params }) => {
+    const { problem } = await testTarget(services, actor, { targetId: params.targetId });
+    return `${base}/notices?${problem ? `failed=${params.targetId}` : "done=tested"}`;
+  });
   saves(app, "notices/:targetId/remove", "notices", noticesPage, removeTarget);
 }
