@@ -1,5 +1,7 @@
 import { Command, InvalidArgumentError } from "commander";
 import { SandboxError } from "../sandbox/errors.ts";
+import { isLoopback } from "../sandbox/loopback.ts";
+import { GUIDE_PATH, NOTICES_PATH, SECOND_STRIPE_ACCOUNT_ID } from "../sandbox/names.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { CliError } from "./errors.ts";
 
@@ -7,6 +9,7 @@ interface DevOptions {
   port: number;
   state: string;
   json?: boolean;
+  forwardWebhooks?: string;
 }
 
 const PARENT_CHECK_MS = 250;
@@ -24,6 +27,14 @@ function parseFolder(text: string): string {
   return text;
 }
 
+function parseHandler(text: string): string {
+  const url = URL.canParse(text) ? new URL(text) : null;
+  if (url?.protocol !== "http:" || !isLoopback(url) || url.username || url.password) {
+    throw new InvalidArgumentError("Give an http:// address on this machine, such as http://127.0.0.1:3000/refunds.");
+  }
+  return url.href;
+}
+
 function jsonLine(sandbox: Sandbox, approvalUrl: string): string {
   const { url, agentKey, customerAgentKey, recorderKey, adminCookie, stripeUrl, stripeKey, clipUrl, clipKey } = sandbox;
   return JSON.stringify({
@@ -37,6 +48,10 @@ function jsonLine(sandbox: Sandbox, approvalUrl: string): string {
     clipUrl,
     clipKey,
     approvalUrl,
+    secondStripeAccountId: SECOND_STRIPE_ACCOUNT_ID,
+    secondStripeKey: sandbox.secondStripeKey,
+    noticeSecret: sandbox.noticeSecret,
+    noticesUrl: url + NOTICES_PATH,
   });
 }
 
@@ -56,6 +71,12 @@ Request a $5.00 refund as the agent:
 
 MCP address (send the agent key as a bearer token):
   ${url}/mcp
+
+Once signed in, set up a workspace of your own with the Stripe account ${SECOND_STRIPE_ACCOUNT_ID}:
+  ${url}${GUIDE_PATH}
+
+Slack messages and webhooks that it sends:
+  ${url}${NOTICES_PATH}
 
 Press Ctrl-C to stop.`;
 }
@@ -82,7 +103,8 @@ async function dev(options: DevOptions): Promise<void> {
   exitWhenStopped();
   try {
     const { startSandbox } = await import("../sandbox/sandbox.ts");
-    const sandbox = await startSandbox({ port: options.port, stateDir: options.state });
+    const { port, state: stateDir, forwardWebhooks } = options;
+    const sandbox = await startSandbox({ port, stateDir, forwardWebhooks });
     const approvalUrl = sandbox.signInUrl(`/admin/refunds/${sandbox.sampleRefundId}`);
     console.log(options.json ? jsonLine(sandbox, approvalUrl) : welcome(sandbox, approvalUrl));
   } catch (error) {
@@ -95,6 +117,7 @@ export function devCommand(): Command {
     .description("run a local sandbox with sample data")
     .option("--port <number>", "port to listen on; 0 picks a free one", parsePort, 8787)
     .option("--state <folder>", "folder that keeps the sandbox's data", parseFolder, ".refundgate/sandbox")
+    .option("--forward-webhooks <url>", "pass signed webhooks on to your handler on 127.0.0.1", parseHandler)
     .option("--json", "print one JSON line with the addresses and keys")
     .action(dev);
 }

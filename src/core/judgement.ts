@@ -59,7 +59,7 @@ export interface Judgement {
   hindrance: Hindrance | null;
 }
 
-function tierOf(rule: Rule | undefined, totalMinor: number): Ruling {
+export function tierOf(rule: Rule | undefined, totalMinor: number): Ruling {
   const { byRuleUpToMinor = null, twoApproversAboveMinor = null, refuseAboveMinor = null } = rule ?? {};
   if (refuseAboveMinor !== null && totalMinor > refuseAboveMinor)
     return { tier: "refused", thresholdMinor: refuseAboveMinor };
@@ -97,13 +97,13 @@ export function hasVote({ refund, policy }: Case, { email, role }: Pick<Member, 
   return email !== refund?.madeBy || role === "owner" || policy.workspace.makersMayVote;
 }
 
+export function mayApproveTotal({ role, ceilings }: Member, currency: string, totalMinor: number): boolean {
+  return hasRole(role, "approver") && (Object.keys(ceilings).length === 0 || totalMinor <= (ceilings[currency] ?? 0));
+}
+
 function approversOf(subject: Case, totalMinor: number): string[] {
-  const { members } = subject.policy;
-  const { currency } = subject.payment;
-  const isWithinCeiling = ({ ceilings }: Member): boolean =>
-    Object.keys(ceilings).length === 0 || totalMinor <= (ceilings[currency] ?? 0);
-  return members
-    .filter((member) => hasRole(member.role, "approver") && hasVote(subject, member) && isWithinCeiling(member))
+  return subject.policy.members
+    .filter((member) => mayApproveTotal(member, subject.payment.currency, totalMinor) && hasVote(subject, member))
     .map(({ email }) => email);
 }
 

@@ -55,7 +55,10 @@ export function usageChange(before: Refund | null, after: Refund, today: string)
   };
 }
 
-export function covers(limit: Limit, { currency, connectionId, agentId }: Refund): boolean {
+export function covers(
+  limit: Limit,
+  { currency, connectionId, agentId }: Pick<Refund, "currency" | "connectionId" | "agentId">,
+): boolean {
   return (
     limit.currency === currency &&
     (limit.connectionId ?? connectionId) === connectionId &&

@@ -34,9 +34,26 @@ export function amendMissingPermissions(connection: Connection, change: { add: s
   return query(orm.update(connections).set({ missingPermissions }).where(hasSameSecret(connection)));
 }
 
+/** Strangers can cause this write, so it happens no more often than this. */
+export const WEBHOOK_REFUSAL_PRECISION_MS = MINUTE_MS;
+
+/** The condition holds the bound among posts that arrive together. */
+export function recordWebhookRefusal(id: string, now: number): Query {
+  const isNews = sql`coalesce(${connections.webhookRefusedAt}, 0) < ${now - WEBHOOK_REFUSAL_PRECISION_MS}`;
+  return query(
+    orm
+      .update(connections)
+      .set({ webhookRefusedAt: now })
+      .where(and(eq(connections.id, id), isNews)),
+  );
+}
+
+/** A refusal that a later event disproved goes with it. */
 export function forgetWebhookBefore(id: string, time: number): Query {
   const isStale = and(eq(connections.id, id), lt(connections.lastWebhookAt, time));
-  return query(orm.update(connections).set({ lastWebhookAt: null }).where(isStale));
+  const { webhookRefusedAt: refusedAt, lastWebhookAt } = connections;
+  const webhookRefusedAt = sql`iif(${refusedAt} > ${lastWebhookAt}, ${refusedAt}, null)`;
+  return query(orm.update(connections).set({ lastWebhookAt: null, webhookRefusedAt }).where(isStale));
 }
 
 export function listConnectionsTo(provider: Connection["provider"]): Query<Connection[]> {

@@ -18,18 +18,18 @@ export function providerSecret(services: Services, name: string | null): string 
 /** What a check of the secret leaves on the connection. */
 export type KeyFacts = Pick<Connection, "secretFingerprint" | "missingPermissions">;
 
+/** What is wrong with the secret, as far as can be told without the provider. */
+export function secretProblem(services: Services, { provider, secretName, mode }: Connection): string | null {
+  const secret = providerSecret(services, secretName);
+  if (secret === null) return `The Worker secret ${secretName} is not set. Set it with "wrangler secret put".`;
+  const problem = PROVIDERS[provider].secretProblem(secret, mode);
+  return problem ? `${secretName} ${problem}` : null;
+}
+
 function secretOf(services: Services, connection: Connection): string {
-  const kind = PROVIDERS[connection.provider];
-  const secret = providerSecret(services, connection.secretName);
-  if (secret === null) {
-    throw new ProviderProblem(
-      `The Worker secret ${connection.secretName} is not set. Set it with "wrangler secret put".`,
-      true,
-    );
-  }
-  const problem = kind.secretProblem(secret, connection.mode);
-  if (problem) throw new ProviderProblem(`${connection.secretName} ${problem}`, true);
-  return secret;
+  const problem = secretProblem(services, connection);
+  if (problem) throw new ProviderProblem(problem, true);
+  return providerSecret(services, connection.secretName) ?? "";
 }
 
 function open(services: Services, connection: Connection): Provider {

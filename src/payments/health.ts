@@ -40,3 +40,14 @@ export async function noteSend(services: Services, connection: Connection, resul
     await services.ledger.run(amendMissingPermissions(connection, { remove: [], add: [SENDING] }));
   }
 }
+
+export type WebhookState = "unproven" | "refused" | "working" | "questioned";
+
+/**
+ * Anyone can post a bad signature, so a refusal only questions a webhook that works. If it is truly broken, a catch-up
+ * finds what it missed and forgets `lastWebhookAt`.
+ */
+export function webhookState({ lastWebhookAt, webhookRefusedAt }: Connection): WebhookState {
+  if (lastWebhookAt === null) return webhookRefusedAt === null ? "unproven" : "refused";
+  return webhookRefusedAt !== null && webhookRefusedAt > lastWebhookAt ? "questioned" : "working";
+}

@@ -109,6 +109,8 @@ export interface ProviderKind {
   open(connection: Connection, secret: string, outside: Outside): Provider;
   webhooks?: {
     eventTypes: string[];
+    /** Whether it has the form of the provider's own, whoever signed it. */
+    looksSigned(headers: Headers): boolean;
     /** Throws if the signature is wrong. Null if the event is not about this connection. */
     read(
       request: { body: string; headers: Headers },

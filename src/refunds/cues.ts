@@ -4,10 +4,17 @@ import { isRefundId, paymentIdFor } from "../core/ids.ts";
 import { gistOf } from "../core/payment.ts";
 import { type Connection, importsWholeAccount } from "../core/policy.ts";
 import { Refused } from "../core/refusal.ts";
-import { findConnection, LAST_WEBHOOK_PRECISION_MS, recordHealth } from "../ledger/connections.ts";
+import {
+  findConnection,
+  LAST_WEBHOOK_PRECISION_MS,
+  recordHealth,
+  recordWebhookRefusal,
+  WEBHOOK_REFUSAL_PRECISION_MS,
+} from "../ledger/connections.ts";
 import { findPayments } from "../ledger/payment-search.ts";
 import { listProviderFacts } from "../ledger/upkeep.ts";
 import { providerSecret } from "../payments/connect.ts";
+import { webhookState } from "../payments/health.ts";
 import { fetchPayment } from "../payments/record.ts";
 import type { Cue } from "../providers/provider.ts";
 import { PROVIDERS } from "../providers/registry.ts";
@@ -29,18 +36,27 @@ export async function receiveWebhook(
   const connection = await services.ledger.run(findConnection(connectionId));
   const webhooks = connection && PROVIDERS[connection.provider].webhooks;
   if (!webhooks) throw new Refused("not_found", "No connection takes webhooks at this address.");
+  const now = services.now();
+  const refuse = async (refusal: Refused): Promise<never> => {
+    const isNews = now - (connection.webhookRefusedAt ?? 0) > WEBHOOK_REFUSAL_PRECISION_MS;
+    if (isNews && webhooks.looksSigned(request.headers))
+      await services.ledger.run(recordWebhookRefusal(connection.id, now));
+    throw refusal;
+  };
   const secret = providerSecret(services, connection.webhookSecretName);
   if (secret === null)
-    throw new Refused("not_configured", "This connection's webhook secret is not set. Its page says what to set.");
-
-  const now = services.now();
-  const cue = await webhooks.read(request, secret, connection, now).catch(() => {
-    throw new Refused(
-      "invalid_request",
-      "The signature does not match this connection's webhook secret, or is too old.",
+    return refuse(
+      new Refused("not_configured", "This connection's webhook secret is not set. Its page says what to set."),
     );
-  });
-  if (now - (connection.lastWebhookAt ?? 0) > LAST_WEBHOOK_PRECISION_MS) {
+
+  const cue = await webhooks
+    .read(request, secret, connection, now)
+    .catch(() =>
+      refuse(
+        new Refused("invalid_request", "The signature does not match this connection's webhook secret, or is too old."),
+      ),
+    );
+  if (webhookState(connection) !== "working" || now - (connection.lastWebhookAt ?? 0) > LAST_WEBHOOK_PRECISION_MS) {
     await services.ledger.run(recordHealth(connection, { lastWebhookAt: now }));
   }
   if (cue) await followCues(services, connection, [cue]);

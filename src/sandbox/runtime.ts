@@ -3,6 +3,7 @@ import type { Miniflare, V4WorkerOptions } from "miniflare";
 import type { AccessSettings } from "./access/credentials.ts";
 import { LOOPBACK } from "./loopback.ts";
 import { endWorkerdWithThisProcess } from "./orphan-guard.ts";
+import type { Outside } from "./outside.ts";
 import { PROJECT_ROOT, type Project } from "./project.ts";
 import { loadMiniflare } from "./tools.ts";
 
@@ -13,6 +14,7 @@ const QUEUE_BATCH_LIMIT = 100;
 export interface RuntimeOptions {
   project: Project;
   access: AccessSettings;
+  outside: Outside;
   stateDir: string;
   vars: Record<string, string>;
   onLog(line: string): void;
@@ -30,7 +32,7 @@ export interface Runtime {
 
 export const storageDirOf = (stateDir: string): string => join(stateDir, "storage");
 
-function describeWorkers({ project, access, vars }: RuntimeOptions): V4WorkerOptions[] {
+function describeWorkers({ project, access, outside, vars }: RuntimeOptions): V4WorkerOptions[] {
   const source = (file: string, contents: string) => ({
     modulesRoot: PROJECT_ROOT,
     modules: [{ type: "ESModule" as const, path: join(PROJECT_ROOT, file), contents }],
@@ -41,7 +43,7 @@ function describeWorkers({ project, access, vars }: RuntimeOptions): V4WorkerOpt
     compatibilityDate: project.compatibilityDate,
     compatibilityFlags: ["nodejs_compat"],
     bindings: { SETTINGS: access },
-    serviceBindings: { WORKER: project.name },
+    serviceBindings: { WORKER: project.name, ...outside },
     // A socket of its own keeps Miniflare's control routes and headers off the sandbox's address.
     unsafeDirectSockets: [{ host: LOOPBACK, port: access.port }],
   };
@@ -50,6 +52,7 @@ function describeWorkers({ project, access, vars }: RuntimeOptions): V4WorkerOpt
     name: project.name,
     ...source("worker.js", project.script),
     bindings: { ...project.vars, ...vars },
+    outboundService: { name: accessStandIn.name, entrypoint: "outbound" },
   };
   return [accessStandIn, worker] as V4WorkerOptions[];
 }

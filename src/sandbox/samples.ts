@@ -1,4 +1,13 @@
 /** Made-up customers, each marked as a sample. */
+import type { NewPayment } from "./stripe/bank.ts";
+
+type Sample = NewPayment & { daysAgo: number; orderId: string };
+
+export const timeOf = (daysAgo: number): number => Date.now() - daysAgo * 86_400_000;
+
+export function stripePayment({ daysAgo, orderId, ...payment }: Sample): NewPayment {
+  return { ...payment, created: timeOf(daysAgo), metadata: { order_id: orderId } };
+}
 
 export const SAMPLE_PAYMENTS = [
   {
@@ -86,6 +95,42 @@ export const SAMPLE_CLIP_PAYMENTS = [
     customer: { first_name: "Mateo", last_name: "García (sample)", email: "mateo@sample.example" },
   },
 ];
+
+export const SECOND_ACCOUNT_PAYMENTS = [
+  {
+    daysAgo: 6,
+    orderId: "20001",
+    amount: 6400,
+    currency: "usd",
+    name: "Priya Nair (sample)",
+    email: "priya@sample.example",
+  },
+  {
+    daysAgo: 4,
+    orderId: "20002",
+    amount: 3200,
+    currency: "eur",
+    name: "Léa Martin (sample)",
+    email: "lea@sample.example",
+  },
+  {
+    daysAgo: 2,
+    orderId: "20003",
+    amount: 21_000,
+    currency: "usd",
+    name: "Omar Aziz (sample)",
+    email: "omar@sample.example",
+  },
+];
+
+/** Made on the second account, each time that someone asks for one. */
+export const NEW_PAYMENT = {
+  daysAgo: 0,
+  amount: 7500,
+  currency: "usd",
+  name: "Kim Lee (sample)",
+  email: "kim@sample.example",
+};
 
 /** Waits for approval on the first payment. */
 export const SAMPLE_REQUEST = {

@@ -7,10 +7,13 @@ import { hostStandIn } from "./host-stand-in.ts";
 import { openJournal } from "./journal.ts";
 import { LOOPBACK } from "./loopback.ts";
 import { migrate } from "./migrate.ts";
+import { NoticeReceiver } from "./notices/receiver.ts";
+import { outsideOf } from "./outside.ts";
 import { reservePort } from "./ports.ts";
 import { loadProject, type Project } from "./project.ts";
 import { repeat } from "./repeat.ts";
 import { type Database, type RuntimeOptions, startRuntime, storageDirOf } from "./runtime.ts";
+import { openSecondAccount } from "./second-account.ts";
 import { seedSandbox } from "./seed.ts";
 import { claimStateFolder, loadSecrets, newSigningKey } from "./state.ts";
 import { ConnectionDropped, StripeStandIn } from "./stripe/stand-in.ts";
@@ -25,10 +28,12 @@ export interface SandboxOptions {
   stateDir?: string;
   /** Extra or overriding Worker variables and secrets. */
   vars?: Record<string, string>;
-  /** With false there is no sample data, and the fields of `Seeded` are empty. */
+  /** With false there is no sample workspace, and the fields of `Seeded` are empty. */
   seed?: boolean;
   /** The pause between cron runs. Default: 5000. With 0 only `tickCron` runs it. */
   cronMs?: number;
+  /** A handler on this machine that gets each signed webhook. */
+  forwardWebhooks?: string;
   /** Replaces parts of the project, to run another Worker in the same surroundings. */
   adapt?: (project: Project) => Promise<Project>;
   /** Default: standard error. */
@@ -51,7 +56,7 @@ interface SignIn {
   /** A Cookie header value that signs in the owner. */
   adminCookie: string;
   cookieFor(email: string): string;
-  /** A link that signs in (by default the owner) and then opens a path under /admin. */
+  /** A link that signs in (by default the owner) and then opens a page of the console or the sandbox. */
   signInUrl(path: string, email?: string): string;
   /** Signs exactly these claims with the Access stand-in's key, or with a stranger's key under the same id. */
   accessToken(claims: JWTPayload, options?: { wrongKey?: boolean }): Promise<string>;
@@ -83,6 +88,10 @@ export interface Sandbox extends Seeded, SignIn, WorkerControls {
   accessAudience: string;
   stripeUrl: string;
   stripeKey: string;
+  /** The key of an account that no workspace has at first. */
+  secondStripeKey: string;
+  /** What NOTICE_WEBHOOK holds. */
+  noticeSecret: string;
   stripe: StripeStandIn;
   clipUrl: string;
   clipKey: string;
@@ -157,7 +166,7 @@ async function assemble(options: SandboxOptions, cleanups: Cleanup[], close: San
   const { path: stateDir, release: releaseState } = claimStateFolder(options.stateDir);
   cleanups.push(releaseState);
   const [secrets, project] = await Promise.all([loadSecrets(stateDir), loadProject().then(options.adapt)]);
-  const { stripeKey, clipKey, sessionSecret, accessAudience } = secrets;
+  const { stripeKey, secondStripeKey, noticeSecret, clipKey, sessionSecret, accessAudience } = secrets;
 
   const stripe = new StripeStandIn(openJournal(join(stateDir, "stripe.jsonl")));
   stripe.addKey(stripeKey, STRIPE_ACCOUNT_ID);
@@ -173,11 +182,13 @@ async function assemble(options: SandboxOptions, cleanups: Cleanup[], close: San
   const url = `http://${LOOPBACK}:${port}`;
   const access = { url, port, sessionSecret, audience: accessAudience, signingKey: secrets.accessKey };
   const vars = { ...workerVars({ url, stripeUrl, clipUrl }, secrets), ...options.vars };
+  openSecondAccount(stripe, url, secrets);
+  const outside = outsideOf(stripe, new NoticeReceiver(options.forwardWebhooks), secrets);
   releasePort();
-  const worker = await startWorker({ project, access, stateDir, vars, onLog }, cleanups);
+  const worker = await startWorker({ project, access, outside, stateDir, vars, onLog }, cleanups);
 
-  const providers = { stripeUrl, stripeKey, stripe, clipUrl, clipKey, clip };
-  const sandbox = { url, accessAudience, ...providers, ...signInHelpers(access), ...worker, close };
+  const providers = { stripeUrl, stripeKey, secondStripeKey, stripe, clipUrl, clipKey, clip };
+  const sandbox = { url, accessAudience, noticeSecret, ...providers, ...signInHelpers(access), ...worker, close };
   const seeded = seed ? await seedSandbox(sandbox, secrets) : NOT_SEEDED;
   if (cronMs > 0) cleanups.push(repeat(cronMs, worker.tickCron, onError));
   return { ...sandbox, ...seeded };

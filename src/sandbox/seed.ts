@@ -4,7 +4,14 @@ import { connectionIdFor, digestOf, refundIdFor, sha256Hex } from "../core/ids.t
 import { Ledger, orm, query } from "../ledger/ledger.ts";
 import { agents, connections, credentials, limits, workspaces } from "../ledger/schema.ts";
 import { EVENT_TYPES } from "../providers/stripe/event-types.ts";
-import { SAMPLE_BILLED_PAYMENTS, SAMPLE_CLIP_PAYMENTS, SAMPLE_PAYMENTS, SAMPLE_REQUEST } from "./samples.ts";
+import {
+  SAMPLE_BILLED_PAYMENTS,
+  SAMPLE_CLIP_PAYMENTS,
+  SAMPLE_PAYMENTS,
+  SAMPLE_REQUEST,
+  stripePayment,
+  timeOf,
+} from "./samples.ts";
 import type { Sandbox, SandboxSecrets, Seeded } from "./sandbox.ts";
 import { CLIP_ACCOUNT_ID, STRIPE_ACCOUNT_ID } from "./worker-vars.ts";
 
@@ -93,14 +100,10 @@ async function post(sandbox: Unseeded, key: string, path: string, body: object):
   if (!response.ok) throw new Error(`Could not add sample data: ${await response.text()}`);
 }
 
-const timeOf = (daysAgo: number) => Date.now() - daysAgo * 86_400_000;
-
 async function addSamples(sandbox: Unseeded, ids: Ids): Promise<void> {
-  const paymentIds = SAMPLE_PAYMENTS.map(({ daysAgo, orderId, ...payment }) => {
-    const created = timeOf(daysAgo);
-    return sandbox.stripe.createPayment(sandbox.stripeKey, { ...payment, created, metadata: { order_id: orderId } })
-      .paymentIntentId;
-  });
+  const paymentIds = SAMPLE_PAYMENTS.map(
+    (sample) => sandbox.stripe.createPayment(sandbox.stripeKey, stripePayment(sample)).paymentIntentId,
+  );
   const billedIds = SAMPLE_BILLED_PAYMENTS.map(({ daysAgo, ...payment }) => {
     return sandbox.stripe.createPayment(sandbox.stripeKey, { ...payment, created: timeOf(daysAgo) }).paymentIntentId;
   });

@@ -12,6 +12,9 @@ export interface SandboxSecrets {
   recorderKey: string;
   stripeKey: string;
   stripeWebhookSecret: string;
+  secondStripeKey: string;
+  secondStripeWebhookSecret: string;
+  noticeSecret: string;
   clipKey: string;
   formSecret: string;
   receiptSecret: string;
@@ -25,7 +28,7 @@ export interface StateFolder {
   release(): void;
 }
 
-const random = (encoding: "hex" | "base64url") => randomBytes(32).toString(encoding);
+const random = (encoding: "hex" | "base64" | "base64url") => randomBytes(32).toString(encoding);
 
 export async function newSigningKey(): Promise<JWK> {
   const { privateKey } = await generateKeyPair("RS256", { extractable: true });
@@ -41,6 +44,9 @@ export async function loadSecrets(stateDir: string): Promise<SandboxSecrets> {
     recorderKey: `rg_test_${random("base64url")}`,
     stripeKey: `sk_test_${random("hex")}`,
     stripeWebhookSecret: `whsec_${random("hex")}`,
+    secondStripeKey: `sk_test_${random("hex")}`,
+    secondStripeWebhookSecret: `whsec_${random("hex")}`,
+    noticeSecret: `whsec_${random("base64")}`,
     clipKey: `test_${randomUUID()}`,
     formSecret: random("hex"),
     receiptSecret: random("hex"),

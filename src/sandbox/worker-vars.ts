@@ -20,8 +20,14 @@ export function workerVars(
     STRIPE_API_URL: urls.stripeUrl,
     PROVIDER_STRIPE_SAMPLE: secrets.stripeKey,
     PROVIDER_STRIPE_SAMPLE_WEBHOOK: secrets.stripeWebhookSecret,
+    // These and the notices' have the names that the console's forms suggest.
+    PROVIDER_STRIPE_TEST: secrets.secondStripeKey,
+    PROVIDER_STRIPE_TEST_WEBHOOK: secrets.secondStripeWebhookSecret,
     CLIP_API_URL: urls.clipUrl,
     CLIP_GATEWAY_URL: urls.clipUrl + GATEWAY_PATH,
     PROVIDER_CLIP_SAMPLE: secrets.clipKey,
+    NOTICE_SLACK: "https://slack.example/first-channel",
+    NOTICE_SLACK_2: "https://slack.example/second-channel",
+    NOTICE_WEBHOOK: secrets.noticeSecret,
   };
 }

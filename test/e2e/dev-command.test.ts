@@ -1,10 +1,13 @@
 import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
-import { get } from "node:http";
+import { createServer, get } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import { Webhook } from "standardwebhooks";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { Gateway } from "../support/gateway.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "refundgate-dev-"));
 const started: { child: ChildProcess; closed: Promise<unknown> }[] = [];
@@ -35,8 +38,8 @@ function run(args: string[], command = process.execPath) {
   return { child, closed, printed };
 }
 
-async function start(state: string) {
-  const dev = run(devArgs(state, "--json"));
+async function start(state: string, ...extra: string[]) {
+  const dev = run(devArgs(state, "--json", ...extra));
   return { ...dev, ...JSON.parse(await dev.printed()) };
 }
 
@@ -61,8 +64,47 @@ async function statusOf(url: string, headers: Record<string, string>) {
 
 describe("a running sandbox", () => {
   let dev;
+  const handled = [];
+  const statuses = [];
+  const handler = createServer(async (request, response) => {
+    handled.push({ path: request.url, headers: request.headers, body: await text(request) });
+    response.writeHead(statuses.shift() ?? 204).end("<b>Not now</b>");
+  });
   beforeAll(async () => {
-    dev = await start("shared");
+    await once(handler.listen(0, "127.0.0.1"), "listening");
+    dev = await start("shared", "--forward-webhooks", `http://127.0.0.1:${handler.address().port}/refunds`);
+  });
+  afterAll(() => handler.close());
+
+  test("webhooks reach the handler signed, its failure is retried, and the page lists each try", async () => {
+    const gateway = Object.assign(new Gateway(), { sandbox: dev });
+    const base = `/admin/w/${(await gateway.get("/v1/whoami")).body.workspace.id}`;
+    for (const [kind, fields] of Object.entries({
+      webhook: { name: "Shop", url: "https://shop.example/refunds", secretName: "NOTICE_WEBHOOK" },
+      slack: { name: "#refunds", secretName: "NOTICE_SLACK" },
+    })) {
+      expect((await gateway.submit(`${base}/notices`, `${base}/targets/${kind}`, fields)).status).toBe(303);
+    }
+    statuses.push(503);
+    const [payment] = (await gateway.get("/v1/payments?query=55432")).body.data;
+    await gateway.request({ paymentId: payment.id, amountMinor: 700, reference: "<i>ticket</i>" });
+
+    const notices = () => gateway.open(new URL(dev.noticesUrl).pathname);
+    await expect.poll(async () => (await notices()).text, EVENTUALLY).toContain("Your handler answered 204");
+    const verified = handled.map(({ body, headers }) => new Webhook(dev.noticeSecret).verify(body, headers).type);
+    expect(verified).toEqual(["refund.awaiting_approval", "refund.awaiting_approval"]);
+    expect(handled[1]).toMatchObject({ path: "/refunds", headers: { "webhook-id": handled[0].headers["webhook-id"] } });
+    const page = await notices();
+    for (const words of ["answered 503. <b>Not now</b>", "<i>ticket</i>", "A refund of $7.00 needs approval"])
+      expect(page.text).toContain(words);
+    expect(page.html).not.toMatch(/<[bi]>/);
+  });
+
+  test.each(["GET guide", "POST guide", "GET notices"])("%s needs the sign-in", async (route) => {
+    const [method, page] = route.split(" ");
+    const headers = { Authorization: `Bearer ${dev.agentKey}` };
+    const response = await fetch(`${dev.url}/_sandbox/${page}`, { method, headers, redirect: "manual" });
+    expect(response.headers.get("Location")).toContain("/cdn-cgi/access/login");
   });
 
   test("the approval link signs in and opens the sample request", async () => {
@@ -144,6 +186,15 @@ test.each(["abc", "65536", "1.5"])("the port %s is refused", async (port) => {
   expect(stderr).toContain("A port is a whole number from 0 to 65535");
 });
 
+test.each(["https://shop.example/refunds", "http://127.0.0.1.shop.example", "3000"])(
+  "webhooks are not forwarded to %s",
+  async (address) => {
+    const { code, stderr } = await run(devArgs("other", "--forward-webhooks", address)).closed;
+    expect(code).toBe(1);
+    expect(stderr).toContain("Give an http:// address on this machine");
+  },
+);
+
 test("--json prints one line, and keys and data last across a restart", async () => {
   const first = await start("lasting");
   const stripeHeaders = { Authorization: `Bearer ${first.stripeKey}` };
@@ -164,7 +215,15 @@ test("--json prints one line, and keys and data last across a restart", async ()
   });
 
   const second = await start("lasting");
-  expect(second).toMatchObject({ agentKey: first.agentKey, adminCookie: first.adminCookie });
+  expect(second).toMatchObject({
+    agentKey: first.agentKey,
+    adminCookie: first.adminCookie,
+    noticeSecret: first.noticeSecret,
+  });
+  const samples = await fetch(`${second.stripeUrl}/v1/charges`, {
+    headers: { Authorization: `Bearer ${first.secondStripeKey}` },
+  });
+  expect((await samples.json()).data).toHaveLength(3);
   // The link ends with the sample request's id, which is kept only in the database.
   expect(new URL(second.approvalUrl).search).toBe(new URL(first.approvalUrl).search);
   const payment = await fetch(`${second.stripeUrl}/v1/payment_intents/${id}`, { headers: stripeHeaders });

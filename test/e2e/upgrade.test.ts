@@ -84,6 +84,10 @@ describe("a released sandbox folder", () => {
     expect(body.code).toBe("customer_required");
   });
 
+  it("gains a second Stripe account with sample payments", () => {
+    expect(gateway.sandbox.stripe.countPayments(gateway.sandbox.secondStripeKey)).toBe(3);
+  });
+
   it("publishes the key of its receipt", async () => {
     const keys = createLocalJWKSet((await gateway.get("/.well-known/jwks.json")).body);
     expect((await jwtVerify(receipt, keys)).payload.sub).toBe(paid.id);

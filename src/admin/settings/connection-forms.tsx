@@ -1,13 +1,10 @@
-import { webhookPath } from "../../core/paths.ts";
 import { type Connection, PROVIDER_NAMES, type ProviderName } from "../../core/policy.ts";
 import { checkCurrency } from "../../operations/settings/change.ts";
 import { TRANSFER_CHOICES } from "../../operations/settings/connections.ts";
-import { providerSecret } from "../../payments/connect.ts";
 import { PROVIDERS } from "../../providers/registry.ts";
 import type { FormReader } from "../form-reader.ts";
-import { Badge, Facts, More } from "../ui/blocks.tsx";
+import { More } from "../ui/blocks.tsx";
 import { Choices, Form, Input, Select, Submit } from "../ui/forms.tsx";
-import { Time } from "../ui/text.tsx";
 import { useVisit } from "../visit.ts";
 
 const SCOPE_WORDS = {
@@ -132,30 +129,5 @@ export function NewConnectionForms() {
         </More>
       ))}
     </>
-  );
-}
-
-export function WebhookFacts({ connection }: { connection: Connection }) {
-  const { services } = useVisit();
-  const { id, provider, webhookSecretName, lastWebhookAt } = connection;
-  const secret = providerSecret(services, webhookSecretName) ? (
-    <Badge tone="good">Set</Badge>
-  ) : (
-    <Badge tone="warn">Not set</Badge>
-  );
-  return (
-    <Facts
-      rows={[
-        ["Address", <code>{services.settings.publicUrl + webhookPath(id)}</code>],
-        ["Events", <code>{PROVIDERS[provider].webhooks?.eventTypes.join(", ")}</code>],
-        ["Signing secret", [<code>{`npx wrangler secret put ${webhookSecretName}`}</code>, " ", secret]],
-        [
-          "Last signed event",
-          lastWebhookAt === null
-            ? "None yet, or none since one was missed. Make a payment to send one."
-            : ["About ", <Time at={lastWebhookAt} />],
-        ],
-      ]}
-    />
   );
 }

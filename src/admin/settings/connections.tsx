@@ -9,16 +9,11 @@ import { PROVIDERS } from "../../providers/registry.ts";
 import { type ConsoleApp, type Page, page } from "../routing.tsx";
 import { Badge, Banner, Card, Empty, Facts, ForRole, Row, Rows } from "../ui/blocks.tsx";
 import { Button, Form, Input, Submit } from "../ui/forms.tsx";
-import {
-  ConnectionFields,
-  NewConnectionForms,
-  readConnectionFields,
-  ScopeChoices,
-  WebhookFacts,
-} from "./connection-forms.tsx";
+import { ConnectionFields, NewConnectionForms, readConnectionFields, ScopeChoices } from "./connection-forms.tsx";
 import { saves, settingsScreen } from "./frame.tsx";
 import { JobRow } from "./job-row.tsx";
 import { Archived, Deletions, RemovalLink, removalPage } from "./removal.tsx";
+import { WebhookFacts } from "./webhook-facts.tsx";
 
 function Health({ connection }: { connection: Connection }) {
   return whyNotWorking(connection) ? <Badge tone="bad">Not working</Badge> : <Badge tone="good">Working</Badge>;

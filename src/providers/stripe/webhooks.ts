@@ -16,6 +16,8 @@ export function cueOf(event: Stripe.Event): Cue | null {
 export const stripeWebhooks: ProviderKind["webhooks"] = {
   eventTypes: EVENT_TYPES,
 
+  looksSigned: (headers) => /^t=\d+,v1=[0-9a-f]{64}\b/.test(headers.get("stripe-signature") ?? ""),
+
   async read({ body, headers }, secret, connection, now) {
     const signature = headers.get("stripe-signature") ?? "";
     const subtle = Stripe.createSubtleCryptoProvider();

@@ -1,13 +1,22 @@
-// Stands in for Cloudflare Access. It runs in workerd, in front of the real Worker.
+// Stands in for Cloudflare Access. It runs in workerd, in front of the real Worker, and serves the
+// sandbox's own pages.
 import { createHash } from "node:crypto";
 import { type Context, Hono } from "hono";
 import { getCookie, setCookie } from "hono/cookie";
-import { refuseForeignRequest } from "../loopback.ts";
+import { isLoopback, refuseForeignRequest } from "../loopback.ts";
+import { GUIDE_PATH, NOTICES_PATH } from "../names.ts";
+import { noticesPage } from "../notices/page.ts";
+import type { SentNotice } from "../notices/sent.ts";
 import { type AccessSettings, cookieName, emailInSession, SIGN_IN_PATH, sessionFor, signToken } from "./credentials.ts";
+import { type Guide, guidePage } from "./guide.ts";
 import { signedOutPage, switchPersonPage } from "./pages.ts";
 
+type Service = { fetch(request: Request | string): Promise<Response> };
 interface AccessEnv {
-  Bindings: { SETTINGS: AccessSettings; WORKER: { fetch(request: Request): Promise<Response> } };
+  Bindings: { SETTINGS: AccessSettings } & Record<
+    "WORKER" | "RECEIVE_NOTICE" | "LIST_NOTICES" | "GUIDE" | "MAKE_PAYMENT",
+    Service
+  >;
 }
 type AccessContext = Context<AccessEnv>;
 
@@ -34,8 +43,8 @@ function signedInEmail(c: AccessContext): string | undefined {
   return emailInSession(c.env.SETTINGS, getCookie(c, cookieName(c.env.SETTINGS)));
 }
 
-function inConsole(path = ""): string {
-  return /^\/admin($|[/?])\S*$/.test(path) ? path : "/admin";
+function ownPage(path = ""): string {
+  return /^\/(admin|_sandbox\/(guide|notices))($|[/?])\S*$/.test(path) ? path : "/admin";
 }
 
 /** Like Access, it sends the browser to another origin and keeps only the address. A form's fields are lost. */
@@ -49,7 +58,7 @@ function signIn(c: AccessContext, email: string, next?: string): Response {
   const settings = c.env.SETTINGS;
   const attributes = { httpOnly: true, sameSite: "Lax", path: "/", maxAge: COOKIE_SECONDS } as const;
   setCookie(c, cookieName(settings), sessionFor(settings, email), attributes);
-  return c.redirect(inConsole(next));
+  return c.redirect(ownPage(next));
 }
 
 const app = new Hono<AccessEnv>();
@@ -59,17 +68,18 @@ app.get("/cdn-cgi/access/certs", (c) => {
   return c.json({ keys: [{ kty, n, e, alg, kid, use: "sig" }] });
 });
 
-app.get(LOGIN_PATH, (c) => c.html(signedOutPage(c.env.SETTINGS.url + inConsole(c.req.query("redirect_url")))));
+app.get(LOGIN_PATH, (c) => c.html(signedOutPage(c.env.SETTINGS.url + ownPage(c.req.query("redirect_url")))));
 
 // The cookie and the Worker's Origin check both belong to 127.0.0.1.
-app.on("GET", ["/admin/*", SIGN_IN_PATH], async (c, next) => {
+app.on("GET", ["/admin/*", "/_sandbox/*"], async (c, next) => {
   const { hostname, pathname, search } = new URL(c.req.url);
   return hostname === "localhost" ? c.redirect(c.env.SETTINGS.url + pathname + search) : next();
 });
 
-app.use(SIGN_IN_PATH, async (c, next) => {
+app.use("/_sandbox/*", async (c, next) => {
   c.header("Cache-Control", "no-store");
   c.header("X-Frame-Options", "DENY");
+  c.header("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'; img-src data:");
   await next();
 });
 
@@ -90,6 +100,23 @@ app.post(SIGN_IN_PATH, async (c) => {
   return signIn(c, email.toLowerCase());
 });
 
+app.on(["GET", "POST"], [GUIDE_PATH, NOTICES_PATH], async (c, next) => (signedInEmail(c) ? next() : askForSignIn(c)));
+
+app.get(GUIDE_PATH, async (c) => {
+  const guide = await c.env.GUIDE.fetch(c.req.url);
+  return c.html(guidePage((await guide.json()) as Guide, c.req.query("paid")?.match(/^pi_\w{1,60}$/)?.[0]));
+});
+
+app.post(GUIDE_PATH, async (c) => {
+  const payment = await c.env.MAKE_PAYMENT.fetch(c.req.url);
+  return c.redirect(`${GUIDE_PATH}?paid=${await payment.text()}`, 303);
+});
+
+app.get(NOTICES_PATH, async (c) => {
+  const sent = await c.env.LIST_NOTICES.fetch(c.req.url);
+  return c.html(noticesPage((await sent.json()) as SentNotice[]));
+});
+
 app.all("/admin/*", async (c) => {
   const email = signedInEmail(c);
   if (!email) return askForSignIn(c);
@@ -99,6 +126,14 @@ app.all("/admin/*", async (c) => {
 });
 
 app.notFound((c) => c.env.WORKER.fetch(c.req.raw));
+
+/** Every call that the Worker makes. With the providers on this machine, all that it posts elsewhere is notices. */
+export const outbound = {
+  fetch(request: Request, env: AccessEnv["Bindings"]): Promise<Response> {
+    const isNotice = request.method === "POST" && !isLoopback(new URL(request.url));
+    return isNotice ? env.RECEIVE_NOTICE.fetch(request) : fetch(request);
+  },
+};
 
 export default {
   fetch(request: Request, env: AccessEnv["Bindings"]): Response | Promise<Response> {

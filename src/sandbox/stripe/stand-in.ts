@@ -131,6 +131,10 @@ export class StripeStandIn {
     return { ...ids, ...addPaperwork(this.#store, payment, input) };
   }
 
+  countPayments(key: string): number {
+    return this.#store.timeline(this.#keys.caller(key).scope, "charges")?.ids().length ?? 0;
+  }
+
   /** A Checkout Session that nobody paid. */
   abandonCheckout(key: string, session: NewSession = {}): string {
     return addSession(this.#store, this.#keys.caller(key).scope, session, { at: this.#store.seconds() }).id;

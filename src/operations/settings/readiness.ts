@@ -1,0 +1,32 @@
+import { type Gap, gapsOf, lackingSecondApprover } from "../../core/readiness.ts";
+import { listPaidCurrencies } from "../../ledger/readiness.ts";
+import { secretProblem } from "../../payments/connect.ts";
+import { whyNotWorking } from "../../payments/health.ts";
+import { operation } from "../operation.ts";
+import { getSetup, type Setup } from "./workspaces.ts";
+
+export interface Readiness extends Setup {
+  gaps: Gap[];
+  /** Currencies. */
+  lackingSecondApprover: string[];
+}
+
+export const getReadiness = operation({
+  allow: ["viewer"],
+  input: {},
+  async run(services, actor): Promise<Readiness> {
+    const { workspace } = actor;
+    const [setup, paid] = await Promise.all([
+      getSetup(services, actor),
+      services.ledger.run(listPaidCurrencies(workspace.id)),
+    ]);
+    const connections = actor.connections.map((connection) => ({
+      ...connection,
+      // A secret that was removed is not in the connection's health until something tries to use it.
+      whyNotWorking: secretProblem(services, connection) ?? whyNotWorking(connection),
+      paidIn: paid.find(({ id }) => id === connection.id)?.paidIn ?? [],
+    }));
+    const facts = { ...setup, workspace, connections, sendsPaused: services.settings.sendsPaused };
+    return { ...setup, gaps: gapsOf(facts, services.now()), lackingSecondApprover: lackingSecondApprover(facts) };
+  },
+});

@@ -1,0 +1,46 @@
+import { html } from "hono/html";
+import { type Markup, signedInPage } from "../access/pages.ts";
+import { NOTICES_PATH } from "../names.ts";
+import { NOTICES_KEPT, type SentNotice } from "./sent.ts";
+
+/** A Slack message's text, or a webhook's type. */
+function headlineOf({ kind, body }: SentNotice): string {
+  try {
+    return String(JSON.parse(body)[kind === "slack" ? "text" : "type"]);
+  } catch {
+    return "A message that is too long to show whole";
+  }
+}
+
+function outcomeOf({ answer }: SentNotice): string {
+  if (answer === null) return "Waiting for your handler.";
+  if (answer.by === "handler") return `Your handler answered ${answer.status}. ${answer.text}`;
+  return answer.status === 200 ? "Accepted by the sandbox." : answer.text;
+}
+
+function noticeCard(notice: SentNotice): Markup {
+  const { at, kind, url, signatureHeaders, body } = notice;
+  const headers = signatureHeaders.map(([name, value]) => `${name}: ${value}\n`).join("");
+  const time = new Date(at).toISOString().slice(0, 19).replace("T", " ");
+  return html`<section>
+    <small>${kind === "slack" ? "Slack" : "Webhook"} · ${time} UTC · ${url}</small>
+    <h2>${headlineOf(notice)}</h2>
+    <p>${outcomeOf(notice)}</p>
+    <details><summary>What was sent</summary><pre>${headers && `${headers}\n`}${body}</pre></details>
+  </section>`;
+}
+
+export function noticesPage(sent: SentNotice[]): Markup {
+  return signedInPage(
+    "Notices sent",
+    NOTICES_PATH,
+    html`<p>The latest ${NOTICES_KEPT} Slack messages and webhooks since the sandbox started, newest first. Each retry
+        is listed. <a href="${NOTICES_PATH}">Refresh</a></p>
+      ${
+        sent.length > 0
+          ? sent.map(noticeCard)
+          : html`<section><p>None yet. In the console, add a target under Settings, Notices. Then send a test or
+              request a refund.</p></section>`
+      }`,
+  );
+}

@@ -1,0 +1,13 @@
+/** Shared by the receiver in Node and its page in workerd. */
+export const NOTICES_KEPT = 100;
+
+export interface SentNotice {
+  at: number;
+  kind: "slack" | "webhook";
+  url: string;
+  /** The three that a handler needs to check the signature. */
+  signatureHeaders: [name: string, value: string][];
+  body: string;
+  /** Null while the handler has not answered. */
+  answer: { status: number; text: string; by: "sandbox" | "handler" } | null;
+}
