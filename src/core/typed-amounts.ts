@@ -1,23 +1,40 @@
 /** Amounts as people type them, in major units. One that could be read two ways is refused, never guessed. */
-import { exponentOf, fromDecimal, smallestStepMinor, toDecimal } from "./money.ts";
+import { currencyProblem, exponentOf, fromDecimal, smallestStepMinor, toDecimal } from "./money.ts";
 
 export type TypedAmount = { amountMinor: number } | { problem: string };
 
-function namesOf(currency: string): string[] {
-  const symbols = (["symbol", "narrowSymbol"] as const).flatMap((currencyDisplay) =>
-    new Intl.NumberFormat("en-US", { style: "currency", currency, currencyDisplay })
-      .formatToParts(1)
-      .filter(({ type }) => type === "currency")
-      .map(({ value }) => value.toLowerCase()),
-  );
-  return [currency, ...symbols];
+const fold = (text: string): string => text.normalize("NFKC").trim().toLowerCase();
+
+function symbolOf(currency: string, currencyDisplay: "symbol" | "narrowSymbol"): string {
+  const parts = new Intl.NumberFormat("en-US", { style: "currency", currency, currencyDisplay }).formatToParts(1);
+  return fold(parts.find(({ type }) => type === "currency")?.value ?? currency);
 }
 
-function withoutCurrency(text: string, currency: string): string {
-  const names = namesOf(currency);
-  const before = names.find((name) => text.startsWith(name)) ?? "";
-  const after = names.find((name) => text.endsWith(name)) ?? "";
+/** No two currencies share one of these. */
+function ownNamesOf(currency: string): string[] {
+  return [currency, symbolOf(currency, "symbol"), ...(currency === "usd" ? ["us$"] : [])];
+}
+
+function withoutNames(text: string, names: string[]): string {
+  const longestFirst = names.toSorted((one, other) => other.length - one.length);
+  const before = longestFirst.find((name) => text.startsWith(name)) ?? "";
+  // "5k" could be five kyat or five thousand.
+  const after = longestFirst.find((name) => name !== "k" && text.endsWith(name)) ?? "";
   return text.slice(before.length, text.length - after.length).trim();
+}
+
+/** The one of these whose code, or whose symbol as the console prints it, stands beside the number. */
+export function currencyNamedIn(typed: string, currencies: readonly string[]): string | undefined {
+  const text = fold(typed);
+  return currencies.find((currency) => {
+    const number = withoutNames(text, ownNamesOf(currency));
+    return number !== text && toPlainDecimal(number.replace(/^\$/, "")) !== null;
+  });
+}
+
+function namesACurrency(text: string): boolean {
+  const marks = /^([^\d\s.,-]*)[\d\s.,]+(\D*)$/.exec(text)?.slice(1) ?? [];
+  return marks.some((mark) => /\p{Sc}/u.test(mark) || currencyProblem(mark) === null);
 }
 
 /** Null unless the separators make sense. */
@@ -32,21 +49,27 @@ function toPlainDecimal(number: string): string | null {
 export function parseAmount(typed: string, currency: string): TypedAmount {
   const exponent = exponentOf(currency);
   const code = currency.toUpperCase();
-  let number = withoutCurrency(typed.normalize("NFKC").trim().toLowerCase(), currency);
+  let number = withoutNames(fold(typed), [...ownNamesOf(currency), symbolOf(currency, "narrowSymbol")]);
 
+  // One separator before three digits. It is read as the console writes it, if the currency allows only that.
   const [, thousands, separator, rest] = /^([1-9]\d{0,2})([.,])(\d{3})$/.exec(number) ?? [];
-  if (exponent === 0 && separator === ",") number = `${thousands}${rest}`;
-  else if (separator) {
+  if (separator === "," && exponent < 3) number = `${thousands}${rest}`;
+  else if (separator && !(separator === "." && exponent === 3)) {
     const small = String(Number(`${thousands}.${rest}`));
-    const isPossible = (small.split(".")[1]?.length ?? 0) <= Math.min(exponent, 2);
+    const isPossible = (small.split(".")[1]?.length ?? 0) <= exponent;
     const otherwise = isPossible
       ? `or ${small}`
       : `if you mean thousands. As a fraction it has too many decimals for ${code}`;
     return { problem: `"${typed.trim()}" could be read two ways. Write ${thousands}${rest} ${otherwise}.` };
   }
 
-  const decimal = toPlainDecimal(number);
-  if (decimal === null) return { problem: `must be an amount of ${code}, such as 25 or 1,000,000.` };
+  // Folding would turn "10²" into 102.
+  const decimal = /\p{No}/u.test(typed) ? null : toPlainDecimal(number);
+  if (decimal === null) {
+    return namesACurrency(number)
+      ? { problem: `must be an amount of ${code}. "${typed.trim()}" names another currency, and nothing is converted.` }
+      : { problem: `must be an amount of ${code}, such as 25 or 1,000,000.` };
+  }
   const decimals = decimal.split(".")[1]?.length ?? 0;
   if (decimals > exponent) return { problem: `has too many decimals: ${code} has ${exponent}.` };
   const amountMinor = fromDecimal(decimal, currency);
@@ -57,7 +80,7 @@ export function parseAmount(typed: string, currency: string): TypedAmount {
     : { problem: `must be a multiple of ${toDecimal(step, currency)} ${code}.` };
 }
 
-/** For a form's field: it parses back to the same amount. Three decimals would look like thousands, and the third is always 0. */
+/** For a form's field: it parses back to the same amount. */
 export function toTyped(amountMinor: number | null | undefined, currency: string): string {
-  return typeof amountMinor === "number" ? toDecimal(amountMinor, currency).replace(/(\.\d\d)0$/, "$1") : "";
+  return typeof amountMinor === "number" ? toDecimal(amountMinor, currency) : "";
 }

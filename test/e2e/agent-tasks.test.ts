@@ -103,5 +103,5 @@ it("searches the console with the same words", async () => {
   const page = (query) => gateway.open(`${gateway.base}/payments?${new URLSearchParams(query)}`);
   expect((await page({ query: "jose perez", amount: "MX$649", currency: "mxn" })).text).toContain("José Pérez");
   expect((await page({ query: "jose perez", amount: "650", currency: "mxn" })).text).toContain("No payment found");
-  expect((await page({ amount: "1,000", currency: "usd" })).text).toContain("could be read two ways");
+  expect((await page({ amount: "1.000", currency: "usd" })).text).toContain("could be read two ways");
 });

@@ -105,7 +105,7 @@ describeWithBrowser("the console's frame", () => {
   it("a reload after a refusal sends nothing again, and keeps what was typed", async () => {
     const tab = await openTab(DESK);
     await tab.visit(`${gateway.base}/rules`);
-    await tab.fill("Two approvers above", "1,000");
+    await tab.fill("Two approvers above", "1.000");
     await loaded(tab, () => tab.page.keyboard.press("Enter"));
     await tab.sees("could be read two ways");
     const reloaded = await tab.page.reload();
@@ -113,7 +113,7 @@ describeWithBrowser("the console's frame", () => {
       "GET",
       `${gateway.sandbox.url}${gateway.base}/rules`,
     ]);
-    expect(await tab.page.getByLabel("Two approvers above").first().inputValue()).toBe("1,000");
+    expect(await tab.page.getByLabel("Two approvers above").first().inputValue()).toBe("1.000");
   });
 
   describe.each([

@@ -188,7 +188,7 @@ describeWithBrowser("the console", () =>
     it("changes a limit, pauses and resumes", async () => {
       await tab.visit(`${base}/limits`);
       await page.getByText("Change", { exact: true }).click();
-      await tab.fill("New amount", "1,000");
+      await tab.fill("New amount", "1.000");
       await tab.press("Save limit");
       await tab.sees("could be read two ways");
       await tab.fill("New amount", "100.00");

@@ -72,7 +72,7 @@ describeWithBrowser("in a browser", () => {
     const focused = () => tab.page.evaluate(() => document.activeElement.textContent);
     for (let presses = 0; presses < 20 && (await focused()) !== "Refund less…"; presses++) await keyboard.press("Tab");
     await keyboard.press("Enter");
-    for (const text of ["3,000", "One mug of the two."]) {
+    for (const text of ["3.000", "One mug of the two."]) {
       await keyboard.press("Tab");
       await keyboard.type(text);
     }

@@ -180,9 +180,9 @@ it("rotates a key without losing the agent's requests, and stores neither key", 
 
 it("shows a refused amount again exactly as it was typed", async () => {
   const path = `${gateway.base}/limits`;
-  const page = await gateway.submit(path, path, { amount: "1,000", currency: "usd", period: "week" });
+  const page = await gateway.submit(path, path, { amount: "1.000", currency: "usd", period: "week" });
   expect(page).toMatchObject({ status: 400, text: expect.stringContaining("could be read two ways") });
-  expect(page.html).toContain('value="1,000"');
+  expect(page.html).toContain('value="1.000"');
   await gateway.submit(path, path, { amount: "1,000.00", currency: "usd", period: "week" });
   expect((await gateway.open(path)).text).toContain("$1,000.00 a week, shared");
 });

@@ -47,7 +47,7 @@ it("asks once however often the form is sent, and reads as staff's everywhere, w
 });
 
 it.each([
-  ["1,000", "could be read two ways"],
+  ["1.000", "could be read two ways"],
   ["0", "Amount must be above zero."],
   [" ", "Amount must be an amount, such as 25.00."],
   ["-5", "must be an amount of USD"],
@@ -109,7 +109,7 @@ describeWithBrowser("in a browser", () => {
     await tab.visit(pathOf(payment));
     await tab.inspect("payment");
     await tab.page.getByLabel("Amount in USD").focus();
-    for (const text of ["1,000", "Dam", "Cracked lid", "T-7"]) {
+    for (const text of ["1.000", "Dam", "Cracked lid", "T-7"]) {
       await tab.page.keyboard.type(text);
       await tab.page.keyboard.press("Tab");
     }

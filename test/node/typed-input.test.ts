@@ -1,8 +1,8 @@
 import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { isoTime, nextPeriodStart, periodStarts, startOfDay } from "../../src/core/calendar.ts";
-import { smallestStepMinor } from "../../src/core/money.ts";
-import { parseAmount, toTyped } from "../../src/core/typed-amounts.ts";
+import { currencyProblem, formatMoney, MAX_AMOUNT_MINOR, smallestStepMinor } from "../../src/core/money.ts";
+import { currencyNamedIn, parseAmount, toTyped } from "../../src/core/typed-amounts.ts";
 import { parseWhen } from "../../src/core/typed-dates.ts";
 
 describe("typed amounts", () => {
@@ -24,23 +24,36 @@ describe("typed amounts", () => {
     ["18.6", "kwd", 18_600],
     ["0.250", "kwd", 250],
     ["0", "usd", 0],
+    ["$111.00", "usd", 11_100],
+    ["$1,000", "usd", 100_000],
+    ["1,000", "usd", 100_000],
+    ["US$25", "usd", 2500],
+    ["$80.50 MXN", "mxn", 8050],
+    ["¥6,300", "jpy", 6300],
+    ["KWD\u00a018.600", "kwd", 18_600],
+    ["18.600", "kwd", 18_600],
+    ["KWD 1,000.000", "kwd", 1_000_000],
   ])("reads %j in %s as %d", (typed, currency, amountMinor) => {
     expect(parseAmount(typed, currency)).toEqual({ amountMinor });
   });
 
   it.each([
-    ["1,000", "usd", "two ways"],
     ["1.000", "usd", "two ways"],
-    ["1.000", "kwd", "two ways"],
     ["1,000", "kwd", "two ways"],
     ["1.000", "jpy", "two ways"],
     ["25.001", "usd", "too many decimals"],
-    ["18.600", "kwd", "Write 18600 or 18.6."],
+    ["KWD 18,600", "kwd", "Write 18600 or 18.6."],
     ["25.0001", "usd", "too many decimals"],
     ["1000.000", "usd", "too many decimals"],
     ["500.5", "jpy", "too many decimals"],
     ["0.255", "kwd", "multiple of"],
-    ["€25", "usd", "amount of USD"],
+    ["€25", "usd", "another currency"],
+    ["MX$25.00", "usd", "another currency"],
+    ["US$25", "mxn", "another currency"],
+    ["$25 CAD", "usd", "another currency"],
+    ["KWD 18.600", "usd", "another currency"],
+    ["5k", "mmk", "amount of MMK"],
+    ["10²", "usd", "amount of USD"],
     ["-25", "usd", "amount of USD"],
     ["1,00,0", "usd", "amount of USD"],
     ["1.000.00", "usd", "amount of USD"],
@@ -52,12 +65,37 @@ describe("typed amounts", () => {
     expect(parseAmount(typed, currency)).toEqual({ problem: expect.stringContaining(cause) });
   });
 
-  it("reads back whatever it puts in a form", () => {
-    const roundTrip = fc.property(fc.nat(9_999_999), fc.constantFrom("usd", "jpy", "kwd", "isk"), (steps, currency) => {
-      const amountMinor = steps * smallestStepMinor(currency);
-      expect(parseAmount(toTyped(amountMinor, currency), currency)).toEqual({ amountMinor });
-    });
-    fc.assert(roundTrip, { seed: 1 });
+  const letters = [..."abcdefghijklmnopqrstuvwxyz"];
+  const currencies = letters
+    .flatMap((a) => letters.flatMap((b) => letters.map((c) => a + b + c)))
+    .filter((code) => currencyProblem(code) === null);
+
+  it("reads back whatever the console prints or puts in a form, in every currency", () => {
+    expect(currencies.length).toBeGreaterThan(130);
+    // As many short amounts as long ones: the short ones are those that could be misread.
+    const sizes = fc.integer({ min: 1, max: 12 }).chain((digits) => fc.integer({ min: 0, max: 10 ** digits - 1 }));
+    for (const [seed, currency] of currencies.entries()) {
+      const roundTrip = fc.property(sizes, fc.constantFrom(" ", "\u00a0", "\u202f"), (size, space) => {
+        const amountMinor = size - (size % smallestStepMinor(currency));
+        const printed = formatMoney(amountMinor, currency).replaceAll(" ", space);
+        expect(parseAmount(printed, currency), printed).toEqual({ amountMinor });
+        expect(parseAmount(toTyped(amountMinor, currency), currency)).toEqual({ amountMinor });
+      });
+      const examples = [1000, 18_600, 100_000, MAX_AMOUNT_MINOR].map((size) => [size, " "]);
+      fc.assert(roundTrip, { seed, numRuns: 20, examples });
+    }
+  });
+
+  it.each([
+    ["$111.00", "usd"],
+    ["MX$111.00", "mxn"],
+    ["KWD 18.600", "kwd"],
+    ["¥6,300", "jpy"],
+    ["$80 mxn", "mxn"],
+    ["111.00", undefined],
+    ["€5", undefined],
+  ])("finds the currency of %j", (typed, currency) => {
+    expect(currencyNamedIn(typed, ["usd", "mxn", "kwd", "jpy"])).toBe(currency);
   });
 });
 
