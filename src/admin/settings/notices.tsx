@@ -200,9 +200,14 @@ export function noticeRoutes(app: ConsoleApp): void {
   page(app, "/w/:workspaceId/notices", noticesPage);
   saves(app, "targets/:kind", "notices", noticesPage, addTarget);
   saves(app, "notices/:targetId", "notices", noticesPage, changeTarget);
-  action(app, "/w/:workspaceId/notices/:targetId/test", noticesPage, async ({ services, actor, base, params }) => {
-    const { problem } = await testTarget(services, actor, { targetId: params.targetId });
-    return `${base}/notices?${problem ? `failed=${params.targetId}` : "done=tested"}`;
-  });
+  action(
+    app,
+    "/w/:workspaceId/notices/:targetId/test",
+    noticesPage,
+    async ({ services, actor, base, params }, typed) => {
+      const { problem } = await testTarget(services, actor, { ...typed, targetId: params.targetId });
+      return `${base}/notices?${problem ? `failed=${params.targetId}` : "done=tested"}`;
+    },
+  );
   saves(app, "notices/:targetId/remove", "notices", noticesPage, removeTarget);
 }
