@@ -3,15 +3,19 @@ import type { AuthRequest, ConsentDescription, OAuthHelpers } from "@cloudflare/
 import type { Context } from "hono";
 import { memberAt } from "../auth/access.ts";
 import { authorizationServer, CONSENT_PATH, type GrantProps, oauthLibrary } from "../auth/oauth.ts";
+import { digestOf } from "../core/ids.ts";
 import { hasRole } from "../core/policy.ts";
-import { Refused } from "../core/refusal.ts";
+import { REFUSAL_STATUS, Refused } from "../core/refusal.ts";
+import { refusalFor } from "../operations/failures.ts";
 import { grantAccess } from "../operations/settings/agents.ts";
 import { getSetup, listWorkspaces } from "../operations/settings/workspaces.ts";
 import type { Services } from "../services.ts";
-import { type ConsoleApp, type ConsoleDoor, render } from "./routing.tsx";
+import { FormReader } from "./form-reader.ts";
+import { type ConsoleApp, type ConsoleDoor, render, untilNotBusy } from "./routing.tsx";
 import { Banner, Card, Empty, Facts } from "./ui/blocks.tsx";
 import { Button, Choices, Form, type Option, Submit } from "./ui/forms.tsx";
 import { Untrusted } from "./ui/text.tsx";
+import type { Rejected } from "./visit.ts";
 
 interface Asking {
   oauth: OAuthHelpers;
@@ -103,30 +107,52 @@ function Consent({ asking, choices }: { asking: Asking; choices: Option[] }) {
   );
 }
 
+async function showConsent(context: Context<ConsoleDoor>, asking: Asking, rejected?: Rejected): Promise<Response> {
+  const { services, frame } = context.var;
+  const body = <Consent asking={asking} choices={await agentChoices(services, frame.email)} />;
+  const status = rejected ? REFUSAL_STATUS[rejected.refusal.code] : 200;
+  return render(context, { ...frame, rejected }, { title: "Connect an app", body }, status);
+}
+
+/** Gives the id of the app's credential. */
+async function grant(context: Context<ConsoleDoor>, { client, request }: Asking): Promise<string> {
+  const { services, frame, typed, drawing } = context.var;
+  const [workspaceId, agentId] = new FormReader(typed).text("agent")?.split("/") ?? [];
+  if (!workspaceId || !agentId) throw new Refused("invalid_request", "Choose an agent.", { field: "agent" });
+  const actor = await memberAt(services, frame.email, { workspaceId });
+  const label = `${client.clientName.slice(0, 80)} (OAuth, ${destinationOf(request).slice(0, 100)})`;
+  const once = drawing.once && digestOf(drawing.once, request.clientId);
+  return grantAccess(services, actor, { agentId, label, once });
+}
+
 export function consentRoutes(app: ConsoleApp): void {
-  app.get("/oauth/authorize", async (context) => {
-    const { services, frame } = context.var;
-    const asking = await readRequest(context);
-    const body = <Consent asking={asking} choices={await agentChoices(services, frame.email)} />;
-    return render(context, frame, { title: "Connect an app", body });
-  });
+  app.get("/oauth/authorize", async (context) => showConsent(context, await readRequest(context)));
 
   app.post("/oauth/authorize", async (context) => {
-    const { services, frame, typed } = context.var;
-    const { oauth, request, client } = await readRequest(context);
+    const { services, typed } = context.var;
+    const asking = await readRequest(context);
+    const { oauth, request } = asking;
     if (typed.deny)
       return context.redirect((await oauthLibrary()).authorizationErrorRedirect(request, "access_denied"), 303);
 
-    const [workspaceId = "", agentId] = String(typed.agent).split("/");
-    const actor = await memberAt(services, frame.email, { workspaceId });
-    const label = `${client.clientName.slice(0, 80)} (OAuth, ${destinationOf(request).slice(0, 100)})`;
-    const props: GrantProps = { credentialId: await grantAccess(services, actor, { agentId, label }) };
+    let props: GrantProps;
+    try {
+      props = { credentialId: await untilNotBusy(() => grant(context, asking)) };
+    } catch (error) {
+      return showConsent(context, asking, {
+        action: asking.action,
+        typed,
+        refusal: refusalFor(services, error, "staff"),
+      });
+    }
     const { redirectTo } = await oauth.completeAuthorization({
       request,
       userId: props.credentialId,
       scope: request.scope,
       metadata: {},
       props,
+      // Two clicks share one credential, and the app may redeem the code of either.
+      revokeExistingGrants: false,
     });
     return context.redirect(redirectTo, 303);
   });

@@ -119,6 +119,17 @@ export async function showFormPage(context: Context<ConsoleDoor>): Promise<Respo
   return render(context, visit, { ...screen, banner: banner || screen.banner });
 }
 
+/** "Busy" means that it lost a race and wrote nothing. `attempt` must read the member and the settings afresh. */
+export async function untilNotBusy<Result>(attempt: () => Promise<Result>): Promise<Result> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await attempt();
+    } catch (error) {
+      if (!(error instanceof Refused && error.refusal.code === "busy") || tries === MAX_TRIES) throw error;
+    }
+  }
+}
+
 /** Draws the form as it stands now. Each field compares its value with the one that it showed. */
 async function isOutOfDate(visit: Visit, formPage: Page, sent: Omit<Rejected, "refusal">): Promise<boolean> {
   const findings: Findings = {};
@@ -143,9 +154,12 @@ export function action(
     const { inSetup, goesBack, ...typed } = context.var.typed;
     const shown = savesOver ? context.var.drawing.shown : undefined;
     const sent = { action: context.req.path, typed: context.var.typed, shown: shown?.values };
-    for (let tries = 1; ; tries++) {
-      const visit = await visitOf(context);
-      try {
+    let visit: Visit | undefined;
+    try {
+      return await untilNotBusy(async () => {
+        // Someone who lost their place between two tries is not shown the page.
+        visit = undefined;
+        visit = await visitOf(context);
         // The commit is guarded by this same version, so nothing can change between the comparison and the save.
         const mayDiffer = shown !== undefined && shown.policyVersion !== visit.actor.workspace.policyVersion;
         const actor = { ...visit.actor, isOutOfDate: mayDiffer && (await isOutOfDate(visit, formPage, sent)) };
@@ -153,15 +167,14 @@ export function action(
         if (typeof next !== "string") return await render(context, visit, next);
         if (inSetup) return context.redirect(`${visit.base}/setup?done=saved`, 303);
         return context.redirect((goesBack && visit.pageUrl) || next, 303);
-      } catch (error) {
-        const refusal = refusalFor(visit.services, error, "staff");
-        // It lost a race and wrote nothing. The member and the settings are read again.
-        if (refusal.code === "busy" && tries < MAX_TRIES) continue;
-        // What the form showed is gone, so there is nothing to compare it with.
-        const rejected = { ...sent, refusal, ...(refusal.code === "not_found" && { shown: undefined }) };
-        const again = { ...visit, rejected };
-        return render(context, again, await formPage(again), REFUSAL_STATUS[refusal.code]);
-      }
+      });
+    } catch (error) {
+      if (!visit) throw error;
+      const refusal = refusalFor(visit.services, error, "staff");
+      // What the form showed is gone, so there is nothing to compare it with.
+      const rejected = { ...sent, refusal, ...(refusal.code === "not_found" && { shown: undefined }) };
+      const again = { ...visit, rejected };
+      return render(context, again, await formPage(again), REFUSAL_STATUS[refusal.code]);
     }
   });
 }

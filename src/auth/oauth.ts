@@ -16,7 +16,8 @@ import { agentForCredential } from "./api-keys.ts";
 export const CONSENT_PATH = "/admin/oauth/authorize";
 export const RESOURCE_METADATA_PATH = "/.well-known/oauth-protected-resource";
 /** A grant that is refreshed at least this often lasts until it is revoked. */
-const IDLE_GRANT_SECONDS = (30 * DAY_MS) / SECOND_MS;
+export const IDLE_GRANT_DAYS = 30;
+const IDLE_GRANT_SECONDS = (IDLE_GRANT_DAYS * DAY_MS) / SECOND_MS;
 
 export interface GrantProps {
   credentialId: string;

@@ -97,6 +97,33 @@ it("offers client metadata documents, PKCE and revocation", async () => {
   expect(await mcpStatus(tokens.access_token)).toBe(401);
 });
 
+it("two clicks on Allow make one grant, which names its maker, and either code opens it", async () => {
+  const client_id = await register(CALLBACKS, { client_name: "Twice" });
+  const path = await consentPath(client_id, CALLBACKS[0]);
+  const { sandbox, base } = gateway;
+  const form = hiddenFields((await gateway.open(path)).html, path.replaceAll("&", "&amp;"));
+  expect(await gateway.post(path, form)).toMatchObject({
+    status: 400,
+    text: expect.stringMatching(/It will act as.*Choose an agent/),
+  });
+  const click = () => gateway.post(path, { ...form, agent: `${sandbox.workspaceId}/${sandbox.agentId}` });
+  for (const { headers } of [...(await Promise.all([click(), click()])), await click()]) {
+    const code = new URL(headers.get("Location")).searchParams.get("code");
+    const exchange = {
+      grant_type: "authorization_code",
+      code,
+      client_id,
+      redirect_uri: CALLBACKS[0],
+      code_verifier: VERIFIER,
+    };
+    expect(await mcpStatus((await post("/oauth/token", new URLSearchParams(exchange))).body.access_token)).toBe(405);
+  }
+  expect(await gateway.count("credentials where label like 'Twice%'")).toBe(1);
+  expect((await gateway.open(`${base}/agents/${sandbox.agentId}`)).text).toMatch(
+    /Twice \(OAuth.*? Made [^·]*? by \S+@/,
+  );
+});
+
 it("refuses an unregistered callback, no PKCE, and anyone below an admin", async () => {
   const client_id = await register(CALLBACKS, { token_endpoint_auth_method: "client_secret_post" });
   expect((await gateway.open(await consentPath(client_id, "https://other.example/callback"))).status).toBe(400);

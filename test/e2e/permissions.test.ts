@@ -104,6 +104,7 @@ const TABLE = {
   [`POST ${W}/customers/:paymentId/erase`]: OWNER,
   [`GET ${W}/agents`]: VIEWER,
   [`GET ${W}/agents/:agentId`]: VIEWER,
+  [`GET ${W}/agents/:agentId/new-key`]: ADMIN,
   [`POST ${W}/agents`]: ADMIN,
   [`POST ${W}/agents/:agentId`]: ADMIN,
   [`POST ${W}/agents/:agentId/keys`]: ADMIN,

@@ -161,7 +161,7 @@ it("rotates a key without losing the agent's requests, and stores neither key", 
   const path = `${gateway.base}/agents/${agent.id}`;
   const { body: refund } = await gateway.request({ paymentId: (await gateway.pay()).id, amountMinor: 100 }, agent.key);
   const revocation = hiddenFields((await gateway.open(path)).html, `${path}/revoke`);
-  const newKey = /rg_test_[\w-]{43}/.exec((await gateway.submit(path, `${path}/keys`, { expiresInDays: "7" })).html)[0];
+  const newKey = await gateway.keyFrom(await gateway.submit(path, `${path}/keys`, { expiresInDays: "7" }));
   await gateway.post(`${path}/revoke`, revocation);
 
   expect((await gateway.get("/v1/whoami", agent.key)).body.detail).toContain("revoked");

@@ -71,8 +71,8 @@ describe("resuming", () => {
   beforeEach(() => world.as(OWNER, pause));
 
   it("shows what will go for each currency, and does not promise a lapsed approval", async () => {
-    await world.as(OWNER, addLimit, { amount: "500", currency: "usd", period: "day" });
-    await world.as(OWNER, saveRule, { currency: "usd", byRuleUpTo: "10" });
+    await world.as(OWNER, addLimit, { amountMinor: 50_000, currency: "usd", period: "day" });
+    await world.as(OWNER, saveRule, { currency: "usd", byRuleUpToMinor: 1000 });
     const old = await world.approved([], 4000);
     world.now += DAY_MS;
     await world.approved([], 2500);

@@ -10,7 +10,7 @@ const JUNIOR = "junior@sample.example";
 it("the inbox, the next request and a run all reach past their first page, and walk no table", async () => {
   const database = new SqliteDatabase();
   const world = await new World(database).setUp();
-  await world.as(OWNER, saveMember, { email: JUNIOR, role: "approver", ceilings: { usd: "30" } });
+  await world.as(OWNER, saveMember, { email: JUNIOR, role: "approver", ceilings: { usd: 3000 } });
   const ids = [];
   for (let made = 0; made < 56; made++) {
     world.now += 1000;

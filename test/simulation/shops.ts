@@ -114,7 +114,3 @@ export function twinsOf(sale: Sale): Sale[] {
     Math.abs(other.paidAt - sale.paidAt) < DAY_MS;
   return sale.shop.sales.filter((other) => other !== sale && (other.orderId === sale.orderId || isRepeat(other)));
 }
-
-/** An amount as a person types it. Yen have no decimals. */
-export const typed = (amountMinor: number | null, currency: string) =>
-  amountMinor === null ? null : String(currency === "jpy" ? amountMinor : amountMinor / 100);

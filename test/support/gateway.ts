@@ -18,6 +18,7 @@ export class Gateway {
   sandbox: Sandbox;
   logs: string[] = [];
   #keys = 0;
+  #agents = 0;
 
   async start(options: SandboxOptions = {}) {
     this.sandbox = await startSandbox({ cronMs: 1000, onLog: (line) => this.logs.push(line), ...options });
@@ -67,7 +68,7 @@ export class Gateway {
     const Cookie = email ? this.sandbox.cookieFor(email) : this.sandbox.adminCookie;
     const response = await fetch(this.sandbox.url + path, {
       ...init,
-      headers: { Cookie, ...init.headers },
+      headers: { ...init.headers, Cookie: [Cookie, init.headers?.Cookie].filter(Boolean).join("; ") },
       redirect: "manual",
     });
     const html = await response.text();
@@ -109,17 +110,30 @@ export class Gateway {
     return vi.waitFor(check, { timeout: 30_000, interval: 40 });
   }
 
+  /** Follows a redirect, with the cookie that came with it. */
+  follow({ headers }, email?: string) {
+    return this.#browse(headers.get("Location"), email, {
+      headers: { Cookie: headers.get("Set-Cookie")?.split(";")[0] },
+    });
+  }
+
+  async keyFrom(answer) {
+    expect(answer.status, answer.text).toBe(303);
+    const page = await this.follow(answer);
+    const key = /<pre>(rg_\w+_[\w-]{43})<\/pre>/.exec(page.html)?.[1];
+    expect(key, page.text).toBeDefined();
+    return key;
+  }
+
   /** Adds an agent through the console. */
   async addAgent(fields = {}, base = this.base) {
     const defaults = {
-      name: "Test agent",
+      name: `Test agent ${++this.#agents}`,
       kind: "agent",
       faces: "staff",
       connectionIds: this.sandbox.stripeConnectionId,
     };
-    const page = await this.submit(`${base}/agents`, `${base}/agents`, { ...defaults, ...fields });
-    const key = /<pre>(rg_\w+_[\w-]{43})<\/pre>/.exec(page.html)?.[1];
-    expect(key, page.text).toBeDefined();
+    const key = await this.keyFrom(await this.submit(`${base}/agents`, `${base}/agents`, { ...defaults, ...fields }));
     return { key, id: (await this.get("/v1/whoami", key)).body.agent.id };
   }
 

@@ -50,6 +50,7 @@ export class World {
     NOTICE_WEBHOOK: `whsec_${btoa("a signing secret of 32 bytes ...")}`,
     NOTICE_SLACK: `${RECEIVER}/slack-secret`,
     SENDS_PAUSED: "",
+    FORM_SECRET: "a sample secret that is long enough to seal tokens",
     RECEIPT_SECRET: "a sample secret that is long enough to sign receipts",
   };
   queue = [];

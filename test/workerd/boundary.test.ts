@@ -19,7 +19,8 @@ beforeEach(async () => {
   world = await newWorld();
 });
 
-const limit = (amount, more = {}) => world.as(OWNER, addLimit, { amount, currency: "USD", period: "day", ...more });
+const limit = (amountMinor, more = {}) =>
+  world.as(OWNER, addLimit, { amountMinor, currency: "USD", period: "day", ...more });
 const rule = (tiers) => world.as(OWNER, saveRule, { currency: "usd", ...tiers });
 const member = (email, more = {}) => world.as(OWNER, saveMember, { email, role: "approver", ...more });
 const room = async (agent = AGENTS[0]) => (await world.as(agent, whoami)).limits[0];
@@ -38,7 +39,7 @@ describe("a limit", () => {
     ["the 25-hour day", "2027-11-07T04:00:00Z", "2027-11-08T05:00:00.000Z"],
   ])("resets at the workspace's midnight on %s", async (_name, start, midnight) => {
     world.now = Date.parse(start);
-    await limit("100");
+    await limit(10_000);
     await spend(10_000);
     expect(await room()).toMatchObject({ remainingMinor: 0, resetsAt: midnight });
     world.now = Date.parse(midnight) - 1;
@@ -52,7 +53,7 @@ describe("a limit", () => {
     ["month", "2027-04-01T04:00:00.000Z"],
     ["total", undefined],
   ])("for a %s adds up its days", async (period, resetsAt) => {
-    await limit("100", { period });
+    await limit(10_000, { period });
     await spend(3000);
     world.now += 2 * DAY_MS;
     await spend(3000);
@@ -62,14 +63,14 @@ describe("a limit", () => {
   });
 
   it("counts an unknown outcome in every period until it is settled", async () => {
-    await limit("100");
+    await limit(10_000);
     await spend(6000, ["error_500_before_commit"]);
     await world.pass(3 * DAY_MS);
     expect((await room()).remainingMinor).toBe(4000);
   });
 
   it("gives a late failure back to the day that it was spent in, not to today", async () => {
-    await limit("100");
+    await limit(10_000);
     const { id } = await spend(6000);
     await world.pass(DAY_MS);
     await spend(10_000);
@@ -82,17 +83,17 @@ describe("a limit", () => {
   it("made mid-period counts what came before it", async () => {
     await spend(6000);
     await world.approved([], 1000);
-    await limit("100");
+    await limit(10_000);
     const { limits, uses } = await world.as(OWNER, getLimits);
     expect(limits).toMatchObject([{ spentMinor: 6000, heldMinor: 1000 }]);
     expect(uses).toMatchObject([{ agentId: AGENTS[0], spentMinor: 6000, heldMinor: 1000 }]);
   });
 
   it("lowered below its use spares what is approved, and keeps the rest waiting", async () => {
-    await limit("100");
+    await limit(10_000);
     const waiting = await ask(1000);
     const approved = await world.approved([], 6000);
-    await world.as(OWNER, changeLimit, { limitId: (await world.as(OWNER, getLimits)).limits[0].id, amount: "$10" });
+    await world.as(OWNER, changeLimit, { limitId: (await world.as(OWNER, getLimits)).limits[0].id, amountMinor: 1000 });
     await expect(world.approve(waiting.id)).rejects.toMatchObject(refusal("limit_exceeded"));
     await world.drain();
     expect([await world.status(approved.id), await world.status(waiting.id)]).toEqual([
@@ -102,8 +103,8 @@ describe("a limit", () => {
   });
 
   it("binds only its own agent, connection and currency", async () => {
-    await limit("10", { appliesTo: AGENTS[1] });
-    await limit("1", { currency: "jpy", appliesTo: STRIPE_CONNECTION });
+    await limit(1000, { appliesTo: AGENTS[1] });
+    await limit(1, { currency: "jpy", appliesTo: STRIPE_CONNECTION });
     await spend(6000);
     await expect(ask(1001, { agent: AGENTS[1] })).rejects.toMatchObject(refusal("limit_exceeded"));
     expect((await ask(1000, { agent: AGENTS[1] })).status).toBe("awaiting_approval");
@@ -118,8 +119,8 @@ describe("approval by rule", () => {
     ["ten of $10", Array(10).fill(1000), 1000],
     ["unequal parts", [700, 800, 499, 2, 1500, 6499], 700],
   ])("lets only the first part of a split refund through: %s", async (_name, parts, expected) => {
-    await limit("5000");
-    await rule({ byRuleUpTo: "20" });
+    await limit(500_000);
+    await rule({ byRuleUpToMinor: 2000 });
     const payment = await world.pay();
     for (const part of parts) {
       await world.request(payment, part).catch((error) => expect(error).toMatchObject(refusal("duplicate_in_flight")));
@@ -129,8 +130,8 @@ describe("approval by rule", () => {
   });
 
   it("applies only while a limit covers the agent, and says so", async () => {
-    await rule({ byRuleUpTo: "20" });
-    await limit("100", { appliesTo: AGENTS[1] });
+    await rule({ byRuleUpToMinor: 2000 });
+    await limit(10_000, { appliesTo: AGENTS[1] });
     expect(await ask(500)).toMatchObject({
       status: "awaiting_approval",
       rule: expect.stringContaining("no limit covers"),
@@ -142,8 +143,8 @@ describe("approval by rule", () => {
   });
 
   it("does not apply to a payment that has had a rejection", async () => {
-    await limit("100");
-    await rule({ byRuleUpTo: "20" });
+    await limit(10_000);
+    await rule({ byRuleUpToMinor: 2000 });
     const payment = await world.pay();
     await world.as(OWNER, rejectRefund, { id: (await world.request(payment, 5000)).id });
     expect((await world.request(payment, 500)).status).toBe("awaiting_approval");
@@ -152,7 +153,7 @@ describe("approval by rule", () => {
 
 describe("approvers", () => {
   it("two means two distinct, current members", async () => {
-    await rule({ twoApproversAbove: "20", refuseAbove: "50" });
+    await rule({ twoApproversAboveMinor: 2000, refuseAboveMinor: 5000 });
     await member("First@Sample.example ");
     await member(SECOND);
     await expect(ask(5001)).rejects.toMatchObject(refusal("refused_by_rule"));
@@ -169,7 +170,7 @@ describe("approvers", () => {
   });
 
   it("the first of two approvals lapses when an outside refund appears", async () => {
-    await rule({ twoApproversAbove: "20" });
+    await rule({ twoApproversAboveMinor: 2000 });
     await member(FIRST);
     const payment = await world.pay();
     const { id } = await world.request(payment, 2500);
@@ -181,7 +182,7 @@ describe("approvers", () => {
   });
 
   it("a ceiling bounds the payment's total, and other currencies altogether", async () => {
-    await member(FIRST, { ceilings: { usd: "30" } });
+    await member(FIRST, { ceilings: { usd: 3000 } });
     const payment = await world.pay();
     await world.approve((await world.request(payment, 2000)).id, FIRST);
     await expect(world.approve((await world.request(payment, 1001)).id, FIRST)).rejects.toMatchObject(
@@ -219,7 +220,7 @@ describe("a change that lands between a decision's read and its write", () => {
 
   it("a stricter rule turns the approval into the first of two", async () => {
     const { id } = await ask(2500);
-    justBeforeNextStep(() => rule({ twoApproversAbove: "1" }));
+    justBeforeNextStep(() => rule({ twoApproversAboveMinor: 100 }));
     expect((await world.approve(id)).refund).toMatchObject({ status: "awaiting_approval", review: { votes: [OWNER] } });
   });
 
@@ -232,7 +233,7 @@ describe("a change that lands between a decision's read and its write", () => {
   });
 
   it("another approval that takes the room wins", async () => {
-    await limit("30");
+    await limit(3000);
     const [first, second] = [await ask(2000), await ask(2000)];
     justBeforeNextStep(() => world.approve(second.id));
     await expect(world.approve(first.id)).rejects.toMatchObject(refusal("limit_exceeded"));
@@ -251,7 +252,7 @@ it("disabling an agent cancels what it has not sent, even if it is enabled again
 });
 
 it.each([
-  ["its agent's connection", saveAgent, { agentId: AGENTS[0], name: "Agent", connectionIds: CLIP_CONNECTION }],
+  ["its agent's connection", saveAgent, { agentId: AGENTS[0], name: "Agent", connectionIds: [CLIP_CONNECTION] }],
   [
     "its currency",
     saveConnection,
@@ -267,9 +268,9 @@ it.each([
 });
 
 it("adding a member again does not lift their ceiling", async () => {
-  await member(FIRST, { ceilings: { usd: "50" } });
+  await member(FIRST, { ceilings: { usd: 5000 } });
   await expect(member(FIRST.toUpperCase())).rejects.toMatchObject({ refusal: { field: "email" } });
-  await member(FIRST, { replaces: true, ceilings: { usd: "60" } });
+  await member(FIRST, { replaces: true, ceilings: { usd: 6000 } });
   expect(await world.sql("select ceilings from members")).toEqual([{ ceilings: '{"usd":6000}' }]);
 });
 
@@ -289,8 +290,8 @@ it("a looping agent can neither bury reviewers nor fill the audit log", async ()
 });
 
 it("logs who changed what, before and after", async () => {
-  await rule({ byRuleUpTo: "20" });
-  await rule({ byRuleUpTo: "1,000.00" });
+  await rule({ byRuleUpToMinor: 2000 });
+  await rule({ byRuleUpToMinor: 100_000 });
   const [latest] = (await world.as(OWNER, getAudit)).entries;
   expect(latest).toMatchObject({
     actor: OWNER,

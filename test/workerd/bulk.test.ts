@@ -41,7 +41,7 @@ const outcomes = async (id, email = FIRST) =>
 const paidOut = (asked) => asked.map(({ payment }) => world.paidOut(payment));
 const changeFirst = (changes) =>
   world.as(OWNER, saveMember, { email: FIRST, role: "approver", replaces: true, ...changes });
-const capFirst = () => changeFirst({ ceilings: { usd: "30" } });
+const capFirst = () => changeFirst({ ceilings: { usd: 3000 } });
 
 async function run(id, email = FIRST) {
   await confirm(id, {}, email);
@@ -121,7 +121,7 @@ describe("approving many", () => {
   });
 
   it("judges each again at its turn: its facts, its status and the limits", async () => {
-    await world.as(OWNER, addLimit, { amount: "30", currency: "usd", period: "day" });
+    await world.as(OWNER, addLimit, { amountMinor: 3000, currency: "usd", period: "day" });
     const asked = await askEach(1000, 1000, 2000, 2000);
     const id = await draft();
     await world.sql("update refunds set expires_at = expires_at + 1 where id = ?", asked[0].id);
@@ -132,7 +132,7 @@ describe("approving many", () => {
   });
 
   it("gives one vote of two, and does not call it an approval", async () => {
-    await world.as(OWNER, saveRule, { currency: "usd", twoApproversAbove: "20" });
+    await world.as(OWNER, saveRule, { currency: "usd", twoApproversAboveMinor: 2000 });
     const asked = await askEach(2500);
     expect(await run(await draft())).toEqual(["voted"]);
     expect([await outcomes(await draft()), paidOut(asked)]).toEqual([["already_voted"], [[]]]);

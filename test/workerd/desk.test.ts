@@ -15,7 +15,8 @@ let world: World;
 let payment: string;
 const review = (id) => world.as(OWNER, getReview, { id });
 const rule = (tiers) => world.as(OWNER, saveRule, { currency: "usd", ...tiers });
-const limit = (amount, more = {}) => world.as(OWNER, addLimit, { amount, currency: "usd", period: "day", ...more });
+const limit = (amountMinor, more = {}) =>
+  world.as(OWNER, addLimit, { amountMinor, currency: "usd", period: "day", ...more });
 
 beforeEach(async () => {
   world = await newWorld();
@@ -31,7 +32,7 @@ describe("refunding less", () => {
   }
 
   it("pays the smaller amount once, within the agent's limits, and everyone is told of it", async () => {
-    await limit("100", { appliesTo: AGENTS[0] });
+    await limit(10_000, { appliesTo: AGENTS[0] });
     await world.as(OWNER, addTarget, { kind: "webhook", name: "Shop", url: RECEIVER, secretName: "NOTICE_WEBHOOK" });
     const { id, less } = await asked();
     await Promise.all([less(3000), less(3000)]);
@@ -54,8 +55,8 @@ describe("refunding less", () => {
   });
 
   it("is one vote, and no rule's business", async () => {
-    await limit("100");
-    await rule({ byRuleUpTo: "10", twoApproversAbove: "20" });
+    await limit(10_000);
+    await rule({ byRuleUpToMinor: 1000, twoApproversAboveMinor: 2000 });
     const { refund } = await (await asked()).less(3000);
     await world.drain();
     expect(await review(refund.replacedBy)).toMatchObject({ status: "awaiting_approval", votes: [FIRST] });
@@ -68,7 +69,7 @@ describe("refunding less", () => {
     [3000, ["$80.00"]],
     [6000, ["$80.00", "$60.00"]],
   ])("calls reviewers in Slack to %i only if it needs another approval", async (amountMinor, amounts) => {
-    await rule({ twoApproversAbove: "50" });
+    await rule({ twoApproversAboveMinor: 5000 });
     await world.as(OWNER, addTarget, { kind: "slack", name: "#refunds", secretName: "NOTICE_SLACK" });
     const { less } = await asked();
     await world.drain();
@@ -80,7 +81,7 @@ describe("refunding less", () => {
 
   it("lets only one of two that race take a limit's last room", async () => {
     const requests = [await world.request(payment, 8000), await world.request(await world.pay(), 8000)];
-    await limit("50");
+    await limit(5000);
     const inputs = await Promise.all(requests.map(async ({ id }) => ({ id, digest: (await review(id)).digest })));
     await Promise.allSettled(inputs.map((input) => world.as(FIRST, refundLess, { ...input, amountMinor: 3000 })));
     const statuses = (await world.as(OWNER, listRefunds)).data.map(({ status }) => status);
@@ -107,10 +108,10 @@ describe("refunding less", () => {
       "a ceiling",
       "forbidden",
       3000,
-      () => world.as(OWNER, saveMember, { email: FIRST, role: "approver", ceilings: { usd: "20" }, replaces: true }),
+      () => world.as(OWNER, saveMember, { email: FIRST, role: "approver", ceilings: { usd: 2000 }, replaces: true }),
     ],
-    ["a rule", "refused_by_rule", 3000, () => rule({ refuseAbove: "20" })],
-    ["a limit", "limit_exceeded", 3000, () => limit("20")],
+    ["a rule", "refused_by_rule", 3000, () => rule({ refuseAboveMinor: 2000 })],
+    ["a limit", "limit_exceeded", 3000, () => limit(2000)],
     ["an amount that is not less", "invalid_request", 8000, () => {}],
     [
       "a dispute since the page was read",
@@ -132,8 +133,8 @@ describe("a staff refund", () => {
     (await world.as(email, requestAsStaff, { paymentId: payment, requestKey: "form-1", amountMinor })).refund;
 
   it("is made once, is approved by no rule and not by its maker, and counts against the limits", async () => {
-    await limit("30");
-    await rule({ byRuleUpTo: "50" });
+    await limit(3000);
+    await rule({ byRuleUpToMinor: 5000 });
     await expect(ask(FIRST, 3001)).rejects.toMatchObject(refusal("limit_exceeded"));
     const [{ id, status }, again] = [await ask(FIRST), await ask(FIRST)];
     expect([status, again.id]).toEqual(["awaiting_approval", id]);
@@ -147,7 +148,7 @@ describe("a staff refund", () => {
 
   it.each([OWNER, FIRST])("gives %s one vote on their own, as an owner or where an owner allows it", async (email) => {
     if (email !== OWNER) await world.sql("update workspaces set makers_may_vote = 1");
-    await rule({ twoApproversAbove: "20" });
+    await rule({ twoApproversAboveMinor: 2000 });
     const { id } = await ask(email);
     await world.approve(id, email);
     await world.approve(id, email);

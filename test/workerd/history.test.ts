@@ -15,8 +15,8 @@ let orders: number;
 beforeEach(async () => {
   world = await newWorld();
   orders = 0;
-  await world.as(OWNER, addLimit, { amount: "50000", currency: "usd", period: "day" });
-  await world.as(OWNER, saveRule, { currency: "usd", byRuleUpTo: "50" });
+  await world.as(OWNER, addLimit, { amountMinor: 5_000_000, currency: "usd", period: "day" });
+  await world.as(OWNER, saveRule, { currency: "usd", byRuleUpToMinor: 5000 });
 });
 
 /** Each has its own price, so that none is another's twin. */

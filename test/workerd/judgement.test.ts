@@ -21,8 +21,8 @@ const statuses = (refunds) => Promise.all(refunds.map(({ id }) => world.status(i
 
 beforeEach(async () => {
   world = await newWorld();
-  await world.as(OWNER, addLimit, { amount: "50000", currency: "usd", period: "day" });
-  await rule({ byRuleUpTo: "50" });
+  await world.as(OWNER, addLimit, { amountMinor: 5_000_000, currency: "usd", period: "day" });
+  await rule({ byRuleUpToMinor: 5000 });
 });
 
 /** Checks that the request waits for a person, and that the inbox and the page warn of the same things. */
@@ -94,8 +94,8 @@ describe("a person decides", () => {
 
   it("where the provider does not report earlier refunds", async () => {
     await world.useLiveClip();
-    await world.as(OWNER, addLimit, { amount: "500", currency: "mxn", period: "day" });
-    await rule({ currency: "mxn", byRuleUpTo: "50" });
+    await world.as(OWNER, addLimit, { amountMinor: 50_000, currency: "mxn", period: "day" });
+    await rule({ currency: "mxn", byRuleUpToMinor: 5000 });
     const refund = await world.request(await world.payWithClip(10_000, { kind: "terminal" }), 100);
     expect(await concernsOf(refund)).toMatchObject([{ code: "cannot_see" }]);
   });
@@ -129,8 +129,8 @@ describe("a person decides", () => {
 });
 
 it("tiers and ceilings count refunds made elsewhere", async () => {
-  await rule({ twoApproversAbove: "50", refuseAbove: "80" });
-  await world.as(OWNER, saveMember, { email: "low@sample.example", role: "approver", ceilings: { usd: "50" } });
+  await rule({ twoApproversAboveMinor: 5000, refuseAboveMinor: 8000 });
+  await world.as(OWNER, saveMember, { email: "low@sample.example", role: "approver", ceilings: { usd: 5000 } });
   const payment = await world.pay();
   world.stripe.refundOutside(payment, 4000);
   await world.drain();
@@ -218,7 +218,7 @@ it("the same customer's purchase of another day or amount is no twin", async () 
 
 describe("at the send", () => {
   it.each([
-    ["the rule now refuses the amount", () => rule({ refuseAbove: "10" }), "Refused above $10.00"],
+    ["the rule now refuses the amount", () => rule({ refuseAboveMinor: 1000 }), "Refused above $10.00"],
     ["the rule is off", () => rule({}), "One approver"],
     [
       "no limit covers it any more",
@@ -253,7 +253,7 @@ describe("at the send", () => {
 
   it("a person's approval lapses if the amount is now refused", async () => {
     const { id } = await world.approved([], 6000);
-    await rule({ refuseAbove: "10" });
+    await rule({ refuseAboveMinor: 1000 });
     await world.drain();
     expect(await world.status(id)).toBe("awaiting_approval");
     expect(world.posts()).toEqual([]);

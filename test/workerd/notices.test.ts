@@ -130,7 +130,7 @@ describe("Slack", () => {
   });
 
   it("is called to a smaller refund only if that needs another vote", async () => {
-    await world.as(OWNER, saveRule, { currency: "usd", twoApproversAbove: "50" });
+    await world.as(OWNER, saveRule, { currency: "usd", twoApproversAboveMinor: 5000 });
     for (const amountMinor of [3000, 6000]) {
       const { id } = await world.request(await world.pay(), 8000);
       const { digest } = await world.as(OWNER, getReview, { id });

@@ -12,6 +12,7 @@ import { reconcile } from "../../src/operations/recovery.ts";
 import { cancelRefund, requestRefund } from "../../src/operations/refunds.ts";
 import { checkRefund, rejectRefund } from "../../src/operations/review.ts";
 import { addAgent, revokeKey } from "../../src/operations/settings/agents.ts";
+import { showNewKey } from "../../src/operations/settings/keys.ts";
 import { addLimit, saveRule } from "../../src/operations/settings/limits.ts";
 import { saveMember } from "../../src/operations/settings/members.ts";
 import { addTarget } from "../../src/operations/settings/notices.ts";
@@ -26,8 +27,8 @@ let world: World;
 beforeEach(async () => {
   world = await newWorld();
   Object.assign(world.vars, { ACCESS_TEAM_URL: "https://team.example", ACCESS_AUD: "a", FORM_SECRET: "f".repeat(32) });
-  await world.as(OWNER, addLimit, { amount: "500", currency: "usd", period: "day" });
-  await world.as(OWNER, saveRule, { currency: "usd", byRuleUpTo: "50", twoApproversAbove: "80" });
+  await world.as(OWNER, addLimit, { amountMinor: 50_000, currency: "usd", period: "day" });
+  await world.as(OWNER, saveRule, { currency: "usd", byRuleUpToMinor: 5000, twoApproversAboveMinor: 8000 });
 });
 
 async function cronTick() {
@@ -116,12 +117,13 @@ describe("before the cron has noticed", () => {
   });
 
   it("a revoked key that the old ledger lets in commits nothing after the replay", async () => {
-    const { key, agent } = await world.as(OWNER, addAgent, {
+    const made = await world.as(OWNER, addAgent, {
       name: "A",
       kind: "agent",
       faces: "staff",
-      connectionIds: STRIPE_CONNECTION,
+      connectionIds: [STRIPE_CONNECTION],
     });
+    const { key, agent } = await world.as(OWNER, showNewKey, made);
     const paymentId = await world.pay();
     const point = await world.snapshot();
     const [{ id: credentialId }] = await world.sql("select id from credentials");

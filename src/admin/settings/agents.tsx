@@ -1,23 +1,15 @@
-import { AGENT_CLIENTS, setupFor } from "../../core/agent-setup.ts";
 import type { Agent } from "../../core/policy.ts";
 import { Refused } from "../../core/refusal.ts";
-import type { Credential } from "../../ledger/actors.ts";
-import {
-  addAgent,
-  addKey,
-  type NewKey,
-  revokeKey,
-  saveAgent,
-  setAgentDisabled,
-} from "../../operations/settings/agents.ts";
+import { addAgent, addKey, revokeKey, saveAgent, setAgentDisabled } from "../../operations/settings/agents.ts";
 import { getSetup } from "../../operations/settings/workspaces.ts";
-import { action, type ConsoleApp, type Page, page, type Screen } from "../routing.tsx";
-import { Badge, Banner, Card, Empty, ForRole, More, Row, Rows } from "../ui/blocks.tsx";
-import { Button, Choices, Confirm, Form, Input, type Option, Select, Submit } from "../ui/forms.tsx";
-import { Time, Untrusted } from "../ui/text.tsx";
-import { useVisit, type Visit } from "../visit.ts";
-import { customerSetups } from "./customer-setups.ts";
-import { saves, settingsScreen } from "./frame.tsx";
+import type { FormReader } from "../form-reader.ts";
+import { type ConsoleApp, type Page, page } from "../routing.tsx";
+import { Badge, Banner, Card, Empty, ForRole, Row, Rows } from "../ui/blocks.tsx";
+import { Button, Choices, Confirm, Form, Input, InSetup, type Option, Select, Submit } from "../ui/forms.tsx";
+import { useVisit } from "../visit.ts";
+import { currenciesOf, saves, settingsScreen } from "./frame.tsx";
+import { IdleRule } from "./gaps.tsx";
+import { CredentialRow, CustomerSetups, makesKey, newKeyRoute } from "./keys.tsx";
 
 const EXPIRIES: Option[] = [
   ["", "Never"],
@@ -51,16 +43,19 @@ export function AgentForm() {
   if (actor.connections.length === 0)
     return <p class="hint">Add a connection first: an agent acts only on those that it is given.</p>;
   return (
-    <Form action={`${base}/agents`}>
-      <div class="fields">
-        <Input name="name" label="Name" placeholder="Support assistant" required />
-        <Select name="kind" label="Kind" options={KINDS} />
-        <Select name="expiresInDays" label="Its key expires" options={EXPIRIES} />
-      </div>
-      <Choices name="faces" label="Who talks to it? (not for a recorder)" type="radio" options={FACES} optional />
-      <ConnectionChoices />
-      <Submit kind="primary">Add agent</Submit>
-    </Form>
+    // Even in set-up, it leads to the new key.
+    <InSetup.Provider value={false}>
+      <Form action={`${base}/agents`}>
+        <div class="fields">
+          <Input name="name" label="Name" placeholder="Support assistant" required />
+          <Select name="kind" label="Kind" options={KINDS} />
+          <Select name="expiresInDays" label="Its key expires" options={EXPIRIES} />
+        </div>
+        <Choices name="faces" label="Who talks to it? (not for a recorder)" type="radio" options={FACES} optional />
+        <ConnectionChoices />
+        <Submit kind="primary">Add agent</Submit>
+      </Form>
+    </InSetup.Provider>
   );
 }
 
@@ -71,7 +66,7 @@ function StateBadge({ agent }: { agent: Agent }) {
 
 const agentsPage: Page = async (visit) => {
   const { services, actor, base } = visit;
-  const { agents } = await getSetup(services, actor);
+  const { agents, limits } = await getSetup(services, actor);
   const connectionsOf = (agent: Agent): string =>
     actor.connections
       .filter(({ id }) => agent.connectionIds.includes(id))
@@ -81,6 +76,9 @@ const agentsPage: Page = async (visit) => {
     visit,
     "agents",
     <>
+      {currenciesOf(visit).map((currency) => (
+        <IdleRule {...{ currency, agents, limits }} />
+      ))}
       <Card title="Agents and recorders" hint="None of them can approve a refund, or change a limit or a rule.">
         {agents.length === 0 && <Empty title="There are no agents yet.">An admin can add one below.</Empty>}
         <Rows>
@@ -102,36 +100,6 @@ const agentsPage: Page = async (visit) => {
     </>,
   );
 };
-
-function CredentialRow({ credential, path }: { credential: Credential; path: string }) {
-  const { id, label, lastUsedAt, expiresAt } = credential;
-  return (
-    <Row
-      title={<Untrusted text={label} />}
-      aside={
-        <Confirm
-          action={`${path}/revoke`}
-          hidden={{ credentialId: id }}
-          least="admin"
-          question={[
-            "Revoke ",
-            <Untrusted text={label} />,
-            "? Whatever uses it is locked out at once, for good. The requests that it made stay.",
-          ]}
-          yes="Yes, revoke it"
-        >
-          Revoke
-        </Confirm>
-      }
-      detail={
-        <>
-          {lastUsedAt === null ? "Never used" : ["Last used about ", <Time at={lastUsedAt} />]}
-          {expiresAt !== null && [" · Valid until ", <Time at={expiresAt} />]}
-        </>
-      }
-    />
-  );
-}
 
 const agentPage: Page = async (visit) => {
   const { agents, credentials } = await getSetup(visit.services, visit.actor);
@@ -190,63 +158,30 @@ const agentPage: Page = async (visit) => {
   return settingsScreen(visit, "agents", content, agent.name);
 };
 
-function ClientSetups({ apiKey }: { apiKey: string }) {
-  const url = useVisit().services.settings.publicUrl;
-  return (
-    <Card title="Connect a client" hint={`The MCP address is ${url}/mcp`}>
-      {AGENT_CLIENTS.map((client) => setupFor(client, { url, apiKey })).map(({ label, steps, config }) => (
-        <More label={label}>
-          <p>{steps}</p>
-          <pre>{config}</pre>
-        </More>
-      ))}
-    </Card>
-  );
-}
-
-function CustomerSetups() {
-  return (
-    <Card
-      title="Name the customer in your code"
-      hint="Set REFUNDGATE_API_KEY to the key, on your server only. Pass an address that you have verified, or the provider's customer id, and never one typed into the chat. A call that names nobody is refused."
-    >
-      {customerSetups(useVisit().services.settings.publicUrl).map(({ label, steps, config }) => (
-        <>
-          <h3>{label}</h3>
-          <p>{steps}</p>
-          <pre>{config}</pre>
-        </>
-      ))}
-    </Card>
-  );
-}
-
-function keyScreen(visit: Visit, { agent, key }: NewKey): Screen {
-  const content = (
-    <>
-      <Card
-        title={`Its ${visit.actor.workspace.mode} key`}
-        hint="Copy it now. It is stored only as a hash, and cannot be shown again."
-      >
-        <pre>{key}</pre>
-        <a href={`${visit.base}/setup`}>See whether it has connected</a>
-      </Card>
-      {agent.kind === "agent" && (agent.faces === "customers" ? <CustomerSetups /> : <ClientSetups apiKey={key} />)}
-    </>
-  );
-  return settingsScreen(visit, "agents", content, agent.name);
+function settingsIn(form: FormReader): { name?: string; faces?: string; connectionIds: string[] } {
+  return { name: form.text("name"), faces: form.text("faces"), connectionIds: form.list("connectionIds") };
 }
 
 export function agentRoutes(app: ConsoleApp): void {
   page(app, "/w/:workspaceId/agents", agentsPage);
   page(app, "/w/:workspaceId/agents/:agentId", agentPage);
-  action(app, "/w/:workspaceId/agents", agentsPage, async (visit, typed) =>
-    keyScreen(visit, await addAgent(visit.services, visit.actor, typed)),
-  );
-  action(app, "/w/:workspaceId/agents/:agentId/keys", agentPage, async (visit, typed) =>
-    keyScreen(visit, await addKey(visit.services, visit.actor, { ...typed, agentId: visit.params.agentId })),
-  );
-  saves(app, "agents/:agentId", "agents/:agentId", agentPage, saveAgent);
-  saves(app, "agents/:agentId/disabled", "agents/:agentId", agentPage, setAgentDisabled);
+  newKeyRoute(app);
+  makesKey(app, "agents", agentsPage, addAgent, (form) => ({
+    ...settingsIn(form),
+    kind: form.text("kind"),
+    expiresInDays: form.integer("expiresInDays"),
+  }));
+  makesKey(app, "agents/:agentId/keys", agentPage, addKey, (form) => ({
+    agentId: form.text("agentId"),
+    expiresInDays: form.integer("expiresInDays"),
+  }));
+  saves(app, "agents/:agentId", "agents/:agentId", agentPage, saveAgent, (form) => ({
+    agentId: form.text("agentId"),
+    ...settingsIn(form),
+  }));
+  saves(app, "agents/:agentId/disabled", "agents/:agentId", agentPage, setAgentDisabled, (form) => ({
+    agentId: form.text("agentId"),
+    disabled: form.flag("disabled"),
+  }));
   saves(app, "agents/:agentId/revoke", "agents/:agentId", agentPage, revokeKey);
 }

@@ -1,11 +1,12 @@
 /** What the settings pages share. */
+import type { Context } from "hono";
 import type { Child } from "hono/jsx";
 import type { z } from "zod";
 import { ensurePermitted, type Operation } from "../../operations/operation.ts";
 import { FormReader } from "../form-reader.ts";
-import { action, type ConsoleApp, type Page, type Screen } from "../routing.tsx";
+import { action, type ConsoleApp, type ConsoleDoor, type Page, type Screen } from "../routing.tsx";
 import { Pills } from "../ui/blocks.tsx";
-import type { Visit } from "../visit.ts";
+import type { Typed, Visit } from "../visit.ts";
 
 const PAGES = {
   limits: "Limits",
@@ -47,10 +48,23 @@ export type Read<Input extends z.ZodObject> = (
 ) => InputOf<Input> | Promise<InputOf<Input>>;
 type InputOf<Input extends z.ZodObject> = Partial<Record<keyof z.output<Input>, unknown>>;
 
-/**
- * The usual form. It saves only over what it showed, and returns to the page at `back`.
- * Without `read`, its fields are the operation's input as they are. An operation that takes `once` is given it.
- */
+/** Without `read`, the form's fields are the operation's input as they are. An operation that takes `once` is given it. */
+export async function submit<Result, Input extends z.ZodObject>(
+  context: Context<ConsoleDoor>,
+  visit: Visit,
+  typed: Typed,
+  operation: Operation<Result, Input>,
+  read?: Read<Input>,
+): Promise<Result> {
+  ensurePermitted(visit.actor, operation.allow);
+  const { workspaceId: _workspaceId, ...inPath } = visit.params;
+  const sent = { ...typed, ...inPath };
+  const input = read ? await read(new FormReader(sent), visit) : sent;
+  const { once } = context.var.drawing;
+  return operation(visit.services, visit.actor, "once" in operation.input.shape ? { ...input, once } : input);
+}
+
+/** The usual form. It saves only over what it showed, and returns to the page at `back`. */
 export function saves<Input extends z.ZodObject>(
   app: ConsoleApp,
   path: string,
@@ -61,13 +75,8 @@ export function saves<Input extends z.ZodObject>(
 ): void {
   const done = typeof readOrDone === "string" ? readOrDone : "saved";
   const save: Parameters<typeof action>[3] = async (visit, typed, context) => {
-    const { services, actor, base, params } = visit;
-    const { workspaceId: _workspaceId, ...inPath } = params;
-    ensurePermitted(actor, operation.allow);
-    const sent = { ...typed, ...inPath };
-    const input = typeof readOrDone === "string" ? sent : await readOrDone(new FormReader(sent), visit);
-    const { once } = context.var.drawing;
-    await operation(services, actor, "once" in operation.input.shape ? { ...input, once } : input);
+    const { base, params } = visit;
+    await submit(context, visit, typed, operation, typeof readOrDone === "string" ? undefined : readOrDone);
     return `${base}/${back.replace(/:(\w+)/g, (_, name: string) => encodeURIComponent(params[name] ?? ""))}?done=${done}`;
   };
   action(app, `/w/:workspaceId/${path}`, formPage, save, { savesOver: true });

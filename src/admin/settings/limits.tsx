@@ -1,17 +1,19 @@
 import { describeLimit, resetsAt, roomMinor } from "../../core/limits.ts";
 import { formatMoney } from "../../core/money.ts";
 import type { Agent, LimitUse } from "../../core/policy.ts";
+import { whyLimitIsIdle } from "../../core/policy-gaps.ts";
 import { toTyped } from "../../core/typed-amounts.ts";
 import type { AgentUse } from "../../ledger/usage.ts";
-import { addLimit, changeLimit, getLimits, removeLimit } from "../../operations/settings/limits.ts";
+import { addLimit, changeLimit, getLimit, getLimits, removeLimit } from "../../operations/settings/limits.ts";
 import { agentName } from "../agent-name.ts";
 import { type ConsoleApp, type Page, page } from "../routing.tsx";
-import { Card, Empty, Facts, ForRole, More } from "../ui/blocks.tsx";
+import { Banner, Card, Empty, Facts, ForRole, More } from "../ui/blocks.tsx";
 import { Meter } from "../ui/charts.tsx";
 import { Confirm, Form, Input, type Option, Select, Submit } from "../ui/forms.tsx";
 import { Time } from "../ui/text.tsx";
 import { useRole, useVisit } from "../visit.ts";
 import { currenciesOf, saves, settingsScreen } from "./frame.tsx";
+import { IdleRule } from "./gaps.tsx";
 
 const PERIODS: Option[] = [
   ["day", "Each day"],
@@ -59,8 +61,10 @@ function LimitCard({ limit, uses, agents }: { limit: LimitUse; uses: AgentUse[];
   const money = (amountMinor: number): string => formatMoney(amountMinor, currency);
   const reset = resetsAt(limit, actor.workspace.timeZone, services.now());
   const title = useLimitTitle(limit, agents);
+  const whyIdle = whyLimitIsIdle(limit, agents, actor.connections);
   return (
     <Card title={title}>
+      {whyIdle && <Banner tone="warn">This limit bounds no new refund: {whyIdle}.</Banner>}
       <Meter
         label={`${money(roomMinor(limit))} left`}
         total={limit.amountMinor}
@@ -110,6 +114,9 @@ const limitsPage: Page = async (visit) => {
     visit,
     "limits",
     <>
+      {currenciesOf(visit).map((currency) => (
+        <IdleRule {...{ currency, agents, limits }} />
+      ))}
       {limits.length === 0 && (
         <Empty title="There are no limits yet.">
           Until an admin adds one, only approvers bound what agents refund.
@@ -129,7 +136,15 @@ const limitsPage: Page = async (visit) => {
 
 export function limitRoutes(app: ConsoleApp): void {
   page(app, "/w/:workspaceId/limits", limitsPage);
-  saves(app, "limits", "limits", limitsPage, addLimit);
-  saves(app, "limits/:limitId", "limits", limitsPage, changeLimit);
+  saves(app, "limits", "limits", limitsPage, addLimit, (form) => ({
+    amountMinor: form.amount("amount", form.currency()),
+    currency: form.currency(),
+    period: form.text("period"),
+    appliesTo: form.text("appliesTo"),
+  }));
+  saves(app, "limits/:limitId", "limits", limitsPage, changeLimit, async (form, { services, actor }) => {
+    const { id, currency } = await getLimit(services, actor, { limitId: form.text("limitId") });
+    return { limitId: id, amountMinor: form.amount("amount", currency) };
+  });
   saves(app, "limits/:limitId/remove", "limits", limitsPage, removeLimit);
 }

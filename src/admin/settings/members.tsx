@@ -1,12 +1,15 @@
 import type { Member } from "../../core/policy.ts";
 import { toTyped } from "../../core/typed-amounts.ts";
+import { checkCurrency } from "../../operations/settings/change.ts";
 import { describeCeilings, removeMember, saveMember } from "../../operations/settings/members.ts";
 import { getSetup } from "../../operations/settings/workspaces.ts";
-import { action, type ConsoleApp, type Page, page } from "../routing.tsx";
+import type { FormReader } from "../form-reader.ts";
+import { type ConsoleApp, type Page, page } from "../routing.tsx";
 import { Badge, Card, ForRole, Row, Rows } from "../ui/blocks.tsx";
 import { Confirm, Form, Input, type Option, Select, Submit } from "../ui/forms.tsx";
 import { useRole, useVisit } from "../visit.ts";
 import { currenciesOf, saves, settingsScreen } from "./frame.tsx";
+import { TooFewApprovers } from "./gaps.tsx";
 
 const CEILING = "ceilings.";
 const VIEWER: Option = ["viewer", "Viewer: reads and exports"];
@@ -45,6 +48,15 @@ export function MemberForm({ member }: { member?: Member }) {
   );
 }
 
+function detailOf(member: Member): string {
+  if (member.role === "owner") return "Set in OWNER_EMAILS";
+  const ceilings = describeCeilings(member);
+  if (!ceilings) return "";
+  return member.role === "viewer"
+    ? `A viewer cannot approve, so their ceiling of ${ceilings} does nothing`
+    : `Up to ${ceilings}`;
+}
+
 const membersPage: Page = async (visit) => {
   const { services, actor, base, query, rejected } = visit;
   const { members } = await getSetup(services, actor);
@@ -56,6 +68,9 @@ const membersPage: Page = async (visit) => {
     visit,
     "members",
     <>
+      {currenciesOf(visit).map((currency) => (
+        <TooFewApprovers {...{ currency, members }} />
+      ))}
       <Card title="Members" hint="Cloudflare Access must also let each of them in.">
         <Rows>
           {members.map((member) => (
@@ -63,11 +78,7 @@ const membersPage: Page = async (visit) => {
               href={canChange(member) ? `${base}/members?${new URLSearchParams({ email: member.email })}` : undefined}
               title={member.email}
               aside={<Badge tone="plain">{member.role}</Badge>}
-              detail={
-                member.role === "owner"
-                  ? "Set in OWNER_EMAILS"
-                  : describeCeilings(member) && `Up to ${describeCeilings(member)}`
-              }
+              detail={detailOf(member)}
             />
           ))}
         </Rows>
@@ -91,19 +102,24 @@ const membersPage: Page = async (visit) => {
   );
 };
 
+function ceilingsIn(form: FormReader): Member["ceilings"] {
+  const ceilings: Member["ceilings"] = {};
+  for (const field of form.names.filter((name) => name.startsWith(CEILING))) {
+    const currency = field.slice(CEILING.length);
+    checkCurrency(field, currency);
+    const amountMinor = form.optionalAmount(field, currency);
+    if (amountMinor !== undefined) ceilings[currency] = amountMinor;
+  }
+  return ceilings;
+}
+
 export function memberRoutes(app: ConsoleApp): void {
   page(app, "/w/:workspaceId/members", membersPage);
-  action(
-    app,
-    "/w/:workspaceId/members",
-    membersPage,
-    async ({ services, actor, base }, { email, role, replaces, ...rest }) => {
-      const ceilings = Object.fromEntries(
-        Object.entries(rest).map(([field, amount]) => [field.replace(CEILING, ""), amount]),
-      );
-      await saveMember(services, actor, { email, role, ceilings, replaces });
-      return `${base}/members?done=saved`;
-    },
-  );
+  saves(app, "members", "members", membersPage, saveMember, (form) => ({
+    email: form.text("email"),
+    role: form.text("role"),
+    ceilings: ceilingsIn(form),
+    replaces: form.flag("replaces"),
+  }));
   saves(app, "members/remove", "members", membersPage, removeMember);
 }

@@ -5,9 +5,10 @@ import { saveRule } from "../../operations/settings/limits.ts";
 import { getSetup, saveMakersMayVote } from "../../operations/settings/workspaces.ts";
 import { RetentionCard } from "../erasure.tsx";
 import { type ConsoleApp, type Page, page } from "../routing.tsx";
-import { Banner, Card } from "../ui/blocks.tsx";
+import { Card } from "../ui/blocks.tsx";
 import { Choices, Form, Input, type Option, Submit } from "../ui/forms.tsx";
 import { currenciesOf, saves, settingsScreen } from "./frame.tsx";
+import { IdleRule, TooFewApprovers } from "./gaps.tsx";
 
 const NO_RULE: Rule = { byRuleUpToMinor: null, twoApproversAboveMinor: null, refuseAboveMinor: null };
 
@@ -19,13 +20,13 @@ const MAKERS_VOTES: Option[] = [
 const rulesPage: Page = async (visit) => {
   const { services, actor, base } = visit;
   const { workspace } = actor;
-  const { limits } = await getSetup(services, actor);
+  const { agents, members, limits } = await getSetup(services, actor);
   const ruleCard = (currency: string) => {
     const rule = { ...NO_RULE, ...DEFAULT_CONDITIONS, ...workspace.rules[currency] };
-    const isIdle = rule.byRuleUpToMinor !== null && !limits.some((limit) => limit.currency === currency);
     return (
       <Card title={`Refunds in ${currency.toUpperCase()}`}>
-        {isIdle && <Banner tone="warn">No limit covers this currency, so a person still approves everything.</Banner>}
+        <IdleRule {...{ currency, agents, limits }} />
+        <TooFewApprovers {...{ currency, members }} />
         <Form action={`${base}/rules/${currency}`} least="owner">
           <div class="fields">
             <Input
@@ -98,7 +99,19 @@ const rulesPage: Page = async (visit) => {
 
 export function ruleRoutes(app: ConsoleApp): void {
   page(app, "/w/:workspaceId/rules", rulesPage);
-  saves(app, "rules/:currency", "rules", rulesPage, saveRule);
-  saves(app, "staff-refunds", "rules", rulesPage, saveMakersMayVote);
+  saves(app, "rules/:currency", "rules", rulesPage, saveRule, (form) => {
+    const currency = form.currency();
+    return {
+      currency,
+      byRuleUpToMinor: form.optionalAmount("byRuleUpTo", currency),
+      twoApproversAboveMinor: form.optionalAmount("twoApproversAbove", currency),
+      refuseAboveMinor: form.optionalAmount("refuseAbove", currency),
+      maxAgeDays: form.integer("maxAgeDays"),
+      maxEarlierRefunds: form.integer("maxEarlierRefunds"),
+    };
+  });
+  saves(app, "staff-refunds", "rules", rulesPage, saveMakersMayVote, (form) => ({
+    makersMayVote: form.flag("makersMayVote"),
+  }));
   saves(app, "retention", "rules", rulesPage, saveRetention);
 }

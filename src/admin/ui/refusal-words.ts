@@ -9,6 +9,13 @@ const FOR_STAFF: Partial<Record<RefusalCode, string>> = {
   refund_not_found: "No such refund. Look for it under Refunds.",
 };
 
+const INSTRUCTS_AN_AGENT = /\b(ask|tell) the user\b|^Do not guess|^That is amountMinor/i;
+
+function withoutAdviceToAgents(detail: string): string {
+  const sentences = detail.replace(/,? with the same requestKey/, "").split(/(?<=\.) /);
+  return sentences.filter((sentence, index) => index === 0 || !INSTRUCTS_AN_AGENT.test(sentence)).join(" ");
+}
+
 /** An operation's `amountMinor` is a form's `amount`. */
 export function formFieldOf({ field = "" }: Refusal): string {
   return field.replace(/Minor\b/, "");
@@ -17,7 +24,7 @@ export function formFieldOf({ field = "" }: Refusal): string {
 /** A refusal may begin with its field's name. The field's label takes its place. */
 export function inWords(refusal: Refusal, label?: string): string {
   const { code, field = "" } = refusal;
-  const detail = FOR_STAFF[code] ?? refusal.detail;
+  const detail = FOR_STAFF[code] ?? withoutAdviceToAgents(refusal.detail);
   if (!detail.startsWith(`${field} `)) return detail;
   const name = label?.replace(/ \(.*\)$/, "") ?? asWords(formFieldOf(refusal));
   // Unquoted, a longer label would run into the sentence.

@@ -1,12 +1,9 @@
-import { base64url } from "jose";
 import pMap from "p-map";
-import { DAY_MS, isoTime } from "../../core/calendar.ts";
-import { sha256Hex } from "../../core/ids.ts";
+import { z } from "zod";
 import type { Agent } from "../../core/policy.ts";
 import { Refused } from "../../core/refusal.ts";
-import type { Credential } from "../../ledger/actors.ts";
+import { type Credential, findHolder } from "../../ledger/actors.ts";
 import type { Write } from "../../ledger/entries.ts";
-import { pick } from "../../ledger/ledger.ts";
 import { listAgents, listCredentials } from "../../ledger/policy.ts";
 import { hastenUnsentOf } from "../../ledger/upkeep.ts";
 import { tell } from "../../refunds/errands.ts";
@@ -14,7 +11,8 @@ import { hintRefunds } from "../../refunds/sweeper.ts";
 import { OPEN_CONNECTIONS, type Services } from "../../services.ts";
 import * as fields from "../fields.ts";
 import { connectionOf, invalid, type MemberActor, operation, reachOf } from "../operation.ts";
-import { commitChange, ensureRoom, name, randomId, ticked } from "./change.ts";
+import { commitChange, ensureNameIsFree, ensureRoom, idOnce, isSame, name, once } from "./change.ts";
+import { type KeyTicket, makeKey, ticketFor } from "./keys.ts";
 
 export const MAX_AGENTS = 200;
 const MAX_CREDENTIALS_PER_AGENT = 50;
@@ -23,44 +21,37 @@ const CANCELED_AT_ONCE = 50;
 
 const agentId = fields.text(60);
 const faces = fields.choice(["customers", "staff"]).optional();
+const connectionIds = z.array(fields.text(100)).max(100).default([]);
 const expiresInDays = fields.integer(1, 3650).optional();
-
-export interface NewKey {
-  agent: Agent;
-  /** Exists only in this answer. */
-  key: string;
-}
 
 async function findAgent(
   services: Services,
   { workspace }: MemberActor,
   id: string,
-): Promise<{ agent: Agent; credentials: Credential[] }> {
+): Promise<{ agent: Agent; agents: Agent[]; credentials: Credential[] }> {
   const [agents, credentials] = await services.ledger.batch([listAgents(workspace.id), listCredentials(workspace.id)]);
   const agent = agents.find((candidate) => candidate.id === id);
   if (!agent) throw new Refused("not_found", "No such agent.", { field: "agentId" });
-  return { agent, credentials: credentials.filter((credential) => credential.agentId === id) };
+  return { agent, agents, credentials: credentials.filter((credential) => credential.agentId === id) };
 }
 
-function makeKey(
-  actor: MemberActor,
-  agent: Agent,
-  days: number | undefined,
-  now: number,
-): { key: string; shown: object; write: Write } {
-  const prefix = `rg_${actor.workspace.mode}_`;
-  const key = prefix + base64url.encode(crypto.getRandomValues(new Uint8Array(32)));
-  const label = `${prefix}…${key.slice(-4)}`;
-  const expiresAt = days ? now + days * DAY_MS : null;
-  const write: Write = [
-    "insertCredential",
-    { id: sha256Hex(key), agentId: agent.id, label, createdAt: now, expiresAt },
-  ];
-  return { key, write, shown: { key: label, expiresAt: expiresAt && isoTime(expiresAt) } };
+async function isMadeAlready(services: Services, credentialId: string): Promise<boolean> {
+  const holder = await services.ledger.run(findHolder(credentialId));
+  if (holder && holder.credential.revokedAt !== null)
+    throw new Refused(
+      "invalid_request",
+      "This form was sent before, and what it made has been revoked. Send it again for a new one.",
+    );
+  return holder !== null;
+}
+
+function described(actor: MemberActor, agent: Agent): object {
+  const connections = actor.connections.filter(({ id }) => agent.connectionIds.includes(id)).map(({ name }) => name);
+  return { name: agent.name, ...(agent.kind === "agent" && { faces: agent.faces }), connections };
 }
 
 function checkedConnections(actor: MemberActor, ids: string[]): string[] {
-  if (ids.length === 0) throw invalid("connectionIds", "needs at least one connection ticked.");
+  if (ids.length === 0) throw invalid("connectionIds", "must have at least one ticked.");
   return [...new Set(ids)].map((id) => connectionOf(actor, id).id);
 }
 
@@ -77,51 +68,64 @@ export const addAgent = operation({
     name,
     kind: fields.choice(["agent", "recorder"]),
     faces,
-    connectionIds: ticked,
+    connectionIds,
     expiresInDays,
+    once,
   },
-  async run(services, actor, input): Promise<NewKey> {
-    ensureRoom(await services.ledger.run(listAgents(actor.workspace.id)), MAX_AGENTS, "agents");
-    const chosen = {
+  async run(services, actor, input): Promise<KeyTicket> {
+    const workspaceId = actor.workspace.id;
+    const made = { agentId: idOnce("agt", actor.email, input), ticket: ticketFor(input) };
+    const agents = await services.ledger.run(listAgents(workspaceId));
+    if (agents.some(({ id }) => id === made.agentId)) return made;
+    ensureRoom(agents, MAX_AGENTS, "agents");
+    ensureNameIsFree(agents, input.name, "an agent or recorder");
+    const agent: Agent = {
+      id: made.agentId,
+      workspaceId,
       name: input.name,
       kind: input.kind,
       faces: checkedFaces(input.kind, input.faces),
       connectionIds: checkedConnections(actor, input.connectionIds),
+      disabled: false,
+      epoch: 0,
     };
-    const agent = { id: randomId("agt"), workspaceId: actor.workspace.id, disabled: false, epoch: 0, ...chosen };
-    const { key, shown, write } = makeKey(actor, agent, input.expiresInDays, services.now());
+    const { logged, write } = makeKey(services, actor, made, input.expiresInDays);
     await commitChange(services, actor, {
       action: `Added the ${agent.kind} ${agent.name}`,
-      after: { ...chosen, ...shown },
+      after: { ...described(actor, agent), ...logged },
       writes: [["putAgent", agent], write],
     });
-    return { agent, key };
+    return made;
   },
 });
 
 export const saveAgent = operation({
   allow: ["admin"],
-  input: { agentId, name, faces, connectionIds: ticked },
+  input: { agentId, name, faces, connectionIds },
   async run(services, actor, input): Promise<void> {
-    const { agent } = await findAgent(services, actor, input.agentId);
+    const { agent, agents } = await findAgent(services, actor, input.agentId);
+    ensureNameIsFree(agents, input.name, "an agent or recorder", agent.name);
     const after = {
+      ...agent,
       name: input.name,
       faces: checkedFaces(agent.kind, input.faces ?? agent.faces),
       connectionIds: checkedConnections(actor, input.connectionIds),
     };
-    const before = pick(agent, ["name", "faces", "connectionIds"]);
+    const inOrder = (each: Agent): Agent => ({ ...each, connectionIds: [...each.connectionIds].sort() });
     await commitChange(services, actor, {
-      action: `Changed ${agent.name}`,
-      before,
-      after,
-      writes: [["putAgent", { ...agent, ...after }]],
+      action: `Changed the ${agent.kind} ${agent.name}`,
+      before: described(actor, agent),
+      after: described(actor, after),
+      // Two connections may share a name.
+      changesNothing: isSame(inOrder(agent), inOrder(after)),
+      writes: [["putAgent", after]],
     });
   },
 });
 
 export const setAgentDisabled = operation({
   allow: ["admin"],
-  input: { agentId, disabled: fields.truth },
+  input: { agentId, disabled: z.boolean({ error: "must be true or false." }) },
   async run(services, actor, { agentId, disabled }): Promise<void> {
     const { agent } = await findAgent(services, actor, agentId);
     await commitChange(services, actor, {
@@ -141,27 +145,35 @@ export const setAgentDisabled = operation({
 
 export const addKey = operation({
   allow: ["admin"],
-  input: { agentId, expiresInDays },
-  async run(services, actor, input): Promise<NewKey> {
+  input: { agentId, expiresInDays, once },
+  async run(services, actor, input): Promise<KeyTicket> {
     const { agent, credentials } = await findAgent(services, actor, input.agentId);
+    const made = { agentId: agent.id, ticket: ticketFor(input) };
+    const { id, logged, write } = makeKey(services, actor, made, input.expiresInDays);
+    if (await isMadeAlready(services, id)) return made;
     ensureRoom(credentials, MAX_CREDENTIALS_PER_AGENT, "keys and apps for an agent");
-    const { key, shown, write } = makeKey(actor, agent, input.expiresInDays, services.now());
-    await commitChange(services, actor, { action: `Made a key for ${agent.name}`, after: shown, writes: [write] });
-    return { agent, key };
+    await commitChange(services, actor, { action: `Made a key for ${agent.name}`, after: logged, writes: [write] });
+    return made;
   },
 });
 
 /** For an OAuth client. Gives the id of its credential. */
 export const grantAccess = operation({
   allow: ["admin"],
-  input: { agentId, label: fields.text(200) },
-  async run(services, actor, { agentId, label }): Promise<string> {
+  input: { agentId, label: fields.text(200), once },
+  async run(services, actor, input): Promise<string> {
+    const { agentId, label } = input;
     const { agent, credentials } = await findAgent(services, actor, agentId);
-    if (agent.kind !== "agent" || agent.disabled) throw invalid("agentId", "must be an agent that is enabled.");
-    if (agent.faces !== "staff") throw invalid("agentId", "must be an agent that faces staff.");
+    if (agent.kind !== "agent" || agent.disabled || agent.faces !== "staff")
+      throw new Refused("invalid_request", "An app can act only as an enabled agent that faces staff.", {
+        field: "agent",
+      });
+    const id = idOnce("grant", actor.email, input);
+    if (await isMadeAlready(services, id)) return id;
     ensureRoom(credentials, MAX_CREDENTIALS_PER_AGENT, "keys and apps for an agent");
-    const id = randomId("grant");
-    const writes: Write[] = [["insertCredential", { id, agentId, label, createdAt: services.now() }]];
+    const writes: Write[] = [
+      ["insertCredential", { id, agentId, label, createdAt: services.now(), createdBy: actor.email }],
+    ];
     await commitChange(services, actor, { action: `Let an app act as ${agent.name}`, after: { app: label }, writes });
     return id;
   },

@@ -11,6 +11,7 @@ import {
   type LimitUse,
   type Rule,
 } from "../../core/policy.ts";
+import { whyLimitIsIdle } from "../../core/policy-gaps.ts";
 import { Refused } from "../../core/refusal.ts";
 import { pick } from "../../ledger/ledger.ts";
 import { listAgents } from "../../ledger/policy.ts";
@@ -18,13 +19,20 @@ import { type AgentUse, listAgentUses, listLimits } from "../../ledger/usage.ts"
 import type { Services } from "../../services.ts";
 import * as fields from "../fields.ts";
 import { invalid, type MemberActor, operation } from "../operation.ts";
-import { amountOf, checkCurrency, commitChange, ensureRoom, optionalAmount, typedAmount } from "./change.ts";
+import { boundMinor, checkCurrency, commitChange, ensureRoom } from "./change.ts";
 
 /** Each one that covers a refund is summed at its approval. */
 const MAX_LIMITS = 100;
 
-function described(limit: Limit): object {
-  return { limit: describeLimit(limit), appliesTo: limit.agentId ?? limit.connectionId ?? "the workspace" };
+/** "the limit of $500.00 a day for Support assistant". */
+function named(limit: Limit, agents: Agent[], { connections }: MemberActor): string {
+  const holder = [...agents, ...connections].find(({ id }) => id === (limit.agentId ?? limit.connectionId));
+  if (holder) return `the limit of ${describeLimit(limit)} for ${holder.name}`;
+  return `the ${limit.agentId || limit.connectionId ? "" : "shared "}limit of ${describeLimit(limit)}`;
+}
+
+function described({ amountMinor, currency }: Limit): object {
+  return { amount: formatMoney(amountMinor, currency) };
 }
 
 export const getLimits = operation({
@@ -44,12 +52,12 @@ export const getLimits = operation({
 export const addLimit = operation({
   allow: ["admin"],
   input: {
-    amount: typedAmount,
+    amountMinor: boundMinor,
     currency: fields.currency,
     period: fields.choice(LIMIT_PERIODS),
     appliesTo: fields.text(60).optional(),
   },
-  async run(services, actor, { amount, currency, period, appliesTo }): Promise<void> {
+  async run(services, actor, { amountMinor, currency, period, appliesTo }): Promise<void> {
     checkCurrency("currency", currency);
     const { workspace, connections } = actor;
     const [limits, agents] = await services.ledger.batch([
@@ -62,41 +70,61 @@ export const addLimit = operation({
       throw invalid("appliesTo", "must be an agent or a connection of this workspace.");
 
     const scope = { currency, period, connectionId, agentId };
-    const limit = { id: `lim_${digestOf(scope)}`, ...scope, amountMinor: amountOf("amount", amount, currency) };
+    const limit = { id: `lim_${digestOf(scope)}`, ...scope, amountMinor };
     const twin = limits.find(
       (other) => digestOf(pick(other, ["currency", "period", "connectionId", "agentId"])) === digestOf(scope),
     );
+    // A second tap on the button finds what the first one added.
+    if (twin?.amountMinor === amountMinor) return;
     if (twin)
       throw new Refused(
         "invalid_request",
         `There is such a limit already, of ${describeLimit(twin)}. Change that one.`,
       );
+    const whyIdle = whyLimitIsIdle(limit, agents, connections);
+    if (whyIdle)
+      throw new Refused("invalid_request", `This limit would bound nothing: ${whyIdle}.`, { field: "currency" });
     ensureRoom(limits, MAX_LIMITS, "limits");
     await commitChange(services, actor, {
-      action: "Added a limit",
+      action: `Added ${named(limit, agents, actor)}`,
       after: described(limit),
       writes: [["putLimit", workspace.id, limit]],
     });
   },
 });
 
-async function findLimit(services: Services, { workspace }: MemberActor, limitId: string): Promise<Limit> {
-  const found = (await services.ledger.run(listLimits(workspace, services.now()))).find(({ id }) => id === limitId);
+async function findLimit(
+  services: Services,
+  actor: MemberActor,
+  limitId: string,
+): Promise<{ limit: Limit; name: string }> {
+  const { workspace } = actor;
+  const [limits, agents] = await services.ledger.batch([
+    listLimits(workspace, services.now()),
+    listAgents(workspace.id),
+  ]);
+  const found = limits.find(({ id }) => id === limitId);
   if (!found) throw new Refused("not_found", "That limit does not exist, or was removed.");
   const { heldMinor: _held, spentMinor: _spent, ...limit } = found;
-  return limit;
+  return { limit, name: named(limit, agents, actor) };
 }
+
+export const getLimit = operation({
+  allow: ["viewer"],
+  input: { limitId: fields.text(60) },
+  run: async (services, actor, { limitId }): Promise<Limit> => (await findLimit(services, actor, limitId)).limit,
+});
 
 /** Lowering a limit below its use is allowed, and spares what is already approved. */
 export const changeLimit = operation({
   allow: ["admin"],
-  input: { limitId: fields.text(60), amount: typedAmount },
-  async run(services, actor, { limitId, amount }): Promise<void> {
-    const before = await findLimit(services, actor, limitId);
-    const after = { ...before, amountMinor: amountOf("amount", amount, before.currency) };
+  input: { limitId: fields.text(60), amountMinor: boundMinor },
+  async run(services, actor, { limitId, amountMinor }): Promise<void> {
+    const { limit, name } = await findLimit(services, actor, limitId);
+    const after = { ...limit, amountMinor };
     await commitChange(services, actor, {
-      action: "Changed a limit",
-      before: described(before),
+      action: `Changed ${name}`,
+      before: described(limit),
       after: described(after),
       writes: [["putLimit", actor.workspace.id, after]],
     });
@@ -107,10 +135,10 @@ export const removeLimit = operation({
   allow: ["admin"],
   input: { limitId: fields.text(60) },
   async run(services, actor, { limitId }): Promise<void> {
-    const before = described(await findLimit(services, actor, limitId));
+    const { limit, name } = await findLimit(services, actor, limitId);
     await commitChange(services, actor, {
-      action: "Removed a limit",
-      before,
+      action: `Removed ${name}`,
+      before: described(limit),
       writes: [["deleteLimit", actor.workspace.id, limitId]],
     });
   },
@@ -123,8 +151,8 @@ function describedRule(rule: Rule | undefined, currency: string): object {
     byRuleUpTo: show(rule?.byRuleUpToMinor),
     twoApproversAbove: show(rule?.twoApproversAboveMinor),
     refuseAbove: show(rule?.refuseAboveMinor),
-    maxAgeDays: rule?.maxAgeDays ?? DEFAULT_CONDITIONS.maxAgeDays,
-    maxEarlierRefunds: rule?.maxEarlierRefunds ?? DEFAULT_CONDITIONS.maxEarlierRefunds,
+    oldestPaymentInDays: rule?.maxAgeDays ?? DEFAULT_CONDITIONS.maxAgeDays,
+    mostEarlierRefunds: rule?.maxEarlierRefunds ?? DEFAULT_CONDITIONS.maxEarlierRefunds,
   };
 }
 
@@ -132,9 +160,9 @@ export const saveRule = operation({
   allow: ["owner"],
   input: {
     currency: fields.currency,
-    byRuleUpTo: optionalAmount,
-    twoApproversAbove: optionalAmount,
-    refuseAbove: optionalAmount,
+    byRuleUpToMinor: boundMinor.optional(),
+    twoApproversAboveMinor: boundMinor.optional(),
+    refuseAboveMinor: boundMinor.optional(),
     maxAgeDays: fields.integer(1, 3650).default(DEFAULT_CONDITIONS.maxAgeDays),
     maxEarlierRefunds: fields.integer(0, 50).default(DEFAULT_CONDITIONS.maxEarlierRefunds),
   },
@@ -142,19 +170,18 @@ export const saveRule = operation({
     const { currency } = input;
     checkCurrency("currency", currency);
     let floorMinor = 0;
-    const tier = (field: "byRuleUpTo" | "twoApproversAbove" | "refuseAbove"): number | null => {
-      const typed = input[field];
-      if (typed === undefined) return null;
-      const amountMinor = amountOf(field, typed, currency);
+    const tier = (field: "byRuleUpToMinor" | "twoApproversAboveMinor" | "refuseAboveMinor"): number | null => {
+      const amountMinor = input[field];
+      if (amountMinor === undefined) return null;
       if (amountMinor < floorMinor)
         throw invalid(field, `must not be below the tier before it, ${formatMoney(floorMinor, currency)}.`);
       floorMinor = amountMinor;
       return amountMinor;
     };
     const rule = {
-      byRuleUpToMinor: tier("byRuleUpTo"),
-      twoApproversAboveMinor: tier("twoApproversAbove"),
-      refuseAboveMinor: tier("refuseAbove"),
+      byRuleUpToMinor: tier("byRuleUpToMinor"),
+      twoApproversAboveMinor: tier("twoApproversAboveMinor"),
+      refuseAboveMinor: tier("refuseAboveMinor"),
       ...pick(input, ["maxAgeDays", "maxEarlierRefunds"]),
     };
     const { id, rules } = actor.workspace;

@@ -6,7 +6,7 @@ import { listMembers } from "../../ledger/policy.ts";
 import type { Services } from "../../services.ts";
 import * as fields from "../fields.ts";
 import { invalid, type MemberActor, operation } from "../operation.ts";
-import { amountOf, checkCurrency, commitChange, ensureRoom, optionalAmount } from "./change.ts";
+import { boundMinor, checkCurrency, commitChange, ensureRoom, isSame } from "./change.ts";
 
 /** Every decision reads them all. */
 const MAX_MEMBERS = 200;
@@ -44,17 +44,28 @@ export const saveMember = operation({
   input: {
     email: fields.email,
     role: fields.choice(["viewer", "approver", "admin"]),
-    ceilings: z.record(z.string(), optionalAmount).optional(),
-    replaces: fields.truth.optional(),
+    ceilings: z.record(z.string(), boundMinor).default({}),
+    /** Changes a member, and adds nobody. */
+    replaces: z.boolean().default(false),
   },
-  async run(services, actor, { email, role, ceilings: typed = {}, replaces }): Promise<void> {
+  async run(services, actor, { email, role, ceilings, replaces }): Promise<void> {
     const before = await memberToChange(services, actor, email, role);
+    const member: Member = { email, role, ceilings };
+    if (isSame(before, member)) return;
     // A blank form would otherwise lift their ceiling unnoticed.
     if (before && !replaces) throw invalid("email", "is a member already. Choose them in the list to change them.");
-    const member: Member = { email, role, ceilings: {} };
-    for (const [currency, amount] of Object.entries(typed)) {
+    if (!before && replaces)
+      throw new Refused(
+        "not_found",
+        `${email} is no longer a member, so nothing was saved. To bring them back, add them.`,
+      );
+    for (const currency of Object.keys(ceilings)) {
       checkCurrency("ceilings", currency);
-      if (amount !== undefined) member.ceilings[currency] = amountOf(`ceilings.${currency}`, amount, currency);
+      if (role === "viewer")
+        throw invalid(
+          `ceilings.${currency}`,
+          "must be empty for a viewer, who cannot approve. Empty it, or choose another role.",
+        );
     }
     const action = `${before ? "Changed" : "Added"} ${email}`;
     await commitChange(services, actor, {

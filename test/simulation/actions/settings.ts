@@ -8,7 +8,7 @@ import { removeMember, saveMember } from "../../../src/operations/settings/membe
 import { saveMakersMayVote } from "../../../src/operations/settings/workspaces.ts";
 import type { ChaoticWorld } from "../chaotic-world.ts";
 import type { Policy } from "../record/policy.ts";
-import { keysOf, type Shop, typed } from "../shops.ts";
+import { keysOf, type Shop } from "../shops.ts";
 import type { Action } from "./action.ts";
 
 export type Change = { operation; input: object; meaning(policy: Policy): unknown };
@@ -19,7 +19,7 @@ const someLimitAmount = (world: ChaoticWorld) => world.pick([4000, 7500, 20_000,
 export function newLimit(world: ChaoticWorld, shop: Shop, currency = someCurrency(world, shop)): Change {
   const appliesTo = world.random() < 0.75 ? null : world.pick(shop.agents);
   const limit = { currency, appliesTo, period: world.pick(["day", "total"]), amount: someLimitAmount(world) };
-  const input = { ...limit, amount: typed(limit.amount, currency) };
+  const input = { currency, appliesTo, period: limit.period, amountMinor: limit.amount };
   return { operation: addLimit, input, meaning: (policy) => replaceLimit(policy, limit, [limit]) };
 }
 
@@ -35,7 +35,7 @@ function otherLimit(world: ChaoticWorld, shop: Shop): Change {
   const limit = { ...row, amount: someLimitAmount(world) };
   if (world.random() < 0.3)
     return { operation: removeLimit, input: { limitId: row.id }, meaning: (policy) => replaceLimit(policy, limit, []) };
-  const input = { limitId: row.id, amount: typed(limit.amount, limit.currency) };
+  const input = { limitId: row.id, amountMinor: limit.amount };
   return { operation: changeLimit, input, meaning: (policy) => replaceLimit(policy, limit, [limit]) };
 }
 
@@ -52,20 +52,26 @@ const RULES = [
 export function newRule(world: ChaoticWorld, shop: Shop, currency = someCurrency(world, shop)): Change {
   const [byRuleUpTo, twoApproversAbove, refuseAbove] = world.pick(RULES);
   const rule = { byRuleUpTo, twoApproversAbove, refuseAbove };
-  const tiers = Object.entries(rule).map(([tier, amount]) => [tier, typed(amount, currency)]);
+  const tiers = Object.entries(rule).map(([tier, amount]) => [`${tier}Minor`, amount]);
   const input = { currency, ...Object.fromEntries(tiers) };
   return { operation: saveRule, input, meaning: ({ rules }) => Object.assign(rules, { [currency]: rule }) };
 }
 
-export function newMember(email: string, role: string, ceilings: Record<string, number> = {}): Change {
-  const amounts = Object.entries(ceilings).map(([currency, amount]) => [currency, typed(amount, currency)]);
-  const input = { email, role, ceilings: Object.fromEntries(amounts), replaces: true };
+export function newMember(
+  email: string,
+  role: string,
+  ceilings: Record<string, number> = {},
+  replaces = false,
+): Change {
+  const input = { email, role, ceilings, replaces };
   return { operation: saveMember, input, meaning: ({ approvers }) => Object.assign(approvers, { [email]: ceilings }) };
 }
 
 export function otherMember(world: ChaoticWorld, shop: Shop, email = world.pick(shop.approvers)): Change {
+  const isMember =
+    world.database.all("select 1 from members where workspace_id = ? and email = ?", shop.id, email).length > 0;
   if (world.random() < 0.6)
-    return newMember(email, "approver", world.pick([{}, { [someCurrency(world, shop)]: 3000 }]));
+    return newMember(email, "approver", world.pick([{}, { [someCurrency(world, shop)]: 3000 }]), isMember);
   return { operation: removeMember, input: { email }, meaning: ({ approvers }) => delete approvers[email] };
 }
 
