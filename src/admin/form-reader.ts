@@ -2,7 +2,7 @@
 import { z } from "zod";
 import * as fields from "../operations/fields.ts";
 import { invalid, parseInput } from "../operations/operation.ts";
-import { amountOf, checkCurrency } from "../operations/settings/change.ts";
+import { amountOf, checkCurrency, typedAmount } from "../operations/settings/change.ts";
 import type { Typed } from "./visit.ts";
 
 const shownSchema = z.object({
@@ -75,7 +75,7 @@ export class FormReader {
 
   /** In minor units. */
   amount(name: string, currency: string): number {
-    return amountOf(name, this.#as(name, fields.text(40, "must be an amount, such as 25.00.")), currency);
+    return amountOf(name, this.#as(name, typedAmount), currency);
   }
 
   /** "Off" and "None", which an empty field shows, mean what an empty field does. */

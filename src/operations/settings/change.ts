@@ -102,13 +102,6 @@ export const boundMinor = z
   .min(0)
   .max(MAX_AMOUNT_MINOR, { error: "is too large." });
 export const typedAmount = fields.text(40, "must be an amount, such as 25.00.");
-/** One ticked box arrives as a single value, and none as nothing. */
-export const ticked = z.preprocess((value) => [value ?? []].flat(), z.array(fields.text(100)).max(100));
-/** Spaces alone are an empty field. */
-export const optionalAmount = z.preprocess(
-  (value) => (typeof value === "string" && value.trim() === "" ? undefined : value),
-  typedAmount.optional(),
-);
 
 export function secretNamed(prefix: string, pattern: RegExp) {
   const error = `must be the name of a Worker secret that begins with ${prefix}. Never type the secret itself here.`;
