@@ -104,6 +104,7 @@ export interface ProviderKind {
   permissions: Permission[];
   /** How a person finds out whether a refund was made. */
   checkSteps: string[];
+  chargeIdIsReceiptNumber: boolean;
   isPaymentId(text: string): boolean;
   secretProblem(secret: string, mode: Mode): string | null;
   open(connection: Connection, secret: string, outside: Outside): Provider;

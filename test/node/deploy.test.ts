@@ -29,7 +29,7 @@ beforeEach(() => {
   folder = mkdtempSync(join(tmpdir(), "refundgate-deploy-"));
   const bin = join(folder, "node_modules/wrangler/bin");
   mkdirSync(bin, { recursive: true });
-  symlinkSync(join(ROOT, "test/support/wrangler-stand-in.ts"), join(bin, "wrangler.js"));
+  symlinkSync(join(ROOT, "test/support/wrangler-stand-in.mjs"), join(bin, "wrangler.js"));
   writeFileSync(join(folder, "wrangler.toml"), CONFIG);
   writeFileSync(join(folder, "account.json"), JSON.stringify(EMPTY));
 });

@@ -37,9 +37,10 @@ function Lookalikes({ payments }: { payments: Payment[] }) {
   );
 }
 
-/** At Clip it is also the charge's id, which outlasts erasure and is there for payments recorded without details. */
+/** Where it is also the charge's id, it outlasts erasure and is there for payments recorded without details. */
 export function receiptNumberOf({ payment, policy }: Review): string | undefined {
-  return payment.details?.receiptNumber ?? (policy.connection.provider === "clip" ? payment.chargeId : undefined);
+  const { chargeIdIsReceiptNumber } = PROVIDERS[policy.connection.provider];
+  return payment.details?.receiptNumber ?? (chargeIdIsReceiptNumber ? payment.chargeId : undefined);
 }
 
 function Ids({ review }: { review: Review }) {

@@ -17,6 +17,7 @@ export const clip: ProviderKind = {
     "The secret is the test_ key in a test workspace, and API_KEY:SECRET, with the colon, in a live one.",
   ],
   permissions: [],
+  chargeIdIsReceiptNumber: true,
   checkSteps: [
     "Clip cannot be asked about a refund whose answer was lost, so Refundgate will not send it again.",
     "In Clip's dashboard, open Transactions and find the payment by its receipt number.",

@@ -63,6 +63,7 @@ export const stripe: ProviderKind = {
     "If you capture only part of a hold, add read access to Balance, so that the released part is not taken for a refund.",
   ],
   permissions: PERMISSIONS,
+  chargeIdIsReceiptNumber: false,
   checkSteps: [
     "Open the payment in Stripe's Dashboard and look at its refunds.",
     "A refund made by this request has this refund's id in its metadata, as refundgate_id.",

@@ -1,4 +1,5 @@
 // Stands in for wrangler's command line. The account is account.json in the current folder.
+// It is plain JavaScript because it is started hundreds of times, and stripping types would double each start.
 import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
 
 const args = process.argv.slice(2);
