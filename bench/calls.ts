@@ -78,6 +78,8 @@ const CASES = {
   "page: payments": page(({ first }) => `/payments?query=${first}`),
   "page: refunds": page(() => "/refunds"),
   "page: overview": page(() => "/overview"),
+  "page: overview of a year": page(() => `/overview?from=${dayAgo(364)}&to=${dayAgo(0)}`),
+  "page: a statement's rows": page(() => `/statement?from=${dayAgo(364)}&to=${dayAgo(0)}&currency=usd&line=total`),
   "page: limits": page(() => "/limits"),
   "page: audit log": page(() => "/audit"),
 };

@@ -21,6 +21,7 @@ import { paymentsUnchanged, savePayments, updatePaymentState } from "./payments.
 import * as policy from "./policy.ts";
 import { rememberKey } from "./receipt-keys.ts";
 import * as steps from "./step-queries.ts";
+import { finishRecount, recountDays, tallyStep } from "./tallies.ts";
 import { approvalsUnchanged } from "./unsent.ts";
 import { addToUsage } from "./usage.ts";
 
@@ -54,6 +55,9 @@ const WRITES = {
   insertRefund: steps.insertRefund,
   updateRefund: steps.updateRefund,
   addToUsage,
+  tallyStep,
+  recountDays,
+  finishRecount,
   savePayments,
   updatePaymentState,
   syncOutsideRefunds,

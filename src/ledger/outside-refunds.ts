@@ -2,6 +2,7 @@
 import { and, eq, type SQL, sql } from "drizzle-orm";
 import { UNLISTED } from "../core/balance.ts";
 import { inList, insertFrom, orm, prepared, type Query, type Slots } from "./ledger.ts";
+import { countOutside } from "./outside-totals.ts";
 import { outsideRefunds, payments, refunds } from "./schema.ts";
 
 type Ids = Slots<{ ids: string[] }>;
@@ -27,6 +28,9 @@ const removeStale = prepared(({ ids }: Ids) => {
   return orm.delete(outsideRefunds).where(and(inList(outsideRefunds.paymentId, ids), sql`not ${stillStands}`));
 });
 
+const madeAt = sql`coalesce(${listed("createdAt")}, ${payments.readAt})`;
+const noticedAt = sql`(select max(${payments.readAt}, excluded.created_at) from ${payments} where ${payments.id} = excluded.payment_id)`;
+
 const putListed = prepared(({ ids }: Ids) =>
   insertFrom(
     outsideRefunds,
@@ -35,8 +39,9 @@ const putListed = prepared(({ ids }: Ids) =>
       key: listed("id"),
       amountMinor: listed("amountMinor"),
       state: sql`coalesce(${listed("state")}, 'succeeded')`,
-      createdAt: sql`coalesce(${listed("createdAt")}, ${payments.readAt})`,
-      failedAt: sql`iif(${listed("state")} = 'failed', ${payments.readAt}, null)`,
+      createdAt: madeAt,
+      // One that had failed before it was first seen cancels out on its own day, not on the day of an import.
+      failedAt: sql`iif(${listed("state")} = 'failed', ${madeAt}, null)`,
     },
     sql`from ${payments}, json_each(${payments.listedRefunds}) as listed where ${inList(payments.id, ids)} and not ${isOurs}`,
   ).onConflictDoUpdate({
@@ -44,7 +49,7 @@ const putListed = prepared(({ ids }: Ids) =>
     set: {
       state: sql`excluded.state`,
       createdAt: sql`min(${outsideRefunds.createdAt}, excluded.created_at)`,
-      failedAt: sql`iif(excluded.state = 'failed', coalesce(${outsideRefunds.failedAt}, excluded.failed_at), null)`,
+      failedAt: sql`iif(excluded.state = 'failed', coalesce(${outsideRefunds.failedAt}, ${noticedAt}), null)`,
     },
   }),
 );
@@ -67,5 +72,11 @@ const addUnlisted = prepared(({ ids }: Ids) => {
 });
 
 export function syncOutsideRefunds(ids: string[]): Query[] {
-  return [removeStale({ ids }), putListed({ ids }), addUnlisted({ ids })];
+  return [
+    countOutside({ ids, sign: -1 }),
+    removeStale({ ids }),
+    putListed({ ids }),
+    addUnlisted({ ids }),
+    countOutside({ ids, sign: 1 }),
+  ];
 }

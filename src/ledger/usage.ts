@@ -4,7 +4,7 @@ import { type CalendarPeriod, localDay, periodStarts } from "../core/calendar.ts
 import type { UsageChange } from "../core/limits.ts";
 import type { LimitUse, Workspace } from "../core/policy.ts";
 import type { Refund } from "../core/refund.ts";
-import { orm, prepared, type Query, rowsOf, type Slots } from "./ledger.ts";
+import { orm, pick, prepared, type Query, rowsOf, type Slots } from "./ledger.ts";
 import { ALL_DAYS, limits, usage } from "./schema.ts";
 
 export type Periods = Record<CalendarPeriod, string>;
@@ -95,31 +95,40 @@ export function listAgentUses(workspace: Workspace, now: number): Query<AgentUse
 
 export type UsageRow = Omit<typeof usage.$inferSelect, "tally">;
 
-export const addToUsage = prepared((row: Slots<UsageRow>) => {
-  const { workspaceId, day, currency, connectionId, agentId, spentMinor, heldMinor, openRequests, newRequests } = row;
-  return orm
-    .insert(usage)
-    .values({ workspaceId, day, currency, connectionId, agentId, spentMinor, heldMinor, openRequests, newRequests })
-    .onConflictDoUpdate({
-      target: [usage.workspaceId, usage.day, usage.currency, usage.connectionId, usage.agentId],
-      set: {
-        spentMinor: sql`${usage.spentMinor} + excluded.spent_minor`,
-        heldMinor: sql`${usage.heldMinor} + excluded.held_minor`,
-        openRequests: sql`${usage.openRequests} + excluded.open_requests`,
-        newRequests: sql`${usage.newRequests} + excluded.new_requests`,
-      },
-    });
-});
+export const USAGE_COLUMNS = [
+  "workspaceId",
+  "day",
+  "currency",
+  "connectionId",
+  "agentId",
+  "spentMinor",
+  "heldMinor",
+  "openRequests",
+  "newRequests",
+] as const;
+export const USAGE_KEY = [usage.workspaceId, usage.day, usage.currency, usage.connectionId, usage.agentId];
+export const ADD_USAGE = {
+  spentMinor: sql`${usage.spentMinor} + excluded.spent_minor`,
+  heldMinor: sql`${usage.heldMinor} + excluded.held_minor`,
+  openRequests: sql`${usage.openRequests} + excluded.open_requests`,
+  newRequests: sql`${usage.newRequests} + excluded.new_requests`,
+};
+export const NO_USAGE = { spentMinor: 0, heldMinor: 0, openRequests: 0, newRequests: 0 };
+
+export const addToUsage = prepared((row: Slots<UsageRow>) =>
+  orm.insert(usage).values(pick(row, USAGE_COLUMNS)).onConflictDoUpdate({ target: USAGE_KEY, set: ADD_USAGE }),
+);
+
+export function usageRow(refund: Refund, day: string, change: Partial<typeof NO_USAGE> = {}): UsageRow {
+  return { ...pick(refund, ["workspaceId", "currency", "connectionId", "agentId"]), day, ...NO_USAGE, ...change };
+}
 
 export function usageRows(refund: Refund, { heldMinor, openRequests, requestedOn, spent }: UsageChange): UsageRow[] {
-  const { workspaceId, currency, connectionId, agentId } = refund;
-  const nothing = { spentMinor: 0, heldMinor: 0, openRequests: 0, newRequests: 0 };
-  const scope = { workspaceId, currency, connectionId, agentId };
-  const add = (day: string, change: Partial<typeof nothing>): UsageRow => ({ ...scope, day, ...nothing, ...change });
   const spentMinor = spent?.amountMinor ?? 0;
   const rows: UsageRow[] = [];
-  if (spent || heldMinor !== 0 || openRequests !== 0) rows.push(add(ALL_DAYS, { spentMinor, heldMinor, openRequests }));
-  if (spent) rows.push(add(spent.day, { spentMinor }));
-  if (requestedOn) rows.push(add(requestedOn, { newRequests: 1 }));
+  if (spent || heldMinor !== 0 || openRequests !== 0)
+    rows.push(usageRow(refund, ALL_DAYS, { spentMinor, heldMinor, openRequests }));
+  if (spent) rows.push(usageRow(refund, spent.day, { spentMinor }));
+  if (requestedOn) rows.push(usageRow(refund, requestedOn, { newRequests: 1 }));
   return rows;
 }

@@ -1,6 +1,6 @@
 /** A decided step as the journal takes it. */
 
-import { DAY_MS } from "../core/calendar.ts";
+import { DAY_MS, localDay } from "../core/calendar.ts";
 import { digestOf } from "../core/ids.ts";
 import type { Guard, Step } from "../core/machine/types.ts";
 import type { NewNotice } from "../core/notices.ts";
@@ -10,7 +10,7 @@ import { pick } from "../ledger/ledger.ts";
 import { withoutAgentsWords } from "../ledger/notices.ts";
 import type { StoredSituation } from "../ledger/situation.ts";
 import { CHANGING_COLUMNS } from "../ledger/step-queries.ts";
-import { periodsAt, usageRows } from "../ledger/usage.ts";
+import { periodsAt, type UsageRow, usageRow, usageRows } from "../ledger/usage.ts";
 import type { Proposal } from "../protocol/journal.ts";
 
 export function nextSequence(basis: StoredSituation): number {
@@ -51,13 +51,26 @@ export function paymentWrites(payment: Payment, state: PaymentState | undefined)
   return writes;
 }
 
-function writesFor(step: Step, stepId: string, sequence: number): Write[] {
+/** A step that reports count is tallied in today's row, so a paid refund costs no further row. */
+function usageWrites({ refund, event, usage }: Step, timeZone: string): Write[] {
+  const rows = usageRows(refund, usage);
+  const add = (row: UsageRow): Write => ["addToUsage", row];
+  if (event.movedMinor === 0 && event.type !== "rejected") return rows.map(add);
+  const today = localDay(event.at, timeZone);
+  const row = rows.find(({ day }) => day === today) ?? usageRow(refund, today);
+  return [
+    ...rows.filter((other) => other !== row).map(add),
+    ["tallyStep", { ...row, timeZone, refundId: refund.id, movedMinor: event.movedMinor }],
+  ];
+}
+
+function writesFor(step: Step, stepId: string, sequence: number, timeZone: string): Write[] {
   const { refund, event } = step;
   const { workspaceId, paymentId } = refund;
   return [
     ["insertEvent", { ...event, workspaceId, paymentId, stepId, sequence }],
     event.type === "requested" ? ["insertRefund", refund] : ["updateRefund", pick(refund, ["id", ...CHANGING_COLUMNS])],
-    ...usageRows(refund, step.usage).map((row): Write => ["addToUsage", row]),
+    ...usageWrites(step, timeZone),
     ...noticesOf(step, stepId).map((notice): Write => ["insertNotice", withoutAgentsWords(notice), event.at]),
   ];
 }
@@ -83,7 +96,9 @@ export function proposalFor(first: Step, basis: StoredSituation, firstId: string
       ...steps.flatMap(({ step }) => step.guards.map((guard) => conditionFor(guard, step, basis))),
     ],
     writes: [
-      ...steps.flatMap(({ step, stepId }, index) => writesFor(step, stepId, nextSequence(basis) + index)),
+      ...steps.flatMap(({ step, stepId }, index) =>
+        writesFor(step, stepId, nextSequence(basis) + index, basis.workspace.timeZone),
+      ),
       ...paymentWrites(basis.payment, first.paymentState),
       ...erasureAgain(basis.payment, first.event.at),
     ],

@@ -206,6 +206,8 @@ describeWithBrowser("the console", () =>
       await tab.visit(`${base}/overview`);
       await tab.inspect("overview");
       await page.getByLabel("To", { exact: true }).fill("2099-01-01");
+      await tab.press("Show dates");
+      await tab.sees(/Jan 1, 2099/);
       const [download] = await Promise.all([page.waitForEvent("download"), tab.press("Download CSV")]);
       expect(readFileSync(await download.path(), "utf8").match(/,refund,[\d.]+/g)).toEqual([
         ",refund,60.00",

@@ -120,6 +120,7 @@ const TABLE = {
   [`POST ${W}/connections/:connectionId/check`]: ADMIN,
   [`GET ${R}/receipt`]: VIEWER,
   [`GET ${W}/overview`]: VIEWER,
+  [`GET ${W}/statement`]: VIEWER,
   [`GET ${W}/export.csv`]: VIEWER,
   [`GET ${W}/notices`]: VIEWER,
   [`POST ${W}/targets/:kind`]: OWNER,

@@ -3,8 +3,8 @@ import { beforeEach, expect, it } from "vitest";
 import { csvStream } from "../../src/admin/reports/csv.ts";
 import { memberAt } from "../../src/auth/access.ts";
 import { DAY_MS } from "../../src/core/calendar.ts";
-import { exportMovements } from "../../src/operations/evidence.ts";
 import { requestRefund } from "../../src/operations/refunds.ts";
+import { exportMovements } from "../../src/operations/reports.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
 import { OWNER, WORKSPACE_ID, World } from "../support/world.ts";
 
@@ -50,7 +50,7 @@ it("puts a late failure on its own date, and leaves the closed month as it was",
   ]);
 });
 
-it("ends each row with the reference and the reason", async () => {
+it("ends each row with the reference, the reason and the source", async () => {
   const input = {
     paymentId: await world.pay(),
     amountMinor: 100,
@@ -61,9 +61,10 @@ it("ends each row with the reference and the reason", async () => {
   await world.approve((await world.as("agt_0", requestRefund, input)).id);
   await world.drain();
   const [row] = await rowsOf({});
-  expect(Object.entries(row).slice(-2)).toEqual([
+  expect(Object.entries(row).slice(-3)).toEqual([
     ["reference", "'=T-7"],
     ["reason", "damaged"],
+    ["source", "refundgate"],
   ]);
 });
 
@@ -89,7 +90,7 @@ it("streams 100,000 rows, reading only as fast as they are taken", async () => {
   let pagesRead = 0;
   const transact = world.database.transact.bind(world.database);
   world.database.transact = (batch) => {
-    pagesRead += batch.filter(({ sql }) => sql.includes('from "events"')).length;
+    pagesRead += batch.filter(({ sql }) => sql.includes('"moved_minor" <> 0')).length;
     return transact(batch);
   };
   let [lines, chunks] = [0, 0];

@@ -7,6 +7,7 @@ import { getInbox } from "../../src/operations/inbox.ts";
 import { pause, previewResume, unpause } from "../../src/operations/pause.ts";
 import { browsePayments, getPayment } from "../../src/operations/payments.ts";
 import { browseRefunds } from "../../src/operations/refunds.ts";
+import { getOverview, listLineRows } from "../../src/operations/reports.ts";
 import { getReview } from "../../src/operations/review.ts";
 import { sweep } from "../../src/queues.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
@@ -43,6 +44,9 @@ it("no search, read or step walks a table that grows with use", async () => {
   await world.as(OWNER, listAttention, { cursor: "1.x" });
   await world.as(OWNER, unpause, { choice: "send_back", ...(await world.as(OWNER, previewResume)).seen });
   await world.as(OWNER, getReview, { id });
+  await world.sql("insert into tally_zones values ('ws_world', 'none')");
+  await world.as(OWNER, getOverview);
+  for (const line of ["total", "pending"]) await world.as(OWNER, listLineRows, { line, currency: "usd" });
   const common = { query: ["jane", "jane q doe"], from: ["2027-01-01"], to: ["today"], cursor: ["1.x"] };
   for (const input of combinations({ ...common, amountMinor: [1], currency: ["usd"] }))
     await world.as(OWNER, browsePayments, input);
@@ -60,7 +64,7 @@ it("no search, read or step walks a table that grows with use", async () => {
   expect(steps.length).toBeGreaterThan(500);
   expect(
     steps.filter(({ detail }) =>
-      /^SCAN (payments|named|refunds|sibling|twin|near|tied|owned|payment_keys|outside_refunds|events|payment_terms|refund_terms|other|usage|misses|notices|audit|erasure_marks|erasures_due)\b/.test(
+      /^SCAN (payments|named|refunds|sibling|twin|near|tied|owned|payment_keys|outside_refunds|outside_totals|events|payment_terms|refund_terms|other|usage|misses|notices|audit|erasure_marks|erasures_due)\b/.test(
         detail,
       ),
     ),

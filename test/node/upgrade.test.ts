@@ -5,13 +5,15 @@ import { beforeAll, beforeEach, describe, expect, it } from "vitest";
 import { agentForKey } from "../../src/auth/api-keys.ts";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/calendar.ts";
 import { STATUSES } from "../../src/core/refund.ts";
+import { sumOf } from "../../src/core/statement.ts";
 import { getAudit } from "../../src/operations/audit.ts";
 import { erasePayer } from "../../src/operations/erasure.ts";
-import { getOverview, getReceipt } from "../../src/operations/evidence.ts";
+import { getReceipt } from "../../src/operations/evidence.ts";
 import { getJobs } from "../../src/operations/jobs.ts";
 import { unpause } from "../../src/operations/pause.ts";
 import { getPayment, listPayments, recordPayment } from "../../src/operations/payments.ts";
 import { cancelRefund, listRefunds, requestRefund } from "../../src/operations/refunds.ts";
+import { getOverview } from "../../src/operations/reports.ts";
 import { getReview, rejectRefund, resolveRefund } from "../../src/operations/review.ts";
 import { getSetup } from "../../src/operations/settings/workspaces.ts";
 import { publicKeys } from "../../src/refunds/receipts.ts";
@@ -102,7 +104,14 @@ describe("what the release stored", () => {
 
   it("keeps agents, keys, members, limits with their use, totals and the audit log", async () => {
     expect(await world.as(VIEWER, getSetup)).toMatchObject(shop.setup);
-    expect((await world.as(VIEWER, getOverview)).totals).toMatchObject(shop.totals);
+    for (const { day, currency, amountMinor } of shop.totals) {
+      const { statements } = await world.as(VIEWER, getOverview, { from: day, to: day });
+      expect(statements.find((each) => each.currency === currency).lines.net.amountMinor).toBe(amountMinor);
+    }
+    const { tallies } = await world.as(VIEWER, getOverview);
+    const [history] = await world.sql(`select sum(moved_minor > 0) as refunded, sum(moved_minor < 0) as reversed,
+      sum(type = 'rejected') as rejected from events`);
+    for (const [part, count] of Object.entries(history)) expect(sumOf(tallies, [part]).count, part).toBe(count);
     const log = async (kind) => (await world.as(VIEWER, getAudit, { kind })).entries;
     const whoAndWhen = (entries) => entries.map(({ actor, at }) => ({ actor, at }));
     expect(await log("change")).toMatchObject(whoAndWhen(shop.changes));
@@ -290,7 +299,7 @@ describe("after the upgrade", () => {
 
   it("its customers can be erased, and its totals stay", async () => {
     await finishEverything();
-    const { totals } = await world.as(VIEWER, getOverview);
+    const { statements, tallies } = await world.as(VIEWER, getOverview);
     const words = await world.sql(`select customer_name as word from payments union select customer_email from payments
       union select submitted ->> 'note' from refunds union select decision_note from refunds
       union select answer ->> 'message' from events`);
@@ -302,6 +311,6 @@ describe("after the upgrade", () => {
     expect(words.length).toBeGreaterThan(NAMES.length);
     expect(words.filter(({ word }) => word && held.includes(word))).toEqual([]);
     for (const name of NAMES) expect((await world.refund(stored[name].id)).requestKey).toBe("(erased)");
-    expect((await world.as(VIEWER, getOverview)).totals).toEqual(totals);
+    expect(await world.as(VIEWER, getOverview)).toMatchObject({ statements, tallies });
   });
 });

@@ -2,10 +2,10 @@ import { beforeEach, describe, expect, it } from "vitest";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/calendar.ts";
 import { getAudit } from "../../src/operations/audit.ts";
 import { eraseCustomer, erasePayer, previewErasure, saveRetention } from "../../src/operations/erasure.ts";
-import { getOverview } from "../../src/operations/evidence.ts";
 import { backfill, rereadPayments } from "../../src/operations/jobs.ts";
 import { getPayment, listPayments, recordPayment } from "../../src/operations/payments.ts";
 import { cancelRefund, requestRefund } from "../../src/operations/refunds.ts";
+import { getOverview } from "../../src/operations/reports.ts";
 import { rejectRefund } from "../../src/operations/review.ts";
 import { addTarget } from "../../src/operations/settings/notices.ts";
 import { sweep } from "../../src/queues.ts";
@@ -80,7 +80,7 @@ it("leaves nothing of the customer anywhere, whatever is read or restored afterw
   world.notes.set(paid.id, { refund: { sending: { attempt: 1 }, requestKey: "zyx-1" } });
   const details = JSON.parse((await world.sql("select details from payments"))[0].details);
   const ids = [details.customerId, details.fingerprint, "last4"];
-  const [beforeErasure, { totals }] = [await world.snapshot(), await world.as(OWNER, getOverview)];
+  const [beforeErasure, { statements, tallies }] = [await world.snapshot(), await world.as(OWNER, getOverview)];
   expect((await traces()).sort().join(" ")).toBe(
     "audit events journal notes notices payment_keys payment_terms payments refund_terms refunds",
   );
@@ -100,7 +100,7 @@ it("leaves nothing of the customer anywhere, whatever is read or restored afterw
     expect(await traces(...ids)).toEqual([]);
     expect(await lasting()).toEqual(erased);
   }
-  expect((await world.as(OWNER, getOverview)).totals).toEqual(totals);
+  expect(await world.as(OWNER, getOverview)).toMatchObject({ statements, tallies });
   expect(await world.refund(paid.id)).toMatchObject({ requestKey: "(erased)", status: "succeeded" });
   expect(await request(payment, "zyx-1")).toMatchObject({ id: paid.id, replayed: true });
 

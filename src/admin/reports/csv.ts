@@ -2,7 +2,7 @@ import Papa from "papaparse";
 import { isoTime, localDay } from "../../core/calendar.ts";
 import { toDecimal } from "../../core/money.ts";
 import type { Agent } from "../../core/policy.ts";
-import type { Movement } from "../../ledger/reports.ts";
+import type { Movement } from "../../ledger/movements.ts";
 import type { MemberActor } from "../../operations/operation.ts";
 
 /** Without it, Excel reads UTF-8 as another encoding. */
@@ -29,9 +29,9 @@ function columnsFor(
     currency: ({ currency }) => currency.toUpperCase(),
     amount_minor: ({ movedMinor }) => movedMinor,
     order_id: ({ orderId }) => orderId,
-    customer: ({ customerName }) => customerName,
-    agent: ({ agentId, madeBy }) => (madeBy ? `Staff: ${madeBy}` : (agentNames.get(agentId) ?? agentId)),
-    approved_by: ({ review }) => review.votes.join(" ") || "rule",
+    customer: ({ customer }) => customer,
+    agent: ({ agentId, madeBy }) => (madeBy ? `Staff: ${madeBy}` : agentId && (agentNames.get(agentId) ?? agentId)),
+    approved_by: ({ review }) => review && (review.votes.join(" ") || "rule"),
     resolved_by: ({ recordedBy }) => recordedBy,
     provider: (movement) => connectionOf(movement)?.provider,
     account: (movement) => connectionOf(movement)?.accountId,
@@ -42,6 +42,7 @@ function columnsFor(
     mode: () => workspace.mode,
     reference: ({ reference }) => reference,
     reason: ({ reason }) => reason,
+    source: ({ refundId }) => (refundId ? "refundgate" : "outside"),
   };
 }
 

@@ -1,58 +1,21 @@
-import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../core/calendar.ts";
 import { roomMinor } from "../../core/limits.ts";
 import { formatMoney, sumMinor } from "../../core/money.ts";
+import type { Period } from "../../core/period.ts";
 import type { LimitUse } from "../../core/policy.ts";
-import { exportMovements, getOverview, type Overview } from "../../operations/evidence.ts";
+import { Refused } from "../../core/refusal.ts";
+import { exportMovements, getOverview, type Overview } from "../../operations/reports.ts";
 import { agentName } from "../agent-name.ts";
 import { type ConsoleApp, type Page, page, visitOf } from "../routing.tsx";
 import { useLimitTitle } from "../settings/limits.tsx";
-import { Card, Empty } from "../ui/blocks.tsx";
-import { Columns, Legend, Meter, SERIES_COUNT } from "../ui/charts.tsx";
-import { Input, Submit } from "../ui/forms.tsx";
+import { Banner, Card, Empty } from "../ui/blocks.tsx";
+import { Legend, Meter, SERIES_COUNT } from "../ui/charts.tsx";
+import { Choices, Submit } from "../ui/forms.tsx";
+import { inWords } from "../ui/layout.tsx";
+import { useVisit } from "../visit.ts";
+import { Breakdowns, NetChart, TimeToDecision } from "./breakdowns.tsx";
 import { csvStream } from "./csv.ts";
-
-const WAITS = [
-  { label: "< 5 min", belowMs: 5 * MINUTE_MS },
-  { label: "< 1 h", belowMs: HOUR_MS },
-  { label: "< 4 h", belowMs: 4 * HOUR_MS },
-  { label: "< 1 day", belowMs: DAY_MS },
-  { label: "Longer", belowMs: Number.POSITIVE_INFINITY },
-];
-
-const dayFormat = new Intl.DateTimeFormat("en-US", { month: "short", day: "numeric", timeZone: "UTC" });
-
-/** One chart for each currency: they are never added together. */
-function RefundedPerDay({ days, totals }: Overview) {
-  const currencies = [...new Set(totals.filter(({ amountMinor }) => amountMinor > 0).map(({ currency }) => currency))];
-  if (currencies.length === 0) {
-    return (
-      <Card title="Refunded per day">
-        <Empty title="Nothing was refunded in the last 30 days.">Refunds appear here when they succeed.</Empty>
-      </Card>
-    );
-  }
-  const chart = (currency: string) => {
-    const own = totals.filter((total) => total.currency === currency);
-    const bars = days.map((day) => ({
-      label: dayFormat.format(new Date(day)),
-      value: own.find((total) => total.day === day)?.amountMinor ?? 0,
-    }));
-    return (
-      <Card title={`Refunded per day in ${currency.toUpperCase()}`}>
-        <p class="figure">
-          {formatMoney(sumMinor(own), currency)} <small>in 30 days, less any that later failed</small>
-        </p>
-        <Columns
-          label={`${currency.toUpperCase()} refunded per day`}
-          bars={bars}
-          show={(value) => formatMoney(value, currency)}
-          labelEvery={7}
-        />
-      </Card>
-    );
-  };
-  return <>{currencies.map(chart)}</>;
-}
+import { PeriodForms, periodName } from "./period.tsx";
+import { linePage, StatementCard } from "./statement.tsx";
 
 function LimitByAgent({ limit, overview }: { limit: LimitUse; overview: Overview }) {
   const all = overview.uses
@@ -79,67 +42,81 @@ function LimitByAgent({ limit, overview }: { limit: LimitUse; overview: Overview
   );
 }
 
-function TimeToDecision({ decisionsMs }: Overview) {
-  const bars = WAITS.map(({ label, belowMs }, index) => ({
-    label,
-    value: decisionsMs.filter((ms) => ms < belowMs && ms >= (WAITS[index - 1]?.belowMs ?? Number.NEGATIVE_INFINITY))
-      .length,
-  }));
+function ExportCard({ period }: { period: Period }) {
   return (
     <Card
-      title="Time to decision"
-      hint={decisionsMs.length > 0 && `Of the latest requests, ${decisionsMs.length} were decided by a person.`}
+      title="Export"
+      hint="One row for each movement of money in this period. A late failure is a negative row on its own date."
     >
-      {decisionsMs.length === 0 ? (
-        <Empty title="Nobody has decided a request yet.">Approve or reject one in the inbox.</Empty>
-      ) : (
-        <Columns label="Requests by time to decision" bars={bars} show={String} labelEvery={1} />
-      )}
+      <form method="get" action={`${useVisit().base}/export.csv`} class="stack">
+        <input type="hidden" name="from" value={period.from} />
+        <input type="hidden" name="to" value={period.to} />
+        <Choices type="checkbox" name="outside" label="Also include" options={[["true", "Refunds made elsewhere"]]} />
+        <Submit kind="primary">Download CSV</Submit>
+      </form>
     </Card>
   );
 }
 
-const overviewPage: Page = async ({ services, actor, base }) => {
-  const overview = await getOverview(services, actor);
-  const body = (
-    <div class="columns">
-      <div>
-        <RefundedPerDay {...overview} />
-        <TimeToDecision {...overview} />
-      </div>
-      <div>
-        <Card title="Limit use by agent">
-          {overview.limits.length === 0 && (
-            <Empty title="There are no limits.">An admin can add one under Settings.</Empty>
+function Figures({ overview }: { overview: Overview }) {
+  const { period, statements } = overview;
+  const limits = overview.limits.toSorted((a, b) => a.currency.localeCompare(b.currency));
+  return (
+    <>
+      <PeriodForms period={period} />
+      <h2 class="period-name">
+        {periodName(period)} <small>Days are those of {useVisit().actor.workspace.timeZone}.</small>
+      </h2>
+      <div class="columns">
+        <div>
+          {statements.length === 0 && (
+            <Card>
+              <Empty title="Nothing was refunded in this period.">Refunds appear here when they are sent.</Empty>
+            </Card>
           )}
-          {overview.limits.map((limit) => (
-            <LimitByAgent limit={limit} overview={overview} />
+          {statements.map((statement) => (
+            <>
+              <StatementCard statement={statement} period={period} />
+              <NetChart report={overview} currency={statement.currency} />
+            </>
           ))}
-        </Card>
-        <Card
-          title="Export"
-          hint="One row for each movement of money. A late failure is a negative row on its own date, so a closed month never changes."
-        >
-          <form method="get" action={`${base}/export.csv`} class="stack">
-            <div class="fields">
-              <Input type="date" name="from" label="From" value={overview.lastMonth.from} />
-              <Input type="date" name="to" label="To" value={overview.lastMonth.to} />
-            </div>
-            <Submit kind="primary">Download CSV</Submit>
-          </form>
-        </Card>
+        </div>
+        <div>
+          <ExportCard period={period} />
+          <Breakdowns {...overview} />
+          <TimeToDecision {...overview} />
+          <Card
+            title="Limit use by agent"
+            hint="As it stands now, whatever the period. A limit also counts approved refunds that are not yet paid."
+          >
+            {limits.length === 0 && <Empty title="There are no limits.">An admin can add one under Settings.</Empty>}
+            {limits.map((limit) => (
+              <LimitByAgent limit={limit} overview={overview} />
+            ))}
+          </Card>
+        </div>
       </div>
-    </div>
+    </>
   );
-  return { title: "Overview", section: "overview", body };
+}
+
+const overviewPage: Page = async ({ services, actor, query: { month, from, to } }) => {
+  const screen = { title: "Overview", section: "overview" } as const;
+  try {
+    return { ...screen, body: <Figures overview={await getOverview(services, actor, { month, from, to })} /> };
+  } catch (error) {
+    if (!(error instanceof Refused && error.refusal.code === "invalid_request")) throw error;
+    return { ...screen, banner: <Banner tone="bad">{inWords(error.refusal)}</Banner>, body: <PeriodForms /> };
+  }
 };
 
 export function reportRoutes(app: ConsoleApp): void {
   page(app, "/w/:workspaceId/overview", overviewPage);
+  page(app, "/w/:workspaceId/statement", linePage);
   app.get("/w/:workspaceId/export.csv", async (context) => {
     const { services, actor, query } = await visitOf(context);
     const { agents, pages } = await exportMovements(services, actor, query);
-    const name = ["refunds", actor.workspace.mode, query.from, query.to]
+    const name = ["refunds", actor.workspace.mode, query.month, query.from, query.to]
       .filter(Boolean)
       .join("_")
       .replace(/[^\w-]/g, "-");

@@ -40,7 +40,7 @@ export function Legend({ items, rest }: { items: string[]; rest: string }) {
   );
 }
 
-const PLOT = { top: 22, height: 120, bottom: 24 };
+const PLOT = { top: 22, height: 120, line: 17 };
 
 interface ColumnsProps {
   label: string;
@@ -49,34 +49,41 @@ interface ColumnsProps {
   labelEvery: number;
 }
 
-/** Widths are percentages and heights are pixels, so the text stays one size at any width. */
+/** Widths are percentages and heights are pixels, so the text stays one size at any width. Values may be negative. */
 export function Columns({ label, bars, show, labelEvery }: ColumnsProps) {
-  const most = Math.max(1, ...bars.map(({ value }) => value));
-  const base = PLOT.top + PLOT.height;
+  const values = bars.map(({ value }) => value);
+  const [least, most] = [Math.min(0, ...values), Math.max(0, ...values)];
+  const bottom = PLOT.top + PLOT.height;
+  const heightOf = (value: number): number => Math.round((PLOT.height * Math.abs(value)) / (most - least || 1));
+  const zero = bottom - heightOf(least);
+  const labelsAt = bottom + (least < 0 ? 2 : 1) * PLOT.line;
   const across = (position: number): string => `${((100 * position) / bars.length).toFixed(2)}%`;
-  const spoken = bars.filter(({ value }) => value > 0).map((bar) => `${bar.label}: ${show(bar.value)}`);
+  const spoken = bars.filter(({ value }) => value !== 0).map((bar) => `${bar.label}: ${show(bar.value)}`);
   return (
-    <svg class="chart" role="img" aria-label={`${label}. ${spoken.join("; ")}`} height={base + PLOT.bottom}>
+    <svg class="chart" role="img" aria-label={`${label}. ${spoken.join("; ")}`} height={labelsAt + 7}>
       <text y={PLOT.top - 7}>{show(most)}</text>
-      {[PLOT.top, PLOT.top + PLOT.height / 2, base].map((y) => (
+      {least < 0 && <text y={bottom + PLOT.line - 2}>{show(least)}</text>}
+      {[PLOT.top, zero, bottom].map((y) => (
         <line x2="100%" y1={y} y2={y} />
       ))}
       {bars.map((bar, index) => {
-        const height = bar.value > 0 ? Math.max(2, Math.round((PLOT.height * bar.value) / most)) : 0;
+        const height = Math.max(2, heightOf(bar.value));
         return (
           <>
-            <rect
-              class="series-0"
-              x={across(index + 0.15)}
-              y={base - height}
-              width={across(0.7)}
-              height={height}
-              rx="2"
-            >
-              <title>{`${bar.label}: ${show(bar.value)}`}</title>
-            </rect>
-            {(bars.length - 1 - index) % labelEvery === 0 && (
-              <text x={across(index + 0.5)} y={base + 17} text-anchor="middle">
+            {bar.value !== 0 && (
+              <rect
+                class={bar.value < 0 ? "series-3" : "series-0"}
+                x={across(index + 0.15)}
+                y={bar.value < 0 ? zero : zero - height}
+                width={across(0.7)}
+                height={height}
+                rx="2"
+              >
+                <title>{`${bar.label}: ${show(bar.value)}`}</title>
+              </rect>
+            )}
+            {index % labelEvery === Math.floor(labelEvery / 2) && (
+              <text x={across(index + 0.5)} y={labelsAt} text-anchor="middle">
                 {bar.label}
               </text>
             )}
