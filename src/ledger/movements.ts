@@ -1,6 +1,7 @@
 /** The rows behind a statement's lines and the export, and the sums of those that have no daily total. */
-import { and, eq, lt, type SQL, type SQLWrapper, sql } from "drizzle-orm";
+import { and, asc, desc, eq, lt, type SQL, type SQLWrapper, sql } from "drizzle-orm";
 import { UNLISTED } from "../core/balance.ts";
+import type { Span } from "../core/period.ts";
 import type { ProviderAnswer, Review } from "../core/refund.ts";
 import type { Part, PartSum } from "../core/statement.ts";
 import { mapQuery, orm, prepared, type Query, type Slots } from "./ledger.ts";
@@ -34,11 +35,10 @@ export interface Movement extends Place {
   reason?: string | null;
 }
 
-/** After the place, and before `until`. */
-export interface MovementRange extends Place {
+/** The rows of the span that come after the place or, backwards, those up to and including it. */
+export interface MovementRange extends Place, Span {
   workspaceId: string;
   currency: string | null;
-  until: number;
   limit: number;
 }
 
@@ -60,13 +60,27 @@ const OF_REFUND = {
   reason: sql<string | null>`${refunds.submitted} ->> 'reason'`.as("reason"),
 };
 
-function inRange(range: Slots<MovementRange>, at: SQLWrapper, paymentId: SQLWrapper, tie: SQLWrapper): SQL {
-  return sql`(${at}, ${paymentId}, ${tie}) > (${range.at}, ${range.paymentId}, ${range.tie}) and ${at} < ${range.until}
+export type Direction = "forwards" | "backwards";
+type Source = (range: MovementRange) => Query<Movement[]>;
+
+const inOrder = (direction: Direction, ...columns: SQLWrapper[]): SQL[] =>
+  columns.map((column) => (direction === "forwards" ? asc(column) : desc(column)));
+
+/** One bound on each side, so that the index is entered at the right place. */
+function inRange(
+  direction: Direction,
+  range: Slots<MovementRange>,
+  at: SQLWrapper,
+  paymentId: SQLWrapper,
+  tie: SQLWrapper,
+): SQL {
+  const [side, end] = direction === "forwards" ? [sql`>`, sql`< ${range.until}`] : [sql`<=`, sql`>= ${range.since}`];
+  return sql`(${at}, ${paymentId}, ${tie}) ${side} (${range.at}, ${range.paymentId}, ${range.tie}) and ${at} ${end}
     and ${payments.id} = ${paymentId} and +${payments.currency} = coalesce(${range.currency}, ${payments.currency})`;
 }
 
 /** The provider's ids come from the event, which never changes. `moves` repeats the condition of the index to follow. */
-const ours = (moves: SQL) =>
+const ours = (direction: Direction, moves: SQL): Source =>
   prepared((range: Slots<MovementRange>) =>
     orm
       .select({
@@ -85,15 +99,15 @@ const ours = (moves: SQL) =>
         and(
           eq(events.workspaceId, range.workspaceId),
           moves,
-          inRange(range, events.at, events.paymentId, events.sequence),
+          inRange(direction, range, events.at, events.paymentId, events.sequence),
           eq(refunds.id, events.refundId),
         ),
       )
-      .orderBy(events.at, events.paymentId, events.sequence)
+      .orderBy(...inOrder(direction, events.at, events.paymentId, events.sequence))
       .limit(sql.placeholder("limit")),
   );
 
-function outside(part: OutsidePart): (range: MovementRange) => Query<Movement[]> {
+function outside(direction: Direction, part: OutsidePart): Source {
   const { at, movedMinor } = OUTSIDE_PARTS[part];
   // "!" sorts before anything in an id, so a reversal comes straight after its refund.
   const tie = sql<string>`':' || ${outsideRefunds.key} || ${part === "elsewhere" ? "" : "!"}`;
@@ -108,8 +122,13 @@ function outside(part: OutsidePart): (range: MovementRange) => Query<Movement[]>
       })
       .from(outsideRefunds)
       .crossJoin(payments)
-      .where(and(eq(outsideRefunds.workspaceId, range.workspaceId), inRange(range, at, outsideRefunds.paymentId, tie)))
-      .orderBy(at, outsideRefunds.paymentId, outsideRefunds.key)
+      .where(
+        and(
+          eq(outsideRefunds.workspaceId, range.workspaceId),
+          inRange(direction, range, at, outsideRefunds.paymentId, tie),
+        ),
+      )
+      .orderBy(...inOrder(direction, at, outsideRefunds.paymentId, outsideRefunds.key))
       .limit(sql.placeholder("limit")),
   );
   return (range) =>
@@ -126,7 +145,7 @@ const sentAt = sql<number>`coalesce(${refunds.sending} ->> 'firstSentAt', ${refu
 const isUnsettled = sql`${refunds.status} in ('submitting', 'pending', 'outcome_unknown')`;
 const unsettledPart = sql<Part>`iif(${refunds.status} = 'pending', 'pending', 'unknown')`;
 
-const unsettled = (part: Part) =>
+const unsettled = (direction: Direction, part: Part): Source =>
   prepared((range: Slots<MovementRange>) =>
     orm
       .select({
@@ -144,25 +163,25 @@ const unsettled = (part: Part) =>
           inConnectionsOf(range.workspaceId),
           isUnsettled,
           eq(unsettledPart, part),
-          inRange(range, sentAt, refunds.paymentId, refunds.id),
+          inRange(direction, range, sentAt, refunds.paymentId, refunds.id),
         ),
       )
-      .orderBy(sentAt, refunds.paymentId, refunds.id)
+      .orderBy(...inOrder(direction, sentAt, refunds.paymentId, refunds.id))
       .limit(sql.placeholder("limit")),
   );
 
-const SOURCES: Record<Part, (range: MovementRange) => Query<Movement[]>> = {
-  refunded: ours(sql`${events.movedMinor} <> 0 and +${events.movedMinor} > 0`),
-  reversed: ours(sql`${events.movedMinor} < 0`),
-  elsewhere: outside("elsewhere"),
-  elsewhere_reversed: outside("elsewhere_reversed"),
-  pending: unsettled("pending"),
-  unknown: unsettled("unknown"),
-};
+const sources = (direction: Direction): Record<Part, Source> => ({
+  refunded: ours(direction, sql`${events.movedMinor} <> 0 and +${events.movedMinor} > 0`),
+  reversed: ours(direction, sql`${events.movedMinor} < 0`),
+  elsewhere: outside(direction, "elsewhere"),
+  elsewhere_reversed: outside(direction, "elsewhere_reversed"),
+  pending: unsettled(direction, "pending"),
+  unknown: unsettled(direction, "unknown"),
+});
+const SOURCES = { forwards: sources("forwards"), backwards: sources("backwards") };
 
-/** Oldest first. */
-export function listMovements(part: Part, range: MovementRange): Query<Movement[]> {
-  return SOURCES[part](range);
+export function listMovements(part: Part, range: MovementRange, direction: Direction): Query<Movement[]> {
+  return SOURCES[direction][part](range);
 }
 
 function compare(a: number | string, b: number | string): number {

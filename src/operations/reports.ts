@@ -2,10 +2,11 @@
 import { addDays, localDay } from "../core/calendar.ts";
 import { dayCount, monthPeriod, type Period, spanOf, UNIT_LENGTHS, type Unit, unitFor } from "../core/period.ts";
 import type { Agent, LimitUse } from "../core/policy.ts";
-import { LINES, type Line, partsOf, type Statement, statementsOf, type Tally } from "../core/statement.ts";
+import { LINES, type Line, partsOf, type Statement, type Sum, statementsOf, type Tally } from "../core/statement.ts";
 import { parseWhen } from "../core/typed-dates.ts";
 import {
   byPlace,
+  type Direction,
   listMovements,
   type Movement,
   type MovementRange,
@@ -20,6 +21,7 @@ import { recount } from "../refunds/recount.ts";
 import type { Services } from "../services.ts";
 import * as fields from "./fields.ts";
 import { invalid, type MemberActor, operation } from "./operation.ts";
+import type { Paging } from "./paging.ts";
 
 const DEFAULT_DAYS = 30;
 const MAX_YEARS = 100;
@@ -102,10 +104,20 @@ export const getOverview = operation({
 
 const startAt = (at: number): Place => ({ at, paymentId: "", tie: 0 });
 
-async function readRows(services: Services, line: Line, range: MovementRange): Promise<Movement[]> {
-  const lists = await services.ledger.batch(partsOf(line).map((part) => listMovements(part, range)));
-  return lists.flat().sort(byPlace).slice(0, range.limit);
+/** Oldest first, in either direction. */
+async function readRows(
+  services: Services,
+  line: Line,
+  range: MovementRange,
+  direction: Direction = "forwards",
+): Promise<Movement[]> {
+  const lists = await services.ledger.batch(partsOf(line).map((part) => listMovements(part, range, direction)));
+  const rows = lists.flat().sort(byPlace);
+  return direction === "forwards" ? rows.slice(0, range.limit) : rows.slice(-range.limit);
 }
+
+const cursorAt = (place: Place | undefined): string | undefined =>
+  place && `${place.at}.${place.paymentId}.${place.tie}`;
 
 function placeIn(cursor: string): Place {
   const [, at, paymentId, tie] = /^(\d{1,15})\.(\w+)\.(.+)$/.exec(cursor) ?? [];
@@ -113,11 +125,12 @@ function placeIn(cursor: string): Place {
   return { at: Number(at), paymentId, tie: /^\d+$/.test(tie) ? Number(tie) : tie };
 }
 
-export interface LineRows extends Report {
+export interface LineRows extends Pick<Report, "period" | "agents"> {
   line: Line;
   currency: string;
   rows: Movement[];
-  nextCursor?: string;
+  sum: Sum;
+  paging: Paging;
 }
 
 export const listLineRows = operation({
@@ -126,17 +139,24 @@ export const listLineRows = operation({
   async run(services, actor, { line, currency, cursor, ...input }): Promise<LineRows> {
     const { id: workspaceId, timeZone } = actor.workspace;
     const period = periodIn(input, timeZone, services.now());
-    const { since, until } = spanOf(period, timeZone);
+    const span = spanOf(period, timeZone);
     // What is unsettled stays on every statement from the one in which it was sent.
-    const start = startAt(line === "pending" || line === "unknown" ? 0 : since);
-    const after = cursor === undefined ? start : placeIn(cursor);
-    const [report, found] = await Promise.all([
+    const since = line === "pending" || line === "unknown" ? 0 : span.since;
+    const place = cursor === undefined ? startAt(since) : placeIn(cursor);
+    const range = { workspaceId, currency, ...span, since, ...place, limit: ROWS_PAGE_SIZE + 1 };
+    const [{ statements, agents }, onward, earlier] = await Promise.all([
       readOverview(services, actor, period),
-      readRows(services, line, { workspaceId, currency, ...after, until, limit: ROWS_PAGE_SIZE + 1 }),
+      readRows(services, line, range),
+      cursor === undefined ? [] : readRows(services, line, range, "backwards"),
     ]);
-    const rows = found.slice(0, ROWS_PAGE_SIZE);
-    const last = found.length > ROWS_PAGE_SIZE ? rows.at(-1) : undefined;
-    return { ...report, line, currency, rows, nextCursor: last && `${last.at}.${last.paymentId}.${last.tie}` };
+    const rows = onward.slice(0, ROWS_PAGE_SIZE);
+    const sum = statements.find((each) => each.currency === currency)?.lines[line] ?? { count: 0, amountMinor: 0 };
+    const paging = {
+      count: sum.count,
+      previous: earlier.length > ROWS_PAGE_SIZE ? cursorAt(earlier[0]) : undefined,
+      next: onward.length > ROWS_PAGE_SIZE ? cursorAt(rows.at(-1)) : undefined,
+    };
+    return { period, agents, line, currency, rows, sum, paging };
   },
 });
 
@@ -147,7 +167,7 @@ export const exportMovements = operation({
   async run(services, { workspace }, input): Promise<{ agents: Agent[]; pages: AsyncGenerator<Movement[]> }> {
     const now = services.now();
     const { from = 0, to = now + 1 } = fields.toWindow(monthIn(input) ?? input, workspace.timeZone, now);
-    const range = { workspaceId: workspace.id, currency: null, until: to, limit: EXPORT_PAGE_SIZE };
+    const range = { workspaceId: workspace.id, currency: null, since: from, until: to, limit: EXPORT_PAGE_SIZE };
     async function* pages(): AsyncGenerator<Movement[]> {
       let after = startAt(from);
       for (;;) {

@@ -1,11 +1,15 @@
 import { execFile } from "node:child_process";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import Papa from "papaparse";
 import { afterAll, beforeAll, expect, it, vi } from "vitest";
 import { verifyCommand } from "../../src/cli/verify.ts";
+import { localDay } from "../../src/core/calendar.ts";
+import { formatMoney } from "../../src/core/money.ts";
+import { describeWithBrowser } from "../support/browser.ts";
 import { useGateway } from "../support/gateway.ts";
+import { DESK, PHONE, useTabs } from "../support/tab.ts";
 
 const gateway = useGateway();
 const folder = mkdtempSync(join(tmpdir(), "receipts-"));
@@ -125,4 +129,90 @@ it("the CSV's totals equal the stand-ins' money", async () => {
     "18.600",
     "80.10",
   ]);
+});
+
+describeWithBrowser("closing a month", () => {
+  const signIn = useTabs(gateway);
+
+  it("gives the same figures on the page, in the CSV and at Stripe", async () => {
+    const { stripe, db } = gateway.sandbox;
+    const send = async (amountMinor, reason, ending, faults = []) => {
+      const payment = await gateway.pay(20_000, { name: `Sample ${amountMinor}` });
+      stripe.scriptFaults(payment.chargeId, faults);
+      const { body } = await gateway.request({ paymentId: payment.id, amountMinor, reason });
+      await gateway.approve(body.id);
+      return gateway.until(body.id, ending);
+    };
+    await send(12_345, "damaged", "succeeded");
+    await send(4401, "duplicate", "pending", ["pending_forever"]);
+    const late = await send(3302, "not_received", "succeeded");
+    stripe.setRefundStatus(late.providerRefundId, "failed");
+    await gateway.until(late.id, "failed");
+    await gateway.decide((await gateway.waiting(999, { reason: "damaged" })).refund.id, "reject");
+    const other = await gateway.pay(20_000, { email: "no-name@sample.example" });
+    const outside = stripe.refundOutside(other.chargeId, 7703);
+    await vi.waitFor(async () => expect(await gateway.count("outside_totals")).toBeGreaterThan(0), 30_000);
+
+    const { results } = await db.prepare("select charge_id from payments where currency = 'usd'").all();
+    const atStripe = results.flatMap(({ charge_id }) => stripe.refundsOf(charge_id));
+    const sum = (isCounted) => atStripe.filter(isCounted).reduce((total, { amount }) => total + amount, 0);
+    const paid = sum(({ status }) => status === "succeeded");
+    const failed = sum(({ status }) => status === "failed");
+    const here = paid - 7703;
+    const lines = {
+      "Refunded here": here + failed,
+      Reversed: -failed,
+      "Net refunded here": here,
+      "Refunded elsewhere": 7703,
+      "Net refunded in all": paid,
+      "Still pending": sum(({ status }) => status === "pending"),
+      "Outcome still unknown": 0,
+    };
+    expect([lines["Still pending"], failed >= 3302, here >= 12_345]).toEqual([4401, true, true]);
+
+    const tab = await signIn(DESK);
+    const { page } = tab;
+    const month = localDay(Date.now(), Intl.DateTimeFormat().resolvedOptions().timeZone).slice(0, 7);
+    await tab.visit(`${gateway.base}/overview?from=2027-02-30`);
+    await tab.sees("From is not a day in the calendar.");
+    await page.getByLabel("Month").selectOption(month);
+    await tab.press("Show month");
+    await page.waitForURL(/month=/);
+    const statement = page.locator("section", { hasText: "Statement in USD" });
+    await statement.waitFor();
+    const shown = (await statement.locator("tbody tr").allInnerTexts()).map((row) => row.split("\t"));
+    expect(shown.map(([label, , amount]) => [label, amount])).toEqual(
+      Object.entries(lines).map(([label, amount]) => [label, formatMoney(amount, "usd")]),
+    );
+    expect(await tab.text()).toMatch(/Damaged\s+1\s+1 \(50%\)\s+\$123\.45/);
+    await tab.inspect("month");
+
+    const download = async () => {
+      const [file] = await Promise.all([page.waitForEvent("download"), tab.press("Download CSV")]);
+      const { data } = Papa.parse(readFileSync(await file.path(), "utf8"), { header: true, skipEmptyLines: true });
+      const rows = data.filter(({ currency }) => currency === "USD");
+      return { rows, total: rows.reduce((total, row) => total + Number(row.amount_minor), 0) };
+    };
+    expect((await download()).total).toBe(here);
+    await page.getByLabel("Refunds made elsewhere").check();
+    const { rows, total } = await download();
+    expect(total).toBe(paid);
+    expect(rows.filter(({ source }) => source === "outside")).toMatchObject([
+      { amount: "77.03", customer: "no-name@sample.example", provider_refund_id: outside.id },
+    ]);
+
+    await page.setViewportSize(PHONE.viewport);
+    await tab.inspect("month");
+    for (const [line, row] of [
+      ["Reversed", /Sample 3302\s+-\$33\.02/],
+      ["Still pending", /Sample 4401\s+\$44\.01/],
+      ["Net refunded in all", /no-name@sample\.example\s+\$77\.03/],
+    ]) {
+      await tab.visit(`${gateway.base}/overview?month=${month}`);
+      await statement.getByRole("link", { name: line, exact: true }).click();
+      await tab.sees(`${line}, USD`);
+      expect(await tab.text()).toMatch(row);
+    }
+    await tab.inspect("statement-rows");
+  });
 });

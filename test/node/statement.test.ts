@@ -34,8 +34,8 @@ async function csv(input) {
 }
 
 async function rowsOf(input) {
-  const { rows, nextCursor } = await world.as(OWNER, listLineRows, input);
-  return nextCursor ? [...rows, ...(await rowsOf({ ...input, cursor: nextCursor }))] : rows;
+  const { rows, paging } = await world.as(OWNER, listLineRows, input);
+  return paging.next ? [...rows, ...(await rowsOf({ ...input, cursor: paging.next }))] : rows;
 }
 
 async function refund(payment, amountMinor, agent = AGENTS[0]) {
@@ -211,13 +211,18 @@ it("lets an outside refund that failed before its import cancel out on its own d
     email: "jo@sample.example",
   });
   world.stripe.refundOutside(paymentIntentId, 700);
-  for (let count = 0; count < 30; count++) await settle(world.stripe.refundOutside(paymentIntentId, 10).id, "failed");
+  for (let count = 0; count < 55; count++) await settle(world.stripe.refundOutside(paymentIntentId, 10).id, "failed");
   world.now += 40 * DAY_MS;
   await world.as("agt_recorder", recordPayment, { providerPaymentId: paymentIntentId });
   expect(await usd({ month: "2027-04" })).toBeUndefined();
-  expect((await usd({ month: "2027-03" })).total).toEqual({ count: 61, amountMinor: 700 });
+  expect((await usd({ month: "2027-03" })).total).toEqual({ count: 111, amountMinor: 700 });
   const rows = await rowsOf({ month: "2027-03", currency: "usd", line: "total" });
-  expect(total(rows, (row) => row.movedMinor)).toEqual({ count: 61, amountMinor: 700 });
+  expect(total(rows, (row) => row.movedMinor)).toEqual({ count: 111, amountMinor: 700 });
+  const pagingAt = async (cursor) =>
+    (await world.as(OWNER, listLineRows, { month: "2027-03", currency: "usd", line: "total", cursor })).paging;
+  const { next: second } = await pagingAt();
+  const { next: third, previous } = await pagingAt(second);
+  expect([previous, await pagingAt(third)]).toEqual([undefined, { count: 111, previous: second }]);
   expect(await csv({})).toEqual([]);
   expect((await csv({ outside: "true" }))[0]).toMatchObject({
     source: "outside",

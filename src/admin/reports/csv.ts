@@ -3,7 +3,7 @@ import { isoTime, localDay } from "../../core/calendar.ts";
 import { toDecimal } from "../../core/money.ts";
 import type { Agent } from "../../core/policy.ts";
 import type { Movement } from "../../ledger/movements.ts";
-import type { MemberActor } from "../../operations/operation.ts";
+import { connectionsInReach, type MemberActor } from "../../operations/operation.ts";
 
 /** Without it, Excel reads UTF-8 as another encoding. */
 const BYTE_ORDER_MARK = "\ufeff";
@@ -16,9 +16,11 @@ function defuse(value: unknown): unknown {
 }
 
 function columnsFor(
-  { workspace, connections }: MemberActor,
+  actor: MemberActor,
   agents: Agent[],
 ): Record<string, (movement: Movement) => string | number | null | undefined> {
+  const { workspace } = actor;
+  const connections = connectionsInReach(actor);
   const agentNames = new Map(agents.map(({ id, name }) => [id, name]));
   const connectionOf = ({ connectionId }: Movement) => connections.find(({ id }) => id === connectionId);
   return {

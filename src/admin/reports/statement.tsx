@@ -7,7 +7,8 @@ import type { Movement } from "../../ledger/movements.ts";
 import { listLineRows } from "../../operations/reports.ts";
 import { agentName } from "../agent-name.ts";
 import type { Page } from "../routing.tsx";
-import { Badge, Card, Empty, NextPage, Row, Rows } from "../ui/blocks.tsx";
+import { Badge, Card, Empty, Row, Rows } from "../ui/blocks.tsx";
+import { Pager } from "../ui/pager.tsx";
 import { Time, Untrusted } from "../ui/text.tsx";
 import { useVisit } from "../visit.ts";
 import { periodName } from "./period.tsx";
@@ -87,15 +88,14 @@ function MovementRow({ movement, agents }: { movement: Movement; agents: Agent[]
 export const linePage: Page = async ({ services, actor, base, query }) => {
   const { month, from, to, cursor } = query;
   const input = { month, from, to, cursor, line: query.line ?? "total", currency: query.currency };
-  const { period, line, currency, statements, rows, agents, nextCursor } = await listLineRows(services, actor, input);
-  const sum = statements.find((statement) => statement.currency === currency)?.lines[line];
+  const { period, line, currency, sum, rows, agents, paging } = await listLineRows(services, actor, input);
   const body = (
     <>
       <p>
         <a href={`${base}/overview?${new URLSearchParams({ ...period })}`}>Overview of {periodName(period)}</a>
       </p>
       <Card hint={WORDS[line].meaning}>
-        {sum && sum.count > 0 && (
+        {sum.count > 0 && (
           <p class="figure">
             {formatMoney(sum.amountMinor, currency)}
             <small>in {sum.count === 1 ? "1 row" : `${sum.count.toLocaleString("en-US")} rows`}, oldest first</small>
@@ -108,7 +108,7 @@ export const linePage: Page = async ({ services, actor, base, query }) => {
           ))}
         </Rows>
       </Card>
-      <NextPage query={query} cursor={nextCursor} />
+      <Pager paging={paging} noun={["row", "rows"]} />
     </>
   );
   return { title: `${WORDS[line].label}, ${currency.toUpperCase()}`, section: "overview", body };
