@@ -10,7 +10,7 @@ import { useLimitTitle } from "../settings/limits.tsx";
 import { Banner, Card, Empty } from "../ui/blocks.tsx";
 import { Legend, Meter, SERIES_COUNT } from "../ui/charts.tsx";
 import { Choices, Submit } from "../ui/forms.tsx";
-import { inWords } from "../ui/layout.tsx";
+import { inWords } from "../ui/refusal-words.ts";
 import { useVisit } from "../visit.ts";
 import { Breakdowns, NetChart, TimeToDecision } from "./breakdowns.tsx";
 import { csvStream } from "./csv.ts";

@@ -97,21 +97,6 @@ export function Rows({ children }: { children: Child }) {
   return <ul class="rows">{children}</ul>;
 }
 
-/** Keeps the filters, and moves the cursor. */
-export function NextPage({ query, cursor }: { query: Record<string, string | undefined>; cursor: string | undefined }) {
-  if (cursor === undefined) return null;
-  const kept = Object.entries({ ...query, done: "", cursor }).filter((entry): entry is [string, string] =>
-    Boolean(entry[1]),
-  );
-  return (
-    <p class="pager">
-      <a class="button" href={`?${new URLSearchParams(kept)}`}>
-        Next page
-      </a>
-    </p>
-  );
-}
-
 export function Pills({
   label,
   links,
