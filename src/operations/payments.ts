@@ -1,6 +1,7 @@
 import type { z } from "zod";
 import { isoTime } from "../core/calendar.ts";
 import { MAX_REQUESTS_PER_PAYMENT } from "../core/machine/request.ts";
+import type { Connection } from "../core/policy.ts";
 import { PAYMENT_NOT_FOUND, Refused } from "../core/refusal.ts";
 import { listsOf, mergePages, onlyLooseMatch } from "../ledger/paging.ts";
 import { findPayment, oldestPaymentAt, paymentRuns, searchPayments } from "../ledger/payment-search.ts";
@@ -127,9 +128,12 @@ export const recordPayment = operation({
     actor,
     { providerPaymentId, connectionId, orderId },
   ): Promise<{ payment: Wire.Payment; isNew: boolean }> {
-    const candidates = connectionId
-      ? [connectionOf(actor, connectionId)]
-      : actor.connections.filter(({ provider }) => PROVIDERS[provider].isPaymentId(providerPaymentId));
+    const couldHoldIt = ({ provider }: Connection): boolean => PROVIDERS[provider].isPaymentId(providerPaymentId);
+    // An archived connection is taken only if there is no other, and is then refused as archived.
+    const chosenId =
+      connectionId ??
+      (actor.connections.some(couldHoldIt) ? undefined : actor.archivedConnections.find(couldHoldIt)?.id);
+    const candidates = chosenId ? [connectionOf(actor, chosenId)] : actor.connections.filter(couldHoldIt);
     if (candidates.length > 1) {
       throw invalid(
         "connectionId",
