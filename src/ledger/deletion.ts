@@ -1,7 +1,8 @@
 /** Deleting what never had a request. A connection is closed at once, emptied a page at a time, and then removed. */
 import { and, eq, inArray, sql } from "drizzle-orm";
 import { condition } from "./guards.ts";
-import { inList, insertFrom, orm, type Query, query, type Slots } from "./ledger.ts";
+import { inList, insertFrom, mapQuery, orm, type Query, query, type Slots } from "./ledger.ts";
+import { countOutside } from "./outside-totals.ts";
 import * as tables from "./schema.ts";
 
 const { agents, connections, credentials, formerSalts, jobs, limits, members, misses } = tables;
@@ -14,14 +15,8 @@ export interface Deletion {
   at: number;
 }
 
-function deleteTotals({ workspaceId, connectionId }: Deletion): Query {
-  const where = and(eq(outsideTotals.workspaceId, workspaceId), eq(outsideTotals.connectionId, connectionId));
-  return query(orm.delete(outsideTotals).where(where));
-}
-
 /** The account's next connection has the same id, and must inherit no agent, limit or job. */
-export function closeConnection(deletion: Deletion): Query[] {
-  const { workspaceId, connectionId, at } = deletion;
+export function closeConnection({ workspaceId, connectionId, at }: Deletion): Query[] {
   const others = sql`(select json_group_array(value) from json_each(${agents.connectionIds}) where value <> ${connectionId})`;
   const ownSalt = sql`from ${workspaces} where ${workspaces.id} = ${workspaceId}`;
   return [
@@ -30,7 +25,6 @@ export function closeConnection(deletion: Deletion): Query[] {
     query(orm.delete(limits).where(and(eq(limits.workspaceId, workspaceId), eq(limits.connectionId, connectionId)))),
     query(orm.delete(jobs).where(eq(jobs.connectionId, connectionId))),
     query(insertFrom(formerSalts, { connectionId, salt: workspaces.salt }, ownSalt).onConflictDoNothing()),
-    deleteTotals(deletion),
   ];
 }
 
@@ -47,6 +41,7 @@ export function listSomePayments(connectionId: string, most: number): Query<{ id
 /** They must have been erased, which removes their search terms. */
 export function deletePayments(ids: string[]): Query[] {
   return [
+    countOutside({ ids, sign: -1 }),
     query(orm.delete(outsideRefunds).where(inList(outsideRefunds.paymentId, ids))),
     query(orm.delete(payments).where(inList(payments.id, ids))),
   ];
@@ -58,19 +53,24 @@ export const hasNoPayments = condition(
 );
 
 /** This frees the account. */
-export function deleteConnection(deletion: Deletion): Query[] {
-  const { connectionId } = deletion;
+export function deleteConnection({ workspaceId, connectionId }: Deletion): Query[] {
+  const ownTotals = and(eq(outsideTotals.workspaceId, workspaceId), eq(outsideTotals.connectionId, connectionId));
   return [
-    deleteTotals(deletion),
+    query(orm.delete(outsideTotals).where(ownTotals)),
     query(orm.delete(misses).where(eq(misses.connectionId, connectionId))),
     query(orm.delete(jobs).where(eq(jobs.connectionId, connectionId))),
     query(orm.delete(connections).where(eq(connections.id, connectionId))),
   ];
 }
 
+export function everHadKey(agentId: string): Query<boolean> {
+  const keys = orm.select({ id: credentials.id }).from(credentials).where(eq(credentials.agentId, agentId)).limit(1);
+  return mapQuery(query(keys), (rows) => rows.length > 0);
+}
+
+/** Its keys' hashes stay, and open nothing without it. They keep the form that made it from making the same key again. */
 export function deleteAgent(workspaceId: string, agentId: string): Query[] {
   return [
-    query(orm.delete(credentials).where(eq(credentials.agentId, agentId))),
     query(orm.delete(limits).where(and(eq(limits.workspaceId, workspaceId), eq(limits.agentId, agentId)))),
     query(orm.delete(agents).where(eq(agents.id, agentId))),
   ];

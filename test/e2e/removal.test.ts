@@ -67,9 +67,10 @@ describeWithBrowser("an owner who made mistakes", () => {
     await desk.press("Archive");
     await desk.follow("Restore");
     await desk.inspect("archived-workspace");
-    await desk.press("Delete for good");
+    for (const each of [tab, desk]) await each.unfold("Delete");
+    await desk.press("Yes, delete it");
     await desk.sees("Only the audit log is kept.");
-    await tab.press("Delete for good");
+    await tab.press("Yes, delete it");
     await tab.sees("This workspace has been deleted.");
     await desk.visit("/admin/workspaces");
     await desk.inspect("workspaces-deleted");

@@ -21,7 +21,7 @@ beforeAll(() => {
 
 const connect = (base, fields) =>
   gateway.submit(`${base}/connections`, `${base}/providers/stripe`, {
-    name: "Stripe",
+    name: `Stripe ${fields.connectedAccountId ?? fields.accountId}`,
     currencies: "USD, eur",
     scope: "recorded",
     ...fields,

@@ -5,10 +5,11 @@ import { eraseCustomer, erasePayer } from "../../src/operations/erasure.ts";
 import { backfill } from "../../src/operations/jobs.ts";
 import { recordPayment } from "../../src/operations/payments.ts";
 import { cancelRefund, listRefunds } from "../../src/operations/refunds.ts";
-import { addAgent, setAgentDisabled } from "../../src/operations/settings/agents.ts";
+import { addAgent, saveAgent, setAgentDisabled } from "../../src/operations/settings/agents.ts";
+import { showNewKey } from "../../src/operations/settings/keys.ts";
 import { saveMember } from "../../src/operations/settings/members.ts";
 import { archive, deleteUnused, getDeletions, previewRemoval, restore } from "../../src/operations/settings/removal.ts";
-import { getSetup } from "../../src/operations/settings/workspaces.ts";
+import { getSetup, isTimeZoneFixed } from "../../src/operations/settings/workspaces.ts";
 import { requestAsStaff } from "../../src/operations/staff-refunds.ts";
 import { sweep } from "../../src/queues.ts";
 import { refreshPayment } from "../../src/refunds/cues.ts";
@@ -26,8 +27,10 @@ beforeEach(async () => {
 
 const ask = (paymentId) => world.owner(requestAsStaff, { paymentId, amountMinor: 100, requestKey: "staff" });
 const useKey = (key) => agentForKey(world.services, { limit: async () => ({ success: true }) }, key);
-const newAgent = (connectionIds, workspaceId?) =>
-  world.owner(addAgent, { name: "New", kind: "agent", faces: "staff", connectionIds }, workspaceId);
+async function newAgent(connectionIds, workspaceId?) {
+  const form = { name: "New", kind: "agent", faces: "staff", connectionIds, once: "one drawing" };
+  return world.owner(showNewKey, await world.owner(addAgent, form, workspaceId), workspaceId);
+}
 const addLimit = (id, connectionId, agentId) =>
   world.sql("insert into limits values (?, ?, 'usd', 'day', 100, ?, ?)", WORKSPACE_ID, id, connectionId, agentId);
 
@@ -43,7 +46,7 @@ describe("deleting", () => {
     await newAgent([SPARE, STRIPE_CONNECTION]);
     const full = await world.snapshot();
     expect(await world.tablesWith(ADA.email)).toContain("payments");
-    expect(await world.sql("select * from outside_refunds")).toHaveLength(1);
+    expect(await world.sql("select amount_minor from outside_totals")).toEqual([{ amount_minor: 500 }]);
     expect(await world.owner(previewRemoval, spare)).toMatchObject({ payments: 130, hadRequest: false });
 
     await world.owner(deleteUnused, spare);
@@ -132,6 +135,7 @@ describe("deleting", () => {
     await world.owner(deleteUnused, { agentId: agent.id });
     await world.owner(deleteUnused, { connectionId: CLIP_CONNECTION });
     await refusedWith(useKey(key), "not known here");
+    await refusedWith(newAgent([STRIPE_CONNECTION]), "has been deleted");
     expect(await world.sql("select id from limits")).toEqual([{ id: "of_all" }]);
   });
 
@@ -244,13 +248,16 @@ describe("archiving", () => {
   });
 
   it("closes a workspace to its keys, and restores only the connections that went with it", async () => {
-    const { key } = await newAgent([STRIPE_CONNECTION, CLIP_CONNECTION]);
+    const { key, agent } = await newAgent([STRIPE_CONNECTION, CLIP_CONNECTION]);
     await world.owner(archive, { connectionId: CLIP_CONNECTION });
+    await world.owner(saveAgent, { agentId: agent.id, name: "Renamed", connectionIds: [STRIPE_CONNECTION] });
     await world.owner(archive);
     await refusedWith(useKey(key), "workspace is archived");
     await refusedWith(world.owner(restore, stripe), "Restore it first");
     await world.owner(restore);
     expect((await useKey(key)).connections.map(({ id }) => id)).toEqual([STRIPE_CONNECTION]);
+    await world.owner(restore, { connectionId: CLIP_CONNECTION });
+    expect((await useKey(key)).connections).toHaveLength(2);
   });
 
   it("takes an agent off the list, and its keys work again only once it is restored and enabled", async () => {
@@ -265,4 +272,23 @@ describe("archiving", () => {
     await enable();
     expect((await useKey(key)).agent.id).toBe(agentId);
   });
+});
+
+it("no step of a removal walks the payments, the refunds or their indexes", async () => {
+  await world.connect();
+  world.stripe.refundOutside(world.paySpare(ADA).paymentIntentId, 500);
+  await world.load();
+  const { database } = world;
+  const statements = new Map();
+  const transact = database.transact.bind(database);
+  database.transact = (batch) => {
+    for (const { sql, values } of batch) statements.set(sql, values);
+    return transact(batch);
+  };
+  await world.owner(previewRemoval);
+  await world.owner(isTimeZoneFixed);
+  await world.owner(deleteUnused, spare);
+  await world.drain();
+  const steps = [...statements].flatMap(([sql, values]) => database.all(`explain query plan ${sql}`, ...values));
+  expect(steps.filter(({ detail }) => /^SCAN (refund|payment|outside_|usage|events|audit)/.test(detail))).toEqual([]);
 });

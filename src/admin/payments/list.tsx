@@ -3,14 +3,14 @@ import { browsePayments } from "../../operations/payments.ts";
 import { amountOf, checkCurrency } from "../../operations/settings/change.ts";
 import type { Page } from "../routing.tsx";
 import { resultsOf, Search } from "../search.tsx";
-import { currenciesOf } from "../settings/frame.tsx";
+import { currenciesInHistory } from "../settings/frame.tsx";
 import { Empty, Rows } from "../ui/blocks.tsx";
 import { Input, type Option, Select } from "../ui/forms.tsx";
 import { PaymentRow } from "./rows.tsx";
 
 export const paymentsPage: Page = async (visit) => {
   const { services, actor, base, query } = visit;
-  const currencies = currenciesOf(visit);
+  const currencies = currenciesInHistory(visit);
   const search = () => {
     const amount = query.amount?.trim();
     const currency = query.currency || (amount && currencies.length === 1 ? currencies[0] : undefined);

@@ -1,6 +1,6 @@
 import type { Agent } from "../../core/policy.ts";
-import { Refused } from "../../core/refusal.ts";
 import { addAgent, addKey, revokeKey, saveAgent, setAgentDisabled } from "../../operations/settings/agents.ts";
+import { getArchivedAgents } from "../../operations/settings/removal.ts";
 import { getSetup } from "../../operations/settings/workspaces.ts";
 import type { FormReader } from "../form-reader.ts";
 import { type ConsoleApp, type Page, page } from "../routing.tsx";
@@ -10,6 +10,7 @@ import { useVisit } from "../visit.ts";
 import { currenciesOf, saves, settingsScreen } from "./frame.tsx";
 import { IdleRule } from "./gaps.tsx";
 import { CredentialRow, CustomerSetups, makesKey, newKeyRoute } from "./keys.tsx";
+import { Archived, RemovalLink, removalPage } from "./removal.tsx";
 
 const EXPIRIES: Option[] = [
   ["", "Never"],
@@ -97,6 +98,7 @@ const agentsPage: Page = async (visit) => {
           <AgentForm />
         </Card>
       </ForRole>
+      <Archived things={await getArchivedAgents(services, actor)} path={`${base}/agents`} />
     </>,
   );
 };
@@ -104,7 +106,8 @@ const agentsPage: Page = async (visit) => {
 const agentPage: Page = async (visit) => {
   const { agents, credentials } = await getSetup(visit.services, visit.actor);
   const agent = agents.find(({ id }) => id === visit.params.agentId);
-  if (!agent) throw new Refused("not_found", "No such agent.");
+  // It is archived, or that page says that there is none.
+  if (!agent) return removalPage(visit);
   const path = `${visit.base}/agents/${agent.id}`;
   const content = (
     <>
@@ -153,6 +156,7 @@ const agentPage: Page = async (visit) => {
         )}
       </Card>
       {agent.faces === "customers" && <CustomerSetups />}
+      <RemovalLink kind="agent" />
     </>
   );
   return settingsScreen(visit, "agents", content, agent.name);

@@ -119,6 +119,7 @@ const connectionPage: Page = async (visit) => {
               <Submit>Load payments</Submit>
             </Form>
           )}
+          <h3>Missing details</h3>
           <p>Stored payments can gain the customers, cards and order numbers that they lack. No payment is added.</p>
           <Button action={`${path}/reread`} least="owner">
             Read stored payments again

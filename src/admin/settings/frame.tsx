@@ -2,7 +2,7 @@
 import type { Context } from "hono";
 import type { Child } from "hono/jsx";
 import type { z } from "zod";
-import { ensurePermitted, type Operation } from "../../operations/operation.ts";
+import { connectionsInReach, ensurePermitted, type Operation } from "../../operations/operation.ts";
 import { FormReader } from "../form-reader.ts";
 import { action, type ConsoleApp, type ConsoleDoor, type Page, type Screen } from "../routing.tsx";
 import { Pills } from "../ui/blocks.tsx";
@@ -84,4 +84,9 @@ export function saves<Input extends z.ZodObject>(
 
 export function currenciesOf({ actor }: Visit): string[] {
   return [...new Set(actor.connections.flatMap(({ currencies }) => currencies))];
+}
+
+/** Those of archived connections too. */
+export function currenciesInHistory({ actor }: Visit): string[] {
+  return [...new Set(connectionsInReach(actor).flatMap(({ currencies }) => currencies))];
 }

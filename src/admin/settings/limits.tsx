@@ -4,6 +4,7 @@ import type { Agent, LimitUse } from "../../core/policy.ts";
 import { whyLimitIsIdle } from "../../core/policy-gaps.ts";
 import { toTyped } from "../../core/typed-amounts.ts";
 import type { AgentUse } from "../../ledger/usage.ts";
+import { connectionsInReach } from "../../operations/operation.ts";
 import { addLimit, changeLimit, getLimit, getLimits, removeLimit } from "../../operations/settings/limits.ts";
 import { agentName } from "../agent-name.ts";
 import { type ConsoleApp, type Page, page } from "../routing.tsx";
@@ -26,7 +27,9 @@ export function LimitForm({ agents }: { agents: Agent[] }) {
   const visit = useVisit();
   const scopes: Option[] = [
     ["", "All agents and staff"],
-    ...agents.filter(({ kind }) => kind === "agent").map(({ id, name }): Option => [id, `Agent: ${name}`]),
+    ...agents
+      .filter(({ kind, archivedAt }) => kind === "agent" && !archivedAt)
+      .map(({ id, name }): Option => [id, `Agent: ${name}`]),
     ...visit.actor.connections.map(({ id, name }): Option => [id, `Connection: ${name}`]),
   ];
   if (visit.actor.connections.length === 0)
@@ -49,7 +52,7 @@ export function LimitForm({ agents }: { agents: Agent[] }) {
 }
 
 export function useLimitTitle(limit: LimitUse, agents: Agent[]): string {
-  const owner = [...agents, ...useVisit().actor.connections].find(
+  const owner = [...agents, ...connectionsInReach(useVisit().actor)].find(
     ({ id }) => id === (limit.agentId ?? limit.connectionId),
   );
   return `${describeLimit(limit)}, ${owner ? `for ${owner.name}` : "shared"}`;

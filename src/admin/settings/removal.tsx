@@ -16,7 +16,7 @@ import {
 } from "../../operations/settings/removal.ts";
 import { action, type ConsoleApp, type Page, page } from "../routing.tsx";
 import { Badge, Banner, Card, Facts, ForRole, Row, Rows } from "../ui/blocks.tsx";
-import { Button } from "../ui/forms.tsx";
+import { Button, Confirm } from "../ui/forms.tsx";
 import { useVisit, type Visit } from "../visit.ts";
 import { settingsScreen } from "./frame.tsx";
 import { JobRow } from "./job-row.tsx";
@@ -60,8 +60,8 @@ function pathOf({ base, params: { connectionId, agentId } }: Visit): string {
   return connectionId ? `${base}/connections/${encodeURIComponent(connectionId)}` : `${base}/workspace`;
 }
 
-function Choice({ way, kind, label }: { way: keyof typeof WAYS; kind: Kind; label: string }) {
-  const look = ({ delete: "danger", archive: undefined, restore: "primary" } as const)[way];
+function Choice({ way, kind, label }: { way: "archive" | "restore"; kind: Kind; label: string }) {
+  const look = way === "restore" ? "primary" : undefined;
   return (
     <Button action={`${pathOf(useVisit())}/remove`} hidden={{ way }} least={KINDS[kind].least} kind={look}>
       {label}
@@ -69,7 +69,7 @@ function Choice({ way, kind, label }: { way: keyof typeof WAYS; kind: Kind; labe
   );
 }
 
-function DeleteCard({ kind, payments, connections }: RemovalPreview) {
+function DeleteCard({ kind, name, payments, connections }: RemovalPreview) {
   const count = Math.min(payments, MOST_PAYMENTS_COUNTED).toLocaleString("en-US");
   const hasAccounts = connections.length > 0;
   return (
@@ -87,7 +87,15 @@ function DeleteCard({ kind, payments, connections }: RemovalPreview) {
           ],
         ]}
       />
-      <Choice way="delete" kind={kind} label="Delete for good" />
+      <Confirm
+        action={`${pathOf(useVisit())}/remove`}
+        hidden={{ way: "delete" }}
+        least={KINDS[kind].least}
+        question={`Delete ${name} for good?`}
+        yes="Yes, delete it"
+      >
+        Delete
+      </Confirm>
     </Card>
   );
 }

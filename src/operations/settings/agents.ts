@@ -3,6 +3,7 @@ import { z } from "zod";
 import type { Agent } from "../../core/policy.ts";
 import { Refused } from "../../core/refusal.ts";
 import { type Credential, findHolder } from "../../ledger/actors.ts";
+import { everHadKey } from "../../ledger/deletion.ts";
 import type { Write } from "../../ledger/entries.ts";
 import { listAgents, listCredentials } from "../../ledger/policy.ts";
 import { hastenUnsentOf } from "../../ledger/upkeep.ts";
@@ -32,6 +33,7 @@ async function findAgent(
   const [agents, credentials] = await services.ledger.batch([listAgents(workspace.id), listCredentials(workspace.id)]);
   const agent = agents.find((candidate) => candidate.id === id);
   if (!agent) throw new Refused("not_found", "No such agent.", { field: "agentId" });
+  if (agent.archivedAt) throw new Refused("wrong_status", "This agent is archived. Restore it first.");
   return { agent, agents, credentials: credentials.filter((credential) => credential.agentId === id) };
 }
 
@@ -75,9 +77,18 @@ export const addAgent = operation({
   async run(services, actor, input): Promise<KeyTicket> {
     const workspaceId = actor.workspace.id;
     const made = { agentId: idOnce("agt", actor.email, input), ticket: ticketFor(input) };
-    const agents = await services.ledger.run(listAgents(workspaceId));
+    const [agents, wasMade] = await services.ledger.batch([listAgents(workspaceId), everHadKey(made.agentId)]);
     if (agents.some(({ id }) => id === made.agentId)) return made;
-    ensureRoom(agents, MAX_AGENTS, "agents");
+    if (wasMade)
+      throw new Refused(
+        "invalid_request",
+        "The agent that this form made has been deleted. Send it again to add a new one.",
+      );
+    ensureRoom(
+      agents.filter(({ archivedAt }) => !archivedAt),
+      MAX_AGENTS,
+      "agents",
+    );
     ensureNameIsFree(agents, input.name, "an agent or recorder");
     const agent: Agent = {
       id: made.agentId,
@@ -105,11 +116,13 @@ export const saveAgent = operation({
   async run(services, actor, input): Promise<void> {
     const { agent, agents } = await findAgent(services, actor, input.agentId);
     ensureNameIsFree(agents, input.name, "an agent or recorder", agent.name);
+    // The form does not show these, so it cannot take them away.
+    const archived = agent.connectionIds.filter((id) => actor.archivedConnections.some((other) => other.id === id));
     const after = {
       ...agent,
       name: input.name,
       faces: checkedFaces(agent.kind, input.faces ?? agent.faces),
-      connectionIds: checkedConnections(actor, input.connectionIds),
+      connectionIds: [...checkedConnections(actor, input.connectionIds), ...archived],
     };
     const inOrder = (each: Agent): Agent => ({ ...each, connectionIds: [...each.connectionIds].sort() });
     await commitChange(services, actor, {

@@ -18,14 +18,15 @@ import { listAgents } from "../../ledger/policy.ts";
 import { type AgentUse, listAgentUses, listLimits } from "../../ledger/usage.ts";
 import type { Services } from "../../services.ts";
 import * as fields from "../fields.ts";
-import { invalid, type MemberActor, operation } from "../operation.ts";
+import { connectionsInReach, invalid, type MemberActor, operation } from "../operation.ts";
 import { boundMinor, checkCurrency, commitChange, ensureRoom } from "./change.ts";
 
 /** Each one that covers a refund is summed at its approval. */
 const MAX_LIMITS = 100;
 
 /** "the limit of $500.00 a day for Support assistant". */
-function named(limit: Limit, agents: Agent[], { connections }: MemberActor): string {
+function named(limit: Limit, agents: Agent[], actor: MemberActor): string {
+  const connections = connectionsInReach(actor);
   const holder = [...agents, ...connections].find(({ id }) => id === (limit.agentId ?? limit.connectionId));
   if (holder) return `the limit of ${describeLimit(limit)} for ${holder.name}`;
   return `the ${limit.agentId || limit.connectionId ? "" : "shared "}limit of ${describeLimit(limit)}`;
