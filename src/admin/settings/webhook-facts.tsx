@@ -22,7 +22,7 @@ export function WebhookFacts({ connection }: { connection: Connection }) {
   const isSet = providerSecret(services, webhookSecretName) !== null;
   const [tone, words] = isSet ? SECRET_LOOKS[state] : (["warn", "Not set"] as const);
   const refusedAt = webhookRefusedAt !== null && <Time at={webhookRefusedAt} />;
-  const advice = `Copy this endpoint's signing secret from ${label} into ${webhookSecretName}.`;
+  const advice = `Copy this endpoint's signing secret from ${label} into the Worker secret below.`;
   return (
     <>
       {state === "refused" && (
