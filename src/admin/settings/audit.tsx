@@ -90,6 +90,13 @@ function Entries({ entries, paging }: AuditPage) {
   const filters = filtersOf(visit);
   return (
     <>
+      {paging.count > 0 && (
+        <div class="tools">
+          <a class="button" href={`${visit.base}/audit.csv?${new URLSearchParams(filters)}`}>
+            Download as CSV
+          </a>
+        </div>
+      )}
       <Card>
         {entries.length > 0 ? (
           <Rows>
@@ -133,11 +140,6 @@ const auditPage: Page = async (visit) => {
         <Pills label="Kind of entry" links={links} />
         {isRefusals && <p class="hint">Up to {MAX_REFUSALS_LOGGED_PER_HOUR} an hour are kept for each agent.</p>}
         <Filters people={people} />
-        {!(found instanceof Refused) && found.paging.count > 0 && (
-          <p>
-            <a href={`${base}/audit.csv?${new URLSearchParams(filters)}`}>Download these entries as CSV</a>
-          </p>
-        )}
       </Card>
       {found instanceof Refused ? <Banner tone="bad">{inWords(found.refusal)}</Banner> : <Entries {...found} />}
     </>,
