@@ -6,7 +6,8 @@ import { eraseCustomer } from "../operations/erasure.ts";
 import { getReceipt } from "../operations/evidence.ts";
 import type { Operation } from "../operations/operation.ts";
 import { getPayment, listPayments, recordPayment } from "../operations/payments.ts";
-import { cancelRefund, getRefund, listRefunds, requestRefund } from "../operations/refunds.ts";
+import { listRefunds } from "../operations/refund-lists.ts";
+import { cancelRefund, getRefund, requestRefund } from "../operations/refunds.ts";
 import { whoami } from "../operations/whoami.ts";
 import * as wire from "../operations/wire.ts";
 

@@ -17,17 +17,19 @@ function required(name: string, meaning: string): string {
   return value;
 }
 
-export function readUrl(): string {
+/** `given` is the value of --url, which outranks the variable. */
+export function readUrl(given?: string): string {
+  const name = given === undefined ? "REFUNDGATE_URL" : "--url";
   const meaning = "the gateway's address, such as https://refunds.example.com";
-  const url = URL.parse(required("REFUNDGATE_URL", meaning));
+  const url = URL.parse(given ?? required(name, meaning));
   if (!url || !/^https?:$/.test(url.protocol)) {
-    throw new CliError(`REFUNDGATE_URL is not a web address. Set it to ${meaning}.`);
+    throw new CliError(`${name} is not a web address. Set it to ${meaning}.`);
   }
   if (url.username || url.password || url.search || !PASTED_PATH.test(url.pathname)) {
-    throw new CliError(`REFUNDGATE_URL has a path, query or password. Set it to ${meaning}.`);
+    throw new CliError(`${name} has a path, query or password. Set it to ${meaning}.`);
   }
   if (url.protocol === "http:" && !LOCAL_HOSTS.includes(url.hostname)) {
-    throw new CliError("REFUNDGATE_URL must start with https://, or the key would travel unencrypted.");
+    throw new CliError(`${name} must start with https://, or the key would travel unencrypted.`);
   }
   return url.origin;
 }

@@ -1,5 +1,5 @@
 import { readFile } from "node:fs/promises";
-import { Command } from "commander";
+import { Command, Option } from "commander";
 import { base64url, createLocalJWKSet, type JSONWebKeySet, jwtVerify } from "jose";
 import { isoTime } from "../core/calendar.ts";
 import { JWKS_PATH } from "../core/paths.ts";
@@ -14,9 +14,15 @@ async function readText(file: string): Promise<string> {
   return new TextDecoder().decode(bytes).trim();
 }
 
+interface Options {
+  keys?: string;
+  url?: string;
+  json?: boolean;
+}
+
 /** Never from the address inside the receipt: a forger would name their own. */
-async function readKeys(file: string | undefined): Promise<ReturnType<typeof createLocalJWKSet>> {
-  const source = file ?? readUrl() + JWKS_PATH;
+async function readKeys({ keys: file, url }: Options): Promise<ReturnType<typeof createLocalJWKSet>> {
+  const source = file ?? readUrl(url) + JWKS_PATH;
   try {
     const text = file
       ? await readText(file)
@@ -36,9 +42,9 @@ async function claimsOf(text: string, keys: ReturnType<typeof createLocalJWKSet>
   return payload;
 }
 
-async function verify(file: string, options: { keys?: string; json?: boolean }): Promise<void> {
+async function verify(file: string, options: Options): Promise<void> {
   const text = await readText(file);
-  const claims = await claimsOf(text, await readKeys(options.keys)).catch((error: Error) => {
+  const claims = await claimsOf(text, await readKeys(options)).catch((error: Error) => {
     if (options.json) console.log(JSON.stringify({ valid: false, reason: error.message }));
     throw new CliError(`${file} is not a valid receipt for these keys: ${error.message}.`);
   });
@@ -60,7 +66,8 @@ export function verifyCommand(): Command {
   return new Command("verify")
     .description("check a signed receipt")
     .argument("<file>", "the receipt, from the console or the API")
-    .option("--keys <file>", `a saved copy of ${JWKS_PATH}, to check offline; without it, REFUNDGATE_URL is asked`)
+    .option("--url <address>", "the gateway whose keys to check it with; by default REFUNDGATE_URL")
+    .addOption(new Option("--keys <file>", `a saved copy of ${JWKS_PATH}, to check offline`).conflicts("url"))
     .option("--json", "print the result and the whole receipt as one JSON line")
     .action(verify);
 }

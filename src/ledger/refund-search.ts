@@ -16,7 +16,11 @@ export interface RefundRecord {
   payment: Payment;
 }
 
+/** What no index leads to. Whoever sets one of these must bound the window. */
+export type Sieve = Partial<Pick<Refund, "amountMinor" | "currency" | "agentId">>;
+
 export interface RefundFilter extends Window {
+  sieve?: Sieve;
   refundId?: string;
   paymentId?: string;
   status?: Status;
@@ -130,6 +134,12 @@ export function refundRuns(reach: Reach, filter: RefundFilter, now: number): Sea
     filter.refundId === undefined ? undefined : eq(refunds.id, filter.refundId),
     filter.paymentId === undefined ? undefined : ofPayment(reach, filter.paymentId),
   );
+  const { amountMinor, currency, agentId } = filter.sieve ?? {};
+  const sifted = and(
+    amountMinor === undefined ? undefined : eq(refunds.amountMinor, amountMinor),
+    currency === undefined ? undefined : eq(refunds.currency, currency),
+    agentId === undefined ? undefined : eq(refunds.agentId, agentId),
+  );
   const listed = through(refunds, filter.status ? "refunds_by_status" : "refunds_by_time");
   let entries = reach.connectionIds.map((id): Entry => ({ source: listed, where: eq(refunds.connectionId, id) }));
   if (reach.customer) entries = [ofCustomer(reach, reach.customer)];
@@ -139,7 +149,7 @@ export function refundRuns(reach: Reach, filter: RefundFilter, now: number): Sea
   return entries.flatMap(({ source, where, isLoose, order: [at, id] = [refunds.createdAt, refunds.id] }) =>
     statusConditions(filter.status, now).map((hasStatus) => ({
       source: sql`${source} cross join ${payments}`,
-      where: and(eq(payments.id, refunds.paymentId), where, exact, hasStatus, withinReach(reach)),
+      where: and(eq(payments.id, refunds.paymentId), where, exact, hasStatus, sifted, withinReach(reach)),
       at,
       id,
       isLoose,

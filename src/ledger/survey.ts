@@ -1,6 +1,6 @@
 /** What a pager needs beside the page itself. It runs in the page's batch, and reads a bounded number of rows. */
-import { and, type Column, type SQL, sql } from "drizzle-orm";
-import { mapQuery, orm, type Query, query } from "./ledger.ts";
+import { and, type Column, desc, type SQL, sql } from "drizzle-orm";
+import { mapQuery, orm, type Query, query, subquery } from "./ledger.ts";
 import { inWindow, newestFirst, type Position, type Window } from "./paging.ts";
 
 export const MOST_COUNTED = 1000;
@@ -47,6 +47,18 @@ export function survey({ source, where, at, id }: Run, { from, to, after, limit 
   return mapQuery(query(both), ([row]) => JSON.parse(row?.json ?? "") as Survey);
 }
 
+/** The time of the row that has `depth` newer ones before it, if the run is so long. */
+export function timeAtDepth({ source, where, at, id }: Run, { from, to }: Window, depth: number): Query<number | null> {
+  const row = orm
+    .select({ at: subquery<number>(sql`${at}`).as("place_at") })
+    .from(source)
+    .where(and(where, inWindow(at, id, { from, to })))
+    .orderBy(desc(at), desc(id))
+    .limit(1)
+    .offset(depth);
+  return mapQuery(query(row), ([found]) => found?.at ?? null);
+}
+
 /** Of the runs that the page was drawn from. */
 export function surveysOf(runs: readonly SearchRun[], surveys: readonly Survey[], isLoose: boolean): Survey[] {
   return surveys.filter((_, index) => Boolean(runs[index]?.isLoose) === isLoose);
@@ -64,5 +76,6 @@ export function surroundingsOf(surveys: readonly Survey[], limit: number): Surro
     surveys.flatMap((each) => each.behind),
     (position) => position,
   );
-  return { count: new Set(surveys.flatMap(({ ids }) => ids)).size, previous: behind.at(-limit - 1) ?? null };
+  const { size } = new Set(surveys.flatMap(({ ids }) => ids));
+  return { count: Math.min(size, MOST_COUNTED + 1), previous: behind.at(-limit - 1) ?? null };
 }

@@ -5,14 +5,8 @@ import { refundIdFor } from "../core/ids.ts";
 import * as fields from "../operations/fields.ts";
 import { type AgentActor, invalid, parseInput } from "../operations/operation.ts";
 import { listPayments } from "../operations/payments.ts";
-import {
-  cancelRefund,
-  getRefund,
-  listRefunds,
-  MAX_WAIT_SECONDS,
-  refundId,
-  requestRefund,
-} from "../operations/refunds.ts";
+import { listRefunds } from "../operations/refund-lists.ts";
+import { cancelRefund, getRefund, MAX_WAIT_SECONDS, refundId, requestRefund } from "../operations/refunds.ts";
 import * as wire from "../operations/wire.ts";
 import type { Services } from "../services.ts";
 

@@ -120,6 +120,13 @@ export const nextToDecide = operation({
   },
 });
 
+/** For a list's filter. */
+export const listAskers = operation({
+  allow: ["viewer"],
+  input: {},
+  run: (services, actor) => services.ledger.run(listAgentNames(actor.workspace.id)),
+});
+
 type Listing = Pick<Inbox, "awaiting" | "totals" | "isCutShort"> & { previous: Position | null };
 
 async function listMine(

@@ -1,8 +1,12 @@
 import type { z } from "zod";
 import { isoTime } from "../core/calendar.ts";
 import { MAX_REQUESTS_PER_PAYMENT } from "../core/machine/request.ts";
+import type { Payment } from "../core/payment.ts";
+import { type AccountLine, accountOf } from "../core/payment-account.ts";
 import type { Connection } from "../core/policy.ts";
 import { PAYMENT_NOT_FOUND, Refused } from "../core/refusal.ts";
+import { listAgentNames } from "../ledger/inbox.ts";
+import type { Query } from "../ledger/ledger.ts";
 import { listsOf, mergePages, onlyLooseMatch } from "../ledger/paging.ts";
 import { findPayment, oldestPaymentAt, paymentRuns, searchPayments } from "../ledger/payment-search.ts";
 import { searchRefunds } from "../ledger/refund-search.ts";
@@ -88,29 +92,51 @@ export const listPayments = operation({
 export const browsePayments = operation({
   allow: ["viewer"],
   input: searchFields,
-  async run(services, actor, input) {
-    const { records, paging, isLoose } = await findPage(services, actor, input, { isCounted: true });
-    const rows = records.map((record) => ({ ...record, view: paymentView(services, actor, record) }));
-    return { rows, paging, isLoose };
-  },
+  run: (services, actor, input) => findPage(services, actor, input, { isCounted: true }),
 });
+
+/** `alongside` is read in the same trip. */
+async function readPayment<Result>(services: Services, actor: Actor, paymentId: string, alongside: Query<Result>[]) {
+  const reach = reachOf(actor);
+  const [[stored], refunds, others] = await services.ledger.groups([
+    [findPayment(reach, paymentId)],
+    searchRefunds(reach, { paymentId, limit: MAX_REQUESTS_PER_PAYMENT }, services.now()),
+    alongside,
+  ]);
+  const record = stored ?? (await fetchUnseen(services, actor, reach, paymentId));
+  if (!record) throw Refused.from(PAYMENT_NOT_FOUND);
+  const view: Wire.PaymentWithRefunds = {
+    ...paymentView(services, actor, record),
+    outsideRefunds: outsideRefundViews(record),
+    refunds: listsOf(refunds)
+      .flat()
+      .map((refund) => refundView(services, actor, refund)),
+  };
+  return { record, view, others };
+}
 
 export const getPayment = operation({
   allow: ["agent", "viewer"],
   input: { paymentId: fields.paymentId },
-  async run(services, actor, { paymentId }): Promise<Wire.PaymentWithRefunds> {
-    const reach = reachOf(actor);
-    const refundsOfPayment = searchRefunds(reach, { paymentId, limit: MAX_REQUESTS_PER_PAYMENT }, services.now());
-    const [stored, ...refunds] = await services.ledger.batch([findPayment(reach, paymentId), ...refundsOfPayment]);
-    const record = stored ?? (await fetchUnseen(services, actor, reachOf(actor), paymentId));
-    if (!record) throw Refused.from(PAYMENT_NOT_FOUND);
-    return {
-      ...paymentView(services, actor, record),
-      outsideRefunds: outsideRefundViews(record),
-      refunds: listsOf(refunds)
-        .flat()
-        .map((refund) => refundView(services, actor, refund)),
-    };
+  run: async (services, actor, { paymentId }) => (await readPayment(services, actor, paymentId, [])).view,
+});
+
+export interface PaymentAccount {
+  payment: Payment;
+  view: Wire.PaymentWithRefunds;
+  lines: AccountLine[];
+  agents: { id: string; name: string }[];
+}
+
+export const getPaymentAccount = operation({
+  allow: ["viewer"],
+  input: { paymentId: fields.paymentId },
+  async run(services, actor, { paymentId }): Promise<PaymentAccount> {
+    const { record, view, others } = await readPayment(services, actor, paymentId, [
+      listAgentNames(actor.workspace.id),
+    ]);
+    const { payment, refunds } = record;
+    return { payment, view, lines: accountOf(payment, refunds, services.now()), agents: others.flat() };
   },
 });
 

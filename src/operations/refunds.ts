@@ -5,21 +5,16 @@ import { SECOND_MS } from "../core/calendar.ts";
 import { isRefundId, refundIdFor } from "../core/ids.ts";
 import type { Command, RequestCommand } from "../core/machine/types.ts";
 import { hasRole } from "../core/policy.ts";
-import { isSettled, REASONS, type RefundEvent, STATUSES, statusAt } from "../core/refund.ts";
+import { isSettled, REASONS, type RefundEvent, statusAt } from "../core/refund.ts";
 import { REFUND_NOT_FOUND, Refused } from "../core/refusal.ts";
 import { logRefusal } from "../ledger/audit.ts";
 import { pick } from "../ledger/ledger.ts";
-import { listsOf, mergePages, onlyLooseMatch, type Window } from "../ledger/paging.ts";
-import { type PaymentRecord, searchPayments } from "../ledger/payment-search.ts";
-import { findRefundWithin, listEvents, type RefundRecord, refundRuns, searchRefunds } from "../ledger/refund-search.ts";
-import { surroundingsOf, survey, surveysOf } from "../ledger/survey.ts";
+import { findRefundWithin, listEvents, type RefundRecord } from "../ledger/refund-search.ts";
 import { fetchUnseen } from "../payments/on-demand.ts";
 import type { Outcome } from "../protocol/refund-object.ts";
 import { logFailure, type Services } from "../services.ts";
 import * as fields from "./fields.ts";
 import { type Actor, type AgentActor, invalid, isForCustomer, operation, reachOf } from "./operation.ts";
-import { pagingOf } from "./paging.ts";
-import { customerOf, outsideRefundViews } from "./payment-views.ts";
 import { unlessCrowded } from "./racing.ts";
 import { eventView, refundView } from "./views.ts";
 import type * as Wire from "./wire.ts";
@@ -159,94 +154,6 @@ export const getRefund = operation({
       events: record.events.map((event) => eventView(actor, record.refund, event)),
     };
   },
-});
-
-const PAYMENTS_SEARCHED_FOR_OUTSIDE = 20;
-
-function madeElsewhere(
-  lists: PaymentRecord[][],
-  { from = 0, to = Number.POSITIVE_INFINITY }: Window,
-): Wire.FoundOutsideRefund[] {
-  const { rows } = mergePages(lists, PAYMENTS_SEARCHED_FOR_OUTSIDE, ({ payment }) => ({
-    at: payment.paidAt,
-    id: payment.id,
-  }));
-  const isInWindow = ({ createdAt }: Wire.OutsideRefund): boolean =>
-    createdAt === undefined || (Date.parse(createdAt) >= from && Date.parse(createdAt) < to);
-  return rows.flatMap((record) => {
-    const { id, orderId, currency } = record.payment;
-    const about = { paymentId: id, orderId: orderId ?? undefined, customer: customerOf(record.payment), currency };
-    return outsideRefundViews(record)
-      .filter(isInWindow)
-      .map((outside) => ({ ...about, ...outside }));
-  });
-}
-
-const searchFields = {
-  requestKey: fields.requestKey.optional(),
-  paymentId: fields.paymentId.optional(),
-  status: fields.choice(STATUSES).optional(),
-  query: fields.searchText.optional().describe("A refund id, a requestKey, or anything that finds its payment."),
-  ...fields.windowFields,
-};
-
-async function findPage(
-  services: Services,
-  actor: Actor,
-  input: z.output<z.ZodObject<typeof searchFields>>,
-  { isCounted }: { isCounted: boolean },
-) {
-  const { id: workspaceId, timeZone } = actor.workspace;
-  const { requestKey, paymentId, status, query: text } = input;
-  const now = services.now();
-  const filter = {
-    ...fields.toWindow(input, timeZone, now),
-    refundId: requestKey === undefined ? undefined : refundIdFor(workspaceId, requestKey),
-    paymentId,
-    status,
-    query: text === undefined ? undefined : { text, refundIds: [text, refundIdFor(workspaceId, text)] },
-  };
-  const reach = reachOf(actor);
-  const runs = isCounted ? refundRuns(reach, filter, now) : [];
-  const seeksOutside = text !== undefined && [status, requestKey, paymentId, input.cursor].every((each) => !each);
-  const [refunds, payments, surveys] = await services.ledger.groups([
-    searchRefunds(reach, filter, now),
-    seeksOutside ? searchPayments(reach, { query: text, limit: PAYMENTS_SEARCHED_FOR_OUTSIDE }) : [],
-    runs.map((run) => survey(run, filter)),
-  ]);
-
-  const isLoose = onlyLooseMatch([...refunds, ...payments]);
-  const page = mergePages(listsOf(refunds, isLoose), filter.limit, ({ refund }) => ({
-    at: refund.createdAt,
-    id: refund.id,
-  }));
-  return {
-    refunds: page.rows.map((record) => refundView(services, actor, record)),
-    outsideRefunds: madeElsewhere(listsOf(payments, isLoose), filter),
-    paging: pagingOf(surroundingsOf(surveysOf(runs, surveys, isLoose), filter.limit), page.next),
-    isLoose,
-  };
-}
-
-export const listRefunds = operation({
-  allow: ["agent", "viewer"],
-  input: searchFields,
-  async run(services, actor, input): Promise<Wire.RefundList> {
-    const { refunds, outsideRefunds, paging, isLoose } = await findPage(services, actor, input, { isCounted: false });
-    return {
-      data: refunds,
-      nextCursor: paging.next,
-      outsideRefunds: outsideRefunds.length > 0 ? outsideRefunds : undefined,
-      looseMatch: isLoose || undefined,
-    };
-  },
-});
-
-/** The console's list: the same search, with a count and the way back. */
-export const browseRefunds = operation({
-  allow: ["viewer"],
-  input: searchFields,
-  run: (services, actor, input) => findPage(services, actor, input, { isCounted: true }),
 });
 
 export const cancelRefund = operation({

@@ -16,10 +16,8 @@ import { lookNow } from "../refunds/errands.ts";
 import { toSituation } from "../refunds/situations.ts";
 import type { Services } from "../services.ts";
 import * as fields from "./fields.ts";
-import { invalid, type MemberActor, operation, reachOf } from "./operation.ts";
+import { type MemberActor, operation, reachOf } from "./operation.ts";
 import { command, readRefund, refundId } from "./refunds.ts";
-import { amountOf } from "./settings/change.ts";
-import { refundLess } from "./staff-refunds.ts";
 
 export interface Review extends Existing, Judgement {
   now: number;
@@ -102,21 +100,6 @@ export const rejectRefund = operation({
   input: { id: refundId, message: fields.text(500).optional(), note: fields.text(500).optional() },
   run: (services, actor, { id, message = null, note }) =>
     command(services, actor, id, { type: "reject", email: actor.email, note: message, staffNote: note }),
-});
-
-/** Takes the amount as a person types it, in the refund's currency. */
-export const refundLessAsTyped = operation({
-  allow: ["approver"],
-  input: {
-    ...refundLess.input.omit({ amountMinor: true }).shape,
-    amount: fields.text(40, "must be what you want to refund, such as 25 or 25.50."),
-  },
-  async run(services, actor, { amount, ...input }) {
-    const { refund } = await readRefund(services, actor, input.id);
-    const amountMinor = amountOf("amount", amount, refund.currency);
-    if (amountMinor === 0) throw invalid("amount", "must be above zero. To refund nothing, reject the request.");
-    return refundLess(services, actor, { ...input, amountMinor });
-  },
 });
 
 export const resolveRefund = operation({

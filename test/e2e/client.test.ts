@@ -5,7 +5,8 @@ import { expect, test, vi } from "vitest";
 import { Refundgate, RefundgateError, SETTLED_STATUSES } from "../../src/client/index.ts";
 import { isSettled, REASONS, STATUSES } from "../../src/core/refund.ts";
 import { listPayments, recordPayment } from "../../src/operations/payments.ts";
-import { getRefund, listRefunds, requestRefund } from "../../src/operations/refunds.ts";
+import { listRefunds } from "../../src/operations/refund-lists.ts";
+import { getRefund, requestRefund } from "../../src/operations/refunds.ts";
 import { type Fault, startProxy } from "../support/callers.ts";
 import { useGateway } from "../support/gateway.ts";
 

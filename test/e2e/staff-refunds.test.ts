@@ -48,11 +48,11 @@ it("asks once however often the form is sent, and reads as staff's everywhere, w
 
 it.each([
   ["1.000", "could be read two ways"],
-  ["0", "Amount must be above zero."],
-  [" ", "Amount must be an amount, such as 25.00."],
+  ["0", "Amount in USD must be above zero."],
+  [" ", "Amount in USD must be an amount, such as 25.00."],
   ["-5", "must be an amount of USD"],
   ["€5", "must be an amount of USD"],
-  ["9".repeat(14), "Amount is too large."],
+  ["9".repeat(14), "Amount in USD is too large."],
   ["100.01", "Only $100.00 is left to refund"],
   ["90.01", "Refused above $90.00 per payment."],
 ])("refuses the amount %j, and keeps what was typed", async (amount, cause) => {

@@ -3,7 +3,7 @@ import { listAttention } from "../../src/operations/attention.ts";
 import { getInbox } from "../../src/operations/inbox.ts";
 import { pause } from "../../src/operations/pause.ts";
 import { browsePayments, listPayments } from "../../src/operations/payments.ts";
-import { browseRefunds, listRefunds } from "../../src/operations/refunds.ts";
+import { browseRefunds, listRefunds, MOST_SIFTED } from "../../src/operations/refund-lists.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
 import { OWNER, World } from "../support/world.ts";
 
@@ -24,14 +24,15 @@ beforeAll(async () => {
   await world.drain();
 });
 
-const idsOf = ({ rows, refunds, awaiting, records }) =>
-  refunds?.map(({ id }) => id) ?? (rows ?? awaiting ?? records).map(({ refund, payment }) => (refund ?? payment).id);
+const idsOf = ({ refunds, awaiting, records }) =>
+  refunds?.map(({ id }) => id) ?? (awaiting ?? records).map(({ refund, payment }) => (refund ?? payment).id);
 
 it.each([
   ["payments", browsePayments, {}, 104],
   ["payments of a name", browsePayments, { query: "sample jane", from: "2027-03-01", to: "today" }, 91],
   ["refunds", browseRefunds, {}, 104],
   ["refunds of a name and status", browseRefunds, { query: "jane", status: "awaiting_approval" }, 52],
+  ["refunds of an amount and agent", browseRefunds, { amountMinor: 1000, currency: "usd", agentId: "agt_0" }, 91],
   ["the inbox", getInbox, {}, 52],
   ["what I can decide", getInbox, { mine: true }, 52],
   ["what needs attention", listAttention, { trouble: "paused" }, 52],
@@ -63,6 +64,35 @@ it.each([
   };
   const [counted, plain] = [await batchesOf(browse), await batchesOf(list)];
   const isSurvey = ({ sql }) => sql.includes("place_id");
-  expect(counted.map((batch) => batch.filter((each) => !isSurvey(each)))).toEqual(plain);
+  expect([counted.length, counted.flat().some(isSurvey), plain.flat().some(isSurvey)]).toEqual([
+    plain.length,
+    true,
+    false,
+  ]);
   expect(Math.max(...counted.flat().map(({ values }) => values.length))).toBeLessThanOrEqual(100);
+});
+
+it("on a long list the count stops, and a search by amount says how far it looked and reaches the rest", async () => {
+  const [seed] = await world.sql("select * from refunds where currency = 'usd' order by created_at limit 1");
+  const varied = {
+    id: "'rf_copy' || n",
+    request_key: "'copy' || n",
+    created_at: "created_at - n * 1000",
+    amount_minor: "iif(n % 2500 = 0, 777, 5)",
+  };
+  await world.sql(
+    `with recursive copies(n) as (select 1 union all select n + 1 from copies where n < ${MOST_SIFTED * 2})
+     insert into refunds select ${Object.keys(seed).map((column) => varied[column] ?? column)} from copies, refunds where id = ?`,
+    seed.id,
+  );
+  expect((await world.as(OWNER, browseRefunds)).paging.count).toBe(1001);
+
+  const rounds = [];
+  let to: string | undefined;
+  do {
+    const list = await world.as(OWNER, browseRefunds, { amountMinor: 777, currency: "usd", to });
+    rounds.push(idsOf(list));
+    to = list.searchedSince && new Date(list.searchedSince - 1).toISOString();
+  } while (to);
+  expect(rounds).toEqual([["rf_copy2500"], ["rf_copy5000", "rf_copy7500"], ["rf_copy10000"]]);
 });

@@ -6,7 +6,7 @@ import { eraseCustomer, previewErasure, saveRetention } from "../../src/operatio
 import { getInbox } from "../../src/operations/inbox.ts";
 import { pause, previewResume, unpause } from "../../src/operations/pause.ts";
 import { browsePayments, getPayment } from "../../src/operations/payments.ts";
-import { browseRefunds } from "../../src/operations/refunds.ts";
+import { browseRefunds } from "../../src/operations/refund-lists.ts";
 import { getOverview, listLineRows } from "../../src/operations/reports.ts";
 import { getReview } from "../../src/operations/review.ts";
 import { sweep } from "../../src/queues.ts";
@@ -57,6 +57,8 @@ it("no search, read or step walks a table that grows with use", async () => {
     requestKey: ["k"],
   }))
     await world.as(OWNER, browseRefunds, input);
+  for (const input of combinations({ ...common, status: ["failed"] }))
+    await world.as(OWNER, browseRefunds, { ...input, amountMinor: 1, currency: "usd", agentId: "staff" });
 
   const steps = [...statements].flatMap(([sql, values]) =>
     database.all(`explain query plan ${sql}`, ...values).map(({ detail }) => ({ detail, sql })),

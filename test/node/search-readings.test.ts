@@ -2,7 +2,7 @@
 import { beforeAll, expect, it } from "vitest";
 import { runTool, TOOLS } from "../../src/mcp/tools.ts";
 import { getPayment, listPayments } from "../../src/operations/payments.ts";
-import { listRefunds } from "../../src/operations/refunds.ts";
+import { listRefunds } from "../../src/operations/refund-lists.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
 import { AGENTS, World } from "../support/world.ts";
 

@@ -1,6 +1,7 @@
 /** What a reviewer can do besides approving and rejecting. */
 import { beforeEach, describe, expect, it } from "vitest";
-import { cancelRefund, getRefund, listRefunds } from "../../src/operations/refunds.ts";
+import { listRefunds } from "../../src/operations/refund-lists.ts";
+import { cancelRefund, getRefund } from "../../src/operations/refunds.ts";
 import { approveRefund, getReview, rejectRefund } from "../../src/operations/review.ts";
 import { addLimit, saveRule } from "../../src/operations/settings/limits.ts";
 import { saveMember } from "../../src/operations/settings/members.ts";

@@ -2,7 +2,7 @@ import { beforeAll, beforeEach, describe, expect, it } from "vitest";
 import { DAY_MS, MINUTE_MS } from "../../src/core/calendar.ts";
 import { backfill, getJobs } from "../../src/operations/jobs.ts";
 import { getPayment, listPayments, recordPayment } from "../../src/operations/payments.ts";
-import { listRefunds } from "../../src/operations/refunds.ts";
+import { listRefunds } from "../../src/operations/refund-lists.ts";
 import { sweep } from "../../src/queues.ts";
 import { newWorld, refusal } from "../support/workerd.ts";
 import { AGENTS, CLIP_CONNECTION, OWNER, STRIPE_CONNECTION, STRIPE_KEY, type World } from "../support/world.ts";

@@ -1,4 +1,5 @@
 import { listAttention } from "../../operations/attention.ts";
+import { attempt, NotListed } from "../filters.tsx";
 import type { Page } from "../routing.tsx";
 import { Card, Empty, Rows } from "../ui/blocks.tsx";
 import { Pager } from "../ui/pager.tsx";
@@ -7,7 +8,9 @@ import { attentionTitle, TROUBLE_WORDS } from "./words.ts";
 
 export const attentionPage: Page = async ({ services, actor, base, query }) => {
   const input = { trouble: query.trouble, cursor: query.cursor };
-  const { attention, trouble, records, paging } = await listAttention(services, actor, input);
+  const { list, refusal } = await attempt(() => listAttention(services, actor, input));
+  if (!list) return { title: "Needs attention", section: "inbox", body: <NotListed refusal={refusal} /> };
+  const { attention, trouble, records, paging } = list;
   const connections = connectionRows(actor.connections, base);
   const toInbox = <a href={base}>Go to the inbox</a>;
   const body = (

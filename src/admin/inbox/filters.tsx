@@ -1,5 +1,7 @@
 import { REASONS, STAFF } from "../../core/refund.ts";
+import type { Refusal } from "../../core/refusal.ts";
 import { filterFields, type Inbox } from "../../operations/inbox.ts";
+import { FilterFields } from "../filters.tsx";
 import { Input, type Option, Select, Submit } from "../ui/forms.tsx";
 import { asWords } from "../ui/text.tsx";
 import { useRole, useVisit, type Visit } from "../visit.ts";
@@ -10,7 +12,7 @@ export function filtersIn(query: Visit["query"]): Record<string, string> {
   return Object.fromEntries(given.filter(([, value]) => value));
 }
 
-export function Filters({ agents }: Pick<Inbox, "agents">) {
+export function Filters({ agents, refusal }: Pick<Inbox, "agents"> & { refusal: Refusal | undefined }) {
   const { query, base } = useVisit();
   const isFiltered = Object.keys(filtersIn(query)).length > 0;
   const askers = agents.map(({ id, name }): Option => [id, name]);
@@ -20,14 +22,16 @@ export function Filters({ agents }: Pick<Inbox, "agents">) {
       <summary>Filters</summary>
       <form method="get" action={base} class="stack">
         <div class="fields">
-          <Select
-            name="agentId"
-            label="Agent"
-            value={query.agentId}
-            options={[["", "Any"], ...askers, [STAFF, "Staff"]]}
-          />
-          <Select name="reason" label="Reason" value={query.reason} options={[["", "Any"], ...reasons]} />
-          <Input type="search" name="reference" label="Reference contains" value={query.reference} />
+          <FilterFields refusal={refusal}>
+            <Select
+              name="agentId"
+              label="Agent"
+              value={query.agentId}
+              options={[["", "Any"], ...askers, [STAFF, "Staff"]]}
+            />
+            <Select name="reason" label="Reason" value={query.reason} options={[["", "Any"], ...reasons]} />
+            <Input type="search" name="reference" label="Reference contains" value={query.reference} />
+          </FilterFields>
         </div>
         <div class="tools">
           {useRole("approver") && (

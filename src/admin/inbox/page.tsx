@@ -1,16 +1,15 @@
 import { MOST_AT_ONCE, VERBS } from "../../core/bulk.ts";
 import { formatMoney } from "../../core/money.ts";
-import { Refused } from "../../core/refusal.ts";
+import type { Refusal } from "../../core/refusal.ts";
 import { countOf } from "../../core/totals.ts";
 import { confirmBulk, draftBulk } from "../../operations/bulk.ts";
 import { getInbox, type Inbox, MOST_JUDGED } from "../../operations/inbox.ts";
-import { NO_PAGES } from "../../operations/paging.ts";
 import { AttentionCard } from "../attention/card.tsx";
+import { attempt, NotListed } from "../filters.tsx";
 import { action, type ConsoleApp, type Page, page } from "../routing.tsx";
 import { Banner, Card, Empty, Rows } from "../ui/blocks.tsx";
 import { Button, Form } from "../ui/forms.tsx";
 import { Pager } from "../ui/pager.tsx";
-import { inWords } from "../ui/refusal-words.ts";
 import { useMayUse } from "../ui/who-may.tsx";
 import { useVisit, type Visit } from "../visit.ts";
 import { bulkPage } from "./bulk.tsx";
@@ -94,19 +93,16 @@ function NothingWaits() {
   );
 }
 
-/** An address that cannot be read is explained above the filters, and lists nothing that could be taken for a match. */
-async function readInbox({ services, actor, query }: Visit): Promise<{ inbox: Inbox; problem?: string }> {
-  try {
-    return { inbox: await getInbox(services, actor, { ...filtersIn(query), cursor: query.cursor }) };
-  } catch (error) {
-    if (!(error instanceof Refused) || error.refusal.code !== "invalid_request") throw error;
-    const inbox = { ...(await getInbox(services, actor)), awaiting: [], totals: [], paging: NO_PAGES };
-    return { inbox, problem: inWords(error.refusal) };
-  }
+/** An address that cannot be read is explained, and lists nothing that could be taken for a match. */
+async function readInbox({ services, actor, query }: Visit): Promise<{ inbox: Inbox; refusal?: Refusal }> {
+  const { list, refusal } = await attempt(() =>
+    getInbox(services, actor, { ...filtersIn(query), cursor: query.cursor }),
+  );
+  return { inbox: list ?? { ...(await getInbox(services, actor)), awaiting: [], totals: [] }, refusal };
 }
 
 export const inboxPage: Page = async (visit) => {
-  const { inbox, problem } = await readInbox(visit);
+  const { inbox, refusal } = await readInbox(visit);
   const { awaiting, totals, bulks } = inbox;
   const filters = filtersIn(visit.query);
   const isFiltered = Object.keys(filters).length > 0;
@@ -114,7 +110,6 @@ export const inboxPage: Page = async (visit) => {
     <>
       <AttentionCard attention={inbox.attention} />
       <RecentBulks title="Under way" bulks={bulks.filter(({ finishedAt }) => finishedAt === null)} />
-      {problem && <Banner tone="bad">{problem}</Banner>}
       <Card title={isFiltered ? "Awaiting approval, filtered" : "Awaiting approval"}>
         {totals.length > 0 && <Summary totals={totals} />}
         {inbox.isCutShort && (
@@ -122,10 +117,11 @@ export const inboxPage: Page = async (visit) => {
             Only the first {figure(MOST_JUDGED)} were looked at. Add a filter to reach the rest.
           </Banner>
         )}
-        {(isFiltered || totals.length > 0) && <Filters agents={inbox.agents} />}
-        {awaiting.length === 0 ? <NothingWaits /> : <WaitingList {...inbox} />}
+        {(isFiltered || totals.length > 0) && <Filters agents={inbox.agents} refusal={refusal} />}
+        {refusal && <NotListed refusal={refusal} />}
+        {!refusal && (awaiting.length === 0 ? <NothingWaits /> : <WaitingList {...inbox} />)}
       </Card>
-      {!problem && <Pager paging={inbox.paging} noun={["request", "requests"]} query={filters} />}
+      {!refusal && <Pager paging={inbox.paging} noun={["request", "requests"]} query={filters} />}
       <RecentBulks title="Decided together" bulks={bulks.filter(({ finishedAt }) => finishedAt !== null)} />
     </>
   );

@@ -1,11 +1,9 @@
-/** A staff refund, from what was typed into its form. */
-import { z } from "zod";
 import { refundPath } from "../../core/paths.ts";
 import { type Refusal, type RefusalCode, Refused } from "../../core/refusal.ts";
-import { ensurePermitted, invalid, parseInput } from "../../operations/operation.ts";
+import { ensurePermitted } from "../../operations/operation.ts";
 import { getPayment } from "../../operations/payments.ts";
-import { amountOf, typedAmount } from "../../operations/settings/change.ts";
 import { requestAsStaff } from "../../operations/staff-refunds.ts";
+import { amountAboveZero } from "../amount-box.ts";
 import type { Typed, Visit } from "../visit.ts";
 
 /** The usual words for these advise an agent. */
@@ -18,32 +16,23 @@ const FOR_PEOPLE: Partial<Record<RefusalCode, string>> = {
 };
 
 export function forPeople(refusal: Refusal): Refusal {
+  if (refusal.field === "requestKey" && refusal.code !== "request_key_conflict")
+    return { ...refusal, detail: "This form could not be used. Nothing was requested. Send it again." };
   const detail = FOR_PEOPLE[refusal.code];
   if (detail) return { ...refusal, detail, field: undefined };
   return refusal.code === "amount_exceeds_refundable" ? { ...refusal, field: "amount" } : refusal;
 }
 
-function amountMinorOf(typed: Typed, currency: string): number {
-  const { amount } = parseInput(z.object({ amount: typedAmount }), typed);
-  const amountMinor = amountOf("amount", amount, currency);
-  if (amountMinor === 0) throw invalid("amount", "must be above zero.");
-  return amountMinor;
+/** Rethrows. */
+export function rewordForPeople(error: unknown): never {
+  throw error instanceof Refused ? Refused.from(forPeople(error.refusal)) : error;
 }
 
 export async function requestFromForm({ services, actor, params }: Visit, typed: Typed): Promise<string> {
   ensurePermitted(actor, ["approver"]);
   const { id: paymentId, currency } = await getPayment(services, actor, { paymentId: params.paymentId });
-  try {
-    const { refund } = await requestAsStaff(services, actor, {
-      paymentId,
-      requestKey: typed.requestKey,
-      amountMinor: amountMinorOf(typed, currency),
-      reason: typed.reason,
-      note: typed.note,
-      reference: typed.reference,
-    });
-    return refundPath(refund.id);
-  } catch (error) {
-    throw error instanceof Refused ? Refused.from(forPeople(error.refusal)) : error;
-  }
+  const { requestKey, reason, note, reference } = typed;
+  const input = { paymentId, requestKey, amountMinor: amountAboveZero(typed, currency), reason, note, reference };
+  const { refund } = await requestAsStaff(services, actor, input).catch(rewordForPeople);
+  return refundPath(refund.id);
 }

@@ -1,21 +1,23 @@
 /** Payments and refunds as items of a list. */
 import type { Child } from "hono/jsx";
+import { balanceOf } from "../../core/balance.ts";
 import { formatMoney } from "../../core/money.ts";
 import { refundPath } from "../../core/paths.ts";
+import type { PaymentRecord } from "../../ledger/payment-search.ts";
 import type * as Wire from "../../operations/wire.ts";
 import { Badge, Row, Rows } from "../ui/blocks.tsx";
-import { StatusBadge, Time, Untrusted } from "../ui/text.tsx";
+import { Customer, StatusBadge, Time, Untrusted } from "../ui/text.tsx";
 import { useVisit } from "../visit.ts";
 
 export function Who({ customer, otherwise }: { customer: Wire.Payment["customer"]; otherwise: string }) {
   return <Untrusted text={customer.name ?? customer.email ?? otherwise} />;
 }
 
-function OrderAndTime({ orderId, at }: { orderId?: string; at: string }) {
+function OrderAndTime({ orderId, at }: { orderId?: string | null; at: number }) {
   return (
     <>
       {orderId && [<Untrusted text={`Order ${orderId}`} />, " · "]}
-      <Time at={Date.parse(at)} />
+      <Time at={at} />
     </>
   );
 }
@@ -29,7 +31,7 @@ export function RefundRows({ refunds, children }: { refunds: Wire.Refund[]; chil
           title={<Who customer={refund.customer} otherwise="No customer on record" />}
           aside={refund.amountDisplay}
           detail={[
-            <OrderAndTime orderId={refund.orderId} at={refund.createdAt} />,
+            <OrderAndTime orderId={refund.orderId} at={Date.parse(refund.createdAt)} />,
             refund.byStaff && " · By staff",
             refund.replacedBy && " · Replaced by a smaller refund",
           ]}
@@ -41,16 +43,26 @@ export function RefundRows({ refunds, children }: { refunds: Wire.Refund[]; chil
   );
 }
 
-export function PaymentRow({ payment }: { payment: Wire.Payment }) {
-  const { refundableMinor, amountMinor, currency } = payment;
-  const left = refundableMinor === 0 ? "Nothing left" : `${formatMoney(refundableMinor, currency)} left`;
+/** Nothing, if all of it is left or a dispute says why none is. */
+function whatIsLeft({ payment, refunds }: PaymentRecord, now: number): string | undefined {
+  const { remainingMinor } = balanceOf(payment, refunds, now);
+  if (payment.obstacle === "disputed") return undefined;
+  if (remainingMinor <= 0) return "Nothing left";
+  if (payment.obstacle !== null) return "Not refundable";
+  return remainingMinor < payment.amountMinor ? `${formatMoney(remainingMinor, payment.currency)} left` : undefined;
+}
+
+export function PaymentRow(record: PaymentRecord) {
+  const { base, services } = useVisit();
+  const { payment } = record;
+  const left = whatIsLeft(record, services.now());
   return (
     <Row
-      href={`${useVisit().base}/payments/${payment.id}`}
-      title={<Who customer={payment.customer} otherwise={payment.providerPaymentId} />}
-      aside={payment.amountDisplay}
+      href={`${base}/payments/${payment.id}`}
+      title={<Customer payment={payment} />}
+      aside={formatMoney(payment.amountMinor, payment.currency)}
       detail={<OrderAndTime orderId={payment.orderId} at={payment.paidAt} />}
-      note={refundableMinor < amountMinor && <Badge tone="plain">{left}</Badge>}
+      note={[payment.disputed && <Badge tone="bad">Disputed</Badge>, left && [" ", <Badge tone="plain">{left}</Badge>]]}
     />
   );
 }

@@ -99,11 +99,6 @@ export function Tools({ review }: { review: Review }) {
           Check now
         </Button>
       )}
-      {status !== "awaiting_approval" && (
-        <a class="button" href={`${path}/receipt`}>
-          Download receipt
-        </a>
-      )}
       {refund.attention && (
         <Button action={`${path}/acknowledge`} hidden={hidden} least="admin">
           Mark as seen

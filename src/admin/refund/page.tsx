@@ -15,6 +15,7 @@ import { Concerns, Hindrances } from "./concerns.tsx";
 import { Decision, NextRequest } from "./decision.tsx";
 import { OtherRefunds, PaymentFacts } from "./facts.tsx";
 import { outcomeOf } from "./outcome.tsx";
+import { Receipt } from "./receipt.tsx";
 import { Summary, WholeNote } from "./summary.tsx";
 import { eventSentence, Timeline } from "./timeline.tsx";
 import { inTurn, pathWith } from "./turn.ts";
@@ -112,6 +113,7 @@ export const refundPage: Page = async (visit) => {
           <WholeNote review={review} />
           <Timeline review={review} />
           <Tools review={review} />
+          {status !== "awaiting_approval" && <Receipt refundId={review.refund.id} />}
         </div>
         <div>
           <PaymentFacts review={review} />

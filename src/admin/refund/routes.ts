@@ -1,21 +1,16 @@
-import { Refused } from "../../core/refusal.ts";
 import { getReceipt } from "../../operations/evidence.ts";
 import { nextToDecide } from "../../operations/inbox.ts";
-import type { Operation } from "../../operations/operation.ts";
-import { cancelRefund } from "../../operations/refunds.ts";
-import {
-  acknowledgeRefund,
-  approveRefund,
-  checkRefund,
-  refundLessAsTyped,
-  rejectRefund,
-  resolveRefund,
-} from "../../operations/review.ts";
-import { forPeople } from "../payments/request.ts";
+import { ensurePermitted, type Operation } from "../../operations/operation.ts";
+import { cancelRefund, readRefund } from "../../operations/refunds.ts";
+import { acknowledgeRefund, approveRefund, checkRefund, rejectRefund, resolveRefund } from "../../operations/review.ts";
+import { refundLess } from "../../operations/staff-refunds.ts";
+import { amountAboveZero } from "../amount-box.ts";
+import { rewordForPeople } from "../payments/request.ts";
 import { action, type ConsoleApp, page, visitOf } from "../routing.tsx";
 import type { Typed, Visit } from "../visit.ts";
 import { proofOfCheck } from "./outcome.tsx";
 import { refundPage } from "./page.tsx";
+import { receiptFileName } from "./receipt.tsx";
 import { IN_TURN, pathWith } from "./turn.ts";
 
 /** `turn` is what keeps a reviewer going through the inbox, and is empty if they are not. */
@@ -43,10 +38,14 @@ function movingOn(operation: Operation<unknown>): Act {
   };
 }
 
-const less: Act = async ({ services, actor }, input, turn) => {
-  const { refund } = await refundLessAsTyped(services, actor, input).catch((error: unknown) => {
-    throw error instanceof Refused ? Refused.from(forPeople(error.refusal)) : error;
-  });
+const less: Act = async ({ services, actor }, typed, turn) => {
+  ensurePermitted(actor, ["approver"]);
+  const { id, digest, message, note } = typed;
+  const { currency } = (await readRefund(services, actor, id)).refund;
+  const amountMinor = amountAboveZero(typed, currency, "To refund nothing, reject the request.");
+  const { refund } = await refundLess(services, actor, { id, digest, amountMinor, message, note }).catch(
+    rewordForPeople,
+  );
   return pathWith(refund.replacedBy ?? refund.id, { ...turn, ...ACTED });
 };
 
@@ -75,7 +74,7 @@ export function refundRoutes(app: ConsoleApp): void {
     const { receipt } = await getReceipt(services, actor, { id: params.refundId });
     return context.body(receipt, 200, {
       "Content-Type": "application/jose",
-      "Content-Disposition": `attachment; filename="${params.refundId}.jws"`,
+      "Content-Disposition": `attachment; filename="${receiptFileName(params.refundId ?? "")}"`,
     });
   });
   for (const [verb, act] of Object.entries(ACTS)) {

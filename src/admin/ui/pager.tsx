@@ -1,6 +1,6 @@
 import { MOST_COUNTED } from "../../ledger/survey.ts";
 import type { Paging } from "../../operations/paging.ts";
-import { useVisit } from "../visit.ts";
+import { useVisit, type Visit } from "../visit.ts";
 
 interface PagerProps {
   paging: Paging;
@@ -14,15 +14,18 @@ function countInWords(count: number, [one, many]: PagerProps["noun"]): string {
   return `${figure}${count > MOST_COUNTED ? "+" : ""} ${count === 1 ? one : many}`;
 }
 
+/** This page's address, with some of its fields changed. Empty ones are left out. */
+export function addressWith(query: Visit["query"], changes: Visit["query"]): string {
+  const fields = Object.entries({ ...query, done: "", ...changes });
+  return `?${new URLSearchParams(fields.filter((field): field is [string, string] => Boolean(field[1])))}`;
+}
+
 /** Both links come from the ledger and the address alone, so they hold after a reload and in another tab. */
 export function Pager({ paging: { count, previous, next }, noun, query }: PagerProps) {
   const visit = useVisit();
   const isFirst = !visit.query.cursor?.trim();
   if (isFirst && count === 0) return null;
-  const addressAt = (cursor: string | undefined): string => {
-    const fields = Object.entries({ ...(query ?? visit.query), done: "", cursor });
-    return `?${new URLSearchParams(fields.filter((field): field is [string, string] => Boolean(field[1])))}`;
-  };
+  const addressAt = (cursor: string | undefined): string => addressWith(query ?? visit.query, { cursor });
   return (
     <nav class="pager" aria-label="Pages">
       {!isFirst && (

@@ -1,6 +1,7 @@
 /** What agents do, in their own workspace and in the other. */
 import { getPayment, recordPayment } from "../../../src/operations/payments.ts";
-import { cancelRefund, getRefund, listRefunds, requestRefund } from "../../../src/operations/refunds.ts";
+import { listRefunds } from "../../../src/operations/refund-lists.ts";
+import { cancelRefund, getRefund, requestRefund } from "../../../src/operations/refunds.ts";
 import { approveRefund, checkRefund, getReview, rejectRefund } from "../../../src/operations/review.ts";
 import { refundLess, requestAsStaff } from "../../../src/operations/staff-refunds.ts";
 import { OWNER } from "../../support/world.ts";
