@@ -1,7 +1,9 @@
 import pMap from "p-map";
 import { beforeAll, describe, expect, it, vi } from "vitest";
 import { STRIPE_ACCOUNT_ID } from "../../src/sandbox/worker-vars.ts";
+import { describeWithBrowser } from "../support/browser.ts";
 import { hiddenFields, useGateway } from "../support/gateway.ts";
+import { DESK, PHONE, useTabs } from "../support/tab.ts";
 
 const SECRETS = {
   PROVIDER_LIVE: "rk_live_shop",
@@ -211,4 +213,160 @@ it("the connection's page and the inbox name the permissions to add, until a che
   expect(inbox).toContain("The key lacks read access to Customers, Invoices. Refunds are still sent.");
   for (const text of await pagesWhenLacking(["PaymentIntents"])) expect(text).toMatch(/PaymentIntents.*Not working/);
   for (const text of await pagesWhenLacking([])) expect(text).not.toMatch(/Permissions to add|PaymentIntents\./);
+});
+
+/** Opens a page now, and gives a function that sends one of its forms later. */
+async function formAt(page, action = page) {
+  const hidden = hiddenFields((await gateway.open(`${gateway.base}/${page}`)).html, `${gateway.base}/${action}`);
+  return (fields = {}) => gateway.post(`${gateway.base}/${action}`, { ...hidden, ...fields });
+}
+const save = async (page, action, fields) => (await formAt(page, action))(fields);
+const textAt = async (page) => (await gateway.open(`${gateway.base}/${page}`)).text;
+const saying = (status, words) => ({ status, text: expect.stringContaining(words) });
+const changesLogged = () => gateway.count("audit where kind = 'change'");
+
+describe("a form that was left open", () => {
+  it("does not bring back a person who was removed, and keeps what was typed", async () => {
+    const email = "leaver@sample.example";
+    await save("members", "members", { email, role: "approver" });
+    const old = await formAt(`members?email=${email}`, "members");
+    await save(`members?email=${email}`, "members/remove", {});
+    const page = await old({ role: "admin", "ceilings.usd": "77" });
+    expect(page).toMatchObject(saying(404, "is no longer a member"));
+    expect(page.html).toContain('value="77"');
+    expect(await gateway.count(`members where email = '${email}'`)).toBe(0);
+  });
+
+  it("does not lift a newer ceiling, or give an agent back a connection", async () => {
+    const email = "capped@sample.example";
+    await save("members", "members", { email, role: "approver" });
+    const person = await formAt(`members?email=${email}`, "members");
+    await person({ role: "approver", "ceilings.usd": "10" });
+    expect(await person({ role: "admin" })).toMatchObject(saying(409, "Changed from none to 10.00"));
+
+    const both = [gateway.sandbox.stripeConnectionId, gateway.sandbox.clipConnectionId];
+    const { id, key } = await gateway.addAgent({ name: "Narrowed", connectionIds: both });
+    const agent = await formAt(`agents/${id}`);
+    await agent({ name: "Narrowed", faces: "staff", connectionIds: both[0] });
+    expect((await agent({ name: "Renamed", faces: "staff", connectionIds: both })).status).toBe(409);
+    expect((await gateway.get("/v1/whoami", key)).body.connections).toHaveLength(1);
+  });
+
+  it("is refused neither by an unrelated change nor by its own first tap, but by a newer amount", async () => {
+    await save("limits", "limits", { amount: "900", currency: "usd", period: "total" });
+    const { id } = await gateway.sandbox.db.prepare("select id from limits where period = 'total'").first();
+    const send = await formAt("limits", `limits/${id}`);
+    await save("members", "members", { email: "unrelated@sample.example", role: "viewer" });
+    const before = await changesLogged();
+    const tap = () => send({ amount: "$800" });
+    expect([...(await Promise.all([tap(), tap()])), await tap()].map(({ status }) => status)).toEqual([303, 303, 303]);
+    expect(await changesLogged()).toBe(before + 1);
+    expect(await textAt("audit")).toContain("Changed the shared limit of $900.00 in total");
+    expect(await send({ amount: "850" })).toMatchObject(saying(409, "Changed from 900.00 to 800.00"));
+  });
+
+  it("lets only one of two different saves that race go through", async () => {
+    const send = await formAt("rules", "rules/eur");
+    const answers = await Promise.all([send({ refuseAbove: "10" }), send({ refuseAbove: "20" })]);
+    expect(answers.map(({ status }) => status).sort()).toEqual([303, 409]);
+  });
+});
+
+it("two clicks make one agent or key, and each shows that key to its maker alone", async () => {
+  const admin = "other-admin@sample.example";
+  await save("members", "members", { email: admin, role: "admin" });
+  const fields = { name: "Twice", kind: "recorder", connectionIds: gateway.sandbox.stripeConnectionId };
+  async function clickTwice(send, fields) {
+    const before = await gateway.count("credentials");
+    const answers = [...(await Promise.all([send(fields), send(fields)])), await send(fields)];
+    const keys = await Promise.all(answers.map((answer) => gateway.keyFrom(answer)));
+    expect([new Set(keys).size, await gateway.count("credentials")]).toEqual([1, before + 1]);
+    expect(JSON.stringify([...answers[0].headers]) + gateway.logs.join()).not.toContain(keys[0]);
+    for (const page of [
+      await gateway.follow(answers[0], admin),
+      await gateway.open(answers[0].headers.get("Location")),
+    ])
+      expect(page.text).toContain("A key is shown only once");
+    return (await gateway.get("/v1/whoami", keys[0])).body.agent.id;
+  }
+  const id = await clickTwice(await formAt("agents"), fields);
+  await clickTwice(await formAt(`agents/${id}`, `agents/${id}/keys`), { expiresInDays: "30" });
+  expect(await save("agents", "agents", { ...fields, name: "tw ICE" })).toMatchObject(saying(400, "Name is taken"));
+
+  expect(await textAt(`agents/${id}`)).toMatch(/Made [^·]* by \S+@\S+ Last used [^·]* · Valid until/);
+  await gateway.sandbox.db.exec(`update credentials set created_by = null, expires_at = 1 where agent_id = '${id}'`);
+  expect(await textAt(`agents/${id}`)).toMatch(/Made [^·@]* · Expired/);
+});
+
+it.each([
+  ["rules", "rules/usd", { byRuleUpTo: "lots" }, "“Approve by rule up to” must be an amount"],
+  ["rules", "rules/usd", { byRuleUpTo: "50", refuseAbove: "10" }, "Refuse above must not be below"],
+  ["rules", "rules/usd", { maxAgeDays: "1.5" }, "“Oldest payment, in days” must be a whole number"],
+  ["agents", "agents", { name: "Unconnected", kind: "recorder" }, "Connections must have at least one"],
+  [
+    "members",
+    "members",
+    { email: "a@sample.example", role: "approver", "ceilings.usd": "x" },
+    "Ceiling in USD must be",
+  ],
+  [
+    "members",
+    "members",
+    { email: "a@sample.example", role: "viewer", "ceilings.usd": "5" },
+    "must be empty for a viewer",
+  ],
+])("%s: %s %j is refused at its field", async (page, action, fields, words) => {
+  const { status, html } = await save(page, action, fields);
+  expect([status, /class="field-note">([^<]*)/.exec(html)?.[1]]).toEqual([400, expect.stringContaining(words)]);
+});
+
+it("refuses or explains settings that would do nothing, whenever that comes about", async () => {
+  const { clipConnectionId, agentId } = gateway.sandbox;
+  const limit = { amount: "100", currency: "usd", period: "day", appliesTo: clipConnectionId };
+  expect(await save("limits", "limits", limit)).toMatchObject(saying(400, "allows only MXN, not USD"));
+
+  await save("limits", "limits", { ...limit, currency: "mxn", appliesTo: agentId });
+  const email = "second@sample.example";
+  await save("members", "members", { email, role: "approver", "ceilings.mxn": "900" });
+  await save("members?email=other-admin@sample.example", "members/remove", {});
+  await save("rules", "rules/mxn", { byRuleUpTo: "50", twoApproversAbove: "500", refuseAbove: "Off" });
+  expect(await textAt("rules")).toMatch(/No MXN limit covers .* so the rule approves nothing there/);
+  const tooFew = /MX\$500\.00 take two approvers, but only \S+ can/;
+  expect(await textAt("rules")).not.toMatch(tooFew);
+  await save(`members?email=${email}`, "members/remove", {});
+  for (const page of ["members", "rules"]) expect(await textAt(page)).toMatch(tooFew);
+});
+
+describeWithBrowser("settings in a browser", () => {
+  const openTab = useTabs(gateway);
+
+  it("an old rule form shows what changed, and saving it again keeps both changes", async () => {
+    const tab = await openTab(PHONE);
+    await tab.visit(`${gateway.base}/rules`);
+    const form = tab.page.locator('form[action$="/rules/mxn"]');
+    await form.getByLabel("Approve by rule up to").fill("60");
+    await save("rules", "rules/mxn", { byRuleUpTo: "50", twoApproversAbove: "500", refuseAbove: "700" });
+    await tab.press("Save MXN rule");
+    await tab.sees("Changed from off to 700.00");
+    await tab.inspect("old-rule-form");
+    await tab.press("Save MXN rule");
+    await tab.sees("Saved.");
+    const amounts = ["Approve by rule up to", "Refuse above"].map((label) => form.getByLabel(label).inputValue());
+    expect(await Promise.all(amounts)).toEqual(["60.00", "700.00"]);
+  });
+
+  it("a double click shows the one new key, and a reload makes and shows none", async () => {
+    const tab = await openTab(DESK);
+    const path = `${gateway.base}/agents/${gateway.sandbox.agentId}`;
+    const before = await gateway.count("credentials");
+    await tab.visit(path);
+    await tab.page.getByRole("button", { name: "Make a key" }).dblclick();
+    const key = await tab.page.locator("pre").first().innerText();
+    expect((await gateway.get("/v1/whoami", key)).status).toBe(200);
+    await tab.page.reload();
+    await tab.sees("A key is shown only once");
+    expect(await gateway.count("credentials")).toBe(before + 1);
+    await tab.follow("the agent's page");
+    await tab.inspect("keys");
+  });
 });

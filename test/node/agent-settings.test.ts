@@ -1,5 +1,6 @@
 import { beforeEach, expect, it } from "vitest";
 import { DAY_MS, MINUTE_MS } from "../../src/core/calendar.ts";
+import { uncoveredAgents } from "../../src/core/policy-gaps.ts";
 import { addAgent, grantAccess, saveAgent, setAgentDisabled } from "../../src/operations/settings/agents.ts";
 import { showNewKey } from "../../src/operations/settings/keys.ts";
 import { addLimit, saveRule } from "../../src/operations/settings/limits.ts";
@@ -72,4 +73,28 @@ it("a save that changes nothing commits nothing", async () => {
   const first = await saveAll();
   expect(first[1]).toHaveLength(5);
   expect(await saveAll()).toEqual(first);
+});
+
+it("a rule is idle exactly where an enabled agent can request the currency and no limit covers it", () => {
+  const [shop, stall] = ["shop", "stall"].map((id) => ({ id, currencies: ["usd"] }));
+  const connections = [shop, stall, { id: "abroad", currencies: ["mxn"] }];
+  const agent = (id, connectionIds, more = {}) => ({ id, connectionIds, kind: "agent", disabled: false, ...more });
+  const agents = [
+    agent("own limit", ["stall"]),
+    agent("connection's limit", ["shop"]),
+    agent("partly", ["shop", "stall"]),
+    agent("bare", ["stall", "abroad"]),
+    agent("other currency", ["abroad"]),
+    agent("disabled", ["stall"], { disabled: true }),
+    agent("recorder", ["stall"], { kind: "recorder" }),
+  ];
+  const limits = [
+    { currency: "usd", agentId: "own limit", connectionId: null },
+    { currency: "usd", agentId: null, connectionId: "shop" },
+    { currency: "mxn", agentId: null, connectionId: null },
+  ];
+  expect(uncoveredAgents("usd", agents, connections, limits).map(({ agent, only }) => [agent.id, only])).toEqual([
+    ["partly", [stall]],
+    ["bare", null],
+  ]);
 });
