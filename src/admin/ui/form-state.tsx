@@ -71,7 +71,7 @@ export function useField(field: Field, stored: string | string[]): FieldState {
   const note = [
     isAtFault && inWords(refusal, label),
     hasChanged &&
-      `Changed from ${entryWords(field, shown[name])} to ${entryWords(field, stored)} since you opened the page.`,
+      `Changed from ${entryWords(field, shown[name])} to ${entryWords(field, stored)} since you opened the page. Check it, and save again.`,
   ].map((words) => words && <strong class="field-note">{words}</strong>);
   const marks = { "aria-invalid": isAtFault ? ("true" as const) : undefined, autofocus: isAtFault || hasChanged };
   return { value: String(entry ?? ""), chosen: listOf(entry), note, marks };
