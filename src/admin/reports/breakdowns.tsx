@@ -105,7 +105,7 @@ export function Breakdowns({ tallies, agents }: Report) {
   return (
     <Card
       title="Who asked, and why"
-      hint="Requests that were paid or rejected in this period, and the share of those that was rejected. Net is less reversals. Requests that are open, expired, canceled or never went through are left out."
+      hint="Requests paid or rejected in this period. The share is of those two together, and Net is after reversals. Requests that are open, expired, canceled or never went through are left out."
     >
       {groupings.map((grouping) => (
         <Breakdown tallies={tallies} {...grouping} />

@@ -67,23 +67,23 @@ function Figures({ overview }: { overview: Overview }) {
       <h2 class="period-name">
         {periodName(period)} <small>Days are those of {useVisit().actor.workspace.timeZone}.</small>
       </h2>
-      <div class="columns">
-        <div>
-          {statements.length === 0 && (
-            <Card>
-              <Empty title="Nothing was refunded in this period.">Refunds appear here when they are sent.</Empty>
-            </Card>
-          )}
-          {statements.map((statement) => (
-            <>
-              <StatementCard statement={statement} period={period} />
-              <NetChart report={overview} currency={statement.currency} />
-            </>
-          ))}
+      {statements.length === 0 && (
+        <Card>
+          <Empty title="Nothing was refunded in this period.">Refunds appear here when they are sent.</Empty>
+        </Card>
+      )}
+      {statements.map((statement) => (
+        <div class="columns">
+          <StatementCard statement={statement} period={period} />
+          <NetChart report={overview} currency={statement.currency} />
         </div>
+      ))}
+      <div class="columns">
         <div>
           <ExportCard period={period} />
           <Breakdowns {...overview} />
+        </div>
+        <div>
           <TimeToDecision {...overview} />
           <Card
             title="Limit use by agent"

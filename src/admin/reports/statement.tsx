@@ -79,8 +79,12 @@ function MovementRow({ movement, agents }: { movement: Movement; agents: Agent[]
       href={refundId ? `/admin/refunds/${refundId}` : `${base}/payments/${paymentId}`}
       title={<Untrusted text={customer ?? providerPaymentId} />}
       aside={formatMoney(movedMinor, currency)}
-      detail={[<Time at={at} />, answer?.refundId && ` · ${answer.refundId}`]}
-      note={agentId ? agentName(agents, agentId) : <Badge tone="warn">Outside Refundgate</Badge>}
+      detail={[
+        <Time at={at} />,
+        " · ",
+        agentId ? agentName(agents, agentId) : <Badge tone="warn">Outside Refundgate</Badge>,
+      ]}
+      note={answer?.refundId}
     />
   );
 }
