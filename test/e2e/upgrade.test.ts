@@ -35,7 +35,8 @@ describe("the released ledger, migrated in D1", () => {
   });
 
   it.each([
-    ["", [stored.failedLate.refundSeen.amountDisplay, stored.unknownAtClip.refundSeen.amountDisplay, /paused/i]],
+    ["", [stored.unknownAtClip.refundSeen.amountDisplay, /paused/i]],
+    ["/attention", [stored.failedLate.refundSeen.amountDisplay, stored.unknownAtClip.refundSeen.amountDisplay]],
     ["/members", [ADMIN, APPROVER, VIEWER, "$500.00"]],
     ["/limits", ["$5,000.00", "3,000.00"]],
     ["/agents", ["Sample support agent", "Sample retired agent", "Sample backend"]],

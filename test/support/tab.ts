@@ -7,6 +7,7 @@ import { launchBrowser } from "./browser.ts";
 import type { Gateway } from "./gateway.ts";
 
 const AXE = readFileSync(createRequire(import.meta.url).resolve("axe-core/axe.min.js"), "utf8");
+const AXE_OPTIONS = { preload: false, resultTypes: ["violations"] };
 
 export const PHONE = { viewport: { width: 390, height: 700 }, colorScheme: "light" } as const;
 export const DESK = { viewport: { width: 1280, height: 850 }, colorScheme: "dark" } as const;
@@ -35,12 +36,15 @@ export class Tab {
   async inspect(name: string) {
     const { page } = this;
     await page.waitForLoadState();
-    await page.evaluate(AXE);
-    const found = await page.evaluate(async () => ({
-      axe: (await window.axe.run({ preload: false })).violations.map(({ id, nodes }) => `${id}: ${nodes[0].html}`),
-      overflows: document.documentElement.scrollWidth > innerWidth,
-      injected: document.querySelectorAll("#injected, body script, script:not([src]), main img").length,
-    }));
+    if (await page.evaluate(() => !window.axe)) await page.evaluate(AXE);
+    const found = await page.evaluate(
+      async (options) => ({
+        axe: (await window.axe.run(options)).violations.map(({ id, nodes }) => `${id}: ${nodes[0].html}`),
+        overflows: document.documentElement.scrollWidth > innerWidth,
+        injected: document.querySelectorAll("#injected, body script, script:not([src]), main img").length,
+      }),
+      AXE_OPTIONS,
+    );
     expect({ ...found, blocked: this.#blocked }, name).toEqual({ axe: [], overflows: false, injected: 0, blocked: [] });
     const path = `${process.env.SCREENSHOTS}/${page.viewportSize().width}-${name}.png`;
     if (process.env.SCREENSHOTS) await page.screenshot({ path, fullPage: true });

@@ -1,24 +1,11 @@
-import Papa from "papaparse";
 import { isoTime, localDay } from "../../core/calendar.ts";
 import { toDecimal } from "../../core/money.ts";
 import type { Agent } from "../../core/policy.ts";
 import type { Movement } from "../../ledger/movements.ts";
 import { connectionsInReach, type MemberActor } from "../../operations/operation.ts";
+import type { Columns } from "../csv-file.ts";
 
-/** Without it, Excel reads UTF-8 as another encoding. */
-const BYTE_ORDER_MARK = "\ufeff";
-/** A cell that a spreadsheet would run. A plain negative number is not one, and must stay a number. */
-const FORMULA = /^(?!-\d+(\.\d+)?$)(\s*[=+\-@＝＋－＠]|[\t\r\n])/;
-
-/** Where the list separator is a semicolon, a spreadsheet starts a new cell after one, quoted or not. */
-function defuse(value: unknown): unknown {
-  return typeof value === "string" ? value.replace(/([;\t\n]["\s]*)(?=[=+\-@])/g, "$1'") : value;
-}
-
-function columnsFor(
-  actor: MemberActor,
-  agents: Agent[],
-): Record<string, (movement: Movement) => string | number | null | undefined> {
+export function movementColumns(actor: MemberActor, agents: Agent[]): Columns<Movement> {
   const { workspace } = actor;
   const connections = connectionsInReach(actor);
   const agentNames = new Map(agents.map(({ id, name }) => [id, name]));
@@ -46,25 +33,4 @@ function columnsFor(
     reason: ({ reason }) => reason,
     source: ({ refundId }) => (refundId ? "refundgate" : "outside"),
   };
-}
-
-/** Reads a page only when the last has been taken, so memory does not grow with the period. A failure breaks the download. */
-export function csvStream(
-  actor: MemberActor,
-  agents: Agent[],
-  pages: AsyncGenerator<Movement[]>,
-): ReadableStream<Uint8Array> {
-  const columns = columnsFor(actor, agents);
-  const cells = Object.values(columns);
-  const encoder = new TextEncoder();
-  const encode = (rows: unknown[][], before = ""): Uint8Array =>
-    encoder.encode(`${before}${Papa.unparse(rows, { escapeFormulae: FORMULA })}\r\n`);
-  return new ReadableStream({
-    start: (controller) => controller.enqueue(encode([Object.keys(columns)], BYTE_ORDER_MARK)),
-    async pull(controller) {
-      const { done, value: page } = await pages.next();
-      if (done) controller.close();
-      else controller.enqueue(encode(page.map((movement) => cells.map((cell) => defuse(cell(movement))))));
-    },
-  });
 }

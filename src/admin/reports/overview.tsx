@@ -5,6 +5,7 @@ import type { LimitUse } from "../../core/policy.ts";
 import { Refused } from "../../core/refusal.ts";
 import { exportMovements, getOverview, type Overview } from "../../operations/reports.ts";
 import { agentName } from "../agent-name.ts";
+import { csvHeaders, csvOf } from "../csv-file.ts";
 import { type ConsoleApp, type Page, page, visitOf } from "../routing.tsx";
 import { useLimitTitle } from "../settings/limits.tsx";
 import { Banner, Card, Empty } from "../ui/blocks.tsx";
@@ -13,7 +14,7 @@ import { Choices, Submit } from "../ui/forms.tsx";
 import { inWords } from "../ui/refusal-words.ts";
 import { useVisit } from "../visit.ts";
 import { Breakdowns, NetChart, TimeToDecision } from "./breakdowns.tsx";
-import { csvStream } from "./csv.ts";
+import { movementColumns } from "./csv.ts";
 import { PeriodForms, periodName } from "./period.tsx";
 import { linePage, StatementCard } from "./statement.tsx";
 
@@ -116,14 +117,7 @@ export function reportRoutes(app: ConsoleApp): void {
   app.get("/w/:workspaceId/export.csv", async (context) => {
     const { services, actor, query } = await visitOf(context);
     const { agents, pages } = await exportMovements(services, actor, query);
-    const name = ["refunds", actor.workspace.mode, query.month, query.from, query.to]
-      .filter(Boolean)
-      .join("_")
-      .replace(/[^\w-]/g, "-");
-    const headers = {
-      "Content-Type": "text/csv; charset=utf-8",
-      "Content-Disposition": `attachment; filename="${name}.csv"`,
-    };
-    return context.body(csvStream(actor, agents, pages), 200, headers);
+    const headers = csvHeaders(["refunds", actor.workspace.mode, query.month, query.from, query.to]);
+    return context.body(csvOf(movementColumns(actor, agents), pages), 200, headers);
   });
 }
