@@ -1,6 +1,7 @@
 import Papa from "papaparse";
 import { beforeEach, expect, it } from "vitest";
-import { csvStream } from "../../src/admin/reports/csv.ts";
+import { csvOf } from "../../src/admin/csv-file.ts";
+import { movementColumns } from "../../src/admin/reports/csv.ts";
 import { memberAt } from "../../src/auth/access.ts";
 import { DAY_MS } from "../../src/core/calendar.ts";
 import { requestRefund } from "../../src/operations/refunds.ts";
@@ -15,7 +16,7 @@ beforeEach(async () => {
 
 async function stream(period = {}) {
   const { agents, pages } = await world.as(OWNER, exportMovements, period);
-  return csvStream(await memberAt(world.services, OWNER, { workspaceId: WORKSPACE_ID }), agents, pages);
+  return csvOf(movementColumns(await memberAt(world.services, OWNER, { workspaceId: WORKSPACE_ID }), agents), pages);
 }
 const bytesOf = async (period) => Buffer.from(await new Response(await stream(period)).arrayBuffer());
 const rowsOf = async (period) =>

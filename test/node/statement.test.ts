@@ -1,7 +1,8 @@
 /** The statement, its rows, the CSV and the provider's own list tell one story. */
 import Papa from "papaparse";
 import { expect, it } from "vitest";
-import { csvStream } from "../../src/admin/reports/csv.ts";
+import { csvOf } from "../../src/admin/csv-file.ts";
+import { movementColumns } from "../../src/admin/reports/csv.ts";
 import { memberAt } from "../../src/auth/access.ts";
 import { addDays, DAY_MS, HOUR_MS, localDay, MINUTE_MS, startOfDay } from "../../src/core/calendar.ts";
 import { LINES, sumOf } from "../../src/core/statement.ts";
@@ -29,7 +30,7 @@ const total = (rows, amountOf) => ({
 async function csv(input) {
   const { agents, pages } = await world.as(OWNER, exportMovements, input);
   const actor = await memberAt(world.services, OWNER, { workspaceId: WORKSPACE_ID });
-  const text = await new Response(csvStream(actor, agents, pages)).text();
+  const text = await new Response(csvOf(movementColumns(actor, agents), pages)).text();
   return Papa.parse(text, { header: true, skipEmptyLines: true }).data;
 }
 
