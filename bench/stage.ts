@@ -51,7 +51,7 @@ export class Stage {
     stage.#formToken = /name="formToken" value="(\w+)"/.exec(page)[1];
     const addKey = (key) =>
       seeded.db
-        .prepare("insert into credentials values (?, ?, '', 0, null, null, ?)")
+        .prepare("insert into credentials (id, agent_id, label, created_at, last_used_at) values (?, ?, '', 0, ?)")
         .bind(sha256Hex(key), seeded.agentId, Date.now());
     await seeded.db.batch(stage.keys.map(addKey));
     await seeded.db.exec("create table floor_refunds (id text primary key, payment_id text, amount_minor integer)");
