@@ -1,6 +1,7 @@
 /** The HTTP API as a table. The router and the OpenAPI document are both made from it. */
 
 import type { z } from "zod";
+import type { REFUSAL_STATUS, RefusalCode } from "../core/refusal.ts";
 import { createCustomerToken } from "../operations/customer-tokens.ts";
 import { eraseCustomer } from "../operations/erasure.ts";
 import { getReceipt } from "../operations/evidence.ts";
@@ -11,7 +12,10 @@ import { cancelRefund, getRefund, requestRefund } from "../operations/refunds.ts
 import { whoami } from "../operations/whoami.ts";
 import * as wire from "../operations/wire.ts";
 
+export type RefusalStatus = (typeof REFUSAL_STATUS)[RefusalCode];
+
 export interface Route<Result = unknown> {
+  /** The operationId, and the client's method. */
   name: string;
   method: "get" | "post";
   /** Each {parameter} is a field of the operation's input. The other fields come from the query or the body. */
@@ -19,6 +23,10 @@ export interface Route<Result = unknown> {
   summary: string;
   operation: Operation<Result>;
   output: z.ZodObject;
+  /** Statuses of refusal besides those that any call can get. */
+  refusals?: RefusalStatus[];
+  /** An agent's call that cannot be made for one customer. */
+  needsWholeKey?: boolean;
   /** For a call that answers 201 when it makes something. */
   creation?(result: Result): { isNew: boolean; body: object };
 }
@@ -49,6 +57,7 @@ export const ROUTES: Route[] = [
     summary: "One payment with its refunds",
     operation: getPayment,
     output: wire.paymentWithRefundsSchema,
+    refusals: [404],
   }),
   route({
     name: "recordPayment",
@@ -57,6 +66,7 @@ export const ROUTES: Route[] = [
     summary: "Record a payment from the provider's own data (recorder key)",
     operation: recordPayment,
     output: wire.paymentSchema,
+    refusals: [404],
     creation: ({ isNew, payment }) => ({ isNew, body: payment }),
   }),
   route({
@@ -66,6 +76,7 @@ export const ROUTES: Route[] = [
     summary: "Request a refund. A repeat of a requestKey returns the first request",
     operation: requestRefund,
     output: wire.requestedRefundSchema,
+    refusals: [404, 409, 422],
     creation: (refund) => ({ isNew: !refund.replayed, body: refund }),
   }),
   route({
@@ -83,6 +94,7 @@ export const ROUTES: Route[] = [
     summary: "One refund with its history",
     operation: getRefund,
     output: wire.refundWithEventsSchema,
+    refusals: [404],
   }),
   route({
     name: "getReceipt",
@@ -91,6 +103,7 @@ export const ROUTES: Route[] = [
     summary: "Signed evidence of a refund as it stands",
     operation: getReceipt,
     output: wire.receiptSchema,
+    refusals: [404],
   }),
   route({
     name: "cancelRefund",
@@ -99,6 +112,7 @@ export const ROUTES: Route[] = [
     summary: "Cancel your own request, while nothing has been sent",
     operation: cancelRefund,
     output: wire.refundSchema,
+    refusals: [404, 409],
   }),
   route({
     name: "createCustomerToken",
@@ -107,6 +121,7 @@ export const ROUTES: Route[] = [
     summary: "A short-lived bearer token that confines this key to one customer",
     operation: createCustomerToken,
     output: wire.customerTokenSchema,
+    needsWholeKey: true,
     creation: (token) => ({ isNew: true, body: token }),
   }),
   route({
@@ -116,5 +131,6 @@ export const ROUTES: Route[] = [
     summary: "Erase a customer's details for good (recorder key)",
     operation: eraseCustomer,
     output: wire.customerErasureSchema,
+    refusals: [409],
   }),
 ];

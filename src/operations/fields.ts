@@ -41,9 +41,10 @@ export const truth = z.preprocess(
 );
 
 const CURRENCY_ERROR = 'must be a three-letter currency code, such as "usd".';
+/** The pattern is published, so it allows the capitals that `tidy` has already lowered. */
 export const currency = z.preprocess(
   tidy,
-  z.string({ error: CURRENCY_ERROR }).regex(/^[a-z]{3}$/, { error: CURRENCY_ERROR }),
+  z.string({ error: CURRENCY_ERROR }).regex(/^[A-Za-z]{3}$/, { error: CURRENCY_ERROR }),
 );
 
 export const email = z.preprocess(

@@ -1,9 +1,13 @@
 /** Runs docs/api.md. A trailing comment such as "# 409 request_key_conflict" is the answer that its line must get. */
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { text } from "node:stream/consumers";
 import Ajv2020 from "ajv/dist/2020.js";
-import { beforeAll, expect, test } from "vitest";
+import { Webhook } from "standardwebhooks";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { REFUSAL_STATUS } from "../../src/core/refusal.ts";
-import { CLIENT_FROM_SOURCE, type Exchange, runProgram, skipWithoutJq, startProxy } from "../support/callers.ts";
+import { CLIENT_FROM_SOURCE, type Exchange, runProgram, skipWithout, startProxy } from "../support/callers.ts";
 import { useGateway } from "../support/gateway.ts";
 
 const doc = readFileSync("docs/api.md", "utf8");
@@ -13,15 +17,29 @@ const RUNNERS = {
   js: [process.execPath, [...CLIENT_FROM_SOURCE, "--input-type=module", "-e"]],
 };
 
-const gateway = useGateway();
-const ajv = new Ajv2020({ strict: false, allErrors: true });
+const notices = [];
+const receiver = createServer(async (request, response) => {
+  notices.push({ headers: request.headers, body: await text(request) });
+  response.end();
+});
+await once(receiver.listen(0, "127.0.0.1"), "listening");
+afterAll(() => receiver.close().closeAllConnections());
+
+const gateway = useGateway({ forwardWebhooks: `http://127.0.0.1:${receiver.address().port}/` });
+const ajv = new Ajv2020({ strict: false, allErrors: true, formats: { int64: true, "date-time": /^[\d-]+T[\d:.]+Z$/ } });
+
+/** The document lets an answer gain fields. Here, a field that it does not describe is a fault. */
+const closed = (document) =>
+  JSON.parse(JSON.stringify(document), (_, value) =>
+    value?.type === "object" ? { ...value, additionalProperties: false } : value,
+  );
 let openapi;
 let routes;
 
 beforeAll(async () => {
   openapi = (await gateway.get("/openapi.json")).body;
   expect(openapi.openapi).toMatch(/^3\.1\./);
-  ajv.addSchema(openapi, "openapi");
+  ajv.addSchema(closed(openapi), "openapi");
   routes = Object.entries(openapi.paths).flatMap(([path, methods]) =>
     Object.keys(methods).map((method) => ({ path, method, name: `${method.toUpperCase()} ${path}` })),
   );
@@ -36,9 +54,8 @@ function validate({ method, path, answer }: Exchange): string {
   );
   expect(route, `${method} ${path} is not in the OpenAPI document`).toBeDefined();
   const { responses } = openapi.paths[route.path][route.method];
-  const listed = [`${answer.status}`, ...(answer.status >= 400 ? [`${answer.status}`[0].concat("XX"), "default"] : [])];
-  const status = listed.find((each) => each in responses);
-  expect(status, `${route.name} does not list ${answer.status}`).toBeDefined();
+  const status = `${answer.status}`;
+  expect(responses, `${route.name} does not list ${status}`).toHaveProperty(status);
   const response = responses[status].$ref ?? `#/${pointer("paths", route.path, route.method, "responses", status)}`;
   const check = ajv.compile({ $ref: `openapi${response}/${pointer("content", answer.type.split(";")[0], "schema")}` });
   expect(check(JSON.parse(answer.body)), `${route.name}: ${ajv.errorsText(check.errors)}`).toBe(true);
@@ -49,7 +66,7 @@ function validate({ method, path, answer }: Exchange): string {
 test.for(Object.keys(RUNNERS))(
   "the %s blocks call every route, and get the documented answers",
   async (language, { skip }) => {
-    if (language === "sh") skipWithoutJq({ skip });
+    if (language === "sh") skipWithout("jq", { skip });
     const program = blocks
       .filter((block) => block.language === language)
       .map(({ code }) => code)
@@ -66,6 +83,54 @@ test.for(Object.keys(RUNNERS))(
     expect(new Set(seen.map(validate))).toEqual(new Set(routes.map(({ name }) => name)));
   },
 );
+
+test("every body is a named schema, and every number is an integer", () => {
+  const bodies = JSON.stringify([openapi.paths, openapi.webhooks]).match(/(?<=json":\{"schema":\{)"[^"]+"/g);
+  expect(new Set(bodies)).toEqual(new Set(['"$ref"']));
+  expect(JSON.stringify(openapi)).not.toMatch(/"type":"number"|\$defs|__shared/);
+  expect(openapi.components.schemas.Payment.properties).toMatchObject({
+    amountMinor: { type: "integer", format: "int64" },
+    customer: { $ref: "#/components/schemas/Customer" },
+  });
+});
+
+test("the customer header is on the calls that take it, and on no other", async () => {
+  for (const { path, method, name } of routes) {
+    const statusWith = async (key) => {
+      const headers = { Authorization: `Bearer ${key}`, "Refundgate-Customer": "jane@sample.example" };
+      const body = path === "/v1/customer-tokens" ? '{"customer": "jane@sample.example"}' : undefined;
+      return (await fetch(gateway.sandbox.url + path, { method, headers, body })).status;
+    };
+    const statuses = [await statusWith(gateway.sandbox.agentKey), await statusWith(gateway.sandbox.recorderKey)];
+    const isListed = openapi.paths[path][method].parameters.some((each) => each.name === "Refundgate-Customer");
+    expect(isListed, name).toBe(statuses.some((status) => status !== 403));
+  }
+});
+
+test("delivered notices are as the webhook describes them", async () => {
+  const page = `${gateway.base}/notices`;
+  const shop = { name: "Shop", url: "https://shop.example/hooks", secretName: "NOTICE_WEBHOOK" };
+  await gateway.submit(page, `${gateway.base}/targets/webhook`, shop);
+  await gateway.submit(page, /action="([^"]+\/test)"/.exec((await gateway.open(page)).html)[1]);
+  await gateway.approve((await gateway.waiting(2500, { reason: "damaged", reference: "T-1" })).refund.id);
+  await gateway.decide((await gateway.waiting()).refund.id, "reject");
+  const types = ["test", "refund.awaiting_approval", "refund.succeeded", "refund.rejected"];
+  await vi.waitFor(
+    () => expect(notices.map(({ body }) => JSON.parse(body).type)).toEqual(expect.arrayContaining(types)),
+    30_000,
+  );
+
+  const at = pointer("webhooks", "notice", "post", "requestBody", "content", "application/json", "schema");
+  const check = ajv.compile({ $ref: `openapi#/${at}` });
+  for (const { headers, body } of notices) {
+    expect(check(JSON.parse(body)), `${body}: ${ajv.errorsText(check.errors)}`).toBe(true);
+    const described = openapi.webhooks.notice.post.parameters.map(({ name, schema }) => {
+      expect(ajv.validate(schema, headers[name]), name).toBe(true);
+      return [name, headers[name]];
+    });
+    new Webhook(gateway.sandbox.noticeSecret).verify(body, Object.fromEntries(described));
+  }
+});
 
 test("the README's example requests a refund", async () => {
   const [, program] = /^```js\n(.*?)^```$/ms.exec(readFileSync("README.md", "utf8"));

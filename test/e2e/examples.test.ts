@@ -1,18 +1,21 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { beforeEach, describe, expect, onTestFinished, test } from "vitest";
-import { CLIENT_FROM_SOURCE, preload, runProgram, skipWithoutJq } from "../support/callers.ts";
+import { beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
+import { CLIENT_FROM_SOURCE, preload, runProgram, skipWithout } from "../support/callers.ts";
 import { useGateway } from "../support/gateway.ts";
 
 const gateway = useGateway();
 const environment = () => ({ REFUNDGATE_URL: gateway.sandbox.url, REFUNDGATE_API_KEY: gateway.sandbox.agentKey });
 const paymentOf = async (orderId: string) => (await gateway.get(`/v1/payments?query=${orderId}`)).body.data[0];
 
+beforeAll(() => gateway.pay(10_000, { metadata: { order_id: "70001" } }));
+
 describe.each([
   ["refund.mjs", "55432", process.execPath, CLIENT_FROM_SOURCE],
-  ["refund.sh", "10502", "bash", []],
-])("%s", (file, orderId, program, flags) => {
-  if (program === "bash") beforeEach(({ skip }) => skipWithoutJq({ skip }));
+  ["refund.sh", "10502", "bash", [], "jq"],
+  ["refund.py", "70001", "python3", [], "python3"],
+])("%s", (file, orderId, program, flags, needed = undefined) => {
+  if (needed) beforeEach(({ skip }) => skipWithout(needed, { skip }));
   const run = (...args: string[]) => runProgram(program, [...flags, `examples/${file}`, ...args], environment());
 
   test("waits for approval, and pays once when run twice", async () => {

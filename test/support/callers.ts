@@ -61,8 +61,11 @@ export function runProgram(program: string, args: string[], env: Record<string, 
   return running;
 }
 
-/** The shell examples need jq. Without it they are skipped, except under CI, where they fail. */
-export function skipWithoutJq(context: Pick<TestContext, "skip">) {
-  const isMissing = Boolean(spawnSync("jq", ["--version"]).error);
-  context.skip(isMissing && !process.env.CI, "jq was not found. Install it (on Debian: apt-get install jq).");
+/** Some examples need jq or python3. Without it they are skipped, except under CI, where they fail. */
+export function skipWithout(program: string, context: Pick<TestContext, "skip">) {
+  const isMissing = Boolean(spawnSync(program, ["--version"]).error);
+  context.skip(
+    isMissing && !process.env.CI,
+    `${program} was not found. Install it (on Debian: apt-get install ${program}).`,
+  );
 }
