@@ -151,12 +151,7 @@ function openLedger(stateDir) {
   const statements = new Map();
   const run = ({ sql, params, read }) => {
     if (!statements.has(sql)) statements.set(sql, database.prepare(sql));
-    return read(
-      statements
-        .get(sql)
-        .all(...params)
-        .map(Object.values),
-    );
+    return read({ results: statements.get(sql).all(...params) });
   };
   return { database, run };
 }

@@ -15,7 +15,7 @@ import {
   listDueBulks,
   listOpenItems,
 } from "../ledger/bulk.ts";
-import { pick } from "../ledger/ledger.ts";
+import { pick } from "../ledger/fragments.ts";
 import { listEvents } from "../ledger/refund-search.ts";
 import type { Caller } from "../protocol/refund-object.ts";
 import { enqueue, logFailure, OPEN_CONNECTIONS, type Services } from "../services.ts";

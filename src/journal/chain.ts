@@ -3,6 +3,7 @@
  * so nothing is ever written on a rewound ledger. The caller runs one method at a time.
  */
 import { type Entry, statementsOf, writesOf } from "../ledger/entries.ts";
+import { isMissingFromSchema, isUnavailable, wasRolledBack } from "../ledger/errors.ts";
 import { isGuardFailure } from "../ledger/guards.ts";
 import {
   type Closure,
@@ -14,7 +15,7 @@ import {
   replaceHead,
   SCHEMA_VERSION,
 } from "../ledger/head.ts";
-import { isMissingFromSchema, isUnavailable, type Query, wasRolledBack } from "../ledger/ledger.ts";
+import type { Query } from "../ledger/ledger.ts";
 import type { Proposal } from "../protocol/journal.ts";
 import type { Services } from "../services.ts";
 import { type Batch, entriesOf, type Log } from "./log.ts";

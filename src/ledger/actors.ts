@@ -2,7 +2,8 @@
 import { and, eq, sql } from "drizzle-orm";
 import type { Agent, Connection, Role, Workspace } from "../core/policy.ts";
 import { condition } from "./guards.ts";
-import { allRowsOf, first, orm, prepared, type Query, query, rowOf, type Slots } from "./ledger.ts";
+import { first, orm, prepared, type Query, query, type Slots } from "./ledger.ts";
+import { allRowsOf, rowOf } from "./packed-rows.ts";
 import { agents, connections, credentials, members, refunds, workspaces } from "./schema.ts";
 
 export type Credential = typeof credentials.$inferSelect;

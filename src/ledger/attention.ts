@@ -1,6 +1,7 @@
 /** What needs a person, other than a decision. These read only the refunds that are still in trouble. */
 import { and, eq, isNotNull, isNull, ne, type SQL, sql } from "drizzle-orm";
-import { inList, mapQuery, orm, type Query, query, through } from "./ledger.ts";
+import { inList, through } from "./fragments.ts";
+import { mapQuery, orm, type Query, query } from "./ledger.ts";
 import { inWindow, type Window } from "./paging.ts";
 import type { Reach } from "./reach.ts";
 import { REFUND_RECORD, type RefundRecord } from "./refund-search.ts";

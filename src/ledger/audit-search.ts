@@ -5,7 +5,8 @@
  */
 import { and, asc, type Column, desc, eq, inArray, type SQL, sql } from "drizzle-orm";
 import type { Decided, DecisionType, Logged, Names } from "../core/audit.ts";
-import { first, mapQuery, orm, type Query, query, subquery, through } from "./ledger.ts";
+import { subquery, through } from "./fragments.ts";
+import { first, mapQuery, orm, type Query, query } from "./ledger.ts";
 import type { Window } from "./paging.ts";
 import { agents, audit, connections, events, refunds } from "./schema.ts";
 

@@ -1,7 +1,8 @@
 /** Writing the audit log. */
 import { sql } from "drizzle-orm";
 import { HOUR_MS, isoTime } from "../core/calendar.ts";
-import { insertFrom, orm, pick, prepared, type Query, query, type Slots } from "./ledger.ts";
+import { insertFrom, pick } from "./fragments.ts";
+import { orm, prepared, type Query, query, type Slots } from "./ledger.ts";
 import { audit, workspaces } from "./schema.ts";
 
 type AuditRow = typeof audit.$inferSelect;

@@ -1,8 +1,10 @@
 /** Decisions on many requests. Like a refund, one that is running is found again by its `dueAt`. */
 import { and, desc, eq, isNotNull, isNull, lte, type SQL, sql } from "drizzle-orm";
 import { type BulkOutcome, isDeed, REPORT_LIFETIME_MS } from "../core/bulk.ts";
+import { inList, insertRows } from "./fragments.ts";
 import { condition } from "./guards.ts";
-import { first, inList, insertRows, orm, prepared, type Query, query, rowOf, type Slots } from "./ledger.ts";
+import { first, orm, prepared, type Query, query, type Slots } from "./ledger.ts";
+import { rowOf } from "./packed-rows.ts";
 import { REFUND_RECORD, type RefundRecord } from "./refund-search.ts";
 import { bulkItems, bulks, payments, refunds } from "./schema.ts";
 

@@ -2,8 +2,9 @@
 import { and, eq, lt, sql } from "drizzle-orm";
 import { MINUTE_MS } from "../core/calendar.ts";
 import type { Connection } from "../core/policy.ts";
+import { inList } from "./fragments.ts";
 import { condition } from "./guards.ts";
-import { first, inList, orm, type Query, query, type Slots } from "./ledger.ts";
+import { first, orm, type Query, query, type Slots } from "./ledger.ts";
 import { connections } from "./schema.ts";
 
 export function findConnection(id: string): Query<Connection | null> {

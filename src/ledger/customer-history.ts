@@ -2,7 +2,9 @@
 import { and, desc, eq, sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/sqlite-core";
 import { type CustomerPayment, MAX_HISTORY_PAYMENTS } from "../core/customer-history.ts";
-import { allRowsOf, orm, prepared, type Query, rowOf, type Slots, subquery } from "./ledger.ts";
+import { subquery } from "./fragments.ts";
+import { orm, prepared, type Query, type Slots } from "./ledger.ts";
+import { allRowsOf, rowOf } from "./packed-rows.ts";
 import { type Reach, withinReach } from "./reach.ts";
 import { paymentRefunds, sameCustomerIds } from "./relatives.ts";
 import { outsideRefunds, payments, refunds } from "./schema.ts";

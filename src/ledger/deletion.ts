@@ -1,7 +1,8 @@
 /** Deleting what never had a request. A connection is closed at once, emptied a page at a time, and then removed. */
 import { and, eq, inArray, sql } from "drizzle-orm";
+import { inList, insertFrom } from "./fragments.ts";
 import { condition } from "./guards.ts";
-import { inList, insertFrom, mapQuery, orm, type Query, query, type Slots } from "./ledger.ts";
+import { mapQuery, orm, type Query, query, type Slots } from "./ledger.ts";
 import { countOutside } from "./outside-totals.ts";
 import * as tables from "./schema.ts";
 

@@ -2,8 +2,10 @@
 import { and, eq, isNotNull, isNull, lt, lte, type SQL, sql } from "drizzle-orm";
 import type { Workspace } from "../core/policy.ts";
 import { isSettled, STATUSES } from "../core/refund.ts";
+import { inList, subquery, through } from "./fragments.ts";
 import { condition } from "./guards.ts";
-import { first, inList, orm, prepared, type Query, query, rowsOf, type Slots, subquery, through } from "./ledger.ts";
+import { first, orm, prepared, type Query, query, type Slots } from "./ledger.ts";
+import { rowsOf } from "./packed-rows.ts";
 import { customerPaymentIds, type Reach } from "./reach.ts";
 import { erasureMarks, erasuresDue, formerSalts, payments, refunds, workspaces } from "./schema.ts";
 

@@ -1,7 +1,8 @@
 /** The writes of an erasure. They take only ids, hashes and times, so the journal may keep them. */
 import { type Column, type SQL, sql } from "drizzle-orm";
 import { ERASED } from "../core/erasure.ts";
-import { inList, insertFrom, orm, prepared, type Query, type Slots, through } from "./ledger.ts";
+import { inList, insertFrom, through } from "./fragments.ts";
+import { orm, prepared, type Query, type Slots } from "./ledger.ts";
 import { audit, erasureMarks, erasuresDue, events, notices, payments, refunds } from "./schema.ts";
 import { removeTerms } from "./terms.ts";
 

@@ -2,7 +2,8 @@
 import { and, desc, eq, gt, type SQL, sql } from "drizzle-orm";
 import type { Sibling } from "../core/refund.ts";
 import type { Total } from "../core/totals.ts";
-import { first, inList, orm, type Query, query } from "./ledger.ts";
+import { inList } from "./fragments.ts";
+import { first, orm, type Query, query } from "./ledger.ts";
 import type { Position, Window } from "./paging.ts";
 import { REFUND_RECORD, type RefundRecord } from "./refund-search.ts";
 import { paymentRefunds, relativesText } from "./relatives.ts";

@@ -1,6 +1,7 @@
 /** Long work on a connection, done a page at a time. Like a refund, a job is found again by its `dueAt`. */
 import { and, eq, isNotNull, lte, sql } from "drizzle-orm";
-import { first, inList, insertFrom, orm, prepared, type Query, query, type Slots } from "./ledger.ts";
+import { inList, insertFrom } from "./fragments.ts";
+import { first, orm, prepared, type Query, query, type Slots } from "./ledger.ts";
 import { connections, jobs, refunds } from "./schema.ts";
 
 export type Job = typeof jobs.$inferSelect;

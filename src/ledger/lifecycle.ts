@@ -2,8 +2,9 @@
 import { and, eq, isNotNull, type SQL, sql } from "drizzle-orm";
 import type { Connection } from "../core/policy.ts";
 import { isOpen } from "./erasable.ts";
+import { insertFrom, through } from "./fragments.ts";
 import { condition } from "./guards.ts";
-import { first, insertFrom, mapQuery, orm, type Query, query, type Slots, through } from "./ledger.ts";
+import { first, mapQuery, orm, type Query, query, type Slots } from "./ledger.ts";
 import { ALL_DAYS, connections, payments, refunds, usage } from "./schema.ts";
 
 /** A whole workspace, unless one of its connections or agents is named. */

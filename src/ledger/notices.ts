@@ -3,7 +3,8 @@ import { ERASED } from "../core/erasure.ts";
 import type { NewNotice, NoticeTarget, TestResult } from "../core/notices.ts";
 import type { Refund } from "../core/refund.ts";
 import { headHasReached } from "./head.ts";
-import { first, orm, prepared, type Query, query, rowOf, type Slots } from "./ledger.ts";
+import { first, orm, prepared, type Query, query, type Slots } from "./ledger.ts";
+import { rowOf } from "./packed-rows.ts";
 import { notices, noticeTargets, refunds, workspaces } from "./schema.ts";
 
 export type Notice = typeof notices.$inferSelect;

@@ -1,7 +1,8 @@
 /** Keeps the records of refunds made elsewhere in step with their payments' rows. */
 import { and, eq, type SQL, sql } from "drizzle-orm";
 import { UNLISTED } from "../core/balance.ts";
-import { inList, insertFrom, orm, prepared, type Query, type Slots } from "./ledger.ts";
+import { inList, insertFrom } from "./fragments.ts";
+import { orm, prepared, type Query, type Slots } from "./ledger.ts";
 import { countOutside } from "./outside-totals.ts";
 import { outsideRefunds, payments, refunds } from "./schema.ts";
 

@@ -3,7 +3,8 @@ import { and, eq, gte, lt, type SQL, sql } from "drizzle-orm";
 import { DAY_MS } from "../core/calendar.ts";
 import type { Span } from "../core/period.ts";
 import type { PartSum } from "../core/statement.ts";
-import { inList, insertFrom, orm, prepared, type Query, type Slots } from "./ledger.ts";
+import { inList, insertFrom } from "./fragments.ts";
+import { orm, prepared, type Query, type Slots } from "./ledger.ts";
 import { outsideRefunds, outsideTotals, payments } from "./schema.ts";
 
 /** When each outside refund moved money, and how much. One that stands has no time of failure. */

@@ -3,8 +3,9 @@ import { and, type Column, eq, lte, type SQL, type SQLWrapper, sql } from "drizz
 import { alias } from "drizzle-orm/sqlite-core";
 import { hasRefundsAtProvider, type Payment, type PaymentState } from "../core/payment.ts";
 import { termsOf } from "../core/search/terms.ts";
+import { insertRows, pick, subquery } from "./fragments.ts";
 import { condition } from "./guards.ts";
-import { insertRows, orm, pick, prepared, type Query, type Slots, subquery } from "./ledger.ts";
+import { orm, prepared, type Query, type Slots } from "./ledger.ts";
 import { syncOutsideRefunds } from "./outside-refunds.ts";
 import { events, payments } from "./schema.ts";
 import { addTerms, removeTerms } from "./terms.ts";

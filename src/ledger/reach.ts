@@ -1,7 +1,8 @@
 /** Whose payments an actor may reach. Every query and command goes through `withinReach`. */
 import { type Column, type SQL, sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/sqlite-core";
-import { inList, type Slots } from "./ledger.ts";
+import { inList } from "./fragments.ts";
+import type { Slots } from "./ledger.ts";
 import { payments, paymentTerms } from "./schema.ts";
 
 export interface Reach {

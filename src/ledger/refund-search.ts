@@ -4,7 +4,9 @@ import { and, type Column, desc, eq, gt, lte, type SQL, sql } from "drizzle-orm"
 import type { Payment } from "../core/payment.ts";
 import type { Refund, RefundEvent, Status } from "../core/refund.ts";
 import { type Reading, readingsOf } from "../core/search/readings.ts";
-import { first, orm, prepared, type Query, query, rowOf, type Slots, through } from "./ledger.ts";
+import { through } from "./fragments.ts";
+import { first, orm, prepared, type Query, query, type Slots } from "./ledger.ts";
+import { rowOf } from "./packed-rows.ts";
 import { type Found, found, inWindow, type Window } from "./paging.ts";
 import { customersMatching, hasTerms } from "./payment-search.ts";
 import { paymentIdsNamed, type Reach, withinReach } from "./reach.ts";

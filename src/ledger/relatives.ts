@@ -5,7 +5,7 @@ import { DAY_MS } from "../core/calendar.ts";
 import { ADDRESS_TIE, CARD_TIE, CUSTOMER_ID_TIE } from "../core/customers.ts";
 import type { History, Twin } from "../core/payment.ts";
 import type { Sibling } from "../core/refund.ts";
-import { subquery } from "./ledger.ts";
+import { subquery } from "./fragments.ts";
 import { outsideRefunds, paymentKeys, payments, paymentTerms, refunds } from "./schema.ts";
 
 /** On each side in time. An order id that more payments share is a subscription's, or a placeholder. */

@@ -2,8 +2,9 @@
 
 import { and, eq, getTableColumns, sql } from "drizzle-orm";
 import type { Refund } from "../core/refund.ts";
+import { pick } from "./fragments.ts";
 import { condition } from "./guards.ts";
-import { orm, pick, prepared, type Query, type Slots } from "./ledger.ts";
+import { orm, prepared, type Query, type Slots } from "./ledger.ts";
 import { latestStepOf } from "./payments.ts";
 import { policyVersionIs } from "./policy.ts";
 import { relativesText } from "./relatives.ts";

@@ -1,6 +1,7 @@
 /** What a pager needs beside the page itself. It runs in the page's batch, and reads a bounded number of rows. */
 import { and, type Column, desc, type SQL, sql } from "drizzle-orm";
-import { mapQuery, orm, type Query, query, subquery } from "./ledger.ts";
+import { subquery } from "./fragments.ts";
+import { mapQuery, orm, type Query, query } from "./ledger.ts";
 import { inWindow, newestFirst, type Position, type Window } from "./paging.ts";
 
 export const MOST_COUNTED = 1000;

@@ -5,7 +5,8 @@
 import { and, between, eq, isNotNull, ne, type SQL, type SQLWrapper, sql } from "drizzle-orm";
 import type { Period, Span } from "../core/period.ts";
 import { type Tally, WAITS, type Wait } from "../core/statement.ts";
-import { first, insertFrom, mapQuery, orm, pick, prepared, type Query, type Slots, through } from "./ledger.ts";
+import { insertFrom, pick, through } from "./fragments.ts";
+import { first, mapQuery, orm, prepared, type Query, type Slots } from "./ledger.ts";
 import { inConnectionsOf } from "./movements.ts";
 import { events, refunds, tallyZones, usage } from "./schema.ts";
 import { ADD_USAGE, NO_USAGE, USAGE_COLUMNS, USAGE_KEY, type UsageRow } from "./usage.ts";

@@ -1,6 +1,7 @@
 /** Keeps the search indexes in step with each payment's list of terms. It needs no text that is not in the ledger. */
 import { type SQL, sql } from "drizzle-orm";
-import { inList, insertFrom, insertRows, orm, prepared, type Query, type Slots } from "./ledger.ts";
+import { inList, insertFrom, insertRows } from "./fragments.ts";
+import { orm, prepared, type Query, type Slots } from "./ledger.ts";
 import { paymentKeys, payments, paymentTerms, refunds, refundTerms } from "./schema.ts";
 
 type Ids = Slots<{ ids: string[] }>;

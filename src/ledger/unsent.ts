@@ -1,7 +1,8 @@
 /** The refunds that a pause holds back. */
 import { and, eq, type SQL, sql } from "drizzle-orm";
+import { inList, through } from "./fragments.ts";
 import { condition } from "./guards.ts";
-import { inList, mapQuery, orm, type Query, query, type Slots, through } from "./ledger.ts";
+import { mapQuery, orm, type Query, query, type Slots } from "./ledger.ts";
 import { refunds } from "./schema.ts";
 
 export interface UnsentTotal {

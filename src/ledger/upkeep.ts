@@ -3,7 +3,8 @@
 import { and, asc, eq, isNotNull, lte, type SQL, sql } from "drizzle-orm";
 import type { Cause } from "../core/causes.ts";
 import type { Refund } from "../core/refund.ts";
-import { inList, mapQuery, orm, pick, prepared, type Query, query, type Slots } from "./ledger.ts";
+import { inList, pick } from "./fragments.ts";
+import { mapQuery, orm, prepared, type Query, query, type Slots } from "./ledger.ts";
 import type { Position } from "./paging.ts";
 import { refunds } from "./schema.ts";
 

@@ -4,7 +4,9 @@ import { type CalendarPeriod, localDay, periodStarts } from "../core/calendar.ts
 import type { UsageChange } from "../core/limits.ts";
 import type { LimitUse, Workspace } from "../core/policy.ts";
 import type { Refund } from "../core/refund.ts";
-import { orm, pick, prepared, type Query, rowsOf, type Slots } from "./ledger.ts";
+import { pick } from "./fragments.ts";
+import { orm, prepared, type Query, type Slots } from "./ledger.ts";
+import { rowsOf } from "./packed-rows.ts";
 import { ALL_DAYS, limits, usage } from "./schema.ts";
 
 export type Periods = Record<CalendarPeriod, string>;

@@ -8,7 +8,7 @@ import { hasRole } from "../core/policy.ts";
 import { isSettled, REASONS, type RefundEvent, statusAt } from "../core/refund.ts";
 import { REFUND_NOT_FOUND, Refused } from "../core/refusal.ts";
 import { logRefusal } from "../ledger/audit.ts";
-import { pick } from "../ledger/ledger.ts";
+import { pick } from "../ledger/fragments.ts";
 import { findRefundWithin, listEvents, type RefundRecord } from "../ledger/refund-search.ts";
 import { fetchUnseen } from "../payments/on-demand.ts";
 import type { Outcome } from "../protocol/refund-object.ts";

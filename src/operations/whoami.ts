@@ -2,7 +2,7 @@ import { isoTime } from "../core/calendar.ts";
 import { resetsAt, roomMinor } from "../core/limits.ts";
 import { formatMoney } from "../core/money.ts";
 import type { LimitUse } from "../core/policy.ts";
-import { pick } from "../ledger/ledger.ts";
+import { pick } from "../ledger/fragments.ts";
 import { listLimits } from "../ledger/usage.ts";
 import { whyNotWorking } from "../payments/health.ts";
 import { operation, reachOf } from "./operation.ts";

@@ -6,7 +6,7 @@ import type { Guard, Step } from "../core/machine/types.ts";
 import type { NewNotice } from "../core/notices.ts";
 import { hasRefundsAtProvider, type Payment, type PaymentState } from "../core/payment.ts";
 import type { Condition, Write } from "../ledger/entries.ts";
-import { pick } from "../ledger/ledger.ts";
+import { pick } from "../ledger/fragments.ts";
 import { withoutAgentsWords } from "../ledger/notices.ts";
 import type { StoredSituation } from "../ledger/situation.ts";
 import { CHANGING_COLUMNS } from "../ledger/step-queries.ts";

@@ -4,7 +4,7 @@ import { type Connection, PROVIDER_NAMES, type TransferTerms } from "../../core/
 import { Refused } from "../../core/refusal.ts";
 import { hintJobs } from "../../jobs/run.ts";
 import { findConnection, listConnectionsTo, recordHealth } from "../../ledger/connections.ts";
-import { pick } from "../../ledger/ledger.ts";
+import { pick } from "../../ledger/fragments.ts";
 import { hastenHeldUp } from "../../ledger/upkeep.ts";
 import { checkKey, type KeyFacts, PROVIDER_SECRET_NAME, providerSecret, recheckKey } from "../../payments/connect.ts";
 import { lacking, lackWords } from "../../payments/health.ts";

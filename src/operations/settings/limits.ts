@@ -13,7 +13,7 @@ import {
 } from "../../core/policy.ts";
 import { whyLimitIsIdle } from "../../core/policy-gaps.ts";
 import { Refused } from "../../core/refusal.ts";
-import { pick } from "../../ledger/ledger.ts";
+import { pick } from "../../ledger/fragments.ts";
 import { listAgents } from "../../ledger/policy.ts";
 import { type AgentUse, listAgentUses, listLimits } from "../../ledger/usage.ts";
 import type { Services } from "../../services.ts";

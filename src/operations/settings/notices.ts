@@ -4,7 +4,7 @@ import type { NoticeTarget, TestResult } from "../../core/notices.ts";
 import { hasRole } from "../../core/policy.ts";
 import { Refused } from "../../core/refusal.ts";
 import { commitWrites } from "../../journal/commit.ts";
-import { pick } from "../../ledger/ledger.ts";
+import { pick } from "../../ledger/fragments.ts";
 import {
   listChannelsElsewhere,
   listNotices,
