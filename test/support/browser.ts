@@ -3,15 +3,22 @@ import { delimiter, join } from "node:path";
 import { type Browser, chromium } from "playwright-core";
 import { beforeEach, describe } from "vitest";
 
-const PROGRAM_NAMES = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"];
+/** The headless shell is the same browser without its windows, and takes a third of the processor time. */
+const PROGRAM_NAMES = [
+  "chromium-headless-shell",
+  "chromium",
+  "chromium-browser",
+  "google-chrome",
+  "google-chrome-stable",
+];
 
 const NO_BROWSER =
-  "Chromium was not found. Install it (on Debian: apt-get install chromium) or set CHROMIUM_PATH to the program.";
+  "Chromium was not found. Install it (on Debian: apt-get install chromium-headless-shell) or set CHROMIUM_PATH to the program.";
 
 function findChromium(): string | undefined {
   const { CHROMIUM_PATH, PATH = "" } = process.env;
   if (CHROMIUM_PATH && !existsSync(CHROMIUM_PATH)) throw new Error(`CHROMIUM_PATH does not exist: ${CHROMIUM_PATH}`);
-  const candidates = PATH.split(delimiter).flatMap((folder) => PROGRAM_NAMES.map((name) => join(folder, name)));
+  const candidates = PROGRAM_NAMES.flatMap((name) => PATH.split(delimiter).map((folder) => join(folder, name)));
   return CHROMIUM_PATH || candidates.find((path) => existsSync(path));
 }
 
@@ -40,6 +47,7 @@ export async function launchBrowser(): Promise<Browser> {
     args: [
       "--disable-background-networking",
       "--disable-component-update",
+      "--disable-gpu",
       "--no-proxy-server",
       "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
     ],
