@@ -1,4 +1,5 @@
 import { isoTime } from "../core/calendar.ts";
+import { figure } from "../core/english.ts";
 import { STAFF, STATUSES } from "../core/refund.ts";
 import { listAskers } from "../operations/inbox.ts";
 import { browseRefunds, MOST_SIFTED } from "../operations/refund-lists.ts";
@@ -22,7 +23,7 @@ function OnlySince({ at }: { at: number }) {
     <Banner tone="warn">
       <span>
         Only refunds requested since <Time at={at} /> were searched and counted: a search by amount, currency or agent
-        looks through about {MOST_SIFTED.toLocaleString("en-US")} at a time.
+        looks through about {figure(MOST_SIFTED)} at a time.
       </span>
       <a href={earlier}>Search the earlier ones</a>
     </Banner>

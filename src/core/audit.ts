@@ -13,7 +13,7 @@ export const DECISION_TYPES = {
 export type DecisionKind = keyof typeof DECISION_TYPES;
 export type DecisionType = (typeof DECISION_TYPES)[DecisionKind][number];
 
-export const DECISION_KINDS = Object.keys(DECISION_TYPES) as DecisionKind[];
+const DECISION_KINDS = Object.keys(DECISION_TYPES) as DecisionKind[];
 export const AUDIT_KINDS = ["change", "decision", ...DECISION_KINDS, "refusal"] as const;
 export type AuditKind = (typeof AUDIT_KINDS)[number];
 

@@ -1,5 +1,7 @@
 /** A customer's last 12 months, as staff read them. */
+
 import { DAY_MS } from "./calendar.ts";
+import { sumMinor } from "./money.ts";
 import type { Payment, ProviderRefund } from "./payment.ts";
 import { type Sibling, type Status, statusAt, takesFromPayment } from "./refund.ts";
 
@@ -55,7 +57,7 @@ function totalsIn(currency: string, all: HistoryEntry[]): CurrencyTotals {
   const refunds = entries.filter((entry) => entry.kind === "refund");
   const tally = (some: HistoryEntry[]): Tally => ({
     count: some.length,
-    amountMinor: some.reduce((sum, { amountMinor }) => sum + amountMinor, 0),
+    amountMinor: sumMinor(some),
   });
   return {
     currency,

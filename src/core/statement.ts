@@ -1,5 +1,7 @@
 /** A period's statement. Money is booked on the day that it moved, so a late failure never changes an earlier day. */
+
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "./calendar.ts";
+import { byCurrency } from "./totals.ts";
 
 /** The kinds of row. Reversals are negative. */
 export type Part = "refunded" | "reversed" | "elsewhere" | "elsewhere_reversed" | "pending" | "unknown";
@@ -65,11 +67,6 @@ export function sumOf(sums: readonly PartSum[], parts: readonly PartSum["part"][
     total.amountMinor += amountMinor;
   }
   return total;
-}
-
-/** In the order of the alphabet, so that a currency keeps its place from one period to the next. */
-export function byCurrency<Item extends { currency: string }>(items: readonly Item[]): [string, Item[]][] {
-  return [...Map.groupBy(items, ({ currency }) => currency)].sort(([a], [b]) => a.localeCompare(b));
 }
 
 export function statementsOf(sums: readonly PartSum[]): Statement[] {

@@ -1,6 +1,5 @@
 /** Newest-first lists that stay stable while rows arrive, assembled from queries that each follow one index. */
 import { and, type Column, type SQL, sql } from "drizzle-orm";
-import { mapQuery, type Query } from "./ledger.ts";
 
 export interface Position {
   at: number;
@@ -53,10 +52,6 @@ export function mergePages<Row>(lists: readonly Row[][], limit: number, position
 export interface Found<Row> {
   rows: Row[];
   isLoose: boolean;
-}
-
-export function found<Row>(source: Query<Row[]>, isLoose = false): Query<Found<Row>> {
-  return mapQuery(source, (rows) => ({ rows, isLoose }));
 }
 
 /** Loose readings count only if no other found anything. */

@@ -1,19 +1,19 @@
 /** Reading payments. Every query here enters through an index. */
-import { and, type Column, desc, eq, type SQL, sql } from "drizzle-orm";
+import { and, type Column, eq, type SQL, sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/sqlite-core";
 import type { Payment } from "../core/payment.ts";
 import type { Sibling } from "../core/refund.ts";
 import { type Reading, readingsOf } from "../core/search/readings.ts";
 import { cardTerm } from "../core/search/terms.ts";
 import { inList, through } from "./fragments.ts";
-import { first, mapQuery, orm, prepared, type Query, query, type Slots } from "./ledger.ts";
+import { first, mapQuery, orm, prepared, type Query, type Slots } from "./ledger.ts";
 import { rowOf } from "./packed-rows.ts";
-import { type Found, found, inWindow, type Window } from "./paging.ts";
+import type { Found, Window } from "./paging.ts";
 import { latestStepOf } from "./payments.ts";
 import { customerPaymentIds, paymentIdNamed, paymentIdsNamed, type Reach, withinReach } from "./reach.ts";
 import { paymentRefunds } from "./relatives.ts";
 import { outsideRefunds, payments, paymentTerms, refunds } from "./schema.ts";
-import type { SearchRun } from "./survey.ts";
+import { pageOf, type SearchRun } from "./survey.ts";
 
 export interface PaymentRecord {
   payment: Payment;
@@ -133,15 +133,7 @@ export function paymentRuns(reach: Reach, filter: PaymentFilter): SearchRun[] {
 
 /** The queries whose merged results are the page. */
 export function searchPayments(reach: Reach, filter: PaymentFilter): Query<Found<PaymentRecord>>[] {
-  return paymentRuns(reach, filter).map(({ source, where, at, id, isLoose }) => {
-    const page = orm
-      .select(RECORD)
-      .from(source)
-      .where(and(where, inWindow(at, id, filter)))
-      .orderBy(desc(at), desc(id))
-      .limit(filter.limit + 1);
-    return found(query(page), isLoose);
-  });
+  return paymentRuns(reach, filter).map((run) => pageOf(RECORD, run, filter));
 }
 
 const selectOldest = prepared(({ connectionIds }: Slots<Pick<Reach, "connectionIds">>) => {

@@ -1,17 +1,17 @@
 /** Reading refunds. These reads go straight to the ledger, past the Durable Object. */
 
-import { and, type Column, desc, eq, gt, lte, type SQL, sql } from "drizzle-orm";
+import { and, type Column, eq, gt, lte, type SQL, sql } from "drizzle-orm";
 import type { Payment } from "../core/payment.ts";
 import type { Refund, RefundEvent, Status } from "../core/refund.ts";
 import { type Reading, readingsOf } from "../core/search/readings.ts";
 import { through } from "./fragments.ts";
-import { first, orm, prepared, type Query, query, type Slots } from "./ledger.ts";
+import { first, orm, prepared, type Query, type Slots } from "./ledger.ts";
 import { rowOf } from "./packed-rows.ts";
-import { type Found, found, inWindow, type Window } from "./paging.ts";
+import type { Found, Window } from "./paging.ts";
 import { customersMatching, hasTerms } from "./payment-search.ts";
 import { paymentIdsNamed, type Reach, withinReach } from "./reach.ts";
 import { events, payments, paymentTerms, refunds, refundTerms } from "./schema.ts";
-import type { SearchRun } from "./survey.ts";
+import { pageOf, type SearchRun } from "./survey.ts";
 
 export interface RefundRecord {
   refund: Refund;
@@ -32,10 +32,10 @@ export interface RefundFilter extends Window {
 
 export const REFUND_RECORD = { refund: rowOf(refunds).as("refund"), payment: rowOf(payments).as("payment") };
 
-export function selectRefunds(where: SQL | undefined, source: SQL = sql`${refunds}`) {
+function selectRefunds(where: SQL | undefined) {
   return orm
     .select(REFUND_RECORD)
-    .from(sql`${source} cross join ${payments}`)
+    .from(sql`${refunds} cross join ${payments}`)
     .where(and(eq(payments.id, refunds.paymentId), where));
 }
 
@@ -161,13 +161,5 @@ export function refundRuns(reach: Reach, filter: RefundFilter, now: number): Sea
 
 /** The queries whose merged results are the page. */
 export function searchRefunds(reach: Reach, filter: RefundFilter, now: number): Query<Found<RefundRecord>>[] {
-  return refundRuns(reach, filter, now).map(({ source, where, at, id, isLoose }) => {
-    const page = orm
-      .select(REFUND_RECORD)
-      .from(source)
-      .where(and(where, inWindow(at, id, filter)))
-      .orderBy(desc(at), desc(id))
-      .limit(filter.limit + 1);
-    return found(query(page), isLoose);
-  });
+  return refundRuns(reach, filter, now).map((run) => pageOf(REFUND_RECORD, run, filter));
 }

@@ -1,8 +1,10 @@
-/** What a pager needs beside the page itself. It runs in the page's batch, and reads a bounded number of rows. */
+/** A page of a list, and what its pager needs. Both run in one batch, and read a bounded number of rows. */
 import { and, type Column, desc, type SQL, sql } from "drizzle-orm";
+import type { SelectResultFields } from "drizzle-orm/query-builders/select.types";
+import type { SelectedFields } from "drizzle-orm/sqlite-core";
 import { subquery } from "./fragments.ts";
 import { mapQuery, orm, type Query, query } from "./ledger.ts";
-import { inWindow, newestFirst, type Position, type Window } from "./paging.ts";
+import { type Found, inWindow, newestFirst, type Position, type Window } from "./paging.ts";
 
 export const MOST_COUNTED = 1000;
 
@@ -25,6 +27,21 @@ export interface Survey {
   ids: string[];
   /** The cursor's row and those that lead up to it, up to one more than a page. */
   behind: Position[];
+}
+
+/** The run's newest rows in the window: one more than a page holds. */
+export function pageOf<Fields extends SelectedFields>(
+  fields: Fields,
+  { source, where, at, id, isLoose = false }: SearchRun,
+  window: Window,
+): Query<Found<SelectResultFields<Fields>>> {
+  const page = orm
+    .select(fields as SelectedFields)
+    .from(source)
+    .where(and(where, inWindow(at, id, window)))
+    .orderBy(desc(at), desc(id))
+    .limit(window.limit + 1);
+  return mapQuery(query(page), (rows) => ({ rows: rows as SelectResultFields<Fields>[], isLoose }));
 }
 
 /** For a newest-first list. `window.limit` is the size of a page. */

@@ -2,7 +2,7 @@
 import { neutralize } from "../core/untrusted-text.ts";
 
 const MOST_BYTES_READ = 4096;
-export const LONGEST_REASON = 200;
+const LONGEST_REASON = 200;
 /** Shorter parts of an address, such as "v1", are no secret, and would blank ordinary words. */
 const SHORTEST_SECRET = 4;
 const HIDDEN = "[hidden]";

@@ -7,7 +7,7 @@ import { SECOND_MS } from "../core/calendar.ts";
 import type { RequestCommand } from "../core/machine/types.ts";
 import { Refused } from "../core/refusal.ts";
 
-export const MAX_RACING_KEYS = 25;
+const MAX_RACING_KEYS = 25;
 /** A call whose client hung up may be stopped without running its `finally`. */
 const PLACE_LIFETIME_MS = 10 * SECOND_MS;
 

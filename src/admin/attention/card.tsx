@@ -2,7 +2,7 @@ import { type Attention, FIRST_FEW, stillTroubled } from "../../operations/atten
 import { Card, Rows } from "../ui/blocks.tsx";
 import { useVisit } from "../visit.ts";
 import { connectionRows, TroubledRow } from "./rows.tsx";
-import { attentionTitle, counted, TROUBLE_WORDS } from "./words.ts";
+import { attentionTitle, TROUBLE_WORDS, withCount } from "./words.ts";
 
 /** The counts, and the most urgent few. What a pause holds is only counted. */
 export function AttentionCard({ attention: found }: { attention: Attention }) {
@@ -16,7 +16,7 @@ export function AttentionCard({ attention: found }: { attention: Attention }) {
   const rows = [...connections, ...refunds.slice(0, FIRST_FEW)];
   const summary = (
     <>
-      {attention.map(({ trouble, count }) => `${counted(TROUBLE_WORDS[trouble].label, count)} · `)}
+      {attention.map(({ trouble, count }) => `${withCount(TROUBLE_WORDS[trouble].label, count)} · `)}
       <a href={`${visit.base}/attention`}>See all</a>
     </>
   );

@@ -1,5 +1,7 @@
 /** What will go when a pause ends, shown before it does. */
+
 import { formatMoney, sumMinor } from "../../core/money.ts";
+import { byCurrency, countOf } from "../../core/totals.ts";
 import type { UnsentTotal } from "../../ledger/unsent.ts";
 import { previewResume, type ResumePreview } from "../../operations/pause.ts";
 import type { Page } from "../routing.tsx";
@@ -9,10 +11,8 @@ import { Time } from "../ui/text.tsx";
 import { useRole, useVisit } from "../visit.ts";
 import { refundCount } from "./words.ts";
 
-const countOf = (totals: UnsentTotal[]): number => totals.reduce((sum, { count }) => sum + count, 0);
-
-function byCurrency(totals: UnsentTotal[]): [label: string, value: string][] {
-  return [...Map.groupBy(totals, ({ currency }) => currency)].map(([currency, own]) => [
+function currencyRows(totals: UnsentTotal[]): [label: string, value: string][] {
+  return byCurrency(totals).map(([currency, own]) => [
     currency.toUpperCase(),
     `${formatMoney(sumMinor(own), currency)} in ${refundCount(countOf(own))}`,
   ]);
@@ -46,7 +46,7 @@ function Preview({ totals, unknownCount, seen }: ResumePreview) {
       <Card title={hasRefunds ? `Up to ${refundCount(countOf(going))} will go` : "No approved refund waits to go"}>
         {hasRefunds && (
           <>
-            <Facts rows={byCurrency(going)} />
+            <Facts rows={currencyRows(going)} />
             <p>
               Each is checked again before it is sent, and one that no longer passes does not go.{" "}
               {byRule > 0 && `A rule approved ${refundCount(byRule)}, and must still hold. `}
@@ -70,7 +70,7 @@ function Preview({ totals, unknownCount, seen }: ResumePreview) {
           title={`${refundCount(countOf(lapsed))} will not go`}
           hint="An approval that is 24 hours old, or was sent back, no longer counts. The request returns to the inbox."
         >
-          <Facts rows={byCurrency(lapsed)} />
+          <Facts rows={currencyRows(lapsed)} />
         </Card>
       )}
     </>

@@ -12,7 +12,7 @@ import { ATTENTION_WORDS } from "../refund/words.ts";
 import { Badge, Pills, Row } from "../ui/blocks.tsx";
 import { Customer, StatusBadge } from "../ui/text.tsx";
 import { useVisit } from "../visit.ts";
-import { counted, TROUBLE_WORDS } from "./words.ts";
+import { TROUBLE_WORDS, withCount } from "./words.ts";
 
 function detailOf({ attention, failure, waitingOn, currency }: Refund, trouble: Trouble): string {
   if (trouble === "paused") return "It waits for sending to be resumed.";
@@ -50,7 +50,7 @@ export function connectionRows(connections: Connection[], base: string) {
 export function TroublePills({ attention, current }: { attention: Attention; current?: Trouble }) {
   const { base } = useVisit();
   const links = attention.map(({ trouble, count }) => ({
-    label: counted(TROUBLE_WORDS[trouble].label, count),
+    label: withCount(TROUBLE_WORDS[trouble].label, count),
     href: `${base}/attention?trouble=${trouble}`,
     isCurrent: trouble === current,
   }));

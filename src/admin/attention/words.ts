@@ -1,3 +1,4 @@
+import { counted, figure } from "../../core/english.ts";
 import type { Trouble } from "../../ledger/attention.ts";
 import type { Attention } from "../../operations/attention.ts";
 
@@ -24,16 +25,16 @@ export const TROUBLE_WORDS: Record<Trouble, { label: string; hint: string }> = {
   },
 };
 
-export function counted(label: string, count: number): string {
-  return `${label} (${count.toLocaleString("en-US")})`;
+export function withCount(label: string, count: number): string {
+  return `${label} (${figure(count)})`;
 }
 
 export function refundCount(count: number): string {
-  return `${count.toLocaleString("en-US")} ${count === 1 ? "refund" : "refunds"}`;
+  return counted(count, "refund");
 }
 
 export function attentionTitle(attention: Attention, troubledConnections: number): string {
-  return counted(
+  return withCount(
     "Needs attention",
     attention.reduce((sum, { count }) => sum + count, troubledConnections),
   );

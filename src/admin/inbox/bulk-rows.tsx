@@ -1,6 +1,8 @@
 /** The requests of a decision on many, in groups that each say their count and total. */
+
 import type { Child } from "hono/jsx";
 import { isDeed } from "../../core/bulk.ts";
+import { figure } from "../../core/english.ts";
 import { formatMoney } from "../../core/money.ts";
 import { refundPath } from "../../core/paths.ts";
 import { statusAt } from "../../core/refund.ts";
@@ -10,7 +12,7 @@ import { Badge, Card, Row, Rows } from "../ui/blocks.tsx";
 import { asWords, Customer, StatusBadge, Untrusted } from "../ui/text.tsx";
 import { useVisit } from "../visit.ts";
 import { ConcernBadges } from "./rows.tsx";
-import { figure, WHY_NOT } from "./words.ts";
+import { WHY_NOT } from "./words.ts";
 
 export const sumOf = (rows: readonly BulkRow[]): string => formatTotals(totalsOf(rows.map(({ refund }) => refund)));
 

@@ -1,6 +1,8 @@
 /** One address shows a decision on many requests through its life: the confirmation, the progress and the report. */
+
 import { isDeed, MOST_AT_ONCE } from "../../core/bulk.ts";
 import { MINUTE_MS } from "../../core/calendar.ts";
+import { counted, figure } from "../../core/english.ts";
 import type { BulkRow } from "../../ledger/bulk.ts";
 import { type BulkView, getBulk } from "../../operations/bulk.ts";
 import type { Page, Screen } from "../routing.tsx";
@@ -10,7 +12,7 @@ import { STATUS_LOOKS, Time } from "../ui/text.tsx";
 import { useVisit, type Visit } from "../visit.ts";
 import { bulkPath } from "./bulk-list.tsx";
 import { Group, sumOf } from "./bulk-rows.tsx";
-import { counted, figure, VERB_WORDS } from "./words.ts";
+import { VERB_WORDS } from "./words.ts";
 
 const REFRESH_SECONDS = 2;
 /** A report follows the sends for this long, and then stays still to be read. */

@@ -1,4 +1,5 @@
 import { MOST_AT_ONCE, VERBS } from "../../core/bulk.ts";
+import { counted, figure } from "../../core/english.ts";
 import { formatMoney } from "../../core/money.ts";
 import type { Refusal } from "../../core/refusal.ts";
 import { countOf } from "../../core/totals.ts";
@@ -16,7 +17,7 @@ import { bulkPage } from "./bulk.tsx";
 import { bulkListPage, bulkPath, RecentBulks } from "./bulk-list.tsx";
 import { Filters, filtersIn } from "./filters.tsx";
 import { WaitingRow } from "./rows.tsx";
-import { counted, figure, VERB_WORDS } from "./words.ts";
+import { VERB_WORDS } from "./words.ts";
 
 /** The forms post to the inbox's own address, so that a refusal shows the same filters and page. */
 function ownAddress({ base, query }: Visit): string {

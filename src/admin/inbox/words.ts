@@ -1,7 +1,9 @@
 /** The inbox's codes in plain words. */
+
 import type { Verb, WhyNot } from "../../core/bulk.ts";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../core/calendar.ts";
 import type { Concern } from "../../core/concerns.ts";
+import { counted } from "../../core/english.ts";
 
 export const CONCERN_LABELS: Record<Concern["code"], string> = {
   already_refunded: "Another refund",
@@ -29,12 +31,6 @@ export const VERB_WORDS: Record<Verb, { act: string; noun: string }> = {
   approve: { act: "Approve", noun: "Approval" },
   reject: { act: "Reject", noun: "Rejection" },
 };
-
-export const figure = (count: number): string => count.toLocaleString("en-US");
-
-export function counted(count: number, noun: string): string {
-  return `${figure(count)} ${noun}${count === 1 ? "" : "s"}`;
-}
 
 /** Rounded down: "3 hours". */
 export function spanWords(ms: number): string {

@@ -1,4 +1,5 @@
 /** The form for a staff refund, or why there is none. */
+import { andList } from "../../core/english.ts";
 import { formatMoney } from "../../core/money.ts";
 import { refundPath } from "../../core/paths.ts";
 import { REASONS, takesFromPayment } from "../../core/refund.ts";
@@ -25,7 +26,7 @@ function whoApproves({ approvers, votesNeeded }: Band, me: string): string {
   const everyone = approvers.includes(me) ? ["you", ...others] : others;
   const unnamed = everyone.length - MOST_NAMED;
   const names = unnamed > 1 ? [...everyone.slice(0, MOST_NAMED), `${unnamed} others`] : everyone;
-  const list = new Intl.ListFormat("en-US").format(names);
+  const list = andList(names);
   if (everyone.length < votesNeeded)
     return `It needs ${votesNeeded}, and ${list ? `only ${list}` : "nobody"} can. An owner can add an approver.`;
   if (everyone.length === votesNeeded) return list.replace(/^you( |$)/, "You$1");

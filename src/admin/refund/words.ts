@@ -1,4 +1,5 @@
 /** A refund's records in plain words. */
+import { orList } from "../../core/english.ts";
 import { hasRole, type Role } from "../../core/policy.ts";
 import type { Attention, RefundEvent } from "../../core/refund.ts";
 import type { Review } from "../../operations/review.ts";
@@ -9,7 +10,7 @@ const MAX_NAMES = 4;
 export function anyOf(emails: string[]): string {
   const others = emails.length - (MAX_NAMES - 1);
   const named = emails.length > MAX_NAMES ? [...emails.slice(0, MAX_NAMES - 1), `one of ${others} others`] : emails;
-  return new Intl.ListFormat("en-US", { type: "disjunction" }).format(named);
+  return orList(named);
 }
 
 export function membersWith({ policy }: Review, least: Role): string[] {

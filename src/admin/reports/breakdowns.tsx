@@ -1,7 +1,9 @@
 /** What a period's tallies show when they are grouped. Each caption says which refunds it counts. */
+import { figure } from "../../core/english.ts";
 import { formatMoney } from "../../core/money.ts";
 import { unitsOf } from "../../core/period.ts";
-import { byCurrency, partsOf, sumOf, type Tally, WAITS, type Wait } from "../../core/statement.ts";
+import { partsOf, sumOf, type Tally, WAITS, type Wait } from "../../core/statement.ts";
+import { byCurrency } from "../../core/totals.ts";
 import type { Report } from "../../operations/reports.ts";
 import { agentName } from "../agent-name.ts";
 import { Card } from "../ui/blocks.tsx";
@@ -20,7 +22,6 @@ const WAIT_LABELS: Record<Wait, string> = {
 
 const netOf = (tallies: Tally[]): number => sumOf(tallies, partsOf("net")).amountMinor;
 const decidedOf = (tallies: Tally[]): number => sumOf(tallies, ["refunded", "rejected"]).count;
-const counted = (count: number): string => count.toLocaleString("en-US");
 
 export function NetChart({ report: { period, unit, tallies }, currency }: { report: Report; currency: string }) {
   const own = tallies.filter((tally) => tally.currency === currency && tally.part !== "rejected");
@@ -79,8 +80,8 @@ function Breakdown({ tallies, heading, keyOf, nameOf = (key) => key }: Grouping 
           return (
             <tr>
               <th scope="row">{name}</th>
-              <td>{counted(decided - rejected)}</td>
-              <td>{rejected === 0 ? "0" : `${counted(rejected)} (${share(rejected, decided)})`}</td>
+              <td>{figure(decided - rejected)}</td>
+              <td>{rejected === 0 ? "0" : `${figure(rejected)} (${share(rejected, decided)})`}</td>
               <td>
                 {moves.length === 0 && "–"}
                 {moves.map(([currency, each]) => (
@@ -122,13 +123,13 @@ export function TimeToDecision({ tallies }: Report) {
     label: WAIT_LABELS[name],
     value: decidedOf(tallies.filter(({ wait }) => wait === name)),
   }));
-  const rest = byPerson < all ? ` A rule approved the other ${counted(all - byPerson)}.` : "";
+  const rest = byPerson < all ? ` A rule approved the other ${figure(all - byPerson)}.` : "";
   return (
     <Card
       title="Time to decision"
-      hint={`A person decided ${counted(byPerson)} of the ${counted(all)} paid or rejected in this period.${rest}`}
+      hint={`A person decided ${figure(byPerson)} of the ${figure(all)} paid or rejected in this period.${rest}`}
     >
-      {byPerson > 0 && <Columns label="Requests by time to decision" bars={bars} show={counted} labelEvery={1} />}
+      {byPerson > 0 && <Columns label="Requests by time to decision" bars={bars} show={figure} labelEvery={1} />}
     </Card>
   );
 }

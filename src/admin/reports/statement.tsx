@@ -1,4 +1,5 @@
 /** One currency's statement, and the page of rows that each of its lines opens. */
+import { counted, figure } from "../../core/english.ts";
 import { formatMoney } from "../../core/money.ts";
 import type { Period } from "../../core/period.ts";
 import type { Agent } from "../../core/policy.ts";
@@ -61,7 +62,7 @@ export function StatementCard({ statement, period }: { statement: Statement; per
                   {WORDS[line].label}
                 </a>
               </th>
-              <td>{lines[line].count.toLocaleString("en-US")}</td>
+              <td>{figure(lines[line].count)}</td>
               <td>{formatMoney(lines[line].amountMinor, currency)}</td>
             </tr>
           ))}
@@ -102,7 +103,7 @@ export const linePage: Page = async ({ services, actor, base, query }) => {
         {sum.count > 0 && (
           <p class="figure">
             {formatMoney(sum.amountMinor, currency)}
-            <small>in {sum.count === 1 ? "1 row" : `${sum.count.toLocaleString("en-US")} rows`}, oldest first</small>
+            <small>in {counted(sum.count, "row")}, oldest first</small>
           </p>
         )}
         {rows.length === 0 && <Empty title="This line has no rows." />}

@@ -1,4 +1,5 @@
 /** Warnings about settings that do not do what they seem to. Each is shown wherever it can be brought about. */
+import { andList } from "../../core/english.ts";
 import { formatMoney } from "../../core/money.ts";
 import type { Agent, Limit, Member } from "../../core/policy.ts";
 import { approversAbove, type Uncovered, uncoveredAgents } from "../../core/policy-gaps.ts";
@@ -6,7 +7,6 @@ import { Banner } from "../ui/blocks.tsx";
 import { useVisit } from "../visit.ts";
 
 const MOST_NAMED = 5;
-const list = new Intl.ListFormat("en-US");
 
 export function TooFewApprovers({ currency, members }: { currency: string; members: Member[] }) {
   const aboveMinor = useVisit().actor.workspace.rules[currency]?.twoApproversAboveMinor ?? null;
@@ -23,7 +23,7 @@ export function TooFewApprovers({ currency, members }: { currency: string; membe
 }
 
 function nameOf({ agent, only }: Uncovered): string {
-  return only ? `${agent.name} on ${list.format(only.map(({ name }) => name))}` : agent.name;
+  return only ? `${agent.name} on ${andList(only.map(({ name }) => name))}` : agent.name;
 }
 
 export function IdleRule({ currency, agents, limits }: { currency: string; agents: Agent[]; limits: Limit[] }) {
@@ -42,7 +42,7 @@ export function IdleRule({ currency, agents, limits }: { currency: string; agent
     names.length > MOST_NAMED ? [...names.slice(0, MOST_NAMED), `${names.length - MOST_NAMED} more`] : names;
   return (
     <Banner tone="warn">
-      No {code} limit covers {list.format(named)}, so the rule approves nothing there and a person still does.
+      No {code} limit covers {andList(named)}, so the rule approves nothing there and a person still does.
     </Banner>
   );
 }

@@ -1,20 +1,19 @@
+import { counted, figure } from "../../core/english.ts";
 import type { Job } from "../../ledger/jobs.ts";
 import { Badge, Row } from "../ui/blocks.tsx";
 import { Time } from "../ui/text.tsx";
 
-const written = (count: number): string => count.toLocaleString("en-US");
-
 function skippedWords({ skipped }: Job): string | null {
   const counts = Object.entries(skipped ?? {}).sort();
   if (counts.length === 0) return null;
-  const list = counts.map(([currency, count]) => `${written(count)} in ${currency.toUpperCase()}`).join(", ");
+  const list = counts.map(([currency, count]) => `${figure(count)} in ${currency.toUpperCase()}`).join(", ");
   return `Skipped: ${list}. Add a currency under Settings to load its payments.`;
 }
 
 /** `things` says what was done to the payments: "loaded". */
 export function JobRow({ job, title, things }: { job: Job; title: string; things: string }) {
   const running = job.problem ? <Badge tone="warn">Retrying</Badge> : <Badge tone="info">Running</Badge>;
-  const done = `${written(job.count)} ${job.count === 1 ? "payment" : "payments"} ${things}.`;
+  const done = `${counted(job.count, "payment")} ${things}.`;
   return (
     <Row
       title={title}

@@ -1,6 +1,7 @@
 /** The page that asks before a workspace, connection or agent is deleted or archived, and that restores one. */
 
 import { z } from "zod";
+import { figure } from "../../core/english.ts";
 import { Refused } from "../../core/refusal.ts";
 import * as fields from "../../operations/fields.ts";
 import { parseInput } from "../../operations/operation.ts";
@@ -70,7 +71,7 @@ function Choice({ way, kind, label }: { way: "archive" | "restore"; kind: Kind; 
 }
 
 function DeleteCard({ kind, name, payments, connections }: RemovalPreview) {
-  const count = Math.min(payments, MOST_PAYMENTS_COUNTED).toLocaleString("en-US");
+  const count = figure(Math.min(payments, MOST_PAYMENTS_COUNTED));
   const hasAccounts = connections.length > 0;
   return (
     <Card title="Delete" hint={`This ${kind} never had a refund request. Deleting it cannot be undone.`}>

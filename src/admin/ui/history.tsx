@@ -6,6 +6,7 @@ import {
   MAX_HISTORY_PAYMENTS,
   type Tally,
 } from "../../core/customer-history.ts";
+import { counted } from "../../core/english.ts";
 import { formatMoney } from "../../core/money.ts";
 import { refundPath } from "../../core/paths.ts";
 import { useVisit } from "../visit.ts";
@@ -27,7 +28,7 @@ export function ErasedBanner({ at }: { at: number | null }) {
 
 function Totals({ totals }: { totals: CurrencyTotals }) {
   const inWords = ({ count, amountMinor }: Tally, noun: string): string | false =>
-    count > 0 && `${formatMoney(amountMinor, totals.currency)} in ${count} ${noun}${count === 1 ? "" : "s"}`;
+    count > 0 && `${formatMoney(amountMinor, totals.currency)} in ${counted(count, noun)}`;
   return (
     <>
       <h3>{totals.currency.toUpperCase()}</h3>

@@ -1,3 +1,4 @@
+import { figure } from "../../core/english.ts";
 import { MOST_COUNTED } from "../../ledger/survey.ts";
 import type { Paging } from "../../operations/paging.ts";
 import { useVisit, type Visit } from "../visit.ts";
@@ -10,8 +11,7 @@ interface PagerProps {
 }
 
 function countInWords(count: number, [one, many]: PagerProps["noun"]): string {
-  const figure = Math.min(count, MOST_COUNTED).toLocaleString("en-US");
-  return `${figure}${count > MOST_COUNTED ? "+" : ""} ${count === 1 ? one : many}`;
+  return `${figure(Math.min(count, MOST_COUNTED))}${count > MOST_COUNTED ? "+" : ""} ${count === 1 ? one : many}`;
 }
 
 /** This page's address, with some of its fields changed. Empty ones are left out. */

@@ -1,5 +1,7 @@
 /** A person who may not act is told who may, once a page. */
+
 import { useContext } from "hono/jsx";
+import { orList } from "../../core/english.ts";
 import { hasRole, ROLES, type Role } from "../../core/policy.ts";
 import { FrameContext, useVisit } from "../visit.ts";
 
@@ -10,8 +12,6 @@ const HOLDERS: Record<Role, string> = {
   owner: "an owner",
 };
 const MOST_NAMED = 3;
-
-const either = new Intl.ListFormat("en", { type: "disjunction" });
 
 /** Whether to offer a control. If not, the foot of the page says who may use it. */
 export function useMayUse(least: Role | undefined, label?: unknown): boolean {
@@ -26,7 +26,7 @@ export function WhomToAsk({ least }: { least?: Role }) {
   const { services, base } = useVisit();
   return (
     <>
-      Ask {either.format(services.settings.ownerEmails.slice(0, MOST_NAMED))}
+      Ask {orList(services.settings.ownerEmails.slice(0, MOST_NAMED))}
       {least !== "owner" && [", or ", <a href={`${base}/members`}>see who has which role</a>]}.
     </>
   );
@@ -44,7 +44,7 @@ export function WhoMay() {
   const sentences = roles.map((role) => {
     const labels = new Set(withheld.flatMap(({ least, label }) => (least === role && label ? [`“${label}”`] : [])));
     return labels.size > 0
-      ? `Only ${HOLDERS[role]} can use ${either.format(labels)}. `
+      ? `Only ${HOLDERS[role]} can use ${orList(labels)}. `
       : `Some changes here take ${HOLDERS[role]}. `;
   });
   return (

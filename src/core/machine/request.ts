@@ -14,9 +14,9 @@ import type { Decision, Existing, RequestCommand, Situation } from "./types.ts";
 
 /** Every decision reads all of a payment's requests, so their number is bounded. Withdrawn ones lock nobody else out. */
 export const MAX_REQUESTS_PER_PAYMENT = 500;
-export const MAX_REQUESTS_PER_AGENT_AND_PAYMENT = 50;
+const MAX_REQUESTS_PER_AGENT_AND_PAYMENT = 50;
 /** Four times what refunding an event of 5,000 orders takes. */
-export const MAX_REQUESTS_PER_AGENT_AND_DAY = 20_000;
+const MAX_REQUESTS_PER_AGENT_AND_DAY = 20_000;
 
 export function repeatRequest(situation: Existing, command: RequestCommand): Decision {
   const { refund, payment } = situation;
