@@ -1,15 +1,13 @@
 /** The refunds that a pause holds back. */
 import { and, eq, type SQL, sql } from "drizzle-orm";
+import type { Total } from "../core/totals.ts";
 import { inList, through } from "./fragments.ts";
 import { condition } from "./guards.ts";
 import { mapQuery, orm, type Query, query, type Slots } from "./ledger.ts";
 import { refunds } from "./schema.ts";
 
-export interface UnsentTotal {
+export interface UnsentTotal extends Total {
   approval: "person" | "rule" | "lapsed";
-  currency: string;
-  count: number;
-  amountMinor: number;
 }
 
 const BY_STATUS = through(refunds, "refunds_by_status");

@@ -16,7 +16,7 @@ export const FIRST_FEW = 3;
 export type Attention = Troubled[];
 
 /** The inbox runs these in its own batch. */
-export function attentionQueries(actor: MemberActor, _now: number): Query<Troubled>[] {
+export function attentionQueries(actor: MemberActor): Query<Troubled>[] {
   return TROUBLES.map((trouble) => listTroubled(reachOf(actor), trouble, { limit: FIRST_FEW }));
 }
 
@@ -42,7 +42,7 @@ export const listAttention = operation({
   allow: ["viewer"],
   input: { trouble: fields.choice(TROUBLES).optional(), cursor: fields.windowFields.cursor },
   async run(services, actor, input): Promise<AttentionList> {
-    const found = await services.ledger.batch(attentionQueries(actor, services.now()));
+    const found = await services.ledger.batch(attentionQueries(actor));
     const attention = stillTroubled(attentionOf(found), services, actor);
     const trouble = input.trouble ?? attention[0]?.trouble;
     if (!trouble || !attention.some((each) => each.trouble === trouble)) {

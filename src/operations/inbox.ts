@@ -166,7 +166,7 @@ export const getInbox = operation({
       totalAwaiting(workspace.id, filter, now),
       listAgentNames(workspace.id),
       listConfirmedBulks(workspace.id, RECENT_BULKS),
-      ...attentionQueries(actor, now),
+      ...attentionQueries(actor),
     ]);
     const { previous, ...listing }: Listing = mine
       ? await listMine(services, actor, filter, after, countOf(totals))
