@@ -2,15 +2,23 @@
 import { execFileSync } from "node:child_process";
 import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { build } from "esbuild";
 
-if (process.env.REFUNDGATE_SKIP_BUILD) process.exit(0);
+// `npx refundgate` in a clone makes npm prepare it, perhaps before anything is installed. That command runs the source.
+if (process.env.REFUNDGATE_SKIP_BUILD || process.env.npm_command === "exec") process.exit(0);
 process.chdir(join(import.meta.dirname, ".."));
+const { build } = await import("esbuild");
+const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
 const BUNDLES = [
   {
     ...JSON.parse(readFileSync("src/sandbox/worker-build.json", "utf8")),
-    entryPoints: { worker: "src/index.ts", "sandbox-access": "src/sandbox/access/worker.ts" },
+    entryPoints: {
+      worker: "src/index.ts",
+      "sandbox-access": "src/sandbox/access/worker.ts",
+      "sandbox-control": "src/sandbox/control-worker.ts",
+    },
+    // Imported and never copied in, so that a user's audit sees them and their patches take effect.
+    packages: "external",
     outdir: "dist",
   },
   { entryPoints: { client: "src/client/index.ts" }, outdir: "dist", platform: "neutral", packages: "external" },
@@ -19,6 +27,7 @@ const BUNDLES = [
     // As deep as src/sandbox, which finds the package's root from its own folder.
     outdir: "dist/cli",
     platform: "node",
+    external: Object.keys(dependencies),
     // Only `dev` loads the sandbox, so the other commands start on Node 20.
     splitting: true,
     // Bundled CommonJS packages still require Node's own modules.

@@ -89,9 +89,8 @@ async function installDependencies(env) {
   if (existsSync(STAMP_FILE) && readFileSync(STAMP_FILE, "utf8") === stamp) return;
   console.error("Installing dependencies");
   const args = ["ci", "--include=dev", "--include=optional", "--no-audit", "--no-fund"];
-  // A checkout runs from its source, so it need not wait for the package's build.
-  const withoutBuild = { ...env, REFUNDGATE_SKIP_BUILD: "1" };
-  const exitCode = await run("npm", args, { ...SET_UP, env: withoutBuild, shell: process.platform === "win32" });
+  // npm ci also builds the client, which the examples import.
+  const exitCode = await run("npm", args, { ...SET_UP, env, shell: process.platform === "win32" });
   if (exitCode !== 0) fail("npm ci failed, so the dependencies are not installed.");
   writeFileSync(STAMP_FILE, stamp);
 }

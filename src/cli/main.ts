@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { Command } from "commander";
 import { configCommand } from "./config.ts";
 import { devCommand } from "./dev.ts";

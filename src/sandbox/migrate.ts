@@ -1,5 +1,5 @@
+import type { Database } from "./database.ts";
 import type { Migration } from "./project.ts";
-import type { Database } from "./runtime.ts";
 
 // The same table as `wrangler d1 migrations apply` keeps.
 const CREATE_MIGRATIONS_TABLE = `CREATE TABLE IF NOT EXISTS d1_migrations (

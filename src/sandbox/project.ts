@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { BuildOptions } from "esbuild";
 import type { V4WorkerOptions } from "miniflare";
-import { loadEsbuild, loadWrangler } from "./tools.ts";
+import { loadEsbuild, loadWrangler, type Wrangler } from "./tools.ts";
 import workerBuild from "./worker-build.json" with { type: "json" };
 
 export const PROJECT_ROOT = join(import.meta.dirname, "../..");
@@ -18,6 +18,7 @@ export interface Project {
   name: string;
   script: string;
   accessScript: string;
+  controlScript: string;
   compatibilityDate: string | undefined;
   workerOptions: Partial<V4WorkerOptions>;
   vars: Record<string, unknown>;
@@ -25,10 +26,9 @@ export interface Project {
   migrations: Migration[];
 }
 
-/** A checkout bundles its source afresh. The package has no source, and holds the same bundles ready in dist. */
-async function workerScript(entryPoint: string, packagedAs: string): Promise<string> {
-  if (IS_PACKAGED) return readFileSync(join(PROJECT_ROOT, "dist", packagedAs), "utf8");
-  return bundleWorker(entryPoint);
+/** The package has no source. Its dist is bundled in the same way, with the dependencies that the user installed. */
+function workerScript(entryPoint: string, packagedAs: string): Promise<string> {
+  return bundleWorker(IS_PACKAGED ? join(PROJECT_ROOT, "dist", packagedAs) : entryPoint);
 }
 
 export async function bundleWorker(entryPoint: string): Promise<string> {
@@ -42,15 +42,14 @@ export async function bundleWorker(entryPoint: string): Promise<string> {
   return outputFiles.map((file) => file.text).join("");
 }
 
-function readMigrations(folder: string): Migration[] {
-  const { unstable_splitSqlQuery: splitSql } = loadWrangler();
+function readMigrations({ unstable_splitSqlQuery: splitSql }: Wrangler, folder: string): Migration[] {
   return readdirSync(folder)
     .filter((name) => name.endsWith(".sql"))
     .sort()
     .map((name) => ({ name, statements: splitSql(readFileSync(join(folder, name), "utf8")) }));
 }
 
-export async function loadProject(): Promise<Project> {
+async function readProject(): Promise<Project> {
   const wrangler = loadWrangler();
   const config = wrangler.unstable_readConfig({ config: join(PROJECT_ROOT, "wrangler.toml"), env: "" });
   // wrangler looks for .dev.vars and .env beside the config file, so it is told of one in a folder with neither.
@@ -60,18 +59,28 @@ export async function loadProject(): Promise<Project> {
   });
   // Its variables could still come from the environment, and its module rules do not apply to a bundle.
   const { bindings: _variables, modulesRules: _rules, ...resources } = workerOptions;
-  const [script, accessScript] = await Promise.all([
+  const [script, accessScript, controlScript] = await Promise.all([
     workerScript(config.main ?? "src/index.ts", "worker.js"),
     workerScript("src/sandbox/access/worker.ts", "sandbox-access.js"),
+    workerScript("src/sandbox/control-worker.ts", "sandbox-control.js"),
   ]);
   return {
     name: config.name ?? "refundgate",
     script,
     accessScript,
+    controlScript,
     compatibilityDate: config.compatibility_date,
     workerOptions: resources as Partial<V4WorkerOptions>,
     vars: config.vars,
     crons: config.triggers.crons ?? [],
-    migrations: readMigrations(join(PROJECT_ROOT, config.d1_databases[0]?.migrations_dir ?? "migrations")),
+    migrations: readMigrations(wrangler, join(PROJECT_ROOT, config.d1_databases[0]?.migrations_dir ?? "migrations")),
   };
+}
+
+let project: Promise<Project> | undefined;
+
+/** Read and bundled once, however many sandboxes the process starts. */
+export function loadProject(): Promise<Project> {
+  project ??= readProject();
+  return project;
 }

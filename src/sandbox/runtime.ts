@@ -1,15 +1,18 @@
+// Nothing here may use Miniflare's getWorker, getD1Database or the like. Their calls block Node until workerd answers,
+// while a busy workerd blocks until Node reads its log, and then both wait for ever.
+import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import type { Miniflare, V4WorkerOptions } from "miniflare";
 import type { AccessSettings } from "./access/credentials.ts";
+import type { Control } from "./database.ts";
 import { LOOPBACK } from "./loopback.ts";
 import { endWorkerdWithThisProcess } from "./orphan-guard.ts";
 import type { Outside } from "./outside.ts";
 import { PROJECT_ROOT, type Project } from "./project.ts";
 import { loadMiniflare } from "./tools.ts";
 
-export type Database = Awaited<ReturnType<Miniflare["getD1Database"]>>;
-
-const QUEUE_BATCH_LIMIT = 100;
+const CONTROL_WORKER = "sandbox-control";
+const CRON_PATH = "/cdn-cgi/local/scheduled";
 
 export interface RuntimeOptions {
   project: Project;
@@ -22,9 +25,8 @@ export interface RuntimeOptions {
 
 /** One workerd process, holding the real Worker and the Access stand-in. */
 export interface Runtime {
-  db: Database;
+  control: Control;
   direct(request: Request): Promise<Response>;
-  sendToQueue(binding: string, bodies: unknown[]): Promise<void>;
   tickCron(): Promise<void>;
   /** Ends workerd with SIGKILL, whatever it is doing. */
   kill(): Promise<void>;
@@ -32,7 +34,7 @@ export interface Runtime {
 
 export const storageDirOf = (stateDir: string): string => join(stateDir, "storage");
 
-function describeWorkers({ project, access, outside, vars }: RuntimeOptions): V4WorkerOptions[] {
+function describeWorkers({ project, access, outside, vars }: RuntimeOptions, secret: string): V4WorkerOptions[] {
   const source = (file: string, contents: string) => ({
     modulesRoot: PROJECT_ROOT,
     modules: [{ type: "ESModule" as const, path: join(PROJECT_ROOT, file), contents }],
@@ -48,16 +50,25 @@ function describeWorkers({ project, access, outside, vars }: RuntimeOptions): V4
     unsafeDirectSockets: [{ host: LOOPBACK, port: access.port }],
   };
   const worker = {
+    outboundService: { name: accessStandIn.name, entrypoint: "outbound" },
     ...project.workerOptions,
     name: project.name,
     ...source("worker.js", project.script),
     bindings: { ...project.vars, ...vars },
-    outboundService: { name: accessStandIn.name, entrypoint: "outbound" },
   };
-  return [accessStandIn, worker] as V4WorkerOptions[];
+  const { d1Databases, queueProducers } = project.workerOptions;
+  const control = {
+    name: CONTROL_WORKER,
+    ...source("control.js", project.controlScript),
+    compatibilityDate: project.compatibilityDate,
+    d1Databases,
+    queueProducers,
+    bindings: { SECRET: secret },
+  };
+  return [accessStandIn, worker, control] as V4WorkerOptions[];
 }
 
-function createMiniflare(options: RuntimeOptions): Miniflare {
+function createMiniflare(options: RuntimeOptions, secret: string): Miniflare {
   const { Miniflare, NoOpLog, convertV4MiniflareOptions } = loadMiniflare();
   endWorkerdWithThisProcess();
   return new Miniflare(
@@ -69,17 +80,25 @@ function createMiniflare(options: RuntimeOptions): Miniflare {
       log: new NoOpLog(),
       logRequests: false,
       unsafeLocalExplorer: false,
-      unsafeTriggerHandlers: false,
+      unsafeTriggerHandlers: true,
       handleStructuredLogs: ({ message }: { message: string }) => options.onLog(message),
       resourcePersistencePath: storageDirOf(options.stateDir),
-      workers: describeWorkers(options),
+      workers: describeWorkers(options, secret),
     }),
   );
 }
 
-async function connect(miniflare: Miniflare, { name, crons }: Project): Promise<Runtime> {
+function connect(miniflare: Miniflare, { name, crons }: Project, secret: string): Runtime {
+  async function post(worker: string, path: string, body?: string): Promise<string> {
+    const headers = { "MF-Route-Override": worker, Authorization: secret };
+    const response = await miniflare.dispatchFetch(`http://${LOOPBACK}${path}`, { method: "POST", headers, body });
+    const answer = await response.text();
+    if (!response.ok) throw new Error(answer);
+    return answer;
+  }
+
   return {
-    db: await miniflare.getD1Database("DB", name),
+    control: async (order) => JSON.parse(await post(CONTROL_WORKER, "/", JSON.stringify(order))),
     async direct(request) {
       const response = await miniflare.dispatchFetch(request.url, {
         method: request.method,
@@ -90,17 +109,11 @@ async function connect(miniflare: Miniflare, { name, crons }: Project): Promise<
       const body = response.body ? await response.arrayBuffer() : null;
       return new Response(body, { status: response.status, headers: [...response.headers] });
     },
-    async sendToQueue(binding, bodies) {
-      const queue = await miniflare.getQueueProducer(binding, name);
-      for (let start = 0; start < bodies.length; start += QUEUE_BATCH_LIMIT) {
-        await queue.sendBatch(bodies.slice(start, start + QUEUE_BATCH_LIMIT).map((body) => ({ body })));
-      }
-    },
     async tickCron() {
-      const worker = await miniflare.getWorker(name);
       for (const cron of crons) {
-        const { outcome } = await worker.scheduled({ cron, scheduledTime: new Date() });
-        if (outcome !== "ok") throw new Error(`The cron run "${cron}" ended with: ${outcome}`);
+        await post(name, `${CRON_PATH}?${new URLSearchParams({ cron })}`).catch((cause: unknown) => {
+          throw new Error(`The cron run "${cron}" failed.`, { cause });
+        });
       }
     },
     kill: () => miniflare.dispose(),
@@ -108,9 +121,11 @@ async function connect(miniflare: Miniflare, { name, crons }: Project): Promise<
 }
 
 export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
-  const miniflare = createMiniflare(options);
+  const secret = randomUUID();
+  const miniflare = createMiniflare(options, secret);
   try {
-    return await connect(miniflare, options.project);
+    await miniflare.ready;
+    return connect(miniflare, options.project, secret);
   } catch (error) {
     // After a failed start, dispose cleans up and then throws that same failure.
     await miniflare.dispose().catch(() => {});

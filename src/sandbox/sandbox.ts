@@ -3,6 +3,7 @@ import { inspect } from "node:util";
 import type { JWTPayload } from "jose";
 import { type AccessSettings, cookieName, SIGN_IN_PATH, sessionFor, signToken } from "./access/credentials.ts";
 import { ClipStandIn } from "./clip/stand-in.ts";
+import { type Control, type Database, databaseBehind } from "./database.ts";
 import { hostStandIn } from "./host-stand-in.ts";
 import { openJournal } from "./journal.ts";
 import { LOOPBACK } from "./loopback.ts";
@@ -12,7 +13,7 @@ import { outsideOf } from "./outside.ts";
 import { reservePort } from "./ports.ts";
 import { loadProject, type Project } from "./project.ts";
 import { repeat } from "./repeat.ts";
-import { type Database, type RuntimeOptions, startRuntime, storageDirOf } from "./runtime.ts";
+import { type RuntimeOptions, startRuntime, storageDirOf } from "./runtime.ts";
 import { openSecondAccount } from "./second-account.ts";
 import { seedSandbox } from "./seed.ts";
 import { claimStateFolder, loadSecrets, newSigningKey } from "./state.ts";
@@ -34,7 +35,7 @@ export interface SandboxOptions {
   cronMs?: number;
   /** A handler on this machine that gets each signed webhook. */
   forwardWebhooks?: string;
-  /** Replaces parts of the project, to run another Worker in the same surroundings. */
+  /** Returns a changed copy of the project, to run another Worker in the same surroundings. */
   adapt?: (project: Project) => Promise<Project>;
   /** Default: standard error. */
   onLog?: (line: string) => void;
@@ -72,7 +73,7 @@ interface Restart {
 }
 
 interface WorkerControls {
-  /** Stays valid across `restartWorker`; statements prepared earlier do not. */
+  /** Stays valid across `restartWorker`. */
   db: Database;
   /** Reaches the real Worker without the Access stand-in. Redirects are not followed. */
   direct(path: string, init?: RequestInit): Promise<Response>;
@@ -133,12 +134,16 @@ async function startWorker(options: RuntimeOptions, cleanups: Cleanup[]): Promis
   let restarted: Promise<unknown> = Promise.resolve();
   let cronFinished: Promise<unknown> = Promise.resolve();
   cleanups.push(() => restarted.then(() => runtime.kill()));
-  await migrate(runtime.db, options.project.migrations);
+  const control: Control = (order) => restarted.then(() => runtime.control(order));
+  const db = databaseBehind(control);
+  await migrate(db, options.project.migrations);
 
   return {
-    db: new Proxy({} as Database, { get: (_target, name) => Reflect.get(runtime.db, name) }),
+    db,
     direct: (path, init) => restarted.then(() => runtime.direct(new Request(options.access.url + path, init))),
-    sendToQueue: (binding, bodies) => restarted.then(() => runtime.sendToQueue(binding, bodies)),
+    async sendToQueue(binding, bodies) {
+      await control({ do: "send", binding, bodies });
+    },
     tickCron() {
       const run = restarted.then(() => runtime.tickCron());
       cronFinished = Promise.allSettled([cronFinished, run]).then(() => {});

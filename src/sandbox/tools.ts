@@ -1,7 +1,12 @@
 import { createRequire, enableCompileCache } from "node:module";
+import manifest from "../../package.json" with { type: "json" };
 import { errorCode, SandboxError } from "./errors.ts";
 
 export type Wrangler = typeof import("wrangler");
+
+/** wrangler's stable test harness has no fixed port, lasting data or hook for outgoing calls, so we use its unstable API. */
+const PINNED_VERSION = manifest.devDependencies.wrangler;
+const INSTALL = `npm install --save-dev --save-exact wrangler@${PINNED_VERSION}`;
 
 function requireFromWrangler(): NodeJS.Require {
   try {
@@ -10,7 +15,7 @@ function requireFromWrangler(): NodeJS.Require {
     return createRequire(createRequire(import.meta.url).resolve("wrangler", { paths }));
   } catch (error) {
     if (errorCode(error) !== "MODULE_NOT_FOUND") throw error;
-    throw new SandboxError("The sandbox needs wrangler. Install it with: npm install --save-dev wrangler");
+    throw new SandboxError(`The sandbox needs wrangler. Install it with: ${INSTALL}`);
   }
 }
 
@@ -22,6 +27,13 @@ function load<Module>(name: string): Module {
   return requireFromWrangler()(name);
 }
 
-export const loadWrangler = () => load<Wrangler>("wrangler");
+export function loadWrangler(): Wrangler {
+  const { version } = load<{ version: string }>("wrangler/package.json");
+  if (version !== PINNED_VERSION) {
+    console.error(`The sandbox is made for wrangler ${PINNED_VERSION}, not ${version}. If it fails, run: ${INSTALL}`);
+  }
+  return load("wrangler");
+}
+
 export const loadMiniflare = () => load<typeof import("miniflare")>("miniflare");
 export const loadEsbuild = () => load<typeof import("esbuild")>("esbuild");

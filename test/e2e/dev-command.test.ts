@@ -6,7 +6,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { Webhook } from "standardwebhooks";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
+import { startSandbox } from "../../src/sandbox/sandbox.ts";
 import { Gateway } from "../support/gateway.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "refundgate-dev-"));
@@ -178,6 +179,26 @@ describe("a running sandbox", () => {
     expect(code).toBe(1);
     expect(stderr).toContain("is in use by another sandbox");
   });
+});
+
+test("the cron, the database and the queues are reached without blocking Node, which must keep reading the log", async () => {
+  // Miniflare's proxies block in Atomics.wait. With workerd's output full, each side then waits for the other for good.
+  const block = vi.spyOn(Atomics, "wait");
+  const logs = [];
+  const sandbox = await startSandbox({ seed: false, cronMs: 0, onLog: (line) => logs.push(line) });
+  onTestFinished(sandbox.close);
+  const loggedCall = () => fetch(`${sandbox.url}/oauth/token`, { method: "POST" }).then((answer) => answer.text());
+  const [row] = await Promise.all([
+    sandbox.db.prepare("select ? as answer").bind("yes").first(),
+    sandbox.tickCron(),
+    sandbox.sendToQueue("BACKGROUND_QUEUE", ["unreadable"]),
+    ...Array.from({ length: 200 }, loggedCall),
+  ]);
+  expect(row).toEqual({ answer: "yes" });
+  await expect.poll(() => logs.filter((line) => line.includes("oauth.refused")), EVENTUALLY).toHaveLength(200);
+  await expect.poll(() => logs.join(), EVENTUALLY).toContain("message.unreadable");
+  await expect(sandbox.db.exec("select * from nowhere")).rejects.toThrow("no such table");
+  expect(block).not.toHaveBeenCalled();
 });
 
 test.each(["abc", "65536", "1.5"])("the port %s is refused", async (port) => {
