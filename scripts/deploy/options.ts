@@ -37,8 +37,9 @@ export const SETTING_FLAGS = [
   { name: "OWNER_EMAILS", flag: "--owner-emails <list>", parse: emailList, meaning: "every owner's e-mail address" },
 ];
 
-export function readOptions(): Options {
+export function readOptions(args: string[]): Options {
   const command = new Command("npm run deploy --")
+    .exitOverride()
     .description("Deploys Refundgate to Cloudflare. A setting that is not given keeps its value.")
     .option("--dry-run", "build the Worker and change nothing; needs no account");
   const flags = SETTING_FLAGS.map(({ name, flag, parse, meaning }) => {
@@ -46,7 +47,7 @@ export function readOptions(): Options {
     command.addOption(option);
     return [name, option.attributeName()] as const;
   });
-  const given = command.parse().opts();
+  const given = command.parse(args, { from: "user" }).opts();
   return {
     // npm keeps a --dry-run that comes before the "--" for itself.
     isDryRun: given.dryRun === true || process.env.npm_config_dry_run === "true",

@@ -1,6 +1,6 @@
 import { experimental_readRawConfig, type Unstable_RawConfig } from "wrangler";
 import { z } from "zod";
-import { ask, DeployError, tell } from "./wrangler.ts";
+import { DeployError, type Wrangler } from "./wrangler.ts";
 
 export type Config = Unstable_RawConfig;
 
@@ -12,32 +12,32 @@ export function readConfig(): Config {
   return { ...rawConfig, name: process.env.WRANGLER_CI_OVERRIDE_NAME ?? rawConfig.name };
 }
 
-export function checkSignedIn(): void {
+export function checkSignedIn(wrangler: Wrangler): void {
   // A build's token need not be allowed to ask who it is.
   if (process.env.CLOUDFLARE_API_TOKEN) return;
   try {
-    ask(["whoami", "--json"], z.object({ loggedIn: z.literal(true) }));
+    wrangler.ask(["whoami", "--json"], z.object({ loggedIn: z.literal(true) }));
   } catch {
     throw new DeployError('wrangler is not signed in, or cannot reach Cloudflare. Run "npx wrangler login".');
   }
 }
 
 /** A deploy would create the database too, but only as the code that needs its tables goes live. */
-export function prepareDatabase(config: Config): void {
+export function prepareDatabase(wrangler: Wrangler, config: Config): void {
   const { database_id: id, database_name: name } = config.d1_databases?.find(({ binding }) => binding === "DB") ?? {};
   if (!id) {
     if (!name) throw new DeployError("wrangler.toml needs a D1 binding DB with a database_name.");
-    const databases = ask(["d1", "list", "--json"], z.array(z.object({ name: z.string() })));
-    if (!databases.some((database) => database.name === name)) tell(["d1", "create", name]);
+    const databases = wrangler.ask(["d1", "list", "--json"], z.array(z.object({ name: z.string() })));
+    if (!databases.some((database) => database.name === name)) wrangler.tell(["d1", "create", name]);
   }
-  tell(["d1", "migrations", "apply", "DB", "--remote"]);
+  wrangler.tell(["d1", "migrations", "apply", "DB", "--remote"]);
 }
 
 /** A deploy creates missing namespaces, but refuses one that an interrupted deploy left behind unless given its id. */
-export function withExistingNamespaces(config: Config): Config {
+export function withExistingNamespaces(wrangler: Wrangler, config: Config): Config {
   const bindings = config.kv_namespaces ?? [];
   if (bindings.every(({ id }) => id)) return config;
-  const existing = ask(["kv", "namespace", "list"], z.array(z.object({ id: z.string(), title: z.string() })));
+  const existing = wrangler.ask(["kv", "namespace", "list"], z.array(z.object({ id: z.string(), title: z.string() })));
   const namespaces = bindings.map((namespace) => {
     const usualTitle = `${config.name}-${namespace.binding.toLowerCase().replaceAll("_", "-")}`;
     return { ...namespace, id: namespace.id ?? existing.find(({ title }) => title === usualTitle)?.id };
@@ -46,10 +46,10 @@ export function withExistingNamespaces(config: Config): Config {
 }
 
 /** Null when it cannot be learnt, which costs only speed. */
-export function databaseRegion(): string | null {
+export function databaseRegion(wrangler: Wrangler): string | null {
   const results = z.array(z.object({ meta: z.object({ served_by_region: z.string().toLowerCase() }) }));
   try {
-    const [result] = ask(["d1", "execute", "DB", "--remote", "--json", "--command", "SELECT 1"], results);
+    const [result] = wrangler.ask(["d1", "execute", "DB", "--remote", "--json", "--command", "SELECT 1"], results);
     return REGIONS.find((region) => region === result?.meta.served_by_region) ?? null;
   } catch {
     return null;

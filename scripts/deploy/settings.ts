@@ -2,15 +2,21 @@ import { randomBytes } from "node:crypto";
 import { z } from "zod";
 import { databaseRegion } from "./resources.ts";
 import type { Deployment } from "./upload.ts";
-import { ask, DeployError, tell } from "./wrangler.ts";
+import { DeployError, type Wrangler } from "./wrangler.ts";
 
 const SIGNING_SECRETS = ["FORM_SECRET", "RECEIPT_SECRET"];
 
-function existingNames({ workerName, versionId }: Deployment): { secrets: string[]; variables: string[] } {
+function existingNames(
+  wrangler: Wrangler,
+  { workerName, versionId }: Deployment,
+): { secrets: string[]; variables: string[] } {
   const worker = ["--name", workerName];
-  const secrets = ask(["secret", "list", "--format", "json", ...worker], z.array(z.object({ name: z.string() })));
+  const secrets = wrangler.ask(
+    ["secret", "list", "--format", "json", ...worker],
+    z.array(z.object({ name: z.string() })),
+  );
   const bindings = z.array(z.object({ name: z.string(), type: z.string() }));
-  const { resources } = ask(
+  const { resources } = wrangler.ask(
     ["versions", "view", versionId, "--json", ...worker],
     z.object({ resources: z.object({ bindings }) }),
   );
@@ -24,8 +30,8 @@ function existingNames({ workerName, versionId }: Deployment): { secrets: string
  * Stores what was given and fills in what is missing, all as secrets, which no deploy removes. It runs once the Worker
  * exists, so a listing that fails is always an error. Returns the name of every setting that the Worker now has.
  */
-export function storeSettings(deployment: Deployment, given: Record<string, string>): Set<string> {
-  const { secrets, variables } = existingNames(deployment);
+export function storeSettings(wrangler: Wrangler, deployment: Deployment, given: Record<string, string>): Set<string> {
+  const { secrets, variables } = existingNames(wrangler, deployment);
   const clash = variables.find((name) => name in given);
   if (clash) {
     throw new DeployError(
@@ -40,11 +46,11 @@ export function storeSettings(deployment: Deployment, given: Record<string, stri
   };
   for (const name of SIGNING_SECRETS) fill(name, () => randomBytes(32).toString("base64url"));
   fill("PUBLIC_URL", () => deployment.workersDevUrl);
-  fill("LOCATION_HINT", databaseRegion);
+  fill("LOCATION_HINT", () => databaseRegion(wrangler));
 
   const changed = Object.keys(changes);
   // Through standard input, so that no secret reaches a file or the list of processes.
-  if (changed.length > 0) tell(["secret", "bulk", "--name", deployment.workerName], JSON.stringify(changes));
+  if (changed.length > 0) wrangler.tell(["secret", "bulk", "--name", deployment.workerName], JSON.stringify(changes));
   if (changes.PUBLIC_URL) console.log(`PUBLIC_URL is now ${changes.PUBLIC_URL}`);
   return new Set([...present, ...changed]);
 }

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { z } from "zod";
 import type { Config } from "./resources.ts";
-import { converse, DeployError } from "./wrangler.ts";
+import { DeployError, type Wrangler } from "./wrangler.ts";
 
 export interface Deployment {
   workerName: string;
@@ -20,18 +20,18 @@ const deployRecord = z.object({
 });
 
 /** The copy lies beside wrangler.toml so that its paths mean the same. wrangler.toml itself is never changed. */
-function deployWith(config: Config, flags: string[], env?: NodeJS.ProcessEnv): void {
+function deployWith(wrangler: Wrangler, config: Config, flags: string[], env?: NodeJS.ProcessEnv): void {
   const copy = `.wrangler-${randomUUID()}.json`;
   writeFileSync(copy, JSON.stringify(config));
   try {
-    converse(["deploy", "--config", copy, ...flags], env);
+    wrangler.converse(["deploy", "--config", copy, ...flags], env);
   } finally {
     rmSync(copy);
   }
 }
 
-export function buildOnly(config: Config): void {
-  deployWith(config, ["--dry-run"]);
+export function buildOnly(wrangler: Wrangler, config: Config): void {
+  deployWith(wrangler, config, ["--dry-run"]);
 }
 
 function readDeployment(recordFile: string): Deployment {
@@ -50,12 +50,12 @@ function readDeployment(recordFile: string): Deployment {
 }
 
 /** Puts the code live. wrangler creates any missing queue or KV namespace on the way. */
-export function upload(config: Config): Deployment {
+export function upload(wrangler: Wrangler, config: Config): Deployment {
   // A build system that asks for wrangler's record still gets it.
   const { WRANGLER_OUTPUT_FILE_PATH: askedFile, WRANGLER_OUTPUT_FILE_DIRECTORY: askedFolder } = process.env;
   const recordFile = askedFile || join(askedFolder || tmpdir(), `wrangler-output-${randomUUID()}.json`);
   try {
-    deployWith(config, [], { WRANGLER_OUTPUT_FILE_PATH: recordFile });
+    deployWith(wrangler, config, [], { WRANGLER_OUTPUT_FILE_PATH: recordFile });
     return readDeployment(recordFile);
   } finally {
     if (!askedFile && !askedFolder) rmSync(recordFile, { force: true });

@@ -6,30 +6,43 @@ const WRANGLER = "node_modules/wrangler/bin/wrangler.js";
 /** A failure whose message says all that the person needs. */
 export class DeployError extends Error {}
 
-function run(args: string[], options: SpawnSyncOptions): string {
-  // Any other log level would hide the JSON answers, or mix other lines into them.
-  const env = { ...process.env, WRANGLER_LOG: "log", ...options.env };
-  const { status, stdout } = spawnSync(process.execPath, [WRANGLER, ...args], { ...options, env });
-  if (status !== 0) throw new DeployError(`"wrangler ${args.join(" ")}" failed. ${stdout ?? ""}`.trim());
-  return String(stdout ?? "");
-}
+type Start = (args: string[], options: SpawnSyncOptions) => { status: number | null; stdout: string | Buffer | null };
 
-/** Shows wrangler's output. Its input is not a terminal, so it asks nothing. */
-export function tell(args: string[], input = ""): void {
-  run(args, { input, stdio: ["pipe", "inherit", "inherit"] });
-}
+const startProcess: Start = (args, options) => spawnSync(process.execPath, [WRANGLER, ...args], options);
 
-/** Hands wrangler the terminal, so that it can offer a new account its workers.dev subdomain. */
-export function converse(args: string[], env: NodeJS.ProcessEnv = {}): void {
-  run(args, { env, stdio: "inherit" });
-}
+/** wrangler's command line. */
+export class Wrangler {
+  readonly #start: Start;
 
-/** Throws unless wrangler both succeeds and answers in the expected shape, so a failure never reads as "nothing there". */
-export function ask<Answer>(args: string[], shape: z.ZodType<Answer>): Answer {
-  const output = run(args, { stdio: ["ignore", "pipe", "inherit"] });
-  try {
-    return shape.parse(JSON.parse(output));
-  } catch {
-    throw new DeployError(`The answer of "wrangler ${args.join(" ")}" could not be read.`);
+  constructor(start: Start = startProcess) {
+    this.#start = start;
+  }
+
+  /** Shows wrangler's output. Its input is not a terminal, so it asks nothing. */
+  tell(args: string[], input = ""): void {
+    this.#run(args, { input, stdio: ["pipe", "inherit", "inherit"] });
+  }
+
+  /** Hands wrangler the terminal, so that it can offer a new account its workers.dev subdomain. */
+  converse(args: string[], env: NodeJS.ProcessEnv = {}): void {
+    this.#run(args, { env, stdio: "inherit" });
+  }
+
+  /** Throws unless wrangler both succeeds and answers in the expected shape, so a failure never reads as "nothing there". */
+  ask<Answer>(args: string[], shape: z.ZodType<Answer>): Answer {
+    const output = this.#run(args, { stdio: ["ignore", "pipe", "inherit"] });
+    try {
+      return shape.parse(JSON.parse(output));
+    } catch {
+      throw new DeployError(`The answer of "wrangler ${args.join(" ")}" could not be read.`);
+    }
+  }
+
+  #run(args: string[], options: SpawnSyncOptions): string {
+    // Any other log level would hide the JSON answers, or mix other lines into them.
+    const env = { ...process.env, WRANGLER_LOG: "log", ...options.env };
+    const { status, stdout } = this.#start(args, { ...options, env });
+    if (status !== 0) throw new DeployError(`"wrangler ${args.join(" ")}" failed. ${stdout ?? ""}`.trim());
+    return String(stdout ?? "");
   }
 }

@@ -2,8 +2,11 @@ import { spawnSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { afterEach, beforeEach, expect, it } from "vitest";
+import { afterEach, beforeEach, expect, it, vi } from "vitest";
+import { runDeploy } from "../../scripts/deploy/deploy.ts";
+import { Wrangler } from "../../scripts/deploy/wrangler.ts";
 import { Settings } from "../../src/settings.ts";
+import { wranglerStandIn } from "../support/wrangler-stand-in.mjs";
 
 const ROOT = join(import.meta.dirname, "../..");
 const CONFIG = readFileSync(join(ROOT, "wrangler.toml"), "utf8");
@@ -19,10 +22,30 @@ const account = () => JSON.parse(readFileSync(join(folder, "account.json"), "utf
 const change = (fields) => writeFileSync(join(folder, "account.json"), JSON.stringify({ ...account(), ...fields }));
 const secrets = () => account().workers.refundgate.secrets;
 
-function deploy(args = [], env = {}) {
-  const script = join(ROOT, "scripts/deploy/main.ts");
-  const run = spawnSync(process.execPath, [script, ...args], { cwd: folder, env, encoding: "utf8" });
+/** Through real processes, which cost a second or two for each deploy. */
+function deployAsProgram() {
+  const run = spawnSync(process.execPath, [join(ROOT, "scripts/deploy/main.ts")], { env: {}, encoding: "utf8" });
   return { status: run.status, output: run.stdout + run.stderr };
+}
+
+function deploy(args = [], env = {}) {
+  let output = "";
+  const show = (text) => (output += `${text}\n`);
+  const wrangler = new Wrangler((command, options) => {
+    const result = wranglerStandIn(command, options.env, () => options.input);
+    show(result.stderr);
+    return result;
+  });
+  const unset = { CLOUDFLARE_API_TOKEN: undefined, WRANGLER_CI_OVERRIDE_NAME: undefined };
+  for (const [name, value] of Object.entries({ ...unset, ...env })) vi.stubEnv(name, value);
+  const spies = [vi.spyOn(console, "log"), vi.spyOn(console, "error"), vi.spyOn(process.stderr, "write")];
+  for (const spy of spies) spy.mockImplementation(show);
+  try {
+    return { status: runDeploy(wrangler, args), output };
+  } finally {
+    for (const spy of spies) spy.mockRestore();
+    vi.unstubAllEnvs();
+  }
 }
 
 beforeEach(() => {
@@ -32,11 +55,15 @@ beforeEach(() => {
   symlinkSync(join(ROOT, "test/support/wrangler-stand-in.mjs"), join(bin, "wrangler.js"));
   writeFileSync(join(folder, "wrangler.toml"), CONFIG);
   writeFileSync(join(folder, "account.json"), JSON.stringify(EMPTY));
+  process.chdir(folder);
 });
-afterEach(() => rmSync(folder, { recursive: true }));
+afterEach(() => {
+  process.chdir(ROOT);
+  rmSync(folder, { recursive: true });
+});
 
 it("takes an empty account to a configured gateway, saying what is left and printing no secret", () => {
-  const first = deploy();
+  const first = deployAsProgram();
   expect(first.status, first.output).toBe(0);
   expect(first.output).toContain("Set ACCESS_TEAM_URL, ACCESS_AUD, OWNER_EMAILS");
   expect(account().queues).toHaveLength(3);
@@ -50,6 +77,15 @@ it("takes an empty account to a configured gateway, saying what is left and prin
   expect(secrets()).toMatchObject({ ...made, OWNER_EMAILS: "ana@example.com,ben@example.com" });
   expect(() => new Settings(secrets()).checkAll()).not.toThrow();
   expect(readdirSync(folder).sort()).toEqual(["account.json", "node_modules", "wrangler.toml"]);
+});
+
+it("keeps query strings and request headers out of Workers Logs", () => {
+  deploy();
+  expect(account().workers.refundgate.observability).toEqual({
+    enabled: true,
+    redact_query_string: true,
+    logs: { enabled: true, invocation_logs: false },
+  });
 });
 
 it("keeps every setting on a repeat, whether it is a secret or a variable from the dashboard", () => {
@@ -115,7 +151,7 @@ it.each([
   expect(account()).toEqual(EMPTY);
 });
 
-it("uses what the Deploy button provisioned under other names", () => {
+it("uses resources that already exist under other names, in a build that has only a token", () => {
   const renamed = CONFIG.replace(
     'database_name = "refundgate"',
     'database_name = "shop-db"\ndatabase_id = "id-shop-db"',
