@@ -1,5 +1,6 @@
 /** Everything outside the code that the code touches. The Worker fills it from its bindings, the simulation by itself. */
 
+import { DrizzleQueryError } from "drizzle-orm";
 import type { Ledger } from "./ledger/ledger.ts";
 import type { BackgroundHint, RefundHint } from "./protocol/hints.ts";
 import type { JournalObject } from "./protocol/journal.ts";
@@ -32,13 +33,20 @@ export interface Services {
   defer(work: Promise<unknown>): void;
 }
 
+/** Drizzle's message lists the query's values, a parser's quotes its input, and a provider's may repeat an address. */
+function loggable(error: unknown): string {
+  if (error instanceof DrizzleQueryError) return loggable(error.cause);
+  if (error instanceof SyntaxError) return error.name;
+  return error instanceof Error ? `${error.name}: ${error.message.replace(/\S+@\S+/g, "(address)")}` : "unknown";
+}
+
 export function logFailure(
   services: Pick<Services, "log">,
   event: string,
   error: unknown,
   ids: Record<string, string | undefined> = {},
 ): void {
-  services.log({ event, ...ids, error: error instanceof Error ? `${error.name}: ${error.message}` : "unknown" });
+  services.log({ event, ...ids, error: loggable(error) });
 }
 
 /** A Worker has six connections open at once. A seventh call would spend its time-out waiting for one. */

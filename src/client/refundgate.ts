@@ -108,7 +108,7 @@ export class Refundgate<For extends Result.Audience = "staff"> {
     return this.#transport.get(`/v1/refunds/${segment("id", id)}`, { wait }, { heldMs, signal });
   }
 
-  /** Signed evidence of the refund as it stands. `refundgate verify` checks it. */
+  /** Signed evidence of the refund as it stands. `npx refundgate verify` checks it. */
   async getReceipt(id: string): Promise<Wire.Receipt> {
     return this.#transport.get(`/v1/refunds/${segment("id", id)}/receipt`);
   }

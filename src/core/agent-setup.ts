@@ -36,7 +36,8 @@ const SET_VARIABLE = "Set REFUNDGATE_API_KEY to the agent key before you start t
 const PLACEHOLDER = { text: "YOUR_AGENT_KEY", step: "Replace YOUR_AGENT_KEY with the agent key." };
 const SHELL_VARIABLE = { text: `\${REFUNDGATE_API_KEY}`, step: SET_VARIABLE };
 const EDITOR_VARIABLE = { text: `\${env:REFUNDGATE_API_KEY}`, step: SET_VARIABLE };
-const NEEDS_COMMAND = "It runs the installed refundgate command; give its full path if the client cannot find it.";
+const NEEDS_COMMAND =
+  "It needs the package installed with npm install --global; give the command's full path if the client cannot find it.";
 
 const file = (entry: object, section = "mcpServers") => JSON.stringify({ [section]: { refundgate: entry } }, null, 2);
 const headers = (key: string) => ({ Authorization: `Bearer ${key}` });

@@ -21,7 +21,8 @@ export type KeyFacts = Pick<Connection, "secretFingerprint" | "missingPermission
 /** What is wrong with the secret, as far as can be told without the provider. */
 export function secretProblem(services: Services, { provider, secretName, mode }: Connection): string | null {
   const secret = providerSecret(services, secretName);
-  if (secret === null) return `The Worker secret ${secretName} is not set. Set it with "wrangler secret put".`;
+  if (secret === null)
+    return `The Worker secret ${secretName} is not set. Set it with "npx wrangler secret put ${secretName}".`;
   const problem = PROVIDERS[provider].secretProblem(secret, mode);
   return problem ? `${secretName} ${problem}` : null;
 }

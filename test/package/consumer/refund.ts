@@ -1,4 +1,4 @@
-/** A user's program: type-checked against the installed package, then run against its sandbox. */
+/** A user's program: type-checked against the installed package. */
 import { type Refund, Refundgate } from "refundgate";
 
 export async function refundOnce(url: string, apiKey: string, approve: (id: string) => Promise<void>): Promise<Refund> {
