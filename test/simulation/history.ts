@@ -13,6 +13,7 @@ import { AGENT_ACTIONS } from "./actions/agents.ts";
 import { BULK_ACTIONS, readReports } from "./actions/bulk.ts";
 import { PLATFORM_ACTIONS } from "./actions/platform.ts";
 import { PROVIDER_ACTIONS } from "./actions/providers.ts";
+import { REMOVAL_ACTIONS, restoringAll } from "./actions/removal.ts";
 import { RESTORE_ACTIONS } from "./actions/restores.ts";
 import { RESUME_ACTIONS } from "./actions/resuming.ts";
 import { REVIEWER_ACTIONS } from "./actions/reviewers.ts";
@@ -22,6 +23,7 @@ import { Backups } from "./backups.ts";
 import { ChaoticWorld, seededRandom } from "./chaotic-world.ts";
 import { watchEvents } from "./checks/checker.ts";
 import { checkEnding } from "./checks/ending.ts";
+import { checkStatement } from "./checks/statement.ts";
 import { clip, flipClipSwitches } from "./providers.ts";
 import { homeShop, issueKeys, openShopAbroad, type Shop, sell } from "./shops.ts";
 
@@ -29,6 +31,7 @@ const ACTIONS = {
   ...AGENT_ACTIONS,
   ...REVIEWER_ACTIONS,
   ...SETTING_ACTIONS,
+  ...REMOVAL_ACTIONS,
   ...PLATFORM_ACTIONS,
   ...PROVIDER_ACTIONS,
   ...RESTORE_ACTIONS,
@@ -151,8 +154,11 @@ export async function play(plan): Promise<Record<string, number>> {
   }
   try {
     await settle(world);
+    // Only now, so that what was archived had to be watched to its end.
+    for (const shop of world.shops) for (const change of restoringAll(world, shop)) await world.set(shop, change);
     await readAsAgents(world);
     checkEnding(world.checker);
+    await checkStatement(world.checker, world.shops[world.random() < 0.8 ? 0 : 1]);
   } catch (error) {
     world.checker.fail(`unexpected ${error.stack}`);
   }

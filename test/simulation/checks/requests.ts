@@ -5,7 +5,9 @@ import type { Checker, Step } from "./checker.ts";
 
 export function checkTerms(checker: Checker, row, { sale, agent, maker = null, input, keys }) {
   const { shop } = sale;
-  const { revoked } = checker.record.policyOf(shop);
+  const { revoked, archived, deleted } = checker.record.policyOf(shop);
+  const isGone = (id: string) => archived[id] || deleted[id];
+  checker.expect(![shop.id, shop.connectionId, agent].some(isGone), "what was archived or deleted took a request");
   checker.expect(!keys?.every((key) => revoked[key]), "P10: a request was taken from a revoked key");
   checker.expect(
     row.workspace_id === shop.id && row.connection_id === shop.connectionId && row.currency === sale.currency,

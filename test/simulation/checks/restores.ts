@@ -139,7 +139,11 @@ export class RestoreChecks {
     const keys = column("select request_key from refunds where workspace_id = ?");
     for (const [key, { first }] of shop.asks) checker.expect(!first || keys.includes(key), "P10: a request was lost");
     const payments = column("select id from payments where workspace_id = ?");
-    for (const { names } of shop.sales) checker.expect(payments.includes(names.at(-1)), "P10: a payment was lost");
+    const sales = policy.deleted[shop.connectionId] ? [] : shop.sales;
+    for (const { names } of sales) checker.expect(payments.includes(names.at(-1)), "P10: a payment was lost");
+    const connections = column("select id from connections where workspace_id = ?");
+    if (policy.deleted[shop.connectionId])
+      checker.expect(payments.length === 0 && !connections.includes(shop.connectionId), "a deletion did not finish");
     same(
       "the members",
       column("select email from members where workspace_id = ?"),

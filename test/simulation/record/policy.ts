@@ -17,6 +17,9 @@ export interface Policy {
   disabled: Record<string, boolean>;
   /** By key. */
   revoked: Record<string, boolean>;
+  /** By the id of a workspace, connection or agent. */
+  archived: Record<string, boolean>;
+  deleted: Record<string, boolean>;
 }
 
 export const emptyPolicy = (): Policy => ({
@@ -29,6 +32,8 @@ export const emptyPolicy = (): Policy => ({
   disablings: {},
   disabled: {},
   revoked: {},
+  archived: {},
+  deleted: {},
 });
 
 export function tierOf({ rules }: Policy, currency: string, total: number) {
