@@ -36,13 +36,15 @@ export const rereadPage: JobPage = thenLabels((services, connection, job) => loa
 
 /** Makes up for lost webhooks: first new payments, then what happened to older ones. */
 export const catchUpPage: JobPage = async (services, connection, job) => {
-  if (connection.scope === "account" && !job.cursor?.startsWith(AT_EVENTS)) {
+  const isAtEvents = job.cursor?.startsWith(AT_EVENTS);
+  if (connection.scope === "account" && !isAtEvents) {
     const { recorded, ...done } = await loadPage(services, connection, job);
     await labelEach(services, connection, recorded);
     if (done.count > 0) await doubtWebhooks(services, connection, job);
     return { ...done, cursor: done.cursor ?? AT_EVENTS };
   }
-  const range = { from: job.from, to: job.to, cursor: job.cursor?.slice(AT_EVENTS.length) || null };
+  // If the scope has just narrowed, the cursor is still a place among the payments.
+  const range = { from: job.from, to: job.to, cursor: (isAtEvents && job.cursor?.slice(AT_EVENTS.length)) || null };
   const page = await withProvider(services, connection, async (provider) => provider.listCues?.(range));
   if (page?.items.length) await doubtWebhooks(services, connection, job);
   await followCues(services, connection, page?.items ?? []);

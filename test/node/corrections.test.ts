@@ -1,5 +1,6 @@
 import { beforeEach, expect, it } from "vitest";
 import { HOUR_MS } from "../../src/core/calendar.ts";
+import { sweepJobs } from "../../src/jobs/run.ts";
 import { backfill, getJobs } from "../../src/operations/jobs.ts";
 import { getPayment, recordPayment } from "../../src/operations/payments.ts";
 import { saveConnection } from "../../src/operations/settings/connections.ts";
@@ -38,6 +39,21 @@ it("a wider scope starts imports, and a narrower one stops them and keeps what i
 
   await world.as("agt_recorder", recordPayment, { ...spare, providerPaymentId: unseen });
   expect(await amounts()).toEqual([1000, 3000]);
+});
+
+it("a catch-up goes on if the scope narrows between two of its pages", async () => {
+  await world.connect();
+  for (let made = 0; made < 110; made++) world.paySpare();
+  world.now += 1000;
+  await sweepJobs(world.services);
+  await world.deliver(world.queue.shift());
+  expect(await world.stored()).toHaveLength(100);
+
+  await world.owner(saveScope, { ...spare, scope: "recorded" });
+  await world.drain();
+  const jobs = await world.sql("select problem, due_at from jobs where connection_id = ?", SPARE);
+  expect(jobs).toEqual([{ problem: null, due_at: null }]);
+  expect(await world.stored()).toHaveLength(100);
 });
 
 it("skipped payments are counted across pages, and loaded once their currency is allowed", async () => {
