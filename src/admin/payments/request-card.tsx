@@ -7,6 +7,7 @@ import type { Band, StaffOutlook } from "../../core/staff-outlook.ts";
 import type * as Wire from "../../operations/wire.ts";
 import { Banner, Card, Facts } from "../ui/blocks.tsx";
 import { Form, Input, type Option, Select, Submit, TextArea } from "../ui/forms.tsx";
+import { withLocalTimes } from "../ui/refusal-words.ts";
 import { asWords } from "../ui/text.tsx";
 import { type Rejected, useVisit } from "../visit.ts";
 import { forPeople } from "./request.ts";
@@ -34,12 +35,13 @@ function whoApproves({ approvers, votesNeeded }: Band, me: string): string {
 }
 
 function Approvals({ outlook: { bands, beyond }, currency }: { outlook: StaffOutlook; currency: string }) {
-  const { email } = useVisit().actor;
+  const { email, workspace } = useVisit().actor;
   const rows = bands.map((band): [string, string] => [
     `Up to ${formatMoney(band.upToMinor, currency)}`,
     whoApproves(band, email),
   ]);
-  if (beyond.code !== "amount_exceeds_refundable") rows.push(["More", beyond.detail]);
+  if (beyond.code !== "amount_exceeds_refundable")
+    rows.push(["More", withLocalTimes(beyond.detail, workspace.timeZone)]);
   const hasVote = bands.some(({ approvers }) => approvers.includes(email));
   return (
     <div>
@@ -78,7 +80,8 @@ function RequestForm({ payment, outlook }: { payment: Wire.Payment; outlook: Sta
 
 /** `outlook` is null for someone who may not request. */
 export function RequestCard({ payment, outlook }: { payment: Wire.PaymentWithRefunds; outlook: StaffOutlook | null }) {
-  const refusal = useVisit().rejected?.refusal;
+  const { actor, rejected } = useVisit();
+  const refusal = rejected?.refusal;
   const barredBy = outlook?.bands.length === 0 ? forPeople(outlook.beyond) : undefined;
   const whyNot = payment.notRefundableReason ?? barredBy?.detail;
   const inTheWay = refusal?.refundId ?? barredBy?.refundId;
@@ -93,7 +96,7 @@ export function RequestCard({ payment, outlook }: { payment: Wire.PaymentWithRef
           asks for another.
         </Banner>
       )}
-      {whyNot && <Banner tone="warn">{whyNot}</Banner>}
+      {whyNot && <Banner tone="warn">{withLocalTimes(whyNot, actor.workspace.timeZone)}</Banner>}
       {inTheWay && (
         <p>
           <a href={refundPath(inTheWay)}>See the earlier refund</a>.

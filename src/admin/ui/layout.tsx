@@ -3,7 +3,7 @@ import type { Mode } from "../../core/policy.ts";
 import { FrameContext, useVisit } from "../visit.ts";
 import { Banner, ForRole } from "./blocks.tsx";
 import { Button } from "./forms.tsx";
-import { inWords } from "./refusal-words.ts";
+import { inWords, withLocalTimes } from "./refusal-words.ts";
 import { WhoMay, WhomToAsk } from "./who-may.tsx";
 
 const SECTIONS = {
@@ -120,7 +120,8 @@ function Outcome({ banner, arrival }: Pick<LayoutProps, "banner" | "arrival">) {
   if (rejected)
     return (
       <Banner tone="bad">
-        {inWords(rejected.refusal, findings?.label)} {actor && rejected.refusal.code === "forbidden" && <WhomToAsk />}
+        {withLocalTimes(inWords(rejected.refusal, findings?.label), actor?.workspace.timeZone ?? "UTC")}{" "}
+        {actor && rejected.refusal.code === "forbidden" && <WhomToAsk />}
       </Banner>
     );
   if (banner) return <>{banner}</>;

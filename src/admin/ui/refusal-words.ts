@@ -1,6 +1,6 @@
 /** A refusal as a person should read it. */
 import type { Refusal, RefusalCode } from "../../core/refusal.ts";
-import { asWords } from "./text.tsx";
+import { asWords, localTime } from "./text.tsx";
 
 /** The usual words for these instruct an agent. */
 const FOR_STAFF: Partial<Record<RefusalCode, string>> = {
@@ -14,6 +14,13 @@ const INSTRUCTS_AN_AGENT = /\b(ask|tell) the user\b|^Do not guess|^That is amoun
 function withoutAdviceToAgents(detail: string): string {
   const sentences = detail.replace(/,? with the same requestKey/, "").split(/(?<=\.) /);
   return sentences.filter((sentence, index) => index === 0 || !INSTRUCTS_AN_AGENT.test(sentence)).join(" ");
+}
+
+/** The core gives a time to wait for in UTC, as an agent needs it. One that was typed is quoted, and stays. */
+export function withLocalTimes(words: string, timeZone: string): string {
+  return words.replace(/(?<= )\d{4}-\d\d-\d\dT[\d:.]{12}Z(?=\.)/g, (iso) =>
+    Number.isNaN(Date.parse(iso)) ? iso : localTime(Date.parse(iso), timeZone),
+  );
 }
 
 /** An operation's `amountMinor` is a form's `amount`. */

@@ -16,13 +16,16 @@ export function Customer({ payment }: { payment: Payment }) {
 
 const timeFormats = new Map<string, Intl.DateTimeFormat>();
 
-export function Time({ at }: { at: number }) {
-  const { timeZone } = useVisit().actor.workspace;
+export function localTime(at: number, timeZone: string): string {
   const format =
     timeFormats.get(timeZone) ??
     new Intl.DateTimeFormat("en-US", { timeZone, dateStyle: "medium", timeStyle: "short" });
   timeFormats.set(timeZone, format);
-  return <time datetime={isoTime(at)}>{format.format(at)}</time>;
+  return format.format(at);
+}
+
+export function Time({ at }: { at: number }) {
+  return <time datetime={isoTime(at)}>{localTime(at, useVisit().actor.workspace.timeZone)}</time>;
 }
 
 export const STATUS_LOOKS: Record<Status, { label: string; tone: Tone }> = {
