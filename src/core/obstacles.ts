@@ -22,3 +22,5 @@ export const OBSTACLE_WORDS = {
 } as const;
 
 export type Obstacle = keyof typeof OBSTACLE_WORDS;
+
+export const ARCHIVED_WORDS = "This payment's account is no longer in use here, so it takes no new refunds.";

@@ -3,7 +3,7 @@ import { isoTime } from "../core/calendar.ts";
 import { RECEIPT_MEANING } from "../core/receipt.ts";
 import { isByRule } from "../core/refund.ts";
 import { signReceipt } from "../refunds/receipts.ts";
-import { connectionOf, operation } from "./operation.ts";
+import { connectionInReach, operation } from "./operation.ts";
 import { readRefund, refundId } from "./refunds.ts";
 import { audienceOf, eventView, nameFor, refundView } from "./views.ts";
 import type * as Wire from "./wire.ts";
@@ -14,7 +14,7 @@ export const getReceipt = operation({
   async run(services, actor, { id }): Promise<Wire.Receipt> {
     const record = await readRefund(services, actor, id);
     const { refund, payment, events } = record;
-    const { provider, accountId } = connectionOf(actor, refund.connectionId);
+    const { provider, accountId } = connectionInReach(actor, refund.connectionId);
     const { nextStep: _advice, approvalUrl: _link, ...terms } = refundView(services, actor, record);
     const { approval, votes } = refund.review;
     const claims = {

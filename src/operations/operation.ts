@@ -135,12 +135,16 @@ export function reachOf(actor: Actor): Reach {
   return { workspaceId: actor.workspace.id, connectionIds, customer: customer?.map(tieOf) ?? null };
 }
 
-export function connectionOf(actor: Actor, connectionId: string): Connection {
-  if (actor.archivedConnections.some(({ id }) => id === connectionId))
-    throw new Refused("wrong_status", "This connection is archived. An owner can restore it.", {
-      field: "connectionId",
-    });
-  const connection = actor.connections.find(({ id }) => id === connectionId);
+/** For reading a payment or a refund, whose connection may be archived. */
+export function connectionInReach(actor: Actor, connectionId: string): Connection {
+  const connection = connectionsInReach(actor).find(({ id }) => id === connectionId);
   if (!connection) throw new Refused("not_found", "No such connection.", { field: "connectionId" });
   return connection;
+}
+
+/** For using or changing it. */
+export function connectionOf(actor: Actor, connectionId: string): Connection {
+  const connection = connectionInReach(actor, connectionId);
+  if (connection.archivedAt === null) return connection;
+  throw new Refused("wrong_status", "This connection is archived. An owner can restore it.", { field: "connectionId" });
 }

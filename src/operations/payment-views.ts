@@ -3,12 +3,12 @@
 import { outsideRecordsOf, refundableMinor } from "../core/balance.ts";
 import { isoTime } from "../core/calendar.ts";
 import { currencyProblem, formatMoney } from "../core/money.ts";
-import { OBSTACLE_WORDS } from "../core/obstacles.ts";
+import { ARCHIVED_WORDS, OBSTACLE_WORDS } from "../core/obstacles.ts";
 import type { Payment } from "../core/payment.ts";
 import type { Share } from "../core/refund.ts";
 import type { PaymentRecord } from "../ledger/payment-search.ts";
 import type { Services } from "../services.ts";
-import { type Actor, connectionOf } from "./operation.ts";
+import { type Actor, connectionInReach } from "./operation.ts";
 import type * as Wire from "./wire.ts";
 
 export function customerOf({ customerName, customerEmail, details }: Payment): Wire.Payment["customer"] {
@@ -35,10 +35,18 @@ export function outsideRefundViews({ payment, refunds }: { payment: Payment; ref
 export function paymentView(services: Services, actor: Actor, record: PaymentRecord): Wire.Payment {
   const { payment, refunds } = record;
   const outsideRefunds = outsideRefundViews(record);
+  const { provider, archivedAt } = connectionInReach(actor, payment.connectionId);
+  const balance =
+    archivedAt === null
+      ? {
+          refundableMinor: refundableMinor(payment, refunds, services.now()),
+          notRefundableReason: payment.obstacle ? OBSTACLE_WORDS[payment.obstacle] : undefined,
+        }
+      : { refundableMinor: 0, notRefundableReason: ARCHIVED_WORDS };
   return {
     id: payment.id,
     providerPaymentId: payment.providerPaymentId,
-    provider: connectionOf(actor, payment.connectionId).provider,
+    provider,
     mode: actor.workspace.mode,
     orderId: payment.orderId ?? undefined,
     description: payment.details?.description,
@@ -48,8 +56,7 @@ export function paymentView(services: Services, actor: Actor, record: PaymentRec
     amountMinor: payment.amountMinor,
     amountDisplay: formatMoney(payment.amountMinor, payment.currency),
     presented: presentedOf(payment),
-    refundableMinor: refundableMinor(payment, refunds, services.now()),
-    notRefundableReason: payment.obstacle ? OBSTACLE_WORDS[payment.obstacle] : undefined,
+    ...balance,
     outsideRefunds: outsideRefunds.length > 0 ? outsideRefunds : undefined,
     paidAt: isoTime(payment.paidAt),
   };

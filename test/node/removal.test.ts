@@ -2,8 +2,9 @@ import { beforeEach, describe, expect, it } from "vitest";
 import { agentForKey } from "../../src/auth/api-keys.ts";
 import { DAY_MS, HOUR_MS } from "../../src/core/calendar.ts";
 import { eraseCustomer, erasePayer } from "../../src/operations/erasure.ts";
+import { getReceipt } from "../../src/operations/evidence.ts";
 import { backfill } from "../../src/operations/jobs.ts";
-import { recordPayment } from "../../src/operations/payments.ts";
+import { getPayment, listPayments, recordPayment } from "../../src/operations/payments.ts";
 import { listRefunds } from "../../src/operations/refund-lists.ts";
 import { cancelRefund } from "../../src/operations/refunds.ts";
 import { addAgent, saveAgent, setAgentDisabled } from "../../src/operations/settings/agents.ts";
@@ -211,6 +212,24 @@ describe("archiving", () => {
 
     await world.owner(restore, stripe);
     expect(await world.request(other, 100)).toMatchObject({ status: "awaiting_approval" });
+  });
+
+  it("keeps payments and receipts readable, and customers erasable", async () => {
+    const paymentId = await world.pay(10_000, ADA);
+    const { id } = await world.request(paymentId, 100);
+    await world.approve(id);
+    await world.drain();
+    await world.owner(archive, stripe);
+
+    for (const who of [OWNER, AGENTS[0]]) {
+      const payment = await world.as(who, getPayment, { paymentId });
+      expect(payment).toMatchObject({ provider: "stripe", refundableMinor: 0, refunds: [{ id }] });
+      expect(payment.notRefundableReason).toContain("no longer in use");
+      expect((await world.as(who, listPayments)).data).toHaveLength(1);
+      expect(await world.as(who, getReceipt, { id })).toHaveProperty("receipt");
+    }
+    await world.as("agt_recorder", eraseCustomer, { customer: ADA.email });
+    expect(await world.tablesWith(ADA.email)).toEqual([]);
   });
 
   it("goes on watching a refund when no webhook comes", async () => {

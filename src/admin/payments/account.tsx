@@ -4,7 +4,7 @@ import { formatMoney, sumMinor } from "../../core/money.ts";
 import { refundPath } from "../../core/paths.ts";
 import { type AccountLine, TAKINGS, type Taking } from "../../core/payment-account.ts";
 import { STAFF } from "../../core/refund.ts";
-import { connectionOf } from "../../operations/operation.ts";
+import { connectionInReach } from "../../operations/operation.ts";
 import type { PaymentAccount } from "../../operations/payments.ts";
 import { PROVIDERS } from "../../providers/registry.ts";
 import { Badge, Banner, Card, Row, Rows } from "../ui/blocks.tsx";
@@ -19,7 +19,7 @@ const TAKING_WORDS: Record<Taking, string> = {
 };
 
 function useProviderLabel({ payment }: PaymentAccount): string {
-  return PROVIDERS[connectionOf(useVisit().actor, payment.connectionId).provider].label;
+  return PROVIDERS[connectionInReach(useVisit().actor, payment.connectionId).provider].label;
 }
 
 function Line({ line, account }: { line: AccountLine; account: PaymentAccount }) {

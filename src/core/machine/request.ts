@@ -5,6 +5,7 @@ import { HOUR_MS } from "../calendar.ts";
 import type { Ruling } from "../causes.ts";
 import { judge } from "../judgement.ts";
 import { smallestStepMinor } from "../money.ts";
+import { ARCHIVED_WORDS } from "../obstacles.ts";
 import { isNamedBy } from "../payment.ts";
 import { isUnsent, type Refund, type Submitted, statusAt } from "../refund.ts";
 import { PAYMENT_NOT_FOUND } from "../refusal.ts";
@@ -152,11 +153,7 @@ function transferTermsFor({ payment, policy }: Situation): Refund["transferTerms
 
 function refuseTerms({ payment, policy }: Situation, submitted: Submitted): Decision | null {
   const code = payment.currency.toUpperCase();
-  if (policy.connection.archivedAt !== null)
-    return refuse(
-      "payment_not_refundable",
-      "This payment's account is no longer in use here, so it takes no new refunds.",
-    );
+  if (policy.connection.archivedAt !== null) return refuse("payment_not_refundable", ARCHIVED_WORDS);
   if (submitted.currency !== null && submitted.currency !== payment.currency) {
     return refuse(
       "currency_mismatch",
