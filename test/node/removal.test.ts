@@ -6,10 +6,11 @@ import { getReceipt } from "../../src/operations/evidence.ts";
 import { backfill } from "../../src/operations/jobs.ts";
 import { getPayment, listPayments, recordPayment } from "../../src/operations/payments.ts";
 import { listRefunds } from "../../src/operations/refund-lists.ts";
-import { cancelRefund } from "../../src/operations/refunds.ts";
+import { cancelRefund, requestRefund } from "../../src/operations/refunds.ts";
 import { addAgent, saveAgent, setAgentDisabled } from "../../src/operations/settings/agents.ts";
 import { showNewKey } from "../../src/operations/settings/keys.ts";
 import { saveMember } from "../../src/operations/settings/members.ts";
+import { getReadiness } from "../../src/operations/settings/readiness.ts";
 import { archive, deleteUnused, getDeletions, previewRemoval, restore } from "../../src/operations/settings/removal.ts";
 import { getSetup, isTimeZoneFixed } from "../../src/operations/settings/workspaces.ts";
 import { requestAsStaff } from "../../src/operations/staff-refunds.ts";
@@ -128,6 +129,18 @@ describe("deleting", () => {
     await refusedWith(world.connect(id), "takes no new connection");
   });
 
+  it("takes what agents wrote in refused requests with a workspace, where nobody could erase it later", async () => {
+    const deferred = [];
+    world.services.defer = (work) => deferred.push(work);
+    const request = { paymentId: "pi_unknown", amountMinor: 100, requestKey: ADA.email };
+    await refusedWith(world.as(AGENTS[0], requestRefund, request), "No payment has that id");
+    await Promise.all(deferred);
+    expect(await world.tablesWith(ADA.email)).toEqual(["audit"]);
+    await world.owner(deleteUnused);
+    await world.drain();
+    expect(await world.tablesWith(ADA.email)).toEqual([]);
+  });
+
   it("takes an agent's or a connection's own limits with it, and no others", async () => {
     const { key, agent } = await newAgent([STRIPE_CONNECTION]);
     await addLimit("of_agent", null, agent.id);
@@ -230,6 +243,12 @@ describe("archiving", () => {
     }
     await world.as("agt_recorder", eraseCustomer, { customer: ADA.email });
     expect(await world.tablesWith(ADA.email)).toEqual([]);
+  });
+
+  it("is named on the set-up page as the reason that nothing can be refunded", async () => {
+    await world.owner(archive);
+    const words = (await world.owner(getReadiness)).gaps.map((gap) => gap.words);
+    expect(words).toContain("Stripe is archived.");
   });
 
   it("goes on watching a refund when no webhook comes", async () => {

@@ -23,5 +23,7 @@ it("keeps every promise through 450 random histories, which reach every kind of 
   ];
   for (const what of [...atTheDesk, "in bulk, approved", "in bulk, voted", "in bulk, rejected", "in bulk, concern"])
     expect(reached[what], what).toBeGreaterThan(5);
+  for (const what of ["archived", "deleted", "statement matched on stripe", "statement matched on clip"])
+    expect(reached[what], what).toBeGreaterThan(5);
   expect(reached.replay).toBeGreaterThan(400);
 });

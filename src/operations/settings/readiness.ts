@@ -20,7 +20,9 @@ export const getReadiness = operation({
       getSetup(services, actor),
       services.ledger.run(listPaidCurrencies(workspace.id)),
     ]);
-    const connections = actor.connections.map((connection) => ({
+    // Archived ones are named only if there is no other.
+    const candidates = actor.connections.length > 0 ? actor.connections : actor.archivedConnections;
+    const connections = candidates.map((connection) => ({
       ...connection,
       // A secret that was removed is not in the connection's health until something tries to use it.
       whyNotWorking: secretProblem(services, connection) ?? whyNotWorking(connection),

@@ -107,7 +107,9 @@ export const deleteUnused = operation({
       ["startJob", job, { from: 0, to: at }, at],
     ]);
     if (agent) writes.push(["deleteAgent", workspaceId, agent.id]);
-    if (kind === "workspace") writes.push(["emptyWorkspace", workspaceId, at]);
+    // Nobody could erase a refused request's words afterwards. Those about a stored payment go with that payment.
+    if (kind === "workspace")
+      writes.push(["emptyWorkspace", workspaceId, at], ["eraseStrayRefusals", { workspaceId, before: at + 1 }]);
     const accounts = connections.map(({ accountId }) => accountId);
     const before = { id: idOf(found), ...(accounts.length > 0 && { accounts }) };
     await commitChange(services, actor, { action: `Deleted the ${kind} ${name}`, before, guards: [guard], writes });
