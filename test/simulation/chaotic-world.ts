@@ -112,6 +112,14 @@ export class ChaoticWorld extends World {
     return this.call(shop, OWNER, operation, input, services);
   }
 
+  /** The provider goes on posting to a deleted connection's address. */
+  deliverWebhook(webhook) {
+    return super.deliverWebhook(webhook).catch((error) => {
+      const isDeleted = this.shops.some((shop) => this.record.policyOf(shop).deleted[webhook.url]);
+      if (!(isDeleted && error.refusal?.code === "not_found")) throw error;
+    });
+  }
+
   pick(items) {
     return items[Math.floor(this.random() * items.length)];
   }
