@@ -6,6 +6,7 @@ import type { Erasure } from "../ledger/erasure.ts";
 import type { Mark } from "../ledger/head.ts";
 import type { Claim, Proposal } from "../protocol/journal.ts";
 import { afterErasure, erasuresIn, paymentsExposedBy } from "./personal.ts";
+import { Shelf } from "./shelf.ts";
 
 /** D1 can be restored to 30 days back. */
 const KEEP_MS = 35 * DAY_MS;
@@ -41,7 +42,6 @@ interface State {
   lostSince?: number;
 }
 
-const batchKey = (number: number): string => `batch:${number}`;
 /** Holds the numbers of the batches that expose this payment. */
 const exposureKey = (paymentId: string): string => `about:${paymentId}`;
 const claimKey = (refundId: string): string => `sent:${refundId}`;
@@ -54,9 +54,11 @@ export function entriesOf({ format, entries }: Batch): Entry[] {
 
 export class Log {
   readonly #storage: KeyValues;
+  readonly #batches: Shelf;
 
   constructor(storage: KeyValues) {
     this.#storage = storage;
+    this.#batches = new Shelf(storage);
   }
 
   get hasBegun(): boolean {
@@ -92,7 +94,7 @@ export class Log {
 
   /** Undefined if that head is not on this chain. */
   after({ number, id }: Mark): Batch | undefined {
-    const next = number >= this.#state.base ? this.#storage.get<Batch>(batchKey(number + 1)) : undefined;
+    const next = number >= this.#state.base ? this.#batches.get(number + 1) : undefined;
     return next?.previousId === id ? next : undefined;
   }
 
@@ -114,7 +116,7 @@ export class Log {
       exposes: [...new Set(proposals.flatMap(paymentsExposedBy))],
       erasures: proposals.flatMap(erasuresIn),
     };
-    this.#storage.put(batchKey(batch.number), batch);
+    this.#batches.put(batch);
     return batch;
   }
 
@@ -136,16 +138,16 @@ export class Log {
 
   #erase(erasure: Erasure): void {
     for (const number of new Set(erasure.ids.flatMap((id) => this.#exposures(id)))) {
-      const batch = this.#storage.get<Batch>(batchKey(number));
+      const batch = this.#batches.get(number);
       if (!batch) continue;
       const entries = JSON.stringify(entriesOf(batch).map((entry) => afterErasure(entry, erasure)));
-      this.#storage.put(batchKey(number), { ...batch, entries });
+      this.#batches.put({ ...batch, entries });
     }
     for (const id of erasure.ids) this.#setExposures(id, []);
   }
 
   drop({ number }: Batch): void {
-    this.#storage.delete(batchKey(number));
+    this.#batches.remove([number]);
   }
 
   lastAttempt(refundId: string): number {
@@ -160,16 +162,17 @@ export class Log {
 
   prune(now: number): void {
     const { oldest, confirmed } = this.#state;
-    let number = oldest;
-    for (; number <= confirmed.number && number < oldest + MAX_PRUNED; number++) {
-      const batch = this.#storage.get<Batch>(batchKey(number));
+    const expired: number[] = [];
+    for (let number = oldest; number <= confirmed.number && number < oldest + MAX_PRUNED; number++) {
+      const batch = this.#batches.get(number);
       if (batch && batch.at > now - KEEP_MS) break;
       for (const id of batch?.exposes ?? []) {
         const later = this.#exposures(id).filter((each) => each > number);
         this.#setExposures(id, later);
       }
-      this.#storage.delete(batchKey(number));
+      expired.push(number);
     }
-    if (number > oldest) this.#update({ oldest: number });
+    this.#batches.remove(expired);
+    if (expired.length > 0) this.#update({ oldest: oldest + expired.length });
   }
 }

@@ -1,5 +1,5 @@
 /** Storing payments. */
-import { and, type Column, eq, lte, type SQL, type SQLWrapper, sql } from "drizzle-orm";
+import { and, type Column, eq, lte, ne, type SQL, type SQLWrapper, sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/sqlite-core";
 import { hasRefundsAtProvider, type Payment, type PaymentState } from "../core/payment.ts";
 import { termsOf } from "../core/search/terms.ts";
@@ -48,16 +48,29 @@ export const paymentsUnchanged = condition(
     or (select coalesce(json_array_length(${payments.labels}, '$.references'), 0) from ${payments} where ${payments.id} = basis.value ->> 'id') <> basis.value ->> 'labelCount')`,
 );
 
-const updateState = prepared((state: Slots<PaymentState & { id: string }>) =>
+type StateSlots = Slots<PaymentState & { id: string }>;
+
+const isNoNewerThan = (state: StateSlots): SQL | undefined =>
+  and(eq(payments.id, state.id), lte(payments.readAt, state.readAt));
+
+/** Apart from the rest, because setting an indexed column writes its index even if the value is the same. */
+const updateAmount = prepared((state: StateSlots) =>
   orm
     .update(payments)
-    .set(pick(state, STATE_COLUMNS))
-    .where(and(eq(payments.id, state.id), lte(payments.readAt, state.readAt))),
+    .set({ amountMinor: state.amountMinor })
+    .where(and(isNoNewerThan(state), ne(payments.amountMinor, state.amountMinor))),
+);
+
+const updateRest = prepared((state: StateSlots) =>
+  orm
+    .update(payments)
+    .set({ ...pick(state, STATE_COLUMNS), amountMinor: undefined })
+    .where(isNoNewerThan(state)),
 );
 
 /** An older read never replaces a newer one. */
-export function updatePaymentState(id: string, state: PaymentState): Query {
-  return updateState({ ...state, id });
+export function updatePaymentState(id: string, state: PaymentState): Query[] {
+  return [updateAmount, updateRest].map((update) => update({ ...state, id }));
 }
 
 const CHANGING_COLUMNS = [

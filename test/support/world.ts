@@ -133,6 +133,10 @@ export class World {
     return this.keeper;
   }
 
+  journalBatches() {
+    return [...this.journalStorage].flatMap(([key, value]) => (key.startsWith("batch") ? value : []));
+  }
+
   objectFor(id) {
     const notes = { read: () => this.notes.get(id), erase: async () => void this.notes.delete(id) };
     if (!this.runners.has(id)) this.runners.set(id, new RefundRunner(id, this.services, notes));

@@ -174,7 +174,7 @@ it("a batch that committed unseen is kept when the database is too busy for its 
 it("the journal keeps 35 days of entries, and what was sent for ever", async () => {
   const { id } = await world.approved([], 6000);
   await world.drain();
-  const batches = () => [...world.journalStorage.keys()].filter((key) => key.startsWith("batch:"));
+  const batches = () => world.journalBatches();
   const written = batches().length;
   world.now += 34 * DAY_MS;
   await world.journal().check();

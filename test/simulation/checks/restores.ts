@@ -100,7 +100,7 @@ export class RestoreChecks {
     this.#lostFacts = null;
     // Within a batch, a step can only precede a change of policy.
     checker.judgeNewEvents();
-    const batch = checker.world.journalStorage.get(`batch:${head.number}`);
+    const batch = checker.world.journalBatches().find(({ number }) => number === head.number);
     if (batch?.id !== head.id) return checker.fail("P10: the ledger took a batch that the journal does not hold");
     for (const entry of JSON.parse(batch.entries)) {
       const known = this.#proposed.get(keyOf(entry));
