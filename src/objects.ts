@@ -24,10 +24,6 @@ export class RefundRequest extends DurableObject<Env> implements RefundObject {
     return this.#runner.execute(call);
   }
 
-  waitForChange(version: number, timeoutMs: number): Promise<void> {
-    return this.#runner.waitForChange(version, timeoutMs);
-  }
-
   handOver(): Promise<void> {
     return this.#runner.handOver();
   }

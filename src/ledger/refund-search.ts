@@ -5,7 +5,7 @@ import type { Payment } from "../core/payment.ts";
 import type { Refund, RefundEvent, Status } from "../core/refund.ts";
 import { type Reading, readingsOf } from "../core/search/readings.ts";
 import { through } from "./fragments.ts";
-import { first, orm, prepared, type Query, type Slots } from "./ledger.ts";
+import { first, mapQuery, orm, prepared, type Query, type Slots } from "./ledger.ts";
 import { rowOf } from "./packed-rows.ts";
 import type { Found, Window } from "./paging.ts";
 import { customersMatching, hasTerms } from "./payment-search.ts";
@@ -39,10 +39,12 @@ function selectRefunds(where: SQL | undefined) {
     .where(and(eq(payments.id, refunds.paymentId), where));
 }
 
-const selectById = prepared(({ id }: Slots<{ id: string }>) => selectRefunds(eq(refunds.id, id)));
+const selectVersion = prepared(({ id }: Slots<{ id: string }>) =>
+  orm.select({ version: refunds.version }).from(refunds).where(eq(refunds.id, id)),
+);
 
-export function findRefund(id: string): Query<RefundRecord | null> {
-  return first(selectById({ id }));
+export function readVersion(id: string): Query<number | null> {
+  return mapQuery(first(selectVersion({ id })), (row) => row?.version ?? null);
 }
 
 const selectWithinReach = prepared((slots: Slots<Reach & { id: string }>) =>

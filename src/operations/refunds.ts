@@ -12,6 +12,7 @@ import { pick } from "../ledger/fragments.ts";
 import { findRefundWithin, listEvents, type RefundRecord } from "../ledger/refund-search.ts";
 import { fetchUnseen } from "../payments/on-demand.ts";
 import type { Outcome } from "../protocol/refund-object.ts";
+import { waitForChange } from "../refunds/waiting.ts";
 import { logFailure, type Services } from "../services.ts";
 import * as fields from "./fields.ts";
 import { type Actor, type AgentActor, invalid, isForCustomer, operation, reachOf } from "./operation.ts";
@@ -142,11 +143,7 @@ export const getRefund = operation({
   async run(services, actor, { id, wait }): Promise<Wire.RefundWithEvents> {
     let record = await readRefund(services, actor, id);
     if (wait && !isSettled(statusAt(record.refund, services.now()))) {
-      // A wait cut short, by a deploy for one, still answers with the refund as it stands.
-      await services
-        .refundObject(id)
-        .waitForChange(record.refund.version, wait * SECOND_MS)
-        .catch(() => undefined);
+      await waitForChange(services, record.refund, wait * SECOND_MS);
       record = await readRefund(services, actor, id);
     }
     return {

@@ -34,8 +34,6 @@ export type Reply = Outcome | { refusal: Refusal };
 
 export interface RefundObject {
   execute(call: Call): Promise<Reply>;
-  /** Returns once the refund is past this version, or the time is up. */
-  waitForChange(version: number, timeoutMs: number): Promise<void>;
   /** Gives the journal what an object of the first release knew of its sends, and then forgets it. */
   handOver(): Promise<void>;
 }

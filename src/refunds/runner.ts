@@ -6,7 +6,6 @@ import { overdueStep } from "../core/machine/overdue.ts";
 import type { Accepted, Step } from "../core/machine/types.ts";
 import { PAYMENT_NOT_FOUND, REFUND_NOT_FOUND, type Refusal, Refused } from "../core/refusal.ts";
 import { commit } from "../journal/commit.ts";
-import { findRefund } from "../ledger/refund-search.ts";
 import type { StoredSituation } from "../ledger/situation.ts";
 import { reschedule } from "../ledger/upkeep.ts";
 import type { Call, RefundObject, Reply } from "../protocol/refund-object.ts";
@@ -36,7 +35,6 @@ export class RefundRunner implements RefundObject {
   readonly #id: string;
   readonly #services: Services;
   readonly #note: ReleasedNote;
-  readonly #waiters = new Set<() => void>();
   /** Awaiting D1 lets other calls into the object, so commands queue behind this promise. */
   #lock: Promise<unknown> = Promise.resolve();
   /** The ledger as the last step left it. The next step can skip its read, because a stale basis aborts the commit. */
@@ -55,20 +53,6 @@ export class RefundRunner implements RefundObject {
     const reply = this.#lock.then(() => this.#run(call)).catch(asReply);
     this.#lock = reply.catch(() => undefined);
     return reply;
-  }
-
-  async waitForChange(version: number, timeoutMs: number): Promise<void> {
-    const { promise: woken, resolve: wake } = Promise.withResolvers<void>();
-    const timer = setTimeout(wake, timeoutMs);
-    this.#waiters.add(wake);
-    try {
-      // Checked after registering, so that a change in between is not missed.
-      const refund = this.#remembered()?.refund ?? (await this.#services.ledger.run(findRefund(this.#id)))?.refund;
-      if (refund && refund.version <= version) await woken;
-    } finally {
-      clearTimeout(timer);
-      this.#waiters.delete(wake);
-    }
   }
 
   async handOver(): Promise<void> {
@@ -149,7 +133,6 @@ export class RefundRunner implements RefundObject {
 
     const after = afterStep(stored, step, stepId);
     this.#memory = step.followedBy ? null : { stored: after, until: services.now() + MEMORY_LIFETIME_MS };
-    for (const wake of this.#waiters) wake();
     for (const each of stepsOf(step, stepId)) announceStep(services, { ...each, before: stored, after });
     return true;
   }
