@@ -1,9 +1,14 @@
-/** What Cloudflare would charge for one refund beyond the paid plan's allowances, from counted operations. */
+/** What Cloudflare would charge beyond the paid plan's allowances, for a refund and for waiting, from counted operations. */
 import { setTimeout as sleep } from "node:timers/promises";
-import { nextDueAt } from "../src/core/schedule.ts";
-import { printTable, Stage } from "./stage.ts";
+import { Refundgate } from "../src/client/refundgate.ts";
+import { HOUR_MS } from "../src/core/calendar.ts";
+import { median, printTable, Stage } from "./stage.ts";
 
 const COUNT = 50;
+const WAITERS = 10;
+/** Two whole polls, each with the client's gap after it. */
+const WAIT_MS = 2 * 25_250;
+const SENDS = 12;
 
 /** Dollars for a million. A message is three queue operations; an object's millisecond is billed at 128 MB. */
 const PRICES = {
@@ -19,38 +24,34 @@ const PRICES = {
   storageRowsWritten: 1,
   messages: 3 * 0.4,
 };
-/** Not metered locally: pruning the journal's four batches, and a generous 20 ms of processor time. */
-const UNMETERED = 4 * PRICES.storageRowsWritten + 20 * 0.02;
+/** Processor time is not metered locally, so it is allowed for. */
+const CPU = { price: 0.02, msPerRefund: 20, msPerPoll: 5, msPerTrip: 1 };
 
-function watchesOf(id) {
-  const refund = { id, status: "succeeded", statusSince: 0, providerRefundId: "re", waitingOn: null, sending: {} };
-  const stripe = { webhookSecretName: "set" };
-  let count = 0;
-  for (let at = nextDueAt(refund, stripe, 0); at !== null; at = nextDueAt(refund, stripe, at)) count++;
-  return count;
+const costOf = (counts) => Object.entries(PRICES).reduce((sum, [unit, price]) => sum + counts[unit] * price, 0);
+
+/** What `work` used, scaled to one refund or one hour. */
+async function meterRow(stage, part, scale, work) {
+  await stage.meter();
+  await work();
+  await sleep(1000);
+  const counts = Object.fromEntries(Object.entries(await stage.meter()).map(([unit, total]) => [unit, total * scale]));
+  return { part, ...counts, "$ a million": costOf(counts) };
 }
 
-export async function price() {
-  const stage = await Stage.start("metered");
+async function priceRefund(stage) {
   const { sandbox } = stage;
   const rows = [];
-  async function part(name, times, work) {
-    await stage.meter();
-    await work();
-    await sleep(1000);
-    const counts = await stage.meter();
-    const each = Object.entries(counts).map(([unit, total]) => [unit, (times * total) / COUNT]);
-    rows.push({
-      part: name,
-      ...Object.fromEntries(each),
-      "$ a million": each.reduce((sum, [unit, amount]) => sum + amount * PRICES[unit], 0),
-    });
-  }
-
+  const part = async (name, work) => rows.push(await meterRow(stage, name, 1 / COUNT, work));
   const payments = await stage.pay(COUNT);
   const ids = [];
+  const ours = (sql) =>
+    sandbox.db
+      .prepare(`${sql} due_at is not null and id in (select value from json_each(?))`)
+      .bind(JSON.stringify(ids));
+
+  await stage.call("/prune");
   sandbox.stripe.webhookMode = "normal";
-  await part("Request, review page, approval, send, webhook", 1, async () => {
+  await part("Request, review page, approval, send, webhook", async () => {
     for (const id of payments) {
       const refund = await stage.request(id);
       await stage.call(`/admin/refunds/${refund.id}`);
@@ -59,22 +60,66 @@ export async function price() {
       ids.push(refund.id);
     }
   });
-  await part("One status read", 1, async () => {
+  await part("One status read", async () => {
     for (const id of ids) await stage.call(`/v1/refunds/${id}`);
   });
-  await sandbox.tickCron();
-  await sandbox.db
-    .prepare("update refunds set due_at = 1 where id in (select value from json_each(?))")
-    .bind(JSON.stringify(ids))
-    .run();
-  await sleep(11_000);
-  const watches = ids.reduce((sum, id) => sum + watchesOf(id), 0) / COUNT;
-  await part(`${watches.toFixed(1)} watches over 30 days`, watches, () => sandbox.tickCron());
+  await part("Pruning the journal", () => stage.call("/prune"));
 
-  printTable("Price", rows);
-  const total = rows.reduce((sum, row) => sum + row["$ a million"], UNMETERED);
-  console.log(
-    `\nWith $${UNMETERED} a million that is not metered: $${(total / 1e6).toFixed(6)} a refund (target: under $0.00005)`,
+  // The sample data's own work is done first, so that it is not counted.
+  await sandbox.tickCron();
+  await sleep(11_000);
+  const watched = (more = "") => ours(`select count(*) as refunds from refunds where ${more}`).first("refunds");
+  for (let watch = 1; (await watched()) > 0; watch++) {
+    // Ages each refund to the time of its next watch.
+    const now = Date.now();
+    await ours(`update refunds set status_since = status_since - (due_at - ${now}), due_at = ${now} where`).run();
+    await part(`Watch ${watch}`, async () => {
+      await sandbox.tickCron();
+      while ((await watched(`due_at = ${now} and`)) > 0) await sleep(100);
+    });
+  }
+
+  printTable("The price of a refund", rows);
+  const total = rows.reduce((sum, row) => sum + row["$ a million"], CPU.msPerRefund * CPU.price);
+  console.log(`\nWith ${CPU.msPerRefund} ms of processor time: $${(total / 1e6).toFixed(7)} (target: under $0.00006)`);
+}
+
+async function priceWaiting(stage, client) {
+  const { id } = await stage.request((await stage.pay(1))[0]);
+  const wait = () =>
+    client.waitForRefund(id, { timeoutMs: WAIT_MS }).catch((error) => {
+      if (error.code !== "wait_timeout") throw error;
+    });
+  const row = await meterRow(stage, "An hour of waitForRefund", HOUR_MS / WAIT_MS / WAITERS, () =>
+    Promise.all(Array.from({ length: WAITERS }, wait)),
   );
+  printTable("The price of waiting for an approval", [row]);
+  const total = row["$ a million"] + (row.requests * CPU.msPerPoll + row.trips * CPU.msPerTrip) * CPU.price;
+  const allowance = `${CPU.msPerPoll} ms of processor time a request and ${CPU.msPerTrip} ms a trip`;
+  console.log(`\nWith ${allowance}: $${(total / 1e6).toFixed(6)} an hour (target: under $0.0002)`);
+}
+
+/** From the ledger's record of the success until a caller, waiting since before the approval, has it. */
+async function timeNews(stage, client) {
+  const delays = [];
+  for (const [index, paymentId] of (await stage.pay(SENDS)).entries()) {
+    const refund = await stage.request(paymentId);
+    const heard = client.waitForRefund(refund.id).then(({ events }) => Date.now() - Date.parse(events.at(-1).at));
+    // The approvals fall at every point between two looks.
+    await sleep(100 + index * 170);
+    await stage.approve(refund);
+    delays.push(await heard);
+  }
+  console.log(
+    `\nNews of a send: median ${median(delays)} ms, at most ${Math.max(...delays)} ms (target: within 2,000)`,
+  );
+}
+
+export async function price() {
+  const stage = await Stage.start("metered");
+  const client = new Refundgate({ url: stage.sandbox.url, apiKey: stage.keys[0] });
+  await priceRefund(stage);
+  await timeNews(stage, client);
+  await priceWaiting(stage, client);
   await stage.close();
 }

@@ -1,4 +1,6 @@
 /** The real Worker, with every billable operation counted. Locally the Worker and its objects share one isolate. */
+import { DAY_MS } from "../../src/core/calendar.ts";
+import { journalOf } from "../../src/env.ts";
 import worker, { Journal as RealJournal, RefundRequest as RealRefundRequest } from "../../src/index.ts";
 
 const zero = () => ({
@@ -83,6 +85,15 @@ export class Journal extends RealJournal {
   position() {
     return this.#count(() => super.position());
   }
+
+  /** The minute's check, on a day when all that is stored has expired. */
+  async pruneAll() {
+    const { now } = Date;
+    Date.now = () => now() + 36 * DAY_MS;
+    await this.check().finally(() => {
+      Date.now = now;
+    });
+  }
 }
 
 export class RefundRequest extends RealRefundRequest {
@@ -100,7 +111,8 @@ export class RefundRequest extends RealRefundRequest {
 }
 
 export default {
-  fetch(request, env, context) {
+  async fetch(request, env, context) {
+    if (request.url.endsWith("/prune")) return Response.json({ pruned: await journalOf(env).pruneAll() });
     if (!request.url.endsWith("/meter")) {
       meter.requests++;
       return worker.fetch(request, metered(env), context);
