@@ -9,6 +9,9 @@ const WAITERS = 10;
 /** Two whole polls, each with the client's gap after it. */
 const WAIT_MS = 2 * 25_250;
 const SENDS = 12;
+const SETTLE_MS = 1000;
+/** A key's last use is written too seldom for the meter to see it. */
+const LAST_USE_ROWS_AN_HOUR = 4;
 
 /** Dollars for a million. A message is three queue operations; an object's millisecond is billed at 128 MB. */
 const PRICES = {
@@ -33,7 +36,7 @@ const costOf = (counts) => Object.entries(PRICES).reduce((sum, [unit, price]) =>
 async function meterRow(stage, part, scale, work) {
   await stage.meter();
   await work();
-  await sleep(1000);
+  await sleep(SETTLE_MS);
   const counts = Object.fromEntries(Object.entries(await stage.meter()).map(([unit, total]) => [unit, total * scale]));
   return { part, ...counts, "$ a million": costOf(counts) };
 }
@@ -86,16 +89,19 @@ async function priceRefund(stage) {
 
 async function priceWaiting(stage, client) {
   const { id } = await stage.request((await stage.pay(1))[0]);
-  const wait = () =>
-    client.waitForRefund(id, { timeoutMs: WAIT_MS }).catch((error) => {
-      if (error.code !== "wait_timeout") throw error;
-    });
+  const stop = new AbortController();
+  const waits = Promise.allSettled(Array.from({ length: WAITERS }, () => client.waitForRefund(id, stop)));
+  // Metered from within one poll to the same point in a later one.
+  await sleep(5000);
   const row = await meterRow(stage, "An hour of waitForRefund", HOUR_MS / WAIT_MS / WAITERS, () =>
-    Promise.all(Array.from({ length: WAITERS }, wait)),
+    sleep(WAIT_MS - SETTLE_MS),
   );
+  stop.abort();
+  for (const { reason } of await waits) if (reason !== stop.signal.reason) throw new Error("A wait ended early");
   printTable("The price of waiting for an approval", [row]);
-  const total = row["$ a million"] + (row.requests * CPU.msPerPoll + row.trips * CPU.msPerTrip) * CPU.price;
-  const allowance = `${CPU.msPerPoll} ms of processor time a request and ${CPU.msPerTrip} ms a trip`;
+  const cpuMs = row.requests * CPU.msPerPoll + row.trips * CPU.msPerTrip;
+  const total = row["$ a million"] + cpuMs * CPU.price + LAST_USE_ROWS_AN_HOUR * PRICES.rowsWritten;
+  const allowance = `the key's last use, ${CPU.msPerPoll} ms of processor time a request and ${CPU.msPerTrip} ms a trip`;
   console.log(`\nWith ${allowance}: $${(total / 1e6).toFixed(6)} an hour (target: under $0.0002)`);
 }
 
@@ -118,8 +124,9 @@ async function timeNews(stage, client) {
 export async function price() {
   const stage = await Stage.start("metered");
   const client = new Refundgate({ url: stage.sandbox.url, apiKey: stage.keys[0] });
+  // First, since the cron that the watches need also starts the sample data's jobs.
+  await priceWaiting(stage, client);
   await priceRefund(stage);
   await timeNews(stage, client);
-  await priceWaiting(stage, client);
   await stage.close();
 }

@@ -6,7 +6,7 @@ import type { Refund } from "../core/refund.ts";
 import { inList, pick } from "./fragments.ts";
 import { mapQuery, orm, prepared, type Query, query, type Slots } from "./ledger.ts";
 import type { Position } from "./paging.ts";
-import { refunds } from "./schema.ts";
+import { IS_NOT_JUST_EXPIRING, refunds, workspaces } from "./schema.ts";
 
 export type RefundKey = Pick<Refund, "id" | "connectionId">;
 
@@ -24,19 +24,32 @@ const DUE_FIELDS = [
 ] as const;
 export type DueRefund = Pick<Refund, (typeof DUE_FIELDS)[number]>;
 
-const selectDue = prepared(({ now }: Slots<{ now: number }>) =>
+/** More than the consumers finish in the minute before the next sweep. */
+const MAX_DUE = 5000;
+
+export const listDueRefunds = prepared(({ now }: Slots<{ now: number }>) =>
   orm
     .select(pick(refunds, DUE_FIELDS))
     .from(refunds)
-    .where(and(isNotNull(refunds.dueAt), lte(refunds.dueAt, now)))
+    .where(and(isNotNull(refunds.dueAt), sql.raw(IS_NOT_JUST_EXPIRING), lte(refunds.dueAt, now)))
     .orderBy(asc(refunds.dueAt))
-    // More than the consumers finish in the minute before the next sweep.
-    .limit(5000),
+    .limit(MAX_DUE),
 );
 
-export function listDueRefunds(now: number): Query<DueRefund[]> {
-  return selectDue({ now });
-}
+/** The due refunds that `listDueRefunds` leaves out. */
+export const listExpiredRequests = prepared(({ now }: Slots<{ now: number }>) =>
+  orm
+    .select(pick(refunds, ["id", "connectionId"] as const))
+    .from(refunds)
+    .where(
+      and(
+        sql`${refunds.workspaceId} in (select ${workspaces.id} from ${workspaces})`,
+        sql`not ${sql.raw(IS_NOT_JUST_EXPIRING)} and status = 'awaiting_approval'`,
+        lte(refunds.expiresAt, now),
+      ),
+    )
+    .limit(MAX_DUE),
+);
 
 /** Matches nothing if the refund has moved on, which is right: the newer step set its own time. */
 export const reschedule = prepared((refund: Slots<Pick<Refund, "id" | "version" | "dueAt" | "waitingOn">>) =>

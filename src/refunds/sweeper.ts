@@ -3,7 +3,7 @@ import { gistOf } from "../core/payment.ts";
 import type { Connection } from "../core/policy.ts";
 import { nextWatch } from "../core/schedule.ts";
 import { listConnections } from "../ledger/connections.ts";
-import { type DueRefund, listDueRefunds, type RefundKey } from "../ledger/upkeep.ts";
+import { type DueRefund, listDueRefunds, listExpiredRequests, type RefundKey } from "../ledger/upkeep.ts";
 import type { RefundHint } from "../protocol/hints.ts";
 import { enqueue, type Services } from "../services.ts";
 
@@ -16,10 +16,12 @@ async function sendHints(services: Services, hints: readonly RefundHint[]): Prom
   }
 }
 
+const plainHint = ({ id, connectionId }: RefundKey): RefundHint => ({ refundId: id, connectionId });
+
 export function hintRefunds(services: Services, refunds: readonly RefundKey[], cued?: boolean): Promise<void> {
   return sendHints(
     services,
-    refunds.map(({ id, connectionId }) => ({ refundId: id, connectionId, cued })),
+    refunds.map((refund) => ({ ...plainHint(refund), cued })),
   );
 }
 
@@ -35,12 +37,12 @@ function watchErrand(refund: DueRefund, connection: Connection | undefined, now:
 /** The ledger is the outbox: whatever is overdue gets a new hint, so no lost message can strand a refund. */
 export async function sweepRefunds(services: Services): Promise<void> {
   const now = services.now();
-  const due = await services.ledger.run(listDueRefunds(now));
+  const [due, expired] = await services.ledger.batch([listDueRefunds({ now }), listExpiredRequests({ now })]);
   const watched = [...new Set(due.filter(isPlainWatch).map(({ connectionId }) => connectionId))];
   const connections = watched.length === 0 ? [] : await services.ledger.run(listConnections(watched));
   const hints = due.map((refund): RefundHint => {
     const connection = connections.find(({ id }) => id === refund.connectionId);
     return { refundId: refund.id, connectionId: refund.connectionId, errand: watchErrand(refund, connection, now) };
   });
-  await sendHints(services, hints);
+  await sendHints(services, [...hints, ...expired.map(plainHint)]);
 }

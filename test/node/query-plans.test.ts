@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs";
 import { expect, it } from "vitest";
 import { SCHEMA_VERSION } from "../../src/ledger/head.ts";
+import { listDueRefunds, listExpiredRequests } from "../../src/ledger/upkeep.ts";
 import { listAttention } from "../../src/operations/attention.ts";
 import { eraseCustomer, previewErasure, saveRetention } from "../../src/operations/erasure.ts";
 import { getInbox } from "../../src/operations/inbox.ts";
@@ -77,4 +78,26 @@ it("the last migration and the code agree on the schema's version", () => {
   const version = readdirSync("migrations").filter((name) => name.endsWith(".sql")).length - 1;
   expect(SCHEMA_VERSION).toBe(version);
   expect(new SqliteDatabase().all("select schema_version from ledger_head")).toEqual([{ schema_version: version }]);
+});
+
+it("the sweeper finds each due refund once, through an index of open work", async () => {
+  const database = new SqliteDatabase();
+  const world = await new World(database).setUp();
+  const { id } = await world.request(await world.pay(), 2500);
+  const expiresAt = Date.parse((await world.refund(id)).expiresAt);
+  const queriesAt = (now) => [listDueRefunds({ now }), listExpiredRequests({ now })];
+  const dueAt = async (now) => (await world.services.ledger.batch(queriesAt(now))).flat().map((refund) => refund.id);
+
+  // Its own time, then hastened, then put off.
+  for (const time of [expiresAt, expiresAt - 5000, expiresAt + 5000]) {
+    await world.sql("update refunds set due_at = ?", time);
+    expect([await dueAt(time - 1), await dueAt(time), await dueAt(time + 9000)]).toEqual([[], [id], [id]]);
+  }
+  const plans = await Promise.all(
+    queriesAt(0).map(({ sql, params }) => world.sql(`explain query plan ${sql}`, ...params)),
+  );
+  expect(plans.map(([{ detail }]) => detail)).toEqual([
+    expect.stringMatching(/INDEX refunds_due \(.*due_at<\?\)/),
+    expect.stringContaining("INDEX refunds_inbox (workspace_id=? AND expires_at<?)"),
+  ]);
 });

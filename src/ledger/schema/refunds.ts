@@ -15,6 +15,9 @@ import type {
 } from "../../core/refund.ts";
 import { cause, json, review } from "./columns.ts";
 
+/** A request that is due only at its expiry is found through `refunds_inbox`, so `refunds_due` leaves it out. */
+export const IS_NOT_JUST_EXPIRING = "(status <> 'awaiting_approval' or due_at <> expires_at)";
+
 export const refunds = sqliteTable(
   "refunds",
   {
@@ -60,7 +63,9 @@ export const refunds = sqliteTable(
     index("refunds_by_reference")
       .on(table.workspaceId, sql`lower(reference)`, table.createdAt, table.id)
       .where(sql`reference is not null`),
-    index("refunds_due").on(table.dueAt).where(sql`due_at is not null`),
+    index("refunds_due")
+      .on(table.dueAt)
+      .where(sql`due_at is not null and ${sql.raw(IS_NOT_JUST_EXPIRING)}`),
     index("refunds_inbox").on(table.workspaceId, table.expiresAt, table.id).where(sql`status = 'awaiting_approval'`),
     index("refunds_needing_attention").on(table.workspaceId).where(sql`attention is not null`),
   ],
