@@ -113,5 +113,7 @@ export function ruleRoutes(app: ConsoleApp): void {
   saves(app, "staff-refunds", "rules", rulesPage, saveMakersMayVote, (form) => ({
     makersMayVote: form.flag("makersMayVote"),
   }));
-  saves(app, "retention", "rules", rulesPage, saveRetention);
+  saves(app, "retention", "rules", rulesPage, saveRetention, (form) => ({
+    retentionDays: form.integer("retentionDays"),
+  }));
 }
