@@ -6,8 +6,9 @@ import { drain } from "./drain.ts";
 import { footprint, soak } from "./footprint.ts";
 import { journal } from "./journal.ts";
 import { price } from "./price.ts";
+import { tokens } from "./tokens.ts";
 
-const PARTS = { contest, calls, drain, price, journal, footprint, soak, versus };
+const PARTS = { contest, calls, drain, price, tokens, journal, footprint, soak, versus };
 const USUAL = Object.keys(PARTS).filter((name) => name !== "soak" && name !== "versus");
 
 const command = new Command("npm run bench --")

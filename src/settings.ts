@@ -45,6 +45,7 @@ export class Settings {
     for (const name of Object.keys(REQUIRED)) this.required(name as keyof typeof REQUIRED);
     this.origin("PUBLIC_URL");
     this.origin("ACCESS_TEAM_URL");
+    void this.mcpOrigins;
   }
 
   get publicUrl(): string {
@@ -61,6 +62,18 @@ export class Settings {
         ?.toLowerCase()
         .match(/[^\s,;]+/g) ?? []
     );
+  }
+
+  /** As a browser sends them. `URL.origin` would not do: it is "null" for an app's own scheme. */
+  get mcpOrigins(): string[] {
+    return (this.optional("MCP_ALLOWED_ORIGINS")?.match(/[^\s,;]+/g) ?? []).map((entry) => {
+      const url = URL.parse(entry);
+      if (url?.host && !url.host.includes("*")) return `${url.protocol}//${url.host}`;
+      throw new Refused(
+        "not_configured",
+        "MCP_ALLOWED_ORIGINS must be origins such as https://chat.example.com, separated by commas, with no wildcard.",
+      );
+    });
   }
 
   /** Any value but a plain "no" pauses, so that a typo errs towards sending nothing. */

@@ -6,18 +6,16 @@ import { Refused } from "../core/refusal.ts";
 import { type Door, limitBody, problemResponse } from "../http.ts";
 import { refusalFor } from "../operations/failures.ts";
 import { ensureCustomerIsNamed } from "../operations/operation.ts";
+import { inAcceptedForm } from "./framing.ts";
+import { admitOrigin } from "./origins.ts";
 import { serveMcp } from "./server.ts";
 
 const MAX_BATCH_SIZE = 100;
 
 export const mcp = new Hono<Door>();
 
-mcp.all("/mcp", limitBody(64), async (context) => {
+mcp.all("/mcp", admitOrigin, limitBody(64), async (context) => {
   const { services } = context.var;
-  const origin = context.req.header("Origin");
-  if (origin !== undefined && origin !== services.settings.publicUrl) {
-    throw new Refused("forbidden", "Web pages of other sites may not call this server.");
-  }
   const token = bearerToken(context.req.header("Authorization"));
   // Parsed here, the body is read once. If it is not JSON, the SDK answers as the protocol says.
   const body = context.req.method === "POST" ? await context.req.json().catch(() => null) : undefined;
@@ -34,7 +32,7 @@ mcp.all("/mcp", limitBody(64), async (context) => {
     const detail = `A batch may hold at most ${MAX_BATCH_SIZE} messages. None of these ran. Send fewer at a time.`;
     throw new Refused("invalid_request", detail, { field: "body" });
   }
-  return serveMcp(context.req.raw, body, { services, actor });
+  return inAcceptedForm(context, Array.isArray(body), (request) => serveMcp(request, body, { services, actor }));
 });
 
 mcp.on("GET", [RESOURCE_METADATA_PATH, `${RESOURCE_METADATA_PATH}/mcp`], (context) =>

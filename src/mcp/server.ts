@@ -11,35 +11,16 @@ import {
   ProtocolErrorCode,
   Server,
 } from "@modelcontextprotocol/server";
-import { z } from "zod";
 import manifest from "../../package.json" with { type: "json" };
 import { refusalFor } from "../operations/failures.ts";
 import { type AgentActor, isForCustomer } from "../operations/operation.ts";
 import type { Services } from "../services.ts";
-import { runTool, TOOLS, type Tool } from "./tools.ts";
+import { listed } from "./listing.ts";
+import { runTool, TOOLS } from "./tools.ts";
 
 interface Caller {
   services: Services;
   actor: AgentActor;
-}
-
-/** As input, a plain object allows more fields, so a client with a cached list survives a new field in an answer. */
-function jsonSchemaOf(schema: z.ZodObject): ListedTool["inputSchema"] {
-  const { $schema: _dialect, ...flat } = z.toJSONSchema(schema, { io: "input" });
-  return flat as ListedTool["inputSchema"];
-}
-
-function listed(tool: Tool, forCustomer: boolean): ListedTool {
-  const { name, title, readOnly } = tool;
-  const description = (forCustomer && tool.customerDescription) || tool.description;
-  return {
-    name,
-    title,
-    description,
-    inputSchema: jsonSchemaOf(tool.input),
-    outputSchema: jsonSchemaOf(tool.output),
-    annotations: { readOnlyHint: readOnly, destructiveHint: !readOnly, idempotentHint: true, openWorldHint: false },
-  };
 }
 
 const toolLists = new Map<boolean, ListedTool[]>();
@@ -51,7 +32,11 @@ function toolsFor(actor: AgentActor): ListedTool[] {
   return tools;
 }
 
-async function callTool({ services, actor }: Caller, name: string, input: unknown): Promise<CallToolResult> {
+async function callTool(
+  { services, actor }: Caller,
+  name: string,
+  input: Record<string, unknown>,
+): Promise<CallToolResult> {
   const tool = TOOLS.find((candidate) => candidate.name === name);
   if (!tool)
     throw new ProtocolError(

@@ -26,10 +26,14 @@ it("lists exactly four tools, flat and fully annotated", async () => {
       "readOnlyHint",
     ]);
     expect(tool.description.length).toBeLessThan(1024);
-    expect(JSON.stringify(tool)).not.toMatch(/\$ref|anyOf|oneOf|allOf|"null"/);
+    expect(JSON.stringify(tool)).not.toMatch(/\$ref|oneOf|allOf|"type":\[/);
+    expect(tool.inputSchema).not.toHaveProperty("anyOf");
     expect(JSON.stringify(tool.outputSchema)).not.toContain('"additionalProperties":false');
-    for (const property of Object.values(tool.inputSchema.properties))
-      expect(["string", "integer", "boolean"]).toContain(property.type);
+    for (const [name, { type, anyOf }] of Object.entries(tool.inputSchema.properties)) {
+      // Cursor compares the types in an anyOf with JavaScript's own, where there is no "integer".
+      if (tool.inputSchema.required?.includes(name)) expect(type).toBe("string");
+      else expect(anyOf.map((each) => each.type).join()).toMatch(/^(string|number|boolean),null$/);
+    }
   }
   await expect(`${JSON.stringify(tools, null, 2)}\n`).toMatchFileSnapshot("snapshots/mcp-tools.txt");
 });

@@ -138,9 +138,12 @@ it("refuses an unregistered callback, no PKCE, and anyone below an admin", async
 });
 
 describeWithBrowser("the official client", () => {
-  it("discovers, registers, gets consent, requests a refund, refreshes, and is revoked", async () => {
+  it("discovers, registers, gets consent through a hop to its own scheme, requests a refund, refreshes, and is revoked", async () => {
     const { sandbox } = gateway;
-    const callback = createServer((_request, response) => response.end("Connected"));
+    // As Claude's callback hands over to its desktop app.
+    const callback = createServer(({ url }, response) =>
+      response.writeHead(302, { Location: `sample-app:/${url}` }).end(),
+    );
     await new Promise((listening) => callback.listen(0, "127.0.0.1", listening));
     const redirectUrl = `http://127.0.0.1:${callback.address().port}/callback`;
     const saved = {};
@@ -175,9 +178,13 @@ describeWithBrowser("the official client", () => {
       await page.goto(String(saved.consentUrl));
       expect(await page.locator("main").innerText()).toMatch(/<b>Official<\/b> client[\s\S]*http:\/\/127\.0\.0\.1:\d+/);
       await page.getByLabel("Chat assistant").check();
-      await page.getByRole("button", { name: "Allow" }).click();
-      await page.waitForURL(`${redirectUrl}?**`);
-      await first.finishAuth(new URL(page.url()).searchParams);
+      const [handOver] = await Promise.all([
+        page.waitForEvent("requestfailed", (request) => request.url().startsWith("sample-app://callback?")),
+        page.getByRole("button", { name: "Allow" }).click({ noWaitAfter: true }),
+      ]);
+      // The browser leaves the address to the system. A hop that the page's policy blocks is never requested.
+      expect(handOver.failure().errorText).toBe("net::ERR_ABORTED");
+      await first.finishAuth(new URL(handOver.url()).searchParams);
     } finally {
       await browser.close();
       callback.close();

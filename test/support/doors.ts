@@ -42,6 +42,8 @@ export async function openDoors(random?: () => number) {
     CALL_LIMITER: { limit: async () => ({ success: true }) },
   };
 
+  const send = (request: Request) => app.fetch(request, env, { waitUntil() {} });
+
   /** With a body it is a POST. */
   async function http(headers: string[][], path: string, body?: object) {
     const request = new Request(world.vars.PUBLIC_URL + path, {
@@ -49,7 +51,7 @@ export async function openDoors(random?: () => number) {
       headers: [...headers, ["Content-Type", "application/json"], ["Accept", "application/json, text/event-stream"]],
       body: JSON.stringify(body),
     });
-    const response = await app.fetch(request, env, { waitUntil() {} });
+    const response = await send(request);
     const text = await response.text();
     const json = /^data: (.*)$/m.exec(text)?.[1] ?? text;
     return { status: response.status, headers: Object.fromEntries(response.headers), body: JSON.parse(json) };
@@ -59,5 +61,5 @@ export async function openDoors(random?: () => number) {
     const { body } = await mcp(headers, "tools/call", { name, arguments: input });
     return JSON.parse(body.result.content[0].text);
   }
-  return { world, http, mcp, tool };
+  return { world, env, send, http, mcp, tool };
 }

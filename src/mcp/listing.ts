@@ -1,0 +1,47 @@
+/** The tools as a client lists them, in the part of JSON Schema that every documented client takes. */
+import type { Tool as ListedTool } from "@modelcontextprotocol/server";
+import { z } from "zod";
+import type { Tool } from "./tools.ts";
+
+type JsonSchema = z.core.JSONSchema.JSONSchema;
+
+/** As input, a plain object allows more fields, so a client with a cached list survives a new field in an answer. */
+function jsonSchemaOf(schema: z.ZodObject): JsonSchema {
+  const { $schema: _dialect, ...flat } = z.toJSONSchema(schema, { io: "input" });
+  return flat;
+}
+
+/**
+ * In a strict mode a model fills every property, and null is how it leaves one out. Cursor refuses a list of types,
+ * and inside `anyOf` it knows numbers but not integers.
+ */
+function orNull(schema: JsonSchema): JsonSchema {
+  const given: JsonSchema = schema.type === "integer" ? { ...schema, type: "number", multipleOf: 1 } : schema;
+  return { anyOf: [given, { type: "null" }] };
+}
+
+function inputSchemaOf(tool: Tool): JsonSchema {
+  const schema = jsonSchemaOf(tool.input);
+  const properties = Object.entries(schema.properties ?? {}).map(([name, property]) => {
+    const { description: _forPeople, ...rules } = property as JsonSchema;
+    const description = tool.hints[name];
+    if (schema.required?.includes(name)) return [name, { description, ...rules }];
+    // Blank text counts as absent, and so may a zero.
+    const { minLength: _blank, ...optional } = rules;
+    if (name === "amountMinor" && tool.needsNoAmount) optional.minimum = 0;
+    return [name, { description, ...orNull(optional) }];
+  });
+  return { ...schema, properties: Object.fromEntries(properties) };
+}
+
+export function listed(tool: Tool, forCustomer: boolean): ListedTool {
+  const { name, title, readOnly } = tool;
+  return {
+    name,
+    title,
+    description: (forCustomer && tool.customerDescription) || tool.description,
+    inputSchema: inputSchemaOf(tool) as ListedTool["inputSchema"],
+    outputSchema: jsonSchemaOf(tool.output) as ListedTool["outputSchema"],
+    annotations: { readOnlyHint: readOnly, destructiveHint: !readOnly, idempotentHint: true, openWorldHint: false },
+  };
+}
