@@ -36,7 +36,8 @@ describe("the released ledger, migrated in D1", () => {
 
   it.each([
     ["", [stored.unknownAtClip.refundSeen.amountDisplay, /paused/i]],
-    ["/attention", [stored.failedLate.refundSeen.amountDisplay, stored.unknownAtClip.refundSeen.amountDisplay]],
+    ["/attention", [stored.unknownAtClip.refundSeen.amountDisplay]],
+    ["/attention?trouble=changed", [stored.failedLate.refundSeen.amountDisplay]],
     ["/members", [ADMIN, APPROVER, VIEWER, "$500.00"]],
     ["/limits", ["$5,000.00", "3,000.00"]],
     ["/agents", ["Sample support agent", "Sample retired agent", "Sample backend"]],
