@@ -17,6 +17,7 @@ const DUE_FIELDS = [
   "amountMinor",
   "status",
   "statusSince",
+  "dueAt",
   "waitingOn",
   "providerRefundId",
   "providerStatus",
@@ -85,11 +86,11 @@ export function listClaims(
   );
 }
 
-export type ProviderFacts = Pick<Refund, "providerRefundId" | "providerStatus" | "atBank">;
+export type ProviderFacts = Pick<Refund, "status" | "providerRefundId" | "providerStatus" | "atBank">;
 
 const selectProviderFacts = prepared(({ ids }: Slots<{ ids: string[] }>) =>
   orm
-    .select(pick(refunds, ["id", "providerRefundId", "providerStatus", "atBank"] as const))
+    .select(pick(refunds, ["id", "status", "providerRefundId", "providerStatus", "atBank"] as const))
     .from(refunds)
     .where(inList(refunds.id, ids)),
 );
@@ -106,6 +107,16 @@ export function postpone(refundId: string, waitingOn: Cause, now: number, until:
       .update(refunds)
       .set({ waitingOn, dueAt: until })
       .where(and(eq(refunds.id, refundId), lte(refunds.dueAt, now))),
+  );
+}
+
+/** Those that have moved on to a later time keep it. */
+export function deferDue(ids: string[], now: number, until: number): Query {
+  return query(
+    orm
+      .update(refunds)
+      .set({ dueAt: until })
+      .where(and(inList(refunds.id, ids), lte(sql`+${refunds.dueAt}`, now))),
   );
 }
 

@@ -11,6 +11,8 @@ export const refundHint = z.object({
   connectionId: z.string().optional(),
   /** Read the provider even if nothing is due. */
   cued: z.boolean().optional(),
+  /** Part of a backlog, which must not reach the provider faster than it allows. */
+  paced: z.boolean().optional(),
   /** What waking the refund would give. */
   errand: z.custom<Errand>().optional(),
   /** The answer to a send, which the object could not take at the time. */

@@ -10,6 +10,8 @@ import type { DetachedWork } from "./detached.ts";
 import { type Message, nextRound, type PutBack, putBack, retryAll } from "./message.ts";
 
 const TURN_MS = 1500;
+/** Of one lane's backlog. Times `max_concurrency` in wrangler.toml, it is just under Stripe's 25 for one endpoint. */
+const PACED_PER_SECOND = 6;
 /** Putting messages back takes a connection, so a turn waits this much longer for one to come free. */
 const GRACE_MS = 500;
 /** Detached work has ended by then, one way or the other. */
@@ -30,11 +32,17 @@ interface Running {
 /** A page can outlast `waitUntil`, and no refund waits in its queue. */
 const isJobPage = ({ hint }: Message): boolean => "type" in hint && (hint.type === "job" || hint.type === "bulk");
 
+/** What a batch holds of each lane's backlog beyond one second's share. */
+function surplusOf(messages: readonly Message[]): Message[] {
+  const paced = messages.filter(({ hint }) => "paced" in hint && hint.paced);
+  return [...Map.groupBy(paced, ({ lane }) => lane).values()].flatMap((own) => own.slice(PACED_PER_SECOND));
+}
+
 export class Turn {
   readonly #services: Services;
   readonly #detached: DetachedWork;
   readonly #work: (message: Message) => Promise<void>;
-  readonly #waiting: Message[] = [];
+  #waiting: Message[] = [];
   readonly #running = new Set<Running>();
   readonly #putBacks: PutBack[] = [];
 
@@ -47,6 +55,15 @@ export class Turn {
   async take(messages: readonly Message[]): Promise<void> {
     this.#detached.expire(this.#services.now());
     for (const message of messages) this.#admit(message);
+    const surplus = surplusOf(this.#waiting);
+    this.#waiting = this.#waiting.filter((message) => !surplus.includes(message));
+    const secondEnds = surplus.length > 0 ? this.#services.sleep(SECOND_MS) : undefined;
+    // At once, so that other consumers can take their share of this same second.
+    await putBack(
+      this.#services,
+      surplus.map((message) => ({ message, delaySeconds: 0 })),
+    );
+
     // With no connection free, messages go back by `retry`. Keeping one free spares them a second such attempt.
     const isRedelivery = messages.some(({ delivery }) => delivery.attempts > 1);
     const width = isRedelivery ? OPEN_CONNECTIONS - 1 : OPEN_CONNECTIONS;
@@ -65,6 +82,7 @@ export class Turn {
 
     for (const { message, ending } of this.#running) this.#settle(message, await ending);
     await putBack(this.#services, this.#putBacks);
+    await secondEnds;
   }
 
   #admit(message: Message): void {

@@ -1,5 +1,6 @@
 /** Webhooks. A signed one makes us read the provider; nothing in it is believed. */
 
+import { SECOND_MS } from "../core/calendar.ts";
 import { isRefundId, paymentIdFor } from "../core/ids.ts";
 import { gistOf } from "../core/payment.ts";
 import { type Connection, importsWholeAccount } from "../core/policy.ts";
@@ -12,7 +13,7 @@ import {
   WEBHOOK_REFUSAL_PRECISION_MS,
 } from "../ledger/connections.ts";
 import { findPayments } from "../ledger/payment-search.ts";
-import { listProviderFacts } from "../ledger/upkeep.ts";
+import { listProviderFacts, type ProviderFacts } from "../ledger/upkeep.ts";
 import { providerSecret } from "../payments/connect.ts";
 import { webhookState } from "../payments/health.ts";
 import { fetchPayment } from "../payments/record.ts";
@@ -21,6 +22,8 @@ import { PROVIDERS } from "../providers/registry.ts";
 import { enqueue, type Services } from "../services.ts";
 import { tell } from "./errands.ts";
 import { hintRefunds } from "./sweeper.ts";
+
+const ANSWER_WAIT_MS = SECOND_MS;
 
 export interface PaymentCue {
   connectionId: string;
@@ -62,10 +65,18 @@ export async function receiveWebhook(
   if (cue) await followCues(services, connection, [cue]);
 }
 
+/** A webhook can overtake the answer to the send that caused it. Waiting for that answer saves a read at the provider. */
+async function factsAfterSends(services: Services, refundIds: string[]): Promise<Map<string, ProviderFacts>> {
+  const facts = await services.ledger.run(listProviderFacts(refundIds));
+  if (![...facts.values()].some(({ status }) => status === "submitting")) return facts;
+  await services.sleep(ANSWER_WAIT_MS);
+  return services.ledger.run(listProviderFacts(refundIds));
+}
+
 /** Queues a read for each cue, except those that only repeat what the ledger already says of one of our refunds. */
 export async function followCues(services: Services, connection: Connection, cues: readonly Cue[]): Promise<void> {
   const refundIds = cues.flatMap(({ refund }) => refund?.refundId ?? []).filter(isRefundId);
-  const known = refundIds.length === 0 ? null : await services.ledger.run(listProviderFacts(refundIds));
+  const known = refundIds.length === 0 ? null : await factsAfterSends(services, refundIds);
   const withNews = new Set<string>();
   const others: Cue[] = [];
   for (const cue of cues) {

@@ -3,6 +3,7 @@ import { DAY_MS, MINUTE_MS } from "../../src/core/calendar.ts";
 import { Refused } from "../../src/core/refusal.ts";
 import { getPayment } from "../../src/operations/payments.ts";
 import { addTarget } from "../../src/operations/settings/notices.ts";
+import { drainBacklog } from "../support/backlog.ts";
 import { BatchingWorld } from "../support/batching.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
 import { CLIP_CONNECTION, OWNER, RECEIVER, STRIPE_CONNECTION } from "../support/world.ts";
@@ -115,6 +116,56 @@ it("a backlog on one healthy connection drains at full width", async () => {
   world.latencyMs = () => 300;
   release(refunds);
   await expectPaidWithin((90 * 2 * 300) / 6, refunds);
+});
+
+it("a backlog goes out just under Stripe's limit, though a sweep and early webhooks meet it", async () => {
+  const drained = await drainBacklog(200, { sweepAfterMs: 4000 });
+  expect(drained).toMatchObject({ paidOnce: 200, calls: 400, refused: 0, deadLetters: 0 });
+  expect(drained.perSecond).toBeGreaterThan(18);
+}, 60_000);
+
+describe("a webhook that overtakes the answer to its send", () => {
+  async function overtake() {
+    const [refund] = await prepare(1, STRIPE_CONNECTION);
+    world.stripe.webhookMode = "normal";
+    world.latencyMs = () => 300;
+    release([refund]);
+    await world.run(500);
+    expect(await world.status(refund.id)).toBe("submitting");
+    return refund;
+  }
+
+  async function deliverWebhooks() {
+    await world.stripe.tick();
+    expect(world.webhooks).not.toEqual([]);
+    const answers = Promise.all(world.webhooks.splice(0).map((webhook) => world.deliverWebhook(webhook)));
+    let isAnswered = false;
+    void answers.then(() => (isAnswered = true));
+    while (!isAnswered) await world.run(100);
+  }
+
+  it("costs no read if the answer says the same", async () => {
+    const refund = await overtake();
+    const calls = world.stripe.counts.total;
+    await deliverWebhooks();
+    await expectPaidWithin(5000, [refund]);
+    expect(world.stripe.counts.total).toBe(calls);
+  });
+
+  it("is followed if the answer never comes", async () => {
+    const refund = await overtake();
+    world.crash();
+    await deliverWebhooks();
+    await expectPaidWithin(2000, [refund]);
+  });
+
+  it("is followed if it has later news than the answer", async () => {
+    const { id, payment } = await overtake();
+    world.stripe.setRefundStatus(world.stripe.refundsOf(payment)[0].id, "failed");
+    await deliverWebhooks();
+    await world.run(5000);
+    expect(await world.status(id)).toBe("failed");
+  });
 });
 
 describe("no cue is lost", () => {

@@ -1,38 +1,91 @@
 /**
- * A world under Cloudflare's rules, on a virtual clock: a queue's one consumer gets its next batch only when the last
- * has finished, and an invocation has six connections, which sending to a queue needs too.
+ * A world under Cloudflare's rules and the queues' settings in wrangler.toml, on a virtual clock. A consumer gets its
+ * next batch only when the last has finished, and an invocation has six connections, which every call out of it needs.
  */
 
+import { join } from "node:path";
 import { setImmediate as turn } from "node:timers/promises";
 import { PROVIDER_TIMEOUT_MS } from "../../src/core/schedule.ts";
 import { DetachedWork } from "../../src/queues/detached.ts";
 import { consume, sweep } from "../../src/queues.ts";
+import { receiveWebhook } from "../../src/refunds/cues.ts";
+import { PROJECT_ROOT } from "../../src/sandbox/project.ts";
+import { loadWrangler } from "../../src/sandbox/tools.ts";
 import { World } from "./world.ts";
 
+const { consumers } = loadWrangler().unstable_readConfig({
+  config: join(PROJECT_ROOT, "wrangler.toml"),
+  env: "",
+}).queues;
+const CLOUDFLARE_DEFAULTS = { max_batch_size: 10, max_retries: 3, max_concurrency: 250 };
+
 const queueOf = ({ isDead, body }) => (isDead ? "dead-letters" : body.refundId ? "refunds" : "background");
-const BATCH_SIZES = { refunds: 50, background: 10, "dead-letters": 10 };
+/** Each consumer is an isolate of its own, and remembers only its own work. */
+const newConsumer = () => ({ isBusy: false, detached: new DetachedWork() });
+const startQueues = () =>
+  consumers.map((settings) => ({ ...CLOUDFLARE_DEFAULTS, ...settings, consumers: [newConsumer()] }));
+
+/** The object, with each of its methods put through `wrap`. */
+const wrapped = (object, wrap) =>
+  new Proxy(object, { get: (_object, method) => wrap((...values) => object[method](...values)) });
 
 export class BatchingWorld extends World {
   /** How long a call takes. With Infinity it times out unheard. */
   latencyMs = (_url, _init) => 0;
-  detached = new DetachedWork();
+  /** How long a D1 trip, a call to an object or a send to a queue takes, on top of what it waits for. */
+  hopMs = 0;
+  /** Whether a batch that ends with messages waiting adds a consumer. Cloudflare does not promise that it will. */
+  addsConsumers = false;
   #timers = [];
-  #consuming = new Set();
+  #queues = startQueues();
 
-  wait = (ms) => new Promise<void>((fire) => this.#timers.push({ at: this.now + ms, fire }));
-
-  async network(url, init) {
-    const ms = this.latencyMs(String(url), init);
-    if (ms > 0) await this.wait(Math.min(ms, PROVIDER_TIMEOUT_MS));
-    if (ms > PROVIDER_TIMEOUT_MS) throw new DOMException("Timed out", "TimeoutError");
-    return super.network(url, init);
+  constructor(database) {
+    super(database);
+    this.services = this.#servicesThrough((call) => call);
   }
 
-  /** Whatever is under way never goes on, and the isolate's memory is gone. */
+  wait = (ms) => new Promise<void>((fire) => this.#timers.push({ at: this.now + Math.ceil(ms), fire }));
+
+  /** A call arrives halfway through its time. */
+  async network(url, init) {
+    const ms = this.latencyMs(String(url), init);
+    if (ms > PROVIDER_TIMEOUT_MS) {
+      await this.wait(PROVIDER_TIMEOUT_MS);
+      throw new DOMException("Timed out", "TimeoutError");
+    }
+    if (ms > 0) await this.wait(ms / 2);
+    const response = await super.network(url, init);
+    if (ms > 0) await this.wait(ms / 2);
+    return response;
+  }
+
+  /** It may end only as time passes. */
+  deliverWebhook({ url, body, headers }) {
+    return receiveWebhook(this.#invocation(), url, { body, headers: new Headers(headers) });
+  }
+
+  /** Whatever is under way never goes on, and the isolates' memory is gone. */
   crash() {
     this.#timers = [];
-    this.#consuming.clear();
-    this.detached = new DetachedWork();
+    this.#queues = startQueues();
+  }
+
+  #servicesThrough(connected) {
+    const hop = (call) =>
+      connected(async (...values) => {
+        if (this.hopMs > 0) await this.wait(this.hopMs);
+        return call(...values);
+      });
+    const services = this.servicesOn({ prepare: this.database.prepare, batch: wrapped(this.database, hop).batch });
+    const producer = wrapped(services.refundQueue, hop);
+    return {
+      ...services,
+      journal: () => wrapped(this.journal(), hop),
+      refundObject: (id) => wrapped(this.objectFor(id), hop),
+      refundQueue: producer,
+      backgroundQueue: producer,
+      fetch: connected(services.fetch),
+    };
   }
 
   #invocation() {
@@ -49,25 +102,34 @@ export class BatchingWorld extends World {
           waiting.shift()?.();
         }
       };
-    const producer = { sendBatch: connected(this.services.refundQueue.sendBatch) };
-    const fetch = connected(this.services.fetch);
-    return { ...this.services, fetch, refundQueue: producer, backgroundQueue: producer, timer: this.wait };
+    return { ...this.#servicesThrough(connected), sleep: this.wait, timer: this.wait };
+  }
+
+  #dueIn({ queue }) {
+    const due = this.queue.filter((message) => message.at <= this.now && queue.endsWith(queueOf(message)));
+    return due.sort((a, b) => a.at - b.at);
   }
 
   #deliverBatch(queue) {
-    const due = this.queue.filter((message) => queueOf(message) === queue && message.at <= this.now);
-    const batch = due.sort((a, b) => a.at - b.at).slice(0, BATCH_SIZES[queue]);
-    if (this.#consuming.has(queue) || batch.length === 0) return false;
+    const consumer = queue.consumers.find(({ isBusy }) => !isBusy);
+    const batch = consumer ? this.#dueIn(queue).slice(0, queue.max_batch_size) : [];
+    if (batch.length === 0) return false;
     this.queue = this.queue.filter((message) => !batch.includes(message));
     const messages = batch.map(({ body, attempts }) => ({
       body,
       attempts,
       ack() {},
-      retry: ({ delaySeconds }) =>
-        this.queue.push({ body, attempts: attempts + 1, isDead: attempts > 3, at: this.now + delaySeconds * 1000 }),
+      retry: ({ delaySeconds }) => {
+        const isDead = attempts > queue.max_retries;
+        this.queue.push({ body, attempts: attempts + 1, isDead, at: this.now + delaySeconds * 1000 });
+      },
     }));
-    this.#consuming.add(queue);
-    consume(this.#invocation(), { queue, messages }, this.detached).then(() => this.#consuming.delete(queue));
+    consumer.isBusy = true;
+    consume(this.#invocation(), { queue: queue.queue, messages }, consumer.detached).then(() => {
+      consumer.isBusy = false;
+      const hasRoom = this.addsConsumers && queue.consumers.length < queue.max_concurrency;
+      if (hasRoom && this.#dueIn(queue).length > 0) queue.consumers.push(newConsumer());
+    });
     return true;
   }
 
@@ -76,7 +138,7 @@ export class BatchingWorld extends World {
     const end = this.now + ms;
     while (true) {
       do for (let turns = 0; turns < 10; turns++) await turn();
-      while (Object.keys(BATCH_SIZES).some((queue) => this.#deliverBatch(queue)));
+      while (this.#queues.some((queue) => this.#deliverBatch(queue)));
       if (this.now === end) return;
       const sweepAt = (Math.floor(this.now / 60_000) + 1) * 60_000;
       const times = [...this.#timers, ...this.queue].map(({ at }) => at).filter((at) => at > this.now);
@@ -84,7 +146,7 @@ export class BatchingWorld extends World {
       const fired = this.#timers.filter(({ at }) => at <= this.now);
       this.#timers = this.#timers.filter(({ at }) => at > this.now);
       for (const { fire } of fired) fire();
-      if (this.now === sweepAt) await sweep(this.services);
+      if (this.now === sweepAt) void sweep(this.#invocation());
     }
   }
 }
