@@ -1,12 +1,18 @@
 /** Every call and page, alternating between a small ledger and a large one. */
 import { Refundgate } from "../src/client/index.ts";
+import { AUDIT_KINDS } from "../src/core/audit.ts";
 import { isoTime } from "../src/core/calendar.ts";
-import { refundIdFor } from "../src/core/ids.ts";
+import { paymentIdFor, refundIdFor } from "../src/core/ids.ts";
+import { OWNER_EMAIL } from "../src/sandbox/worker-vars.ts";
 import { customerOf } from "./ledgers.ts";
 import { LARGE, median, printTable, SMALL, Stage, timed } from "./stage.ts";
 
-const SAMPLES = 60;
-const WARM_UP = 30;
+/** The commonest first name, and an amount that one payment in a thousand has. */
+const COMMON_NAME = "baba";
+const RARE_AMOUNT = 50_900;
+/** Pages of the console that take no input. */
+const PLAIN_PAGES =
+  "attention resume bulk refunds payments overview audit limits rules agents connections members notices setup workspace";
 const META = {
   "io.modelcontextprotocol/protocolVersion": "2026-07-28",
   "io.modelcontextprotocol/clientCapabilities": {},
@@ -29,6 +35,8 @@ async function tool(stage, name, input, { is2025 } = {}) {
 
 const get = (path) => (it) => it.stage.call(path(it), { client: it.number % 16 });
 const page = (path) => get((it) => `/admin/w/${it.stage.sandbox.workspaceId}${path(it)}`);
+const confined = (path) => (it) =>
+  it.stage.call(path(it), { client: it.number % 16, headers: { "Refundgate-Customer": it.email } });
 const asking = ({ fresh }) => ({ paymentId: fresh.id, requestKey: fresh.id, amountMinor: 2500, currency: "usd" });
 const needsPayment = (run) => ({ run, prepare: async (stage) => ({ id: (await stage.pay(1))[0] }) });
 const needsRequest = (run) => ({ run, prepare: async (stage) => stage.request((await stage.pay(1))[0], 2) });
@@ -57,6 +65,22 @@ const CASES = {
   "HTTP search by first name and amount": get(
     ({ first, amountMinor }) => `/v1/payments?query=${first}&amountMinor=${amountMinor}`,
   ),
+  "HTTP search by a common name and a rare amount": get(
+    () => `/v1/payments?query=${COMMON_NAME}&amountMinor=${RARE_AMOUNT}`,
+  ),
+  "HTTP search by a common name and an amount that none has": get(
+    () => `/v1/payments?query=${COMMON_NAME}&amountMinor=1234`,
+  ),
+  "HTTP search by a common name and a rare currency": get(() => `/v1/payments?query=${COMMON_NAME}&currency=jpy`),
+  "HTTP search by a common name and a currency that none has": get(
+    () => `/v1/payments?query=${COMMON_NAME}&currency=mxn`,
+  ),
+  "HTTP search by a card that none has": get(() => "/v1/payments?last4=0000"),
+  "HTTP one customer's payments": confined(() => "/v1/payments"),
+  "HTTP one customer's search by a common name": confined(() => `/v1/payments?query=${COMMON_NAME}`),
+  "HTTP one customer's refunds": confined(() => "/v1/refunds"),
+  "HTTP customer token": ({ stage, email }) =>
+    stage.call("/v1/customer-tokens", { body: { customer: email }, client: 4 }),
   "HTTP search by amount and month": get(
     ({ amountMinor }) => `/v1/payments?amountMinor=${amountMinor}&from=${dayAgo(200)}&to=${dayAgo(170)}`,
   ),
@@ -73,15 +97,27 @@ const CASES = {
     return stage.call("/v1/payments", { body: { providerPaymentId: chargeId }, key: sandbox.recorderKey });
   },
   "page: inbox": page(() => ""),
+  "page: inbox of one agent": page(({ stage }) => `?agentId=${stage.sandbox.agentId}`),
+  "page: inbox of what I can decide": page(() => "?mine=true"),
+  "page: bulk draft": ({ stage }) =>
+    stage.submit(`/admin/w/${stage.sandbox.workspaceId}`, { verb: "approve", all: "true" }),
+  "page: payment": page(({ paymentId }) => `/payments/${paymentId}`),
+  "page: customer": page(({ paymentId }) => `/customers/${paymentId}`),
+  "page: erase a customer": page(({ paymentId }) => `/customers/${paymentId}/erase`),
+  "page: agent": page(({ stage }) => `/agents/${stage.sandbox.agentId}`),
   "page: review": get(({ refundId }) => `/admin/refunds/${refundId}`),
   "page: reject": needsRequest(({ stage, fresh }) => stage.submit(`/admin/refunds/${fresh.id}/reject`)),
-  "page: payments": page(({ first }) => `/payments?query=${first}`),
-  "page: refunds": page(() => "/refunds"),
-  "page: overview": page(() => "/overview"),
+  "page: payments by first name": page(({ first }) => `/payments?query=${first}`),
+  "page: refunds by status and month": page(() => `/refunds?status=succeeded&from=${dayAgo(200)}&to=${dayAgo(170)}`),
+  "page: refunds of one agent": page(({ stage }) => `/refunds?agentId=${stage.sandbox.agentId}`),
+  "page: refunds in a rare currency": page(() => "/refunds?currency=jpy"),
+  "page: refunds by staff, who made none": page(() => "/refunds?agentId=staff"),
   "page: overview of a year": page(() => `/overview?from=${dayAgo(364)}&to=${dayAgo(0)}`),
   "page: a statement's rows": page(() => `/statement?from=${dayAgo(364)}&to=${dayAgo(0)}&currency=usd&line=total`),
-  "page: limits": page(() => "/limits"),
-  "page: audit log": page(() => "/audit"),
+  "page: audit log of one person": page(() => `/audit?person=${OWNER_EMAIL}`),
+  "page: audit log of a month": page(() => `/audit?from=${dayAgo(200)}&to=${dayAgo(170)}`),
+  ...Object.fromEntries(AUDIT_KINDS.map((kind) => [`page: audit log, ${kind}`, page(() => `/audit?kind=${kind}`)])),
+  ...Object.fromEntries(PLAIN_PAGES.split(" ").map((name) => [`page: ${name}`, page(() => `/${name}`)])),
 };
 
 async function sample(definition, { stage, payments, client }) {
@@ -89,16 +125,17 @@ async function sample(definition, { stage, payments, client }) {
   const number = 10 * Math.floor((Math.random() * payments) / 10);
   const customer = customerOf(number);
   const refundId = refundIdFor(stage.sandbox.workspaceId, customer.orderId);
-  const it = { stage, client, number, ...customer, refundId, fresh: await prepare?.(stage) };
+  const paymentId = paymentIdFor(stage.sandbox.stripeConnectionId, `ch_b${number}`);
+  const it = { stage, client, number, ...customer, paymentId, refundId, fresh: await prepare?.(stage) };
   await stage.meter();
   const ms = await timed(() => run(it));
   return { ms, ...(await stage.meter()) };
 }
 
 /** Every round takes one sample of every call on each ledger, so that warming up and noise fall on all alike. */
-async function measure(sides) {
+async function measure(sides, rounds) {
   const samples = new Map(Object.keys(CASES).map((call) => [call, sides.map(() => [])]));
-  for (let round = -WARM_UP; round < SAMPLES; round++) {
+  for (let round = -Math.floor(rounds / 3); round < rounds; round++) {
     for (const [call, definition] of Object.entries(CASES).sort(() => Math.random() - 0.5)) {
       for (const [index, side] of sides.entries()) {
         const taken = await sample(definition, side);
@@ -109,14 +146,15 @@ async function measure(sides) {
   return samples;
 }
 
-export async function calls({ payments: large = LARGE }) {
+export async function calls({ payments: large = LARGE, rounds }) {
   const sides = [];
   for (const payments of [SMALL, large]) {
     const stage = await Stage.start("metered", { payments });
     sides.push({ stage, payments, client: new Refundgate({ url: stage.sandbox.url, apiKey: stage.keys[3] }) });
   }
-  const samples = await measure(sides);
+  const samples = await measure(sides, rounds);
   const typical = (taken, unit = "ms") => median(taken.map((each) => each[unit]));
+  const mostRows = (taken) => Math.max(...taken.map(({ rowsRead }) => rowsRead));
   const rows = [...samples].map(([call, [small, big]]) => {
     const overHttp = call.replace(/^(MCP( \(2025\))?|client)/, "HTTP");
     return {
@@ -126,10 +164,13 @@ export async function calls({ payments: large = LARGE }) {
       ratio: typical(big) / typical(small),
       "against HTTP": overHttp === call ? "" : typical([...small, ...big]) / typical(samples.get(overHttp).flat()),
       "D1 trips": typical(big, "trips"),
-      "most rows read": Math.max(...big.map(({ rowsRead }) => rowsRead)),
+      "most rows read, small": mostRows(small),
+      "most rows read, large": mostRows(big),
     };
   });
   printTable(`Calls on ${SMALL} and on ${large} payments`, rows);
+  const [worst] = rows.toSorted((a, b) => b.ratio - a.ratio);
+  console.log(`Worst ratio: ${worst.ratio.toFixed(2)} (${worst.call}). Target: 1.5 or less`);
 
   const exports = [];
   for (const { stage, payments } of sides) {

@@ -1,30 +1,29 @@
-import { asClients, printTable, Stage, timed } from "./stage.ts";
+/** Miniflare has none of Cloudflare's rules for batches and connections, so this runs in the tests' model of them. */
+import { seededRandom } from "../test/simulation/chaotic-world.ts";
+import { drainBacklog } from "../test/support/backlog.ts";
+import { printTable } from "./stage.ts";
 
 const COUNT = 1000;
 
-/** 1,000 approvals made during a pause, released at once on a provider with Stripe's rate limit and a real delay. */
 export async function drain() {
-  const stage = await Stage.start("refundgate", { cronMs: 60_000 });
-  const { stripe, workspaceId } = stage.sandbox;
-  const before = await stage.count(["succeeded"]);
-  await stage.submit(`/admin/w/${workspaceId}/pause`);
-  await asClients(await stage.pay(COUNT), async (id, client) => stage.approve(await stage.request(id, client)));
-
-  Object.assign(stripe, { ratePerSecond: 25, latencyMs: 100 });
-  const callsBefore = stripe.counts.total;
-  const ms = await timed(async () => {
-    await stage.submit(`/admin/w/${workspaceId}/unpause`);
-    await stage.settled(250);
-  });
-  const succeeded = (await stage.count(["succeeded"])) - before;
-  printTable("Draining a backlog", [
-    {
-      succeeded,
-      "lost or failed": COUNT - succeeded,
-      "a second": (1000 * COUNT) / ms,
-      target: "20 or more",
-      "provider calls": stripe.counts.total - callsBefore,
-    },
-  ]);
-  await stage.close();
+  const rows = [];
+  const random = seededRandom(1);
+  const cases = [
+    { call: "300 ms", latencyMs: () => 300, target: "23 or more" },
+    { call: "180 to 420 ms", latencyMs: () => 180 + 240 * random(), target: "" },
+  ];
+  for (const { call, latencyMs, target } of cases) {
+    const drained = await drainBacklog(COUNT, { sweepAfterMs: 20_000, latencyMs });
+    rows.push({
+      "a provider call": call,
+      "a second": drained.perSecond,
+      target,
+      "not paid exactly once": COUNT - drained.paidOnce,
+      "provider calls": drained.calls,
+      "answered 429": drained.refused,
+      "calls in the busiest second": drained.busiestSecond,
+      "dead letters": drained.deadLetters,
+    });
+  }
+  printTable(`Draining ${COUNT} approvals, on a virtual clock`, rows);
 }

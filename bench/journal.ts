@@ -2,10 +2,9 @@
 import { cpSync, rmSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { ledgerFolder, rehearseRefunds } from "./ledgers.ts";
-import { median, printTable, SMALL, Stage, timed } from "./stage.ts";
+import { ADDED_TRIP_MS, median, printTable, SMALL, Stage, timed } from "./stage.ts";
 
 const STEPS_PER_REFUND = 4;
-const ADDED_TRIP_MS = 15;
 const WRITERS = [1, 16, 64];
 const ROUNDS = 3;
 const REFUNDS_PER_CALL = 250;

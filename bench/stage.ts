@@ -13,11 +13,14 @@ import { startSandbox } from "../src/sandbox/sandbox.ts";
 import { fillLedger, paymentRow } from "./ledgers.ts";
 
 export const CLIENTS = 16;
+/** Stands for the network between a Worker and D1, which a local run lacks. */
+export const ADDED_TRIP_MS = 15;
 export const SMALL = 10_000;
 export const LARGE = 1_000_000;
 
 const WORKERS = {
   refundgate: { entry: "src/index.ts" },
+  distant: { entry: "bench/workers/distant.ts" },
   metered: { entry: "bench/workers/metered.ts" },
   journal: { entry: "bench/workers/journal.ts" },
   floor: {

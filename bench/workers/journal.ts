@@ -1,22 +1,11 @@
 /** The real journal on a database that can be made distant, with doors that hand it ready steps. */
 import { journalOf } from "../../src/env.ts";
-import worker, { Journal as RealJournal } from "../../src/index.ts";
+import { distance } from "./distance.ts";
+import worker, { Journal as DistantJournal } from "./distant.ts";
 
-export { RefundRequest } from "../../src/index.ts";
+export { RefundRequest } from "./distant.ts";
 
-let addedMs = 0;
-let trips = 0;
-
-export class Journal extends RealJournal {
-  constructor(state, env) {
-    const batch = async (statements) => {
-      trips++;
-      if (addedMs > 0) await scheduler.wait(addedMs);
-      return env.DB.batch(statements);
-    };
-    super(state, { ...env, DB: { prepare: (sql) => env.DB.prepare(sql), batch } });
-  }
-
+export class Journal extends DistantJournal {
   bytes() {
     return this.ctx.storage.sql.databaseSize;
   }
@@ -24,7 +13,7 @@ export class Journal extends RealJournal {
 
 /** Each writer stands for a refund's object: it offers a step when the one before has been committed. */
 async function commitAll(env, { refunds, writers, tripMs }) {
-  [addedMs, trips] = [tripMs, 0];
+  Object.assign(distance, { addedMs: tripMs, trips: 0 });
   const startedAt = Date.now();
   const write = async () => {
     while (refunds.length > 0) {
@@ -35,7 +24,7 @@ async function commitAll(env, { refunds, writers, tripMs }) {
     }
   };
   await Promise.all(Array.from({ length: writers }, write));
-  return { ms: Date.now() - startedAt, trips };
+  return { ms: Date.now() - startedAt, trips: distance.trips };
 }
 
 export default {

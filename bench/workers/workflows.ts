@@ -1,7 +1,7 @@
 /**
  * The same product on Cloudflare Workflows. It shares Refundgate's doors, machine, SQL and adapter, so only the design
- * differs: an instance that waits for the approval takes the place of the Durable Object and the queue. It has the
- * fewest steps that can work, and keeps no journal, so it would not survive a restore.
+ * differs: an instance takes the place of the Durable Object and the queue. It starts at the approval, which does not
+ * wait for it, gets the errand that our hint gets, and has one step. It keeps no journal, so it would not survive a restore.
  */
 import { WorkflowEntrypoint } from "cloudflare:workers";
 import { app } from "../../src/app.ts";
@@ -11,6 +11,7 @@ import { isGuardFailure } from "../../src/ledger/guards.ts";
 import { Ledger } from "../../src/ledger/ledger.ts";
 import { workOnRefund } from "../../src/refunds/consumer.ts";
 import { RefundRunner } from "../../src/refunds/runner.ts";
+import { withDistanceDoor, withDistantLedger } from "./distance.ts";
 
 const NO_NOTE = { read: () => undefined, async erase() {} };
 
@@ -29,39 +30,30 @@ function directJournal(env) {
   };
 }
 
-function onWorkflows(env, context) {
+function onWorkflows(bindings, context) {
+  const env = withDistantLedger(bindings);
   const runners = new Map();
   const getByName = (id) => {
     if (!runners.has(id)) runners.set(id, new RefundRunner(id, servicesFor(adapted, context), NO_NOTE));
-    return {
-      async execute(call) {
-        const reply = await runners.get(id).execute(call);
-        if (reply.changed && call.command.type === "request") await env.REFUND_FLOW.create({ id });
-        if (reply.changed && call.command.type === "approve")
-          await (await env.REFUND_FLOW.get(id)).sendEvent({ type: "approved", payload: {} });
-        return reply;
-      },
-    };
+    return runners.get(id);
   };
+  const sendBatch = ([{ body }]) => env.REFUND_FLOW.create({ params: body });
   const adapted = {
     ...env,
     REFUND_REQUEST: { getByName },
     JOURNAL: { getByName: () => directJournal(env) },
-    REFUND_QUEUE: { sendBatch: async () => {} },
+    REFUND_QUEUE: { sendBatch },
   };
   return adapted;
 }
 
 export class RefundFlow extends WorkflowEntrypoint {
-  async run({ instanceId }, step) {
-    await step.waitForEvent("approval", { type: "approved", timeout: "7 days" });
-    await step.do("send", () =>
-      workOnRefund(servicesFor(onWorkflows(this.env, this.ctx), this.ctx), { refundId: instanceId }),
-    );
+  async run({ payload }, step) {
+    await step.do("send", () => workOnRefund(servicesFor(onWorkflows(this.env, this.ctx), this.ctx), payload));
   }
 }
 
 export default {
-  fetch: (request, env, context) => app.fetch(request, onWorkflows(env, context), context),
+  fetch: withDistanceDoor((request, env, context) => app.fetch(request, onWorkflows(env, context), context)),
   queue() {},
 };
