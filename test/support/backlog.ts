@@ -1,4 +1,5 @@
-/** Approvals made during a pause, and released at once on a provider with Stripe's rate limit, on a virtual clock. */
+/** Approvals held by an hour's pause, and released at once on a provider with Stripe's rate limit, on a virtual clock. */
+import { HOUR_MS } from "../../src/core/calendar.ts";
 import { pause, unpause } from "../../src/operations/pause.ts";
 import { BatchingWorld } from "./batching.ts";
 import { SqliteDatabase } from "./sqlite.ts";
@@ -13,8 +14,8 @@ export async function drainBacklog(count: number, { sweepAfterMs, latencyMs = ()
   await world.as(OWNER, pause);
   const refunds = [];
   while (refunds.length < count) refunds.push(await world.approved());
+  world.now += HOUR_MS - sweepAfterMs;
   await world.drain();
-  world.now += 60_000 - sweepAfterMs;
 
   const calls = [];
   const serve = world.stripe.fetch;
