@@ -76,10 +76,10 @@ describeWithBrowser("in a browser", () => {
       await keyboard.press("Tab");
       await keyboard.type(text);
     }
-    await tab.page.getByLabel("Amount to refund").press("Enter");
+    await tab.page.getByLabel("Smaller amount").press("Enter");
     await tab.sees("could be read two ways");
     await tab.inspect("less-refused");
-    await tab.fill("Amount to refund", "$30");
+    await tab.fill("Smaller amount", "$30");
     await keyboard.press("Enter");
 
     await tab.page.locator(".standing").getByText("Succeeded").waitFor();
@@ -203,8 +203,8 @@ it("a single space is no note", async () => {
 });
 
 it.each([
-  ["", "Amount must be what you want to refund"],
-  ["0", "Amount must be above zero"],
+  ["", "Smaller amount in USD must be an amount, such as 25.00"],
+  ["0", "Smaller amount in USD must be above zero"],
   ["27", "less than $27.00"],
   ["€5", "must be an amount of USD"],
 ])("refunding %j is refused, and the request stays open", async (amount, words) => {

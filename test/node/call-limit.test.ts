@@ -28,7 +28,12 @@ it.each([
   const DB = new SqliteDatabase();
   const world = await new World(DB).setUp();
   const key = "rg_test_batching";
-  await world.sql("insert into credentials values (?, ?, '', 0, null, null, ?)", sha256Hex(key), AGENTS[0], Date.now());
+  await world.sql(
+    "insert into credentials (id, agent_id, label, created_at, last_used_at) values (?, ?, '', 0, ?)",
+    sha256Hex(key),
+    AGENTS[0],
+    Date.now(),
+  );
   let calls = 0;
   const CALL_LIMITER = { limit: async () => ({ success: ++calls <= room }) };
   const response = await app.request(

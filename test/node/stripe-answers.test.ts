@@ -290,7 +290,13 @@ test.each([301, 302, 303, 307, 308])("a %i from a real server is not followed", 
   onTestFinished(() => void server.close());
   await once(server, "listening");
   const settings = new Settings({ STRIPE_API_URL: `http://127.0.0.1:${server.address().port}` });
-  const provider = stripe.open(CONNECTION, KEY, { settings, fetch, now: Date.now });
+  // Once another file has loaded wrangler, Node's fetch refuses a Content-Length that it did not set itself.
+  const overTheWire = (url, init) => {
+    const headers = new Headers(init.headers);
+    headers.delete("Content-Length");
+    return fetch(url, { ...init, headers });
+  };
+  const provider = stripe.open(CONNECTION, KEY, { settings, fetch: overTheWire, now: Date.now });
 
   expect((await provider.send(REFUND, PAYMENT)).outcome).toBe("unknown");
   await problemFrom(provider.lookUp(REFUND, "re_1"));

@@ -104,7 +104,7 @@ export function Decision({ review }: { review: Review }) {
               <Choice label="Refund less…" action={`${path}/less`} hidden={{ ...hidden, digest }}>
                 <Input
                   name="amount"
-                  label={`Amount to refund, in ${refund.currency.toUpperCase()}`}
+                  label={`Smaller amount in ${refund.currency.toUpperCase()}`}
                   hint={`Less than ${amount}. This request is rejected, and a smaller one with your approval takes its place.`}
                   required
                 />
