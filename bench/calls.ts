@@ -75,6 +75,18 @@ const CASES = {
   "HTTP search by a common name and a currency that none has": get(
     () => `/v1/payments?query=${COMMON_NAME}&currency=mxn`,
   ),
+  "HTTP search by a common name and a common currency": get(() => `/v1/payments?query=${COMMON_NAME}&currency=usd`),
+  "HTTP search by first name, amount and currency": get(
+    ({ first, amountMinor, currency }) => `/v1/payments?query=${first}&amountMinor=${amountMinor}&currency=${currency}`,
+  ),
+  "HTTP search by a common name and a card that none has": get(() => `/v1/payments?query=${COMMON_NAME}&last4=0000`),
+  "HTTP search by a common name and month": get(
+    () => `/v1/payments?query=${COMMON_NAME}&from=${dayAgo(200)}&to=${dayAgo(170)}`,
+  ),
+  "HTTP search by a common amount and a currency that none has": get(
+    () => "/v1/payments?amountMinor=1000&currency=mxn",
+  ),
+  "HTTP one customer's payments in a currency": confined(() => "/v1/payments?currency=usd"),
   "HTTP search by a card that none has": get(() => "/v1/payments?last4=0000"),
   "HTTP one customer's payments": confined(() => "/v1/payments"),
   "HTTP one customer's search by a common name": confined(() => `/v1/payments?query=${COMMON_NAME}`),

@@ -14,7 +14,7 @@ const USUAL = Object.keys(PARTS).filter((name) => name !== "soak" && name !== "v
 const command = new Command("npm run bench --")
   .addArgument(new Argument("[parts...]", "what to measure").choices(Object.keys(PARTS)).default(USUAL))
   .option("--payments <count>", "the size of the large ledger, in whole thousands", Number)
-  .option("--rounds <count>", "how many samples of each call are taken", Number, 30)
+  .option("--rounds <count>", "how many samples of each call are taken", Number, 18)
   .option("--minutes <count>", "the length of the soak", Number, 10)
   .option("--entries <count>", "how many the journal replays", Number, 100_000)
   .option("--against <folder>", "the other checkout for versus, with its dependencies installed")

@@ -66,7 +66,8 @@ export class Stage {
     const adapt = async (project) => ({
       ...project,
       script: await bundleWorker(entry),
-      workerOptions: { ...project.workerOptions, ...options },
+      // Only the stand-ins are called, so the sandbox's outbound hop, which a deployment lacks, is left out.
+      workerOptions: { ...project.workerOptions, outboundService: undefined, ...options },
     });
     stage.#options = { ...common, cronMs, adapt };
     stage.sandbox = await startSandbox(stage.#options);

@@ -1,10 +1,10 @@
 /** Reading payments. Every query here enters through an index. */
-import { and, type Column, eq, type SQL, sql } from "drizzle-orm";
+import { and, type Column, eq, not, type SQL, sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/sqlite-core";
 import type { Payment } from "../core/payment.ts";
 import type { Sibling } from "../core/refund.ts";
 import { type Reading, readingsOf } from "../core/search/readings.ts";
-import { cardTerm } from "../core/search/terms.ts";
+import { cardTerm, isShared } from "../core/search/terms.ts";
 import { inList, through } from "./fragments.ts";
 import { first, mapQuery, orm, prepared, type Query, type Slots } from "./ledger.ts";
 import { rowOf } from "./packed-rows.ts";
@@ -57,7 +57,7 @@ export const findPaymentsKnownAs = prepared(
 
 const other = alias(paymentTerms, "other");
 
-/** Up to here it is cheaper to walk a name's payments than to trust that its amount is the rarer. */
+/** Up to here it is cheaper to walk a name's payments than to trust that its card or amount is the rarer. */
 const COMMON_TERM_ROWS = 100;
 
 function hasTerm(workspaceId: string, term: string, paidAt: Column, paymentId: Column): SQL {
@@ -65,24 +65,31 @@ function hasTerm(workspaceId: string, term: string, paidAt: Column, paymentId: C
     and ${other.term} = ${term} and ${other.paidAt} = ${paidAt} and ${other.paymentId} = ${paymentId})`;
 }
 
+/** A null key finds nothing at once, whereas a condition beside the key would be tried on every row. */
+function keyIf(isWanted: SQL | undefined, key: string): SQL {
+  return isWanted ? sql`iif(${isWanted}, ${key}, null)` : sql`${key}`;
+}
+
 /** A condition on `paymentTerms`. */
-export function hasTerms({ workspaceId }: Reach, { lead, others, narrower }: Reading): SQL | undefined {
+export function hasTerms({ workspaceId }: Reach, { lead, others, narrower }: Reading, isWanted?: SQL): SQL | undefined {
   const isCommon = sql`exists (select 1 from ${paymentTerms} ${other}
     where ${other.workspaceId} = ${workspaceId} and ${other.term} = ${lead} limit 1 offset ${COMMON_TERM_ROWS})`;
   const entry = narrower === undefined ? sql`${lead}` : sql`iif(${isCommon}, ${narrower}, ${lead})`;
   const alsoHas = (narrower === undefined ? others : [lead, ...others]).map((term) =>
     hasTerm(workspaceId, term, paymentTerms.paidAt, paymentTerms.paymentId),
   );
-  return and(eq(paymentTerms.workspaceId, workspaceId), eq(paymentTerms.term, entry), ...alsoHas);
+  return and(eq(paymentTerms.workspaceId, keyIf(isWanted, workspaceId)), eq(paymentTerms.term, entry), ...alsoHas);
+}
+
+/** A condition on `payments` that another index found. */
+function fits({ workspaceId }: Reach, { lead, others }: Reading): SQL | undefined {
+  return and(...[lead, ...others].map((term) => hasTerm(workspaceId, term, payments.paidAt, payments.id)));
 }
 
 /** A condition on `payments`. A customer has few, so theirs are checked one by one, however common the words are. */
-export function customersMatching({ workspaceId }: Reach, customer: string[], reading?: Reading): SQL | undefined {
-  const terms = reading ? [reading.lead, ...reading.others] : [];
-  return and(
-    sql`${payments.id} in (${customerPaymentIds(workspaceId, customer)})`,
-    ...terms.map((term) => hasTerm(workspaceId, term, payments.paidAt, payments.id)),
-  );
+export function customersMatching(reach: Reach, customer: string[], reading?: Reading): SQL | undefined {
+  const isTheirs = sql`${payments.id} in (${customerPaymentIds(reach.workspaceId, customer)})`;
+  return and(isTheirs, reading && fits(reach, reading));
 }
 
 /** By its own ids, or by the provider's id of one of its refunds. */
@@ -93,38 +100,70 @@ function isNamed(reach: Reach, id: string): SQL | undefined {
   return and(sql`${payments.id} in (${ids})`, withinReach(reach));
 }
 
-function indexFor({ amountMinor, currency }: PaymentFilter): string {
-  if (amountMinor !== undefined) return "payments_by_amount";
-  return currency === undefined ? "payments_by_time" : "payments_by_currency";
+const RARITY_SAMPLE = sql.raw("20");
+
+/** How far back an index must be followed to fill a sample. The earlier, the rarer. */
+function sampledSince(source: SQL, paidAt: Column, where: SQL | undefined): SQL {
+  return sql`coalesce((select ${paidAt} from ${source} where ${where}
+    order by ${paidAt} desc limit 1 offset ${RARITY_SAMPLE}), 0)`;
+}
+
+/** On the connection where it is commonest. */
+function valueSampledSince({ connectionIds }: Reach, index: string, hasValue: SQL | undefined): SQL {
+  const where = and(sql`${payments.connectionId} = value`, hasValue);
+  return sql`(select max(${sampledSince(through(payments, index), payments.paidAt, where)})
+    from json_each(${JSON.stringify(connectionIds)}))`;
+}
+
+function termSampledSince({ workspaceId }: Reach, term: string): SQL {
+  const where = and(eq(paymentTerms.workspaceId, workspaceId), eq(paymentTerms.term, term));
+  return sampledSince(sql`${paymentTerms}`, paymentTerms.paidAt, where);
 }
 
 export function paymentRuns(reach: Reach, filter: PaymentFilter): SearchRun[] {
   const { amountMinor, currency, last4 } = filter;
-  const matches = and(
-    amountMinor === undefined ? undefined : eq(payments.amountMinor, amountMinor),
-    currency === undefined ? undefined : eq(payments.currency, currency),
-  );
+  const hasAmount = amountMinor === undefined ? undefined : eq(payments.amountMinor, amountMinor);
+  const hasCurrency = currency === undefined ? undefined : eq(payments.currency, currency);
   const run = (source: SQL, where: SQL | undefined): SearchRun => ({
     source,
-    where: and(where, matches),
+    where: and(where, hasAmount, hasCurrency),
     at: payments.paidAt,
     id: payments.id,
   });
+  const byIndex = (index: string, isWanted?: SQL, where?: SQL): SearchRun[] =>
+    reach.connectionIds.map((id) =>
+      run(through(payments, index), and(eq(payments.connectionId, keyIf(isWanted, id)), where)),
+    );
+
+  /** Two ways to the same payments. SQLite settles which is the rarer before it starts, and walks only that one. */
+  const orByCurrency = (usual: (isWanted?: SQL) => SearchRun[], usualSince: SQL, where?: SQL): SearchRun[] => {
+    if (!hasCurrency) return usual();
+    const isRarer = sql`(${valueSampledSince(reach, "payments_by_currency", hasCurrency)} < ${usualSince})`;
+    return [...usual(not(isRarer)), ...byIndex("payments_by_currency", isRarer, where)];
+  };
 
   const { customer } = reach;
   const ofCustomer = (ties: string[], reading?: Reading): SearchRun =>
     run(sql`${payments}`, and(customersMatching(reach, ties, reading), withinReach(reach)));
   if (filter.query === undefined && last4 === undefined) {
     if (customer) return [ofCustomer(customer)];
-    return reach.connectionIds.map((id) => run(through(payments, indexFor(filter)), eq(payments.connectionId, id)));
+    if (!hasAmount) return byIndex(hasCurrency ? "payments_by_currency" : "payments_by_time");
+    const byAmount = (isWanted?: SQL): SearchRun[] => byIndex("payments_by_amount", isWanted);
+    return orByCurrency(byAmount, valueSampledSince(reach, "payments_by_amount", hasAmount));
   }
   const { paidAt, paymentId } = paymentTerms;
-  const byTerm = readingsOf(filter).map((reading): SearchRun => {
-    const { isLoose } = reading;
-    if (customer) return { ...ofCustomer(customer, reading), isLoose };
-    const where = and(hasTerms(reach, reading), eq(payments.id, paymentId), withinReach(reach));
-    return { ...run(sql`${paymentTerms} cross join ${payments}`, where), at: paidAt, id: paymentId, isLoose };
-  });
+  const runsOf = (reading: Reading): SearchRun[] => {
+    if (customer) return [ofCustomer(customer, reading)];
+    const usual = (isWanted?: SQL): SearchRun[] => {
+      const where = and(hasTerms(reach, reading, isWanted), eq(payments.id, paymentId), withinReach(reach));
+      return [{ ...run(sql`${paymentTerms} cross join ${payments}`, where), at: paidAt, id: paymentId }];
+    };
+    const { lead, narrower = lead } = reading;
+    return isShared(lead) ? orByCurrency(usual, termSampledSince(reach, narrower), fits(reach, reading)) : usual();
+  };
+  const byTerm = readingsOf(filter).flatMap((reading) =>
+    runsOf(reading).map((each) => ({ ...each, isLoose: reading.isLoose })),
+  );
   if (filter.query === undefined) return byTerm;
   const hasCard =
     last4 === undefined ? undefined : hasTerm(reach.workspaceId, cardTerm(last4), payments.paidAt, payments.id);

@@ -4,7 +4,7 @@ import { and, type Column, eq, gt, lte, type SQL, sql } from "drizzle-orm";
 import type { Payment } from "../core/payment.ts";
 import type { Refund, RefundEvent, Status } from "../core/refund.ts";
 import { type Reading, readingsOf } from "../core/search/readings.ts";
-import { through } from "./fragments.ts";
+import { inList, through } from "./fragments.ts";
 import { first, mapQuery, orm, prepared, type Query, type Slots } from "./ledger.ts";
 import { rowOf } from "./packed-rows.ts";
 import type { Found, Window } from "./paging.ts";
@@ -23,6 +23,8 @@ export type Sieve = Partial<Pick<Refund, "amountMinor" | "currency" | "agentId">
 
 export interface RefundFilter extends Window {
   sieve?: Sieve;
+  /** The ids of all that can match, where an earlier read has found them. */
+  among?: string[];
   refundId?: string;
   paymentId?: string;
   status?: Status;
@@ -83,6 +85,8 @@ interface Entry {
   where?: SQL;
   order?: [at: Column, id: Column];
   isLoose?: boolean;
+  /** It leads only to refunds within reach, so counting them needs no look at their payments. */
+  isWithinReach?: boolean;
 }
 
 function ofPayment(reach: Reach, id: string): SQL {
@@ -133,35 +137,53 @@ function entriesForText(reach: Reach, { text, refundIds }: NonNullable<RefundFil
   ];
 }
 
-export function refundRuns(reach: Reach, filter: RefundFilter, now: number): SearchRun[] {
-  const exact = and(
-    filter.refundId === undefined ? undefined : eq(refunds.id, filter.refundId),
-    filter.paymentId === undefined ? undefined : ofPayment(reach, filter.paymentId),
-  );
-  const { amountMinor, currency, agentId } = filter.sieve ?? {};
-  const sifted = and(
+export function passesSieve({ amountMinor, currency, agentId }: Sieve = {}): SQL | undefined {
+  return and(
     amountMinor === undefined ? undefined : eq(refunds.amountMinor, amountMinor),
     currency === undefined ? undefined : eq(refunds.currency, currency),
     agentId === undefined ? undefined : eq(refunds.agentId, agentId),
   );
+}
+
+function entriesFor(reach: Reach, filter: RefundFilter, now: number): Entry[] {
+  const exact = and(
+    filter.refundId === undefined ? undefined : eq(refunds.id, filter.refundId),
+    filter.paymentId === undefined ? undefined : ofPayment(reach, filter.paymentId),
+  );
   const listed = through(refunds, filter.status ? "refunds_by_status" : "refunds_by_time");
-  let entries = reach.connectionIds.map((id): Entry => ({ source: listed, where: eq(refunds.connectionId, id) }));
+  let entries = reach.connectionIds.map(
+    (id): Entry => ({ source: listed, where: eq(refunds.connectionId, id), isWithinReach: true }),
+  );
   if (reach.customer) entries = [ofCustomer(reach, reach.customer)];
+  if (filter.among) entries = [{ source: sql`${refunds}`, where: inList(refunds.id, filter.among) }];
   if (exact) entries = [{ source: sql`${refunds}` }];
   if (filter.query) entries = entriesForText(reach, filter.query);
 
-  return entries.flatMap(({ source, where, isLoose, order: [at, id] = [refunds.createdAt, refunds.id] }) =>
+  return entries.flatMap((entry) =>
     statusConditions(filter.status, now).map((hasStatus) => ({
-      source: sql`${source} cross join ${payments}`,
-      where: and(eq(payments.id, refunds.paymentId), where, exact, hasStatus, sifted, withinReach(reach)),
-      at,
-      id,
-      isLoose,
+      ...entry,
+      where: and(entry.where, exact, hasStatus, passesSieve(filter.sieve)),
     })),
+  );
+}
+
+function runOf({ source, where, isLoose, order: [at, id] = [refunds.createdAt, refunds.id] }: Entry): SearchRun {
+  return { source, where, at, id, isLoose };
+}
+
+function withPayments(reach: Reach, entry: Entry): SearchRun {
+  const where = and(eq(payments.id, refunds.paymentId), entry.where, withinReach(reach));
+  return runOf({ ...entry, source: sql`${entry.source} cross join ${payments}`, where });
+}
+
+/** For counting. */
+export function refundRuns(reach: Reach, filter: RefundFilter, now: number): SearchRun[] {
+  return entriesFor(reach, filter, now).map((entry) =>
+    entry.isWithinReach ? runOf(entry) : withPayments(reach, entry),
   );
 }
 
 /** The queries whose merged results are the page. */
 export function searchRefunds(reach: Reach, filter: RefundFilter, now: number): Query<Found<RefundRecord>>[] {
-  return refundRuns(reach, filter, now).map((run) => pageOf(REFUND_RECORD, run, filter));
+  return entriesFor(reach, filter, now).map((entry) => pageOf(REFUND_RECORD, withPayments(reach, entry), filter));
 }

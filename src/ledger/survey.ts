@@ -65,16 +65,30 @@ export function survey({ source, where, at, id }: Run, { from, to, after, limit 
   return mapQuery(query(both), ([row]) => JSON.parse(row?.json ?? "") as Survey);
 }
 
-/** The time of the row that has `depth` newer ones before it, if the run is so long. */
-export function timeAtDepth({ source, where, at, id }: Run, { from, to }: Window, depth: number): Query<number | null> {
-  const row = orm
-    .select({ at: subquery<number>(sql`${at}`).as("place_at") })
-    .from(source)
-    .where(and(where, inWindow(at, id, { from, to })))
-    .orderBy(desc(at), desc(id))
-    .limit(1)
-    .offset(depth);
-  return mapQuery(query(row), ([found]) => found?.at ?? null);
+export interface Sifting {
+  /** The time of the row that has `depth` newer ones before it, if the run is so long. */
+  since: number | null;
+  /** Those back to that time that passed, newest first, up to one more than `most`. */
+  ids: string[];
+}
+
+/** Tries a condition that no index serves on the newest rows of a run. */
+export function sift(
+  { source, where, at, id }: Run,
+  passes: SQL | undefined,
+  { from, to }: Window,
+  { depth, most }: { depth: number; most: number },
+): Query<Sifting> {
+  const newest = (column: Column | SQL, ...conditions: (SQL | undefined)[]): SQL =>
+    sql`select ${column} as sifted from ${source} where ${and(where, ...conditions)} order by ${at} desc, ${id} desc`;
+  const horizon = sql`select (${newest(at, inWindow(at, id, { from, to }))} limit 1 offset ${depth}) as since`;
+  const isSince = sql`${at} >= coalesce(since, ${from ?? Number.MIN_SAFE_INTEGER})`;
+  const ids = sql`(select json_group_array(sifted)
+    from (${newest(id, isSince, inWindow(at, id, { to }), passes)} limit ${most + 1}))`;
+  const both = orm
+    .select({ json: subquery<string>(sql`json_object('since', since, 'ids', json(${ids}))`).as("json") })
+    .from(sql`(${horizon})`);
+  return mapQuery(query(both), ([row]) => JSON.parse(row?.json ?? "") as Sifting);
 }
 
 /** Of the runs that the page was drawn from. */

@@ -5,8 +5,8 @@ import { STATUSES } from "../core/refund.ts";
 import { listAgentNames } from "../ledger/inbox.ts";
 import { listsOf, mergePages, onlyLooseMatch } from "../ledger/paging.ts";
 import { type PaymentRecord, searchPayments } from "../ledger/payment-search.ts";
-import { type RefundFilter, refundRuns, type Sieve, searchRefunds } from "../ledger/refund-search.ts";
-import { surroundingsOf, survey, surveysOf, timeAtDepth } from "../ledger/survey.ts";
+import { passesSieve, type RefundFilter, refundRuns, type Sieve, searchRefunds } from "../ledger/refund-search.ts";
+import { sift, surroundingsOf, survey, surveysOf } from "../ledger/survey.ts";
 import type { Services } from "../services.ts";
 import * as fields from "./fields.ts";
 import { type Actor, operation, reachOf } from "./operation.ts";
@@ -17,6 +17,8 @@ import type * as Wire from "./wire.ts";
 
 /** No index leads to a refund by its amount, currency or agent, so such a search reads this many of each run. */
 export const MOST_SIFTED = 5000;
+/** Up to so many matches are fetched by their ids. Where there are more, a page soon fills without them. */
+const MOST_KEPT = 200;
 const PAYMENTS_SEARCHED_FOR_OUTSIDE = 20;
 
 function madeElsewhere(
@@ -111,12 +113,22 @@ export const listRefunds = operation({
   },
 });
 
-/** The time back to which no run holds more than `MOST_SIFTED`, or undefined if none holds more at all. */
-async function horizonOf(services: Services, actor: Actor, filter: RefundFilter): Promise<number | undefined> {
+/** `since` is the time back to which no run holds more than `MOST_SIFTED`, or undefined if none holds more at all. */
+async function siftRefunds(
+  services: Services,
+  actor: Actor,
+  filter: RefundFilter,
+  sieve: Sieve,
+): Promise<{ since?: number; among?: string[] }> {
   const runs = refundRuns(reachOf(actor), filter, services.now());
-  const times = await services.ledger.batch(runs.map((run) => timeAtDepth(run, filter, MOST_SIFTED)));
-  const reached = times.filter((at) => at !== null);
-  return reached.length > 0 ? Math.max(...reached) : undefined;
+  const bounds = { depth: MOST_SIFTED, most: MOST_KEPT };
+  const sifted = await services.ledger.batch(runs.map((run) => sift(run, passesSieve(sieve), filter, bounds)));
+  const reached = sifted.flatMap(({ since }) => since ?? []);
+  const ids = sifted.flatMap((each) => each.ids);
+  return {
+    since: reached.length > 0 ? Math.max(...reached) : undefined,
+    among: ids.length > MOST_KEPT ? undefined : ids,
+  };
 }
 
 /** The console's list: the same search, with more filters, a count and the way back. */
@@ -132,8 +144,8 @@ export const browseRefunds = operation({
     const sieve: Sieve = { amountMinor, currency, agentId };
     const filter = filterOf(actor, input, services.now());
     const isSifted = Object.values(sieve).some((each) => each !== undefined);
-    const searchedSince = isSifted ? await horizonOf(services, actor, filter) : undefined;
-    const bounded = { ...filter, sieve, from: searchedSince ?? filter.from };
+    const { since: searchedSince, among } = isSifted ? await siftRefunds(services, actor, filter, sieve) : {};
+    const bounded = { ...filter, sieve, among, from: searchedSince ?? filter.from };
     return { ...(await findPage(services, actor, bounded, { isForConsole: true })), searchedSince };
   },
 });

@@ -51,13 +51,13 @@ it.each([
 });
 
 it.each([
-  [browsePayments, listPayments],
-  [browseRefunds, listRefunds],
-])("the count adds no trip, fits D1's bound values, and is not run for the API", async (browse, list) => {
+  [browsePayments, listPayments, { amountMinor: 1000, currency: "usd", last4: "4242" }],
+  [browseRefunds, listRefunds, {}],
+])("the count adds no trip, fits D1's bound values, and is not run for the API", async (browse, list, more) => {
   const query = "a@b.example c@d.example e@f.example #1001 #1002 #1003 jane mary ann van der doe smith the third";
   const batchesOf = async (operation) => {
     const transact = vi.spyOn(database, "transact");
-    await world.as(OWNER, operation, { query, from: "2027-01-01", to: "today", cursor: "1804690800000.x" });
+    await world.as(OWNER, operation, { query, ...more, from: "2027-01-01", to: "today", cursor: "1804690800000.x" });
     const batches = transact.mock.calls.map(([batch]) => batch);
     transact.mockRestore();
     return batches;
@@ -95,4 +95,6 @@ it("on a long list the count stops, and a search by amount says how far it looke
     to = list.searchedSince && new Date(list.searchedSince - 1).toISOString();
   } while (to);
   expect(rounds).toEqual([["rf_copy2500"], ["rf_copy5000", "rf_copy7500"], ["rf_copy10000"]]);
+  const common = await world.as(OWNER, browseRefunds, { amountMinor: 5, currency: "usd" });
+  expect([idsOf(common)[0], common.paging.count]).toEqual(["rf_copy1", 1001]);
 });

@@ -49,7 +49,7 @@ it("no search, read or step walks a table that grows with use", async () => {
   await world.as(OWNER, getOverview);
   for (const line of ["total", "pending"]) await world.as(OWNER, listLineRows, { line, currency: "usd" });
   const common = { query: ["jane", "jane q doe"], from: ["2027-01-01"], to: ["today"], cursor: ["1.x"] };
-  for (const input of combinations({ ...common, amountMinor: [1], currency: ["usd"] }))
+  for (const input of combinations({ ...common, amountMinor: [1], currency: ["usd"], last4: ["4242"] }))
     await world.as(OWNER, browsePayments, input);
   for (const input of combinations({
     ...common,
@@ -58,7 +58,7 @@ it("no search, read or step walks a table that grows with use", async () => {
     requestKey: ["k"],
   }))
     await world.as(OWNER, browseRefunds, input);
-  for (const input of combinations({ ...common, status: ["failed"] }))
+  for (const input of combinations({ ...common, status: ["failed", "expired", "awaiting_approval"] }))
     await world.as(OWNER, browseRefunds, { ...input, amountMinor: 1, currency: "usd", agentId: "staff" });
 
   const steps = [...statements].flatMap(([sql, values]) =>
@@ -72,6 +72,36 @@ it("no search, read or step walks a table that grows with use", async () => {
       ),
     ),
   ).toEqual([]);
+});
+
+it("a search by name, amount, card and currency finds the same payments, whichever of them is the rarest", async () => {
+  const world = await new World(new SqliteDatabase()).setUp();
+  await world.sql(`update connections set currencies = '["usd", "eur"]'`);
+  const paid = [];
+  for (let made = 0; made < 130; made++) {
+    world.now += 1000;
+    const name = made % 11 === 0 ? "Sample Lee" : "Sample Jane";
+    const currency = made % 5 === 0 ? "eur" : "usd";
+    const [amountMinor, last4] = [made % 13 === 0 ? 700 : 900, made % 7 === 0 ? "1111" : "4242"];
+    const id = await world.pay(amountMinor, { currency, customer: { name }, card: { last4 } });
+    paid.unshift({ id, name, amountMinor, currency, last4 });
+  }
+  const choices = {
+    query: ["Jane", "Lee", "Sample Jane"],
+    amountMinor: [700, 900],
+    currency: ["usd", "eur", "mxn"],
+    last4: ["1111", "4242"],
+  };
+  for (const { query, ...fields } of combinations(choices)) {
+    const expected = paid.filter(
+      (each) => each.name.includes(query ?? "") && Object.entries(fields).every(([key, value]) => each[key] === value),
+    );
+    const { records, paging } = await world.as(OWNER, browsePayments, { query, ...fields, limit: 5 });
+    expect([records.map(({ payment }) => payment.providerPaymentId), paging.count]).toEqual([
+      expected.slice(0, 5).map(({ id }) => id),
+      expected.length,
+    ]);
+  }
 });
 
 it("the last migration and the code agree on the schema's version", () => {

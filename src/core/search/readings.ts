@@ -83,12 +83,14 @@ export function readingsOf({
   last4?: string;
 }): Reading[] {
   const card = last4 === undefined ? [] : [cardTerm(last4)];
-  if (query === undefined) return card.map((term) => exactly(amountMinor ? withAmount(term, amountMinor) : term));
+  const [byCard] = card.map((term) => (amountMinor ? withAmount(term, amountMinor) : term));
+  if (query === undefined) return byCard === undefined ? [] : [exactly(byCard)];
 
   const unique = new Map<string, Reading>();
   for (const reading of readingsOfText(query, amountMinor).toSorted((a, b) => Number(a.isLoose) - Number(b.isLoose))) {
     const key = JSON.stringify([reading.lead, reading.others]);
-    if (!unique.has(key)) unique.set(key, { ...reading, others: [...reading.others, ...card] });
+    const narrower = byCard ?? reading.narrower;
+    if (!unique.has(key)) unique.set(key, { ...reading, others: [...reading.others, ...card], narrower });
   }
   return [...unique.values()];
 }

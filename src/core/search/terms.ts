@@ -10,6 +10,11 @@ export function nameTerm(...parts: string[]): string {
   return `\t${parts.toSorted().join(" ")}`;
 }
 
+/** Names and cards, unlike ids and addresses, are shared by ever more payments. */
+export function isShared(term: string): boolean {
+  return term.startsWith("\t");
+}
+
 export function initialTerm(initial: string, word: string): string {
   return `\t${initial}. ${word}`;
 }
