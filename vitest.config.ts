@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { cloudflareTest, readD1Migrations } from "@cloudflare/vitest-pool-workers";
 import { defineConfig } from "vitest/config";
 
@@ -12,8 +13,8 @@ const shared = { isolate: false, setupFiles: ["test/support/tidy.ts"], testTimeo
 export default defineConfig({
   logLevel: "error",
   test: {
-    // Much of a test's time goes in waiting for workerd or a browser, so no core is kept free.
-    maxWorkers: "100%",
+    // Some tests wait a minute for a lease or a retry, and one more worker keeps the cores busy meanwhile.
+    maxWorkers: availableParallelism() + 1,
     projects: [
       // Plain Node: pure code, the stand-ins, the adapters and the simulation.
       { assetsInclude, test: { name: "node", include: ["test/node/**/*.test.ts"], ...shared } },

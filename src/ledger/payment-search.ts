@@ -10,7 +10,14 @@ import { first, mapQuery, orm, prepared, type Query, type Slots } from "./ledger
 import { rowOf } from "./packed-rows.ts";
 import type { Found, Window } from "./paging.ts";
 import { latestStepOf } from "./payments.ts";
-import { customerPaymentIds, paymentIdNamed, paymentIdsNamed, type Reach, withinReach } from "./reach.ts";
+import {
+  customerPaymentIds,
+  idWithinReach,
+  paymentIdNamed,
+  paymentIdsNamed,
+  type Reach,
+  withinReach,
+} from "./reach.ts";
 import { paymentRefunds } from "./relatives.ts";
 import { outsideRefunds, payments, paymentTerms, refunds } from "./schema.ts";
 import { pageOf, type SearchRun } from "./survey.ts";
@@ -155,8 +162,11 @@ export function paymentRuns(reach: Reach, filter: PaymentFilter): SearchRun[] {
   const runsOf = (reading: Reading): SearchRun[] => {
     if (customer) return [ofCustomer(customer, reading)];
     const usual = (isWanted?: SQL): SearchRun[] => {
-      const where = and(hasTerms(reach, reading, isWanted), eq(payments.id, paymentId), withinReach(reach));
-      return [{ ...run(sql`${paymentTerms} cross join ${payments}`, where), at: paidAt, id: paymentId }];
+      const matches = hasTerms(reach, reading, isWanted);
+      const where = and(matches, eq(payments.id, paymentId), withinReach(reach));
+      const keys = { source: sql`${paymentTerms}`, where: and(matches, idWithinReach(reach, paymentId)) };
+      const keysOnly = hasAmount || hasCurrency ? undefined : keys;
+      return [{ ...run(sql`${paymentTerms} cross join ${payments}`, where), at: paidAt, id: paymentId, keysOnly }];
     };
     const { lead, narrower = lead } = reading;
     return isShared(lead) ? orByCurrency(usual, termSampledSince(reach, narrower), fits(reach, reading)) : usual();

@@ -3,7 +3,7 @@ import { type Column, type SQL, sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/sqlite-core";
 import { inList } from "./fragments.ts";
 import type { Slots } from "./ledger.ts";
-import { payments, paymentTerms } from "./schema.ts";
+import { connections, payments, paymentTerms } from "./schema.ts";
 
 export interface Reach {
   workspaceId: string;
@@ -31,6 +31,15 @@ export function withinReach({ workspaceId, connectionIds, customer }: AnyReach, 
   const isTheirs = sql`exists (${customerPaymentIds(workspaceId, customer)}
     and ${owned.paidAt} = ${payment.paidAt} and ${owned.paymentId} = ${payment.id})`;
   return sql`${onConnection} and ${Array.isArray(customer) ? isTheirs : sql`(${customer} is null or ${isTheirs})`}`;
+}
+
+/** For a payment of the workspace. Its row is not read if the reach is the whole workspace. */
+export function idWithinReach(reach: Reach, paymentId: Column): SQL {
+  const isReached = sql`exists (select 1 from ${payments} where ${payments.id} = ${paymentId} and ${withinReach(reach)})`;
+  if (reach.customer !== null) return isReached;
+  const reachesAll = sql`not exists (select 1 from ${connections}
+    where ${connections.workspaceId} = ${reach.workspaceId} and not ${inList(connections.id, reach.connectionIds)})`;
+  return sql`(${reachesAll} or ${isReached})`;
 }
 
 /** The ids of the payments within reach that have this id, ours or the provider's. */

@@ -20,6 +20,8 @@ export interface Run {
 /** One reading of a search. A loose one counts only if no other finds anything. */
 export interface SearchRun extends Run {
   isLoose?: boolean;
+  /** The same rows from an index alone, which is all that a count needs. */
+  keysOnly?: Pick<Run, "source" | "where">;
 }
 
 export interface Survey {
@@ -45,7 +47,8 @@ export function pageOf<Fields extends SelectedFields>(
 }
 
 /** For a newest-first list. `window.limit` is the size of a page. */
-export function survey({ source, where, at, id }: Run, { from, to, after, limit }: Window): Query<Survey> {
+export function survey(run: SearchRun, { from, to, after, limit }: Window): Query<Survey> {
+  const { source, where, at, id } = { ...run, ...run.keysOnly };
   const rows = (...conditions: (SQL | undefined)[]): SQL =>
     sql`select ${at} as place_at, cast(${id} as text) as place_id from ${source}
       where ${and(where, ...conditions) ?? sql`true`}`;

@@ -31,11 +31,9 @@ async function sendHints(services: Services, hints: readonly RefundHint[], soone
     if (heldBack.length > 0)
       await services.ledger.batch(heldBack.map(([seconds, ids]) => deferDue(ids, now, now + seconds * SECOND_MS)));
     const isBacklog = own.length > HINTS_PER_SECOND;
-    await enqueue(
-      services.refundQueue,
-      isBacklog ? own.map((hint) => ({ ...hint, paced: true })) : own,
-      delaySecondsAt,
-    );
+    // Consumers hand paced hints back and forth, and each time is billed. A watch can afford a 429, so its delay is enough.
+    const paced = own.map((hint) => (isBacklog && !hint.errand ? { ...hint, paced: true } : hint));
+    await enqueue(services.refundQueue, paced, delaySecondsAt);
   }
 }
 

@@ -4,7 +4,7 @@ import { DAY_MS, HOUR_MS } from "../../src/core/calendar.ts";
 import { eraseCustomer, erasePayer } from "../../src/operations/erasure.ts";
 import { getReceipt } from "../../src/operations/evidence.ts";
 import { backfill } from "../../src/operations/jobs.ts";
-import { getPayment, listPayments, recordPayment } from "../../src/operations/payments.ts";
+import { browsePayments, getPayment, listPayments, recordPayment } from "../../src/operations/payments.ts";
 import { listRefunds } from "../../src/operations/refund-lists.ts";
 import { cancelRefund, requestRefund } from "../../src/operations/refunds.ts";
 import { addAgent, saveAgent, setAgentDisabled } from "../../src/operations/settings/agents.ts";
@@ -52,9 +52,13 @@ describe("deleting", () => {
     expect(await world.sql("select amount_minor from outside_totals")).toEqual([{ amount_minor: 500 }]);
     expect(await world.owner(previewRemoval, spare)).toMatchObject({ payments: 130, hadRequest: false });
 
+    const counted = async () => (await world.owner(browsePayments, { query: ADA.name })).paging.count;
+    expect(await counted()).toBe(130);
+
     await world.owner(deleteUnused, spare);
     await world.deliver(world.queue.shift());
     expect(await world.stored()).toHaveLength(30);
+    expect(await counted()).toBe(0);
     expect(await world.owner(getDeletions)).toMatchObject([{ name: "Spare", job: { count: 100 } }]);
     await refusedWith(world.connect(other), "still being deleted");
     // The next page's message is lost.
