@@ -42,8 +42,12 @@ export async function checkStatement(checker: Checker, shop: Shop) {
 
     const sold = sales.filter(inCurrency);
     if (!sold.every((sale) => canBeMatched(checker, sale))) continue;
-    const made = sold.flatMap(({ id }) => shop.provider.refundsOf(world, id)).filter(({ state }) => state !== "failed");
-    same("the provider's list", shown("total") + shown("pending"), sum(made));
+    const all = sold.flatMap(({ id }) => shop.provider.refundsOf(world, id));
+    const made = all.filter(({ state }) => state !== "failed");
+    // A bare total that falls cannot be told from one that lags, so what was once seen in it stays counted.
+    const mayStay = shop.provider.showsEverything ? [] : all.filter(({ ours, state }) => !ours && state === "failed");
+    const figure = shown("total") + shown("pending");
+    same("the provider's list", figure, Math.min(Math.max(figure, sum(made)), sum(made) + sum(mayStay)));
     if (made.length > 0) checker.count(`statement matched on ${shop.provider.name}`);
   }
 }
