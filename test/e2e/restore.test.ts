@@ -2,6 +2,7 @@
 import { createHash } from "node:crypto";
 import { cpSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { beforeAll, beforeEach, describe, expect, it, vi } from "vitest";
 import { hiddenFields, useGateway } from "../support/gateway.ts";
 
@@ -9,6 +10,7 @@ import { hiddenFields, useGateway } from "../support/gateway.ts";
 const gateway = useGateway({ cronMs: 0 });
 const SECOND = "second@sample.example";
 const RECOVERY = "/admin/recovery";
+const ALARM_END_MS = 1000;
 
 function copyLedger(from, to) {
   return gateway.sandbox.restartWorker({
@@ -97,7 +99,11 @@ describe("after D1 is put back", () => {
     await copyLedger("backup", "d1");
     restores++;
     expect(await gateway.count("refunds")).toBe(refundCount - 2);
-    return () => eventually(async () => expect((await gateway.get("/health")).status).toBe(200));
+    return async () => {
+      await eventually(async () => expect((await gateway.get("/health")).status).toBe(200));
+      // The ledger opens before the journal's alarm ends. One cut off by the next restart runs again, and meets the old ledger first.
+      await sleep(ALARM_END_MS);
+    };
   });
 
   it("the key of a canceled request pays nothing", async () => {
