@@ -9,3 +9,17 @@ export async function newWorld(options = {}) {
 }
 
 export const refusal = (code: string) => ({ refusal: { code } });
+
+/** Services that add up the rows which D1 reads for them. */
+export function metered(world: World) {
+  const meter = { rowsRead: 0 };
+  const services = world.servicesOn({
+    prepare: (sql) => world.database.prepare(sql),
+    async batch(statements) {
+      const results = await world.database.batch(statements);
+      for (const { meta } of results) meter.rowsRead += meta.rows_read;
+      return results;
+    },
+  });
+  return { services, meter };
+}

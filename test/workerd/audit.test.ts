@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { getAudit } from "../../src/operations/audit.ts";
-import { newWorld } from "../support/workerd.ts";
+import { metered, newWorld } from "../support/workerd.ts";
 import { OWNER, WORKSPACE_ID } from "../support/world.ts";
 
 it("the audit log reads no more rows when it is five times as long, whatever the filter", async () => {
@@ -20,15 +20,7 @@ it("the audit log reads no more rows when it is five times as long, whatever the
     );
   }
 
-  let rowsRead = 0;
-  const services = world.servicesOn({
-    prepare: (sql) => world.database.prepare(sql),
-    async batch(statements) {
-      const results = await world.database.batch(statements);
-      for (const { meta } of results) rowsRead += meta.rows_read;
-      return results;
-    },
-  });
+  const { services, meter } = metered(world);
   const filters = [
     {},
     { kind: "rejection" },
@@ -40,9 +32,9 @@ it("the audit log reads no more rows when it is five times as long, whatever the
   async function costs() {
     const each = [];
     for (const filter of filters) {
-      rowsRead = 0;
+      meter.rowsRead = 0;
       await world.as(OWNER, getAudit, filter, services);
-      each.push(rowsRead);
+      each.push(meter.rowsRead);
     }
     return each;
   }

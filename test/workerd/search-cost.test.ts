@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { listPayments } from "../../src/operations/payments.ts";
-import { newWorld } from "../support/workerd.ts";
+import { metered, newWorld } from "../support/workerd.ts";
 import { AGENTS } from "../support/world.ts";
 
 it("a search reads no more rows when a name and an amount are five times as common, whatever else it asks", async () => {
@@ -22,15 +22,7 @@ it("a search reads no more rows when a name and an amount are five times as comm
     );
   }
 
-  let rowsRead = 0;
-  const services = world.servicesOn({
-    prepare: (sql) => world.database.prepare(sql),
-    async batch(statements) {
-      const results = await world.database.batch(statements);
-      for (const { meta } of results) rowsRead += meta.rows_read;
-      return results;
-    },
-  });
+  const { services, meter } = metered(world);
   const filters = [
     { query: "Jane", currency: "usd" },
     { query: "Jane", currency: "mxn" },
@@ -46,9 +38,9 @@ it("a search reads no more rows when a name and an amount are five times as comm
   async function costs() {
     const each = [];
     for (const filter of filters) {
-      rowsRead = 0;
+      meter.rowsRead = 0;
       await world.as(AGENTS[0], listPayments, filter, services);
-      each.push(rowsRead);
+      each.push(meter.rowsRead);
     }
     return each;
   }
