@@ -6,7 +6,8 @@ import { subquery } from "./fragments.ts";
 import { orm, prepared, type Query, type Slots } from "./ledger.ts";
 import { allRowsOf, rowOf } from "./packed-rows.ts";
 import { type Reach, withinReach } from "./reach.ts";
-import { paymentRefunds, sameCustomerIds } from "./relatives.ts";
+import { paymentRefunds } from "./relatives.ts";
+import { sameCustomerIds } from "./same-customer.ts";
 import { outsideRefunds, payments, refunds } from "./schema.ts";
 
 type Start = { paymentId: string | null; refundId: string | null };
