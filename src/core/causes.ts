@@ -5,6 +5,8 @@ import type { Obstacle } from "./obstacles.ts";
 export interface Ruling {
   tier: "by_rule" | "one_approver" | "two_approvers" | "refused";
   thresholdMinor?: number;
+  /** Refunds of the order's other payments counted towards the threshold. */
+  isPerOrder?: boolean;
   /** Why a person decides an amount that a rule would cover. */
   because?: "concern" | "age" | "history" | "no_limit" | "returned";
 }

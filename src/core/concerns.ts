@@ -2,7 +2,8 @@
 import { balanceOf, type OutsideRefund } from "./balance.ts";
 import { sumMinor } from "./money.ts";
 import type { Payment, Twin } from "./payment.ts";
-import { type Sibling, statusAt, takesFromPayment } from "./refund.ts";
+import { type Refund, type Sibling, statusAt, takesFromPayment } from "./refund.ts";
+import { canReadAllAgain, hasSecondCharge } from "./related-payments.ts";
 
 /** `keys` name the facts behind it, so that an approval can be bound to them. */
 export type Concern = { keys: string[] } & (
@@ -10,9 +11,13 @@ export type Concern = { keys: string[] } & (
   | { code: "turned_down" }
   | { code: "failed_before" }
   | { code: "twin"; twin: Twin }
+  | { code: "no_second_charge" }
   | { code: "disputed" }
-  | { code: "cannot_see"; what: "earlier_refunds" | "released_hold" | "erased" }
+  | { code: "cannot_see"; what: "earlier_refunds" | "released_hold" | "related_payments" | "erased" }
 );
+
+/** The refund that is judged, which may not be stored yet. */
+export type Asked = Pick<Refund, "amountMinor" | "submitted">;
 
 export interface Surroundings {
   payment: Payment;
@@ -33,7 +38,7 @@ function alreadyRefunded(ours: readonly Sibling[], outside: readonly OutsideRefu
   };
 }
 
-export function concernsOf(around: Surroundings, amountMinor: number, now: number): Concern[] {
+export function concernsOf(around: Surroundings, { amountMinor, submitted }: Asked, now: number): Concern[] {
   const { payment, siblings, outside, twins, counts } = around;
   const isOpenOrPaid = (other: Sibling): boolean => counts(other) && takesFromPayment(statusAt(other, now));
   const counted = siblings.filter(counts);
@@ -45,15 +50,18 @@ export function concernsOf(around: Surroundings, amountMinor: number, now: numbe
     ...twin.refunds.filter(isOpenOrPaid).map(({ id }) => id),
     ...balanceOf(twin, twin.refunds, now).outside.map(({ key }) => `${twin.id}:${key}`),
   ];
+  const lacksSecondCharge = submitted.reason === "duplicate" && !hasSecondCharge(payment, twins);
 
   const candidates: Concern[] = [
     alreadyRefunded(siblings.filter(isOpenOrPaid), outside, amountMinor),
     { code: "turned_down", keys: counted.filter((other) => other.wasTurnedDown).map(({ id }) => `refused:${id}`) },
     { code: "failed_before", keys: failed.map(({ id }) => `failed:${id}`) },
     ...twins.map((twin): Concern => ({ code: "twin", twin, keys: refundKeysOf(twin) })),
+    { code: "no_second_charge", keys: lacksSecondCharge ? ["no_second_charge"] : [] },
     { code: "disputed", keys: payment.disputed ? ["disputed"] : [] },
     { code: "cannot_see", what: "earlier_refunds", keys: payment.outsideRefundsVisible ? [] : ["unreported"] },
     { code: "cannot_see", what: "released_hold", keys: payment.releaseUnclear ? ["release"] : [] },
+    { code: "cannot_see", what: "related_payments", keys: canReadAllAgain(payment, twins) ? [] : ["related"] },
     { code: "cannot_see", what: "erased", keys: payment.erasedAt ? ["erased"] : [] },
   ];
   return candidates.filter(({ keys }) => keys.length > 0);

@@ -2,7 +2,7 @@
 import { type Balance, balanceOf } from "./balance.ts";
 import { DAY_MS } from "./calendar.ts";
 import type { Cause, Ruling } from "./causes.ts";
-import { type Concern, concernsOf } from "./concerns.ts";
+import { type Asked, type Concern, concernsOf } from "./concerns.ts";
 import { digestOf } from "./ids.ts";
 import { roomMinor } from "./limits.ts";
 import { sumMinor } from "./money.ts";
@@ -26,6 +26,7 @@ import {
   statusAt,
   takesFromPayment,
 } from "./refund.ts";
+import { restOfOrderMinor } from "./related-payments.ts";
 
 export interface Case {
   /** Null while it is only being requested. */
@@ -59,14 +60,24 @@ export interface Judgement {
   hindrance: Hindrance | null;
 }
 
-export function tierOf(rule: Rule | undefined, totalMinor: number): Ruling {
+/** What will have been refunded in all, if this refund and the other open ones are paid. */
+interface RunningTotals {
+  paymentMinor: number;
+  orderMinor: number;
+}
+
+/** "Refuse above" judges the payment alone, since an order may be paid in parts that each stay below it. */
+export function tierOf(rule: Rule | undefined, paymentMinor: number, orderMinor = paymentMinor): Ruling {
   const { byRuleUpToMinor = null, twoApproversAboveMinor = null, refuseAboveMinor = null } = rule ?? {};
-  if (refuseAboveMinor !== null && totalMinor > refuseAboveMinor)
+  if (refuseAboveMinor !== null && paymentMinor > refuseAboveMinor)
     return { tier: "refused", thresholdMinor: refuseAboveMinor };
-  if (twoApproversAboveMinor !== null && totalMinor > twoApproversAboveMinor)
-    return { tier: "two_approvers", thresholdMinor: twoApproversAboveMinor };
+  const above = (tier: Ruling["tier"], thresholdMinor: number): Ruling =>
+    paymentMinor > thresholdMinor ? { tier, thresholdMinor } : { tier, thresholdMinor, isPerOrder: true };
+  if (twoApproversAboveMinor !== null && orderMinor > twoApproversAboveMinor)
+    return above("two_approvers", twoApproversAboveMinor);
   if (byRuleUpToMinor === null) return { tier: "one_approver" };
-  return { tier: totalMinor > byRuleUpToMinor ? "one_approver" : "by_rule", thresholdMinor: byRuleUpToMinor };
+  if (orderMinor > byRuleUpToMinor) return above("one_approver", byRuleUpToMinor);
+  return { tier: "by_rule", thresholdMinor: byRuleUpToMinor };
 }
 
 /** These send a request to a person without alarm. */
@@ -78,9 +89,9 @@ function unmetCondition({ refund, payment, history, policy }: Case, now: number)
   return times.filter((at) => at > now - HISTORY_DAYS * DAY_MS).length > maxEarlierRefunds ? "history" : null;
 }
 
-function rulingOf(subject: Case, totalMinor: number, concerns: readonly Concern[], now: number): Ruling {
+function rulingOf(subject: Case, totals: RunningTotals, concerns: readonly Concern[], now: number): Ruling {
   const { refund, payment, policy } = subject;
-  const ruling = tierOf(policy.workspace.rules[payment.currency], totalMinor);
+  const ruling = tierOf(policy.workspace.rules[payment.currency], totals.paymentMinor, totals.orderMinor);
   if (ruling.tier !== "by_rule") return ruling;
   if (concerns.length > 0) return { tier: "one_approver", because: "concern" };
   const unmet = unmetCondition(subject, now);
@@ -140,18 +151,20 @@ export function digestFor(refund: Refund, concerns: readonly Concern[]): string 
   return digestOf(id, paymentId, amountMinor, currency, submitted.reason, transferTerms, expiresAt, facts);
 }
 
-export function judge(subject: Case, amountMinor: number, now: number): Judgement {
+export function judge(subject: Case, asked: Asked, now: number): Judgement {
+  const { amountMinor } = asked;
   const { refund, payment, siblings, twins } = subject;
   const own: Share = refund ?? { id: "", status: "approved", amountMinor, expiresAt: now, providerRefundId: null };
   const balance = balanceOf(payment, [...siblings, own], now);
   const counts = bearsOn(refund);
-  const concerns = concernsOf({ payment, siblings, twins, outside: balance.outside, counts }, amountMinor, now);
+  const concerns = concernsOf({ payment, siblings, twins, outside: balance.outside, counts }, asked, now);
 
-  // Tiers and ceilings judge the payment's running total, so splitting a refund gains nothing.
-  const others = siblings.filter((other) => counts(other) && takesFromPayment(statusAt(other, now)));
-  const totalMinor = amountMinor + sumMinor(others) + sumMinor(balance.outside);
-  const ruling = rulingOf(subject, totalMinor, concerns, now);
-  const approvers = approversOf(subject, totalMinor);
+  // Tiers and ceilings judge the order's running total, so splitting a refund or a payment gains nothing.
+  const isOpenOrPaid = (other: Sibling): boolean => counts(other) && takesFromPayment(statusAt(other, now));
+  const paymentMinor = amountMinor + sumMinor(siblings.filter(isOpenOrPaid)) + sumMinor(balance.outside);
+  const orderMinor = paymentMinor + restOfOrderMinor(payment, twins, isOpenOrPaid, now);
+  const ruling = rulingOf(subject, { paymentMinor, orderMinor }, concerns, now);
+  const approvers = approversOf(subject, orderMinor);
 
   const digest = refund ? digestFor(refund, concerns) : "";
   // A vote lapses when the facts change, or when its giver could no longer give it.

@@ -146,8 +146,11 @@ export interface Twin
     | "amountMinor"
     | "listedRefunds"
     | "unlistedMinor"
+    | "outsideRefundsVisible"
   > {
   isSameOrder: boolean;
+  /** Both payments name a customer in the same way, and share no e-mail address, customer id or card. */
+  isOtherCustomer: boolean;
   refunds: Sibling[];
 }
 

@@ -48,8 +48,8 @@ export function staffOutlook(situation: Situation, madeBy: string, now: number):
 
   const stepMinor = smallestStepMinor(situation.payment.currency);
   const judged = (steps: number) => {
-    const amountMinor = steps * stepMinor;
-    return judge({ ...situation, refund: { ...smallest.refund, amountMinor } }, amountMinor, now);
+    const refund = { ...smallest.refund, amountMinor: steps * stepMinor };
+    return judge({ ...situation, refund }, refund, now);
   };
   const termsAt = (steps: number): string => {
     const { votesNeeded, approvers, hindrance } = judged(steps);

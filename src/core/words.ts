@@ -19,7 +19,7 @@ const WHY_A_PERSON: Record<NonNullable<Ruling["because"]>, string> = {
 export function rulingWords(ruling: Ruling | Sentence, currency: string, audience: Audience = "staff"): string {
   if (audience === "customer") return "The merchant's own approval rules";
   if ("text" in ruling) return ruling.text;
-  const { tier, thresholdMinor, because } = ruling;
+  const { tier, thresholdMinor, isPerOrder, because } = ruling;
   if (because) return `One approver, because ${WHY_A_PERSON[because]}`;
   if (thresholdMinor === undefined) return "One approver";
   const opening = {
@@ -28,7 +28,7 @@ export function rulingWords(ruling: Ruling | Sentence, currency: string, audienc
     two_approvers: "Two approvers above",
     refused: "Refused above",
   }[tier];
-  return `${opening} ${formatMoney(thresholdMinor, currency)} per payment`;
+  return `${opening} ${formatMoney(thresholdMinor, currency)} per ${isPerOrder ? "order" : "payment"}`;
 }
 
 /** The provider's reasons that are about the customer's own card. The others can be about the merchant's balance. */

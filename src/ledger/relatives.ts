@@ -4,13 +4,14 @@ import { alias } from "drizzle-orm/sqlite-core";
 import { DAY_MS } from "../core/calendar.ts";
 import type { History, Twin } from "../core/payment.ts";
 import type { Sibling } from "../core/refund.ts";
+import { MAX_RELATED_READS } from "../core/related-payments.ts";
 import { subquery } from "./fragments.ts";
 import { history, sameCustomerIdsWithin } from "./same-customer.ts";
-import { payments } from "./schema.ts";
+import { outsideRefunds, payments, refunds } from "./schema.ts";
 import { jsonBoolean, siblingsOf } from "./siblings.ts";
 
-/** On each side in time. An order id that more payments share is a subscription's, or a placeholder. */
-const MAX_TWINS = 25;
+/** On each side in time. An order id that more payments share is a placeholder, and each of its requests has a concern. */
+const MAX_ORDER_PAYMENTS = 500;
 
 const twin = alias(payments, "twin");
 const near = alias(payments, "near");
@@ -22,13 +23,22 @@ export function paymentRefunds(): SQL<Sibling[]> {
 
 const number = (value: number): SQL => sql.raw(String(value));
 
-function sameOrderIds(): SQL {
+function sameOrderIds(mostOnEachSide: number): SQL {
   const side = (comparison: string, order: string): SQL =>
     sql`select id from (select ${near.id} from ${payments} ${near}
       where ${near.workspaceId} = ${payments.workspaceId} and ${near.orderId} is not null
       and lower(${near.orderId}) = lower(${payments.orderId}) and ${near.paidAt} ${sql.raw(comparison)} ${payments.paidAt}
-      order by ${near.paidAt} ${sql.raw(order)} limit ${number(MAX_TWINS + 1)})`;
+      and ${near.id} <> ${payments.id}
+      order by ${near.paidAt} ${sql.raw(order)} limit ${number(mostOnEachSide)})`;
   return sql`${side("<=", "desc")} union all ${side(">", "asc")}`;
+}
+
+/** Enough of the nearest to show when there are too many to read again, and any other that has a refund. */
+function orderPaymentIds(): SQL {
+  const hasRefund = sql`exists (select 1 from ${refunds} where ${refunds.paymentId} = of_order.id)
+    or exists (select 1 from ${outsideRefunds} where ${outsideRefunds.paymentId} = of_order.id)`;
+  return sql`${sameOrderIds(MAX_RELATED_READS + 1)}
+    union all select id from (${sameOrderIds(MAX_ORDER_PAYMENTS)}) as of_order where ${hasRefund}`;
 }
 
 function twins(): SQL {
@@ -36,9 +46,10 @@ function twins(): SQL {
   return sql`(select json_group_array(json_object('id', ${twin.id}, 'connectionId', ${twin.connectionId},
     'providerPaymentId', ${twin.providerPaymentId}, 'currency', ${twin.currency}, 'paidAt', ${twin.paidAt},
     'amountMinor', ${twin.amountMinor}, 'listedRefunds', json(${twin.listedRefunds}), 'unlistedMinor', ${twin.unlistedMinor},
+    'outsideRefundsVisible', ${jsonBoolean(sql`${twin.outsideRefundsVisible}`)},
     'isSameOrder', ${jsonBoolean(isSameOrder)}, 'refunds', json(${siblingsOf(twin.id)})
   )) from ${payments} ${twin}
-  where ${twin.id} in (${sameOrderIds()} union all ${sameCustomerIdsWithin(DAY_MS)}) and ${twin.id} <> ${payments.id}
+  where ${twin.id} in (${orderPaymentIds()} union all ${sameCustomerIdsWithin(DAY_MS)}) and ${twin.id} <> ${payments.id}
   and (${isSameOrder} or (+${twin.amountMinor} = ${payments.amountMinor} and +${twin.currency} = ${payments.currency})))`;
 }
 

@@ -65,7 +65,7 @@ export function judgeAll(
     const { refund, payment } = row;
     const limits = allLimits.filter((limit) => covers(limit, refund));
     const policy = { workspace, members, limits, hasLimit: limits.length > 0 };
-    const judgement = judge({ refund, payment, ...relativesOf(row), policy }, refund.amountMinor, now);
+    const judgement = judge({ refund, payment, ...relativesOf(row), policy }, refund, now);
     return { refund, payment, judgement };
   });
 }

@@ -73,7 +73,7 @@ export const getReview = operation({
     const status = statusAt(refund, now);
     const lookalikes = status === "awaiting_approval" ? await findLookalikes(services, actor, payment) : [];
     const customerHistory = historyOf(customerPayments, now);
-    const judgement = judge(situation, refund.amountMinor, now);
+    const judgement = judge(situation, refund, now);
     return {
       ...situation,
       ...judgement,

@@ -1,6 +1,6 @@
 /** Reading a provider for a refund's object, and telling it things. Nothing here can send. */
 
-import pMap, { pMapSkip } from "p-map";
+import pMap from "p-map";
 import type { Command, Errand, Observation } from "../core/machine/types.ts";
 import { Refused } from "../core/refusal.ts";
 import { withProvider } from "../payments/connect.ts";
@@ -29,15 +29,16 @@ async function read(services: Services, provider: Provider, id: string, errand: 
   }
   // Staff may have refunded the other half of a double charge a moment ago.
   const readAt = services.now();
-  const twins = await pMap(errand.twins, async (twin) => (await provider.readPayment(twin)) ?? pMapSkip, {
-    concurrency: 1,
-  });
-  await recordReadings(services, twins, { connection: errand.connection, readAt });
+  const twins = await pMap(errand.twins, (twin) => provider.readPayment(twin), { concurrency: 1 });
+  const whole = twins.flatMap((twin) => (twin && !twin.isIncomplete ? twin : []));
+  await recordReadings(services, whole, { connection: errand.connection, readAt });
+  if (whole.length < twins.length)
+    return { kind: "problem", cause: "The provider cannot show a related payment in full." };
 
   const reading = await provider.readPayment(errand.providerPaymentId);
   const isThatPayment = reading?.chargeId === errand.chargeId && reading.currency === errand.currency;
   return isThatPayment
-    ? { kind: "payment", reading }
+    ? { kind: "payment", reading, relatedIds: errand.twins }
     : { kind: "problem", cause: "The provider cannot find this payment." };
 }
 

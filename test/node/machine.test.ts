@@ -96,7 +96,7 @@ it.each([
   ["a repeat", request, {}],
   [
     "approve",
-    { type: "approve", email, digest: judge(situationOf(requested), 2500, NOW).digest },
+    { type: "approve", email, digest: judge(situationOf(requested), requested, NOW).digest },
     { awaiting_approval: "approved" },
   ],
   ["approve on another digest", { type: "approve", email, digest: "other" }, {}],

@@ -10,6 +10,7 @@ export const CONCERN_LABELS: Record<Concern["code"], string> = {
   turned_down: "Turned down before",
   failed_before: "Failed before",
   twin: "Twin payment",
+  no_second_charge: "No second charge",
   disputed: "Disputed",
   cannot_see: "History unclear",
 };

@@ -15,6 +15,8 @@ const CANNOT_SEE = {
   released_hold:
     "One refund of this payment may only be the released part of a hold. Check the provider's dashboard first.",
   earlier_refunds: "The provider does not report what was already refunded of this payment. Check its dashboard first.",
+  related_payments:
+    "Other payments of this order, or possible double charges, cannot all be checked for refunds: there are too many, or one is on another connection or shows no refunds. Check the provider's dashboard first.",
   erased: "This customer's details were erased, so their other payments and refunds cannot be seen.",
 };
 
@@ -46,6 +48,8 @@ function wordsOf(concern: Concern, { refund: { currency }, original }: Review, b
         </>
       );
     }
+    case "no_second_charge":
+      return "The reason is a duplicate charge, but no second charge is on record: no other payment of this amount for this order, or from this customer within a day.";
     case "disputed":
       return "The payment has a dispute or an inquiry, so the customer may get the money back twice.";
     case "cannot_see":

@@ -1,21 +1,15 @@
 /** When a refund needs its provider read, and what the consumer must know to read it. */
 import { isByRule } from "../refund.ts";
+import { canReadAllAgain } from "../related-payments.ts";
 import { isDue } from "../schedule.ts";
 import { whyFirstSendWaits } from "./sending.ts";
 import { lookAgainLater, unchanged } from "./step.ts";
 import type { Accepted, Errand, Existing, WakeCommand } from "./types.ts";
 
-/** Each costs a read at the provider. A double charge is among the nearest in time. */
-const MAX_TWINS_READ = 5;
-
-/** Only those on the same connection, so that another provider's outage holds nothing up. */
-function twinsToRead({ refund, payment, twins }: Existing): string[] {
-  if (refund.status !== "approved" || !isByRule(refund)) return [];
-  return twins
-    .filter(({ connectionId }) => connectionId === payment.connectionId)
-    .toSorted((a, b) => Math.abs(a.paidAt - payment.paidAt) - Math.abs(b.paidAt - payment.paidAt))
-    .slice(0, MAX_TWINS_READ)
-    .map(({ providerPaymentId }) => providerPaymentId);
+/** If they cannot all be read, the judgement sends the refund back to a person anyway. */
+export function twinsToRead({ refund, payment, twins }: Existing): string[] {
+  const isAutomatic = refund.status === "approved" && isByRule(refund);
+  return isAutomatic && canReadAllAgain(payment, twins) ? twins.map(({ providerPaymentId }) => providerPaymentId) : [];
 }
 
 function errandFor(situation: Existing): Errand {

@@ -4,6 +4,7 @@ import type { Cause } from "../causes.ts";
 import { gistOf, type PaymentReading, type PaymentState, type ProviderRefund } from "../payment.ts";
 import { type Attention, isInDoubt, type ProviderAnswer, type Refund, takesFromPayment } from "../refund.ts";
 import { DEFERRAL_MS, isDue, READ_LIFETIME_MS, RESOLVE_AFTER_MS, SETTLING_MS } from "../schedule.ts";
+import { twinsToRead } from "./errands.ts";
 import { replay, sendFirst } from "./sending.ts";
 import { change, lookAgainLater, unanswered, unchanged } from "./step.ts";
 import type { Accepted, Decision, Existing, ObserveCommand, SendResult, Step } from "./types.ts";
@@ -174,8 +175,12 @@ export function observe(situation: Existing, command: ObserveCommand, now: numbe
   switch (observation.kind) {
     case "problem":
       return lookAgainLater(situation, { code: "provider_problem", said: observation.cause }, now);
-    case "payment":
+    case "payment": {
+      // A payment may have become related since the read was planned.
+      const isAllRead = twinsToRead(situation).every((id) => observation.relatedIds?.includes(id));
+      if (!isAllRead) return { ...unchanged(situation), task: "wake_again" };
       return observePayment(situation, observation.reading, command, now);
+    }
     case "refund": {
       if (observation.refund === null && command.onlyLooks) return unchanged(situation);
       if (observation.refund === null) return afterEmptyLookup(situation, now) ?? noNews(situation, now);

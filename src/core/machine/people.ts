@@ -28,7 +28,7 @@ export function approve(situation: Existing, { email, digest, inBulk }: ApproveC
   if (isSentTwice && refund.review.approval) return unchanged(situation);
   if (refund.status !== "awaiting_approval") return wrongStatus(refund, "approved");
 
-  const judgement = judge(situation, refund.amountMinor, now);
+  const judgement = judge(situation, refund, now);
   const { ruling, balance, hindrance } = judgement;
   if (!judgement.approvers.includes(email)) {
     const why =
@@ -127,7 +127,7 @@ export function returnToPerson(situation: Existing, cause: Cause, now: number): 
     expiresAt: now + policy.workspace.reviewHours * HOUR_MS,
     review: { ...refund.review, votes: [], approval: null, returnedBecause: cause },
   };
-  const { ruling } = judge({ ...situation, refund: returned }, refund.amountMinor, now);
+  const { ruling } = judge({ ...situation, refund: returned }, refund, now);
   const changes = { ...returned, waitingOn: null, review: { ...returned.review, rule: ruling } };
   return change(situation, changes, { type: "returned", facts: { cause } }, now);
 }

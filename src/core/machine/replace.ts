@@ -42,8 +42,7 @@ export function replace(situation: Existing, command: ReplaceCommand, now: numbe
     const asked = formatMoney(refund.amountMinor, refund.currency);
     return refuse("invalid_request", `amount must be above zero, and less than ${asked}.`, { field: "amount" });
   }
-  if (command.digest !== judge(situation, refund.amountMinor, now).digest)
-    return { kind: "refused", refusal: STALE_REVIEW };
+  if (command.digest !== judge(situation, refund, now).digest) return { kind: "refused", refusal: STALE_REVIEW };
 
   const rejected = reject(
     { ...situation, refund: { ...refund, replacedBy: request.refundId } },
@@ -62,7 +61,7 @@ export function replace(situation: Existing, command: ReplaceCommand, now: numbe
   const requested = openRequest(without, request, now, email);
   if (requested.kind !== "step") return requested;
   const smaller = { ...without, refund: requested.refund };
-  const voted = approve(smaller, { type: "approve", email, digest: judge(smaller, amountMinor, now).digest }, now);
+  const voted = approve(smaller, { type: "approve", email, digest: judge(smaller, smaller.refund, now).digest }, now);
   if (voted.kind !== "step") return voted;
   // Reviewers are called only if it needs another vote.
   const notices = requested.notices.filter(({ topic }) => topic === "status" || voted.refund.status !== "approved");

@@ -68,7 +68,7 @@ export function openRequest(
     (person ? null : refuseLoop(situation));
   if (refusal) return refusal;
 
-  const { balance, hindrance, ...judged } = judge(situation, amountMinor, now);
+  const { balance, hindrance, ...judged } = judge(situation, { amountMinor, submitted: command.submitted }, now);
   if (hindrance) {
     const refusalOf = person ? refusalForStaff : refusalOfRequest;
     return { kind: "refused", refusal: refusalOf(situation, judged.ruling, hindrance, now) };

@@ -42,7 +42,7 @@ export function sendFirst(situation: Existing, { instructionsEmail }: PaymentRea
   const waitingOn = whyFirstSendWaits(situation);
   if (waitingOn) return lookAgainLater(situation, waitingOn, now);
 
-  const { ruling, hindrance } = judge(situation, refund.amountMinor, now);
+  const { ruling, hindrance } = judge(situation, refund, now);
   if (hindrance?.code === "not_refundable" || hindrance?.code === "too_little_left") {
     const happening = { type: "not_refundable", facts: { cause: hindrance } } as const;
     return change(situation, { status: "failed", failure: hindrance, attention: "failed" }, happening, now);

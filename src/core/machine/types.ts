@@ -24,7 +24,8 @@ export type SendResult =
   | { outcome: "notRun" | "deferred" | "unknown"; answer: ProviderAnswer };
 
 export type Observation =
-  | { kind: "payment"; reading: PaymentReading }
+  /** `relatedIds` are the provider's ids of the related payments that were read and stored just before. */
+  | { kind: "payment"; reading: PaymentReading; relatedIds?: string[] }
   /** Null if the provider does not show the refund, which proves nothing. */
   | { kind: "refund"; refund: ProviderRefund | null }
   | { kind: "problem"; cause: string };
