@@ -32,20 +32,23 @@ export function latestStepOf(paymentId: SQLWrapper): SQL<string | null> {
   return ofLatestEvent(events.stepId, paymentId);
 }
 
-/** A stored payment as it was read. Both are null for one that was not stored. */
+/** A stored payment as it was read. All but the id are null for one that was not stored. */
 export interface PaymentBasis {
   id: string;
   stepId: string | null;
   readAt: number | null;
-  /** Labels are added without a new read of the payment. */
-  labelCount: number;
+  revision: number | null;
 }
 
+const nextRevision = sql`coalesce(${payments.revision}, 0) + 1`;
+
+/** The revision shows a change to any field. The time of the read shows that the row exists. */
 export const paymentsUnchanged = condition(
   ({ bases }: Slots<{ bases: PaymentBasis[] }>) => sql`not exists (select 1 from json_each(${bases}) as basis
+    left join ${payments} on ${payments.id} = basis.value ->> 'id'
     where ${latestStepOf(sql`basis.value ->> 'id'`)} is not basis.value ->> 'stepId'
-    or (select ${payments.readAt} from ${payments} where ${payments.id} = basis.value ->> 'id') is not basis.value ->> 'readAt'
-    or (select coalesce(json_array_length(${payments.labels}, '$.references'), 0) from ${payments} where ${payments.id} = basis.value ->> 'id') <> basis.value ->> 'labelCount')`,
+    or ${payments.readAt} is not basis.value ->> 'readAt'
+    or ${payments.revision} is not basis.value ->> 'revision')`,
 );
 
 type StateSlots = Slots<PaymentState & { id: string }>;
@@ -64,7 +67,7 @@ const updateAmount = prepared((state: StateSlots) =>
 const updateRest = prepared((state: StateSlots) =>
   orm
     .update(payments)
-    .set({ ...pick(state, STATE_COLUMNS), amountMinor: undefined })
+    .set({ ...pick(state, STATE_COLUMNS), amountMinor: undefined, revision: nextRevision })
     .where(isNoNewerThan(state)),
 );
 
@@ -88,7 +91,10 @@ const CHANGING_COLUMNS = [
 const upsertPayments = prepared(({ rows }: Slots<{ rows: Payment[] }>) => {
   const incoming = alias(payments, "excluded");
   const set = Object.fromEntries(CHANGING_COLUMNS.map((name) => [name, sql`${incoming[name]}`]));
-  return insertRows(payments, rows).onConflictDoUpdate({ target: payments.id, set });
+  return insertRows(payments, rows).onConflictDoUpdate({
+    target: payments.id,
+    set: { ...set, revision: nextRevision },
+  });
 });
 
 export interface Saving {

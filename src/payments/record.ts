@@ -12,7 +12,7 @@ import type { Condition, Write } from "../ledger/entries.ts";
 import { readMarking } from "../ledger/erasable.ts";
 import type { Query } from "../ledger/ledger.ts";
 import { findPayments, findPaymentsKnownAs, type PaymentRecord } from "../ledger/payment-search.ts";
-import { savingOf } from "../ledger/payments.ts";
+import { type PaymentBasis, savingOf } from "../ledger/payments.ts";
 import type { Unrecorded } from "../ledger/schema.ts";
 import type { Labelled } from "../providers/provider.ts";
 import { PROVIDERS } from "../providers/registry.ts";
@@ -55,11 +55,13 @@ export function whyNotRecordable(connection: Connection, reading: Unrecorded): R
 }
 
 interface Change extends PaymentRecord {
-  previous: Payment | null;
+  previous: Stored["payment"] | null;
   stepId: string | null;
 }
 
-type Stored = PaymentRecord & Pick<Change, "stepId">;
+interface Stored extends PaymentRecord, Pick<Change, "stepId"> {
+  payment: Payment & Pick<PaymentBasis, "revision">;
+}
 
 /** An erasure of its customer has caught up with a stored payment, whose refunds and journal entries must follow. */
 const isNewlyErased = ({ payment, previous }: Change): boolean =>
@@ -101,7 +103,7 @@ async function save(
       id,
       stepId,
       readAt: previous?.readAt ?? null,
-      labelCount: previous?.labels?.references.length ?? 0,
+      revision: previous?.revision ?? null,
     }));
     const { outcome } = await commit(services, {
       guards: [["paymentsUnchanged", { bases }], noChangeSince, ...guards],
@@ -155,7 +157,7 @@ export async function recordLabels(
     return stored.flatMap((record) => {
       const previous = record.payment;
       const own = found.filter(({ providerPaymentId }) => providerPaymentId === previous.providerPaymentId);
-      const payment = own.map(({ labels }) => labels).reduce(withLabels, previous);
+      const payment = own.map(({ labels }) => labels).reduce<Payment>(withLabels, previous);
       return JSON.stringify(payment) === JSON.stringify(previous) ? [] : { ...record, payment, previous };
     });
   });

@@ -31,6 +31,8 @@ export const payments = sqliteTable(
     details: json<PaymentDetails>(),
     labels: json<Labels>(),
     erasedAt: integer(),
+    /** Counts the reads that were stored over the first, so that a write can tell whether it was overtaken. */
+    revision: integer(),
   },
   (table) => [
     uniqueIndex("payments_by_charge").on(table.chargeId, table.connectionId),

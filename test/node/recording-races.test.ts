@@ -1,0 +1,40 @@
+/** Two reads of one payment that begin in the same millisecond, so that their times cannot tell them apart. */
+import { beforeEach, expect, it } from "vitest";
+import { findConnection } from "../../src/ledger/connections.ts";
+import { getPayment, recordPayment } from "../../src/operations/payments.ts";
+import { fetchPayment, recordLabels } from "../../src/payments/record.ts";
+import { SqliteDatabase } from "../support/sqlite.ts";
+import { OWNER, STRIPE_CONNECTION, World } from "../support/world.ts";
+
+let world: World;
+let connection;
+let payment: string;
+beforeEach(async () => {
+  world = await new World(new SqliteDatabase()).setUp();
+  connection = await world.services.ledger.run(findConnection(STRIPE_CONNECTION));
+  payment = await world.pay();
+});
+
+/** A webhook's read of the payment, with `rival` committed between its plan and its write. */
+function readOvertakenBy(rival) {
+  let pending = rival;
+  const commit = async (proposal) => {
+    await pending?.();
+    pending = null;
+    return world.journal().commit(proposal);
+  };
+  return fetchPayment({ ...world.services, journal: () => ({ commit }) }, payment, { connection });
+}
+
+const orderId = async () => (await world.as(OWNER, getPayment, { paymentId: payment })).orderId;
+
+it("keeps the order id that a recorder was told is stored", async () => {
+  await readOvertakenBy(() => world.as("agt_recorder", recordPayment, { providerPaymentId: payment, orderId: "A-1" }));
+  expect(await orderId()).toBe("A-1");
+});
+
+it("keeps a label that adds no reference", async () => {
+  const labelled = { providerPaymentId: payment, labels: { orderId: "B-2", references: [] } };
+  await readOvertakenBy(() => recordLabels(world.services, connection, [labelled]));
+  expect(await orderId()).toBe("B-2");
+});
