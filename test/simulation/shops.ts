@@ -114,3 +114,11 @@ export function twinsOf(sale: Sale): Sale[] {
     Math.abs(other.paidAt - sale.paidAt) < DAY_MS;
   return sale.shop.sales.filter((other) => other !== sale && (other.orderId === sale.orderId || isRepeat(other)));
 }
+
+/** The order's other payments in this currency, unless they are known to be another customer's. */
+export function restOfOrder(sale: Sale): Sale[] {
+  const isOtherCustomer = ({ email }: Sale) => email && sale.email && email !== sale.email;
+  return twinsOf(sale).filter(
+    (other) => other.orderId === sale.orderId && other.currency === sale.currency && !isOtherCustomer(other),
+  );
+}

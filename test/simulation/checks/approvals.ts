@@ -8,8 +8,9 @@ import type { Checker, Step } from "./checker.ts";
 function shortfall(request: Request, votes: Press[], outsideMinor: number) {
   const { approval, currency } = request;
   const total = approval.total + outsideMinor;
-  const tier = tierOf(approval.policy, currency, total);
-  const able = votes.filter(({ who }) => mayApprove(approval.policy, who, request, total));
+  const orderTotal = total + approval.restOfOrder;
+  const tier = tierOf(approval.policy, currency, total, orderTotal);
+  const able = votes.filter(({ who }) => mayApprove(approval.policy, who, request, orderTotal));
   if (tier === "refused") return "P3: approved above the tier that refuses";
   if (!able.includes(approval.votes.at(-1))) return "P3: approved by someone who may not approve it";
   return tier === "two" && able.length < 2 ? "P3: one person approved what needs two" : null;

@@ -56,6 +56,7 @@ export function checkRuleAtSend(checker: Checker, step: Step) {
       !record.requestsOn(twin).some((other) => counts(other) && isOpenOrPaid(other, event.at)),
       "P9: sent by rule though a twin has a refund",
     );
+    checker.expect(twin.showsRefunds, "P9: sent by rule though a twin's refunds cannot be seen");
     const fresh = record.wire.readingsOf(twin, { after: request.lastTick });
     const isRefunded =
       fresh.length > 0
@@ -71,6 +72,7 @@ export function checkPlainCase(checker: Checker, { request }: Step) {
   const { record, world } = checker;
   const { sale } = request;
   if (!ruleCovers(checker, request) || !sale.showsRefunds || sale.wasDisputed) return;
+  if (twinsOf(sale).some(({ showsRefunds }) => !showsRefunds)) return;
   const isUntouched = (each) =>
     record.requestsOn(each).every(({ id }) => id === request.id) &&
     each.shop.provider.refundsOf(world, each.id).length === 0;

@@ -36,11 +36,11 @@ export const emptyPolicy = (): Policy => ({
   deleted: {},
 });
 
-export function tierOf({ rules }: Policy, currency: string, total: number) {
+export function tierOf({ rules }: Policy, currency: string, total: number, orderTotal = total) {
   const rule = rules[currency];
   if (total > (rule?.refuseAbove ?? total)) return "refused";
-  if (total > (rule?.twoApproversAbove ?? total)) return "two";
-  return total <= (rule?.byRuleUpTo ?? 0) ? "rule" : "one";
+  if (orderTotal > (rule?.twoApproversAbove ?? orderTotal)) return "two";
+  return orderTotal <= (rule?.byRuleUpTo ?? 0) ? "rule" : "one";
 }
 
 export function mayApprove(

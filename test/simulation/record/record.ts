@@ -2,9 +2,9 @@
  * The simulation's own account of a history: what people set and pressed, and what became of each request.
  * No restore rewinds it. From the ledger it takes only the steps, which are what is judged, and the amount that `full` came to.
  */
-import type { Sale, Shop } from "../shops.ts";
+import { restOfOrder, type Sale, type Shop } from "../shops.ts";
 import { emptyPolicy, type Policy } from "./policy.ts";
-import { Wire } from "./wire.ts";
+import { sum, Wire } from "./wire.ts";
 
 export const REVIEW_MS = 168 * 3_600_000;
 export const HELD = ["approved", "submitting", "pending", "outcome_unknown"];
@@ -53,8 +53,8 @@ export interface Request {
   votes: Press[];
   /** Each vote and rejection, in any round. */
   deeds: { type: string; who: string }[];
-  /** `total` is what our own requests took from the payment. No votes means by rule. */
-  approval?: { at: number; votes: Press[]; policy: Policy; total: number };
+  /** `total` is what our own requests took from the payment, and `restOfOrder` from its order's others. No votes means by rule. */
+  approval?: { at: number; votes: Press[]; policy: Policy; total: number; restOfOrder: number };
   wasSentByRule?: boolean;
   wasTurnedDown?: boolean;
   wasResolved?: boolean;
@@ -131,7 +131,12 @@ export class OwnRecord {
     if (status === "approved" && (type === "approved" || type === "requested")) {
       const others = this.siblingsOf(request).filter((other) => isOpenOrPaid(other, at));
       const total = others.reduce((taken, { amount }) => taken + amount, request.amount);
-      request.approval = { at, votes: request.votes, policy: this.policyOf(request.shop), total };
+      // A request that came after the last voter's page was read may have raced the vote. Its own approval counts this one.
+      const onOrder = restOfOrder(request.sale)
+        .flatMap(this.requestsOn)
+        .filter((other) => other.takenTick < request.votes.at(-1)?.tick && isOpenOrPaid(other, at));
+      const policy = this.policyOf(request.shop);
+      request.approval = { at, votes: request.votes, policy, total, restOfOrder: sum(onOrder) };
     }
     if (type === "returned") Object.assign(request, { votes: [], approval: undefined, expiresAt: at + REVIEW_MS });
     if (type === "sent") request.wasSentByRule = request.approval?.votes.length === 0;
