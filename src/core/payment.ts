@@ -18,11 +18,13 @@ export interface ProviderRefund {
   atBank?: AtBank;
 }
 
-/** What helps a customer to find a refund on their statement. It can arrive days after the refund. */
+/** A refund's way to the customer's bank, and how to find it on their statement. It can change days later. */
 export interface AtBank {
   reference?: string;
   /** The charge drops off the statement, and no credit appears. */
   isReversal?: boolean;
+  /** The provider has e-mailed the customer for bank details. Without an answer by `until`, the refund fails. */
+  awaitsCustomer?: { until?: number };
 }
 
 /** Who paid, how, and for what. */
@@ -171,5 +173,6 @@ export function hasRefundsAtProvider({ listedRefunds, unlistedMinor }: PaymentSt
 
 /** Two readings of a refund with the same gist have nothing to tell each other. */
 export function gistOf(status: string | null, atBank: AtBank | null | undefined): string {
-  return [status, atBank?.reference, atBank?.isReversal || undefined].join();
+  const wait = atBank?.awaitsCustomer ? [atBank.awaitsCustomer.until] : [];
+  return [status, atBank?.reference, atBank?.isReversal || undefined, ...wait].join();
 }

@@ -2,7 +2,9 @@
 export const EVENT_TYPES = [
   "charge.succeeded",
   "charge.captured",
+  "charge.updated",
   "charge.dispute.created",
+  "charge.dispute.funds_withdrawn",
   "charge.dispute.closed",
   "refund.created",
   "refund.updated",

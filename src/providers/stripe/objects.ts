@@ -13,7 +13,11 @@ export function idOf(reference: string | { id: string } | null | undefined): str
 
 export const hasFailed = ({ status }: Stripe.Refund): boolean => status === "failed" || status === "canceled";
 
-function atBankOf({ destination_details: destination }: Stripe.Refund): AtBank | undefined {
+function atBankOf({ status, next_action, destination_details: destination }: Stripe.Refund): AtBank | undefined {
+  if (status === "requires_action") {
+    const expiresAt = next_action?.display_details?.expires_at;
+    return { awaitsCustomer: { until: expiresAt ? expiresAt * SECOND_MS : undefined } };
+  }
   const details: { reference?: string | null; type?: string } | undefined =
     destination && Reflect.get(destination, destination.type);
   const reference = boundedText(details?.reference);

@@ -19,7 +19,8 @@ function unpaidBecause(charge: Stripe.Charge, intent: Stripe.PaymentIntent | nul
   if (charge.status === "failed") return "payment_failed";
   const isCanceled = intent?.status === "canceled";
   if (charge.status !== "succeeded") return isCanceled ? "payment_canceled" : "not_completed";
-  if (charge.captured) return null;
+  // Under multicapture, `captured` stays false until the final capture, yet what is captured can be refunded.
+  if (charge.captured || charge.amount_captured > 0) return null;
   // A hold without a PaymentIntent is released by refunding it.
   return isCanceled || charge.refunded ? "hold_released" : "not_captured";
 }

@@ -33,7 +33,8 @@ export async function findRelease(
   readCapture: ReadCapture,
 ): Promise<Release> {
   const uncaptured = charge.amount - charge.amount_captured;
-  if (!(uncaptured > 0)) return NO_RELEASE;
+  const isRestOnHold = !charge.captured && charge.amount_captured > 0;
+  if (!(uncaptured > 0) || isRestOnHold) return NO_RELEASE;
 
   const oldest = refunds.at(-1);
   const looksLikeRelease =

@@ -5,8 +5,14 @@ import { idOf, toProviderRefund } from "./objects.ts";
 
 const TOLERANCE_SECONDS = 300;
 
+/** Nearly every charge is updated, and a read for each would spend the allowance. A last capture has its own event. */
+function isPartlyCaptured({ amount, amount_captured, captured }: Stripe.Charge): boolean {
+  return amount_captured > 0 && (!captured || amount_captured < amount);
+}
+
 export function cueOf(event: Stripe.Event): Cue | null {
   if (!EVENT_TYPES.includes(event.type)) return null;
+  if (event.type === "charge.updated" && !isPartlyCaptured(event.data.object)) return null;
   const subject = event.data.object as Stripe.Charge | Stripe.Refund | Stripe.Dispute;
   const chargeId = subject.object === "charge" ? subject.id : idOf(subject.charge);
   if (chargeId === null) return null;

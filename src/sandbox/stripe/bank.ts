@@ -118,16 +118,28 @@ export class Bank {
     return payment;
   }
 
-  capture(held: PaymentRecord, amount = held.amount, releaseStyle = held.releaseStyle): PaymentRecord {
-    if (!isOnHold(held)) {
-      throw refusal("payment_intent_unexpected_state", "Only a payment in requires_capture can be captured.");
-    }
-    if (amount > held.amount) throw refusal("amount_too_large", "The amount to capture is more than is on hold.");
-    const payment = { ...held, captured: amount, releaseStyle, capturedAt: this.store.seconds() };
+  capture(held: PaymentRecord, amount = held.amount - held.captured, releaseStyle = held.releaseStyle): PaymentRecord {
+    const payment = { ...this.#captured(held, amount), releaseStyle, awaitsFinalCapture: undefined };
     this.store.commit({ kind: "payment", payment });
     this.#emit("charge.captured", payment);
-    this.#listRelease(payment, payment.capturedAt);
+    this.#listRelease(payment, this.store.seconds());
     return payment;
+  }
+
+  /** Multicapture: the rest stays on hold. */
+  capturePart(held: PaymentRecord, amount: number): void {
+    const payment = { ...this.#captured(held, amount), releaseStyle: undefined, awaitsFinalCapture: true };
+    this.store.commit({ kind: "payment", payment });
+    this.#emit("charge.updated", payment);
+  }
+
+  #captured(held: PaymentRecord, amount: number): PaymentRecord {
+    if (!isOnHold(held) && !held.awaitsFinalCapture) {
+      throw refusal("payment_intent_unexpected_state", "Only a payment in requires_capture can be captured.");
+    }
+    const captured = held.captured + amount;
+    if (captured > held.amount) throw refusal("amount_too_large", "The amount to capture is more than is on hold.");
+    return { ...held, captured, capturedAt: held.capturedAt ?? this.store.seconds() };
   }
 
   cancel(held: PaymentRecord, why: NonNullable<PaymentRecord["canceled"]>): PaymentRecord {
@@ -184,7 +196,8 @@ export class Bank {
   }
 
   setStatus(refund: RefundRecord, status: RefundStatus, failureReason?: string): RefundRecord {
-    const changed = this.update({ ...refund, status, failure: this.#failure(status, failureReason) });
+    const askedAt = status === "requires_action" ? this.store.seconds() : undefined;
+    const changed = this.update({ ...refund, status, askedAt, failure: this.#failure(status, failureReason) });
     if (status === "failed") this.#emit("refund.failed", this.store.payment(refund.paymentId), { refund: changed });
     return changed;
   }

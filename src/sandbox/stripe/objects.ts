@@ -24,6 +24,21 @@ function destinationOf({ atBank = {} }: RefundRecord, type: string): Stripe.Refu
   };
 }
 
+const SECONDS_TO_ANSWER = 45 * 86_400;
+
+function nextActionOf(refund: RefundRecord, payment: PaymentRecord): Stripe.Refund.NextAction | undefined {
+  if (refund.status !== "requires_action") return undefined;
+  const askedAt = refund.askedAt ?? refund.created;
+  const address = refund.instructionsEmail ?? payment.customer?.email ?? "";
+  return {
+    type: "display_details",
+    display_details: {
+      email_sent: { email_sent_at: askedAt, email_sent_to: address },
+      expires_at: askedAt + SECONDS_TO_ANSWER,
+    },
+  };
+}
+
 export function refundObject(refund: RefundRecord, payment: PaymentRecord): RefundObject {
   return {
     id: refund.id,
@@ -45,7 +60,7 @@ export function refundObject(refund: RefundRecord, payment: PaymentRecord): Refu
     failure_reason: refund.failure?.reason,
     failure_balance_transaction: refund.failure?.balanceTransaction,
     pending_reason: refund.status === "pending" ? "processing" : undefined,
-    next_action: refund.status === "requires_action" ? { type: "display_details" } : undefined,
+    next_action: nextActionOf(refund, payment),
   };
 }
 
@@ -107,7 +122,7 @@ export function chargeObject(payment: PaymentRecord, amountRefunded: number): Pa
       phone: null,
       tax_id: null,
     },
-    captured: payment.captured > 0,
+    captured: payment.captured > 0 && !payment.awaitsFinalCapture,
     disputed: payment.dispute !== undefined,
     failure_code: payment.failed ? "card_declined" : null,
     paid: !payment.failed,
@@ -127,13 +142,13 @@ export function chargeObject(payment: PaymentRecord, amountRefunded: number): Pa
 
 export function paymentIntentObject(payment: PaymentRecord): Partial<Stripe.PaymentIntent> {
   const heldStatus = payment.canceled ? "canceled" : "requires_capture";
-  const authorisedStatus = payment.captured > 0 ? "succeeded" : heldStatus;
+  const authorisedStatus = payment.captured > 0 && !payment.awaitsFinalCapture ? "succeeded" : heldStatus;
   const status = payment.failed ? "requires_payment_method" : authorisedStatus;
   return {
     id: payment.id,
     object: "payment_intent",
     ...sharedFields(payment),
-    amount_capturable: status === "requires_capture" ? payment.amount : 0,
+    amount_capturable: status === "requires_capture" ? payment.amount - payment.captured : 0,
     amount_received: payment.captured,
     cancellation_reason: payment.canceled === "expired" ? "automatic" : null,
     capture_method: payment.manualCapture ? "manual" : "automatic",

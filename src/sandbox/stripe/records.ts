@@ -75,6 +75,8 @@ export type PaymentRecord = {
   releaseStyle?: ReleaseStyle;
   /** When a hold was captured, if that was after `created`. */
   capturedAt?: number;
+  /** Under multicapture: a part is captured, and the rest is still on hold. */
+  awaitsFinalCapture?: boolean;
   canceled?: "requested" | "expired";
 };
 
@@ -105,6 +107,8 @@ export type RefundRecord = {
   reason?: Stripe.Refund.Reason;
   transferReversal?: string;
   instructionsEmail?: string;
+  /** When the customer was asked for bank details, if that was after `created`. */
+  askedAt?: number;
   /** The released part of a hold, which moves no money. */
   isRelease?: boolean;
   /** What the bank has said so far. */
@@ -115,6 +119,7 @@ export type RefundRecord = {
 export const EVENT_TYPES = [
   "charge.succeeded",
   "charge.captured",
+  "charge.updated",
   "charge.refunded",
   "charge.dispute.created",
   "refund.created",

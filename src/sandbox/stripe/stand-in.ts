@@ -155,6 +155,11 @@ export class StripeStandIn {
     this.#bank.capture(this.#store.payment(paymentId), amount);
   }
 
+  /** Multicapture: captures some more of a hold, and leaves the rest on hold. */
+  capturePart(paymentId: string, amount: number): void {
+    this.#bank.capturePart(this.#store.payment(paymentId), amount);
+  }
+
   cancelHold(paymentId: string, why: "requested" | "expired" = "requested"): void {
     this.#bank.cancel(this.#store.payment(paymentId), why);
   }
