@@ -4,6 +4,7 @@ import type { Workspace } from "../core/policy.ts";
 import { lastChangeBy } from "../ledger/audit-search.ts";
 import type { Write } from "../ledger/entries.ts";
 import { ERASURE_CHUNK, listDueErasures, listOlderThan, listRetaining } from "../ledger/erasable.ts";
+import { eraseDueRefusals } from "../ledger/refusal-erasure.ts";
 import { eraseChunk } from "../payments/erase.ts";
 import type { Services } from "../services.ts";
 
@@ -23,14 +24,11 @@ async function applyRetention(services: Services, workspace: Workspace): Promise
       lastChangeBy(workspaceId, "Refundgate"),
     ]);
     if (chunk.length === 0) return;
-    const daily: Write[] = [
-      ["eraseStrayRefusals", { workspaceId, before }],
-      ["logChange", { workspaceId, at, actor: "Refundgate", action }],
-    ];
+    const daily: Write = ["logChange", { workspaceId, at, actor: "Refundgate", action }];
     const isErased = await eraseChunk(services, workspaceId, chunk, {
       // An owner may just have lengthened the period. Each chunk moves the version by one.
       guards: [["policyUnchanged", { id: workspaceId, policyVersion: policyVersion + done }]],
-      writes: lastChange?.action === action ? [] : daily,
+      writes: lastChange?.action === action ? [] : [daily],
     });
     if (!isErased || chunk.length < ERASURE_CHUNK) return;
   }
@@ -38,7 +36,13 @@ async function applyRetention(services: Services, workspace: Workspace): Promise
 
 /** What loses a race is found again by the next sweep. */
 export async function sweepErasures(services: Services): Promise<void> {
-  const [retaining, due] = await services.ledger.batch([listRetaining({}), listDueErasures({ now: services.now() })]);
+  const now = services.now();
+  // The log of refusals is written outside the journal. What a restore brings back of it, the next sweep erases again.
+  const [retaining, due] = await services.ledger.batch([
+    listRetaining({}),
+    listDueErasures({ now }),
+    eraseDueRefusals({ now }),
+  ]);
   for (const workspace of retaining) await applyRetention(services, workspace);
   for (const [workspaceId, chunk] of Map.groupBy(due, (payment) => payment.workspaceId)) {
     await eraseChunk(services, workspaceId, chunk, { guards: [], writes: [] });

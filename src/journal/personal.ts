@@ -1,5 +1,6 @@
 /** Which entries hold personal fields, and what is left of them after an erasure. What is left still replays. */
-import { erasedPayment, withoutWords } from "../core/erasure.ts";
+import { erasedPayment } from "../core/erasure.ts";
+import { type PersonalTable, withoutPersonalFields } from "../core/personal-fields.ts";
 import type { Entry, Write } from "../ledger/entries.ts";
 import type { Erasure } from "../ledger/erasure.ts";
 
@@ -8,9 +9,18 @@ function paymentOfStep({ writes }: Entry): string | undefined {
   return writes.flatMap((write) => (write[0] === "insertEvent" ? String(write[1].paymentId) : []))[0];
 }
 
+/** The writes of a step whose first argument is a row, or a part of one. */
+const TABLE_OF_WRITE: Partial<Record<Write[0], PersonalTable>> = {
+  insertEvent: "events",
+  insertRefund: "refunds",
+  updateRefund: "refunds",
+  insertNotice: "notices",
+};
+
 function blankStepWrite(write: Write): Write {
-  const holdsWords = ["insertEvent", "insertRefund", "updateRefund", "insertNotice"].includes(write[0]);
-  return holdsWords ? (write.map(withoutWords) as Write) : write;
+  const [name, row, ...rest] = write;
+  const table = TABLE_OF_WRITE[name];
+  return table ? ([name, withoutPersonalFields(table, row), ...rest] as Write) : write;
 }
 
 /** The ids of the payments about which this entry holds something personal. */

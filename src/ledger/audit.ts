@@ -3,6 +3,7 @@ import { sql } from "drizzle-orm";
 import { HOUR_MS, isoTime } from "../core/calendar.ts";
 import { insertFrom, pick } from "./fragments.ts";
 import { orm, prepared, type Query, query, type Slots } from "./ledger.ts";
+import { loggable } from "./refusal-erasure.ts";
 import { audit, workspaces } from "./schema.ts";
 
 type AuditRow = typeof audit.$inferSelect;
@@ -14,7 +15,13 @@ export const logRefusal = prepared(
   (entry: Slots<Pick<AuditRow, "workspaceId" | "at" | "actor" | "action" | "after">>) =>
     insertFrom(
       audit,
-      { ...pick(entry, ["workspaceId", "at", "actor", "action", "after"]), id: null, kind: "refusal", before: null },
+      {
+        ...pick(entry, ["workspaceId", "at", "actor", "action"]),
+        id: null,
+        kind: "refusal",
+        before: null,
+        after: loggable(entry.after, entry.workspaceId),
+      },
       sql`where (select count(*) from ${audit}
         where ${audit.workspaceId} = ${entry.workspaceId} and ${audit.kind} = 'refusal'
           and ${audit.actor} = ${entry.actor} and ${audit.at} > ${entry.at} - ${HOUR_MS}

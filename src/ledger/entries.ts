@@ -10,7 +10,7 @@ import { advanceBulk, bulkIsDraft, discardBulks, insertBulk, startBulk } from ".
 import { connectionIsNew } from "./connections.ts";
 import * as deletion from "./deletion.ts";
 import { noneIsErased, noRefundIsOpen } from "./erasable.ts";
-import { eraseLater, erasePayments, eraseStrayRefusals, markErased } from "./erasure.ts";
+import { eraseLater, erasePayments, markErased } from "./erasure.ts";
 import { asGuard, type Unmet } from "./guards.ts";
 import { dropJob, startHandOver, startJob } from "./jobs.ts";
 import type { Query } from "./ledger.ts";
@@ -20,6 +20,7 @@ import { syncOutsideRefunds } from "./outside-refunds.ts";
 import { paymentsUnchanged, savePayments, updatePaymentState } from "./payments.ts";
 import * as policy from "./policy.ts";
 import { rememberKey } from "./receipt-keys.ts";
+import { eraseRefusalsBefore } from "./refusal-erasure.ts";
 import * as steps from "./step-queries.ts";
 import { finishRecount, recountDays, tallyStep } from "./tallies.ts";
 import { approvalsUnchanged } from "./unsent.ts";
@@ -94,7 +95,7 @@ const WRITES = {
   rememberKey,
   erasePayments,
   eraseLater,
-  eraseStrayRefusals,
+  eraseStrayRefusals: eraseRefusalsBefore,
   markErased,
   insertBulk,
   startBulk,

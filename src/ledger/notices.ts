@@ -1,6 +1,6 @@
 import { and, desc, eq, isNotNull, lte, ne, sql } from "drizzle-orm";
-import { ERASED } from "../core/erasure.ts";
 import type { NewNotice, NoticeTarget, TestResult } from "../core/notices.ts";
+import { ERASED } from "../core/personal-fields.ts";
 import type { Refund } from "../core/refund.ts";
 import { headHasReached } from "./head.ts";
 import { first, orm, prepared, type Query, query, type Slots } from "./ledger.ts";

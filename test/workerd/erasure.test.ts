@@ -210,6 +210,43 @@ it("a later request on an erased payment keeps its words only until a day after 
   expect(await traces()).toEqual([]);
 });
 
+describe("a refused request", () => {
+  const refuse = (paymentId, key) => expect(request(paymentId, key, 99_000)).rejects.toHaveProperty("refusal");
+  const logged = async () => (await world.as(OWNER, getAudit, { kind: "refusal" })).entries.map(({ after }) => after);
+
+  it("loses its words at an erasure though it named someone else's payment", async () => {
+    await world.pay(4000, HERS);
+    const paymentId = await world.pay(4000, { email: "other@sample.example" });
+    await refuse(paymentId, "zyx-1");
+    await erase();
+    const { id } = await world.as(OWNER, getPayment, { paymentId });
+    expect([await traces(), await logged()]).toEqual([[], [{ amountMinor: 99_000, currency: null, payment: id }]]);
+  });
+
+  it("is logged without its words if its payment was erased, and else keeps them for a day", async () => {
+    const [hers, other] = [await world.pay(4000, HERS), await world.pay(4000, { email: "other@sample.example" })];
+    await erase();
+    await refuse(hers, "zyx-1");
+    expect(await traces()).toEqual([]);
+    await refuse(EMAIL, "zyx-2");
+    await refuse(other, "zyx-3");
+    await tick(DAY_MS - 1);
+    expect((await logged()).flatMap(({ requestKey }) => requestKey ?? []).sort()).toEqual(["zyx-2", "zyx-3"]);
+    await tick(1);
+    expect([await traces(), (await logged()).length]).toEqual([[], 3]);
+  });
+
+  it("keeps its words where nobody was erased, until the retention period has passed", async () => {
+    await refuse(EMAIL, "zyx-1");
+    await tick(40 * DAY_MS);
+    await world.as(OWNER, saveRetention, { retentionDays: 41 });
+    await tick();
+    expect(await traces()).toEqual(["audit"]);
+    await tick(DAY_MS);
+    expect(await traces()).toEqual([]);
+  });
+});
+
 it("retention is off until set, waits for an open refund, and takes many payments in one audit line", async () => {
   await world.coverWholeAccounts();
   world.stripe.webhookMode = "drop";
