@@ -172,6 +172,8 @@ export interface EventFacts {
   attempt?: number;
   /** For the customer. */
   message?: string;
+  /** The bulk approval or rejection that gave this decision. */
+  bulkId?: string;
 }
 
 /** What one step adds to the history. */

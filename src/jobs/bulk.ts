@@ -42,10 +42,10 @@ export function hintBulks(services: Services, ids: readonly string[], delaySecon
   return enqueue(services.backgroundQueue, hints, () => delaySeconds);
 }
 
-function commandFor({ verb, email, message, staffNote }: Bulk, { digest }: BulkItem): Command {
+function commandFor({ id: bulkId, verb, email, message, staffNote }: Bulk, { digest }: BulkItem): Command {
   return verb === "approve"
-    ? { type: "approve", email, digest, inBulk: true }
-    : { type: "reject", email, note: message, staffNote: staffNote ?? undefined };
+    ? { type: "approve", email, digest, bulkId }
+    : { type: "reject", email, note: message, staffNote: staffNote ?? undefined, bulkId };
 }
 
 /** Null if there was no certain answer. */
@@ -54,6 +54,7 @@ async function decideOne(services: Services, bulk: Bulk, item: BulkItem, caller:
   try {
     const reply = await services.refundObject(refundId).execute({ command: commandFor(bulk, item), caller });
     if (reply.refusal) return WHY_REFUSED[reply.refusal.code] ?? null;
+    if (!reply.changed) return reply.refund.status === "awaiting_approval" ? "already_voted" : "no_longer_waiting";
     if (bulk.verb === "reject") return "rejected";
     return reply.refund.review.approval ? "approved" : "voted";
   } catch (error) {
@@ -63,10 +64,8 @@ async function decideOne(services: Services, bulk: Bulk, item: BulkItem, caller:
 }
 
 /** A try that crashed may have done what a later one is refused, and only the refund's history knows. */
-function earlierDeed({ email, verb, confirmedAt }: Bulk, events: readonly RefundEvent[]): Deed | undefined {
-  return events
-    .flatMap(({ type, actor, at }) => (isDeed(type) && actor === email && at >= (confirmedAt ?? 0) ? type : []))
-    .findLast((deed) => (deed === "rejected") === (verb === "reject"));
+function earlierDeed({ id }: Bulk, events: readonly RefundEvent[]): Deed | undefined {
+  return events.flatMap(({ type, facts }) => (isDeed(type) && facts?.bulkId === id ? type : [])).at(-1);
 }
 
 export async function runBulk(services: Services, id: string): Promise<void> {

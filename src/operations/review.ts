@@ -18,6 +18,7 @@ import type { Services } from "../services.ts";
 import * as fields from "./fields.ts";
 import { type MemberActor, operation, reachOf } from "./operation.ts";
 import { command, readRefund, refundId } from "./refunds.ts";
+import { refuseIfDecidedBefore } from "./repeated-decisions.ts";
 
 export interface Review extends Existing, Judgement {
   now: number;
@@ -98,8 +99,11 @@ export const approveRefund = operation({
 export const rejectRefund = operation({
   allow: ["approver"],
   input: { id: refundId, message: fields.text(500).optional(), note: fields.text(500).optional() },
-  run: (services, actor, { id, message = null, note }) =>
-    command(services, actor, id, { type: "reject", email: actor.email, note: message, staffNote: note }),
+  async run(services, actor, { id, message = null, note }) {
+    const press = { email: actor.email, staffNote: note };
+    const outcome = await command(services, actor, id, { type: "reject", note: message, ...press });
+    return refuseIfDecidedBefore(services, outcome, { type: "rejected", ...press });
+  },
 });
 
 export const resolveRefund = operation({
@@ -110,14 +114,16 @@ export const resolveRefund = operation({
     note: fields.text(500, "must say what you checked, in at most 500 characters."),
     providerRefundId: fields.text(100).optional(),
   },
-  run: (services, actor, { id, outcome, note, providerRefundId = null }) =>
-    command(services, actor, id, {
+  async run(services, actor, { id, outcome, note, providerRefundId = null }) {
+    const resolved = await command(services, actor, id, {
       type: "resolve",
       email: actor.email,
       refunded: outcome === "refunded",
       note,
       providerRefundId,
-    }),
+    });
+    return refuseIfDecidedBefore(services, resolved, { type: "resolved", email: actor.email, staffNote: note });
+  },
 });
 
 export const acknowledgeRefund = operation({

@@ -4,6 +4,7 @@ import { REASONS, STAFF } from "../core/refund.ts";
 import * as fields from "./fields.ts";
 import { operation } from "./operation.ts";
 import { command, refundId } from "./refunds.ts";
+import { refuseIfDecidedBefore } from "./repeated-decisions.ts";
 
 export const requestAsStaff = operation({
   allow: ["approver"],
@@ -33,13 +34,15 @@ export const refundLess = operation({
     message: fields.text(500).optional(),
     note: fields.text(500).optional(),
   },
-  run: (services, actor, { id, digest, amountMinor, message = null, note }) =>
-    command(services, actor, id, {
+  async run(services, actor, { id, digest, amountMinor, message = null, note }) {
+    const press = { email: actor.email, staffNote: note };
+    const outcome = await command(services, actor, id, {
       type: "replace",
-      email: actor.email,
       digest,
       amountMinor,
       note: message,
-      staffNote: note,
-    }),
+      ...press,
+    });
+    return refuseIfDecidedBefore(services, outcome, { type: "rejected", ...press });
+  },
 });

@@ -8,11 +8,18 @@ import { hasRole } from "../policy.ts";
 import { isUnsent, type Refund } from "../refund.ts";
 import type { Refusal } from "../refusal.ts";
 import { RESOLVE_AFTER_MS } from "../schedule.ts";
+import { causeWords } from "../words.ts";
 import { refusalOfApproval } from "./hindrances.ts";
 import { change, refuse, unchanged } from "./step.ts";
 import type { ApproveCommand, Decision, Existing, RejectCommand, ResolveCommand, Step } from "./types.ts";
 
-function wrongStatus(refund: Refund, verb: string): Decision {
+/** An expiry or a cancellation may have been recorded by this very command, just before it was refused. */
+export function wrongStatus(refund: Refund, verb: string): Decision {
+  if (refund.status === "canceled" || refund.status === "expired") {
+    const ending = refund.status === "canceled" ? "was canceled" : "has expired";
+    const why = refund.canceledBecause ? ` ${causeWords(refund.canceledBecause, refund.currency, "agent")}` : "";
+    return refuse("wrong_status", `This request ${ending}, so it cannot be ${verb}.${why} Nothing was paid.`);
+  }
   const status = refund.status.replaceAll("_", " ");
   return refuse("wrong_status", `This refund cannot be ${verb}: its status is "${status}". Nothing was changed.`);
 }
@@ -22,7 +29,7 @@ export const STALE_REVIEW: Refusal = {
   detail: "The facts changed after you opened this page. Read them again before you decide.",
 };
 
-export function approve(situation: Existing, { email, digest, inBulk }: ApproveCommand, now: number): Decision {
+export function approve(situation: Existing, { email, digest, bulkId }: ApproveCommand, now: number): Decision {
   const { refund } = situation;
   const isSentTwice = refund.review.votedOn === digest && refund.review.votes.includes(email);
   if (isSentTwice && refund.review.approval) return unchanged(situation);
@@ -36,7 +43,7 @@ export function approve(situation: Existing, { email, digest, inBulk }: ApproveC
     return refuse("forbidden", `${why}, so another approver must decide it.`);
   }
   if (digest !== judgement.digest) return { kind: "refused", refusal: STALE_REVIEW };
-  if (inBulk && judgement.concerns.length > 0)
+  if (bulkId && judgement.concerns.length > 0)
     return refuse("stale_review", "It has a concern, so it needs its own review.");
   const votes = [...new Set([...judgement.votes, email])];
   const isLastVote = votes.length >= judgement.votesNeeded;
@@ -48,22 +55,27 @@ export function approve(situation: Existing, { email, digest, inBulk }: ApproveC
   const review = { ...refund.review, votes, votedOn: digest, rule: ruling };
   if (!isLastVote) {
     if (judgement.votes.includes(email)) return unchanged(situation);
-    return change(situation, { review }, { type: "voted", actor: email }, now);
+    return change(situation, { review }, { type: "voted", actor: email, facts: bulkId ? { bulkId } : undefined }, now);
   }
   const approval = { at: now, outsideKeys: balance.outside.map(({ key }) => key) };
-  const happening = { type: "approved", actor: email, facts: { ruling } } as const;
+  const happening = { type: "approved", actor: email, facts: { ruling, bulkId } } as const;
   const approved = change(situation, { status: "approved", review: { ...review, approval } }, happening, now);
   return { ...approved, guards: ["limits_have_room"] };
 }
 
-export function reject(situation: Existing, { email, note, staffNote }: RejectCommand, now: number): Decision {
+export function reject(situation: Existing, { email, note, staffNote, bulkId }: RejectCommand, now: number): Decision {
   const { refund, policy } = situation;
   if (!policy.members.some((member) => member.email === email && hasRole(member.role, "approver"))) {
     return refuse("forbidden", "Only an approver can reject a refund.");
   }
   if (refund.status === "rejected" && !refund.replacedBy && refund.decisionNote === note) return unchanged(situation);
   if (refund.status !== "awaiting_approval") return wrongStatus(refund, "rejected");
-  const happening = { type: "rejected", actor: email, facts: { message: note ?? undefined }, staffNote } as const;
+  const happening = {
+    type: "rejected",
+    actor: email,
+    facts: { message: note ?? undefined, bulkId },
+    staffNote,
+  } as const;
   return change(situation, { status: "rejected", decisionNote: note }, happening, now);
 }
 

@@ -3,7 +3,7 @@ import { digestOf, refundIdFor } from "../ids.ts";
 import { judge } from "../judgement.ts";
 import { formatMoney } from "../money.ts";
 import { isByRule, type Refund, type Sibling } from "../refund.ts";
-import { approve, reject, STALE_REVIEW } from "./people.ts";
+import { approve, reject, STALE_REVIEW, wrongStatus } from "./people.ts";
 import { openRequest } from "./request.ts";
 import { refuse, unchanged } from "./step.ts";
 import type { Decision, Existing, ReplaceCommand, RequestCommand } from "./types.ts";
@@ -35,6 +35,7 @@ export function replace(situation: Existing, command: ReplaceCommand, now: numbe
   const request = smallerRequest(situation, amountMinor);
   const made = siblings.find(({ id }) => id === refund.replacedBy);
   if (made?.amountMinor === amountMinor) return unchanged(situation);
+  if (refund.status === "canceled" || refund.status === "expired") return wrongStatus(refund, "replaced");
   if (refund.status !== "awaiting_approval") {
     return refuse("wrong_status", "This request has already been decided. No smaller refund was made.");
   }

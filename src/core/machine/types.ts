@@ -45,8 +45,8 @@ export interface ApproveCommand {
   type: "approve";
   email: string;
   digest: string;
-  /** Nobody has read this one's page, so it must have no concern. */
-  inBulk?: boolean;
+  /** The bulk approval that it is part of. Nobody has read this one's page, so it must have no concern. */
+  bulkId?: string;
 }
 
 export interface ReplaceCommand extends Omit<RejectCommand, "type"> {
@@ -61,6 +61,8 @@ export interface RejectCommand {
   /** For the customer. */
   note: string | null;
   staffNote?: string;
+  /** The bulk rejection that it is part of. */
+  bulkId?: string;
 }
 
 export interface ResolveCommand {
