@@ -2,6 +2,7 @@
 
 import pMap from "p-map";
 import { sweepBulks } from "./jobs/bulk.ts";
+import { sweepGrants } from "./jobs/grants.ts";
 import { sweepErasures } from "./jobs/retention.ts";
 import { sweepJobs } from "./jobs/run.ts";
 import { sweepNotices } from "./notices/deliver.ts";
@@ -13,7 +14,8 @@ export { consume } from "./queues/consume.ts";
 /** Runs every minute. While the ledger is behind or closed, what it says is due may have been done. */
 export async function sweep(services: Services): Promise<void> {
   if (await services.journal().check()) return;
-  await pMap([sweepRefunds, sweepJobs, sweepBulks, sweepNotices, sweepErasures], (sweepOne) => sweepOne(services), {
+  const sweeps = [sweepRefunds, sweepJobs, sweepBulks, sweepNotices, sweepErasures, sweepGrants];
+  await pMap(sweeps, (sweepOne) => sweepOne(services), {
     stopOnError: false,
   });
 }

@@ -4,6 +4,7 @@
  */
 import type { OAuthAuthorizationServer } from "@cloudflare/workers-oauth-provider";
 import { DAY_MS, SECOND_MS } from "../core/calendar.ts";
+import { hasMakerLostRole } from "../core/credentials.ts";
 import { Refused } from "../core/refusal.ts";
 import { type Env, journalOf } from "../env.ts";
 import { findHolder } from "../ledger/actors.ts";
@@ -11,11 +12,12 @@ import { closureOf, readHead } from "../ledger/head.ts";
 import { Ledger } from "../ledger/ledger.ts";
 import type { AgentActor } from "../operations/operation.ts";
 import type { Services } from "../services.ts";
+import { Settings } from "../settings.ts";
 import { agentForCredential } from "./api-keys.ts";
 
 export const CONSENT_PATH = "/admin/oauth/authorize";
 export const RESOURCE_METADATA_PATH = "/.well-known/oauth-protected-resource";
-/** A grant that is refreshed at least this often lasts until it is revoked. */
+/** A grant that is refreshed at least this often lasts until it is revoked, or its maker loses their role. */
 export const IDLE_GRANT_DAYS = 30;
 const IDLE_GRANT_SECONDS = (IDLE_GRANT_DAYS * DAY_MS) / SECOND_MS;
 
@@ -49,7 +51,7 @@ export async function authorizationServer(url: string): Promise<OAuthAuthorizati
       if (closureOf(head) || (head?.number ?? 0) < position) {
         throw new OAuthError("temporarily_unavailable", { description: "Try again in a minute.", statusCode: 503 });
       }
-      if (holder?.credential.revokedAt !== null)
+      if (holder?.credential.revokedAt !== null || hasMakerLostRole(holder, new Settings(env).ownerEmails))
         throw new OAuthError("invalid_grant", { description: "This access was revoked." });
     },
     // Its default would log whatever a client sent.

@@ -1,6 +1,8 @@
 /** Who a credential or an e-mail address is. Read on every call, so that revocation is immediate. */
-import { and, eq, sql } from "drizzle-orm";
+import { and, eq, isNull, sql } from "drizzle-orm";
+import type { Maker } from "../core/credentials.ts";
 import type { Agent, Connection, Role, Workspace } from "../core/policy.ts";
+import { isGrantRow, maker, makerRole } from "./credential-makers.ts";
 import { condition } from "./guards.ts";
 import { first, orm, prepared, type Query, query, type Slots } from "./ledger.ts";
 import { allRowsOf, rowOf } from "./packed-rows.ts";
@@ -8,7 +10,8 @@ import { agents, connections, credentials, members, refunds, workspaces } from "
 
 export type Credential = typeof credentials.$inferSelect;
 
-export interface CredentialHolder {
+/** The maker is read only for an OAuth grant. */
+export interface CredentialHolder extends Maker {
   credential: Credential;
   agent: Agent;
   workspace: Workspace;
@@ -25,6 +28,8 @@ const selectHolder = prepared(({ id }: Slots<{ id: string }>) =>
       agent: rowOf(agents).as("agent"),
       workspace: rowOf(workspaces).as("workspace"),
       connections: workspaceConnections,
+      maker: sql<Maker["maker"]>`case when ${isGrantRow} then ${maker} end`.as("maker"),
+      makerRole: sql<Maker["makerRole"]>`case when ${isGrantRow} then ${makerRole} end`.as("maker_role"),
     })
     .from(credentials)
     .innerJoin(agents, eq(agents.id, credentials.agentId))
@@ -35,6 +40,30 @@ const selectHolder = prepared(({ id }: Slots<{ id: string }>) =>
 export function findHolder(credentialId: string): Query<CredentialHolder | null> {
   return first(selectHolder({ id: credentialId }));
 }
+
+/** Those of every workspace that are not revoked. */
+export const listGrants = prepared(() =>
+  orm
+    .select({
+      id: credentials.id,
+      label: credentials.label,
+      workspaceId: agents.workspaceId,
+      policyVersion: workspaces.policyVersion,
+      maker: maker.as("maker"),
+      makerRole: makerRole.as("maker_role"),
+    })
+    .from(credentials)
+    .crossJoin(agents)
+    .crossJoin(workspaces)
+    .where(
+      and(
+        isGrantRow,
+        isNull(credentials.revokedAt),
+        eq(agents.id, credentials.agentId),
+        eq(workspaces.id, agents.workspaceId),
+      ),
+    ),
+);
 
 export const credentialStands = condition(
   ({

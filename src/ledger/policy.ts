@@ -3,6 +3,7 @@ import { and, desc, eq, getTableColumns, isNull, type SQL, sql } from "drizzle-o
 import type { Agent, Connection, Limit, Member, Workspace } from "../core/policy.ts";
 import type { Credential } from "./actors.ts";
 import { logInEveryWorkspace } from "./audit.ts";
+import { maker } from "./credential-makers.ts";
 import { condition } from "./guards.ts";
 import { orm, type Query, query, type Slots } from "./ledger.ts";
 import { agents, connections, credentials, limits, members, workspaces } from "./schema.ts";
@@ -65,7 +66,7 @@ export function putAgent(agent: Agent): Query {
 export function listCredentials(workspaceId: string): Query<Credential[]> {
   return query(
     orm
-      .select(getTableColumns(credentials))
+      .select({ ...getTableColumns(credentials), createdBy: maker.as("maker") })
       .from(agents)
       .innerJoin(credentials, eq(credentials.agentId, agents.id))
       .where(and(eq(agents.workspaceId, workspaceId), isNull(credentials.revokedAt)))

@@ -60,8 +60,6 @@ export const reschedule = prepared((refund: Slots<Pick<Refund, "id" | "version" 
     .where(and(eq(refunds.id, refund.id), eq(refunds.version, refund.version))),
 );
 
-const isUnsent = inList(refunds.status, ["awaiting_approval", "approved"]);
-
 /** Oldest first. */
 export function listClaims(
   connectionId: string,
@@ -120,7 +118,7 @@ export function deferDue(ids: string[], now: number, until: number): Query {
   );
 }
 
-function hasten(where: SQL | undefined, now: number): Query<RefundKey[]> {
+export function hasten(where: SQL | undefined, now: number): Query<RefundKey[]> {
   return query(
     orm
       .update(refunds)
@@ -133,8 +131,4 @@ function hasten(where: SQL | undefined, now: number): Query<RefundKey[]> {
 /** Approved refunds that were backing off, once the cause may be gone. */
 export function hastenHeldUp(connectionIds: string[], now: number): Query<RefundKey[]> {
   return hasten(and(inList(refunds.connectionId, connectionIds), eq(refunds.status, "approved")), now);
-}
-
-export function hastenUnsentOf(agentId: string, connectionIds: string[], now: number): Query<RefundKey[]> {
-  return hasten(and(inList(refunds.connectionId, connectionIds), isUnsent, eq(refunds.agentId, agentId)), now);
 }

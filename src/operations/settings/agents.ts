@@ -1,4 +1,3 @@
-import pMap from "p-map";
 import { z } from "zod";
 import type { Agent } from "../../core/policy.ts";
 import { Refused } from "../../core/refusal.ts";
@@ -6,26 +5,22 @@ import { type Credential, findHolder } from "../../ledger/actors.ts";
 import { everHadKey } from "../../ledger/deletion.ts";
 import type { Write } from "../../ledger/entries.ts";
 import { listAgents, listCredentials } from "../../ledger/policy.ts";
-import { hastenUnsentOf } from "../../ledger/upkeep.ts";
-import { tell } from "../../refunds/errands.ts";
-import { hintRefunds } from "../../refunds/sweeper.ts";
-import { OPEN_CONNECTIONS, type Services } from "../../services.ts";
+import type { Services } from "../../services.ts";
 import * as fields from "../fields.ts";
 import { connectionOf, invalid, type MemberActor, operation, reachOf } from "../operation.ts";
 import { commitChange, ensureNameIsFree, ensureRoom, idOnce, isSame, name, once } from "./change.ts";
 import { type KeyTicket, makeKey, ticketFor } from "./keys.ts";
+import { cancelWithdrawn } from "./withdrawal.ts";
 
 export const MAX_AGENTS = 200;
 const MAX_CREDENTIALS_PER_AGENT = 50;
-/** So many are canceled before the page answers, and the rest through the queue. None can be sent meanwhile. */
-const CANCELED_AT_ONCE = 50;
 
 const agentId = fields.text(60);
 const faces = fields.choice(["customers", "staff"]).optional();
 const connectionIds = z.array(fields.text(100)).max(100).default([]);
 const expiresInDays = fields.integer(1, 3650).optional();
 
-async function findAgent(
+export async function findAgent(
   services: Services,
   { workspace }: MemberActor,
   id: string,
@@ -133,6 +128,8 @@ export const saveAgent = operation({
       changesNothing: isSame(inOrder(agent), inOrder(after)),
       writes: [["putAgent", after]],
     });
+    const taken = agent.connectionIds.filter((id) => !after.connectionIds.includes(id));
+    await cancelWithdrawn(services, { agentId: agent.id, connectionIds: taken });
   },
 });
 
@@ -147,12 +144,7 @@ export const setAgentDisabled = operation({
       after: { disabled },
       writes: [["putAgent", { ...agent, disabled, epoch: agent.epoch + Number(disabled) }]],
     });
-    if (!disabled) return;
-    const unsent = await services.ledger.run(hastenUnsentOf(agentId, reachOf(actor).connectionIds, services.now()));
-    await hintRefunds(services, unsent.slice(CANCELED_AT_ONCE));
-    await pMap(unsent.slice(0, CANCELED_AT_ONCE), ({ id }) => tell(services, id, { type: "wake", cued: false }), {
-      concurrency: OPEN_CONNECTIONS,
-    });
+    if (disabled) await cancelWithdrawn(services, { agentId, connectionIds: reachOf(actor).connectionIds });
   },
 });
 

@@ -16,6 +16,7 @@ import * as fields from "../fields.ts";
 import { connectionOf, connectionsInReach, invalid, operation } from "../operation.ts";
 import { checkCurrency, commitChange, ensureNameIsFree, ensureRoom, isSame, name, secretNamed } from "./change.ts";
 import { backfillOf, importsFromFor, loadSkipped, scopeField } from "./imports.ts";
+import { cancelWithdrawn } from "./withdrawal.ts";
 
 /** A list of payments costs one statement for each. */
 export const MAX_CONNECTIONS = 20;
@@ -176,6 +177,8 @@ export const saveConnection = operation({
       after,
       writes: [["updateConnection", connection.id, { ...after, ...health }], ...loading],
     });
+    const dropped = before.currencies.filter((currency) => !after.currencies.includes(currency));
+    await cancelWithdrawn(services, { connectionIds: [connection.id], currencies: dropped });
     if (loading.length > 0) await hintJobs(services, [backfillOf(connection)]);
     await hintRefunds(services, await services.ledger.run(hastenHeldUp([connection.id], services.now())));
   },

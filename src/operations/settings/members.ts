@@ -1,8 +1,11 @@
 import { z } from "zod";
+import { isGrant, mayManageAgents } from "../../core/credentials.ts";
 import { formatMoney } from "../../core/money.ts";
 import type { Member, Role } from "../../core/policy.ts";
 import { Refused } from "../../core/refusal.ts";
-import { listMembers } from "../../ledger/policy.ts";
+import type { Credential } from "../../ledger/actors.ts";
+import type { Write } from "../../ledger/entries.ts";
+import { listCredentials, listMembers } from "../../ledger/policy.ts";
 import type { Services } from "../../services.ts";
 import * as fields from "../fields.ts";
 import { invalid, type MemberActor, operation } from "../operation.ts";
@@ -22,7 +25,7 @@ function described(member: Member | undefined): object | undefined {
 }
 
 /** An admin manages viewers only, so that no admin can make themselves a second approver. */
-async function memberToChange(
+export async function memberToChange(
   services: Services,
   actor: MemberActor,
   email: string,
@@ -39,6 +42,33 @@ async function memberToChange(
   return member;
 }
 
+export async function credentialsMadeBy(services: Services, actor: MemberActor, email: string): Promise<Credential[]> {
+  const credentials = await services.ledger.run(listCredentials(actor.workspace.id));
+  return credentials.filter(({ createdBy }) => createdBy === email);
+}
+
+/** A person's OAuth grants always end with their role. Their keys may be in use on a server, so an owner chooses. */
+async function revocations(
+  services: Services,
+  actor: MemberActor,
+  { email, revokesKeys }: { email: string; revokesKeys: boolean },
+): Promise<Write[]> {
+  const entry = { workspaceId: actor.workspace.id, at: services.now(), actor: actor.email };
+  return (await credentialsMadeBy(services, actor, email))
+    .filter((credential) => revokesKeys || isGrant(credential))
+    .flatMap((credential): Write[] => {
+      const [thing, before] = isGrant(credential)
+        ? ["an app", { app: credential.label }]
+        : ["a key", { key: credential.label }];
+      return [
+        ["revokeCredential", credential.id, entry.at],
+        ["logChange", { ...entry, action: `Revoked ${thing} of ${email}`, before }],
+      ];
+    });
+}
+
+const revokesKeys = z.boolean().default(false);
+
 export const saveMember = operation({
   allow: ["admin"],
   input: {
@@ -47,8 +77,9 @@ export const saveMember = operation({
     ceilings: z.record(z.string(), boundMinor).default({}),
     /** Changes a member, and adds nobody. */
     replaces: z.boolean().default(false),
+    revokesKeys,
   },
-  async run(services, actor, { email, role, ceilings, replaces }): Promise<void> {
+  async run(services, actor, { email, role, ceilings, replaces, revokesKeys }): Promise<void> {
     const before = await memberToChange(services, actor, email, role);
     const member: Member = { email, role, ceilings };
     if (isSame(before, member)) return;
@@ -67,26 +98,32 @@ export const saveMember = operation({
           "must be empty for a viewer, who cannot approve. Empty it, or choose another role.",
         );
     }
+    // Someone who becomes an admin again does not get back a grant that ended with their earlier role.
+    const staysAdmin = mayManageAgents(before?.role) && mayManageAgents(role);
+    const revoked = staysAdmin ? [] : await revocations(services, actor, { email, revokesKeys });
     const action = `${before ? "Changed" : "Added"} ${email}`;
     await commitChange(services, actor, {
       action,
       before: described(before),
       after: described(member),
-      writes: [["putMember", actor.workspace.id, member]],
+      writes: [["putMember", actor.workspace.id, member], ...revoked],
     });
   },
 });
 
 export const removeMember = operation({
   allow: ["admin"],
-  input: { email: fields.email },
-  async run(services, actor, { email }): Promise<void> {
+  input: { email: fields.email, revokesKeys },
+  async run(services, actor, { email, revokesKeys }): Promise<void> {
     const before = await memberToChange(services, actor, email);
     if (!before) throw new Refused("not_found", `${email} is not a member.`);
     await commitChange(services, actor, {
       action: `Removed ${email}`,
       before: described(before),
-      writes: [["deleteMember", actor.workspace.id, email]],
+      writes: [
+        ["deleteMember", actor.workspace.id, email],
+        ...(await revocations(services, actor, { email, revokesKeys })),
+      ],
     });
   },
 });
