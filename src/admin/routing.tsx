@@ -62,7 +62,7 @@ export async function render(
   screen: Screen,
   status = 200,
 ): Promise<Response> {
-  const drawing = { ...frame, withheld: [], findings: {} };
+  const drawing = { ...frame, withheld: [], findings: {}, isSettings: screen.section === "settings" };
   const draw = (part: Child) => drawIn(drawing, part);
   const body = await draw(screen.body);
 
@@ -74,6 +74,8 @@ export async function render(
   const arrival = {
     done: context.req.query("done"),
     isFromOutside: isFromOutside(context),
+    // A page that reloads every second would otherwise take almost no press, not even on Pause.
+    isRefresh: follow !== undefined && !isFromOutside(context) && !context.req.header("Sec-Fetch-User"),
     answers: context.req.method === "POST" ? (frame.pageUrl ?? context.req.path) : undefined,
   };
   const { title, section, banner } = screen;
@@ -152,7 +154,8 @@ export function action(
   formPages.add("GET", `/admin${path}`, formPage);
   app.post(path, async (context) => {
     const { inSetup, goesBack, ...typed } = context.var.typed;
-    const shown = savesOver ? context.var.drawing.shown : undefined;
+    // A post that does not say what it showed has shown nothing, so it cannot save over any value.
+    const shown = savesOver ? (context.var.drawing.shown ?? { values: {} }) : undefined;
     const sent = { action: context.req.path, typed: context.var.typed, shown: shown?.values };
     let visit: Visit | undefined;
     try {
@@ -165,7 +168,7 @@ export function action(
         const actor = { ...visit.actor, isOutOfDate: mayDiffer && (await isOutOfDate(visit, formPage, sent)) };
         const next = await act({ ...visit, actor }, typed, context);
         if (typeof next !== "string") return await render(context, visit, next);
-        if (inSetup) return context.redirect(`${visit.base}/setup?done=saved`, 303);
+        if (inSetup) return context.redirect(`${visit.base}/setup${new URL(next, context.req.url).search}`, 303);
         return context.redirect((goesBack && visit.pageUrl) || next, 303);
       });
     } catch (error) {

@@ -30,6 +30,8 @@ export interface Frame {
   pageUrl?: string;
   rejected?: Rejected;
   findings?: Findings;
+  /** On a settings page, a field that differs from what is stored says so. */
+  isSettings?: boolean;
   /** The controls that the member's role hides, gathered while the page is drawn. */
   withheld?: { least: Role; label?: string }[];
   /** Absent outside a workspace. */

@@ -200,10 +200,10 @@ describeWithBrowser("the console's frame", () => {
 
   it("only our own form makes a page say Saved", async () => {
     const tab = await openTab(DESK);
-    await tab.visit(`${gateway.base}/rules?done=saved`);
-    expect(await tab.text()).not.toContain("Saved.");
+    await tab.visit(`${gateway.base}/rules?done=rules/usd`);
+    expect(await tab.text()).not.toContain("was saved");
     await tab.press("Save USD rule");
-    await tab.sees("Saved.");
+    await tab.sees("The USD rule was saved.");
   });
 
   it("at 320 px, with usual and with doubled text, nothing overflows and no column is crushed", async () => {

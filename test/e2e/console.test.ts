@@ -192,8 +192,7 @@ describeWithBrowser("the console", () => {
     await page.waitForLoadState();
     // However slow this machine is, the second click comes 400 ms into the next page.
     await page.evaluate(() => {
-      const guard = document.querySelector(".just-arrived");
-      guard.replaceWith(guard); // Starts its animation again, if that has ended.
+      document.adoptedStyleSheets = []; // Brings back the cover, which tests otherwise skip.
       const [hold] = document.getAnimations();
       hold.pause();
       hold.currentTime = 400;

@@ -191,7 +191,7 @@ describeWithBrowser("in a browser", () => {
       }
       expect(await gateway.count(rows)).toBe(before);
       for (const key of ["Tab", "Enter"]) await phone.page.keyboard.press(key);
-      await phone.sees("Saved.");
+      await phone.sees(/was (removed|revoked|saved)\./);
       expect(await gateway.count(rows)).toBe(before - 1);
     });
 

@@ -51,6 +51,16 @@ export class Tab {
   }
 }
 
+/** Runs in the page. A test presses at once, and means the page that is there. */
+function skipArrivalGuard() {
+  const sheet = new CSSStyleSheet();
+  sheet.replaceSync(".just-arrived::after { animation: none !important }");
+  document.adoptedStyleSheets = [sheet];
+}
+
+/** With `guardsArrival`, or without script, each new page takes no press for a moment, as it does for people. */
+type TabOptions = BrowserContextOptions & { guardsArrival?: boolean };
+
 /** One browser for the suite. Gives a function that signs a person in, in a window of their own. */
 export function useTabs(gateway: Gateway) {
   let browser: Browser;
@@ -58,8 +68,10 @@ export function useTabs(gateway: Gateway) {
     browser = await launchBrowser();
   });
   afterAll(() => browser?.close());
-  return async (options: BrowserContextOptions, email?: string) => {
-    const tab = new Tab(await (await browser.newContext(options)).newPage(), gateway.sandbox.url);
+  return async ({ guardsArrival, ...options }: TabOptions, email?: string) => {
+    const context = await browser.newContext(options);
+    if (!guardsArrival) await context.addInitScript(skipArrivalGuard);
+    const tab = new Tab(await context.newPage(), gateway.sandbox.url);
     await tab.page.goto(gateway.sandbox.signInUrl("/admin", email));
     return tab;
   };

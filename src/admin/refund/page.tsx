@@ -96,7 +96,7 @@ export const refundPage: Page = async (visit) => {
   const review = await getReview(visit.services, visit.actor, { id: visit.params.refundId });
   const { refund, payment, status } = review;
   const body = (
-    <div class={visit.query.previous ? "refund just-arrived" : "refund"}>
+    <div class="refund">
       <Standing review={review} />
       <ErasedBanner at={payment.erasedAt} />
       <div class="columns">

@@ -2,6 +2,7 @@
 //
 // What was typed, unfolded and scrolled to is carried to the tab's next console page, and no further.
 const CARRIED = "refundgate.carried";
+const PRESSED_BY_SPACE = "button, summary, [type=checkbox], [type=radio]";
 const page = document.body.dataset;
 const all = (selector) => [...document.querySelectorAll(selector)];
 
@@ -19,27 +20,55 @@ function named(selector, nameOf) {
 }
 
 const actionOf = (form) => form?.getAttribute("action") ?? "";
-const isChoice = (field) => field.type === "radio" || field.type === "checkbox";
-const entryOf = (field) => (isChoice(field) ? field.checked : field.value);
+const isChoice = (input) => input.type === "radio" || input.type === "checkbox";
 
-// A form's action names its refund, so a draft fits no other. A key may be pasted in place of a secret's name.
-const fields = named(
-  "form[method=post] :is(textarea, select, input):not([type=hidden], [name$=secretName i])",
-  (field) => [actionOf(field.form), field.name, isChoice(field) ? field.value : ""].join(" "),
-);
+/** A field's value as a list, so that a text box and a group of checkboxes compare alike. */
+const listOf = (entry) => [entry ?? []].flat().filter(Boolean).sort();
+const isSame = (one, other) => JSON.stringify(listOf(one)) === JSON.stringify(listOf(other));
+const entryOf = ({ inputs }) => inputs.filter((input) => !isChoice(input) || input.checked).map(({ value }) => value);
+
+/** `stored` is what the server holds. It differs from what was served if the form has been refused. */
+function fieldsOf(form) {
+  const { values } = JSON.parse(form.elements.shown?.value ?? '{"values":{}}');
+  const visible = [...form.querySelectorAll("textarea, select, input:not([type=hidden])")];
+  return [...new Set(visible.map(({ name }) => name))].map((name) => {
+    const inputs = visible.filter((input) => input.name === name);
+    const [first] = inputs;
+    // A list with no stored value shows its first option.
+    const stored = listOf(values[name]).length === 0 && first.options ? first.options[0]?.value : values[name];
+    // A form's action names its refund, and its hidden "email" its member, so a draft fits no other.
+    const key = [actionOf(form), form.querySelector("[type=hidden][name=email]")?.value, name].join(" ");
+    return { key, name, form, inputs, stored, box: first.closest(".field, fieldset") };
+  });
+}
+
+const fields = all("form[method=post]").flatMap(fieldsOf);
 const folds = named("details", (fold) =>
   [fold.querySelector("summary")?.textContent, actionOf(fold.querySelector("form"))].join(" "),
 );
 const controls = named("a, button, summary, textarea, select, input:not([type=hidden])", (control) =>
   [control.tagName, actionOf(control.form), control.name || control.textContent].join(" "),
 );
-const asServed = new Map([...fields.values()].map((field) => [field, entryOf(field)]));
+const isEdited = (field) => !isSame(entryOf(field), field.stored);
+
+function addNote({ box }, tag, className, textContent) {
+  const note = Object.assign(document.createElement(tag), { className, textContent });
+  box?.insertBefore(note, box.querySelector(":scope > small"));
+}
+
+function markUnsaved() {
+  for (const field of fields.filter(({ form }) => form.matches("[data-settings]"))) {
+    const mark = field.box?.querySelector(".unsaved");
+    if (!isEdited(field)) mark?.remove();
+    else if (!mark) addNote(field, "em", "unsaved", "Not saved yet.");
+  }
+}
 
 function drafts() {
-  const isDraft = (field) => entryOf(field) !== asServed.get(field) || field.form.matches("[data-refused]");
-  return [...fields]
-    .filter(([, field]) => isDraft(field))
-    .map(([name, field]) => ({ name, entry: entryOf(field), wasSent: field.form === submitted }));
+  // A key may be pasted in place of a secret's name.
+  return fields
+    .filter((field) => isEdited(field) && !/secretName$/i.test(field.name))
+    .map((field) => ({ key: field.key, entry: entryOf(field), over: field.stored, wasSent: field.form === submitted }));
 }
 
 function place() {
@@ -55,12 +84,20 @@ function carry() {
   sessionStorage.setItem(CARRIED, JSON.stringify(carried));
 }
 
-function restoreDraft({ name, entry, wasSent }) {
-  const field = fields.get(name);
+function restoreDraft({ key, entry, over, wasSent }) {
+  const [field, namesake] = fields.filter((each) => each.key === key);
   // What was sent has arrived, unless a sign-in came between.
-  if (!field || (wasSent && !page.fromOutside)) return;
-  field[isChoice(field) ? "checked" : "value"] = entry;
-  for (const fold of all("details")) if (fold.contains(field)) fold.open = true;
+  if (!field || namesake || (wasSent && !page.fromOutside) || isSame(entry, entryOf(field))) return;
+  for (const fold of all("details")) if (fold.contains(field.inputs[0])) fold.open = true;
+  // Saving a draft that was typed over an older value would undo someone's change.
+  if (!isSame(over, field.stored)) {
+    addNote(field, "strong", "field-note", "This changed while you were editing it, so your edit was dropped.");
+    return;
+  }
+  for (const input of field.inputs) {
+    if (isChoice(input)) input.checked = entry.includes(input.value);
+    else input.value = entry[0] ?? "";
+  }
 }
 
 function restorePlace({ scrollY, focus, top }) {
@@ -103,6 +140,27 @@ function closeQuestion(inside) {
   question?.querySelector("summary").focus();
 }
 
+/** The style sheet covers a page as it arrives, which stops taps and clicks. Keys go by the same clock. */
+const hasJustArrived = () => document.getAnimations().some(({ animationName }) => animationName === "take-stray-press");
+
+function coverAgain() {
+  document.body.classList.remove("just-arrived");
+  // Asking for the animations ends this one, so that it starts afresh.
+  hasJustArrived();
+  document.body.classList.add("just-arrived");
+}
+
+function dropStrayKey(event) {
+  const { key, target, repeat } = event;
+  const presses = key === "Enter" ? !target.matches("textarea") : key === " " && target.matches(PRESSED_BY_SPACE);
+  if (!presses || !(repeat || hasJustArrived())) return;
+  event.preventDefault();
+  // The next press of an impatient run is as stray as this one.
+  if (!repeat) coverAgain();
+}
+
+addEventListener("keydown", dropStrayKey, { capture: true });
+addEventListener("input", markUnsaved);
 addEventListener("keydown", ({ key, target }) => key === "Escape" && closeQuestion(target));
 addEventListener("click", ({ target }) => target.matches(".confirm-no") && closeQuestion(target));
 addEventListener("submit", ({ target }) => {
@@ -114,8 +172,11 @@ addEventListener("submit", ({ target }) => {
 addEventListener("toggle", holdForQuestion, { capture: true });
 addEventListener("load", () => setTimeout(holdForQuestion));
 addEventListener("pagehide", carry);
-addEventListener("pageshow", () => {
-  submitted = undefined;
+// Back and Forward may bring a page out of the browser's memory, with its cover gone and its facts old.
+addEventListener("pageshow", ({ persisted }) => {
+  if (!persisted) return;
+  coverAgain();
+  location.reload();
 });
 
 // The answer to a form takes the address of the form's page, so that a reload sends nothing again.
@@ -123,3 +184,4 @@ if (page.answers) history.replaceState(null, "", page.answers);
 // A page with a field to type into gets no Refresh header.
 if (page.followSeconds) setTimeout(follow, page.followSeconds * 1000);
 restore();
+markUnsaved();

@@ -6,6 +6,7 @@ import { connectionsInReach, ensurePermitted, type Operation } from "../../opera
 import { FormReader } from "../form-reader.ts";
 import { action, type ConsoleApp, type ConsoleDoor, type Page, type Screen } from "../routing.tsx";
 import { Pills } from "../ui/blocks.tsx";
+import { doneMessage } from "../ui/done-messages.ts";
 import type { Typed, Visit } from "../visit.ts";
 
 const PAGES = {
@@ -71,13 +72,15 @@ export function saves<Input extends z.ZodObject>(
   back: string,
   formPage: Page,
   operation: Operation<unknown, Input>,
-  readOrDone: NoInfer<Read<Input>> | string = "saved",
+  readOrDone?: NoInfer<Read<Input>> | string,
 ): void {
-  const done = typeof readOrDone === "string" ? readOrDone : "saved";
   const save: Parameters<typeof action>[3] = async (visit, typed, context) => {
     const { base, params } = visit;
     await submit(context, visit, typed, operation, typeof readOrDone === "string" ? undefined : readOrDone);
-    return `${base}/${back.replace(/:(\w+)/g, (_, name: string) => encodeURIComponent(params[name] ?? ""))}?done=${done}`;
+    const withParams = (pattern: string): string =>
+      pattern.replace(/:(\w+)/g, (_, name: string) => encodeURIComponent(params[name] ?? ""));
+    const usualDone = doneMessage(withParams(path)) ? withParams(path) : "saved";
+    return `${base}/${withParams(back)}?done=${typeof readOrDone === "string" ? readOrDone : usualDone}`;
   };
   action(app, `/w/:workspaceId/${path}`, formPage, save, { savesOver: true });
 }

@@ -54,7 +54,7 @@ interface FieldState {
  * person had edited it, it takes the new value, so that saving again undoes nothing.
  */
 export function useField(field: Field, stored: string | string[]): FieldState {
-  const { findings = {} } = useContext(FrameContext);
+  const { findings = {}, isSettings } = useContext(FrameContext);
   const form = useContext(FormContext);
   const { name, label } = field;
   if (form) form.values[name] = stored;
@@ -69,19 +69,29 @@ export function useField(field: Field, stored: string | string[]): FieldState {
 
   const entry = hasChanged && isSameEntry(typed, shown[name]) ? stored : typed;
   const note = [
-    isAtFault && inWords(refusal, label),
-    hasChanged &&
-      `Changed from ${entryWords(field, shown[name])} to ${entryWords(field, stored)} since you opened the page. Check it, and save again.`,
-  ].map((words) => words && <strong class="field-note">{words}</strong>);
-  const marks = { "aria-invalid": isAtFault ? ("true" as const) : undefined, autofocus: isAtFault || hasChanged };
+    isAtFault && <strong class="field-note">{inWords(refusal, label)}</strong>,
+    // The note takes the focus. In the field, a held Enter would send the form again and save over the change.
+    hasChanged && (
+      <strong class="field-note" tabindex={-1} autofocus>
+        {`Changed from ${entryWords(field, shown[name])} to ${entryWords(field, stored)} since you opened the page. Check it, and save again.`}
+      </strong>
+    ),
+    isSettings && !isSameEntry(entry, stored) && <em class="unsaved">Not saved yet.</em>,
+  ];
+  const marks = { "aria-invalid": isAtFault ? ("true" as const) : undefined, autofocus: isAtFault && !hasChanged };
   return { value: String(entry ?? ""), chosen: listOf(entry), note, marks };
+}
+
+/** Tells the server, and the console's script, which stored values a form was drawn from. */
+export function ShownField({ values }: { values: Typed }) {
+  const shown: Shown = { policyVersion: useContext(FrameContext).actor?.workspace.policyVersion, values };
+  return <input type="hidden" name="shown" value={JSON.stringify(shown)} />;
 }
 
 /** Drawn after the fields, when their values are known. */
 export function FormEnd() {
-  const { actor, findings } = useContext(FrameContext);
+  const { findings } = useContext(FrameContext);
   const { values = {}, rejected } = useContext(FormContext) ?? {};
-  const shown: Shown = { policyVersion: actor?.workspace.policyVersion, values };
   const once = crypto.randomUUID() + crypto.randomUUID();
   const isUnplaced = rejected?.refusal.code === "invalid_request" && findings?.label === undefined;
   return (
@@ -92,7 +102,7 @@ export function FormEnd() {
         </strong>
       )}
       <input type="hidden" name="once" value={once} />
-      <input type="hidden" name="shown" value={JSON.stringify(shown)} />
+      <ShownField values={values} />
     </>
   );
 }

@@ -3,7 +3,7 @@
 import { type Child, createContext, useContext } from "hono/jsx";
 import type { Role } from "../../core/policy.ts";
 import { FrameContext } from "../visit.ts";
-import { FormContext, FormEnd, type Option, useField } from "./form-state.tsx";
+import { FormContext, FormEnd, type Option, ShownField, useField } from "./form-state.tsx";
 import { ReadOnly, useMayUse } from "./who-may.tsx";
 
 /** Forms inside it return to the set-up page. */
@@ -31,7 +31,7 @@ function HiddenFields({ action, hidden }: Pick<FormProps, "action" | "hidden">) 
 
 /** Those who may not use it still see its values. */
 export function Form({ action, hidden, least, children }: FormProps) {
-  const { rejected } = useContext(FrameContext);
+  const { rejected, isSettings } = useContext(FrameContext);
   if (!useMayUse(least))
     return (
       <fieldset class="stack" disabled>
@@ -40,7 +40,8 @@ export function Form({ action, hidden, least, children }: FormProps) {
       </fieldset>
     );
   return (
-    <form method="post" action={action} class="stack" data-refused={rejected?.action === action ? "" : undefined}>
+    // With autocomplete, Back and Reload put old choices into the fields, where they would look stored.
+    <form method="post" action={action} class="stack" autocomplete="off" data-settings={isSettings ? "" : undefined}>
       <HiddenFields action={action} hidden={hidden} />
       <FormContext.Provider value={{ values: {}, rejected: rejected?.action === action ? rejected : undefined }}>
         {children}
@@ -72,6 +73,7 @@ export function Button({ action, hidden, least, kind, goesBack, children }: Butt
   return (
     <form method="post" action={action} class="inline">
       <HiddenFields action={action} hidden={{ ...hidden, ...(goesBack && { goesBack: "1" }) }} />
+      <ShownField values={{}} />
       <Submit kind={kind}>{children}</Submit>
     </form>
   );

@@ -2,6 +2,7 @@ import { type Child, useContext } from "hono/jsx";
 import type { Mode } from "../../core/policy.ts";
 import { FrameContext, useVisit } from "../visit.ts";
 import { Banner, ForRole } from "./blocks.tsx";
+import { doneMessage } from "./done-messages.ts";
 import { Button } from "./forms.tsx";
 import { inWords, withLocalTimes } from "./refusal-words.ts";
 import { WhoMay, WhomToAsk } from "./who-may.tsx";
@@ -14,16 +15,6 @@ const SECTIONS = {
   settings: { label: "Settings", path: "/limits" },
 } as const;
 export type Section = keyof typeof SECTIONS;
-
-/** Messages are chosen by key, and shown only on the way from our own form, so that a link can claim nothing. */
-const DONE = new Map([
-  ["saved", "Saved."],
-  ["deleted", "Deleted."],
-  ["archived", "Archived."],
-  ["restored", "Restored."],
-  ["started", "Started. It goes on in the background."],
-  ["tested", "The test was delivered."],
-]);
 
 export function ModeBadge({ mode }: { mode: Mode }) {
   return <span class={`mode ${mode}`}>{mode === "live" ? "Live: real money" : "Test mode"}</span>;
@@ -102,6 +93,8 @@ function WorkspaceBar({ section }: { section?: Section }) {
 interface Arrival {
   done?: string;
   isFromOutside: boolean;
+  /** The page loaded itself again, to follow something that is under way. */
+  isRefresh: boolean;
   /** In answer to a form: the address of the form's page. */
   answers?: string;
 }
@@ -125,7 +118,8 @@ function Outcome({ banner, arrival }: Pick<LayoutProps, "banner" | "arrival">) {
       </Banner>
     );
   if (banner) return <>{banner}</>;
-  const message = !arrival.isFromOutside && DONE.get(arrival.done ?? "");
+  // Only on the way from our own form, so that a link can claim nothing.
+  const message = !arrival.isFromOutside && doneMessage(arrival.done);
   return message ? <Banner tone="good">{message}</Banner> : null;
 }
 
@@ -142,6 +136,7 @@ export function Layout({ title, section, banner, arrival, follow, children }: La
         <script type="module" src="/admin/console.js" />
       </head>
       <body
+        class={arrival.isRefresh ? undefined : "just-arrived"}
         data-person={email}
         data-from-outside={arrival.isFromOutside ? "1" : undefined}
         data-answers={arrival.answers}

@@ -1,0 +1,73 @@
+/** A settings page shows what is stored, or marks what is not. */
+import { expect, it } from "vitest";
+import { describeWithBrowser } from "../support/browser.ts";
+import { useGateway } from "../support/gateway.ts";
+import { DESK, PHONE, useTabs } from "../support/tab.ts";
+
+const gateway = useGateway();
+const saveRule = (fields) => gateway.submit(`${gateway.base}/rules`, `${gateway.base}/rules/usd`, fields);
+
+describeWithBrowser("what was typed and not saved", () => {
+  const openTab = useTabs(gateway);
+  const entryIn = ({ page }, label) => page.getByLabel(label).first().inputValue();
+  const marked = ({ page }) => page.locator(":has(> .unsaved) > :first-child").allInnerTexts();
+
+  it("is marked when another form is saved, and the page says which that was", async () => {
+    const tab = await openTab(PHONE);
+    await tab.visit(`${gateway.base}/connections/${gateway.sandbox.stripeConnectionId}`);
+    expect(await marked(tab)).toEqual([]);
+    const narrow = tab.page.getByLabel("Only payments that our backend records");
+    await narrow.check();
+    await tab.press("Check and save");
+    await tab.sees("The connection's settings were saved.");
+    await tab.inspect("unsaved-scope");
+    expect([await narrow.isChecked(), await marked(tab)]).toEqual([true, ["What may agents see?"]]);
+    await tab.page.getByLabel("The whole account").check();
+    expect(await marked(tab)).toEqual([]);
+  });
+
+  it("never comes back over a colleague's newer change", async () => {
+    await saveRule({ byRuleUpTo: "20" });
+    const tab = await openTab(DESK);
+    await tab.visit(`${gateway.base}/rules`);
+    await tab.fill("Two approvers above", "1.000");
+    await tab.fill("Refuse above", "900");
+    await tab.press("Save USD rule");
+    await tab.sees("could be read two ways");
+    await tab.page.waitForLoadState();
+    await saveRule({ byRuleUpTo: "5", refuseAbove: "700" });
+
+    await tab.page.reload();
+    await tab.sees("your edit was dropped");
+    await tab.inspect("dropped-draft");
+    expect(await marked(tab)).toEqual(["Two approvers above"]);
+    await tab.fill("Two approvers above", "100");
+    await tab.press("Save USD rule");
+    await tab.sees("The USD rule was saved.");
+    const values = ["Approve by rule up to", "Two approvers above", "Refuse above"].map((label) => entryIn(tab, label));
+    expect([await Promise.all(values), await marked(tab)]).toEqual([["5.00", "100.00", "700.00"], []]);
+  });
+
+  it("does not pass from one person's form to another's", async () => {
+    const members = `${gateway.base}/members`;
+    for (const name of ["one", "two"])
+      await gateway.submit(members, members, { email: `${name}@sample.example`, role: "approver" });
+    const tab = await openTab(DESK);
+    await tab.visit(`${members}?email=one@sample.example`);
+    await tab.fill("Ceiling in USD", "9000");
+    await tab.visit(`${members}?email=two@sample.example`);
+    expect(await entryIn(tab, "Ceiling in USD")).toBe("");
+  });
+});
+
+it("a refused form marks what is not stored, without script", async () => {
+  const { html } = await saveRule({ byRuleUpTo: "lots" });
+  expect(html).toMatch(/value="lots"(?:(?!<\/label>).)*Not saved yet/);
+});
+
+it("a post that does not say what it showed saves over nothing", async () => {
+  await saveRule({ byRuleUpTo: "5" });
+  const { html } = await gateway.open(`${gateway.base}/rules`);
+  const [, formToken] = /name="formToken" value="(\w+)"/.exec(html);
+  expect((await gateway.post(`${gateway.base}/rules/usd`, { formToken, byRuleUpTo: "20" })).status).toBe(409);
+});
