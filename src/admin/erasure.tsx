@@ -1,5 +1,6 @@
 /** An owner's preview and confirmation of an erasure, and the retention period. */
 import { ownersOf } from "../core/customers.ts";
+import { counted } from "../core/english.ts";
 import { refundPath } from "../core/paths.ts";
 import { type ErasurePreview, erasePayer, previewErasure, RETENTION_DAYS } from "../operations/erasure.ts";
 import { action, type ConsoleApp, type Page, page } from "./routing.tsx";
@@ -11,7 +12,34 @@ import { useVisit } from "./visit.ts";
 const ROUTE = "/w/:workspaceId/customers/:paymentId/erase";
 const erasePath = (base: string, paymentId = ""): string => `${base}/customers/${encodeURIComponent(paymentId)}/erase`;
 
-function Preview({ payment, payments, refunds, openRefundIds }: ErasurePreview) {
+function OtherIdentifiers({ others, othersLeftOut }: ErasurePreview) {
+  const { base } = useVisit();
+  if (others.length === 0) return null;
+  return (
+    <>
+      <Banner tone="warn">
+        These payments also carry the e-mail addresses or customer ids below. Other payments under those are not erased.
+        If they are this customer's, open each link in a new tab now: afterwards this page cannot lead to them.
+      </Banner>
+      <ul>
+        {others.map(({ identifier, payments, paymentId }) => (
+          <li>
+            <Untrusted text={identifier} />:{" "}
+            {paymentId === null ? (
+              "no other payment is on record"
+            ) : (
+              <a href={erasePath(base, paymentId)}>{counted(payments, "other payment")} will stay</a>
+            )}
+          </li>
+        ))}
+        {othersLeftOut > 0 && <li>{othersLeftOut} more, which this customer's payments show</li>}
+      </ul>
+    </>
+  );
+}
+
+function Preview(preview: ErasurePreview) {
+  const { payment, payments, refunds, openRefundIds } = preview;
   const { base } = useVisit();
   const owners = [...new Set(ownersOf(payment))].join(", ");
   return (
@@ -29,6 +57,7 @@ function Preview({ payment, payments, refunds, openRefundIds }: ErasurePreview) 
         can then be found only by id, date or amount. Amounts, dates, order ids and decisions stay. Nothing changes at
         the provider.
       </p>
+      <OtherIdentifiers {...preview} />
       {openRefundIds.map((id) => (
         <Banner tone="warn">
           <a href={refundPath(id)}>A refund is still open</a>. It must end before this customer can be erased.

@@ -1,5 +1,6 @@
 /** Finding what is to be erased, and what stands in the way. */
 import { and, eq, isNotNull, isNull, lt, lte, type SQL, sql } from "drizzle-orm";
+import type { Payment } from "../core/payment.ts";
 import type { Workspace } from "../core/policy.ts";
 import { isSettled, STATUSES } from "../core/refund.ts";
 import { inList, subquery, through } from "./fragments.ts";
@@ -72,6 +73,41 @@ export function countErasable(subject: Subject): Query<{ payments: number; refun
   const ofRefunds = subquery<number>(sql`(select count(*) from ${refunds} where ${refundsOf(subject)})`);
   const counts = { payments: sql<number>`count(*)`.as("payments"), refunds: ofRefunds.as("refunds") };
   return first(query(orm.select(counts).from(payments).where(isOf(subject))));
+}
+
+/** One of the payments for each set of e-mail addresses and customer id that occurs among them. */
+export function listPayers(subject: Subject): Query<Pick<Payment, "customerEmail" | "details">[]> {
+  const { customerEmail, details } = payments;
+  const identity = [customerEmail, sql`${details} ->> 'addresses'`, sql`${details} ->> 'customerId'`];
+  return query(
+    orm
+      .select({ customerEmail, details })
+      .from(payments)
+      .where(isOf(subject))
+      .groupBy(...identity),
+  );
+}
+
+export interface Spared {
+  payments: number;
+  /** Any one of them. */
+  paymentId: string | null;
+}
+
+/** The payments of `other` that an erasure of `subject` leaves. */
+export function countSpared(subject: Subject, other: Subject): Query<Spared | null> {
+  const counts = {
+    payments: sql<number>`count(*)`.as("payments"),
+    paymentId: sql<string | null>`min(${payments.id})`.as("payment_id"),
+  };
+  return first(
+    query(
+      orm
+        .select(counts)
+        .from(payments)
+        .where(sql`${isOf(other)} and (${isOf(subject)}) is not true`),
+    ),
+  );
 }
 
 export const listRetaining = prepared(() => orm.select().from(workspaces).where(isNotNull(workspaces.retentionDays)));

@@ -32,6 +32,8 @@ export interface PaymentFilter extends Window {
   amountMinor?: number;
   currency?: string;
   last4?: string;
+  /** Checked on each row, so it suits only a search within one customer's payments. */
+  isRefundedDirectly?: boolean;
 }
 
 const RECORD = { payment: rowOf(payments).as("payment"), refunds: paymentRefunds().as("refunds") };
@@ -150,8 +152,11 @@ export function paymentRuns(reach: Reach, filter: PaymentFilter): SearchRun[] {
   };
 
   const { customer } = reach;
+  const isRefundedDirectly = filter.isRefundedDirectly
+    ? sql`exists (select 1 from ${outsideRefunds} where ${outsideRefunds.paymentId} = ${payments.id})`
+    : undefined;
   const ofCustomer = (ties: string[], reading?: Reading): SearchRun =>
-    run(sql`${payments}`, and(customersMatching(reach, ties, reading), withinReach(reach)));
+    run(sql`${payments}`, and(customersMatching(reach, ties, reading), withinReach(reach), isRefundedDirectly));
   if (filter.query === undefined && last4 === undefined) {
     if (customer) return [ofCustomer(customer)];
     if (!hasAmount) return byIndex(hasCurrency ? "payments_by_currency" : "payments_by_time");

@@ -4,7 +4,15 @@ import { markOf } from "../core/erasure.ts";
 import type { Payment } from "../core/payment.ts";
 import { PAYMENT_NOT_FOUND, Refused } from "../core/refusal.ts";
 import { isUnmet, type Write } from "../ledger/entries.ts";
-import { countErasable, listErasable, listOpenRefunds, type Subject } from "../ledger/erasable.ts";
+import {
+  countErasable,
+  countSpared,
+  listErasable,
+  listOpenRefunds,
+  listPayers,
+  type Spared,
+  type Subject,
+} from "../ledger/erasable.ts";
 import { findPayment } from "../ledger/payment-search.ts";
 import { eraseChunk } from "../payments/erase.ts";
 import type { Services } from "../services.ts";
@@ -14,6 +22,7 @@ import { commitChange } from "./settings/change.ts";
 import type * as Wire from "./wire.ts";
 
 const MAX_LOST_RACES = 10;
+const MAX_OTHER_IDENTIFIERS = 20;
 export const RETENTION_DAYS = { least: 30, most: 3650 };
 
 function subjectOf(actor: Actor, identifiers: string[], paymentId: string | null): Subject {
@@ -69,18 +78,42 @@ export const eraseCustomer = operation({
   run: (services, actor, { customer }) => erase(services, actor, subjectOf(actor, customer, null)),
 });
 
-export interface ErasurePreview extends Wire.CustomerErasure {
+interface Extent extends Wire.CustomerErasure {
   payment: Payment;
   openRefundIds: string[];
 }
 
-async function preview(services: Services, actor: Actor, paymentId: string): Promise<ErasurePreview> {
+export interface ErasurePreview extends Extent {
+  /** E-mail addresses and customer ids that are on these payments too. The erasure does not go by them. */
+  others: ({ identifier: string } & Spared)[];
+  /** How many more there are than `others` holds. */
+  othersLeftOut: number;
+}
+
+async function extentOf(services: Services, actor: Actor, paymentId: string): Promise<Extent> {
   const record = await services.ledger.run(findPayment(reachOf(actor), paymentId));
   if (!record) throw Refused.from(PAYMENT_NOT_FOUND);
   const { payment } = record;
   const subject = subjectOf(actor, ownersOf(payment), payment.id);
   const [counts, open] = await services.ledger.batch([countErasable(subject), listOpenRefunds(subject)]);
   return { payments: 0, refunds: 0, ...counts, payment, openRefundIds: open.map(({ id }) => id) };
+}
+
+async function preview(services: Services, actor: Actor, paymentId: string): Promise<ErasurePreview> {
+  const extent = await extentOf(services, actor, paymentId);
+  const subject = subjectOf(actor, ownersOf(extent.payment), extent.payment.id);
+  const payers = await services.ledger.run(listPayers(subject));
+  const byKey = new Map(payers.flatMap(ownersOf).map((identifier) => [tieOf(identifier), identifier]));
+  for (const key of subject.customer) byKey.delete(key);
+  const identifiers = [...byKey.values()].slice(0, MAX_OTHER_IDENTIFIERS);
+  const spared = await services.ledger.batch(
+    identifiers.map((each) => countSpared(subject, subjectOf(actor, [each], null))),
+  );
+  return {
+    ...extent,
+    others: identifiers.map((identifier, index) => ({ identifier, payments: 0, paymentId: null, ...spared[index] })),
+    othersLeftOut: byKey.size - identifiers.length,
+  };
 }
 
 export const previewErasure = operation({
@@ -94,7 +127,7 @@ export const erasePayer = operation({
   /** `payments` is the number that the preview showed. */
   input: { paymentId: fields.paymentId, payments: fields.integer(1, Number.MAX_SAFE_INTEGER) },
   async run(services, actor, { paymentId, payments }): Promise<void> {
-    const { payment, ...found } = await preview(services, actor, paymentId);
+    const { payment, ...found } = await extentOf(services, actor, paymentId);
     if (found.payments > payments) {
       throw new Refused("stale_review", "This customer has more payments than the page showed. Nothing was erased.");
     }

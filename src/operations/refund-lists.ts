@@ -74,10 +74,12 @@ async function findPage(
   const now = services.now();
   const reach = reachOf(actor);
   const runs = isForConsole ? refundRuns(reach, filter, now) : [];
-  const seeksOutside = query && [status, refundId, paymentId, after, sieve?.agentId].every((each) => !each);
+  const namesSomeone = query !== undefined || reach.customer !== null;
+  const outsideFilter = { query: query?.text, isRefundedDirectly: !query, limit: PAYMENTS_SEARCHED_FOR_OUTSIDE };
+  const seeksOutside = namesSomeone && [status, refundId, paymentId, after, sieve?.agentId].every((each) => !each);
   const [refunds, payments, surveys, [agents = []]] = await services.ledger.groups([
     searchRefunds(reach, filter, now),
-    seeksOutside ? searchPayments(reach, { query: query.text, limit: PAYMENTS_SEARCHED_FOR_OUTSIDE }) : [],
+    seeksOutside ? searchPayments(reach, outsideFilter) : [],
     runs.map((run) => survey(run, filter)),
     isForConsole ? [listAgentNames(actor.workspace.id)] : [],
   ]);

@@ -23,3 +23,12 @@ it("an owner previews and erases a customer, pressing twice, and the export keep
   expect(csv.split("\n").find((line) => line.includes(refund.id))).toContain("12.34");
   expect(csv + (await gateway.open(`/admin/refunds/${refund.id}`)).html).not.toMatch(/zyx/i);
 });
+
+it("the preview leads to the payments under the customer's other e-mail address", async () => {
+  const payment = await gateway.pay(4000, { email: "home@sample.example" });
+  await gateway.pay(4000, { email: "home@sample.example", customer: { email: "work@sample.example" } });
+  const guest = await gateway.pay(500, { email: "work@sample.example" });
+  const { text, html } = await gateway.open(`${gateway.base}/customers/${payment.id}/erase`);
+  expect(text).toMatch(/work@sample.example ?: 1 other payment will stay/);
+  expect(html).toContain(`/customers/${guest.id}/erase`);
+});

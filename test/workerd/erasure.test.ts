@@ -153,6 +153,26 @@ it("spares a spouse with the same card, a look-alike address and another connect
   expect(data.map(({ customer }) => customer.email).sort()).toEqual(others.sort());
 });
 
+it("the preview names the customer's other e-mail addresses, and the payments that stay under them", async () => {
+  const paymentId = await world.pay(4000, { email: EMAIL });
+  const preview = () => world.as(OWNER, previewErasure, { paymentId });
+  expect(await preview()).toMatchObject({ others: [], othersLeftOut: 0 });
+  await world.pay(4000, { email: EMAIL.toUpperCase(), customer: { email: "work@sample.example" } });
+  const guest = await world.as(OWNER, getPayment, {
+    paymentId: await world.pay(500, { email: "Work@sample.example" }),
+  });
+  expect(await preview()).toMatchObject({
+    payments: 2,
+    others: [
+      { identifier: "work@sample.example", payments: 1, paymentId: guest.id },
+      { identifier: expect.stringMatching(/^cus_/), payments: 0, paymentId: null },
+    ],
+  });
+  for (let count = 0; count < 10; count++)
+    await world.pay(500, { email: EMAIL, customer: { email: `${count}@sample.example` } });
+  expect(await preview()).toMatchObject({ others: { length: 20 }, othersLeftOut: 2 });
+});
+
 describe("races", () => {
   it("a refund that opens at the last moment is named, and nothing is erased", async () => {
     const payment = await world.pay(4000, HERS);
