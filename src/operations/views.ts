@@ -48,10 +48,16 @@ function whereTheMoneyIs({ reference, isReversal }: AtBank): string {
   return reference ? `${NEXT_STEPS.succeeded} Their bank can trace it by the bankReference.` : NEXT_STEPS.succeeded;
 }
 
+function whatTheCustomerMustDo(until: number | undefined): string {
+  const deadline = until === undefined ? "soon" : `by ${isoTime(until)}`;
+  return `The provider has e-mailed the customer for their bank details. Tell the user to answer that e-mail ${deadline}, or the refund fails. Do not request it again.`;
+}
+
 function nextStep({ waitingOn, currency, atBank, replacedBy }: Refund, status: Status, audience: Audience): string {
   if (replacedBy) {
     return `A reviewer made a smaller refund in its place, ${replacedBy}. Check that one's status and tell the user, with any decisionNote. Do not request it again.`;
   }
+  if (status === "pending" && atBank?.awaitsCustomer) return whatTheCustomerMustDo(atBank.awaitsCustomer.until);
   if (status === "succeeded") return whereTheMoneyIs(atBank ?? {});
   if (status === "awaiting_approval" && audience === "customer") {
     return "No money has moved. Tell the customer that the merchant's staff will review it. Do not request it again.";
