@@ -53,6 +53,9 @@ export interface Review {
   returnedBecause: Cause | null;
 }
 
+/** A payment can still be refunded during an inquiry. A chargeback takes the money. */
+export type DisputeStage = "inquiry" | "chargeback";
+
 export interface Sending {
   /** Numbers every claim, replays too. Zero means never claimed. */
   attempt: number;
@@ -72,10 +75,12 @@ export interface Sending {
   doubtfulRefusal?: ProviderAnswer;
   /** The provider's total has overturned a person's finding. Their next one stands. */
   wasReopened?: boolean;
+  /** How far the payment's dispute had gone at the first send, or when it was last flagged. */
+  knownDispute?: DisputeStage;
 }
 
 /** Something happened that a person should see. */
-export type Attention = "failed" | "late_failure" | "contradicted" | "second_refund";
+export type Attention = "failed" | "late_failure" | "contradicted" | "second_refund" | "disputed";
 
 export interface Refund {
   id: string;
@@ -161,6 +166,7 @@ export const EVENT_TYPES = [
   "unanswered",
   "provider_status",
   "second_refund",
+  "disputed",
   "resolved",
   "restored",
   "acknowledged",

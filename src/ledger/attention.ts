@@ -9,7 +9,7 @@ import { payments, refunds } from "./schema.ts";
 import type { Run } from "./survey.ts";
 
 /** Most urgent first. A refund has at most one. */
-export const TROUBLES = ["unknown", "changed", "failed", "held", "paused"] as const;
+export const TROUBLES = ["unknown", "disputed", "changed", "failed", "held", "paused", "customer"] as const;
 export type Trouble = (typeof TROUBLES)[number];
 
 export interface Troubled {
@@ -29,7 +29,7 @@ export function troubledRun({ workspaceId, connectionIds }: Reach, trouble: Trou
     at: refunds.createdAt,
     id: refunds.id,
   });
-  const withStatus = (status: "approved" | "outcome_unknown", ...more: SQL[]): Run =>
+  const withStatus = (status: "approved" | "outcome_unknown" | "pending", ...more: SQL[]): Run =>
     run("refunds_by_status", and(inList(refunds.connectionId, connectionIds), eq(refunds.status, status), ...more));
   const flagged = (how: SQL): Run =>
     run(
@@ -44,14 +44,18 @@ export function troubledRun({ workspaceId, connectionIds }: Reach, trouble: Trou
   switch (trouble) {
     case "unknown":
       return withStatus("outcome_unknown");
+    case "disputed":
+      return flagged(eq(refunds.attention, "disputed"));
     case "changed":
-      return flagged(ne(refunds.attention, "failed"));
+      return flagged(sql`${refunds.attention} not in ('failed', 'disputed')`);
     case "failed":
       return flagged(eq(refunds.attention, "failed"));
     case "held":
       return withStatus("approved", isNull(refunds.attention), sql`${waitingCode} <> 'paused'`);
     case "paused":
       return withStatus("approved", isNull(refunds.attention), sql`coalesce(${waitingCode}, 'paused') = 'paused'`);
+    case "customer":
+      return withStatus("pending", isNull(refunds.attention), sql`${refunds.atBank} ->> 'awaitsCustomer' is not null`);
   }
 }
 

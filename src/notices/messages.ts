@@ -13,6 +13,7 @@ const HEADLINES: Record<Exclude<Topic, "status">, (amount: string) => string> = 
   late_failure: (amount) => `A refund of ${amount} failed after it had succeeded`,
   contradicted: (amount) => `The provider contradicts our record of a refund of ${amount}`,
   second_refund: (amount) => `The provider reports a second refund of ${amount} for one request`,
+  disputed: (amount) => `A payment is disputed after a refund of ${amount}, and could be paid back twice`,
 };
 
 /** Slack reads `<...>` as a link or a mention, even in some plain text. */

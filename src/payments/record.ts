@@ -18,6 +18,7 @@ import type { Labelled } from "../providers/provider.ts";
 import { PROVIDERS } from "../providers/registry.ts";
 import type { Services } from "../services.ts";
 import { withProvider } from "./connect.ts";
+import { wakeDisputedRefunds } from "./disputed.ts";
 import { eraserFor } from "./erase.ts";
 import { withLabels, withReading } from "./merge.ts";
 
@@ -142,6 +143,7 @@ export async function recordReadings(
     });
   };
   const saved = await save(services, recording, findPayments({ ids: readings.map(idOf) }), plan);
+  await wakeDisputedRefunds(services, saved);
   return saved.map(({ payment, previous, refunds }) => ({ payment, refunds, isNew: previous === null }));
 }
 

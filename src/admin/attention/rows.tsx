@@ -9,6 +9,7 @@ import type { RefundRecord } from "../../ledger/refund-search.ts";
 import type { Attention } from "../../operations/attention.ts";
 import { lacking, lackWords, whyNotWorking } from "../../payments/health.ts";
 import { ATTENTION_WORDS } from "../refund/words.ts";
+import { AwaitsCustomer } from "../ui/awaits-customer.tsx";
 import { Badge, Pills, Row } from "../ui/blocks.tsx";
 import { Customer, StatusBadge } from "../ui/text.tsx";
 import { useVisit } from "../visit.ts";
@@ -28,7 +29,7 @@ export function TroubledRow({ refund, payment, trouble }: RefundRecord & { troub
       href={refundPath(refund.id)}
       title={<Customer payment={payment} />}
       aside={formatMoney(refund.amountMinor, refund.currency)}
-      detail={detailOf(refund, trouble)}
+      detail={trouble === "customer" ? <AwaitsCustomer refund={refund} /> : detailOf(refund, trouble)}
       note={refund.status === "approved" ? <Badge tone="warn">Held up</Badge> : <StatusBadge status={refund.status} />}
     />
   );

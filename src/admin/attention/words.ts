@@ -7,6 +7,10 @@ export const TROUBLE_WORDS: Record<Trouble, { label: string; hint: string }> = {
     label: "Outcome unknown",
     hint: "The provider gave no certain answer. Do not refund these another way until they are settled.",
   },
+  disputed: {
+    label: "Disputed after a refund",
+    hint: "These could cost you twice. Each stays here until someone marks it as seen.",
+  },
   changed: {
     label: "Changed afterwards",
     hint: "The provider's word changed after it was recorded. Each stays here until someone marks it as seen.",
@@ -22,6 +26,10 @@ export const TROUBLE_WORDS: Record<Trouble, { label: string; hint: string }> = {
   paused: {
     label: "Held by the pause",
     hint: "Approved, and waiting for sending to be resumed. Each goes back for review 24 hours after its approval.",
+  },
+  customer: {
+    label: "Waiting for the customer",
+    hint: "The provider has e-mailed these customers for their bank details. Remind them to answer, or the refund fails.",
   },
 };
 

@@ -22,6 +22,8 @@ export const ATTENTION_WORDS: Record<Attention, string> = {
   late_failure: "It failed after it had succeeded. The customer has not been refunded.",
   contradicted: "The provider's record contradicts what was recorded earlier. The provider's word stands.",
   second_refund: "The provider reported a second refund for this request. Check the payment with the provider.",
+  disputed:
+    "The payment is disputed as well as refunded, so the money could be taken twice. Answer the dispute at the provider, with proof of this refund.",
 };
 
 export function describeEvent(event: RefundEvent, who: string, provider: string): string {
@@ -58,6 +60,8 @@ export function describeEvent(event: RefundEvent, who: string, provider: string)
       return `${provider} reports: ${event.answer?.status?.replaceAll("_", " ")}`;
     case "second_refund":
       return `${provider} reported a second refund`;
+    case "disputed":
+      return `${provider} reports a dispute of the payment`;
     case "resolved":
       return `${who} found that it was ${event.status === "succeeded" ? "refunded" : "not refunded"}`;
     case "restored":

@@ -33,6 +33,7 @@ const TOPIC_WORDS: Record<Exclude<Notice["topic"], "status">, string> = {
   late_failure: "Late failure",
   contradicted: "Contradiction",
   second_refund: "Second refund",
+  disputed: "Dispute after a refund",
 };
 
 function NoticeRow({ notice }: { notice: Notice }) {

@@ -3,6 +3,7 @@ import type { Cause } from "../causes.ts";
 import type { Workspace } from "../policy.ts";
 import { isUnsent, type Refund, statusAt } from "../refund.ts";
 import { APPROVAL_LIFETIME_MS } from "../schedule.ts";
+import { hasUnflaggedDispute } from "./disputes.ts";
 import { returnToPerson } from "./people.ts";
 import { change, unanswered } from "./step.ts";
 import type { Existing, Situation, Step } from "./types.ts";
@@ -61,5 +62,6 @@ export function overdueStep(subject: Situation, attemptsSent: number, now: numbe
   if (status === "pending" && sending.deferredUntil !== null && now >= sending.deferredUntil) {
     return change(situation, { status: "outcome_unknown" }, unanswered("deferral_lapsed"), now);
   }
-  return null;
+  // Every step raises this flag, so this one has nothing else to change.
+  return hasUnflaggedDispute(refund, situation.payment) ? change(situation, {}, { type: "disputed" }, now) : null;
 }

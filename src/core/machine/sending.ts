@@ -7,6 +7,7 @@ import type { PaymentReading } from "../payment.ts";
 import type { Policy } from "../policy.ts";
 import { isByRule, isInDoubt, type Refund, type Sending } from "../refund.ts";
 import { isDue, LEASE_MS, MAX_REPLAYS } from "../schedule.ts";
+import { disputeStageOf } from "./disputes.ts";
 import { returnToPerson } from "./people.ts";
 import { change, lookAgainLater, unchanged } from "./step.ts";
 import type { Accepted, Existing, Step } from "./types.ts";
@@ -51,7 +52,8 @@ export function sendFirst(situation: Existing, { instructionsEmail }: PaymentRea
   if (hindrance || (isByRule(refund) && ruling.tier !== "by_rule")) {
     return returnToPerson(situation, { code: "rule_no_longer_holds", ruling }, now);
   }
-  const claimed = claim(situation, { firstSentAt: now, instructionsEmail }, now);
+  const knownDispute = disputeStageOf(situation.payment);
+  const claimed = claim(situation, { firstSentAt: now, knownDispute, instructionsEmail }, now);
   return { ...claimed, guards: isByRule(refund) ? ["relatives_unchanged"] : [] };
 }
 

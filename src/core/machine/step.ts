@@ -7,6 +7,7 @@ import { noticesFor } from "../notices.ts";
 import { type Happening, isInDoubt, type Refund } from "../refund.ts";
 import type { RefusalCode, RefusalFacts } from "../refusal.ts";
 import { nextDueAt } from "../schedule.ts";
+import { withDisputeFlag } from "./disputes.ts";
 import type { Accepted, Decision, Existing, Situation, Step } from "./types.ts";
 
 export function step(situation: Situation, next: Refund, happening: Happening, now: number): Step {
@@ -15,7 +16,7 @@ export function step(situation: Situation, next: Refund, happening: Happening, n
   const today = localDay(now, workspace.timeZone);
   const settledDay = next.status === "succeeded" ? (before?.settledDay ?? today) : null;
   const refund: Refund = {
-    ...next,
+    ...withDisputeFlag(next, situation.payment),
     settledDay,
     version: Math.max(next.version, before?.version ?? 0) + 1,
     statusSince: next.status === before?.status ? before.statusSince : now,
