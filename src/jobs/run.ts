@@ -1,6 +1,14 @@
 import { MINUTE_MS } from "../core/calendar.ts";
 import { findConnection } from "../ledger/connections.ts";
-import { claimJob, type Job, type JobKey, listDueJobs, reportJob, startCatchUps } from "../ledger/jobs.ts";
+import {
+  claimJob,
+  type Job,
+  type JobKey,
+  listDueJobs,
+  reportJob,
+  startCatchUps,
+  startRechecks,
+} from "../ledger/jobs.ts";
 import { withGrantedPermissions } from "../payments/connect.ts";
 import { ProviderProblem } from "../providers/provider.ts";
 import { enqueue, type Services } from "../services.ts";
@@ -9,6 +17,7 @@ import { deletionPage } from "./delete-payments.ts";
 import { handOverPage } from "./hand-over.ts";
 import type { JobPage } from "./job.ts";
 import { backfillPage, catchUpPage, rereadPage } from "./load-payments.ts";
+import { RECHECK_PACE, recheckPage } from "./recheck.ts";
 
 const LEASE_MS = 2 * MINUTE_MS;
 /** At most ten pages a second, well inside the 25 calls that Stripe allows a test account. */
@@ -20,6 +29,7 @@ const PAGES: Record<Job["kind"], JobPage> = {
   backfill: backfillPage,
   reread: rereadPage,
   catch_up: catchUpPage,
+  recheck: recheckPage,
   deletion: deletionPage,
 };
 
@@ -50,7 +60,7 @@ export async function runJob(services: Services, key: JobKey): Promise<void> {
     const current = isStartOfLoad ? await withGrantedPermissions(services, connection) : connection;
     const [{ cursor, count, skipped = [] }] = await Promise.all([
       PAGES[job.kind](services, current, job),
-      services.sleep(SHORTEST_PAGE_MS),
+      services.sleep(job.kind === "recheck" ? RECHECK_PACE.shortestPageMs : SHORTEST_PAGE_MS),
     ]);
     const dueAt = cursor === null ? null : now();
     const counts = { count: job.count + count, skipped: withSkipped(job, skipped) };
@@ -58,8 +68,9 @@ export async function runJob(services: Services, key: JobKey): Promise<void> {
     if (cursor !== null) await hintJobs(services, [key]);
   } catch (error) {
     if (!(error instanceof ProviderProblem)) throw error;
-    // A catch-up that waits for a person could otherwise spend the month's reads in days.
-    const waitMs = error.needsPerson && job.kind === "catch_up" ? CATCH_UP_PACE.everyMs : RETRY_MS;
+    // A catch-up that waits for a person could otherwise spend the month's reads in days. A recheck is in no hurry.
+    const mustWait = job.kind === "recheck" || (error.needsPerson && job.kind === "catch_up");
+    const waitMs = mustWait ? CATCH_UP_PACE.everyMs : RETRY_MS;
     await ledger.run(reportJob(job, { problem: error.message, dueAt: now() + waitMs }));
   }
 }
@@ -67,6 +78,7 @@ export async function runJob(services: Services, key: JobKey): Promise<void> {
 export async function sweepJobs(services: Services): Promise<void> {
   const now = services.now();
   const catchUps = startCatchUps({ now, ...CATCH_UP_PACE });
-  const [, due] = await services.ledger.batch([catchUps, listDueJobs(now)]);
+  const rechecks = startRechecks({ now, ...RECHECK_PACE });
+  const [, , due] = await services.ledger.batch([catchUps, rechecks, listDueJobs(now)]);
   await hintJobs(services, due);
 }

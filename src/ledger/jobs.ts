@@ -2,7 +2,7 @@
 import { and, eq, isNotNull, lte, sql } from "drizzle-orm";
 import { inList, insertFrom } from "./fragments.ts";
 import { first, orm, prepared, type Query, query, type Slots } from "./ledger.ts";
-import { connections, jobs, refunds } from "./schema.ts";
+import { connections, jobs, payments, refunds } from "./schema.ts";
 
 export type Job = typeof jobs.$inferSelect;
 export type JobKey = Pick<Job, "connectionId" | "kind">;
@@ -61,6 +61,36 @@ export const startCatchUps = prepared(
         select iif(last_webhook_at <= ${now} - ${quietMs}, ${quietMs}, ${everyMs})
         from ${connections} where id = ${jobs.connectionId})`,
     }),
+);
+
+/** For every Clip connection with a stored payment that is recent enough, unless its last recheck is recent or still running. */
+export const startRechecks = prepared(
+  ({
+    now,
+    everyMs,
+    oldestMs,
+    marginMs,
+  }: Slots<{ now: number; everyMs: number; oldestMs: number; marginMs: number }>) => {
+    const firstPaidAt = sql`(select min(${payments.paidAt}) from ${payments}
+      where ${payments.connectionId} = ${connections.id} and ${payments.paidAt} >= ${now} - ${oldestMs})`;
+    return insertFrom(
+      jobs,
+      {
+        ...UNSTARTED,
+        connectionId: connections.id,
+        kind: "recheck",
+        from: sql`${firstPaidAt} - ${marginMs}`,
+        to: now,
+        dueAt: now,
+        updatedAt: now,
+      },
+      sql`from ${connections} where provider = 'clip' and archived_at is null and ${firstPaidAt} is not null`,
+    ).onConflictDoUpdate({
+      target: [jobs.connectionId, jobs.kind],
+      set: { from: sql`excluded."from"`, to: now, count: 0, dueAt: now },
+      setWhere: sql`${jobs.dueAt} is null and ${jobs.to} <= ${now} - ${everyMs}`,
+    });
+  },
 );
 
 /** An archived connection's imports wait, and go on from where they were if it is restored. */

@@ -4,6 +4,7 @@ import { dayCount, monthPeriod, type Period, spanOf, UNIT_LENGTHS, type Unit, un
 import type { Agent, LimitUse } from "../core/policy.ts";
 import { LINES, type Line, partsOf, type Statement, type Sum, statementsOf, type Tally } from "../core/statement.ts";
 import { parseWhen } from "../core/typed-dates.ts";
+import { type Job, listJobs } from "../ledger/jobs.ts";
 import {
   byPlace,
   type Direction,
@@ -20,7 +21,7 @@ import { type AgentUse, listAgentUses, listLimits } from "../ledger/usage.ts";
 import { recount } from "../refunds/recount.ts";
 import type { Services } from "../services.ts";
 import * as fields from "./fields.ts";
-import { invalid, type MemberActor, operation } from "./operation.ts";
+import { invalid, type MemberActor, operation, reachOf } from "./operation.ts";
 import type { Paging } from "./paging.ts";
 
 const DEFAULT_DAYS = 30;
@@ -67,6 +68,8 @@ export interface Overview extends Report {
   /** As they stand now, whatever the period. */
   limits: LimitUse[];
   uses: AgentUse[];
+  /** They say how fresh the figures are. */
+  jobs: Job[];
 }
 
 /** One transaction, so that every figure is of the same moment. */
@@ -83,6 +86,7 @@ async function readOverview(services: Services, actor: MemberActor, period: Peri
       listLimits(workspace, now),
       listAgentUses(workspace, now),
       listAgents(workspaceId),
+      listJobs(reachOf(actor).connectionIds),
       sumUnsettled(range),
       ...sumOutside(range),
     ]);
@@ -91,8 +95,8 @@ async function readOverview(services: Services, actor: MemberActor, period: Peri
     await recount(services, workspace);
     results = await read();
   }
-  const [, tallies, limits, uses, agents, ...sums] = results;
-  return { period, unit, statements: statementsOf([...tallies, ...sums.flat()]), tallies, agents, limits, uses };
+  const [, tallies, limits, uses, agents, jobs, ...sums] = results;
+  return { period, unit, statements: statementsOf([...tallies, ...sums.flat()]), tallies, agents, limits, uses, jobs };
 }
 
 export const getOverview = operation({

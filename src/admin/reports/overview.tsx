@@ -11,6 +11,7 @@ import { useLimitTitle } from "../settings/limits.tsx";
 import { Banner, Card, Empty } from "../ui/blocks.tsx";
 import { Legend, Meter, SERIES_COUNT } from "../ui/charts.tsx";
 import { Choices, Submit } from "../ui/forms.tsx";
+import { Freshness } from "../ui/freshness.tsx";
 import { inWords } from "../ui/refusal-words.ts";
 import { useVisit } from "../visit.ts";
 import { Breakdowns, NetChart, TimeToDecision } from "./breakdowns.tsx";
@@ -68,6 +69,9 @@ function Figures({ overview }: { overview: Overview }) {
       <h2 class="period-name">
         {periodName(period)} <small>Days are those of {useVisit().actor.workspace.timeZone}.</small>
       </h2>
+      {useVisit().actor.connections.map((connection) => (
+        <Freshness connection={connection} jobs={overview.jobs} />
+      ))}
       {statements.length === 0 && (
         <Card>
           <Empty title="Nothing was refunded in this period.">Refunds appear here when they are sent.</Empty>

@@ -5,7 +5,7 @@ import { index, integer, primaryKey, sqliteTable, text } from "drizzle-orm/sqlit
 import type { Snapshot, Topic } from "../../core/notices.ts";
 import { json } from "./columns.ts";
 
-export const JOB_KINDS = ["hand_over", "backfill", "catch_up", "reread", "deletion"] as const;
+export const JOB_KINDS = ["hand_over", "backfill", "catch_up", "reread", "recheck", "deletion"] as const;
 
 export const jobs = sqliteTable(
   "jobs",

@@ -1,0 +1,42 @@
+/**
+ * A provider without webhooks never says that someone made a refund in its dashboard. So the stored payments that can
+ * still be refunded are compared with its lists, a few times a day.
+ */
+import { DAY_MS, HOUR_MS, SECOND_MS } from "../core/calendar.ts";
+import { paymentIdFor } from "../core/ids.ts";
+import type { Payment } from "../core/payment.ts";
+import { findPayments } from "../ledger/payment-search.ts";
+import { withProvider } from "../payments/connect.ts";
+import { withReading } from "../payments/merge.ts";
+import { recordReadings } from "../payments/record.ts";
+import type { JobPage } from "./job.ts";
+
+export const RECHECK_PACE = {
+  everyMs: 6 * HOUR_MS,
+  /** Clip states no rate limit, and the merchant's own code shares whatever there is. */
+  shortestPageMs: SECOND_MS,
+  /** Clip's 180 days, and a few more for a refund that was made on the last of them. */
+  oldestMs: 185 * DAY_MS,
+  /** A list may go by when a payment was begun, which can be days before it was paid. */
+  marginMs: 7 * DAY_MS,
+};
+
+const FIGURES = ["amountMinor", "refundedMinor", "unlistedMinor", "obstacle"] as const satisfies (keyof Payment)[];
+
+/** Adds no payment, and writes only those whose figures have changed. */
+export const recheckPage: JobPage = async (services, connection, { from, to, cursor }) => {
+  const recording = { connection, readAt: services.now(), onlyStored: true };
+  const page = await withProvider(services, connection, (provider) => provider.listPayments({ from, to, cursor }));
+  if (page.items.length === 0) return { cursor: page.cursor, count: 0 };
+
+  const ids = page.items.map(({ chargeId }) => paymentIdFor(connection.id, chargeId));
+  const stored = await services.ledger.run(findPayments({ ids }));
+  const changed = page.items.filter((reading) => {
+    const known = stored.find(({ payment }) => payment.chargeId === reading.chargeId);
+    if (!known) return false;
+    const fresh = withReading(known, reading, recording);
+    return FIGURES.some((name) => fresh[name] !== known.payment[name]);
+  });
+  const recorded = await recordReadings(services, changed, recording);
+  return { cursor: page.cursor, count: recorded.length };
+};
