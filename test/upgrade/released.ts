@@ -34,22 +34,25 @@ export function openReleasedWorld(moreRows = "") {
   world.services = world.servicesOn(world.database);
   world.queue = records("queue");
   world.notes = new Map(records("objects"));
-  const code = { StripeStandIn, ClipStandIn, STRIPE_KEY, STRIPE_CONNECTION, CLIP_KEY, EVENT_TYPES };
-  replaceStandIns(code, world, (name) => ({ restore: records(name) }));
+  restoreStandIns(world, records);
   return world;
 }
 
+export function restoreStandIns(world, journalOf) {
+  const code = { StripeStandIn, ClipStandIn, STRIPE_KEY, STRIPE_CONNECTION, CLIP_KEY, EVENT_TYPES };
+  replaceStandIns(code, world, (name) => ({ restore: journalOf(name) }));
+}
+
 /** For a sandbox's `adapt`: the shop's rows go into real D1 before the later migrations run. */
-export async function withReleasedLedger(project) {
-  const inserts = read("ledger.sql").split("\n");
+export const withReleasedLedger = (project) => withRows(project, RELEASED_MIGRATION, read("ledger.sql").split("\n"));
+
+export async function withRows(project, afterMigration: string, inserts: string[]) {
   // D1 takes at most 100 KB of SQL at once.
   const parts = Array.from({ length: Math.ceil(inserts.length / ROWS_AT_ONCE) }, (_, part) => ({
     name: `released rows ${part}`,
     statements: inserts.slice(part * ROWS_AT_ONCE, (part + 1) * ROWS_AT_ONCE).map((insert) => insert.slice(0, -1)),
   }));
-  const migrations = project.migrations.flatMap((each) =>
-    each.name === RELEASED_MIGRATION ? [each, ...parts] : [each],
-  );
+  const migrations = project.migrations.flatMap((each) => (each.name === afterMigration ? [each, ...parts] : [each]));
   return { ...project, migrations };
 }
 
@@ -57,15 +60,16 @@ export async function withReleasedLedger(project) {
  * Unpacks the sandbox's state folder. OAuth grants expire and are bound to an address, so KV alone is moved: its times
  * by as long as the fixture has lain, and its address to `url`. The ledger and the objects stay as they were written.
  */
-export function unpackReleasedSandbox(stateDir: string, url: string) {
-  execFileSync("tar", ["-xzf", join(FIXTURE, "sandbox.tar.gz"), "-C", stateDir]);
-  const elapsedMs = Date.now() - sandboxFacts.writtenAt;
+export function unpackReleasedSandbox(stateDir: string, url: string, folder = FIXTURE) {
+  const written = JSON.parse(readFileSync(join(folder, "sandbox.json"), "utf8"));
+  execFileSync("tar", ["-xzf", join(folder, "sandbox.tar.gz"), "-C", stateDir]);
+  const elapsedMs = Date.now() - written.writtenAt;
   const moveTime = (name, value) =>
     /^(createdAt|expiresAt|registrationDate|registrationExpiresAt)$/.test(name) && value
       ? value + Math.round(elapsedMs / 1000)
       : value;
   for (const file of globSync(join(stateDir, "storage/kv/*/blobs/*"))) {
-    const text = readFileSync(file, "utf8").replaceAll(sandboxFacts.url, url);
+    const text = readFileSync(file, "utf8").replaceAll(written.url, url);
     writeFileSync(file, JSON.stringify(JSON.parse(text, moveTime)));
   }
   for (const file of globSync(join(stateDir, "storage/kv/*/*.sqlite"))) {

@@ -10,23 +10,30 @@ const SETTINGS = ["agents", "limits", "members", "notices", "workspaces"];
 const FIRST_NAMES = "Alex Jane Sam Yui Noor José Lucía Mateo".split(" ");
 const LAST_NAMES = "Rivera Doe Okafor Tanaka O'Neill".split(" ");
 
-let release;
-let world;
-let agentId;
-const journals = { stripe: [], clip: [] };
-const cases = {};
+export let release;
+export let world;
+export let agentId;
+export const journals = { stripe: [], clip: [] };
+export const cases = {};
 
-const owner = (operation, input) => world.as(OWNER, release[operation], input);
+export const owner = (operation, input) => world.as(OWNER, release[operation], input);
 
-function openWorld() {
+/** `modules` are those that only this release has. */
+export async function openWorld(load, ...modules) {
+  release = await load(
+    ...["test/support/world", "test/support/sqlite", "src/core/ids", "src/providers/stripe/event-types"],
+    ...["src/sandbox/stripe/stand-in", "src/sandbox/clip/stand-in"],
+    ...OPERATIONS.map((name) => `src/operations/${name}`),
+    ...SETTINGS.map((name) => `src/operations/settings/${name}`),
+    ...modules,
+  );
   world = new release.World(new release.SqliteDatabase());
   world.vars.RECEIPT_SECRET = "a receipt secret of the sample shop, since rotated";
   world.services = world.servicesOn(world.database);
   replaceStandIns(release, world, (name) => ({ journal: (entry) => journals[name].push(structuredClone(entry)) }));
 }
 
-async function setUpShop() {
-  await world.setUp();
+export async function setUpShop() {
   const connectionIds = [release.STRIPE_CONNECTION, release.CLIP_CONNECTION];
   await owner("saveMember", { email: ADMIN, role: "admin" });
   await owner("saveMember", { email: APPROVER, role: "approver", ceilings: { usd: "500" } });
@@ -47,7 +54,7 @@ async function setUpShop() {
 }
 
 /** A new customer's payment. */
-async function pay(name, { provider = "stripe", currency = "usd", faults = [] } = {}) {
+export async function pay(name, { provider = "stripe", currency = "usd", faults = [], ...more } = {}) {
   const index = Object.keys(cases).length;
   const first_name = FIRST_NAMES[index % FIRST_NAMES.length];
   const last_name = `${LAST_NAMES[index % LAST_NAMES.length]} (sample)`;
@@ -62,13 +69,14 @@ async function pay(name, { provider = "stripe", currency = "usd", faults = [] } 
           name: `${first_name} ${last_name}`,
           email,
           metadata: { order_id: orderId },
+          ...more,
         });
   world[provider].scriptFaults(payment, faults);
   cases[name] = { provider, payment };
   return payment;
 }
 
-async function ask(name, amountMinor, { agent = agentId, ...options } = {}) {
+export async function ask(name, amountMinor, { agent = agentId, ...options } = {}) {
   const paymentId = cases[name]?.payment ?? (await pay(name, options));
   const request = { paymentId, amountMinor, requestKey: name, reason: "requested_by_customer", note: NOTES.request };
   const { id } = await world.as(agent, release.requestRefund, request);
@@ -76,7 +84,7 @@ async function ask(name, amountMinor, { agent = agentId, ...options } = {}) {
   return id;
 }
 
-async function approved(name, amountMinor, options) {
+export async function approved(name, amountMinor, options) {
   const id = await ask(name, amountMinor, options);
   await world.approve(id, ADMIN);
   return id;
@@ -94,7 +102,7 @@ function sendUnreported(refundId) {
   return world.deliver({ body: { refundId }, attempts: 1 }, { ...world.services, refundObject });
 }
 
-async function writeHistory(retiredId) {
+export async function writeHistory(retiredId) {
   await ask("expired", 8000);
   await world.pass(7 * 24 * HOUR_MS + HOUR_MS);
 
@@ -142,11 +150,11 @@ async function loseRowToRestore() {
 }
 
 /** The moment of the upgrade: work of every kind is under way. */
-async function leaveWorkUnderWay() {
+export async function leaveWorkUnderWay(firstOfAll) {
   const { webhookMode } = world.stripe;
   world.stripe.webhookMode = "drop";
   world.stripe.laterMs = HOUR_MS;
-  await loseRowToRestore();
+  await firstOfAll();
   await send(await approved("pending", 7200, { faults: ["pending"] }));
   await send(await approved("pendingAtClip", 17_000, { provider: "clip", faults: ["pending"] }));
   await send(await approved("replyLost", 7300, { faults: ["reply_lost"] }));
@@ -188,7 +196,7 @@ async function recordAnswers() {
   };
 }
 
-function dumpRows() {
+export function dumpRows() {
   const tables = world.database.all("select name from sqlite_master where type = 'table' and name not glob 'sqlite*'");
   return tables.flatMap(({ name }) => {
     const columns = world.database.all("select name from pragma_table_info(?)", name);
@@ -200,16 +208,11 @@ function dumpRows() {
 }
 
 export async function writeLedger(load, folder) {
-  release = await load(
-    ...["test/support/world", "test/support/sqlite", "src/core/ids", "src/providers/stripe/event-types"],
-    ...["src/sandbox/stripe/stand-in", "src/sandbox/clip/stand-in"],
-    ...OPERATIONS.map((name) => `src/operations/${name}`),
-    ...SETTINGS.map((name) => `src/operations/settings/${name}`),
-  );
-  openWorld();
+  await openWorld(load);
+  await world.setUp();
   const { keys, retiredId } = await setUpShop();
   await writeHistory(retiredId);
-  await leaveWorkUnderWay();
+  await leaveWorkUnderWay(loseRowToRestore);
   const answers = await recordAnswers();
 
   const save = (file, lines) => writeFileSync(join(folder, file), `${lines.join("\n")}\n`);

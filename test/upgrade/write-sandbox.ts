@@ -28,7 +28,7 @@ async function submit(page, action, fields) {
   const headers = { Cookie: sandbox.adminCookie, Origin: sandbox.url };
   const html = await (await fetch(sandbox.url + page, { headers })).text();
   const form = html.split("<form").find((part) => part.includes(`action="${action.replaceAll("&", "&amp;")}"`)) ?? html;
-  const hidden = [...form.matchAll(/name="(formToken|digest)" value="([^"]*)"/g)].map((match) => match.slice(1));
+  const hidden = [...form.matchAll(/name="(formToken|digest|once)" value="([^"]*)"/g)].map((match) => match.slice(1));
   const body = new URLSearchParams({ ...Object.fromEntries(hidden), ...fields });
   const response = await fetch(sandbox.url + action, { method: "POST", headers, body, redirect: "manual" });
   if (!response.headers.has("Location")) throw new Error(`${action}: ${await response.text()}`);
@@ -66,7 +66,8 @@ async function grantAccess() {
   return { client_id, access_token, refresh_token };
 }
 
-export async function writeSandbox(load, folder) {
+/** `rejectionField` is what the release's form calls the words for the agent. */
+export async function writeSandbox(load, folder, rejectionField) {
   const { startSandbox } = await load("src/sandbox/sandbox");
   const scratch = mkdtempSync(join(tmpdir(), "refundgate-release-"));
   const stateDir = join(scratch, "state");
@@ -77,12 +78,12 @@ export async function writeSandbox(load, folder) {
     const { url, agentKey, recorderKey, workspaceId, sampleRefundId } = sandbox;
     const paid = await decided("55432", 4000, "approve");
     const paidByClip = await decided("77120", 10_050, "approve");
-    const rejected = await decided("10440", 1200, "reject", { note: NOTES.rejection });
+    const rejected = await decided("10440", 1200, "reject", { [rejectionField]: NOTES.rejection });
     const { receipt } = await call(`/v1/refunds/${paid.id}/receipt`);
     const oauth = await grantAccess();
     await sandbox.close();
 
-    // D1 is put back to before this refund, so only its object and the provider remember it.
+    // D1 is put back to before this refund, so only a Durable Object and the provider remember it.
     cpSync(ledger, backup, { recursive: true });
     sandbox = await start();
     const lostToRestore = await decided("10502", 5500, "approve");
