@@ -9,6 +9,7 @@ import { type ProviderAnswer, type Refund, type RefundEvent, type Status, status
 import { type Audience, causeWords, endingWords, eventWords, isAboutTheCard, rulingWords } from "../core/words.ts";
 import type { RefundRecord } from "../ledger/refund-search.ts";
 import type { Services } from "../services.ts";
+import { adviceAfterDirectRefund } from "./direct-refund-advice.ts";
 import { type Actor, isForCustomer } from "./operation.ts";
 import { customerOf } from "./payment-views.ts";
 import type * as Wire from "./wire.ts";
@@ -53,11 +54,13 @@ function whatTheCustomerMustDo(until: number | undefined): string {
   return `The provider has e-mailed the customer for their bank details. Tell the user to answer that e-mail ${deadline}, or the refund fails. Do not request it again.`;
 }
 
-function nextStep({ waitingOn, currency, atBank, replacedBy }: Refund, status: Status, audience: Audience): string {
+function nextStep(record: RefundRecord, status: Status, audience: Audience): string {
+  const { waitingOn, currency, atBank, replacedBy } = record.refund;
   if (replacedBy) {
     return `A reviewer made a smaller refund in its place, ${replacedBy}. Check that one's status and tell the user, with any decisionNote. Do not request it again.`;
   }
   if (status === "pending" && atBank?.awaitsCustomer) return whatTheCustomerMustDo(atBank.awaitsCustomer.until);
+  if (status === "failed") return adviceAfterDirectRefund(record) ?? NEXT_STEPS.failed;
   if (status === "succeeded") return whereTheMoneyIs(atBank ?? {});
   if (status === "awaiting_approval" && audience === "customer") {
     return "No money has moved. Tell the customer that the merchant's staff will review it. Do not request it again.";
@@ -92,7 +95,7 @@ export function refundView(services: Services, actor: Actor, { refund, payment }
     settledAt: status === "succeeded" ? isoTime(refund.statusSince) : undefined,
     bankReference: refund.atBank?.reference,
     reversal: refund.atBank?.isReversal || undefined,
-    nextStep: nextStep(refund, status, audience),
+    nextStep: nextStep({ refund, payment }, status, audience),
   };
 }
 
