@@ -1,9 +1,9 @@
-/** Whose payment it is. A tie is a search term that no query can produce, since folding leaves no tab. */
+/** Whose payment it is. A customer key is an e-mail address, a customer id or a card, after a sign that says which. */
 import type { Payment } from "./payment.ts";
 
-export const ADDRESS_TIE = "\t@";
-export const CUSTOMER_ID_TIE = "\t#";
-export const CARD_TIE = "\t%";
+const EMAIL = "@";
+const CUSTOMER_ID = "#";
+const CARD = "%";
 
 /** Lower case and nothing more. A sign that only looks like a capital, as the Kelvin sign does, stays as it is. */
 function lowerCase(address: string): string {
@@ -14,10 +14,10 @@ function lowerCase(address: string): string {
 
 /** For an address or a provider's customer id. */
 export function tieOf(identifier: string): string {
-  return identifier.includes("@") ? ADDRESS_TIE + lowerCase(identifier.trim()) : CUSTOMER_ID_TIE + identifier;
+  return identifier.includes("@") ? EMAIL + lowerCase(identifier.trim()) : CUSTOMER_ID + identifier;
 }
 
-type Payer = Pick<Payment, "customerEmail" | "details">;
+export type Payer = Pick<Payment, "customerEmail" | "details">;
 
 /** For access and erasure. Names, metadata and cards never count. */
 export function ownersOf({ customerEmail, details }: Payer): string[] {
@@ -27,7 +27,7 @@ export function ownersOf({ customerEmail, details }: Payer): string[] {
 }
 
 /** For history, a shared card counts too. */
-export function tiesOf(payer: Payer): string[] {
+export function customerKeysOf(payer: Payer): string[] {
   const fingerprint = payer.details?.fingerprint;
-  return [...ownersOf(payer).map(tieOf), ...(fingerprint ? [CARD_TIE + fingerprint] : [])];
+  return [...new Set([...ownersOf(payer).map(tieOf), ...(fingerprint ? [CARD + fingerprint] : [])])];
 }

@@ -4,8 +4,9 @@ import type { Payment } from "./payment.ts";
 import { withoutPersonalFields } from "./personal-fields.ts";
 
 /** Without the workspace's salt, a guess at the address behind it cannot be tested. */
-export function markOf(salt: string, tie: string): string {
-  return digestOf(salt, "erased", tie);
+export function markOf(salt: string, customerKey: string): string {
+  // The tab is part of every hash that is already stored.
+  return digestOf(salt, "erased", `\t${customerKey}`);
 }
 
 export function erasedPayment(payment: Payment, at: number): Payment {

@@ -6,16 +6,8 @@ import { type Asked, type Concern, concernsOf } from "./concerns.ts";
 import { digestOf } from "./ids.ts";
 import { roomMinor } from "./limits.ts";
 import { sumMinor } from "./money.ts";
-import type { History, Payment, Twin } from "./payment.ts";
-import {
-  DEFAULT_CONDITIONS,
-  HISTORY_DAYS,
-  hasRole,
-  type LimitUse,
-  type Member,
-  type Policy,
-  type Rule,
-} from "./policy.ts";
+import type { Payment, Twin } from "./payment.ts";
+import { DEFAULT_CONDITIONS, hasRole, type LimitUse, type Member, type Policy, type Rule } from "./policy.ts";
 import {
   isByRule,
   isUnsent,
@@ -26,6 +18,7 @@ import {
   statusAt,
   takesFromPayment,
 } from "./refund.ts";
+import { countEarlierRefunds, type History, isWhole } from "./refund-history.ts";
 import { restOfOrderMinor } from "./related-payments.ts";
 
 export interface Case {
@@ -81,12 +74,12 @@ export function tierOf(rule: Rule | undefined, paymentMinor: number, orderMinor 
 }
 
 /** These send a request to a person without alarm. */
-function unmetCondition({ refund, payment, history, policy }: Case, now: number): "age" | "history" | null {
+function unmetCondition({ refund, payment, history, policy }: Case, now: number): Ruling["because"] | null {
   const { maxAgeDays, maxEarlierRefunds } = { ...DEFAULT_CONDITIONS, ...policy.workspace.rules[payment.currency] };
   if (now - payment.paidAt > maxAgeDays * DAY_MS) return "age";
-  const ours = history.ours.filter(bearsOn(refund)).filter((other) => takesFromPayment(statusAt(other, now)));
-  const times = [...ours.map(({ createdAt }) => createdAt), ...history.outsideAt];
-  return times.filter((at) => at > now - HISTORY_DAYS * DAY_MS).length > maxEarlierRefunds ? "history" : null;
+  const counts = (other: Sibling): boolean => bearsOn(refund)(other) && takesFromPayment(statusAt(other, now));
+  if (countEarlierRefunds(history, counts, now) > maxEarlierRefunds) return "history";
+  return isWhole(history, now) ? null : "history_unread";
 }
 
 function rulingOf(subject: Case, totals: RunningTotals, concerns: readonly Concern[], now: number): Ruling {

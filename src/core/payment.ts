@@ -156,13 +156,6 @@ export interface Twin
   refunds: Sibling[];
 }
 
-/** The refunds of the same customer's other payments that are open or paid. */
-export interface History {
-  ours: Sibling[];
-  /** When each refund made elsewhere was made. */
-  outsideAt: number[];
-}
-
 export function isNamedBy(payment: Payment, id: string): boolean {
   return [payment.id, payment.chargeId, payment.providerPaymentId, ...(payment.labels?.references ?? [])].includes(id);
 }

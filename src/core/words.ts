@@ -12,6 +12,7 @@ const WHY_A_PERSON: Record<NonNullable<Ruling["because"]>, string> = {
   concern: "this request needs a closer look",
   age: "the payment is older than the rule covers",
   history: "the customer has had other refunds recently",
+  history_unread: "the customer's earlier refunds could not all be checked",
   no_limit: "no limit covers this agent and currency",
   returned: "the approval went stale",
 };

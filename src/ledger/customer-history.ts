@@ -18,7 +18,7 @@ const selectPayments = prepared((key: Slots<Start & Reach>) => {
   const startId = sql`coalesce(${key.paymentId}, (select ${known.paymentId} from ${refunds} ${known} where ${known.id} = ${key.refundId}))`;
   // In here, `payments` is the one that the history starts from.
   const ids = sql`select found.value from ${payments} cross join json_each((select json_group_array(value)
-    from (${sameCustomerIds()} union select ${payments.id}))) as found
+    from (${sameCustomerIds(MAX_HISTORY_PAYMENTS + 1)} union select ${payments.id}))) as found
     where ${payments.id} = ${startId} and ${withinReach(key)}`;
   return orm
     .select({

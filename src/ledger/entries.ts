@@ -10,6 +10,7 @@ import { advanceBulk, bulkIsDraft, discardBulks, insertBulk, startBulk } from ".
 import { connectionIsNew } from "./connections.ts";
 import * as deletion from "./deletion.ts";
 import { noneIsErased, noRefundIsOpen } from "./erasable.ts";
+import { dropErasedRefunds, keepErasedRefunds, refundCountIs } from "./erased-refunds.ts";
 import { eraseLater, erasePayments, markErased } from "./erasure.ts";
 import { asGuard, type Unmet } from "./guards.ts";
 import { dropJob, startHandOver, startJob } from "./jobs.ts";
@@ -23,6 +24,7 @@ import { rememberKey } from "./receipt-keys.ts";
 import { eraseRefusalsBefore } from "./refusal-erasure.ts";
 import * as steps from "./step-queries.ts";
 import { finishRecount, recountDays, tallyStep } from "./tallies.ts";
+import { allAreIndexed, listStrayTerms } from "./unindexed.ts";
 import { approvalsUnchanged } from "./unsent.ts";
 import { addToUsage } from "./usage.ts";
 
@@ -36,6 +38,8 @@ const CONDITIONS = {
   paymentsUnchanged,
   noRefundIsOpen,
   noneIsErased,
+  refundCountIs,
+  allAreIndexed,
   approvalsUnchanged,
   bulkIsDraft,
   neverHadRequest,
@@ -60,6 +64,7 @@ const WRITES = {
   recountDays,
   finishRecount,
   savePayments,
+  listStrayTerms,
   updatePaymentState,
   syncOutsideRefunds,
   insertNotice,
@@ -97,6 +102,8 @@ const WRITES = {
   eraseLater,
   eraseStrayRefusals: eraseRefusalsBefore,
   markErased,
+  keepErasedRefunds,
+  dropErasedRefunds,
   insertBulk,
   startBulk,
   advanceBulk,

@@ -1,6 +1,7 @@
 /** Storing payments. */
 import { and, type Column, eq, lte, ne, type SQL, type SQLWrapper, sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/sqlite-core";
+import { customerKeysOf } from "../core/customers.ts";
 import { hasRefundsAtProvider, type Payment, type PaymentState } from "../core/payment.ts";
 import { termsOf } from "../core/search/terms.ts";
 import { insertRows, pick, subquery } from "./fragments.ts";
@@ -103,10 +104,12 @@ export interface Saving {
   hasOrHadRefunds: boolean;
 }
 
-export function savingOf(payment: Payment, previous: Payment | null): Saving {
+const indexedUnder = (payment: Payment): string => JSON.stringify([termsOf(payment), customerKeysOf(payment)]);
+
+export function savingOf(payment: Payment, previous: Payment | null, mustIndex = false): Saving {
   return {
     payment,
-    hasNewTerms: !previous?.details || termsOf(previous).join("\n") !== termsOf(payment).join("\n"),
+    hasNewTerms: mustIndex || !previous?.details || indexedUnder(previous) !== indexedUnder(payment),
     hasOrHadRefunds: hasRefundsAtProvider(payment) || (previous !== null && hasRefundsAtProvider(previous)),
   };
 }
@@ -116,8 +119,8 @@ export function savePayments(savings: readonly Saving[]): Query[] {
   const where = (flag: Exclude<keyof Saving, "payment">): Payment[] =>
     savings.filter((saving) => saving[flag]).map(({ payment }) => payment);
   const writes: Query[] = [upsertPayments({ rows: savings.map(({ payment }) => payment) })];
-  const keys = where("hasNewTerms").map((payment) => ({ paymentId: payment.id, terms: termsOf(payment) }));
-  if (keys.length > 0) writes.push(...removeTerms(keys.map(({ paymentId }) => paymentId)), ...addTerms(keys));
+  const changed = where("hasNewTerms");
+  if (changed.length > 0) writes.push(...removeTerms(changed.map(({ id }) => id)), ...addTerms(changed));
   const refunded = where("hasOrHadRefunds").map(({ id }) => id);
   if (refunded.length > 0) writes.push(...syncOutsideRefunds(refunded));
   return writes;

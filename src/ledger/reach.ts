@@ -3,25 +3,25 @@ import { type Column, type SQL, sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/sqlite-core";
 import { inList } from "./fragments.ts";
 import type { Slots } from "./ledger.ts";
-import { connections, payments, paymentTerms } from "./schema.ts";
+import { connections, customerKeys, payments } from "./schema.ts";
 
 export interface Reach {
   workspaceId: string;
   connectionIds: string[];
-  /** The ties of the one customer that the call is made for. */
+  /** The keys of the one customer that the call is made for. */
   customer: string[] | null;
 }
 
 type AnyReach = Reach | Slots<Reach>;
 type PaymentRow = Record<"id" | "connectionId" | "paidAt", Column>;
 
-const owned = alias(paymentTerms, "owned");
+const owned = alias(customerKeys, "owned");
 const named = alias(payments, "named");
 
 /** The ids of all the customer's payments, on any connection. */
 export function customerPaymentIds(workspaceId: string | SQL, customer: string[] | SQL): SQL {
-  return sql`select ${owned.paymentId} from ${paymentTerms} ${owned}
-    where ${owned.workspaceId} = ${workspaceId} and ${inList(owned.term, customer)}`;
+  return sql`select ${owned.paymentId} from ${customerKeys} ${owned}
+    where ${owned.workspaceId} = ${workspaceId} and ${inList(owned.key, customer)}`;
 }
 
 /** Checked on rows that another index found. The plus keeps SQLite from starting at the connection instead. */

@@ -2,8 +2,9 @@
 import { type SQL, sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/sqlite-core";
 import { DAY_MS } from "../core/calendar.ts";
-import type { History, Twin } from "../core/payment.ts";
+import type { Twin } from "../core/payment.ts";
 import type { Sibling } from "../core/refund.ts";
+import type { History } from "../core/refund-history.ts";
 import { MAX_RELATED_READS } from "../core/related-payments.ts";
 import { subquery } from "./fragments.ts";
 import { history, sameCustomerIdsWithin } from "./same-customer.ts";

@@ -1,38 +1,47 @@
 /** The other payments and refunds of the customer who made the `payments` row of the enclosing query. */
 import { type SQL, sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/sqlite-core";
-import { ADDRESS_TIE, CARD_TIE, CUSTOMER_ID_TIE } from "../core/customers.ts";
-import { outsideRefunds, paymentKeys, payments, paymentTerms } from "./schema.ts";
-import { sibling, siblingsWhere } from "./siblings.ts";
+import { MAX_PAYMENTS_PER_KEY, MAX_REFUNDS_READ } from "../core/refund-history.ts";
+import { customerKeys, erasedRefunds, outsideRefunds, payments, refunds } from "./schema.ts";
+import { jsonBoolean, sibling, siblingsWhere } from "./siblings.ts";
+import { someAreUnindexed } from "./unindexed.ts";
 
-const MAX_PAYMENTS_PER_TIE = 100;
-
-const tied = alias(paymentTerms, "tied");
+const own = alias(customerKeys, "own");
+const shared = alias(customerKeys, "shared");
+const recent = alias(refunds, "recent");
 
 const number = (value: number): SQL => sql.raw(String(value));
 
-/** The latest other payments that share a customer id, an address or a card with this one. */
-export function sameCustomerIds(when: SQL = sql`true`): SQL {
-  const marks = [ADDRESS_TIE, CUSTOMER_ID_TIE, CARD_TIE].map((mark) => sql.raw(`'${mark}'`));
-  return sql`select same.value from ${paymentKeys} cross join json_each(${paymentKeys.terms}) as tie
-    cross join json_each((select json_group_array(payment_id) from (select ${tied.paymentId} from ${paymentTerms} ${tied}
-      where ${tied.workspaceId} = ${payments.workspaceId} and ${tied.term} = tie.value and ${when}
-      order by ${tied.paidAt} desc limit ${number(MAX_PAYMENTS_PER_TIE)}))) as same
-    where ${paymentKeys.paymentId} = ${payments.id} and substr(tie.value, 1, 2) in (${sql.join(marks, sql`, `)})
-    and same.value <> ${payments.id}`;
+const paymentsWithOwnKey = sql`select ${shared.paymentId} from ${customerKeys} ${shared}
+  where ${shared.workspaceId} = ${own.workspaceId} and ${shared.key} = ${own.key}`;
+
+/** The latest other payments that share a customer id, an e-mail address or a card with this one: `most` for each. */
+export function sameCustomerIds(most = MAX_PAYMENTS_PER_KEY, when: SQL = sql`true`): SQL {
+  return sql`select same.value from ${customerKeys} ${own}
+    cross join json_each((select json_group_array(payment_id) from (${paymentsWithOwnKey} and ${when}
+      order by ${shared.paidAt} desc limit ${number(most)}))) as same
+    where ${own.paymentId} = ${payments.id} and same.value <> ${payments.id}`;
 }
 
-/** Those made at most this long before or after it. */
+/** Those made at most this long before or after it. If this is cut short, so is the history, which says so. */
 export function sameCustomerIdsWithin(ms: number): SQL {
-  return sameCustomerIds(
-    sql`${tied.paidAt} between ${payments.paidAt} - ${number(ms)} and ${payments.paidAt} + ${number(ms)}`,
-  );
+  const isNear = sql`${shared.paidAt} between ${payments.paidAt} - ${number(ms)} and ${payments.paidAt} + ${number(ms)}`;
+  return sameCustomerIds(MAX_PAYMENTS_PER_KEY, isNear);
 }
 
+/** A `History`, as JSON. */
 export function history(): SQL {
-  const isOpenOrPaid = sql`+${sibling.status} not in ('failed', 'rejected', 'expired', 'canceled')`;
-  const outsideAt = sql`(select json_group_array(${outsideRefunds.createdAt}) from ${outsideRefunds}
-    where ${outsideRefunds.paymentId} in others and ${outsideRefunds.state} <> 'failed')`;
+  const latestOurs = sql`select ${recent.id} from ${refunds} ${recent}
+    where ${recent.paymentId} in others and +${recent.status} not in ('failed', 'rejected', 'expired', 'canceled')
+    order by ${recent.createdAt} desc, ${recent.id} limit ${number(MAX_REFUNDS_READ)}`;
+  const outsideAt = sql`(select json_group_array(created_at) from (select ${outsideRefunds.createdAt} from ${outsideRefunds}
+    where ${outsideRefunds.paymentId} in others and ${outsideRefunds.state} <> 'failed'
+    order by +${outsideRefunds.createdAt} desc limit ${number(MAX_REFUNDS_READ)}))`;
+  const hasMorePayments = sql`exists (select 1 from ${customerKeys} ${own} where ${own.paymentId} = ${payments.id}
+    and (${paymentsWithOwnKey} limit 1 offset ${number(MAX_PAYMENTS_PER_KEY)}) is not null)`;
+  const anyIsErased = sql`exists (select 1 from ${erasedRefunds} where ${erasedRefunds.workspaceId} = ${payments.workspaceId})`;
   return sql`(with others as (${sameCustomerIds()}) select json_object(
-    'ours', json(${siblingsWhere(sql`${sibling.paymentId} in others and ${isOpenOrPaid}`)}), 'outsideAt', json(${outsideAt})))`;
+    'ours', json(${siblingsWhere(sql`${sibling.id} in (${latestOurs})`)}), 'outsideAt', json(${outsideAt}),
+    'lacksPayments', ${jsonBoolean(sql`${hasMorePayments} or ${someAreUnindexed()}`)},
+    'erasedAt', json(iif(${anyIsErased}, 'null', '[]'))))`;
 }

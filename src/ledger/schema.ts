@@ -4,6 +4,7 @@ export * from "./schema/audit.ts";
 export * from "./schema/background.ts";
 export * from "./schema/bulk.ts";
 export * from "./schema/credentials.ts";
+export * from "./schema/customers.ts";
 export * from "./schema/erasure.ts";
 export * from "./schema/misses.ts";
 export * from "./schema/notice-targets.ts";

@@ -31,6 +31,8 @@ export interface StoredSituation {
   /** All of the payment's refunds, this one too. */
   paymentRefunds: Sibling[];
   relativesText: string;
+  /** The part of the history that `withErasedRefunds` adds. */
+  erasedRefundsAt?: number[];
   workspace: Workspace;
   connection: Connection;
   agent: Agent | null;

@@ -1,8 +1,11 @@
-/** Keeps the search indexes in step with each payment's list of terms. It needs no text that is not in the ledger. */
-import { type SQL, sql } from "drizzle-orm";
+/** Keeps the search indexes and customer keys in step with each payment. Removing them needs only the payment's id. */
+import { and, isNull, type SQL, sql } from "drizzle-orm";
+import { customerKeysOf } from "../core/customers.ts";
+import type { Payment } from "../core/payment.ts";
+import { termsOf } from "../core/search/terms.ts";
 import { inList, insertFrom, insertRows } from "./fragments.ts";
 import { orm, prepared, type Query, type Slots } from "./ledger.ts";
-import { paymentKeys, payments, paymentTerms, refunds, refundTerms } from "./schema.ts";
+import { customerKeys, INDEX_VERSION, paymentKeys, payments, paymentTerms, refunds, refundTerms } from "./schema.ts";
 
 type Ids = Slots<{ ids: string[] }>;
 
@@ -29,11 +32,23 @@ const deleteRefundTerms = prepared(({ ids }: Ids) => {
     (select ${refunds.workspaceId}, term.value, ${refunds.createdAt}, ${refunds.id} ${namesOfRefunds(ids)})`);
 });
 
+/** The customer keys go with it, by their foreign key. */
 const deleteKeys = prepared(({ ids }: Ids) => orm.delete(paymentKeys).where(inList(paymentKeys.paymentId, ids)));
 
 type Keys = typeof paymentKeys.$inferSelect;
 
 const insertKeys = prepared(({ rows }: Slots<{ rows: Keys[] }>) => insertRows(paymentKeys, rows));
+
+type CustomerKey = typeof customerKeys.$inferSelect;
+
+const insertCustomerKeys = prepared(({ rows }: Slots<{ rows: CustomerKey[] }>) => insertRows(customerKeys, rows));
+
+const markIndexed = prepared(({ ids }: Ids) =>
+  orm
+    .update(payments)
+    .set({ isIndexed: 1 })
+    .where(and(inList(payments.id, ids), isNull(payments.isIndexed))),
+);
 
 const insertPaymentTerms = prepared(({ ids }: Ids) => {
   const row = {
@@ -61,7 +76,23 @@ export function removeTerms(ids: string[]): Query[] {
 }
 
 /** The payments must be stored, and have no terms. */
-export function addTerms(rows: Keys[]): Query[] {
-  const ids = rows.map(({ paymentId }) => paymentId);
-  return [insertKeys({ rows }), insertPaymentTerms({ ids }), indexRefunds({ ids })];
+export function addTerms(stored: readonly Payment[]): Query[] {
+  const ids = stored.map(({ id }) => id);
+  const lists = stored.map((payment) => ({
+    paymentId: payment.id,
+    terms: termsOf(payment),
+    indexVersion: INDEX_VERSION,
+  }));
+  const keys = stored.flatMap((payment) => {
+    const { id: paymentId, workspaceId, paidAt } = payment;
+    return customerKeysOf(payment).map((key) => ({ workspaceId, key, paidAt, paymentId }));
+  });
+  const withoutDetails = stored.filter(({ details, erasedAt }) => !details && !erasedAt).map(({ id }) => id);
+  return [
+    insertKeys({ rows: lists }),
+    insertCustomerKeys({ rows: keys }),
+    insertPaymentTerms({ ids }),
+    indexRefunds({ ids }),
+    ...(withoutDetails.length > 0 ? [markIndexed({ ids: withoutDetails })] : []),
+  ];
 }

@@ -14,7 +14,9 @@ import {
   type Subject,
 } from "../ledger/erasable.ts";
 import { findPayment } from "../ledger/payment-search.ts";
+import { allAreIndexed } from "../ledger/unindexed.ts";
 import { eraseChunk } from "../payments/erase.ts";
+import { reindexPayments } from "../payments/reindex.ts";
 import type { Services } from "../services.ts";
 import * as fields from "./fields.ts";
 import { type Actor, operation, reachOf } from "./operation.ts";
@@ -39,16 +41,31 @@ function firstWrites(actor: Actor, { workspaceId, connectionIds, customer }: Sub
   ];
 }
 
+/** Until every payment is indexed, some of the customer's might not be found. */
+async function finishIndexing(services: Services): Promise<void> {
+  if (await reindexPayments(services)) return;
+  throw new Refused(
+    "busy",
+    "Payments are still being indexed after an upgrade, so the erasure is not complete. Try again in a few minutes.",
+  );
+}
+
 /** It reads again after the marks are in place, and so finds a payment that was recorded just before them. */
 async function erase(services: Services, actor: Actor, subject: Subject): Promise<Wire.CustomerErasure> {
   const erased = { payments: 0, refunds: 0 };
   let isMarked = false;
   for (let lostRaces = 0; lostRaces < MAX_LOST_RACES; ) {
-    const [chunk, [open], ...unmet] = await services.ledger.batch([
+    const [chunk, [open], someAreUnindexed, ...unmet] = await services.ledger.batch([
       listErasable(subject),
       listOpenRefunds(subject),
+      allAreIndexed({}),
       ...actor.standing.map(isUnmet),
     ]);
+    if (someAreUnindexed) {
+      await finishIndexing(services);
+      lostRaces++;
+      continue;
+    }
     // From a page, nothing left means that a second press got there first.
     if (chunk.length === 0 && (isMarked || subject.paymentId !== null)) return erased;
     const outcome = isMarked ? "The erasure is not complete." : "Nothing was erased.";
@@ -91,6 +108,7 @@ export interface ErasurePreview extends Extent {
 }
 
 async function extentOf(services: Services, actor: Actor, paymentId: string): Promise<Extent> {
+  await finishIndexing(services);
   const record = await services.ledger.run(findPayment(reachOf(actor), paymentId));
   if (!record) throw Refused.from(PAYMENT_NOT_FOUND);
   const { payment } = record;

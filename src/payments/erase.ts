@@ -7,6 +7,7 @@ import { commit } from "../journal/commit.ts";
 import type { Entry } from "../ledger/entries.ts";
 import { type Erasable, listMarks, type Marking } from "../ledger/erasable.ts";
 import { OPEN_CONNECTIONS, type Services } from "../services.ts";
+import { keepRefundsOfStored } from "./erased-refunds.ts";
 
 /** False if a guard failed, and nothing was erased. `more` commits with it. */
 export async function eraseChunk(
@@ -19,12 +20,14 @@ export async function eraseChunk(
   const refunds = chunk.flatMap((payment) => payment.refunds);
   await pMap(refunds, ({ id }) => services.refundObject(id).handOver(), { concurrency: OPEN_CONNECTIONS });
   const ids = chunk.map(({ id }) => id);
+  const history = await keepRefundsOfStored(services, workspaceId, ids);
   const { outcome } = await commit(services, {
-    guards: [["noRefundIsOpen", { ids }], ...more.guards],
+    guards: [["noRefundIsOpen", { ids }], ["allAreIndexed", {}], ...history.guards, ...more.guards],
     writes: [
       // Whatever was decided on an earlier read now loses its race, and so cannot write the details back.
       ["advancePolicy", workspaceId],
       ["erasePayments", { workspaceId, ids, at: services.now() }],
+      ...history.writes,
       ...more.writes,
     ],
     isImport: true,

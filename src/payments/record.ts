@@ -20,6 +20,7 @@ import type { Services } from "../services.ts";
 import { withProvider } from "./connect.ts";
 import { wakeDisputedRefunds } from "./disputed.ts";
 import { eraserFor } from "./erase.ts";
+import { keepRefundsOfSaved } from "./erased-refunds.ts";
 import { withLabels, withReading } from "./merge.ts";
 
 const MAX_TRIES = 10;
@@ -58,6 +59,8 @@ export function whyNotRecordable(connection: Connection, reading: Unrecorded): R
 interface Change extends PaymentRecord {
   previous: Stored["payment"] | null;
   stepId: string | null;
+  /** Its search terms and customer keys are written even if they look unchanged. */
+  mustIndex?: boolean;
 }
 
 interface Stored extends PaymentRecord, Pick<Change, "stepId"> {
@@ -95,6 +98,7 @@ async function save(
       planned.map(({ payment }) => payment),
     );
     const changes = planned.map((change) => ({ ...change, payment: eraseIfMarked(change.payment) }));
+    const beingErased = planned.filter(({ payment }, index) => payment.erasedAt !== changes[index]?.payment.erasedAt);
     // Every erasure moves the policy's version, and so does every change to the connection.
     const noChangeSince: Condition = [
       "policyUnchanged",
@@ -109,7 +113,8 @@ async function save(
     const { outcome } = await commit(services, {
       guards: [["paymentsUnchanged", { bases }], noChangeSince, ...guards],
       writes: [
-        ["savePayments", changes.map(({ payment, previous }) => savingOf(payment, previous))],
+        ["savePayments", changes.map(({ payment, previous, mustIndex }) => savingOf(payment, previous, mustIndex))],
+        ...keepRefundsOfSaved(marking.salt, beingErased, services.now()),
         ...changes
           .filter(isNewlyErased)
           .map(({ payment }): Write => ["eraseLater", { paymentId: payment.id, dueAt: services.now() }]),
@@ -163,6 +168,13 @@ export async function recordLabels(
       return JSON.stringify(payment) === JSON.stringify(previous) ? [] : { ...record, payment, previous };
     });
   });
+}
+
+/** Indexes stored payments afresh, and erases those whose customer was erased without them. Gives how many it saved. */
+export async function saveAgain(services: Services, connection: Connection, ids: string[]): Promise<number> {
+  const plan = (stored: Stored[]): Change[] =>
+    stored.map((record) => ({ ...record, previous: record.payment, mustIndex: true }));
+  return (await save(services, { connection }, findPayments({ ids }), plan)).length;
 }
 
 /** Reads one payment from its provider and records it. Throws `ProviderProblem` if the provider gives no answer. */

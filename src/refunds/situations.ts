@@ -1,9 +1,12 @@
 /** Between what the ledger stores and what the machine decides on. */
 import type { Situation, Step } from "../core/machine/types.ts";
 import type { Member } from "../core/policy.ts";
+import { isUnsent } from "../core/refund.ts";
+import { historyHashesOf } from "../core/refund-history.ts";
 import { KEY_IN_USE, REFUND_NOT_FOUND, Refused } from "../core/refusal.ts";
 import { refuseIfClosed } from "../journal/commit.ts";
 import { isUnmet } from "../ledger/entries.ts";
+import { listErasedRefunds } from "../ledger/erased-refunds.ts";
 import { readHead } from "../ledger/head.ts";
 import { parseRelatives } from "../ledger/relatives.ts";
 import { readSituation, type SituationKey, type StoredSituation } from "../ledger/situation.ts";
@@ -30,7 +33,18 @@ export async function loadSituation(
   const stored = await services.ledger.run(readSituation(key));
   if (caller && stored && !stored.isWithinReach) throw Refused.from(request ? KEY_IN_USE : REFUND_NOT_FOUND);
   const lacksClaim = command.type === "report" && (stored?.refund?.sending.attempt ?? 0) < command.attempt;
-  return lacksClaim ? readIfCurrent(services, key) : stored;
+  const current = lacksClaim ? await readIfCurrent(services, key) : stored;
+  return current && withErasedRefunds(services, current);
+}
+
+/** SQL cannot compute the hashes, so this is a second round trip. It is made only where a rule could depend on it. */
+export async function withErasedRefunds(services: Services, stored: StoredSituation): Promise<StoredSituation> {
+  const { refund, payment, workspace, relativesText } = stored;
+  const hasRule = (workspace.rules[payment.currency]?.byRuleUpToMinor ?? null) !== null;
+  if (!hasRule || (refund && !isUnsent(refund.status)) || parseRelatives(relativesText).history.erasedAt) return stored;
+  const hashes = historyHashesOf(workspace.salt, payment);
+  const erased = await services.ledger.run(listErasedRefunds({ workspaceId: workspace.id, hashes }));
+  return { ...stored, erasedRefundsAt: erased.map(({ dayEndsAt }) => dayEndsAt) };
 }
 
 /** A provider's answer must not be thrown away on the word of a ledger that has just been restored. */
@@ -66,11 +80,17 @@ export function relativesOf({
   refund,
   paymentRefunds,
   relativesText,
-}: Pick<StoredSituation, "refund" | "paymentRefunds" | "relativesText">): Pick<
+  erasedRefundsAt,
+}: Pick<StoredSituation, "refund" | "paymentRefunds" | "relativesText" | "erasedRefundsAt">): Pick<
   Situation,
   "siblings" | "twins" | "history"
 > {
-  return { siblings: paymentRefunds.filter(({ id }) => id !== refund?.id), ...parseRelatives(relativesText) };
+  const { history, ...related } = parseRelatives(relativesText);
+  return {
+    ...related,
+    siblings: paymentRefunds.filter(({ id }) => id !== refund?.id),
+    history: { ...history, erasedAt: erasedRefundsAt ?? history.erasedAt },
+  };
 }
 
 export function toSituation(services: Services, stored: StoredSituation): Situation {

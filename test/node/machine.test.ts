@@ -54,7 +54,7 @@ const situationOf = (refund) => ({
   payment,
   siblings: [],
   twins: [],
-  history: { ours: [], outsideAt: [] },
+  history: { ours: [], outsideAt: [], erasedAt: [], lacksPayments: false },
   policy,
 });
 const requested = decide(situationOf(null), request, NOW - 3 * HOUR_MS).refund;

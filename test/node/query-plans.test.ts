@@ -65,9 +65,13 @@ it("no search, read or step walks a table that grows with use", async () => {
     database.all(`explain query plan ${sql}`, ...values).map(({ detail }) => ({ detail, sql })),
   );
   expect(steps.length).toBeGreaterThan(500);
+  // These partial indexes are empty except just after an upgrade.
+  const onFullTables = steps.filter(
+    ({ detail }) => !/INDEX (payment_keys_outdated|payments_never_indexed)$/.test(detail),
+  );
   expect(
-    steps.filter(({ detail }) =>
-      /^SCAN (payments|named|refunds|sibling|twin|near|tied|owned|payment_keys|outside_refunds|outside_totals|events|payment_terms|refund_terms|other|usage|misses|notices|audit|erasure_marks|erasures_due)\b/.test(
+    onFullTables.filter(({ detail }) =>
+      /^SCAN (payments|named|refunds|sibling|twin|near|own|shared|recent|owned|customer_keys|erased_refunds|payment_keys|outside_refunds|outside_totals|events|payment_terms|refund_terms|other|usage|misses|notices|audit|erasure_marks|erasures_due)\b/.test(
         detail,
       ),
     ),

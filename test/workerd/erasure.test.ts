@@ -82,7 +82,7 @@ it("leaves nothing of the customer anywhere, whatever is read or restored afterw
   const ids = [details.customerId, details.fingerprint, "last4"];
   const [beforeErasure, { statements, tallies }] = [await world.snapshot(), await world.as(OWNER, getOverview)];
   expect((await traces()).sort().join(" ")).toBe(
-    "audit events journal notes notices payment_keys payment_terms payments refund_terms refunds",
+    "audit customer_keys events journal notes notices payment_keys payment_terms payments refund_terms refunds",
   );
 
   expect(await erase("ZYX@sample.example")).toEqual({ payments: 1, refunds: 2 });

@@ -1,5 +1,4 @@
 /** What a payment is indexed under. */
-import { tiesOf } from "../customers.ts";
 import type { Payment } from "../payment.ts";
 import { fold, nameWords, numbersIn, spellingsOf } from "./words.ts";
 
@@ -80,7 +79,6 @@ export function termsOf(payment: Payment): string[] {
   return [
     ...new Set([
       ...wholesOf(payment),
-      ...tiesOf(payment),
       ...common,
       ...common.map((term) => withAmount(term, payment.amountMinor)),
       ...names.flatMap(pairTerms),

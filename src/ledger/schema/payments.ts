@@ -3,6 +3,15 @@ import { index, integer, primaryKey, sqliteTable, text, uniqueIndex } from "driz
 import type { Labels, ListedRefund, PaymentDetails, ProviderRefund } from "../../core/payment.ts";
 import { flag, json, obstacle } from "./columns.ts";
 
+/**
+ * Raise this when the search terms or customer keys of a payment change. An older release goes on writing its own
+ * number, or none, between a migration and the upload, so the sweep finds those payments and indexes them again.
+ */
+export const INDEX_VERSION = 1;
+export const HAS_OLD_INDEX = `index_version < ${INDEX_VERSION}`;
+/** The first release stored no details, and no list of terms in which a version could be kept. */
+export const WAS_NEVER_INDEXED = "details is null and erased_at is null and is_indexed is null";
+
 export const payments = sqliteTable(
   "payments",
   {
@@ -31,6 +40,8 @@ export const payments = sqliteTable(
     details: json<PaymentDetails>(),
     labels: json<Labels>(),
     erasedAt: integer(),
+    /** Set only on payments without details. */
+    isIndexed: integer(),
     /** Counts the reads that were stored over the first, so that a write can tell whether it was overtaken. */
     revision: integer(),
   },
@@ -42,6 +53,7 @@ export const payments = sqliteTable(
       .where(sql`order_id is not null`),
     index("payments_by_time").on(table.connectionId, table.paidAt, table.id),
     index("payments_not_erased").on(table.workspaceId, table.paidAt).where(sql`erased_at is null`),
+    index("payments_never_indexed").on(table.id).where(sql.raw(WAS_NEVER_INDEXED)),
     index("payments_by_amount").on(table.connectionId, table.amountMinor, table.paidAt, table.id),
     index("payments_by_currency").on(table.connectionId, table.currency, table.paidAt, table.id),
   ],
@@ -85,7 +97,12 @@ export const outsideRefunds = sqliteTable(
 );
 
 /** Each payment's terms, so that they can be removed without knowing what they were made from. */
-export const paymentKeys = sqliteTable("payment_keys", {
-  paymentId: text().primaryKey(),
-  terms: json<string[]>().notNull(),
-});
+export const paymentKeys = sqliteTable(
+  "payment_keys",
+  {
+    paymentId: text().primaryKey(),
+    terms: json<string[]>().notNull(),
+    indexVersion: integer().notNull().default(0),
+  },
+  (table) => [index("payment_keys_outdated").on(table.paymentId).where(sql.raw(HAS_OLD_INDEX))],
+);
