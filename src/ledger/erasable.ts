@@ -5,7 +5,7 @@ import type { Workspace } from "../core/policy.ts";
 import { isSettled, STATUSES } from "../core/refund.ts";
 import { inList, subquery, through } from "./fragments.ts";
 import { condition } from "./guards.ts";
-import { first, orm, prepared, type Query, query, type Slots } from "./ledger.ts";
+import { first, mapQuery, orm, prepared, type Query, query, type Slots } from "./ledger.ts";
 import { rowsOf } from "./packed-rows.ts";
 import { customerPaymentIds, type Reach } from "./reach.ts";
 import { erasureMarks, erasuresDue, formerSalts, payments, refunds, workspaces } from "./schema.ts";
@@ -112,10 +112,21 @@ export function countSpared(subject: Subject, other: Subject): Query<Spared | nu
 
 export const listRetaining = prepared(() => orm.select().from(workspaces).where(isNotNull(workspaces.retentionDays)));
 
+function isOlderThan(workspaceId: string, before: number): SQL | undefined {
+  return and(eq(payments.workspaceId, workspaceId), lt(payments.paidAt, before), isNull(payments.erasedAt));
+}
+
+/** Stops counting at `most`. */
+export function countOlderThan(workspaceId: string, before: number, most: number): Query<number> {
+  const rows = sql`(select 1 from ${through(payments, "payments_not_erased")}
+    where ${isOlderThan(workspaceId, before)} limit ${most})`;
+  const counted = query(orm.select({ count: sql<number>`count(*)`.as("count") }).from(rows));
+  return mapQuery(counted, ([row]) => row?.count ?? 0);
+}
+
 export function listOlderThan(workspaceId: string, before: number): Query<Erasable[]> {
-  const isOld = and(eq(payments.workspaceId, workspaceId), lt(payments.paidAt, before), isNull(payments.erasedAt));
   const ids = sql`select ${payments.id} from ${through(payments, "payments_not_erased")}
-    where ${isOld} and ${hasNoOpenRefund} limit ${ERASURE_CHUNK}`;
+    where ${isOlderThan(workspaceId, before)} and ${hasNoOpenRefund} limit ${ERASURE_CHUNK}`;
   return query(orm.select(ERASABLE).from(payments).where(sql`${payments.id} in (${ids})`));
 }
 

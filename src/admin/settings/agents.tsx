@@ -1,5 +1,6 @@
 import type { Agent } from "../../core/policy.ts";
 import { addAgent, addKey, revokeKey, saveAgent, setAgentDisabled } from "../../operations/settings/agents.ts";
+import { previewAgent } from "../../operations/settings/consequences.ts";
 import { getArchivedAgents } from "../../operations/settings/removal.ts";
 import { getSetup } from "../../operations/settings/workspaces.ts";
 import type { FormReader } from "../form-reader.ts";
@@ -179,10 +180,18 @@ export function agentRoutes(app: ConsoleApp): void {
     agentId: form.text("agentId"),
     expiresInDays: form.integer("expiresInDays"),
   }));
-  saves(app, "agents/:agentId", "agents/:agentId", agentPage, saveAgent, (form) => ({
-    agentId: form.text("agentId"),
-    ...settingsIn(form),
-  }));
+  saves(
+    app,
+    "agents/:agentId",
+    "agents/:agentId",
+    agentPage,
+    saveAgent,
+    (form) => ({
+      agentId: form.text("agentId"),
+      ...settingsIn(form),
+    }),
+    previewAgent,
+  );
   saves(app, "agents/:agentId/disabled", "agents/:agentId", agentPage, setAgentDisabled, (form) => ({
     agentId: form.text("agentId"),
     disabled: form.flag("disabled"),

@@ -2,6 +2,7 @@ import type { Connection } from "../../core/policy.ts";
 import { backfill, getJobs, rereadPayments } from "../../operations/jobs.ts";
 import { connectionOf } from "../../operations/operation.ts";
 import { addConnection, checkConnection, saveConnection } from "../../operations/settings/connections.ts";
+import { previewConnection } from "../../operations/settings/consequences.ts";
 import { saveScope } from "../../operations/settings/imports.ts";
 import { getDeletions } from "../../operations/settings/removal.ts";
 import { lacking, whyNotWorking } from "../../payments/health.ts";
@@ -166,10 +167,18 @@ export function connectionRoutes(app: ConsoleApp): void {
     scope: form.text("scope"),
     ...readConnectionFields(form),
   }));
-  saves(app, one, one, connectionPage, saveConnection, (form) => ({
-    connectionId: form.text("connectionId"),
-    ...readConnectionFields(form),
-  }));
+  saves(
+    app,
+    one,
+    one,
+    connectionPage,
+    saveConnection,
+    (form) => ({
+      connectionId: form.text("connectionId"),
+      ...readConnectionFields(form),
+    }),
+    previewConnection,
+  );
   saves(app, `${one}/scope`, one, connectionPage, saveScope);
   saves(app, `${one}/backfill`, one, connectionPage, backfill, "started");
   saves(app, `${one}/reread`, one, connectionPage, rereadPayments, "started");

@@ -3,11 +3,13 @@ import type { Context } from "hono";
 import type { Child } from "hono/jsx";
 import type { z } from "zod";
 import { connectionsInReach, ensurePermitted, type Operation } from "../../operations/operation.ts";
+import type { Consequences } from "../../operations/settings/consequences.ts";
 import { FormReader } from "../form-reader.ts";
 import { action, type ConsoleApp, type ConsoleDoor, type Page, type Screen } from "../routing.tsx";
 import { Pills } from "../ui/blocks.tsx";
 import { doneMessage } from "../ui/done-messages.ts";
 import type { Typed, Visit } from "../visit.ts";
+import { confirmationOf, confirmationScreen } from "./confirmation.tsx";
 
 const PAGES = {
   limits: "Limits",
@@ -65,7 +67,10 @@ export async function submit<Result, Input extends z.ZodObject>(
   return operation(visit.services, visit.actor, "once" in operation.input.shape ? { ...input, once } : input);
 }
 
-/** The usual form. It saves only over what it showed, and returns to the page at `back`. */
+/**
+ * The usual form. It saves only over what it showed, and returns to the page at `back`. If `preview` finds that the
+ * change would do something for good, the person is shown that and asked first.
+ */
 export function saves<Input extends z.ZodObject>(
   app: ConsoleApp,
   path: string,
@@ -73,14 +78,23 @@ export function saves<Input extends z.ZodObject>(
   formPage: Page,
   operation: Operation<unknown, Input>,
   readOrDone?: NoInfer<Read<Input>> | string,
+  preview?: Operation<Consequences | null, NoInfer<Input>>,
 ): void {
-  const save: Parameters<typeof action>[3] = async (visit, typed, context) => {
+  const read = typeof readOrDone === "string" ? undefined : readOrDone;
+  const save: Parameters<typeof action>[3] = async (visit, { confirmed, ...typed }, context) => {
     const { base, params } = visit;
-    await submit(context, visit, typed, operation, typeof readOrDone === "string" ? undefined : readOrDone);
     const withParams = (pattern: string): string =>
       pattern.replace(/:(\w+)/g, (_, name: string) => encodeURIComponent(params[name] ?? ""));
+    const backPath = `${base}/${withParams(back)}`;
+    // A form that is out of date is about to be refused, so there is nothing to ask.
+    const consequences = preview && !visit.actor.isOutOfDate && (await submit(context, visit, typed, preview, read));
+    if (consequences && confirmed !== confirmationOf(consequences)) {
+      const form = { action: context.req.path, back: backPath, typed, drawing: context.var.drawing };
+      return confirmationScreen(visit, consequences, form);
+    }
+    await submit(context, visit, typed, operation, read);
     const usualDone = doneMessage(withParams(path)) ? withParams(path) : "saved";
-    return `${base}/${withParams(back)}?done=${typeof readOrDone === "string" ? readOrDone : usualDone}`;
+    return `${backPath}?done=${typeof readOrDone === "string" ? readOrDone : usualDone}`;
   };
   action(app, `/w/:workspaceId/${path}`, formPage, save, { savesOver: true });
 }

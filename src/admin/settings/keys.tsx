@@ -4,6 +4,7 @@ import type { z } from "zod";
 import { IDLE_GRANT_DAYS } from "../../auth/oauth.ts";
 import { AGENT_CLIENTS, setupFor } from "../../core/agent-setup.ts";
 import { DAY_MS, SECOND_MS } from "../../core/calendar.ts";
+import { isGrant } from "../../core/credentials.ts";
 import type { Agent } from "../../core/policy.ts";
 import type { Credential } from "../../ledger/actors.ts";
 import type { Operation } from "../../operations/operation.ts";
@@ -23,8 +24,7 @@ export function CredentialRow({ credential, path }: { credential: Credential; pa
   const now = useVisit().services.now();
   const hasExpired = expiresAt !== null && now >= expiresAt;
   // An app may renew its grant without making a call, and only calls are recorded here.
-  const isGrant = id.startsWith("grant_");
-  const mayHaveLapsed = isGrant && now - (lastUsedAt ?? createdAt) > IDLE_GRANT_DAYS * DAY_MS;
+  const mayHaveLapsed = isGrant(credential) && now - (lastUsedAt ?? createdAt) > IDLE_GRANT_DAYS * DAY_MS;
   return (
     <Row
       title={
@@ -58,7 +58,9 @@ export function CredentialRow({ credential, path }: { credential: Credential; pa
             {lastUsedAt === null ? "Never used" : ["Last used about ", <Time at={lastUsedAt} />]}
             {expiresAt !== null && [hasExpired ? " · Expired " : " · Valid until ", <Time at={expiresAt} />]}
             {expiresAt === null &&
-              (isGrant ? ` · Expires if the app is idle for ${IDLE_GRANT_DAYS} days` : " · Does not expire")}
+              (isGrant(credential)
+                ? ` · Expires if the app is idle for ${IDLE_GRANT_DAYS} days`
+                : " · Does not expire")}
           </div>
         </>
       }

@@ -1,6 +1,7 @@
 import type { Member } from "../../core/policy.ts";
 import { toTyped } from "../../core/typed-amounts.ts";
 import { checkCurrency } from "../../operations/settings/change.ts";
+import { previewMember, previewMemberRemoval } from "../../operations/settings/consequences.ts";
 import { describeCeilings, removeMember, saveMember } from "../../operations/settings/members.ts";
 import { getSetup } from "../../operations/settings/workspaces.ts";
 import type { FormReader } from "../form-reader.ts";
@@ -8,6 +9,7 @@ import { type ConsoleApp, type Page, page } from "../routing.tsx";
 import { Badge, Card, ForRole, Row, Rows } from "../ui/blocks.tsx";
 import { Confirm, Form, Input, type Option, Select, Submit } from "../ui/forms.tsx";
 import { useRole, useVisit } from "../visit.ts";
+import { KeysOfFormerAdmins } from "./former-admins.tsx";
 import { currenciesOf, saves, settingsScreen } from "./frame.tsx";
 import { TooFewApprovers } from "./gaps.tsx";
 
@@ -59,7 +61,8 @@ function detailOf(member: Member): string {
 
 const membersPage: Page = async (visit) => {
   const { services, actor, base, query, rejected } = visit;
-  const { members } = await getSetup(services, actor);
+  const setup = await getSetup(services, actor);
+  const { members } = setup;
   const canChange = ({ role }: Member): boolean =>
     role !== "owner" && (actor.role === "owner" || (actor.role === "admin" && role === "viewer"));
   const chosenEmail = rejected?.typed.replaces ? rejected.typed.email : query.email;
@@ -83,6 +86,7 @@ const membersPage: Page = async (visit) => {
           ))}
         </Rows>
       </Card>
+      <KeysOfFormerAdmins {...setup} />
       <ForRole least="admin">
         <Card title={chosen ? `Change ${chosen.email}` : "Add a person"}>
           <MemberForm member={chosen} />
@@ -115,11 +119,31 @@ function ceilingsIn(form: FormReader): Member["ceilings"] {
 
 export function memberRoutes(app: ConsoleApp): void {
   page(app, "/w/:workspaceId/members", membersPage);
-  saves(app, "members", "members", membersPage, saveMember, (form) => ({
-    email: form.text("email"),
-    role: form.text("role"),
-    ceilings: ceilingsIn(form),
-    replaces: form.flag("replaces"),
-  }));
-  saves(app, "members/remove", "members", membersPage, removeMember);
+  saves(
+    app,
+    "members",
+    "members",
+    membersPage,
+    saveMember,
+    (form) => ({
+      email: form.text("email"),
+      role: form.text("role"),
+      ceilings: ceilingsIn(form),
+      replaces: form.flag("replaces"),
+      revokesKeys: form.flag("revokesKeys"),
+    }),
+    previewMember,
+  );
+  saves(
+    app,
+    "members/remove",
+    "members",
+    membersPage,
+    removeMember,
+    (form) => ({
+      email: form.text("email"),
+      revokesKeys: form.flag("revokesKeys"),
+    }),
+    previewMemberRemoval,
+  );
 }

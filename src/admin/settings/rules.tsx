@@ -1,6 +1,7 @@
 import { DEFAULT_CONDITIONS, HISTORY_DAYS, type Rule } from "../../core/policy.ts";
 import { toTyped } from "../../core/typed-amounts.ts";
 import { saveRetention } from "../../operations/erasure.ts";
+import { previewRetention } from "../../operations/settings/consequences.ts";
 import { saveRule } from "../../operations/settings/limits.ts";
 import { getSetup, saveMakersMayVote } from "../../operations/settings/workspaces.ts";
 import { RetentionCard } from "../erasure.tsx";
@@ -113,7 +114,15 @@ export function ruleRoutes(app: ConsoleApp): void {
   saves(app, "staff-refunds", "rules", rulesPage, saveMakersMayVote, (form) => ({
     makersMayVote: form.flag("makersMayVote"),
   }));
-  saves(app, "retention", "rules", rulesPage, saveRetention, (form) => ({
-    retentionDays: form.integer("retentionDays"),
-  }));
+  saves(
+    app,
+    "retention",
+    "rules",
+    rulesPage,
+    saveRetention,
+    (form) => ({
+      retentionDays: form.integer("retentionDays"),
+    }),
+    previewRetention,
+  );
 }
