@@ -1,8 +1,12 @@
 import { hasRole } from "../../core/policy.ts";
+import { getJobs } from "../../operations/jobs.ts";
+import { connectionInReach } from "../../operations/operation.ts";
 import { getPaymentAccount } from "../../operations/payments.ts";
 import { getStaffOutlook } from "../../operations/staff-outlook.ts";
+import { PROVIDERS } from "../../providers/registry.ts";
 import type { Page } from "../routing.tsx";
 import { Badge, Card, Facts } from "../ui/blocks.tsx";
+import { Freshness } from "../ui/freshness.tsx";
 import { CustomerLink, ErasedBanner } from "../ui/history.tsx";
 import { methodWords, Time, Untrusted } from "../ui/text.tsx";
 import { AccountCard } from "./account.tsx";
@@ -15,6 +19,8 @@ export const paymentPage: Page = async ({ services, actor, params, rejected }) =
   const { erasedAt, disputed } = account.payment;
   const mayRequest = hasRole(actor.role, "approver");
   const outlook = mayRequest ? await getStaffOutlook(services, actor, { paymentId: payment.id }) : null;
+  const connection = connectionInReach(actor, account.payment.connectionId);
+  const jobs = PROVIDERS[connection.provider].webhooks ? [] : await getJobs(services, actor);
   const request = <RequestCard payment={payment} outlook={outlook} />;
   const body = (
     <div class="columns">
@@ -40,6 +46,9 @@ export const paymentPage: Page = async ({ services, actor, params, rejected }) =
           />
         </Card>
         <AccountCard account={account} />
+        {account.payment.outsideRefundsVisible && (
+          <Freshness connection={connection} jobs={jobs} paidAt={account.payment.paidAt} />
+        )}
       </div>
       {!rejected && request}
     </div>

@@ -6,6 +6,7 @@ import { statusAt } from "../../core/refund.ts";
 import { causeWords } from "../../core/words.ts";
 import { getReview, type Review } from "../../operations/review.ts";
 import type { Page, Screen } from "../routing.tsx";
+import { AwaitsCustomer } from "../ui/awaits-customer.tsx";
 import { Banner, Card } from "../ui/blocks.tsx";
 import { CustomerLink, ErasedBanner, HistoryCard } from "../ui/history.tsx";
 import { Customer, StatusBadge, Time } from "../ui/text.tsx";
@@ -74,6 +75,11 @@ function Standing({ review }: { review: Review }) {
       {status === "outcome_unknown" && (
         <Banner tone="warn">
           The money may have moved. Do not refund this by hand until you know. Other refunds of this payment wait.
+        </Banner>
+      )}
+      {status === "pending" && refund.atBank?.awaitsCustomer && (
+        <Banner tone="warn">
+          <AwaitsCustomer refund={refund} />
         </Banner>
       )}
       {refund.waitingOn && <Banner tone="warn">{inWords(refund.waitingOn)}</Banner>}
