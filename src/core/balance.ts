@@ -2,6 +2,7 @@
 import { sumMinor } from "./money.ts";
 import type { ListedRefund, PaymentReading, PaymentState } from "./payment.ts";
 import { mayBePaid, type Share, statusAt, takesFromPayment } from "./refund.ts";
+import { latestSignals } from "./signals.ts";
 
 export interface OutsideRefund {
   /** The provider's id, or a stand-in that changes with the amount when there is none. */
@@ -114,6 +115,8 @@ export function stateFrom(
     refundedMinor: reading.refundedMinor,
     outsideRefundsVisible: reading.refunds !== null || reading.refundedMinor !== null,
     releaseUnclear: reading.releaseUnclear ?? false,
+    methodTerms: reading.methodTerms ?? null,
+    signals: latestSignals(previous?.signals ?? null, reading.signals, readAt),
     readAt,
   };
 }

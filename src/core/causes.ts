@@ -31,6 +31,7 @@ export type Cause =
   // It came back to a person.
   | { code: "approval_expired"; heldUpBy: Cause | null }
   | { code: "refunded_outside_since" }
+  | { code: "new_concern" }
   | { code: "rule_no_longer_holds"; ruling: Ruling }
   | { code: "sent_back" }
   // Its outcome is unknown.

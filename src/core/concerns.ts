@@ -1,9 +1,11 @@
 /** What a reviewer must be warned of. Any one of them bars approval by rule. */
 import { balanceOf, type OutsideRefund } from "./balance.ts";
+import { type BrokenTerm, brokenTerms } from "./method-terms.ts";
 import { sumMinor } from "./money.ts";
 import type { Payment, Twin } from "./payment.ts";
 import { type Refund, type Sibling, statusAt, takesFromPayment } from "./refund.ts";
 import { canReadAllAgain, hasSecondCharge } from "./related-payments.ts";
+import { keyOfSignal, type Signal } from "./signals.ts";
 
 /** `keys` name the facts behind it, so that an approval can be bound to them. */
 export type Concern = { keys: string[] } & (
@@ -13,6 +15,8 @@ export type Concern = { keys: string[] } & (
   | { code: "twin"; twin: Twin }
   | { code: "no_second_charge" }
   | { code: "disputed" }
+  | Signal
+  | BrokenTerm
   | { code: "cannot_see"; what: "earlier_refunds" | "released_hold" | "related_payments" | "erased" }
 );
 
@@ -59,6 +63,8 @@ export function concernsOf(around: Surroundings, { amountMinor, submitted }: Ask
     ...twins.map((twin): Concern => ({ code: "twin", twin, keys: refundKeysOf(twin) })),
     { code: "no_second_charge", keys: lacksSecondCharge ? ["no_second_charge"] : [] },
     { code: "disputed", keys: payment.disputed ? ["disputed"] : [] },
+    ...(payment.signals?.found ?? []).map((signal) => ({ ...signal, keys: [keyOfSignal(signal)] })),
+    ...brokenTerms(payment, amountMinor, now).map((term) => ({ ...term, keys: [term.code] })),
     { code: "cannot_see", what: "earlier_refunds", keys: payment.outsideRefundsVisible ? [] : ["unreported"] },
     { code: "cannot_see", what: "released_hold", keys: payment.releaseUnclear ? ["release"] : [] },
     { code: "cannot_see", what: "related_payments", keys: canReadAllAgain(payment, twins) ? [] : ["related"] },

@@ -10,6 +10,7 @@ export const OBSTACLE_WORDS = {
   canceled: "The provider shows the payment as canceled or refunded.",
   disputed: "The payment is disputed, and the provider allows no refund of it.",
   instalments: "The provider does not refund payments made in instalments.",
+  // Only in the history of refunds that failed for it. A window that has passed is now a concern.
   too_old: "The provider refunds such a payment for only 180 days.",
   marketplace_share:
     "This is the seller's share of a marketplace sale, so a refund of it would not reach the buyer. The marketplace must refund the original payment.",

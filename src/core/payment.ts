@@ -1,7 +1,9 @@
 /** A payment, and what a provider can say about one. */
 
+import type { MethodTerms } from "./method-terms.ts";
 import type { Obstacle } from "./obstacles.ts";
 import type { Sibling } from "./refund.ts";
+import type { Signal, Signals } from "./signals.ts";
 
 export interface ProviderRefund {
   id: string;
@@ -86,6 +88,10 @@ export interface PaymentReading {
   isCustomerUnread?: boolean;
   /** Absent if they were not looked for. */
   labels?: Labels;
+  /** Absent if they were not looked for. */
+  signals?: Signal[];
+  /** Absent if the method has none that are known. */
+  methodTerms?: MethodTerms;
 }
 
 /** The first release kept no state or time, and no refund that had failed. */
@@ -106,6 +112,9 @@ export interface PaymentState {
   refundedMinor: number | null;
   outsideRefundsVisible: boolean;
   releaseUnclear: boolean;
+  methodTerms: MethodTerms | null;
+  /** Null until a refund is requested. */
+  signals: Signals | null;
   /** When the read began. */
   readAt: number;
 }

@@ -47,8 +47,8 @@ export interface Review {
   votes: string[];
   /** The digest of the facts that they saw. */
   votedOn: string | null;
-  /** The approval, with the outside refunds that were known when it was given. */
-  approval: { at: number; outsideKeys: string[] } | null;
+  /** The approval, with the outside refunds and the signals that were known when it was given. */
+  approval: { at: number; outsideKeys: string[]; signalKeys?: string[] } | null;
   /** Why an earlier approval went stale. */
   returnedBecause: Cause | null;
 }

@@ -84,6 +84,8 @@ function wordsOf(cause: Cause, currency: string): Words {
     }
     case "refunded_outside_since":
       return forAll("Someone refunded this payment outside Refundgate after the approval.");
+    case "new_concern":
+      return { staff: "The check before the send found a new concern.", agent: NEEDS_NEW_APPROVAL };
     case "rule_no_longer_holds":
       return {
         staff: `By the time of the send, the rules said otherwise: ${rulingWords(cause.ruling, currency)}.`,

@@ -20,6 +20,7 @@ const STATE_COLUMNS = [
   "refundedMinor",
   "outsideRefundsVisible",
   "releaseUnclear",
+  "methodTerms",
   "readAt",
 ] as const satisfies (keyof PaymentState)[];
 
@@ -72,13 +73,29 @@ const updateRest = prepared((state: StateSlots) =>
     .where(isNoNewerThan(state)),
 );
 
+/** By their own time, since the read that overtakes this one may not have looked for them. */
+const updateSignals = prepared(({ id, signals }: Slots<Pick<Payment, "id" | "signals">>) =>
+  orm
+    .update(payments)
+    .set({ signals, revision: nextRevision })
+    .where(
+      and(
+        eq(payments.id, id),
+        sql`${payments.signals} is not ${signals}`,
+        sql`coalesce(${payments.signals} ->> 'readAt', 0) <= ${signals} ->> 'readAt'`,
+      ),
+    ),
+);
+
 /** An older read never replaces a newer one. */
 export function updatePaymentState(id: string, state: PaymentState): Query[] {
-  return [updateAmount, updateRest].map((update) => update({ ...state, id }));
+  const updates = [updateAmount, updateRest].map((update) => update({ ...state, id }));
+  return state.signals ? [...updates, updateSignals({ id, signals: state.signals })] : updates;
 }
 
 const CHANGING_COLUMNS = [
   ...STATE_COLUMNS,
+  "signals",
   "providerPaymentId",
   "orderId",
   "orderIdIsRecorded",

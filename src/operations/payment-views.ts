@@ -2,6 +2,7 @@
 
 import { outsideRecordsOf, refundableMinor } from "../core/balance.ts";
 import { isoTime } from "../core/calendar.ts";
+import { refundWarningOf } from "../core/method-terms.ts";
 import { currencyProblem, formatMoney } from "../core/money.ts";
 import { ARCHIVED_WORDS, OBSTACLE_WORDS } from "../core/obstacles.ts";
 import type { Payment } from "../core/payment.ts";
@@ -57,6 +58,7 @@ export function paymentView(services: Services, actor: Actor, record: PaymentRec
     amountDisplay: formatMoney(payment.amountMinor, payment.currency),
     presented: presentedOf(payment),
     ...balance,
+    refundWarning: balance.refundableMinor > 0 ? refundWarningOf(payment, null, services.now()) : undefined,
     outsideRefunds: outsideRefunds.length > 0 ? outsideRefunds : undefined,
     paidAt: isoTime(payment.paidAt),
   };

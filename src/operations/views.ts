@@ -2,10 +2,11 @@
 
 import { isoTime } from "../core/calendar.ts";
 import { personIdFor } from "../core/ids.ts";
+import { refundWarningOf } from "../core/method-terms.ts";
 import { formatMoney } from "../core/money.ts";
 import { refundPath } from "../core/paths.ts";
 import type { AtBank } from "../core/payment.ts";
-import { type ProviderAnswer, type Refund, type RefundEvent, type Status, statusAt } from "../core/refund.ts";
+import { isUnsent, type ProviderAnswer, type Refund, type RefundEvent, type Status, statusAt } from "../core/refund.ts";
 import { type Audience, causeWords, endingWords, eventWords, isAboutTheCard, rulingWords } from "../core/words.ts";
 import type { RefundRecord } from "../ledger/refund-search.ts";
 import type { Services } from "../services.ts";
@@ -72,6 +73,7 @@ function nextStep(record: RefundRecord, status: Status, audience: Audience): str
 export function refundView(services: Services, actor: Actor, { refund, payment }: RefundRecord): Wire.Refund {
   const audience = audienceOf(actor);
   const status = statusAt(refund, services.now());
+  const refundWarning = isUnsent(status) ? refundWarningOf(payment, refund.amountMinor, services.now()) : undefined;
   return {
     id: refund.id,
     requestKey: refund.requestKey,
@@ -95,7 +97,9 @@ export function refundView(services: Services, actor: Actor, { refund, payment }
     settledAt: status === "succeeded" ? isoTime(refund.statusSince) : undefined,
     bankReference: refund.atBank?.reference,
     reversal: refund.atBank?.isReversal || undefined,
-    nextStep: nextStep({ refund, payment }, status, audience),
+    refundWarning,
+    nextStep:
+      nextStep({ refund, payment }, status, audience) + (refundWarning ? " Tell the user the refundWarning." : ""),
   };
 }
 

@@ -56,6 +56,7 @@ export const paymentSchema = z.object({
     .describe("What the buyer saw. A refund is still requested in the payment's own currency."),
   refundableMinor: whole.describe("What is left after other requests and refunds."),
   notRefundableReason: z.string().optional(),
+  refundWarning: z.string().optional().describe("Why the provider may refuse a refund."),
   outsideRefunds: z.array(outsideRefundSchema).optional(),
   paidAt: time,
 });
@@ -87,6 +88,7 @@ export const refundSchema = z.object({
   settledAt: time.optional(),
   bankReference: z.string().optional().describe("The customer's bank can trace the refund by this."),
   reversal: z.boolean().optional().describe("The charge drops off the statement, and no credit appears."),
+  refundWarning: z.string().optional().describe("Why the provider may refuse it."),
   nextStep: z.string(),
 });
 

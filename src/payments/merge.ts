@@ -4,6 +4,7 @@ import { stateFrom } from "../core/balance.ts";
 import { erasedPayment } from "../core/erasure.ts";
 import { paymentIdFor } from "../core/ids.ts";
 import type { Labels, Payment, PaymentReading } from "../core/payment.ts";
+import { latestSignals } from "../core/signals.ts";
 import type { PaymentRecord } from "../ledger/payment-search.ts";
 import { mergeLabels, orderIdOf } from "../providers/labels.ts";
 import { boundedList, boundedText } from "../providers/text.ts";
@@ -54,8 +55,9 @@ function merged(
     orderIdIsRecorded: recordedOrderId !== null,
     labels,
   };
-  // A read that was overtaken may still be the only one that looked for labels.
-  if (previous && readAt < previous.readAt) return { ...previous, ...names };
+  // A read that was overtaken may still be the only one that looked for labels or signals.
+  if (previous && readAt < previous.readAt)
+    return { ...previous, ...names, signals: latestSignals(previous.signals, reading.signals, readAt) };
   return {
     id: paymentIdFor(connection.id, reading.chargeId),
     workspaceId: connection.workspaceId,

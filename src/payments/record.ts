@@ -6,6 +6,7 @@ import { OBSTACLE_WORDS } from "../core/obstacles.ts";
 import type { Payment, PaymentReading } from "../core/payment.ts";
 import { type Connection, importsWholeAccount } from "../core/policy.ts";
 import { PAYMENT_NOT_FOUND, type Refusal, Refused } from "../core/refusal.ts";
+import { signalKeysOf, withFailedRead } from "../core/signals.ts";
 import { commit } from "../journal/commit.ts";
 import { findConnection } from "../ledger/connections.ts";
 import type { Condition, Write } from "../ledger/entries.ts";
@@ -14,7 +15,7 @@ import type { Query } from "../ledger/ledger.ts";
 import { findPayments, findPaymentsKnownAs, type PaymentRecord } from "../ledger/payment-search.ts";
 import { type PaymentBasis, savingOf } from "../ledger/payments.ts";
 import type { Unrecorded } from "../ledger/schema.ts";
-import type { Labelled } from "../providers/provider.ts";
+import { type Labelled, ProviderProblem, RateLimited } from "../providers/provider.ts";
 import { PROVIDERS } from "../providers/registry.ts";
 import type { Services } from "../services.ts";
 import { withProvider } from "./connect.ts";
@@ -177,19 +178,41 @@ export async function saveAgain(services: Services, connection: Connection, ids:
   return (await save(services, { connection }, findPayments({ ids }), plan)).length;
 }
 
+/** So that a reviewer does not take the lack of a warning for a clean result. */
+async function recordFailedRead(
+  services: Services,
+  connection: Connection,
+  chargeId: string,
+  readAt: number,
+): Promise<void> {
+  await save(services, { connection }, findPayments({ ids: [paymentIdFor(connection.id, chargeId)] }), (stored) =>
+    stored.flatMap((record) => {
+      const previous = record.payment;
+      const payment = { ...previous, signals: withFailedRead(previous.signals, readAt) };
+      const isNews = signalKeysOf(payment.signals).join() !== signalKeysOf(previous.signals).join();
+      return isNews ? { ...record, payment, previous } : [];
+    }),
+  );
+}
+
 /** Reads one payment from its provider and records it. Throws `ProviderProblem` if the provider gives no answer. */
 export async function fetchPayment(
   services: Services,
   providerPaymentId: string,
-  recording: Omit<Recording, "readAt"> & { isLabelled?: boolean },
+  recording: Omit<Recording, "readAt"> & { isLabelled?: boolean; wantsSignals?: boolean },
 ): Promise<Recorded | Refusal> {
   const { connection } = recording;
   if (!PROVIDERS[connection.provider].isPaymentId(providerPaymentId)) return PAYMENT_NOT_FOUND;
   const readAt = services.now();
-  const wanted = { customer: true, labels: !recording.isLabelled };
+  const wanted = { customer: true, labels: !recording.isLabelled, signals: recording.wantsSignals };
   const reading = await withProvider(services, connection, (provider) =>
     provider.readPayment(providerPaymentId, wanted),
-  );
+  ).catch(async (error: unknown) => {
+    // Being asked to slow down is no failure, and the queue soon tries again.
+    const hasFailed = error instanceof ProviderProblem && !(error instanceof RateLimited);
+    if (wanted.signals && hasFailed) await recordFailedRead(services, connection, providerPaymentId, readAt);
+    throw error;
+  });
   if (!reading) return PAYMENT_NOT_FOUND;
   const [recorded] = await recordReadings(services, [reading], { ...recording, readAt });
   return recorded ?? whyNotRecordable(connection, reading) ?? PAYMENT_NOT_FOUND;

@@ -29,6 +29,8 @@ export const backgroundHint = z.discriminatedUnion("type", [
     connectionId: z.string(),
     chargeId: z.string(),
     providerRefundId: z.string().nullable(),
+    /** The read is for a reviewer, so it is dropped once no request of the payment waits. */
+    isForReview: z.boolean().optional(),
   }),
 ]);
 export type BackgroundHint = z.infer<typeof backgroundHint>;

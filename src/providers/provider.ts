@@ -44,10 +44,11 @@ export interface Listed<Item> {
   cursor: string | null;
 }
 
-/** What a read adds to the charge. Each takes a permission, and labels take calls, so a send asks for neither. */
+/** What a read adds to the charge. Each takes permissions or calls, so it is asked for only when it is needed. */
 export interface Wanted {
   customer?: boolean;
   labels?: boolean;
+  signals?: boolean;
 }
 
 export interface Labelled {
@@ -99,6 +100,8 @@ export interface ProviderKind {
   hasConnectedAccounts: boolean;
   /** Payments carry metadata, in which an order id can be found. */
   hasMetadata: boolean;
+  /** A read can bring `Signal`s. */
+  hasSignals?: boolean;
   /** What the secret must be and be allowed to do, for an owner to read. */
   secretAdvice: string[];
   permissions: Permission[];

@@ -5,6 +5,7 @@ import type { Refund } from "../core/refund.ts";
 import type { StoredSituation } from "../ledger/situation.ts";
 import { hintNotices } from "../notices/deliver.ts";
 import type { RefundHint } from "../protocol/hints.ts";
+import { PROVIDERS } from "../providers/registry.ts";
 import { hintDelaySeconds, logFailure, type Services } from "../services.ts";
 import { noticesOf } from "./proposal.ts";
 import { toSituation } from "./situations.ts";
@@ -29,6 +30,18 @@ export function hintAtNextLook(services: Services, { id, connectionId, dueAt }: 
   if (delaySeconds !== null) hint(services, { refundId: id, connectionId, errand }, delaySeconds);
 }
 
+/** If this is lost, the read before the send finds the signals and returns the refund to a person. */
+function readSignalsForReview(services: Services, { step, before, after }: Committed): void {
+  const { id, status, connectionId } = step.refund;
+  const wasWaiting = before.refund?.id === id && before.refund.status === status;
+  const wasJustRead = step.paymentState !== undefined;
+  if (status !== "awaiting_approval" || wasWaiting || wasJustRead) return;
+  if (!PROVIDERS[toSituation(services, after).policy.connection.provider].hasSignals) return;
+  const { chargeId } = after.payment;
+  const body = { type: "payment", connectionId, chargeId, providerRefundId: null, isForReview: true } as const;
+  mayBeLost(services, id, services.backgroundQueue.sendBatch([{ body, delaySeconds: 0 }]));
+}
+
 export function announceStep(services: Services, { step, stepId, before, after }: Committed): void {
   const { refund, event, unblocks } = step;
   services.log({
@@ -43,6 +56,7 @@ export function announceStep(services: Services, { step, stepId, before, after }
   if (step.task !== "send") {
     hintAtNextLook(services, refund, errandAtOnce({ ...toSituation(services, after), refund }, services.now()));
   }
+  readSignalsForReview(services, { step, stepId, before, after });
   if (unblocks) hint(services, { refundId: unblocks, connectionId: refund.connectionId, cued: true }, 0);
   mayBeLost(services, refund.id, hintNotices(services, noticesOf(step, stepId)));
 }

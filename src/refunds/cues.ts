@@ -4,6 +4,7 @@ import { SECOND_MS } from "../core/calendar.ts";
 import { isRefundId, paymentIdFor } from "../core/ids.ts";
 import { gistOf } from "../core/payment.ts";
 import { type Connection, importsWholeAccount } from "../core/policy.ts";
+import { statusAt } from "../core/refund.ts";
 import { Refused } from "../core/refusal.ts";
 import {
   findConnection,
@@ -29,6 +30,7 @@ export interface PaymentCue {
   connectionId: string;
   chargeId: string;
   providerRefundId: string | null;
+  isForReview?: boolean;
 }
 
 export async function receiveWebhook(
@@ -105,12 +107,15 @@ export async function followCues(services: Services, connection: Connection, cue
 
 export async function refreshPayment(
   services: Services,
-  { connectionId, chargeId, providerRefundId }: PaymentCue,
+  { connectionId, chargeId, providerRefundId, isForReview }: PaymentCue,
 ): Promise<void> {
   const ids = [paymentIdFor(connectionId, chargeId)];
   const [connection, [known]] = await services.ledger.batch([findConnection(connectionId), findPayments({ ids })]);
   if (!connection || (!known && !importsWholeAccount(connection))) return;
-  const recorded = await fetchPayment(services, chargeId, { connection, isLabelled: Boolean(known?.payment.labels) });
+  const wantsSignals = known?.refunds.some((refund) => statusAt(refund, services.now()) === "awaiting_approval");
+  if (isForReview && !wantsSignals) return;
+  const isLabelled = isForReview || Boolean(known?.payment.labels);
+  const recorded = await fetchPayment(services, chargeId, { connection, isLabelled, wantsSignals });
   if ("code" in recorded || providerRefundId === null) return;
   // One of ours after all, whose metadata someone removed.
   const ours = recorded.refunds.filter((refund) => refund.providerRefundId === providerRefundId);

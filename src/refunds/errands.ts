@@ -35,7 +35,7 @@ async function read(services: Services, provider: Provider, id: string, errand: 
   if (whole.length < twins.length)
     return { kind: "problem", cause: "The provider cannot show a related payment in full." };
 
-  const reading = await provider.readPayment(errand.providerPaymentId);
+  const reading = await provider.readPayment(errand.providerPaymentId, { signals: !errand.skipsSignals });
   const isThatPayment = reading?.chargeId === errand.chargeId && reading.currency === errand.currency;
   return isThatPayment
     ? { kind: "payment", reading, relatedIds: errand.twins }

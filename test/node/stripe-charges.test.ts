@@ -118,11 +118,14 @@ test.each([
   ["stripe_account", 0, "marketplace_share", "created"],
   ["oxxo", 0, "cash_voucher", "refused"],
   ["interac_present", 0, "in_person_only", "refused"],
-  ["us_bank_account", 0, null, "created"],
+  ["boleto", 0, "cash_voucher", "refused"],
+  ["us_bank_account", 0, null, "refused"],
+  ["sepa_debit", 0, null, "created"],
+  ["bancontact", 730, null, "created"],
   ["card", 400, null, "created"],
-  ...["ideal", "bancontact", "customer_balance"].flatMap((method) => [
+  ...["ideal", "klarna", "customer_balance"].flatMap((method) => [
     [method, 180, null, "created"],
-    [method, 181, "too_old", "refused"],
+    [method, 181, null, "refused"],
   ]),
 ])("%s after %i days has the obstacle %s", async (method, days, obstacle, outcome) => {
   const { clock, read, send } = setUp({ method, email: EMAIL });

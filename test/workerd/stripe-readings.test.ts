@@ -66,7 +66,7 @@ it.each([
   ["stripe_account", "marketplace_share"],
   ["oxxo", "cash_voucher"],
   ["interac_present", "in_person_only"],
-  ["ideal", "too_old"],
+  ["boleto", "cash_voucher"],
   ["konbini", "no_email"],
 ])("a payment by %s is refused as %s", async (method, obstacle) => {
   const payment = await world.pay(10_000, { method, created: world.now - 181 * DAY_MS });
@@ -75,7 +75,7 @@ it.each([
 
 it("a bank debit is refunded", async () => {
   const payment = await world.pay(10_000, { method: "us_bank_account", email: EMAIL });
-  const id = await approved(payment, 2500);
+  const id = await approved(payment, 10_000);
   await world.pass(MINUTE_MS);
   expect(await world.status(id)).toBe("succeeded");
 });

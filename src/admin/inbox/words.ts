@@ -12,6 +12,14 @@ export const CONCERN_LABELS: Record<Concern["code"], string> = {
   twin: "Twin payment",
   no_second_charge: "No second charge",
   disputed: "Disputed",
+  credit_note: "Already credited",
+  customer_credit: "Customer has credit",
+  separate_transfer: "Seller was paid",
+  fraud_warning: "Fraud warning",
+  fraud_review: "Fraud review",
+  unread: "Not fully checked",
+  window_passed: "Past refund window",
+  full_only: "Full refund only",
   cannot_see: "History unclear",
 };
 

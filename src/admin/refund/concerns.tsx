@@ -4,12 +4,14 @@ import type { Child } from "hono/jsx";
 import type { Concern } from "../../core/concerns.ts";
 import { describeLimit, resetsAt, roomMinor } from "../../core/limits.ts";
 import { refusalOfApproval } from "../../core/machine/hindrances.ts";
+import { brokenTermWords } from "../../core/method-terms.ts";
 import { formatMoney } from "../../core/money.ts";
 import type { LimitUse } from "../../core/policy.ts";
 import type { Review } from "../../operations/review.ts";
 import { Banner } from "../ui/blocks.tsx";
 import { Time } from "../ui/text.tsx";
 import { useVisit } from "../visit.ts";
+import { signalWords } from "./signal-words.ts";
 
 const CANNOT_SEE = {
   released_hold:
@@ -54,6 +56,11 @@ function wordsOf(concern: Concern, { refund: { currency }, original }: Review, b
       return "The payment has a dispute or an inquiry, so the customer may get the money back twice.";
     case "cannot_see":
       return CANNOT_SEE[concern.what];
+    case "window_passed":
+    case "full_only":
+      return brokenTermWords(concern);
+    default:
+      return signalWords(concern);
   }
 }
 

@@ -1,5 +1,5 @@
 /** When a refund needs its provider read, and what the consumer must know to read it. */
-import { isByRule } from "../refund.ts";
+import { isByRule, isUnsent } from "../refund.ts";
 import { canReadAllAgain } from "../related-payments.ts";
 import { isDue } from "../schedule.ts";
 import { whyFirstSendWaits } from "./sending.ts";
@@ -18,7 +18,8 @@ function errandFor(situation: Existing): Errand {
   const { connection } = situation.policy;
   if (providerRefundId !== null) return { kind: "look_up", version, connection, amountMinor, providerRefundId };
   const twins = twinsToRead(situation);
-  return { kind: "read_payment", version, connection, providerPaymentId, chargeId, currency, twins };
+  const skipsSignals = !isUnsent(situation.refund.status);
+  return { kind: "read_payment", version, connection, providerPaymentId, chargeId, currency, twins, skipsSignals };
 }
 
 export function wake(situation: Existing, { cued, onlyLooks }: WakeCommand, now: number): Accepted {

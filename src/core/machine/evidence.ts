@@ -151,7 +151,9 @@ function observePayment(
 ): Accepted {
   const { refund, payment, siblings } = situation;
   const paymentState = stateFrom(reading, readAt, payment, [...siblings, refund]);
-  const fresh = { ...situation, payment: readAt >= payment.readAt ? { ...payment, ...paymentState } : payment };
+  // A read that was overtaken may still be the only one that looked for signals.
+  const news = readAt >= payment.readAt ? paymentState : { signals: paymentState.signals };
+  const fresh = { ...situation, payment: { ...payment, ...news } };
   const found = reading.refunds?.find((listed) => isSameRefund(refund, listed));
   if (found) return { ...recordRefund(fresh, found, {}, now), paymentState };
 

@@ -8,6 +8,7 @@ import { hasRole } from "../policy.ts";
 import { isUnsent, type Refund } from "../refund.ts";
 import type { Refusal } from "../refusal.ts";
 import { RESOLVE_AFTER_MS } from "../schedule.ts";
+import { signalKeysOf } from "../signals.ts";
 import { causeWords } from "../words.ts";
 import { refusalOfApproval } from "./hindrances.ts";
 import { change, refuse, unchanged } from "./step.ts";
@@ -57,7 +58,11 @@ export function approve(situation: Existing, { email, digest, bulkId }: ApproveC
     if (judgement.votes.includes(email)) return unchanged(situation);
     return change(situation, { review }, { type: "voted", actor: email, facts: bulkId ? { bulkId } : undefined }, now);
   }
-  const approval = { at: now, outsideKeys: balance.outside.map(({ key }) => key) };
+  const approval = {
+    at: now,
+    outsideKeys: balance.outside.map(({ key }) => key),
+    signalKeys: signalKeysOf(situation.payment.signals),
+  };
   const happening = { type: "approved", actor: email, facts: { ruling, bulkId } } as const;
   const approved = change(situation, { status: "approved", review: { ...review, approval } }, happening, now);
   return { ...approved, guards: ["limits_have_room"] };

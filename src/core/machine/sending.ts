@@ -7,6 +7,7 @@ import type { PaymentReading } from "../payment.ts";
 import type { Policy } from "../policy.ts";
 import { isByRule, isInDoubt, type Refund, type Sending } from "../refund.ts";
 import { isDue, LEASE_MS, MAX_REPLAYS } from "../schedule.ts";
+import { signalKeysOf } from "../signals.ts";
 import { disputeStageOf } from "./disputes.ts";
 import { returnToPerson } from "./people.ts";
 import { change, lookAgainLater, unchanged } from "./step.ts";
@@ -25,6 +26,11 @@ export function whyFirstSendWaits({ siblings, policy }: Existing): Cause | null 
 function hasNewOutsideRefund({ refund, payment, siblings }: Existing, now: number): boolean {
   const shown = refund.review.approval?.outsideKeys ?? [];
   return balanceOf(payment, [...siblings, refund], now).outside.some(({ key }) => !shown.includes(key));
+}
+
+function hasNewSignal({ refund, payment }: Existing): boolean {
+  const shown = refund.review.approval?.signalKeys ?? [];
+  return signalKeysOf(payment.signals).some((key) => !shown.includes(key));
 }
 
 function claim(situation: Existing, changes: Partial<Sending>, now: number): Step {
@@ -49,6 +55,7 @@ export function sendFirst(situation: Existing, { instructionsEmail }: PaymentRea
     return change(situation, { status: "failed", failure: hindrance, attention: "failed" }, happening, now);
   }
   if (hasNewOutsideRefund(situation, now)) return returnToPerson(situation, { code: "refunded_outside_since" }, now);
+  if (hasNewSignal(situation)) return returnToPerson(situation, { code: "new_concern" }, now);
   if (hindrance || (isByRule(refund) && ruling.tier !== "by_rule")) {
     return returnToPerson(situation, { code: "rule_no_longer_holds", ruling }, now);
   }

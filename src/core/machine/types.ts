@@ -113,6 +113,8 @@ export type Errand = { version: number; connection: Connection } & (
       currency: string;
       /** The provider's ids of other payments to read first. */
       twins: string[];
+      /** Signals bear only on a refund that is still to be sent. */
+      skipsSignals?: boolean;
     }
   | {
       kind: "look_up";

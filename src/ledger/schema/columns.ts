@@ -27,7 +27,11 @@ export const review = customType<{ data: Review; driverData: string }>({
   },
 });
 
-export const obstacle = customType<{ data: Obstacle; driverData: string }>({
+export const obstacle = customType<{ data: Obstacle | null; driverData: string }>({
   dataType: () => "text",
-  fromDriver: (stored) => (Object.hasOwn(OBSTACLE_WORDS, stored) ? (stored as Obstacle) : "unexplained"),
+  fromDriver(stored) {
+    // Age bars no refund, but a replay of the journal can still write this.
+    if (stored === "too_old") return null;
+    return Object.hasOwn(OBSTACLE_WORDS, stored) ? (stored as Obstacle) : "unexplained";
+  },
 });

@@ -1,6 +1,8 @@
 import { sql } from "drizzle-orm";
 import { index, integer, primaryKey, sqliteTable, text, uniqueIndex } from "drizzle-orm/sqlite-core";
+import type { MethodTerms } from "../../core/method-terms.ts";
 import type { Labels, ListedRefund, PaymentDetails, ProviderRefund } from "../../core/payment.ts";
+import type { Signals } from "../../core/signals.ts";
 import { flag, json, obstacle } from "./columns.ts";
 
 /**
@@ -44,6 +46,8 @@ export const payments = sqliteTable(
     isIndexed: integer(),
     /** Counts the reads that were stored over the first, so that a write can tell whether it was overtaken. */
     revision: integer(),
+    methodTerms: json<MethodTerms>(),
+    signals: json<Signals>(),
   },
   (table) => [
     uniqueIndex("payments_by_charge").on(table.chargeId, table.connectionId),

@@ -61,7 +61,7 @@ export class ClipAccount implements Provider {
       `/payments/receipt-no/${encodeURIComponent(id)}`,
       shapes.receiptShape,
     );
-    return found?.item ? shapes.fromTransaction(found.item, this.#now()) : null;
+    return found?.item ? shapes.fromTransaction(found.item) : null;
   }
 
   async listPayments({ from, to, cursor }: ListRange): Promise<Listed<PaymentReading>> {
@@ -119,7 +119,7 @@ export class ClipAccount implements Provider {
   async #transactionPage(span: Record<string, string>, token: string | null): Promise<Page> {
     const query = new URLSearchParams({ ...span, limit: String(PAGE_SIZE), ...(token && { pagination_token: token }) });
     const list = await this.#http.read("transactions", `/payments?${query}`, shapes.transactionListShape);
-    const items = list?.items.map((item) => shapes.fromTransaction(item, this.#now())) ?? [];
+    const items = list?.items.map(shapes.fromTransaction) ?? [];
     return { items, page: (items.length > 0 && list?.meta?.pagination_token) || null };
   }
 

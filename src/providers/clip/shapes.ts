@@ -1,13 +1,12 @@
 /** Clip's answers in our words. Its documentation gives several shapes for most things, and all are accepted. */
 import { z } from "zod";
-import { DAY_MS } from "../../core/calendar.ts";
 import { fromDecimal } from "../../core/money.ts";
 import type { Obstacle } from "../../core/obstacles.ts";
 import type { PaymentDetails, PaymentReading, ProviderRefund } from "../../core/payment.ts";
 import { boundedList, boundedText } from "../text.ts";
 
-/** Clip counts 180 calendar days. The last one is left for Clip to judge. */
-const REFUND_WINDOW_MS = 181 * DAY_MS;
+/** The same for every way of paying. */
+const METHOD_TERMS = { windowDays: 180 };
 
 /** Pesos, as a number or as text, become centavos through their digits: 80.1 * 100 is not 8010. */
 const centavos = z
@@ -97,10 +96,6 @@ const UNPAID: Record<string, Obstacle> = {
   cancelled: "never_paid",
 };
 
-function tooOld(paidAt: number, now: number): Obstacle | null {
-  return now - paidAt > REFUND_WINDOW_MS ? "too_old" : null;
-}
-
 function detailsOf(receipt: string | null | undefined, address?: string | null): PaymentDetails {
   return { addresses: boundedList([address]), otherAddresses: [], otherNames: [], receiptNumber: boundedText(receipt) };
 }
@@ -115,7 +110,6 @@ export function fromCheckout(payment: z.output<typeof checkoutShape>, now: numbe
     !wasPaid && (UNPAID[status] ?? "not_completed"),
     status === "cancelled" && "canceled",
     (payment.installments ?? 1) > 1 && "instalments",
-    tooOld(paidAt, now),
   ];
   return {
     ...NOT_REPORTED,
@@ -129,13 +123,14 @@ export function fromCheckout(payment: z.output<typeof checkoutShape>, now: numbe
     currency: payment.currency.toLowerCase(),
     capturedMinor: wasPaid ? Math.min(payment.amount, payment.captured_amount || payment.amount) : 0,
     paidAt,
+    methodTerms: METHOD_TERMS,
     obstacle: obstacles.find(Boolean) || null,
     refundedMinor: payment.amount_refunded ?? null,
   };
 }
 
 /** Its `user_email` is not known to be the customer's, so it is not used. */
-export function fromTransaction(item: z.output<typeof transactionShape>, now: number): PaymentReading {
+export function fromTransaction(item: z.output<typeof transactionShape>): PaymentReading {
   const { brand, last4 } = item.card ?? {};
   const method = last4
     ? { type: "card", brand: boundedText(brand)?.toLowerCase(), last4: boundedText(last4) }
@@ -151,7 +146,8 @@ export function fromTransaction(item: z.output<typeof transactionShape>, now: nu
     currency: item.currency.toLowerCase(),
     capturedMinor: item.amount,
     paidAt: item.created_at,
-    obstacle: item.status.toLowerCase() === "paid" ? tooOld(item.created_at, now) : "canceled",
+    obstacle: item.status.toLowerCase() === "paid" ? null : "canceled",
+    methodTerms: METHOD_TERMS,
     refundedMinor: null,
   };
 }

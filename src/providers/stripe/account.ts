@@ -22,6 +22,7 @@ import { OptionalReads } from "./optional-reads.ts";
 import { findMissingPermissions, verifyAccount } from "./permissions.ts";
 import { toReading, toUnpaidReading } from "./reading.ts";
 import { findRelease } from "./release.ts";
+import { readSignals } from "./signals.ts";
 import { cueOf } from "./webhooks.ts";
 
 const MAX_REFUND_PAGES = 50;
@@ -37,10 +38,8 @@ export class StripeAccount implements Provider {
   readonly #options: Stripe.RequestOptions;
   readonly #optional: OptionalReads;
   readonly #labels: StripeLabels;
-  readonly #now: () => number;
 
-  constructor(client: Stripe, connection: Connection, now: () => number) {
-    this.#now = now;
+  constructor(client: Stripe, connection: Connection) {
     this.#api = client.v1;
     this.#connection = connection;
     this.#options = connection.platformAccountId === null ? {} : { stripeAccount: connection.accountId };
@@ -140,7 +139,9 @@ export class StripeAccount implements Provider {
 
   async #readCharge(id: string, wanted: Wanted): Promise<PaymentReading | null> {
     const withCustomer = <Result>(path: string, call: (expand: string[]) => Promise<Result>): Promise<Result | null> =>
-      (wanted.customer ? this.#optional.expanding("Customers", path, call) : call([])).catch(nullIfMissing);
+      (wanted.customer || wanted.signals ? this.#optional.expanding("Customers", path, call) : call([])).catch(
+        nullIfMissing,
+      );
     if (id.startsWith("pi_")) {
       const intent = await withCustomer("latest_charge.customer", (customer) => {
         const expand = ["latest_charge.refunds", ...customer];
@@ -148,13 +149,21 @@ export class StripeAccount implements Provider {
       });
       if (!intent) return null;
       const charge = intent.latest_charge as Stripe.Charge | null;
-      return charge ? this.#complete({ ...charge, payment_intent: intent }) : toUnpaidReading(intent);
+      return charge ? this.#withSignals({ ...charge, payment_intent: intent }, wanted) : toUnpaidReading(intent);
     }
     const charge = await withCustomer("customer", (customer) => {
       const expand = ["refunds", "payment_intent", ...customer];
       return read("charge", this.#api.charges.retrieve(id, { expand }, this.#options));
     });
-    return charge && this.#complete(charge);
+    return charge && this.#withSignals(charge, wanted);
+  }
+
+  async #withSignals(charge: Stripe.Charge, wanted: Wanted): Promise<PaymentReading> {
+    const reading = await this.#complete(charge);
+    if (!wanted.signals) return reading;
+    const signals = await readSignals({ api: this.#api, options: this.#options, optional: this.#optional }, charge);
+    const hasFailed = signals.some((signal) => signal.code === "unread" && signal.because === "failed");
+    return { ...reading, signals, isIncomplete: hasFailed || reading.isIncomplete };
   }
 
   async #complete(charge: Stripe.Charge): Promise<PaymentReading> {
@@ -165,10 +174,10 @@ export class StripeAccount implements Provider {
     const refunds =
       charge.refunds && !charge.refunds.has_more ? charge.refunds.data : await this.#allRefunds(charge.id);
     const disputes = charge.disputed
-      ? await read("list", this.#api.disputes.list({ charge: charge.id }, this.#options))
+      ? await read("list", this.#api.disputes.list({ charge: charge.id, limit: PAGE_SIZE }, this.#options))
       : null;
     const release = await findRelease(charge, refunds, () => this.#captureOf(charge.id));
-    return toReading({ charge, refunds, disputes: disputes?.data ?? [], release }, orderIdKey, this.#now());
+    return toReading({ charge, refunds, disputes: disputes?.data ?? [], release }, orderIdKey);
   }
 
   /** Asked for apart from the charge, since a key need not have the permission. */

@@ -56,10 +56,12 @@ export const stripe: ProviderKind = {
   canVerifyAccount: true,
   hasConnectedAccounts: true,
   hasMetadata: true,
+  hasSignals: true,
   secretAdvice: [
     "Make a restricted key, and do not tag it as an agent's key: Stripe would hold its refunds for a second approval.",
     "Give it write access to Charges and Refunds, and read access to PaymentIntents, Disputes, Events and Accounts.",
     "So that payments are found by what their customers know, add read access to Customers, Checkout Sessions and Invoices.",
+    "If you use credit notes, Radar reviews or separate transfers, add read access to Credit Notes, Reviews or Transfers. Otherwise a person decides each refund that has one.",
     "If you capture only part of a hold, add read access to Balance, so that the released part is not taken for a refund.",
   ],
   permissions: PERMISSIONS,
@@ -82,8 +84,8 @@ export const stripe: ProviderKind = {
     return keyMode === mode ? null : `is a ${keyMode} key, but this is a ${mode} workspace.`;
   },
 
-  open(connection, secret, { settings, fetch, now }) {
+  open(connection, secret, { settings, fetch }) {
     const address = settings.optional("STRIPE_API_URL") ?? "https://api.stripe.com";
-    return new StripeAccount(clientFor(secret, address, fetch), connection, now);
+    return new StripeAccount(clientFor(secret, address, fetch), connection);
   },
 };

@@ -1,14 +1,26 @@
 /** What a charge's way of paying means for a refund. */
 import type Stripe from "stripe";
-import { DAY_MS, SECOND_MS } from "../../core/calendar.ts";
+import type { MethodTerms } from "../../core/method-terms.ts";
 import type { Obstacle } from "../../core/obstacles.ts";
 
 const NEVER_REFUNDED = new Map<string, Obstacle>([
+  ["boleto", "cash_voucher"],
   ["oxxo", "cash_voucher"],
   ["interac_present", "in_person_only"],
 ]);
-const REFUNDED_WITHIN_WINDOW = new Set(["customer_balance", "ideal", "bancontact"]);
-const WINDOW_MS = 180 * DAY_MS;
+/** From each method's page in Stripe's documentation. Cards and Link have no published window. */
+const TERMS: [MethodTerms, string[]][] = [
+  [
+    { windowDays: 90 },
+    ["alipay", "amazon_pay", "au_becs_debit", "cashapp", "grabpay", "nz_bank_account", "paynow", "pix"],
+  ],
+  [{ windowDays: 120 }, ["affirm", "afterpay_clearpay"]],
+  [{ windowDays: 180, isFullOnly: true }, ["us_bank_account"]],
+  [{ windowDays: 180 }, ["acss_debit", "bacs_debit", "customer_balance", "eps", "giropay", "ideal", "klarna", "p24"]],
+  [{ windowDays: 180 }, ["paypal", "revolut_pay", "satispay", "sepa_debit", "sofort", "twint", "wechat_pay"]],
+  [{ windowDays: 365 }, ["multibanco", "paypay"]],
+  [{ windowDays: 730 }, ["bancontact", "blik"]],
+];
 /** Stripe has no way back to the payer, so it writes to ask for their bank details. */
 const REFUNDED_BY_INSTRUCTIONS = new Set(["customer_balance", "konbini", "promptpay"]);
 
@@ -21,11 +33,18 @@ export function instructionsEmailOf(charge: Stripe.Charge): string | undefined {
   return REFUNDED_BY_INSTRUCTIONS.has(methodOf(charge)) ? (emailOf(charge) ?? undefined) : undefined;
 }
 
-export function methodObstacle(charge: Stripe.Charge, now: number): Obstacle | null {
+export function methodTermsOf(charge: Stripe.Charge): MethodTerms | undefined {
+  return TERMS.find(([, methods]) => methods.includes(methodOf(charge)))?.[0];
+}
+
+/** The warnings come from card issuers, and Link may stand for a card. */
+export const mayHaveFraudWarning = (charge: Stripe.Charge): boolean =>
+  ["card", "card_present", "link", ""].includes(methodOf(charge));
+
+export function methodObstacle(charge: Stripe.Charge): Obstacle | null {
   // Stripe would accept this refund, and pay it to the platform.
   if (charge.source_transfer) return "marketplace_share";
   const method = methodOf(charge);
-  if (REFUNDED_WITHIN_WINDOW.has(method) && now - charge.created * SECOND_MS > WINDOW_MS) return "too_old";
   // A saved Customer may have an address, which Stripe would use and our key cannot read.
   if (REFUNDED_BY_INSTRUCTIONS.has(method) && !emailOf(charge) && !charge.customer) return "no_email";
   return NEVER_REFUNDED.get(method) ?? null;

@@ -1,6 +1,14 @@
 import { Forbidden } from "./errors.ts";
 
-export type OptionalPermission = "Balance" | "Checkout Sessions" | "Customers" | "Invoices";
+export type OptionalPermission =
+  | "Balance"
+  | "Checkout Sessions"
+  | "Credit Notes"
+  | "Customers"
+  | "Early Fraud Warnings"
+  | "Invoices"
+  | "Reviews"
+  | "Transfers";
 
 /** Reads that a key need not be allowed. Being refused one never stops a refund. */
 export class OptionalReads {

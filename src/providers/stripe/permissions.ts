@@ -37,7 +37,7 @@ export const PERMISSIONS: (Permission & { probe: Probe })[] = [
   {
     name: "Customers",
     need: "advised",
-    purpose: "find a saved customer's payments",
+    purpose: "find a saved customer's payments and see their credit",
     probe: (api, as) => api.customers.list(ONE, as),
   },
   {
@@ -49,8 +49,32 @@ export const PERMISSIONS: (Permission & { probe: Probe })[] = [
   {
     name: "Invoices",
     need: "advised",
-    purpose: "find payments by invoice number",
+    purpose: "find payments by invoice number and notice credit notes",
     probe: (api, as) => api.invoicePayments.list({ ...ONE, expand: ["data.invoice"] }, as),
+  },
+  {
+    name: "Early Fraud Warnings",
+    need: "advised",
+    purpose: "warn of a payment that was reported as fraud",
+    probe: (api, as) => api.radar.earlyFraudWarnings.list(ONE, as),
+  },
+  {
+    name: "Credit Notes",
+    need: "optional",
+    purpose: "see how an invoice was credited",
+    probe: (api, as) => api.creditNotes.list(ONE, as),
+  },
+  {
+    name: "Reviews",
+    need: "optional",
+    purpose: "see whether a Radar review is still open",
+    probe: (api, as) => api.reviews.list(ONE, as),
+  },
+  {
+    name: "Transfers",
+    need: "optional",
+    purpose: "see whether a seller was paid by a separate transfer",
+    probe: (api, as) => api.transfers.list(ONE, as),
   },
   {
     name: "Balance",

@@ -3,7 +3,7 @@ import type Stripe from "stripe";
 import { SECOND_MS } from "../../core/calendar.ts";
 import type { Obstacle } from "../../core/obstacles.ts";
 import type { PaymentReading } from "../../core/payment.ts";
-import { instructionsEmailOf, methodObstacle } from "./methods.ts";
+import { instructionsEmailOf, methodObstacle, methodTermsOf } from "./methods.ts";
 import { idOf, toProviderRefund } from "./objects.ts";
 import { payerOf } from "./payer.ts";
 import type { Release } from "./release.ts";
@@ -25,11 +25,7 @@ function unpaidBecause(charge: Stripe.Charge, intent: Stripe.PaymentIntent | nul
   return isCanceled || charge.refunded ? "hold_released" : "not_captured";
 }
 
-export function toReading(
-  { charge, refunds, disputes, release }: ChargeFacts,
-  orderIdKey: string,
-  now: number,
-): PaymentReading {
+export function toReading({ charge, refunds, disputes, release }: ChargeFacts, orderIdKey: string): PaymentReading {
   const intent = typeof charge.payment_intent === "object" ? charge.payment_intent : null;
   const unpaid = unpaidBecause(charge, intent);
   const isDisputeMissing = charge.disputed && disputes.length === 0;
@@ -42,7 +38,8 @@ export function toReading(
     currency: charge.currency,
     capturedMinor: unpaid === null ? charge.amount_captured : 0,
     paidAt: charge.created * SECOND_MS,
-    obstacle: unpaid ?? methodObstacle(charge, now) ?? (isLocked ? "disputed" : null),
+    obstacle: unpaid ?? methodObstacle(charge) ?? (isLocked ? "disputed" : null),
+    methodTerms: methodTermsOf(charge),
     disputed: charge.disputed,
     isDestinationCharge: Boolean(charge.transfer_data),
     hasApplicationFee: Boolean(charge.application_fee_amount),

@@ -32,6 +32,7 @@ export type NewPayment = {
   failed?: boolean;
   destination?: string;
   applicationFee?: number;
+  transferGroup?: string;
   paymentMethod?: string;
   /** A type of `payment_method_details`, such as `oxxo` or `us_bank_account`. `stripe_account` is a seller's share. */
   method?: string;
@@ -86,6 +87,7 @@ export class Bank {
     }
     const id = this.store.newId("pi");
     const customer = input.customer ? savedCustomer(this.store, scope, input.customer) : undefined;
+    const getsOwnGroup = input.destination && this.store.unconfirmed.destinationChargesHaveGroup;
     const payment: PaymentRecord = {
       id,
       chargeId: this.store.newId(/^(card|interac)/.test(input.method ?? "card") ? "ch" : "py"),
@@ -102,6 +104,7 @@ export class Bank {
       email: input.email,
       destination: input.destination,
       applicationFee: input.applicationFee,
+      transferGroup: input.transferGroup ?? (getsOwnGroup ? `group_${id}` : undefined),
       method: input.method,
       customer: customer && { id: customer.id, email: customer.email },
       billing: input.billing,
@@ -161,7 +164,7 @@ export class Bank {
   refund(order: RefundOrder, course?: Course): RefundRecord {
     const payment = this.store.payment(order.paymentId);
     const amount = this.#allowedAmount(payment, order.amount);
-    checkMethod(payment, order, this.store.seconds());
+    checkMethod(payment, order, this.store);
     const usual: Course = needsInstructions(payment) ? ["requires_action"] : ["succeeded"];
     const [status, later] = course ?? COURSE_BY_CARD[payment.paymentMethod] ?? usual;
     const refund: RefundRecord = {

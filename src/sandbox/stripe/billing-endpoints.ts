@@ -17,7 +17,11 @@ import type { Timeline } from "./timeline.ts";
 
 type View = (store: Store, id: string, expand: string[]) => object;
 
-const customerView: View = (store, id) => customerObject(store.billing("customers", id));
+const customerView: View = (store, id, expand) => {
+  const customer = store.billing("customers", id);
+  const showsCredit = below(expand, "invoice_credit_balance") && !customer.deleted;
+  return { ...customerObject(customer), ...(showsCredit && { invoice_credit_balance: customer.credit ?? {} }) };
+};
 
 const invoiceView: View = (store, id, expand) => {
   const ids = below(expand, "payments") && (store.timelineNaming(id, "invoicePayments")?.ids() ?? []);
@@ -46,18 +50,18 @@ const sessionView: View = (store, id, expand) => {
   };
 };
 
-const retrieve = (list: BillingList, view: View): Endpoint => ({
+export const retrieve = (list: BillingList, view: View): Endpoint => ({
   params: [],
   run: ({ store, id, scope, params }) => ok(view(store, store.billing(list, id, scope).id, params.list("expand"))),
 });
 
 /** Lists a timeline, or the part of it that shows these values. */
-function listOf(
+export function listOf(
   call: ApiCall,
   list: BillingList,
   view: View,
   named?: string,
-  shows: Record<string, string | undefined> = {},
+  shows: Record<string, string | boolean | undefined> = {},
 ): Reply {
   const { store, scope } = call;
   const wanted = Object.entries(shows).filter(([, value]) => value !== undefined);

@@ -6,6 +6,7 @@ import type {
   InvoiceRecord,
   SessionRecord,
 } from "./records.ts";
+import { creditNotesOf } from "./signals.ts";
 import type { Store } from "./store.ts";
 
 // The JSON of Customers, invoices and Checkout Sessions, checked against the SDK's types.
@@ -13,7 +14,9 @@ import type { Store } from "./store.ts";
 export function customerObject(customer: CustomerRecord): Partial<Stripe.Customer> | Stripe.DeletedCustomer {
   const { id, created, scope, name = null, email = null } = customer;
   if (customer.deleted) return { id, object: "customer", deleted: true };
-  return { id, object: "customer", created, livemode: scope.livemode, name, email, metadata: {} };
+  const [currency = null, credit = 0] = Object.entries(customer.credit ?? {})[0] ?? [];
+  const balance = 0 - credit;
+  return { id, object: "customer", created, livemode: scope.livemode, name, email, metadata: {}, currency, balance };
 }
 
 export function invoiceItemObject(item: InvoiceItemRecord): Partial<Stripe.InvoiceItem> {
@@ -38,6 +41,8 @@ export function invoiceObject(store: Store, invoice: InvoiceRecord): Partial<Str
     customer,
     number,
     status,
+    currency: invoice.paymentId && store.payment(invoice.paymentId).currency,
+    post_payment_credit_notes_amount: creditNotesOf(store, id).reduce((sum, note) => sum + note.amount, 0),
     metadata: {},
     billing_reason: isSubscribed ? "subscription_create" : "manual",
     parent: isSubscribed

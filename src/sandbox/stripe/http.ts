@@ -34,7 +34,7 @@ function parse(
   const pairs = Symbol.iterator in given ? [...(given as Iterable<[string, string]>)] : Object.entries(given);
   const headers = new Map(pairs.map(([name, value]) => [name.toLowerCase(), String(value)]));
   const segments = path.split("/");
-  const idAt = segments[2] === "checkout" ? 4 : 3;
+  const idAt = segments[2] === "checkout" || segments[2] === "radar" ? 4 : 3;
   const id = segments[idAt] ?? "";
   return {
     method,

@@ -133,6 +133,8 @@ export function chargeObject(payment: PaymentRecord, amountRefunded: number): Pa
     },
     receipt_number: payment.receiptNumber ?? null,
     refunded: shownAsRefunded > 0 && amountRefunded >= payment.captured,
+    review: payment.reviewId ?? null,
+    transfer_group: payment.transferGroup ?? null,
     source_transfer: payment.sourceTransfer ?? null,
     status: payment.failed ? "failed" : "succeeded",
     transfer: destination && payment.captured > 0 ? payment.chargeId.replace(/^\w\w_/, "tr_") : undefined,

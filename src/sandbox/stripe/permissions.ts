@@ -1,4 +1,5 @@
 import { Refusal } from "./replies.ts";
+import type { Unconfirmed } from "./unconfirmed.ts";
 
 // What a restricted key may do. An expansion needs the permission of what it expands to.
 
@@ -7,11 +8,15 @@ export type Resource =
   | "Balance"
   | "Charges and Refunds"
   | "Checkout Sessions"
+  | "Credit Notes"
   | "Customers"
   | "Disputes"
+  | "Early Fraud Warnings"
   | "Events"
   | "Invoices"
-  | "PaymentIntents";
+  | "PaymentIntents"
+  | "Reviews"
+  | "Transfers";
 
 /** Whatever is not named may be read and written. */
 export type Permissions = { lacks?: readonly Resource[]; readOnly?: readonly Resource[] };
@@ -22,6 +27,7 @@ const BY_PATH: Record<string, Resource> = {
   charges: "Charges and Refunds",
   refunds: "Charges and Refunds",
   checkout: "Checkout Sessions",
+  credit_notes: "Credit Notes",
   customers: "Customers",
   disputes: "Disputes",
   events: "Events",
@@ -29,6 +35,9 @@ const BY_PATH: Record<string, Resource> = {
   invoiceitems: "Invoices",
   invoice_payments: "Invoices",
   payment_intents: "PaymentIntents",
+  radar: "Charges and Refunds",
+  reviews: "Reviews",
+  transfers: "Transfers",
 };
 
 const BY_FIELD: Record<string, Resource> = {
@@ -45,8 +54,10 @@ export function checkPermissions(
   { lacks = [], readOnly = [] }: Permissions,
   account: string,
   { method, path, expand }: { method: string; path: string; expand: string[] },
+  { fraudWarningsNeedOwnPermission }: Unconfirmed,
 ): void {
-  const own = BY_PATH[path.split("/")[2] ?? ""];
+  const root = path.split("/")[2] ?? "";
+  const own = root === "radar" && fraudWarningsNeedOwnPermission ? "Early Fraud Warnings" : BY_PATH[root];
   const expanded = expand.flatMap((fields) => fields.split(".")).map((field) => BY_FIELD[field]);
   const unwritable = method === "GET" ? undefined : readOnly.find((resource) => resource === own);
   const lacking = unwritable ?? lacks.find((resource) => resource === own || expanded.includes(resource));

@@ -21,7 +21,14 @@ export type ReleaseStyle = "none" | "listed" | "unlisted";
 export type Card = { brand: string; last4: string; fingerprint: string };
 
 type Stored = { id: string; scope: Scope; created: number };
-export type CustomerRecord = Stored & { name?: string; email?: string; card?: string; deleted?: boolean };
+export type CustomerRecord = Stored & {
+  name?: string;
+  email?: string;
+  card?: string;
+  deleted?: boolean;
+  /** By currency. The first is the default currency. */
+  credit?: Record<string, number>;
+};
 export type InvoiceItemRecord = Stored & { customerId: string; amount: number; currency: string; invoiceId?: string };
 export type InvoiceRecord = Stored & { customerId: string; number?: string; paymentId?: string };
 export type InvoicePaymentRecord = Stored & { invoiceId: string; paymentId: string };
@@ -34,6 +41,22 @@ export type SessionRecord = Stored & {
   metadata: Metadata;
 };
 
+export type CreditNoteRecord = Stored & {
+  invoiceId: string;
+  amount: number;
+  currency: string;
+  credit: number;
+  outOfBand: number;
+  refund?: { id: string; amount: number };
+};
+export type TransferRecord = Stored & {
+  amount: number;
+  reversed: number;
+  currency: string;
+  group?: string;
+  sourceCharge?: string;
+};
+
 /** What stands around a payment, by the name of its list. */
 export type BillingRecords = {
   customers: CustomerRecord;
@@ -41,6 +64,10 @@ export type BillingRecords = {
   invoices: InvoiceRecord;
   invoicePayments: InvoicePaymentRecord;
   sessions: SessionRecord;
+  creditNotes: CreditNoteRecord;
+  transfers: TransferRecord;
+  fraudWarnings: Stored & { paymentId: string };
+  reviews: Stored & { paymentId: string; open: boolean };
 };
 export type BillingList = keyof BillingRecords;
 
@@ -72,6 +99,8 @@ export type PaymentRecord = {
   card?: Card;
   presented?: { amount: number; currency: string };
   sourceTransfer?: string;
+  transferGroup?: string;
+  reviewId?: string;
   releaseStyle?: ReleaseStyle;
   /** When a hold was captured, if that was after `created`. */
   capturedAt?: number;

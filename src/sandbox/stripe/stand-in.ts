@@ -11,7 +11,10 @@ import { Params } from "./params.ts";
 import { checkPermissions } from "./permissions.ts";
 import { type RefundRecord, type RefundStatus, scopeName } from "./records.ts";
 import { ConnectionDropped, errorReply, ok, RATE_LIMITED, Refusal, type Reply, SERVER_ERROR } from "./replies.ts";
+import { SIGNAL_ENDPOINTS } from "./signal-endpoints.ts";
+import { Signals } from "./signals.ts";
 import { type Lags, Store, type StoreOptions } from "./store.ts";
+import type { Unconfirmed } from "./unconfirmed.ts";
 import { type Deliver, WEBHOOK_MODES, type WebhookMode, Webhooks } from "./webhooks.ts";
 
 export { STRIPE_FAULTS, type StripeFault } from "./faults.ts";
@@ -81,6 +84,16 @@ export class StripeStandIn {
   /** Set a member to make one part of Stripe's answers trail the others. */
   get lags(): Lags {
     return this.#store.lags;
+  }
+
+  /** Set a member to have Stripe behave the other way. */
+  get unconfirmed(): Unconfirmed {
+    return this.#store.unconfirmed;
+  }
+
+  /** Credit, transfers, fraud warnings and reviews. */
+  get signals(): Signals {
+    return new Signals(this.#store);
   }
 
   get webhookMode(): WebhookMode {
@@ -242,10 +255,15 @@ export class StripeStandIn {
   async #answer(request: Incoming, latency?: Promise<void>): Promise<Outcome> {
     const { method, path, route, id, idempotencyKey, version } = request;
     const caller = this.#keys.caller(request.key, request.account);
-    const endpoint = ENDPOINTS[route] ?? BILLING_ENDPOINTS[route];
+    const endpoint = ENDPOINTS[route] ?? BILLING_ENDPOINTS[route] ?? SIGNAL_ENDPOINTS[route];
     if (!endpoint) return errorReply(404, { message: `Unrecognized request: ${method} ${path}` });
     const params = new Params(`${request.query}&${request.body}`);
-    checkPermissions(caller.permissions, caller.scope.account, { method, path, expand: params.list("expand") });
+    checkPermissions(
+      caller.permissions,
+      caller.scope.account,
+      { method, path, expand: params.list("expand") },
+      this.unconfirmed,
+    );
     if (this.ratePerSecond && this.#countThisSecond(`${scopeName(caller.scope)} ${route}`) > this.ratePerSecond) {
       return RATE_LIMITED;
     }

@@ -15,6 +15,7 @@ import {
 } from "./records.ts";
 import { noSuch } from "./replies.ts";
 import { type Position, Timeline } from "./timeline.ts";
+import { UNCONFIRMED, type Unconfirmed } from "./unconfirmed.ts";
 
 export type StoreOptions = {
   /** Milliseconds. */
@@ -37,6 +38,7 @@ export class Store {
   readonly now: () => number;
   /** A switch, so not in the journal. */
   readonly lags: Lags = { refundList: 0, amountRefunded: 0, disputeList: 0 };
+  readonly unconfirmed: Unconfirmed = { ...UNCONFIRMED };
   /** By PaymentIntent id and by Charge id. */
   readonly payments = new Map<string, PaymentRecord>();
   readonly refunds = new Map<string, RefundRecord>();
