@@ -5,17 +5,14 @@ import { invalid, parseInput } from "../operations/operation.ts";
 import { amountOf, checkCurrency, typedAmount } from "../operations/settings/change.ts";
 import type { Typed } from "./visit.ts";
 
-const shownSchema = z.object({
-  policyVersion: z.number().optional(),
-  values: z.record(z.string(), z.union([z.string(), z.array(z.string())])),
-});
-export type Shown = z.output<typeof shownSchema>;
+const shownSchema = z.record(z.string(), z.union([z.string(), z.array(z.string())]));
 
 /** What every `Form` says of itself. */
 export interface Drawing {
   /** Random, and new each time that the form is drawn. */
   once?: string;
-  shown?: Shown;
+  /** The stored value of each field, when the form was drawn. */
+  shown?: Typed;
 }
 
 export function drawingOf(once: unknown, shown: unknown): Drawing {

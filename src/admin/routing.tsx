@@ -8,19 +8,11 @@ import { memberAt } from "../auth/access.ts";
 import { REFUSAL_STATUS, Refused } from "../core/refusal.ts";
 import type { Door } from "../http.ts";
 import { refusalFor } from "../operations/failures.ts";
-import { OUT_OF_DATE } from "../operations/settings/change.ts";
 import type { Drawing } from "./form-reader.ts";
+import { isStale, type StoredValues } from "./stale-form.ts";
 import { Banner } from "./ui/blocks.tsx";
 import { Layout, type Section } from "./ui/layout.tsx";
-import {
-  type Findings,
-  type Frame,
-  FrameContext,
-  type Rejected,
-  type Typed,
-  type Visit,
-  workspacePath,
-} from "./visit.ts";
+import { type Frame, FrameContext, type Typed, type Visit, workspacePath } from "./visit.ts";
 
 export interface ConsoleDoor extends Door {
   Variables: Door["Variables"] & {
@@ -132,40 +124,31 @@ export async function untilNotBusy<Result>(attempt: () => Promise<Result>): Prom
   }
 }
 
-/** Draws the form as it stands now. Each field compares its value with the one that it showed. */
-async function isOutOfDate(visit: Visit, formPage: Page, sent: Omit<Rejected, "refusal">): Promise<boolean> {
-  const findings: Findings = {};
-  const trial = { ...visit, findings, rejected: { ...sent, refusal: OUT_OF_DATE } };
-  await drawIn(trial, (await formPage(trial)).body);
-  return findings.isOutOfDate === true;
-}
-
 /**
  * `act` gives the address to go to next, or a screen that must be shown only once. If refused, `formPage` says why.
- * With `savesOver`, no change to the policy commits if a field of the form would now show another value.
+ * With `savesOver`, no change to the policy commits if one of those values is not the one that the form showed.
  */
 export function action(
   app: ConsoleApp,
   path: string,
   formPage: Page,
   act: (visit: Visit, typed: Typed, context: Context<ConsoleDoor>) => Promise<string | Screen>,
-  { savesOver = false } = {},
+  { savesOver }: { savesOver?: StoredValues } = {},
 ): void {
   formPages.add("GET", `/admin${path}`, formPage);
   app.post(path, async (context) => {
     const { inSetup, goesBack, ...typed } = context.var.typed;
     // A post that does not say what it showed has shown nothing, so it cannot save over any value.
-    const shown = savesOver ? (context.var.drawing.shown ?? { values: {} }) : undefined;
-    const sent = { action: context.req.path, typed: context.var.typed, shown: shown?.values };
+    const { shown = {} } = context.var.drawing;
+    const sent = { action: context.req.path, typed: context.var.typed, shown: savesOver && shown };
     let visit: Visit | undefined;
     try {
       return await untilNotBusy(async () => {
         // Someone who lost their place between two tries is not shown the page.
         visit = undefined;
         visit = await visitOf(context);
-        // The commit is guarded by this same version, so nothing can change between the comparison and the save.
-        const mayDiffer = shown !== undefined && shown.policyVersion !== visit.actor.workspace.policyVersion;
-        const actor = { ...visit.actor, isOutOfDate: mayDiffer && (await isOutOfDate(visit, formPage, sent)) };
+        // The commit is guarded by this visit's policy version, so nothing can change between comparing and saving.
+        const actor = { ...visit.actor, isOutOfDate: isStale(shown, typed, await savesOver?.(visit, typed)) };
         const next = await act({ ...visit, actor }, typed, context);
         if (typeof next !== "string") return await render(context, visit, next);
         if (inSetup) return context.redirect(`${visit.base}/setup${new URL(next, context.req.url).search}`, 303);

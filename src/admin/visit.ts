@@ -20,7 +20,6 @@ export interface Rejected {
 export interface Findings {
   /** Of the field at fault. */
   label?: string;
-  isOutOfDate?: boolean;
 }
 
 export interface Frame {

@@ -1,7 +1,7 @@
 /** A settings page shows what is stored, or marks what is not. */
 import { expect, it } from "vitest";
 import { describeWithBrowser } from "../support/browser.ts";
-import { useGateway } from "../support/gateway.ts";
+import { hiddenFields, useGateway } from "../support/gateway.ts";
 import { DESK, PHONE, useTabs } from "../support/tab.ts";
 
 const gateway = useGateway();
@@ -67,7 +67,26 @@ it("a refused form marks what is not stored, without script", async () => {
 
 it("a post that does not say what it showed saves over nothing", async () => {
   await saveRule({ byRuleUpTo: "5" });
-  const { html } = await gateway.open(`${gateway.base}/rules`);
-  const [, formToken] = /name="formToken" value="(\w+)"/.exec(html);
+  const { formToken } = hiddenFields((await gateway.open(`${gateway.base}/rules`)).html, `${gateway.base}/rules/usd`);
   expect((await gateway.post(`${gateway.base}/rules/usd`, { formToken, byRuleUpTo: "20" })).status).toBe(409);
+});
+
+it.each([
+  ["rules", "rules/usd", { byRuleUpTo: "7" }],
+  ["rules", "staff-refunds", { makersMayVote: "true" }],
+  ["limits", "limits/lim_sample", { amount: "7" }],
+  ["workspace", "workspace", { reviewHours: "7" }],
+  ["agents/AGENT", "agents/AGENT", { name: "Renamed" }],
+  ["connections/STRIPE", "connections/STRIPE", { name: "Renamed" }],
+  ["connections/STRIPE", "connections/STRIPE/scope", { scope: "recorded" }],
+])("%s: the form for %s saves only over what it showed", async (page, path, change) => {
+  const { agentId, stripeConnectionId } = gateway.sandbox;
+  const at = (end) => `${gateway.base}/${end.replace("AGENT", agentId).replace("STRIPE", stripeConnectionId)}`;
+  const hidden = hiddenFields((await gateway.open(at(page))).html, at(path));
+  const shown = JSON.parse(hidden.shown);
+  const send = (showed) => gateway.post(at(path), { ...hidden, ...shown, ...change, shown: JSON.stringify(showed) });
+  // A field that is sent as it is stored undoes nothing, so only an edited one can be stale.
+  const [edited] = Object.keys(change);
+  expect((await send({ ...shown, [edited]: "older" })).status).toBe(409);
+  expect((await send(shown)).status).toBe(303);
 });

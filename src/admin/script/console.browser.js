@@ -29,7 +29,7 @@ const entryOf = ({ inputs }) => inputs.filter((input) => !isChoice(input) || inp
 
 /** `stored` is what the server holds. It differs from what was served if the form has been refused. */
 function fieldsOf(form) {
-  const { values } = JSON.parse(form.elements.shown?.value ?? '{"values":{}}');
+  const values = JSON.parse(form.elements.shown?.value ?? "{}");
   const visible = [...form.querySelectorAll("textarea, select, input:not([type=hidden])")];
   return [...new Set(visible.map(({ name }) => name))].map((name) => {
     const inputs = visible.filter((input) => input.name === name);

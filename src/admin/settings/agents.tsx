@@ -5,6 +5,7 @@ import { getArchivedAgents } from "../../operations/settings/removal.ts";
 import { getSetup } from "../../operations/settings/workspaces.ts";
 import type { FormReader } from "../form-reader.ts";
 import { type ConsoleApp, type Page, page } from "../routing.tsx";
+import type { StoredValues } from "../stale-form.ts";
 import { Badge, Banner, Card, Empty, ForRole, Row, Rows } from "../ui/blocks.tsx";
 import { Button, Choices, Confirm, Form, Input, InSetup, type Option, Select, Submit } from "../ui/forms.tsx";
 import { useVisit } from "../visit.ts";
@@ -167,6 +168,12 @@ function settingsIn(form: FormReader): { name?: string; faces?: string; connecti
   return { name: form.text("name"), faces: form.text("faces"), connectionIds: form.list("connectionIds") };
 }
 
+const storedAgent: StoredValues = async ({ services, actor, params }) => {
+  const agent = (await getSetup(services, actor)).agents.find(({ id }) => id === params.agentId);
+  if (!agent) return undefined;
+  return { name: agent.name, connectionIds: agent.connectionIds, faces: agent.kind === "agent" ? agent.faces : "" };
+};
+
 export function agentRoutes(app: ConsoleApp): void {
   page(app, "/w/:workspaceId/agents", agentsPage);
   page(app, "/w/:workspaceId/agents/:agentId", agentPage);
@@ -190,7 +197,7 @@ export function agentRoutes(app: ConsoleApp): void {
       agentId: form.text("agentId"),
       ...settingsIn(form),
     }),
-    previewAgent,
+    { savesOver: storedAgent, preview: previewAgent },
   );
   saves(app, "agents/:agentId/disabled", "agents/:agentId", agentPage, setAgentDisabled, (form) => ({
     agentId: form.text("agentId"),

@@ -1,8 +1,10 @@
 import { type Connection, PROVIDER_NAMES, type ProviderName } from "../../core/policy.ts";
+import { connectionOf } from "../../operations/operation.ts";
 import { checkCurrency } from "../../operations/settings/change.ts";
 import { TRANSFER_CHOICES } from "../../operations/settings/connections.ts";
 import { PROVIDERS } from "../../providers/registry.ts";
 import type { FormReader } from "../form-reader.ts";
+import type { StoredValues } from "../stale-form.ts";
 import { More } from "../ui/blocks.tsx";
 import { Choices, Form, Input, Select, Submit } from "../ui/forms.tsx";
 import { useVisit } from "../visit.ts";
@@ -63,6 +65,23 @@ export function ConnectionFields({ provider, connection }: { provider: ProviderN
     </div>
   );
 }
+
+export const storedConnection: StoredValues = ({ actor, params }) => {
+  const connection = connectionOf(actor, params.connectionId ?? "");
+  const kind = PROVIDERS[connection.provider];
+  return {
+    name: connection.name,
+    secretName: connection.secretName,
+    currencies: connection.currencies.join(", "),
+    ...(kind.hasMetadata && { orderIdKey: connection.orderIdKey ?? "order_id" }),
+    ...(kind.webhooks && { webhookSecretName: connection.webhookSecretName ?? "" }),
+    ...(kind.hasConnectedAccounts && { transfers: transferChoiceOf(connection) ?? "" }),
+  };
+};
+
+export const storedScope: StoredValues = ({ actor, params }) => ({
+  scope: connectionOf(actor, params.connectionId ?? "").scope,
+});
 
 export function readConnectionFields(form: FormReader) {
   const codes = form

@@ -10,7 +10,14 @@ import { PROVIDERS } from "../../providers/registry.ts";
 import { type ConsoleApp, type Page, page } from "../routing.tsx";
 import { Badge, Banner, Card, Empty, Facts, ForRole, Row, Rows } from "../ui/blocks.tsx";
 import { Button, Form, Input, Submit } from "../ui/forms.tsx";
-import { ConnectionFields, NewConnectionForms, readConnectionFields, ScopeChoices } from "./connection-forms.tsx";
+import {
+  ConnectionFields,
+  NewConnectionForms,
+  readConnectionFields,
+  ScopeChoices,
+  storedConnection,
+  storedScope,
+} from "./connection-forms.tsx";
 import { saves, settingsScreen } from "./frame.tsx";
 import { JobRow } from "./job-row.tsx";
 import { Archived, Deletions, RemovalLink, removalPage } from "./removal.tsx";
@@ -177,9 +184,9 @@ export function connectionRoutes(app: ConsoleApp): void {
       connectionId: form.text("connectionId"),
       ...readConnectionFields(form),
     }),
-    previewConnection,
+    { savesOver: storedConnection, preview: previewConnection },
   );
-  saves(app, `${one}/scope`, one, connectionPage, saveScope);
+  saves(app, `${one}/scope`, one, connectionPage, saveScope, undefined, { savesOver: storedScope });
   saves(app, `${one}/backfill`, one, connectionPage, backfill, "started");
   saves(app, `${one}/reread`, one, connectionPage, rereadPayments, "started");
   saves(app, `${one}/check`, one, connectionPage, checkConnection, "checked");

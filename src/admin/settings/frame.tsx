@@ -6,6 +6,7 @@ import { connectionsInReach, ensurePermitted, type Operation } from "../../opera
 import type { Consequences } from "../../operations/settings/consequences.ts";
 import { FormReader } from "../form-reader.ts";
 import { action, type ConsoleApp, type ConsoleDoor, type Page, type Screen } from "../routing.tsx";
+import type { StoredValues } from "../stale-form.ts";
 import { Pills } from "../ui/blocks.tsx";
 import { doneMessage } from "../ui/done-messages.ts";
 import type { Typed, Visit } from "../visit.ts";
@@ -67,10 +68,14 @@ export async function submit<Result, Input extends z.ZodObject>(
   return operation(visit.services, visit.actor, "once" in operation.input.shape ? { ...input, once } : input);
 }
 
-/**
- * The usual form. It saves only over what it showed, and returns to the page at `back`. If `preview` finds that the
- * change would do something for good, the person is shown that and asked first.
- */
+interface Safeguards<Input extends z.ZodObject> {
+  /** Every form that edits stored values gives this, so that it saves only over what it showed. */
+  savesOver?: StoredValues;
+  /** If it finds that the change would do something for good, the person is shown that and asked first. */
+  preview?: Operation<Consequences | null, Input>;
+}
+
+/** The usual form, which returns to the page at `back`. */
 export function saves<Input extends z.ZodObject>(
   app: ConsoleApp,
   path: string,
@@ -78,7 +83,7 @@ export function saves<Input extends z.ZodObject>(
   formPage: Page,
   operation: Operation<unknown, Input>,
   readOrDone?: NoInfer<Read<Input>> | string,
-  preview?: Operation<Consequences | null, NoInfer<Input>>,
+  { savesOver, preview }: Safeguards<NoInfer<Input>> = {},
 ): void {
   const read = typeof readOrDone === "string" ? undefined : readOrDone;
   const save: Parameters<typeof action>[3] = async (visit, { confirmed, ...typed }, context) => {
@@ -96,7 +101,7 @@ export function saves<Input extends z.ZodObject>(
     const usualDone = doneMessage(withParams(path)) ? withParams(path) : "saved";
     return `${backPath}?done=${typeof readOrDone === "string" ? readOrDone : usualDone}`;
   };
-  action(app, `/w/:workspaceId/${path}`, formPage, save, { savesOver: true });
+  action(app, `/w/:workspaceId/${path}`, formPage, save, { savesOver });
 }
 
 export function currenciesOf({ actor }: Visit): string[] {

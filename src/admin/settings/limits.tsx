@@ -8,6 +8,7 @@ import { connectionsInReach } from "../../operations/operation.ts";
 import { addLimit, changeLimit, getLimit, getLimits, removeLimit } from "../../operations/settings/limits.ts";
 import { agentName } from "../agent-name.ts";
 import { type ConsoleApp, type Page, page } from "../routing.tsx";
+import type { StoredValues } from "../stale-form.ts";
 import { Banner, Card, Empty, Facts, ForRole, More } from "../ui/blocks.tsx";
 import { Meter } from "../ui/charts.tsx";
 import { Confirm, Form, Input, type Option, Select, Submit } from "../ui/forms.tsx";
@@ -137,6 +138,11 @@ const limitsPage: Page = async (visit) => {
   );
 };
 
+const storedLimit: StoredValues = async ({ services, actor, params }) => {
+  const { amountMinor, currency } = await getLimit(services, actor, { limitId: params.limitId });
+  return { amount: toTyped(amountMinor, currency) };
+};
+
 export function limitRoutes(app: ConsoleApp): void {
   page(app, "/w/:workspaceId/limits", limitsPage);
   saves(app, "limits", "limits", limitsPage, addLimit, (form) => ({
@@ -145,9 +151,17 @@ export function limitRoutes(app: ConsoleApp): void {
     period: form.text("period"),
     appliesTo: form.text("appliesTo"),
   }));
-  saves(app, "limits/:limitId", "limits", limitsPage, changeLimit, async (form, { services, actor }) => {
-    const { id, currency } = await getLimit(services, actor, { limitId: form.text("limitId") });
-    return { limitId: id, amountMinor: form.amount("amount", currency) };
-  });
+  saves(
+    app,
+    "limits/:limitId",
+    "limits",
+    limitsPage,
+    changeLimit,
+    async (form, { services, actor }) => {
+      const { id, currency } = await getLimit(services, actor, { limitId: form.text("limitId") });
+      return { limitId: id, amountMinor: form.amount("amount", currency) };
+    },
+    { savesOver: storedLimit },
+  );
   saves(app, "limits/:limitId/remove", "limits", limitsPage, removeLimit);
 }

@@ -6,6 +6,7 @@ import { describeCeilings, removeMember, saveMember } from "../../operations/set
 import { getSetup } from "../../operations/settings/workspaces.ts";
 import type { FormReader } from "../form-reader.ts";
 import { type ConsoleApp, type Page, page } from "../routing.tsx";
+import type { StoredValues } from "../stale-form.ts";
 import { Badge, Card, ForRole, Row, Rows } from "../ui/blocks.tsx";
 import { Confirm, Form, Input, type Option, Select, Submit } from "../ui/forms.tsx";
 import { useRole, useVisit } from "../visit.ts";
@@ -117,6 +118,20 @@ function ceilingsIn(form: FormReader): Member["ceilings"] {
   return ceilings;
 }
 
+const storedMember: StoredValues = async ({ services, actor }, typed) => {
+  if (!typed.replaces) return undefined;
+  const member = (await getSetup(services, actor)).members.find(({ email }) => email === typed.email);
+  if (!member) return undefined;
+  // Only an owner's form has the ceilings. One that was lifted counts too, so every posted ceiling is compared.
+  const posted = Object.keys(typed).filter((name) => name.startsWith(CEILING));
+  const ceilings = Object.entries(actor.role === "owner" ? member.ceilings : {});
+  return {
+    role: member.role,
+    ...Object.fromEntries(posted.map((name) => [name, ""])),
+    ...Object.fromEntries(ceilings.map(([code, amountMinor]) => [CEILING + code, toTyped(amountMinor, code)])),
+  };
+};
+
 export function memberRoutes(app: ConsoleApp): void {
   page(app, "/w/:workspaceId/members", membersPage);
   saves(
@@ -132,7 +147,7 @@ export function memberRoutes(app: ConsoleApp): void {
       replaces: form.flag("replaces"),
       revokesKeys: form.flag("revokesKeys"),
     }),
-    previewMember,
+    { savesOver: storedMember, preview: previewMember },
   );
   saves(
     app,
@@ -144,6 +159,6 @@ export function memberRoutes(app: ConsoleApp): void {
       email: form.text("email"),
       revokesKeys: form.flag("revokesKeys"),
     }),
-    previewMemberRemoval,
+    { preview: previewMemberRemoval },
   );
 }

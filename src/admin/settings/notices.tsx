@@ -12,6 +12,7 @@ import {
   testTarget,
 } from "../../operations/settings/notices.ts";
 import { action, type ConsoleApp, type Page, page } from "../routing.tsx";
+import type { StoredValues } from "../stale-form.ts";
 import { Badge, Banner, Card, Empty, Facts, ForRole, More, Row, Rows, type Tone } from "../ui/blocks.tsx";
 import { Button, Confirm, Form, Input, Submit } from "../ui/forms.tsx";
 import { STATUS_LOOKS, Time, Untrusted } from "../ui/text.tsx";
@@ -197,10 +198,15 @@ const noticesPage: Page = async (visit) => {
   return { ...screen, banner };
 };
 
+const storedTarget: StoredValues = async ({ services, actor, params }) => {
+  const target = (await getNotices(services, actor)).find((each) => each.target.id === params.targetId)?.target;
+  return target && { name: target.name, url: target.url ?? "", secretName: target.secretName };
+};
+
 export function noticeRoutes(app: ConsoleApp): void {
   page(app, "/w/:workspaceId/notices", noticesPage);
   saves(app, "targets/:kind", "notices", noticesPage, addTarget);
-  saves(app, "notices/:targetId", "notices", noticesPage, changeTarget);
+  saves(app, "notices/:targetId", "notices", noticesPage, changeTarget, undefined, { savesOver: storedTarget });
   action(
     app,
     "/w/:workspaceId/notices/:targetId/test",

@@ -1,11 +1,13 @@
-import { DEFAULT_CONDITIONS, HISTORY_DAYS, type Rule } from "../../core/policy.ts";
+import { DEFAULT_CONDITIONS, HISTORY_DAYS, type Rule, type Workspace } from "../../core/policy.ts";
 import { toTyped } from "../../core/typed-amounts.ts";
 import { saveRetention } from "../../operations/erasure.ts";
 import { previewRetention } from "../../operations/settings/consequences.ts";
 import { saveRule } from "../../operations/settings/limits.ts";
 import { getSetup, saveMakersMayVote } from "../../operations/settings/workspaces.ts";
 import { RetentionCard } from "../erasure.tsx";
+import { FormReader } from "../form-reader.ts";
 import { type ConsoleApp, type Page, page } from "../routing.tsx";
+import type { StoredValues } from "../stale-form.ts";
 import { Card } from "../ui/blocks.tsx";
 import { Choices, Form, Input, type Option, Submit } from "../ui/forms.tsx";
 import { currenciesOf, saves, settingsScreen } from "./frame.tsx";
@@ -18,49 +20,54 @@ const MAKERS_VOTES: Option[] = [
   ["true", "Yes, with one vote, up to their ceiling"],
 ];
 
+function ruleValues({ rules }: Workspace, currency: string) {
+  const rule = { ...NO_RULE, ...DEFAULT_CONDITIONS, ...rules[currency] };
+  return {
+    byRuleUpTo: toTyped(rule.byRuleUpToMinor, currency),
+    twoApproversAbove: toTyped(rule.twoApproversAboveMinor, currency),
+    refuseAbove: toTyped(rule.refuseAboveMinor, currency),
+    maxAgeDays: String(rule.maxAgeDays),
+    maxEarlierRefunds: String(rule.maxEarlierRefunds),
+  };
+}
+
+const storedRule: StoredValues = ({ actor, params }) => ruleValues(actor.workspace, new FormReader(params).currency());
+const storedVotes: StoredValues = ({ actor }) => ({ makersMayVote: String(actor.workspace.makersMayVote) });
+const storedRetention: StoredValues = ({ actor }) => ({ retentionDays: String(actor.workspace.retentionDays ?? "") });
+
 const rulesPage: Page = async (visit) => {
   const { services, actor, base } = visit;
   const { workspace } = actor;
   const { agents, members, limits } = await getSetup(services, actor);
   const ruleCard = (currency: string) => {
-    const rule = { ...NO_RULE, ...DEFAULT_CONDITIONS, ...workspace.rules[currency] };
+    const values = ruleValues(workspace, currency);
     return (
       <Card title={`Refunds in ${currency.toUpperCase()}`}>
         <IdleRule {...{ currency, agents, limits }} />
         <TooFewApprovers {...{ currency, members }} />
         <Form action={`${base}/rules/${currency}`} least="owner">
           <div class="fields">
-            <Input
-              name="byRuleUpTo"
-              label="Approve by rule up to"
-              placeholder="Off"
-              value={toTyped(rule.byRuleUpToMinor, currency)}
-            />
+            <Input name="byRuleUpTo" label="Approve by rule up to" placeholder="Off" value={values.byRuleUpTo} />
             <Input
               name="twoApproversAbove"
               label="Two approvers above"
               placeholder="Off"
-              value={toTyped(rule.twoApproversAboveMinor, currency)}
+              value={values.twoApproversAbove}
             />
-            <Input
-              name="refuseAbove"
-              label="Refuse above"
-              placeholder="Off"
-              value={toTyped(rule.refuseAboveMinor, currency)}
-            />
+            <Input name="refuseAbove" label="Refuse above" placeholder="Off" value={values.refuseAbove} />
           </div>
           <div class="fields">
             <Input
               name="maxAgeDays"
               label="Oldest payment, in days"
               hint={`A person approves older ones. The default is ${DEFAULT_CONDITIONS.maxAgeDays}.`}
-              value={String(rule.maxAgeDays)}
+              value={values.maxAgeDays}
             />
             <Input
               name="maxEarlierRefunds"
               label="Most earlier refunds"
               hint={`A person approves if the customer had more in ${HISTORY_DAYS} days. The default is ${DEFAULT_CONDITIONS.maxEarlierRefunds}.`}
-              value={String(rule.maxEarlierRefunds)}
+              value={values.maxEarlierRefunds}
             />
           </div>
           <Submit>{`Save ${currency.toUpperCase()} rule`}</Submit>
@@ -100,20 +107,36 @@ const rulesPage: Page = async (visit) => {
 
 export function ruleRoutes(app: ConsoleApp): void {
   page(app, "/w/:workspaceId/rules", rulesPage);
-  saves(app, "rules/:currency", "rules", rulesPage, saveRule, (form) => {
-    const currency = form.currency();
-    return {
-      currency,
-      byRuleUpToMinor: form.optionalAmount("byRuleUpTo", currency),
-      twoApproversAboveMinor: form.optionalAmount("twoApproversAbove", currency),
-      refuseAboveMinor: form.optionalAmount("refuseAbove", currency),
-      maxAgeDays: form.integer("maxAgeDays"),
-      maxEarlierRefunds: form.integer("maxEarlierRefunds"),
-    };
-  });
-  saves(app, "staff-refunds", "rules", rulesPage, saveMakersMayVote, (form) => ({
-    makersMayVote: form.flag("makersMayVote"),
-  }));
+  saves(
+    app,
+    "rules/:currency",
+    "rules",
+    rulesPage,
+    saveRule,
+    (form) => {
+      const currency = form.currency();
+      return {
+        currency,
+        byRuleUpToMinor: form.optionalAmount("byRuleUpTo", currency),
+        twoApproversAboveMinor: form.optionalAmount("twoApproversAbove", currency),
+        refuseAboveMinor: form.optionalAmount("refuseAbove", currency),
+        maxAgeDays: form.integer("maxAgeDays"),
+        maxEarlierRefunds: form.integer("maxEarlierRefunds"),
+      };
+    },
+    { savesOver: storedRule },
+  );
+  saves(
+    app,
+    "staff-refunds",
+    "rules",
+    rulesPage,
+    saveMakersMayVote,
+    (form) => ({
+      makersMayVote: form.flag("makersMayVote"),
+    }),
+    { savesOver: storedVotes },
+  );
   saves(
     app,
     "retention",
@@ -123,6 +146,6 @@ export function ruleRoutes(app: ConsoleApp): void {
     (form) => ({
       retentionDays: form.integer("retentionDays"),
     }),
-    previewRetention,
+    { savesOver: storedRetention, preview: previewRetention },
   );
 }

@@ -1,6 +1,7 @@
 import { getDeletions } from "../../operations/settings/removal.ts";
 import { isTimeZoneFixed, saveWorkspace } from "../../operations/settings/workspaces.ts";
 import { type ConsoleApp, type Page, page } from "../routing.tsx";
+import type { StoredValues } from "../stale-form.ts";
 import { Card, Empty, Facts } from "../ui/blocks.tsx";
 import { Form, Input, Submit } from "../ui/forms.tsx";
 import { saves, settingsScreen } from "./frame.tsx";
@@ -68,12 +69,26 @@ const workspacePage: Page = async (visit) => {
   );
 };
 
+const storedWorkspace: StoredValues = async ({ services, actor }) => {
+  const { name, timeZone, reviewHours, maxOpenRequests } = actor.workspace;
+  const values = { name, reviewHours: String(reviewHours), maxOpenRequests: String(maxOpenRequests) };
+  return (await isTimeZoneFixed(services, actor)) ? values : { ...values, timeZone };
+};
+
 export function workspaceRoutes(app: ConsoleApp): void {
   page(app, "/w/:workspaceId/workspace", workspacePage);
-  saves(app, "workspace", "workspace", workspacePage, saveWorkspace, (form) => ({
-    name: form.text("name"),
-    timeZone: form.text("timeZone"),
-    reviewHours: form.integer("reviewHours"),
-    maxOpenRequests: form.integer("maxOpenRequests"),
-  }));
+  saves(
+    app,
+    "workspace",
+    "workspace",
+    workspacePage,
+    saveWorkspace,
+    (form) => ({
+      name: form.text("name"),
+      timeZone: form.text("timeZone"),
+      reviewHours: form.integer("reviewHours"),
+      maxOpenRequests: form.integer("maxOpenRequests"),
+    }),
+    { savesOver: storedWorkspace },
+  );
 }

@@ -1,6 +1,6 @@
 /** What a form remembers of the values that it showed, and what its fields show once it has been refused. */
 import { type Child, createContext, useContext } from "hono/jsx";
-import type { Shown } from "../form-reader.ts";
+import { type Entry, hasConflict, isSameEntry, listOf } from "../stale-form.ts";
 import { FrameContext, type Rejected, type Typed } from "../visit.ts";
 import { formFieldOf, inWords } from "./refusal-words.ts";
 
@@ -14,16 +14,6 @@ interface FormState {
 }
 
 export const FormContext = createContext<FormState | undefined>(undefined);
-
-type Entry = Typed[string] | undefined;
-
-const listOf = (entry: Entry): string[] =>
-  [entry ?? []]
-    .flat()
-    .filter((each) => each !== "")
-    .map(String);
-const isSameEntry = (one: Entry, other: Entry): boolean =>
-  JSON.stringify(listOf(one).sort()) === JSON.stringify(listOf(other).sort());
 
 /** A key pasted in place of its name is not sent back. */
 function echo(name: string, typed: Entry): Entry {
@@ -62,9 +52,8 @@ export function useField(field: Field, stored: string | string[]): FieldState {
 
   const { refusal, shown } = form.rejected;
   const typed = echo(name, form.rejected.typed[name]);
-  const hasChanged = shown !== undefined && !isSameEntry(shown[name], stored) && !isSameEntry(typed, stored);
+  const hasChanged = shown !== undefined && hasConflict({ shown: shown[name], typed, stored });
   const isAtFault = formFieldOf(refusal) === name;
-  if (hasChanged) findings.isOutOfDate = true;
   if (isAtFault) findings.label = label;
 
   const entry = hasChanged && isSameEntry(typed, shown[name]) ? stored : typed;
@@ -82,12 +71,6 @@ export function useField(field: Field, stored: string | string[]): FieldState {
   return { value: String(entry ?? ""), chosen: listOf(entry), note, marks };
 }
 
-/** Tells the server, and the console's script, which stored values a form was drawn from. */
-export function ShownField({ values }: { values: Typed }) {
-  const shown: Shown = { policyVersion: useContext(FrameContext).actor?.workspace.policyVersion, values };
-  return <input type="hidden" name="shown" value={JSON.stringify(shown)} />;
-}
-
 /** Drawn after the fields, when their values are known. */
 export function FormEnd() {
   const { findings } = useContext(FrameContext);
@@ -102,7 +85,7 @@ export function FormEnd() {
         </strong>
       )}
       <input type="hidden" name="once" value={once} />
-      <ShownField values={values} />
+      <input type="hidden" name="shown" value={JSON.stringify(values)} />
     </>
   );
 }

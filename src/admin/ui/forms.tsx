@@ -3,7 +3,7 @@
 import { type Child, createContext, useContext } from "hono/jsx";
 import type { Role } from "../../core/policy.ts";
 import { FrameContext } from "../visit.ts";
-import { FormContext, FormEnd, type Option, ShownField, useField } from "./form-state.tsx";
+import { FormContext, FormEnd, type Option, useField } from "./form-state.tsx";
 import { ReadOnly, useMayUse } from "./who-may.tsx";
 
 /** Forms inside it return to the set-up page. */
@@ -73,7 +73,6 @@ export function Button({ action, hidden, least, kind, goesBack, children }: Butt
   return (
     <form method="post" action={action} class="inline">
       <HiddenFields action={action} hidden={{ ...hidden, ...(goesBack && { goesBack: "1" }) }} />
-      <ShownField values={{}} />
       <Submit kind={kind}>{children}</Submit>
     </form>
   );
