@@ -20,6 +20,7 @@ const NOT_PERSONAL = {
   connections: `id workspaceId name provider mode accountId platformAccountId currencies secretName webhookSecretName
     secretFingerprint problem transferTerms scope orderIdKey missingPermissions`,
   credentials: "id agentId label createdBy",
+  erasedRefunds: "workspaceId hash token",
   erasureMarks: "connectionId hash",
   erasuresDue: "paymentId",
   events: "paymentId stepId workspaceId refundId type status actor",
@@ -49,7 +50,8 @@ const CLEARED_OTHERWISE = {
   audit: "after",
   // They are cleared when the bulk rejection ends.
   bulks: "message staffNote",
-  // Search terms are deleted, row and all.
+  // Customer keys and search terms are deleted, row and all.
+  customerKeys: "workspaceId key paymentId",
   paymentKeys: "paymentId terms",
   paymentTerms: "workspaceId term paymentId",
   refundTerms: "workspaceId term refundId",
