@@ -1,5 +1,5 @@
 import { MINUTE_MS } from "../core/calendar.ts";
-import { hasMakerLostRole } from "../core/credentials.ts";
+import { isEndedGrant } from "../core/credentials.ts";
 import { sha256Hex } from "../core/ids.ts";
 import { sortedByUse } from "../core/policy.ts";
 import { Refused } from "../core/refusal.ts";
@@ -57,7 +57,7 @@ export async function agentForCredential(
   const { credential, agent, workspace, connections } = holder;
   if (credential.revokedAt !== null)
     throw new Refused("unauthorized", "This key was revoked. Ask an administrator for a new one.");
-  if (hasMakerLostRole(holder, services.settings.ownerEmails))
+  if (isEndedGrant(credential, holder, services.settings.ownerEmails))
     throw new Refused(
       "unauthorized",
       "Whoever connected this app is no longer an admin. An admin must connect it again.",

@@ -4,7 +4,7 @@
  */
 import type { OAuthAuthorizationServer } from "@cloudflare/workers-oauth-provider";
 import { DAY_MS, SECOND_MS } from "../core/calendar.ts";
-import { hasMakerLostRole } from "../core/credentials.ts";
+import { isEndedGrant } from "../core/credentials.ts";
 import { Refused } from "../core/refusal.ts";
 import { type Env, journalOf } from "../env.ts";
 import { findHolder } from "../ledger/actors.ts";
@@ -51,7 +51,10 @@ export async function authorizationServer(url: string): Promise<OAuthAuthorizati
       if (closureOf(head) || (head?.number ?? 0) < position) {
         throw new OAuthError("temporarily_unavailable", { description: "Try again in a minute.", statusCode: 503 });
       }
-      if (holder?.credential.revokedAt !== null || hasMakerLostRole(holder, new Settings(env).ownerEmails))
+      if (
+        holder?.credential.revokedAt !== null ||
+        isEndedGrant(holder.credential, holder, new Settings(env).ownerEmails)
+      )
         throw new OAuthError("invalid_grant", { description: "This access was revoked." });
     },
     // Its default would log whatever a client sent.

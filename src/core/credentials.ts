@@ -15,6 +15,12 @@ export function mayManageAgents(role: Role | null | undefined): boolean {
   return role ? hasRole(role, "admin") : false;
 }
 
-export function hasMakerLostRole({ maker, makerRole }: Maker, ownerEmails: readonly string[]): boolean {
-  return maker !== null && !ownerEmails.includes(maker) && !mayManageAgents(makerRole);
+/** A grant that cannot be traced to anyone has ended too. */
+export function isEndedGrant(
+  credential: { id: string },
+  { maker, makerRole }: Maker,
+  ownerEmails: readonly string[],
+): boolean {
+  const isOwner = maker !== null && ownerEmails.includes(maker);
+  return isGrant(credential) && !isOwner && !mayManageAgents(makerRole);
 }

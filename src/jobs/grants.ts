@@ -2,7 +2,7 @@
  * Revokes the OAuth grants of people who lost their role outside the console, as by leaving OWNER_EMAILS. Those grants
  * are refused from that moment. Revoking them keeps them from working again if the person returns.
  */
-import { hasMakerLostRole } from "../core/credentials.ts";
+import { isEndedGrant } from "../core/credentials.ts";
 import { commit } from "../journal/commit.ts";
 import { listGrants } from "../ledger/actors.ts";
 import type { Write } from "../ledger/entries.ts";
@@ -13,7 +13,7 @@ export async function sweepGrants(services: Services): Promise<void> {
   const { ownerEmails } = services.settings;
   // A deployment with no owner is set up wrongly, and says nothing about who has left.
   if (ownerEmails.length === 0) return;
-  const ended = (await services.ledger.run(listGrants({}))).filter((grant) => hasMakerLostRole(grant, ownerEmails));
+  const ended = (await services.ledger.run(listGrants({}))).filter((grant) => isEndedGrant(grant, grant, ownerEmails));
   for (const [workspaceId, grants] of Map.groupBy(ended, (grant) => grant.workspaceId)) {
     const at = services.now();
     await commit(services, {
@@ -21,7 +21,7 @@ export async function sweepGrants(services: Services): Promise<void> {
       writes: [
         ["advancePolicy", workspaceId],
         ...grants.flatMap(({ id, label, maker }): Write[] => {
-          const action = `Revoked an app of ${maker}, who is no longer an owner or admin`;
+          const action = `Revoked an app of ${maker ?? "someone"}, who is no longer an owner or admin`;
           return [
             ["revokeCredential", id, at],
             ["logChange", { workspaceId, at, actor: "Refundgate", action, before: { app: label } }],

@@ -80,3 +80,9 @@ describe.each([
     ]);
   });
 });
+
+it("a grant that cannot be traced to anyone is refused", async () => {
+  const grant = await world.as(OWNER, grantAccess, { agentId: AGENTS[0], label: "App" });
+  await world.sql("update credentials set created_by = null, label = 'In no audit entry'");
+  expect(await isLetIn(agentForCredential(world.services, LIMITER, grant, 1))).toBe(false);
+});
