@@ -295,6 +295,9 @@ it("two clicks make one agent or key, and each shows that key to its maker alone
 
   expect(await textAt(`agents/${id}`)).toMatch(/Made [^·]* by \S+@\S+ Last used [^·]* · Valid until/);
   await gateway.sandbox.db.exec(`update credentials set created_by = null, expires_at = 1 where agent_id = '${id}'`);
+  // The audit log still names the maker, until the key no longer matches an entry.
+  expect(await textAt(`agents/${id}`)).toMatch(/Made [^·]* by \S+@\S+ [^·]*· Expired/);
+  await gateway.sandbox.db.exec(`update credentials set label = 'Unlogged' where agent_id = '${id}'`);
   expect(await textAt(`agents/${id}`)).toMatch(/Made [^·@]* · Expired/);
 });
 
