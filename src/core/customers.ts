@@ -3,7 +3,7 @@ import type { Payment } from "./payment.ts";
 
 const EMAIL = "@";
 const CUSTOMER_ID = "#";
-const CARD = "%";
+export const CARD = "%";
 
 /** Lower case and nothing more. A sign that only looks like a capital, as the Kelvin sign does, stays as it is. */
 function lowerCase(address: string): string {

@@ -7,7 +7,7 @@ import type { Sibling } from "../core/refund.ts";
 import type { History } from "../core/refund-history.ts";
 import { MAX_RELATED_READS } from "../core/related-payments.ts";
 import { subquery } from "./fragments.ts";
-import { history, sameCustomerIdsWithin } from "./same-customer.ts";
+import { history, isOtherCustomers, sameCustomerIdsWithin } from "./same-customer.ts";
 import { outsideRefunds, payments, refunds } from "./schema.ts";
 import { jsonBoolean, siblingsOf } from "./siblings.ts";
 
@@ -48,6 +48,7 @@ function twins(): SQL {
     'providerPaymentId', ${twin.providerPaymentId}, 'currency', ${twin.currency}, 'paidAt', ${twin.paidAt},
     'amountMinor', ${twin.amountMinor}, 'listedRefunds', json(${twin.listedRefunds}), 'unlistedMinor', ${twin.unlistedMinor},
     'outsideRefundsVisible', ${jsonBoolean(sql`${twin.outsideRefundsVisible}`)},
+    'isOtherCustomer', ${jsonBoolean(isOtherCustomers(twin.id))},
     'isSameOrder', ${jsonBoolean(isSameOrder)}, 'refunds', json(${siblingsOf(twin.id)})
   )) from ${payments} ${twin}
   where ${twin.id} in (${orderPaymentIds()} union all ${sameCustomerIdsWithin(DAY_MS)}) and ${twin.id} <> ${payments.id}

@@ -1,6 +1,7 @@
 /** The other payments and refunds of the customer who made the `payments` row of the enclosing query. */
-import { type SQL, sql } from "drizzle-orm";
+import { type SQL, type SQLWrapper, sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/sqlite-core";
+import { CARD } from "../core/customers.ts";
 import { MAX_PAYMENTS_PER_KEY, MAX_REFUNDS_READ } from "../core/refund-history.ts";
 import { customerKeys, erasedRefunds, outsideRefunds, payments, refunds } from "./schema.ts";
 import { jsonBoolean, sibling, siblingsWhere } from "./siblings.ts";
@@ -27,6 +28,16 @@ export function sameCustomerIds(most = MAX_PAYMENTS_PER_KEY, when: SQL = sql`tru
 export function sameCustomerIdsWithin(ms: number): SQL {
   const isNear = sql`${shared.paidAt} between ${payments.paidAt} - ${number(ms)} and ${payments.paidAt} + ${number(ms)}`;
   return sameCustomerIds(MAX_PAYMENTS_PER_KEY, isNear);
+}
+
+/** True only if both payments name a customer in the same way, and share no key. Two cards can be one person's. */
+export function isOtherCustomers(otherId: SQLWrapper): SQL {
+  const pairsWhere = (condition: SQL): SQL => sql`exists (select 1 from ${customerKeys} ${own}
+    cross join ${customerKeys} ${shared} indexed by customer_keys_by_payment
+    where ${own.paymentId} = ${payments.id} and ${shared.paymentId} = ${otherId} and ${condition})`;
+  const sign = sql`substr(${own.key}, 1, 1)`;
+  const isComparable = sql`${sign} = substr(${shared.key}, 1, 1) and ${sign} <> ${sql.raw(`'${CARD}'`)}`;
+  return sql`${pairsWhere(isComparable)} and not ${pairsWhere(sql`${own.key} = ${shared.key}`)}`;
 }
 
 /** A `History`, as JSON. */
