@@ -13,7 +13,7 @@ import { findReplacedId } from "../ledger/replaced.ts";
 import { readSituation } from "../ledger/situation.ts";
 import { periodsAt } from "../ledger/usage.ts";
 import { lookNow } from "../refunds/errands.ts";
-import { toSituation } from "../refunds/situations.ts";
+import { toSituation, withErasedRefunds } from "../refunds/situations.ts";
 import type { Services } from "../services.ts";
 import * as fields from "./fields.ts";
 import { type MemberActor, operation, reachOf } from "./operation.ts";
@@ -70,7 +70,7 @@ export const getReview = operation({
     if (!stored?.refund || !stored.isWithinReach) throw Refused.from(REFUND_NOT_FOUND);
 
     const { refund, payment } = stored;
-    const situation = { ...toSituation(services, stored), refund };
+    const situation = { ...toSituation(services, await withErasedRefunds(services, stored)), refund };
     const status = statusAt(refund, now);
     const lookalikes = status === "awaiting_approval" ? await findLookalikes(services, actor, payment) : [];
     const customerHistory = historyOf(customerPayments, now);
