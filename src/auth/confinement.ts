@@ -1,6 +1,6 @@
 /** The merchant's code says whom a call is for. No argument of a tool or a route can change that. */
 import { z } from "zod";
-import { tieOf } from "../core/customers.ts";
+import { customerKeyOf } from "../core/customers.ts";
 import { Refused } from "../core/refusal.ts";
 import * as fields from "../operations/fields.ts";
 import { type AgentActor, parseInput } from "../operations/operation.ts";
@@ -14,8 +14,8 @@ export function confine(actor: AgentActor, header: string | undefined): AgentAct
   if (header === undefined) return actor;
   const customer = parseInput(headers, { [CUSTOMER_HEADER]: header })[CUSTOMER_HEADER];
   if (actor.kind !== "agent") throw new Refused("forbidden", `${CUSTOMER_HEADER} is for agent keys. Leave it out.`);
-  const allowed = actor.customer?.map(tieOf);
-  if (allowed && !customer.every((identifier) => allowed.includes(tieOf(identifier)))) {
+  const allowed = actor.customer?.map(customerKeyOf);
+  if (allowed && !customer.every((identifier) => allowed.includes(customerKeyOf(identifier)))) {
     throw new Refused("forbidden", `This token is for another customer than ${CUSTOMER_HEADER} names.`);
   }
   return { ...actor, customer };

@@ -5,7 +5,6 @@ import { sumMinor } from "./money.ts";
 import type { Payment, ProviderRefund } from "./payment.ts";
 import { type Sibling, type Status, statusAt, takesFromPayment } from "./refund.ts";
 
-/** Below the number that is read for each tie, so that a cut is always noticed. */
 export const MAX_HISTORY_PAYMENTS = 50;
 const YEAR_MS = 365 * DAY_MS;
 

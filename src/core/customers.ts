@@ -13,7 +13,7 @@ function lowerCase(address: string): string {
 }
 
 /** For an address or a provider's customer id. */
-export function tieOf(identifier: string): string {
+export function customerKeyOf(identifier: string): string {
   return identifier.includes("@") ? EMAIL + lowerCase(identifier.trim()) : CUSTOMER_ID + identifier;
 }
 
@@ -29,5 +29,5 @@ export function ownersOf({ customerEmail, details }: Payer): string[] {
 /** For history, a shared card counts too. */
 export function customerKeysOf(payer: Payer): string[] {
   const fingerprint = payer.details?.fingerprint;
-  return [...new Set([...ownersOf(payer).map(tieOf), ...(fingerprint ? [CARD + fingerprint] : [])])];
+  return [...new Set([...ownersOf(payer).map(customerKeyOf), ...(fingerprint ? [CARD + fingerprint] : [])])];
 }

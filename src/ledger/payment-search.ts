@@ -155,8 +155,8 @@ export function paymentRuns(reach: Reach, filter: PaymentFilter): SearchRun[] {
   const isRefundedDirectly = filter.isRefundedDirectly
     ? sql`exists (select 1 from ${outsideRefunds} where ${outsideRefunds.paymentId} = ${payments.id})`
     : undefined;
-  const ofCustomer = (ties: string[], reading?: Reading): SearchRun =>
-    run(sql`${payments}`, and(customersMatching(reach, ties, reading), withinReach(reach), isRefundedDirectly));
+  const ofCustomer = (keys: string[], reading?: Reading): SearchRun =>
+    run(sql`${payments}`, and(customersMatching(reach, keys, reading), withinReach(reach), isRefundedDirectly));
   if (filter.query === undefined && last4 === undefined) {
     if (customer) return [ofCustomer(customer)];
     if (!hasAmount) return byIndex(hasCurrency ? "payments_by_currency" : "payments_by_time");

@@ -1,5 +1,5 @@
 /** Erasing a customer, and the period after which that happens by itself. */
-import { ownersOf, tieOf } from "../core/customers.ts";
+import { customerKeyOf, ownersOf } from "../core/customers.ts";
 import { markOf } from "../core/erasure.ts";
 import type { Payment } from "../core/payment.ts";
 import { PAYMENT_NOT_FOUND, Refused } from "../core/refusal.ts";
@@ -28,11 +28,11 @@ const MAX_OTHER_IDENTIFIERS = 20;
 export const RETENTION_DAYS = { least: 30, most: 3650 };
 
 function subjectOf(actor: Actor, identifiers: string[], paymentId: string | null): Subject {
-  return { ...reachOf(actor), customer: identifiers.map(tieOf), paymentId };
+  return { ...reachOf(actor), customer: identifiers.map(customerKeyOf), paymentId };
 }
 
 function firstWrites(actor: Actor, { workspaceId, connectionIds, customer }: Subject, at: number): Write[] {
-  const hashes = customer.map((tie) => markOf(actor.workspace.salt, tie));
+  const hashes = customer.map((key) => markOf(actor.workspace.salt, key));
   const who = actor.kind === "member" ? actor.email : actor.agent.id;
   return [
     ["markErased", { connectionIds, hashes, at }],
@@ -121,7 +121,7 @@ async function preview(services: Services, actor: Actor, paymentId: string): Pro
   const extent = await extentOf(services, actor, paymentId);
   const subject = subjectOf(actor, ownersOf(extent.payment), extent.payment.id);
   const payers = await services.ledger.run(listPayers(subject));
-  const byKey = new Map(payers.flatMap(ownersOf).map((identifier) => [tieOf(identifier), identifier]));
+  const byKey = new Map(payers.flatMap(ownersOf).map((identifier) => [customerKeyOf(identifier), identifier]));
   for (const key of subject.customer) byKey.delete(key);
   const identifiers = [...byKey.values()].slice(0, MAX_OTHER_IDENTIFIERS);
   const spared = await services.ledger.batch(

@@ -1,6 +1,6 @@
 /** What an actor can do. Each operation states once who may call it and what it takes, for every door. */
 import { z } from "zod";
-import { tieOf } from "../core/customers.ts";
+import { customerKeyOf } from "../core/customers.ts";
 import { type Agent, type Connection, hasRole, type Role, type Workspace } from "../core/policy.ts";
 import { type RefusalCode, Refused } from "../core/refusal.ts";
 import type { Condition } from "../ledger/entries.ts";
@@ -132,7 +132,7 @@ export function connectionsInReach({ connections, archivedConnections }: Actor):
 export function reachOf(actor: Actor): Reach {
   const customer = actor.kind === "member" ? undefined : actor.customer;
   const connectionIds = connectionsInReach(actor).map(({ id }) => id);
-  return { workspaceId: actor.workspace.id, connectionIds, customer: customer?.map(tieOf) ?? null };
+  return { workspaceId: actor.workspace.id, connectionIds, customer: customer?.map(customerKeyOf) ?? null };
 }
 
 /** For reading a payment or a refund, whose connection may be archived. */

@@ -1,6 +1,6 @@
 /** Erasing payments that are stored, and keeping an erased customer's others from being stored whole. */
 import pMap from "p-map";
-import { ownersOf, tieOf } from "../core/customers.ts";
+import { customerKeyOf, ownersOf } from "../core/customers.ts";
 import { erasedPayment, markOf } from "../core/erasure.ts";
 import type { Payment } from "../core/payment.ts";
 import { commit } from "../journal/commit.ts";
@@ -43,7 +43,7 @@ export async function eraserFor(
   payments: readonly Payment[],
 ): Promise<(payment: Payment) => Payment> {
   const salts = [...new Set([salt, ...formerSalts.map((former) => former.salt)])];
-  const marksOf = (owner: string): string[] => salts.map((each) => markOf(each, tieOf(owner)));
+  const marksOf = (owner: string): string[] => salts.map((each) => markOf(each, customerKeyOf(owner)));
   const hashesOf = (payment: Payment): string[] =>
     hasMarks ? [payment.id, ...ownersOf(payment).flatMap(marksOf)] : [];
   const hashes = payments.flatMap(hashesOf);
