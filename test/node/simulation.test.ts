@@ -1,6 +1,7 @@
 import { expect, it } from "vitest";
 import { EVENT_TYPES } from "../../src/core/refund.ts";
 import { simulate } from "../simulation/history.ts";
+import { playRegularCustomer } from "../simulation/regular-customer.ts";
 
 /**
  * A second refund needs a provider that breaks its own contract, and marking a warning as seen moves no money.
@@ -26,4 +27,9 @@ it("keeps every promise through 450 random histories, which reach every kind of 
   for (const what of ["archived", "deleted", "statement matched on stripe", "statement matched on clip"])
     expect(reached[what], what).toBeGreaterThan(5);
   expect(reached.replay).toBeGreaterThan(400);
+});
+
+it("counts a regular customer's refunds across 140 payments", async () => {
+  const { violations, reached } = await playRegularCustomer(140, 5);
+  expect([[...violations], reached["sent by rule"]]).toEqual([[], 2]);
 });

@@ -76,7 +76,7 @@ async function stock(world: ChaoticWorld, shop: Shop, sales: number) {
   }
 }
 
-async function begin({ seed, faultRate, restoreRate, isDeskBusy }) {
+export async function begin({ seed, faultRate, restoreRate, isDeskBusy }) {
   const world = await new ChaoticWorld(database, backups).setUp();
   world.random = seededRandom(seed);
   // Within 30 days of a refund's success it is still watched, so a history ends well before that.
