@@ -35,7 +35,8 @@ const NOT_PERSONAL = {
   noticeTargets: "id workspaceId name kind url secretName lastTest",
   outsideRefunds: "paymentId key workspaceId currency state",
   outsideTotals: "workspaceId currency connectionId line",
-  payments: "id workspaceId connectionId chargeId providerPaymentId orderId currency obstacle listedRefunds",
+  payments: `id workspaceId connectionId chargeId providerPaymentId orderId currency obstacle listedRefunds
+    methodTerms signals`,
   receiptKeys: "kid x",
   refunds: `id workspaceId connectionId paymentId agentId currency transferTerms status attention providerRefundId
     providerStatus settledDay resolvedBy madeBy replacedBy atBank`,
