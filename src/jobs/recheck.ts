@@ -9,7 +9,10 @@ import { findPayments } from "../ledger/payment-search.ts";
 import { withProvider } from "../payments/connect.ts";
 import { withReading } from "../payments/merge.ts";
 import { recordReadings } from "../payments/record.ts";
+import { PROVIDERS } from "../providers/registry.ts";
 import type { JobPage } from "./job.ts";
+
+export const RECHECKED_PROVIDERS = Object.entries(PROVIDERS).flatMap(([name, { webhooks }]) => (webhooks ? [] : name));
 
 export const RECHECK_PACE = {
   everyMs: 6 * HOUR_MS,

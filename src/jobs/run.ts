@@ -17,7 +17,7 @@ import { deletionPage } from "./delete-payments.ts";
 import { handOverPage } from "./hand-over.ts";
 import type { JobPage } from "./job.ts";
 import { backfillPage, catchUpPage, rereadPage } from "./load-payments.ts";
-import { RECHECK_PACE, recheckPage } from "./recheck.ts";
+import { RECHECK_PACE, RECHECKED_PROVIDERS, recheckPage } from "./recheck.ts";
 
 const LEASE_MS = 2 * MINUTE_MS;
 /** At most ten pages a second, well inside the 25 calls that Stripe allows a test account. */
@@ -78,7 +78,7 @@ export async function runJob(services: Services, key: JobKey): Promise<void> {
 export async function sweepJobs(services: Services): Promise<void> {
   const now = services.now();
   const catchUps = startCatchUps({ now, ...CATCH_UP_PACE });
-  const rechecks = startRechecks({ now, ...RECHECK_PACE });
+  const rechecks = startRechecks({ providers: RECHECKED_PROVIDERS, now, ...RECHECK_PACE });
   const [, , due] = await services.ledger.batch([catchUps, rechecks, listDueJobs(now)]);
   await hintJobs(services, due);
 }

@@ -63,14 +63,15 @@ export const startCatchUps = prepared(
     }),
 );
 
-/** For every Clip connection with a stored payment that is recent enough, unless its last recheck is recent or still running. */
+/** For every connection to these providers with a stored payment that is recent enough, unless its last recheck is recent or still running. */
 export const startRechecks = prepared(
   ({
+    providers,
     now,
     everyMs,
     oldestMs,
     marginMs,
-  }: Slots<{ now: number; everyMs: number; oldestMs: number; marginMs: number }>) => {
+  }: Slots<{ providers: string[]; now: number; everyMs: number; oldestMs: number; marginMs: number }>) => {
     const firstPaidAt = sql`(select min(${payments.paidAt}) from ${payments}
       where ${payments.connectionId} = ${connections.id} and ${payments.paidAt} >= ${now} - ${oldestMs})`;
     return insertFrom(
@@ -84,7 +85,7 @@ export const startRechecks = prepared(
         dueAt: now,
         updatedAt: now,
       },
-      sql`from ${connections} where provider = 'clip' and archived_at is null and ${firstPaidAt} is not null`,
+      sql`from ${connections} where ${inList(connections.provider, providers)} and archived_at is null and ${firstPaidAt} is not null`,
     ).onConflictDoUpdate({
       target: [jobs.connectionId, jobs.kind],
       set: { from: sql`excluded."from"`, to: now, count: 0, dueAt: now },

@@ -86,7 +86,7 @@ const connectionPage: Page = async (visit) => {
   const path = `${visit.base}/connections/${connection.id}`;
   const jobs = (await getJobs(visit.services, visit.actor)).filter((job) => job.connectionId === connection.id);
   const isWholeAccount = connection.scope === "account";
-  const [loading, reread, catchUp] = ["backfill", "reread", "catch_up"].map((wanted) =>
+  const [loading, reread, catchUp, recheck] = ["backfill", "reread", "catch_up", "recheck"].map((wanted) =>
     jobs.find((job) => job.kind === wanted),
   );
   const problem = whyNotWorking(connection);
@@ -119,6 +119,7 @@ const connectionPage: Page = async (visit) => {
           {loading && <JobRow job={loading} title="Older payments" things="loaded" />}
           {reread && <JobRow job={reread} title="Stored payments" things="read again" />}
           {isWholeAccount && catchUp && <JobRow job={catchUp} title="Latest catch-up" things="read" />}
+          {recheck && <JobRow job={recheck} title={`Refunds made directly in ${kind.label}`} things="updated" />}
         </Rows>
         <ForRole least="owner">
           {isWholeAccount && (

@@ -9,7 +9,7 @@ import { Time } from "./text.tsx";
 export function Freshness({ connection, jobs, paidAt }: { connection: Connection; jobs: Job[]; paidAt?: number }) {
   const job = jobs.find(({ connectionId, kind }) => connectionId === connection.id && kind === "recheck");
   if (!job || (paidAt !== undefined && (paidAt < job.from || paidAt > job.to))) return null;
-  const subject = `Refunds made directly in ${PROVIDERS[connection.provider].label} (${connection.name})`;
+  const subject = `${connection.name}: refunds made in ${PROVIDERS[connection.provider].label}'s dashboard`;
   if (job.dueAt === null) {
     return (
       <p class="hint">
