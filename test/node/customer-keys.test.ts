@@ -147,8 +147,8 @@ describe("what an older release stored", () => {
     email,
   ) => `insert into payments (id, workspace_id, connection_id, charge_id, provider_payment_id,
       customer_email, currency, paid_at, is_destination_charge, has_application_fee, amount_minor, disputed, listed_refunds,
-      unlisted_minor, outside_refunds_visible, read_at)
-    values ('pay_${id}', '${WORKSPACE_ID}', '${STRIPE_CONNECTION}', 'ch_${id}', 'pi_${id}', '${email}', 'usd', 1, 0, 0, 900, 0, '[]', 0, 1, 1)`;
+      unlisted_minor, outside_refunds_visible, read_at, order_id_is_recorded)
+    values ('pay_${id}', '${WORKSPACE_ID}', '${STRIPE_CONNECTION}', 'ch_${id}', 'pi_${id}', '${email}', 'usd', 1, 0, 0, 900, 0, '[]', 0, 1, 1, 0)`;
   const termOf = (id, term) => `insert into payment_terms values ('${WORKSPACE_ID}', '${term}', 1, 'pay_${id}')`;
   const firstRelease = (id) => [paymentBy(id, EMILE), termOf(id, "emile@x.example")];
   const hasTrace = async () => /mile@/.test(JSON.stringify([await world.snapshot(), [...world.journalStorage]]));

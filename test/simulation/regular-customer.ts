@@ -11,10 +11,10 @@ export async function playRegularCustomer(payments: number, requests: number) {
   const shop = world.shops[1];
   // Too high for any fault, or any refund made by hand.
   Object.assign(world, { chaotic: false, random: () => 0.99 });
-  const limit = { currency: "usd", appliesTo: null, period: "month", amount: 1_000_000 };
+  const limit = { currency: "usd", appliesTo: null, period: "day", amount: 1_000_000 };
   await world.set(shop, {
     operation: addLimit,
-    input: { ...limit, amountMinor: limit.amount },
+    input: { currency: "usd", period: limit.period, amountMinor: limit.amount },
     meaning: ({ limits }) => limits.push(limit),
   });
   await world.set(shop, {
