@@ -109,8 +109,10 @@ function wordsOf(cause: Cause, currency: string): Words {
 
     case "not_refundable":
       return forAll(OBSTACLE_WORDS[cause.obstacle]);
-    case "too_little_left":
-      return forAll(`Only ${formatMoney(cause.remainingMinor, currency)} is left to refund on this payment.`);
+    case "too_little_left": {
+      const left = cause.remainingMinor === 0 ? "Nothing" : `Only ${formatMoney(cause.remainingMinor, currency)}`;
+      return forAll(`${left} is left to refund on this payment.`);
+    }
     case "provider_refused":
       return { staff: `The provider refused the refund: ${cause.said}`, agent: NOT_MADE };
     case "provider_failed":

@@ -253,7 +253,7 @@ it("tallies each request by its agent, its reason, and how long a person took", 
     WORKSPACE_ID,
   );
   const [slow, refused] = [await ask("agt_0", 900, "damaged"), await ask("agt_1", 800)];
-  await ask("agt_0", 100, "duplicate");
+  await ask("agt_0", 100, "wrong_item");
   await world.pass(10 * MINUTE_MS);
   await world.as(OWNER, rejectRefund, { id: refused });
   await world.pass(5 * HOUR_MS);
@@ -261,7 +261,7 @@ it("tallies each request by its agent, its reason, and how long a person took", 
   await world.drain();
   expect((await overview({})).tallies).toMatchObject([
     { agentId: "agt_0", part: "refunded", reason: "damaged", wait: "1d", count: 1, amountMinor: 900 },
-    { agentId: "agt_0", part: "refunded", reason: "duplicate", wait: null, count: 1, amountMinor: 100 },
+    { agentId: "agt_0", part: "refunded", reason: "wrong_item", wait: null, count: 1, amountMinor: 100 },
     { agentId: "agt_1", part: "rejected", reason: null, wait: "1h", count: 1, amountMinor: 0 },
   ]);
 });
