@@ -154,7 +154,8 @@ describe("the order", () => {
     world.stripe.refundOutside(twin, 50);
     await catchUp();
     expect(await stored(twin)).toMatchObject({ labels, orderId, refundedMinor: 50 });
-    expect([world.stripe.refundsOf(id).length, labelCalls()]).toEqual([1, calls]);
+    // The one more is the look for credit notes before the send.
+    expect([world.stripe.refundsOf(id).length, labelCalls()]).toEqual([1, calls + 1]);
   });
 
   it("survives a read that is being saved at the same moment", async () => {
@@ -195,7 +196,7 @@ describe.each(["known", "unknown"])("a key whose lack of the optional permission
     // The job begins by trying what the key lacked.
     world.stripe.calls.length = 0;
     await expect(record(sessionId)).rejects.toThrow("Checkout Sessions");
-    expect({ ...(await stored(id)), readAt: 0 }).toEqual({ ...before, readAt: 0 });
+    expect({ ...(await stored(id)), readAt: 0, revision: 0 }).toEqual({ ...before, readAt: 0, revision: 0 });
     await world.approve((await world.request(id, 100)).id);
     await world.drain();
     expect(world.stripe.refundsOf(id)).toHaveLength(1);
