@@ -16,6 +16,8 @@ describeWithBrowser("the console", () => {
   let page;
   let base;
   let key;
+  // Refunds of one order add up, so each payment has its own.
+  let nextOrder = 55_440;
 
   beforeAll(async () => {
     tab = await openTab(PHONE);
@@ -31,7 +33,10 @@ describeWithBrowser("the console", () => {
     await shown.inspect(name);
   }
 
-  async function ask(amountMinor, { faults = [], name = "Jane Doe (sample)", order = "55432", ...more } = {}) {
+  async function ask(
+    amountMinor,
+    { faults = [], name = "Jane Doe (sample)", order = String(nextOrder++), ...more } = {},
+  ) {
     const { stripe, secondStripeKey } = gateway.sandbox;
     const { chargeId } = stripe.createPayment(secondStripeKey, {
       amount: 12_000,
