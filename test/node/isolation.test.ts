@@ -27,7 +27,7 @@ async function prepare(count, connectionId) {
     await world.approve(id);
     refunds.push({ id, payment, connectionId });
   }
-  world.queue = world.queue.filter(({ body }) => !body.refundId);
+  world.queue = world.queue.filter(({ body }) => !body.refundId && !body.isForReview);
   return refunds;
 }
 
@@ -115,12 +115,12 @@ it("a backlog on one healthy connection drains at full width", async () => {
   const refunds = await prepare(90, STRIPE_CONNECTION);
   world.latencyMs = () => 300;
   release(refunds);
-  await expectPaidWithin((90 * 2 * 300) / 6, refunds);
+  await expectPaidWithin((90 * 3 * 300) / 6, refunds);
 });
 
 it("a backlog goes out just under Stripe's limit, though a sweep and early webhooks meet it", async () => {
   const drained = await drainBacklog(200, { sweepAfterMs: 4000 });
-  expect(drained).toMatchObject({ paidOnce: 200, calls: 400, refused: 0, deadLetters: 0 });
+  expect(drained).toMatchObject({ paidOnce: 200, calls: 600, refused: 0, deadLetters: 0 });
   expect(drained.perSecond).toBeGreaterThan(18);
 }, 60_000);
 
@@ -130,7 +130,8 @@ describe("a webhook that overtakes the answer to its send", () => {
     world.stripe.webhookMode = "normal";
     world.latencyMs = () => 300;
     release([refund]);
-    await world.run(500);
+    // The payment and its fraud warnings have been read, and the send is under way.
+    await world.run(800);
     expect(await world.status(refund.id)).toBe("submitting");
     return refund;
   }
