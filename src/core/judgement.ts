@@ -6,7 +6,7 @@ import { type Asked, type Concern, concernsOf } from "./concerns.ts";
 import { digestOf } from "./ids.ts";
 import { roomMinor } from "./limits.ts";
 import { sumMinor } from "./money.ts";
-import type { Payment, Twin } from "./payment.ts";
+import { MAX_LIST_LENGTH, type Payment, type Twin } from "./payment.ts";
 import { DEFAULT_CONDITIONS, hasRole, type LimitUse, type Member, type Policy, type Rule } from "./policy.ts";
 import {
   isByRule,
@@ -79,7 +79,8 @@ function unmetCondition({ refund, payment, history, policy }: Case, now: number)
   if (now - payment.paidAt > maxAgeDays * DAY_MS) return "age";
   const counts = (other: Sibling): boolean => bearsOn(refund)(other) && takesFromPayment(statusAt(other, now));
   if (countEarlierRefunds(history, counts, now) > maxEarlierRefunds) return "history";
-  return isWhole(history, now) ? null : "history_unread";
+  const mayLackAddress = (payment.details?.addresses.length ?? 0) >= MAX_LIST_LENGTH;
+  return isWhole(history, now) && !mayLackAddress ? null : "history_unread";
 }
 
 function rulingOf(subject: Case, totals: RunningTotals, concerns: readonly Concern[], now: number): Ruling {

@@ -29,6 +29,9 @@ export interface AtBank {
   awaitsCustomer?: { until?: number };
 }
 
+/** Of each list in a payment's details and labels. What comes later is not kept. */
+export const MAX_LIST_LENGTH = 12;
+
 /** Who paid, how, and for what. */
 export interface PaymentDetails {
   /** The provider's id of a saved customer. */

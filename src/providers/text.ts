@@ -1,7 +1,7 @@
 /** Bounds a payment's row and its search terms, whatever a customer typed at checkout. */
+import { MAX_LIST_LENGTH } from "../core/payment.ts";
 
 const MAX_TEXT_LENGTH = 300;
-const MAX_LIST_LENGTH = 12;
 
 type Text = string | null | undefined;
 

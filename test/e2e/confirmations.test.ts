@@ -13,7 +13,7 @@ const keyStatus = async (key) => (await gateway.get("/v1/refunds", key)).status;
 /** Sends a form with the values that it shows, except for `fields`. */
 async function send(page, action, fields, email?) {
   const hidden = hiddenFields((await gateway.open(at(page), email)).html, at(action));
-  return gateway.post(at(action), { ...hidden, ...JSON.parse(hidden.shown).values, ...fields }, email);
+  return gateway.post(at(action), { ...hidden, ...JSON.parse(hidden.shown ?? "{}"), ...fields }, email);
 }
 const sayYes = (question, action, more = {}) =>
   gateway.post(at(action), { ...hiddenFields(question.html, at(action)), ...more });

@@ -40,5 +40,7 @@ it("the inbox, the next request and a run all reach past their first page, and w
     ids.map((each) => [each, "approved", "succeeded"]),
   );
   const steps = [...statements].flatMap(([sql, values]) => database.all(`explain query plan ${sql}`, ...values));
-  expect(steps.filter(({ detail }) => /^SCAN (refunds|payments|bulks|bulk_items)\b/.test(detail))).toEqual([]);
+  // This partial index is empty except just after an upgrade.
+  const onFullTables = steps.filter(({ detail }) => !detail.endsWith("INDEX payments_never_indexed"));
+  expect(onFullTables.filter(({ detail }) => /^SCAN (refunds|payments|bulks|bulk_items)\b/.test(detail))).toEqual([]);
 });

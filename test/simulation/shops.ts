@@ -18,7 +18,10 @@ export interface Sale {
   amount: number;
   currency: string;
   orderId: string;
+  /** Null if the payment's own record names nobody. */
   email: string;
+  /** Who really paid, which a provider's list may show later. */
+  buyer: string;
   paidAt: number;
   /** Whether the provider reports its refunds at all. */
   showsRefunds: boolean;
@@ -89,7 +92,7 @@ export async function sell(world, shop: Shop, given = {}) {
     paidAt: world.now - world.pick([0, 0, 5 * HOUR_MS, 2 * DAY_MS]),
     ...given,
   };
-  const sale: Sale = { shop, ...terms, ...shop.provider.pay(world, shop, terms) };
+  const sale: Sale = { shop, buyer: terms.email, ...terms, ...shop.provider.pay(world, shop, terms) };
   shop.sales.push(sale);
   const standIn = world[shop.provider.name];
   if (world.random() < 0.12) standIn.refundOutside(sale.id, world.pick([500, 2500]));
@@ -115,10 +118,9 @@ export function twinsOf(sale: Sale): Sale[] {
   return sale.shop.sales.filter((other) => other !== sale && (other.orderId === sale.orderId || isRepeat(other)));
 }
 
-/** The order's other payments in this currency, unless they are known to be another customer's. */
+/** The order's other payments in this currency by the same customer. */
 export function restOfOrder(sale: Sale): Sale[] {
-  const isOtherCustomer = ({ email }: Sale) => email && sale.email && email !== sale.email;
   return twinsOf(sale).filter(
-    (other) => other.orderId === sale.orderId && other.currency === sale.currency && !isOtherCustomer(other),
+    (other) => other.orderId === sale.orderId && other.currency === sale.currency && other.buyer === sale.buyer,
   );
 }

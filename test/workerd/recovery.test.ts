@@ -230,7 +230,7 @@ describe("between approval and send", () => {
 
   it.each([
     ["disputed", (payment) => world.stripe.dispute(payment), "disputed"],
-    ["fully refunded", (payment) => world.stripe.refundOutside(payment, 10_000), "Only $0.00 is left"],
+    ["fully refunded", (payment) => world.stripe.refundOutside(payment, 10_000), "Nothing is left"],
   ])("a payment that is %s gives a clear failure and no retries", async (_name, happen, reason) => {
     const { id, payment } = await world.approved();
     happen(payment);

@@ -1,6 +1,7 @@
 /** The other payments of an order, and possible double charges. */
 import { beforeEach, describe, expect, it } from "vitest";
 import { DAY_MS, MINUTE_MS } from "../../src/core/calendar.ts";
+import { MAX_LIST_LENGTH } from "../../src/core/payment.ts";
 import { MAX_RELATED_READS } from "../../src/core/related-payments.ts";
 import { rulingWords } from "../../src/core/words.ts";
 import { recordPayment } from "../../src/operations/payments.ts";
@@ -149,4 +150,12 @@ describe("it is a concern when a related payment would not be read", () => {
     const concerns = [{ code: "twin", twin: { id: first.paymentId } }, UNCHECKED];
     expect(await review(id)).toMatchObject({ votesNeeded: 2, concerns });
   });
+});
+
+it("a payment whose list of e-mail addresses is full goes to a person, since one may be missing", async () => {
+  const payment = await world.pay(1000, { email: "jo@sample.example" });
+  const addresses = Array.from({ length: MAX_LIST_LENGTH }, (_, index) => `${index}@sample.example`);
+  await world.sql("update payments set details = json_set(details, '$.addresses', json(?))", JSON.stringify(addresses));
+  const { id } = await world.request(payment, 1000);
+  expect((await review(id)).ruling).toEqual({ tier: "one_approver", because: "history_unread" });
 });
