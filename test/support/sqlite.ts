@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
+import { D1Limits } from "./d1-limits.ts";
 
 const MIGRATIONS = join(import.meta.dirname, "../../migrations");
 
@@ -8,6 +9,9 @@ const MIGRATIONS = join(import.meta.dirname, "../../migrations");
 export class SqliteDatabase {
   #database = new DatabaseSync(":memory:");
   #statements = new Map();
+  readonly limits = new D1Limits();
+  /** The size is measured only when it is read, which is seldom. */
+  #meta = Object.defineProperty({}, "size_after", { get: () => this.#realSize() + this.limits.extraBytes });
 
   /** `rowsAfter` holds SQL by a migration's name. It runs after that one, so the later ones find those rows. */
   constructor(rowsAfter: Record<string, string> = {}) {
@@ -29,10 +33,16 @@ export class SqliteDatabase {
     return { bind: (...values) => ({ sql, values }) };
   }
 
+  #realSize(): number {
+    const pragma = (name: string) => this.all(`pragma ${name}`)[0][name];
+    return (pragma("page_count") - pragma("freelist_count")) * pragma("page_size");
+  }
+
   transact(statements) {
+    this.limits.check(statements, () => this.#realSize());
     this.all("begin");
     try {
-      const results = statements.map(({ sql, values }) => ({ results: this.all(sql, ...values) }));
+      const results = statements.map(({ sql, values }) => ({ results: this.all(sql, ...values), meta: this.#meta }));
       this.all("commit");
       return results;
     } catch (error) {

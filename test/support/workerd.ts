@@ -1,11 +1,12 @@
 import { applyD1Migrations } from "cloudflare:test";
 import { env } from "cloudflare:workers";
+import { LimitedD1 } from "./d1-limits.ts";
 import { World } from "./world.ts";
 
-/** A world on workerd's own D1. */
+/** A world on workerd's own D1, under production's limits. */
 export async function newWorld(options = {}) {
   await applyD1Migrations(env.DB, env.MIGRATIONS);
-  return new World(env.DB).setUp(options);
+  return new World(new LimitedD1(env.DB)).setUp(options);
 }
 
 export const refusal = (code: string) => ({ refusal: { code } });
