@@ -2,8 +2,10 @@
 import { DurableObject } from "cloudflare:workers";
 import { type Env, servicesFor } from "./env.ts";
 import { JournalKeeper } from "./journal/keeper.ts";
+import type { KeyValues } from "./journal/log.ts";
+import type { Condition } from "./ledger/entries.ts";
 import type { Closure } from "./ledger/head.ts";
-import type { Claim, JournalObject, Proposal, Verdict } from "./protocol/journal.ts";
+import type { Claim, JournalObject, JournalStatus, Proposal, Verdict } from "./protocol/journal.ts";
 import type { Call, RefundObject, Reply } from "./protocol/refund-object.ts";
 import { RefundRunner } from "./refunds/runner.ts";
 
@@ -35,11 +37,23 @@ export class Journal extends DurableObject<Env> implements JournalObject {
 
   constructor(state: DurableObjectState, env: Env) {
     super(state, env);
-    this.#keeper = new JournalKeeper(servicesFor(env, state), state.storage.kv, (at) => state.storage.setAlarm(at));
+    const { storage } = state;
+    const keyValues: KeyValues = {
+      get: (key) => storage.kv.get(key),
+      put: (key, value) => storage.kv.put(key, value),
+      delete: (key) => storage.kv.delete(key),
+      transaction: (work) => storage.transactionSync(work),
+      bytes: () => storage.sql.databaseSize,
+    };
+    this.#keeper = new JournalKeeper(servicesFor(env, state), keyValues, (at) => storage.setAlarm(at));
   }
 
   commit(proposal: Proposal): Promise<Verdict> {
     return this.#keeper.commit(proposal);
+  }
+
+  verify(guards: Condition[]): Promise<Verdict> {
+    return this.#keeper.verify(guards);
   }
 
   check(): Promise<Closure | null> {
@@ -48,6 +62,14 @@ export class Journal extends DurableObject<Env> implements JournalObject {
 
   position(): Promise<number> {
     return this.#keeper.position();
+  }
+
+  status(): Promise<JournalStatus> {
+    return this.#keeper.status();
+  }
+
+  noteSweep(): Promise<void> {
+    return this.#keeper.noteSweep();
   }
 
   rememberClaims(claims: Claim[]): Promise<void> {

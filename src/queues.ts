@@ -29,4 +29,5 @@ export async function sweep(services: Services): Promise<void> {
   await pMap(sweeps, async (sweepOne) => void (await sweepOne(services)), {
     stopOnError: false,
   });
+  await services.journal().noteSweep();
 }

@@ -82,6 +82,10 @@ export class Journal extends RealJournal {
     return this.#count(() => super.check());
   }
 
+  verify(guards) {
+    return this.#count(() => super.verify(guards));
+  }
+
   position() {
     return this.#count(() => super.position());
   }

@@ -52,4 +52,6 @@ export type Cause =
   | { code: "agent_disabled" }
   | { code: "connection_withdrawn" }
   | { code: "currency_withdrawn" }
+  // Any of those.
+  | { code: "set_aside" }
   | Sentence;

@@ -77,6 +77,15 @@ export interface Sending {
   wasReopened?: boolean;
   /** How far the payment's dispute had gone at the first send, or when it was last flagged. */
   knownDispute?: DisputeStage;
+  /** Left by a replay, until the refund's next step. */
+  setAside?: SetAsideSteps;
+}
+
+/** Where a refund stood after steps that could not be written back into a restored database. */
+export interface SetAsideSteps extends Pick<Refund, "paymentId" | "status" | "version" | "providerRefundId"> {
+  attempt: number;
+  /** The provider refused the send. */
+  wasRefused: boolean;
 }
 
 /** Something happened that a person should see. */

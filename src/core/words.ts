@@ -132,6 +132,11 @@ function wordsOf(cause: Cause, currency: string): Words {
     case "currency_withdrawn":
       return forAll("The connection no longer allows this currency.");
 
+    case "set_aside":
+      return {
+        staff: "Its latest steps did not fit the restored database, and were set aside.",
+        agent: "Its record was affected by a restore of the merchant's database.",
+      };
     case "sentence":
       return { staff: cause.text, agent: "The merchant can see why." };
   }

@@ -2,13 +2,15 @@
  * Keeps the ledger on the log's chain. A batch is stored first, and commits only on the head that it was stored after,
  * so nothing is ever written on a rewound ledger. The caller runs one method at a time.
  */
+import { SECOND_MS } from "../core/calendar.ts";
 import { type Entry, statementsOf, writesOf } from "../ledger/entries.ts";
-import { isMissingFromSchema, isUnavailable, wasRolledBack } from "../ledger/errors.ts";
+import { isMissingFromSchema, violatesConstraint } from "../ledger/errors.ts";
 import { isGuardFailure } from "../ledger/guards.ts";
 import {
   type Closure,
   type Head,
   isHeadMismatch,
+  type Mark,
   markClosed,
   moveHead,
   readHead,
@@ -17,13 +19,13 @@ import {
 } from "../ledger/head.ts";
 import type { Query } from "../ledger/ledger.ts";
 import type { Proposal } from "../protocol/journal.ts";
-import type { Services } from "../services.ts";
+import { logFailure, type Services } from "../services.ts";
 import { type Batch, entriesOf, type Log } from "./log.ts";
 
 const MAX_TRIES = 3;
 const RETRY_PAUSE_MS = 50;
-/** Bounds the time for which one step of a replay holds the database. */
-const REPLAY_STATEMENTS = 1000;
+/** Every other write waits meanwhile, so a batch that fails slowly is not tried again. */
+const RETRY_WITHIN_MS = 5 * SECOND_MS;
 
 export type Surroundings = Pick<Services, "ledger" | "now" | "sleep" | "log">;
 
@@ -59,8 +61,10 @@ export class Chain {
     if (pending) await this.#run(pending, entriesOf(pending).flatMap(statementsOf), true);
     if (lostSince === undefined) return;
 
-    log.lostSince = undefined;
-    this.#store({ guards: [], writes: [["logRestore", this.#services.now(), lostSince]] });
+    log.transaction(() => {
+      log.lostSince = undefined;
+      this.#store({ guards: [], writes: [["logRestore", this.#services.now(), lostSince]] });
+    });
     this.#services.log({ event: "journal.replayed" });
     await this.open();
   }
@@ -73,7 +77,7 @@ export class Chain {
   /** Throws `Closed` unless the ledger's head is the log's. */
   async inspect(): Promise<void> {
     const head = await this.#readHead();
-    const closure = this.#judge(head);
+    const closure = this.#compare(head);
     if (head && head.closed !== closure) {
       await this.#services.ledger.run(markClosed(head, closure));
       this.#services.log({ event: closure ? "journal.closed" : "journal.opened", because: closure });
@@ -81,26 +85,16 @@ export class Chain {
     if (closure) throw new Closed(closure);
   }
 
-  /** Writes the next lost batches again, without their guards. False if there is nothing to replay. */
-  async replaySome(): Promise<boolean> {
+  /** The ledger's head, if it was restored and still lacks batches that the log has. */
+  async headToReplayFrom(): Promise<Mark | null> {
     const head = await this.#readHead();
-    if (!head || this.#judge(head) !== "replaying") return false;
-    const { confirmed } = this.#log;
-    const statements: Query[] = [];
-    let last: Batch | undefined;
-    while (last?.id !== confirmed.id && statements.length < REPLAY_STATEMENTS) {
-      last = this.#log.after(last ?? head);
-      if (!last) throw new Error("The journal's chain is broken");
-      statements.push(...entriesOf(last).flatMap(writesOf));
-    }
-    await this.#services.ledger.batch([moveHead(head.id, last ?? head, "replaying"), ...statements]);
-    return true;
+    return this.#compare(head) === "replaying" ? head : null;
   }
 
   /** Starts a new chain from the ledger as it stands, with nothing free to go out until people have looked. */
   async reconcile(email: string): Promise<boolean> {
     const head = await this.#readHead();
-    if (this.#judge(head) !== "unknown_head") return false;
+    if (this.#compare(head) !== "unknown_head") return false;
     const base = { number: Math.max(this.#log.confirmed.number + 1, head?.number ?? 0) + 1, id: crypto.randomUUID() };
     const stop = writesOf({ guards: [], writes: [["stopEverything", email, this.#services.now()]] });
     await this.#services.ledger.batch([replaceHead(base), ...stop]);
@@ -112,9 +106,11 @@ export class Chain {
     this.#log.append([entry], this.#services.now());
   }
 
-  #adopt(head: Pick<Head, "number" | "id">): void {
-    this.#log.begin(head);
-    this.#store({ guards: [], writes: [["startHandOver", this.#services.now()]] });
+  #adopt(head: Mark): void {
+    this.#log.transaction(() => {
+      this.#log.begin(head);
+      this.#store({ guards: [], writes: [["startHandOver", this.#services.now()]] });
+    });
   }
 
   async #readHead(): Promise<Head | null> {
@@ -123,13 +119,13 @@ export class Chain {
     });
   }
 
-  #judge(head: Head | null): Closure | null {
+  /** Also learns from the head what became of the pending batch. */
+  #compare(head: Head | null): Closure | null {
     const log = this.#log;
     if (!head) return "unknown_head";
     if (head.schemaVersion < SCHEMA_VERSION) return "schema_behind";
     if (!log.hasBegun) this.#adopt(head);
-    const { pending } = log;
-    if (pending?.id === head.id) log.confirm(pending);
+    log.confirmIfPending(head.id);
     if (head.id === log.confirmed.id) return null;
 
     const firstLost = log.after(head);
@@ -138,33 +134,61 @@ export class Chain {
     return "replaying";
   }
 
+  /** Gives only the ledger's error, so that a failure of the log's own storage is never taken for a rollback. */
+  async #send(previousId: string, mark: Mark, statements: Query[]): Promise<{ error: unknown } | null> {
+    try {
+      await this.#services.ledger.batch([moveHead(previousId, mark, null), ...statements]);
+      return null;
+    } catch (error) {
+      return { error };
+    }
+  }
+
+  /** The ledger has the batch. If the log cannot note that, it reads the head and tries once more. */
+  async #confirm(id: string): Promise<void> {
+    try {
+      this.#log.confirmIfPending(id);
+    } catch (error) {
+      logFailure(this.#services, "journal.storage_failed", error);
+      await this.inspect();
+    }
+  }
+
   /** A batch that may have run is never dropped for a wrong head, since a restore may be hiding that it committed. */
   async #run(batch: Batch, statements: Query[], hasBeenTried: boolean): Promise<Rejection | null> {
-    const { ledger, sleep } = this.#services;
-    let mayHaveRun = hasBeenTried;
+    const { now, sleep } = this.#services;
+    const startedAt = now();
     for (let tries = 1; ; tries++) {
-      try {
-        await ledger.batch([moveHead(batch.previousId, batch, null), ...statements]);
-        this.#log.confirm(batch);
+      const failure = await this.#send(batch.previousId, batch, statements);
+      if (!failure) {
+        await this.#confirm(batch.id);
         return null;
-      } catch (error) {
-        if (!wasRolledBack(error) || (mayHaveRun && isUnavailable(error))) {
-          mayHaveRun = true;
-          if (tries >= MAX_TRIES) throw error;
-          await sleep(tries * RETRY_PAUSE_MS);
-        } else if (!isHeadMismatch(error)) {
-          this.#log.drop(batch);
-          return { error, isRace: isGuardFailure(error) };
-        } else if (!mayHaveRun) {
-          this.#log.drop(batch);
-          await this.inspect();
-          return { error, isRace: true };
-        } else {
-          await this.inspect();
-          if (this.#log.confirmed.id === batch.id) return null;
-          if (tries >= MAX_TRIES) throw error;
-        }
       }
+      const { error } = failure;
+      const mayHaveRun = hasBeenTried || tries > 1;
+      if (isHeadMismatch(error)) {
+        if (!mayHaveRun) this.#log.drop(batch);
+        await this.inspect();
+        if (!this.#log.pending) return this.#log.confirmed.id === batch.id ? null : { error, isRace: true };
+      } else if (violatesConstraint(error)) {
+        this.#log.drop(batch);
+        return { error, isRace: isGuardFailure(error) };
+      }
+      if (tries >= MAX_TRIES || now() - startedAt > RETRY_WITHIN_MS) return this.#fence(batch, error);
+      await sleep(tries * RETRY_PAUSE_MS);
     }
+  }
+
+  /**
+   * No list of D1's errors says which of them rolled back. But only one batch can commit on a head, so an empty one
+   * that does so shows that this one is not in the ledger, and keeps it out. Until either has, this one stays pending.
+   */
+  async #fence(batch: Batch, error: unknown): Promise<Rejection | null> {
+    const fence = this.#log.fence();
+    const failure = await this.#send(batch.previousId, fence, []);
+    if (!failure) await this.#confirm(fence.id);
+    else if (isHeadMismatch(failure.error)) await this.inspect();
+    if (this.#log.pending) throw error;
+    return this.#log.confirmed.id === batch.id ? null : { error, isRace: false };
   }
 }

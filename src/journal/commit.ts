@@ -1,6 +1,6 @@
 /** How everything else writes to the ledger. */
 import { Refused } from "../core/refusal.ts";
-import type { Write } from "../ledger/entries.ts";
+import type { Condition, Write } from "../ledger/entries.ts";
 import type { Closure } from "../ledger/head.ts";
 import type { Proposal, Verdict } from "../protocol/journal.ts";
 import type { Services } from "../services.ts";
@@ -22,6 +22,13 @@ export async function commit(
   const verdict = await services.journal().commit(proposal);
   if (verdict.outcome === "closed") throw new Refused("busy", WHY_CLOSED[verdict.because]);
   return verdict;
+}
+
+/** Call before an answer of "no change". False if a guard fails on the ledger as the journal knows it. */
+export async function stillHolds(services: Pick<Services, "journal">, guards: Condition[]): Promise<boolean> {
+  const verdict = await services.journal().verify(guards);
+  if (verdict.outcome === "closed") refuseIfClosed(verdict.because);
+  return verdict.outcome === "committed";
 }
 
 /** For writes that depend on nothing. */

@@ -1,15 +1,18 @@
 /** Commits what is waiting, one batch at a time. The Durable Object is a shell around this. */
 import { SECOND_MS } from "../core/calendar.ts";
-import { statementsOf } from "../ledger/entries.ts";
-import type { Closure } from "../ledger/head.ts";
+import { type Condition, isUnmet, statementsOf } from "../ledger/entries.ts";
+import { type Closure, readHead } from "../ledger/head.ts";
 import type { Query } from "../ledger/ledger.ts";
-import type { Claim, JournalObject, Proposal, Verdict } from "../protocol/journal.ts";
+import type { Claim, JournalObject, JournalStatus, Proposal, Verdict } from "../protocol/journal.ts";
 import { logFailure } from "../services.ts";
 import { Chain, Closed, type Surroundings } from "./chain.ts";
+import { Health } from "./health.ts";
 import { type KeyValues, Log } from "./log.ts";
+import { Replay } from "./replay.ts";
 
-/** With one import beside them, this many stay well under the 2 MB that a stored value may have. */
 const MAX_GROUP = 50;
+/** Of a batch's JSON. In any encoding it fits the 2 MB that a value may have, both here and in D1. */
+export const MAX_BATCH_LENGTH = 600_000;
 const REMEMBERED_TURNS = 1000;
 const ALARM_WORK_MS = 20 * SECOND_MS;
 const ALARM_RETRY_MS = 5 * SECOND_MS;
@@ -17,13 +20,27 @@ const ALARM_RETRY_MS = 5 * SECOND_MS;
 interface Waiter extends Omit<PromiseWithResolvers<Verdict>, "promise"> {
   proposal: Proposal;
   statements: Query[];
+  length: number;
+}
+
+/** Takes as many from the front of the line as fit into one batch. */
+function takeGroup(line: Waiter[], most: number): Waiter[] {
+  let length = 0;
+  const firstLeft = line.findIndex((waiter, index) => {
+    length += waiter.length;
+    return index >= most || length > MAX_BATCH_LENGTH;
+  });
+  return line.splice(0, firstLeft === -1 ? line.length : firstLeft);
 }
 
 export class JournalKeeper implements JournalObject {
   readonly #services: Surroundings;
   readonly #setAlarm: (at: number) => void;
   readonly #log: Log;
+  readonly #storage: KeyValues;
   readonly #chain: Chain;
+  readonly #replay: Replay;
+  readonly #health: Health;
   readonly #decisions: Waiter[] = [];
   readonly #imports: Waiter[] = [];
   /** Lets the losers of a race be answered without a trip to the ledger. */
@@ -37,13 +54,18 @@ export class JournalKeeper implements JournalObject {
     this.#setAlarm = setAlarm;
     this.#log = new Log(storage);
     this.#chain = new Chain(services, this.#log);
+    this.#replay = new Replay(services, this.#log);
+    this.#health = new Health(storage);
+    this.#storage = storage;
   }
 
   async commit(proposal: Proposal): Promise<Verdict> {
     if (this.#isReplaying) return { outcome: "closed", because: "replaying" };
+    const { length } = JSON.stringify(proposal);
+    if (length > MAX_BATCH_LENGTH) throw new Error(`A write of ${length} characters is too large for the journal`);
     const { promise, resolve, reject } = Promise.withResolvers<Verdict>();
     const line = proposal.isImport ? this.#imports : this.#decisions;
-    line.push({ proposal, statements: statementsOf(proposal), resolve, reject });
+    line.push({ proposal, statements: statementsOf(proposal), length, resolve, reject });
     void this.#exclusively(() => this.#commitWaiting());
     return promise;
   }
@@ -54,7 +76,8 @@ export class JournalKeeper implements JournalObject {
         await this.#chain.inspect();
         await this.#chain.open();
         this.#isReplaying = false;
-        this.#log.prune(this.#services.now());
+        this.#health.replayTried({ isFailing: false });
+        this.#log.transaction(() => this.#log.prune(this.#services.now()));
         return null;
       } catch (error) {
         if (!(error instanceof Closed)) throw error;
@@ -63,8 +86,33 @@ export class JournalKeeper implements JournalObject {
     });
   }
 
+  verify(guards: Condition[]): Promise<Verdict> {
+    return this.#exclusively(async () => {
+      try {
+        await this.#chain.open();
+        const [head, ...unmet] = await this.#services.ledger.batch([readHead(), ...guards.map(isUnmet)]);
+        if (head?.id === this.#log.confirmed.id) return { outcome: unmet.includes(true) ? "lost_race" : "committed" };
+        await this.#chain.inspect();
+        return { outcome: "lost_race" };
+      } catch (error) {
+        if (!(error instanceof Closed)) throw error;
+        return { outcome: "closed", because: this.#noteClosed(error) };
+      }
+    });
+  }
+
   async position(): Promise<number> {
     return this.#log.confirmed.number;
+  }
+
+  async status(): Promise<JournalStatus> {
+    const { confirmed, pending } = this.#log;
+    const fault = this.#health.fault(this.#services.now());
+    return { position: confirmed.number, hasPending: pending !== undefined, fault, bytes: this.#storage.bytes() };
+  }
+
+  async noteSweep(): Promise<void> {
+    this.#health.swept(this.#services.now());
   }
 
   async rememberClaims(claims: Claim[]): Promise<void> {
@@ -83,12 +131,23 @@ export class JournalKeeper implements JournalObject {
     const { now } = this.#services;
     const stopAt = now() + ALARM_WORK_MS;
     try {
-      while (now() < stopAt && (await this.#exclusively(() => this.#chain.replaySome())));
+      while (now() < stopAt && (await this.#exclusively(() => this.#replaySome())));
       await this.check();
     } catch (error) {
       logFailure(this.#services, "journal.replay_failed", error);
+      this.#health.replayTried({ isFailing: this.#isReplaying });
       this.#setAlarm(now() + ALARM_RETRY_MS);
     }
+  }
+
+  /** False if there is nothing to replay. */
+  async #replaySome(): Promise<boolean> {
+    const head = await this.#chain.headToReplayFrom();
+    if (!head) return false;
+    this.#isReplaying = true;
+    await this.#replay.step(head);
+    this.#health.replayTried({ isFailing: false });
+    return true;
   }
 
   #exclusively<Result>(work: () => Promise<Result>): Promise<Result> {
@@ -104,7 +163,12 @@ export class JournalKeeper implements JournalObject {
   }
 
   async #commitWaiting(): Promise<void> {
-    const group = [...this.#decisions.splice(0, MAX_GROUP), ...this.#imports.splice(0, 1)];
+    // An import has a batch to itself, so that it fails alone.
+    await this.#commitInTurn(takeGroup(this.#decisions, MAX_GROUP));
+    await this.#commitInTurn(takeGroup(this.#imports, 1));
+  }
+
+  async #commitInTurn(group: readonly Waiter[]): Promise<void> {
     if (group.length === 0) return;
     try {
       await this.#chain.open();
@@ -116,7 +180,14 @@ export class JournalKeeper implements JournalObject {
         else reject(error);
       }
       if (error instanceof Closed) this.#noteClosed(error);
+      else this.#noteFailure(group, error);
     }
+  }
+
+  /** An import that keeps failing shows on its own job, and is no fault of the whole gateway. */
+  #noteFailure(group: readonly Waiter[], error: unknown): void {
+    logFailure(this.#services, "journal.commit_failed", error);
+    if (group.some(({ proposal }) => !proposal.isImport)) this.#health.commitFailed(this.#services.now());
   }
 
   #knownVerdict({ turn, claim }: Proposal): Verdict | null {
@@ -140,6 +211,7 @@ export class JournalKeeper implements JournalObject {
       group.flatMap(({ statements }) => statements),
     );
     if (!rejection) {
+      this.#health.committed();
       for (const waiter of group) this.#acknowledge(waiter);
     } else if (group.length > 1) {
       const half = Math.floor(group.length / 2);
@@ -148,6 +220,7 @@ export class JournalKeeper implements JournalObject {
     } else if (rejection.isRace) {
       first.resolve({ outcome: "lost_race" });
     } else {
+      this.#noteFailure(group, rejection.error);
       first.reject(rejection.error);
     }
   }

@@ -13,11 +13,20 @@ const KEEP_MS = 35 * DAY_MS;
 /** More than can be written in the minute between two prunings. */
 const MAX_PRUNED = 10_000;
 
-/** A Durable Object's synchronous storage. Writes with no await between them are kept together or not at all. */
+/** A Durable Object's synchronous storage. */
 export interface KeyValues {
   get<Value>(key: string): Value | undefined;
   put(key: string, value: unknown): void;
   delete(key: string): unknown;
+  /** If `work` throws, none of its writes is kept. */
+  transaction(work: () => void): void;
+  bytes(): number;
+}
+
+/** Of a write in its batch. */
+export interface Position {
+  entry: number;
+  write: number;
 }
 
 export interface Batch extends Mark {
@@ -30,6 +39,10 @@ export interface Batch extends Mark {
   /** The payments about which it was written with something personal. */
   exposes?: string[];
   erasures?: Erasure[];
+  /** The id of an empty batch that was sent in its place. At most one of the two can commit. */
+  fenceId?: string;
+  /** What a replay found not to fit the restored ledger. */
+  setAside?: Position[];
 }
 
 interface State {
@@ -59,6 +72,10 @@ export class Log {
   constructor(storage: KeyValues) {
     this.#storage = storage;
     this.#batches = new Shelf(storage);
+  }
+
+  transaction(work: () => void): void {
+    this.#storage.transaction(work);
   }
 
   get hasBegun(): boolean {
@@ -98,6 +115,15 @@ export class Log {
     return next?.previousId === id ? next : undefined;
   }
 
+  *confirmedAfter(mark: Mark): Generator<Batch> {
+    const last = this.confirmed.number;
+    for (let next = this.after(mark); next && next.number <= last; next = this.after(next)) yield next;
+  }
+
+  setAside(batch: Batch, positions: Position[]): void {
+    if (positions.length > 0) this.#batches.put({ ...batch, setAside: [...(batch.setAside ?? []), ...positions] });
+  }
+
   /** Stored, and perhaps committed. */
   get pending(): Batch | undefined {
     return this.after(this.confirmed);
@@ -120,7 +146,29 @@ export class Log {
     return batch;
   }
 
-  confirm({ number, id, claims, exposes = [], erasures = [] }: Batch): void {
+  /** Names an empty batch that may take the pending one's place. */
+  fence(): Mark {
+    const { pending } = this;
+    if (!pending) throw new Error("No batch is pending");
+    const fenceId = pending.fenceId ?? crypto.randomUUID();
+    if (!pending.fenceId) this.#batches.put({ ...pending, fenceId });
+    return { number: pending.number, id: fenceId };
+  }
+
+  /** Takes the id of a head that the ledger has reached. */
+  confirmIfPending(id: string): void {
+    const { pending } = this;
+    if (pending?.id === id) this.transaction(() => this.#confirm(pending));
+    if (pending?.fenceId !== id) return;
+    const { number, previousId, at, format } = pending;
+    const empty: Batch = { number, id, previousId, at, format, entries: "[]", claims: [] };
+    this.transaction(() => {
+      this.#batches.put(empty);
+      this.#confirm(empty);
+    });
+  }
+
+  #confirm({ number, id, claims, exposes = [], erasures = [] }: Batch): void {
     this.#update({ confirmed: { number, id } });
     this.rememberClaims(claims);
     for (const paymentId of exposes) this.#setExposures(paymentId, [...this.#exposures(paymentId), number]);

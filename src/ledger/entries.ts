@@ -22,6 +22,7 @@ import { paymentsUnchanged, savePayments, updatePaymentState } from "./payments.
 import * as policy from "./policy.ts";
 import { rememberKey } from "./receipt-keys.ts";
 import { eraseRefusalsBefore } from "./refusal-erasure.ts";
+import { reviewSetAside } from "./set-aside.ts";
 import * as steps from "./step-queries.ts";
 import { finishRecount, recountDays, tallyStep } from "./tallies.ts";
 import { allAreIndexed, listStrayTerms } from "./unindexed.ts";
@@ -88,6 +89,7 @@ const WRITES = {
   deleteLimit: policy.deleteLimit,
   logChange,
   logRestore,
+  reviewSetAside,
   startJob,
   startHandOver,
   dropJob,

@@ -21,6 +21,9 @@ export function asGuard(unmet: Unmet): Query {
   return { ...unmet, sql: `insert into failed_guards (name) ${unmet.sql}` };
 }
 
+/** Rolls its batch back, as a guard that failed. */
+export const ABORT: Query = asGuard({ sql: "select 1", params: [], read: () => true });
+
 /** The batch lost a race, and nothing in it was written. */
 export function isGuardFailure(error: unknown): boolean {
   return error instanceof Error && error.message.includes("guard_failed");

@@ -11,4 +11,5 @@ export * from "./schema/notice-targets.ts";
 export * from "./schema/payments.ts";
 export * from "./schema/policy.ts";
 export * from "./schema/refunds.ts";
+export * from "./schema/set-aside.ts";
 export * from "./schema/totals.ts";

@@ -77,6 +77,15 @@ export function insertRefund(refund: Refund): Query[] {
   return [insertRow(refund), indexRefunds({ ids: [refund.paymentId] })];
 }
 
+const insertRowIfAbsent = prepared((row: Slots<Refund>) =>
+  orm.insert(refunds).values(pick(row, REFUND_COLUMNS)).onConflictDoNothing(),
+);
+
+/** Keeps the key of a request that a replay has set aside. */
+export function reserveRefund(refund: Refund): Query[] {
+  return [insertRowIfAbsent(refund), indexRefunds({ ids: [refund.paymentId] })];
+}
+
 export const updateRefund = prepared((row: Slots<Pick<Refund, "id" | (typeof CHANGING_COLUMNS)[number]>>) =>
   orm.update(refunds).set(pick(row, CHANGING_COLUMNS)).where(eq(refunds.id, row.id)),
 );

@@ -3,11 +3,11 @@ import { and, eq, getTableColumns, type SQL, type SQLWrapper, sql } from "drizzl
 import { type CalendarPeriod, localDay, periodStarts } from "../core/calendar.ts";
 import type { UsageChange } from "../core/limits.ts";
 import type { LimitUse, Workspace } from "../core/policy.ts";
-import type { Refund } from "../core/refund.ts";
-import { pick } from "./fragments.ts";
-import { orm, prepared, type Query, type Slots } from "./ledger.ts";
+import { holdsLimits, type Refund, STATUSES } from "../core/refund.ts";
+import { inList, insertFrom, pick } from "./fragments.ts";
+import { orm, prepared, type Query, query, type Slots } from "./ledger.ts";
 import { rowsOf } from "./packed-rows.ts";
-import { ALL_DAYS, limits, usage } from "./schema.ts";
+import { ALL_DAYS, connections, limits, refunds, usage } from "./schema.ts";
 
 export type Periods = Record<CalendarPeriod, string>;
 type Scope = Record<"workspaceId" | "currency" | "connectionId" | "agentId", SQLWrapper>;
@@ -133,4 +133,26 @@ export function usageRows(refund: Refund, { heldMinor, openRequests, requestedOn
   if (spent) rows.push(usageRow(refund, spent.day, { spentMinor }));
   if (requestedOn) rows.push(usageRow(refund, requestedOn, { newRequests: 1 }));
   return rows;
+}
+
+/** Sums the totals under the limits afresh from the refunds. `workspaceIds` is a list or a query. */
+export function recountUsage(workspaceIds: SQL): Query[] {
+  const amountIf = (condition: SQL): SQL => sql`sum(iif(${condition}, ${refunds.amountMinor}, 0))`;
+  const isSpent = sql`${refunds.settledDay} is not null`;
+  const recount = (day: SQL, where: SQL, totals: Partial<Record<keyof typeof NO_USAGE, SQL>>): Query => {
+    const scope = pick(refunds, ["workspaceId", "currency", "connectionId", "agentId"]);
+    const source = sql`from ${connections} cross join ${refunds} on ${refunds.connectionId} = ${connections.id}
+      where ${connections.workspaceId} in (${workspaceIds}) and ${where} group by 1, 2, 3, 4, 5`;
+    const row = { ...scope, day, ...NO_USAGE, spentMinor: amountIf(isSpent), ...totals, tally: null };
+    return query(insertFrom(usage, row, source).onConflictDoUpdate({ target: USAGE_KEY, set: ADD_USAGE }));
+  };
+  const zero = { spentMinor: 0, heldMinor: 0, openRequests: 0 };
+  return [
+    query(orm.update(usage).set(zero).where(sql`${usage.workspaceId} in (${workspaceIds})`)),
+    recount(sql`${refunds.settledDay}`, isSpent, {}),
+    recount(sql`${ALL_DAYS}`, sql`true`, {
+      heldMinor: amountIf(inList(refunds.status, STATUSES.filter(holdsLimits))),
+      openRequests: sql`sum(${refunds.status} = 'awaiting_approval')`,
+    }),
+  ];
 }

@@ -6,7 +6,7 @@ import type { RefundRecord } from "../ledger/refund-search.ts";
 import { surroundingsOf, survey } from "../ledger/survey.ts";
 import type { Services } from "../services.ts";
 import * as fields from "./fields.ts";
-import { type MemberActor, operation, reachOf } from "./operation.ts";
+import { type MemberActor, reachOf, readOperation } from "./operation.ts";
 import { NO_PAGES, type Paging, pagingOf } from "./paging.ts";
 
 const PAGE_SIZE = 25;
@@ -38,7 +38,7 @@ export interface AttentionList {
   paging: Paging;
 }
 
-export const listAttention = operation({
+export const listAttention = readOperation({
   allow: ["viewer"],
   input: { trouble: fields.choice(TROUBLES).optional(), cursor: fields.windowFields.cursor },
   async run(services, actor, input): Promise<AttentionList> {

@@ -25,7 +25,7 @@ import { mergePages, type Position } from "../ledger/paging.ts";
 import { MOST_COUNTED, surroundingsOf } from "../ledger/survey.ts";
 import type { Services } from "../services.ts";
 import * as fields from "./fields.ts";
-import { type MemberActor, operation } from "./operation.ts";
+import { type MemberActor, readOperation } from "./operation.ts";
 import { type Paging, pagingOf } from "./paging.ts";
 
 const PAGE_SIZE = 50;
@@ -83,7 +83,7 @@ export interface AuditPage {
   people: { id: string; name: string }[];
 }
 
-export const getAudit = operation({
+export const getAudit = readOperation({
   allow: ["viewer"],
   input: { ...filters, cursor: fields.windowFields.cursor },
   async run(services, actor, input): Promise<AuditPage> {
@@ -108,7 +108,7 @@ export const getAudit = operation({
 });
 
 /** Newest first, so that what happens during a download is not in it. */
-export const exportAudit = operation({
+export const exportAudit = readOperation({
   allow: ["viewer"],
   input: filters,
   async run(services, actor, input): Promise<AsyncGenerator<AuditEntry[]>> {

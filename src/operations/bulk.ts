@@ -13,7 +13,7 @@ import { listLimits } from "../ledger/usage.ts";
 import { logFailure, type Services } from "../services.ts";
 import * as fields from "./fields.ts";
 import { canVote, filterFields, type Judged, judgeAll, judgeAwaiting } from "./inbox.ts";
-import { invalid, type MemberActor, operation } from "./operation.ts";
+import { invalid, type MemberActor, operation, readOperation } from "./operation.ts";
 
 export interface BulkView {
   bulk: Bulk;
@@ -109,13 +109,13 @@ async function readBulk(services: Services, actor: MemberActor, id: string): Pro
   return { bulk, rows };
 }
 
-export const getBulk = operation({
+export const getBulk = readOperation({
   allow: ["viewer"],
   input: { id: bulkId },
   run: (services, actor, { id }) => readBulk(services, actor, id),
 });
 
-export const listBulks = operation({
+export const listBulks = readOperation({
   allow: ["viewer"],
   input: {},
   run: (services, actor) => services.ledger.run(listConfirmedBulks(actor.workspace.id, MOST_LISTED)),

@@ -3,10 +3,10 @@ import type { Payment } from "../core/payment.ts";
 import { Refused } from "../core/refusal.ts";
 import { listCustomerPayments } from "../ledger/customer-history.ts";
 import * as fields from "./fields.ts";
-import { operation, reachOf } from "./operation.ts";
+import { reachOf, readOperation } from "./operation.ts";
 
 /** A customer is named by one of their payments, so that no address stands in a URL. */
-export const getCustomerHistory = operation({
+export const getCustomerHistory = readOperation({
   allow: ["viewer"],
   input: { paymentId: fields.text(100) },
   async run(services, actor, { paymentId }): Promise<{ payment: Payment; history: CustomerHistory }> {

@@ -1,13 +1,13 @@
 import { isoTime, SECOND_MS } from "../core/calendar.ts";
 import { Refused } from "../core/refusal.ts";
 import * as fields from "./fields.ts";
-import { operation } from "./operation.ts";
+import { readOperation } from "./operation.ts";
 import { sealToken } from "./token-seal.ts";
 import type * as Wire from "./wire.ts";
 
 const HOUR_SECONDS = 3600;
 
-export const createCustomerToken = operation({
+export const createCustomerToken = readOperation({
   allow: ["agent"],
   needsNoCustomer: true,
   input: {

@@ -19,7 +19,7 @@ import { eraseChunk } from "../payments/erase.ts";
 import { reindexPayments } from "../payments/reindex.ts";
 import type { Services } from "../services.ts";
 import * as fields from "./fields.ts";
-import { type Actor, operation, reachOf } from "./operation.ts";
+import { type Actor, operation, reachOf, readOperation } from "./operation.ts";
 import { commitChange } from "./settings/change.ts";
 import type * as Wire from "./wire.ts";
 
@@ -134,7 +134,7 @@ async function preview(services: Services, actor: Actor, paymentId: string): Pro
   };
 }
 
-export const previewErasure = operation({
+export const previewErasure = readOperation({
   allow: ["owner"],
   input: { paymentId: fields.paymentId },
   run: (services, actor, { paymentId }) => preview(services, actor, paymentId),

@@ -3,12 +3,12 @@ import { isoTime } from "../core/calendar.ts";
 import { RECEIPT_MEANING } from "../core/receipt.ts";
 import { isByRule } from "../core/refund.ts";
 import { signReceipt } from "../refunds/receipts.ts";
-import { connectionInReach, operation } from "./operation.ts";
+import { connectionInReach, readOperation } from "./operation.ts";
 import { readRefund, refundId } from "./refunds.ts";
 import { audienceOf, eventView, nameFor, refundView } from "./views.ts";
 import type * as Wire from "./wire.ts";
 
-export const getReceipt = operation({
+export const getReceipt = readOperation({
   allow: ["agent", "viewer"],
   input: { id: refundId },
   async run(services, actor, { id }): Promise<Wire.Receipt> {

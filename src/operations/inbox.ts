@@ -20,7 +20,7 @@ import { relativesOf, withOwners } from "../refunds/situations.ts";
 import type { Services } from "../services.ts";
 import { type Attention, attentionOf, attentionQueries } from "./attention.ts";
 import * as fields from "./fields.ts";
-import { type MemberActor, operation, reachOf } from "./operation.ts";
+import { type MemberActor, reachOf, readOperation } from "./operation.ts";
 import { type Paging, pagingOf } from "./paging.ts";
 
 const PAGE_SIZE = 25;
@@ -104,7 +104,7 @@ export async function* judgeAwaiting(
 }
 
 /** The next request that this member can vote on, going round from `after`. Each way it reads `MOST_JUDGED` at most. */
-export const nextToDecide = operation({
+export const nextToDecide = readOperation({
   allow: ["viewer"],
   input: { after: fields.text(100).optional() },
   async run(services, actor, { after }): Promise<string | undefined> {
@@ -121,7 +121,7 @@ export const nextToDecide = operation({
 });
 
 /** For a list's filter. */
-export const listAskers = operation({
+export const listAskers = readOperation({
   allow: ["viewer"],
   input: {},
   run: (services, actor) => services.ledger.run(listAgentNames(actor.workspace.id)),
@@ -151,7 +151,7 @@ async function listMine(
   };
 }
 
-export const getInbox = operation({
+export const getInbox = readOperation({
   allow: ["viewer"],
   input: { cursor: fields.windowFields.cursor, ...filterFields },
   async run(services, actor, { cursor, mine, ...filter }): Promise<Inbox> {

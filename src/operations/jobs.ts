@@ -5,10 +5,10 @@ import { hintJobs } from "../jobs/run.ts";
 import { type Job, type JobKey, listJobs } from "../ledger/jobs.ts";
 import { oldestPaymentAt } from "../ledger/payment-search.ts";
 import * as fields from "./fields.ts";
-import { connectionOf, invalid, operation, reachOf } from "./operation.ts";
+import { connectionOf, invalid, operation, reachOf, readOperation } from "./operation.ts";
 import { commitChange } from "./settings/change.ts";
 
-export const getJobs = operation({
+export const getJobs = readOperation({
   allow: ["viewer"],
   input: {},
   run: (services, actor): Promise<Job[]> => services.ledger.run(listJobs(reachOf(actor).connectionIds)),

@@ -6,6 +6,7 @@ import { type RefusalCode, Refused } from "../core/refusal.ts";
 import type { Condition } from "../ledger/entries.ts";
 import type { Reach } from "../ledger/reach.ts";
 import type { Services } from "../services.ts";
+import { onCurrentLedger } from "./no-change.ts";
 
 interface InWorkspace {
   workspace: Workspace;
@@ -82,13 +83,18 @@ function rewordForCustomer(error: unknown): never {
   throw detail ? Refused.from({ ...error.refusal, detail }) : error;
 }
 
-export function operation<const Allowed extends Permit, Shape extends z.ZodRawShape, Result>(definition: {
+interface Definition<Allowed extends Permit, Shape extends z.ZodRawShape, Result> {
   allow: Allowed[];
   input: Shape;
   /** Even an agent that faces customers may call it without naming one. */
   needsNoCustomer?: boolean;
   run(services: Services, actor: ActorWith<Allowed>, input: z.output<z.ZodObject<Shape>>): Promise<Result>;
-}): Operation<Result, z.ZodObject<Shape, z.core.$strict>> {
+}
+
+/** An operation that changes nothing. */
+export function readOperation<const Allowed extends Permit, Shape extends z.ZodRawShape, Result>(
+  definition: Definition<Allowed, Shape, Result>,
+): Operation<Result, z.ZodObject<Shape, z.core.$strict>> {
   const input = z.strictObject(definition.input);
   const call = async (services: Services, actor: Actor, raw: unknown = {}): Promise<Result> => {
     ensurePermitted(actor, definition.allow);
@@ -97,6 +103,19 @@ export function operation<const Allowed extends Permit, Shape extends z.ZodRawSh
     return isForCustomer(actor) ? result.catch(rewordForCustomer) : result;
   };
   return Object.assign(call, { input, allow: definition.allow });
+}
+
+/** An operation that may change something. */
+export function operation<const Allowed extends Permit, Shape extends z.ZodRawShape, Result>(
+  definition: Definition<Allowed, Shape, Result>,
+): Operation<Result, z.ZodObject<Shape, z.core.$strict>> {
+  return readOperation({
+    ...definition,
+    run(services, actor, input) {
+      const work = (own: Services): Promise<Result> => definition.run(own, actor, input);
+      return actor.kind === "member" ? onCurrentLedger(services, actor.workspace, work) : work(services);
+    },
+  });
 }
 
 const isBlank = (value: unknown): boolean => value === null || (typeof value === "string" && value.trim() === "");

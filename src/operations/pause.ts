@@ -3,12 +3,14 @@
 import { lapsedUpTo } from "../core/machine/overdue.ts";
 import type { Workspace } from "../core/policy.ts";
 import { Refused } from "../core/refusal.ts";
+import type { Write } from "../ledger/entries.ts";
 import { policyUnchanged } from "../ledger/policy.ts";
+import { listSetAside, type SetAside } from "../ledger/set-aside.ts";
 import { type Approvals, countUnknown, readApprovals, sumUnsent, type UnsentTotal } from "../ledger/unsent.ts";
 import { hastenHeldUp } from "../ledger/upkeep.ts";
 import { hintRefunds } from "../refunds/sweeper.ts";
 import * as fields from "./fields.ts";
-import { operation, reachOf } from "./operation.ts";
+import { operation, reachOf, readOperation } from "./operation.ts";
 import { commitChange } from "./settings/change.ts";
 
 export const pause = operation({
@@ -38,20 +40,23 @@ export interface ResumePreview {
   totals: UnsentTotal[];
   /** Refunds whose outcome is unknown. Their replays wait for the pause too, and cannot be sent back. */
   unknownCount: number;
+  /** What a replay could not write back. Only an owner can resume while there is any. */
+  setAside: SetAside;
   seen: Seen;
 }
 
-export const previewResume = operation({
+export const previewResume = readOperation({
   allow: ["viewer"],
   input: {},
   async run(services, actor): Promise<ResumePreview> {
     const { connectionIds } = reachOf(actor);
-    const [totals, approvals, unknownCount] = await services.ledger.batch([
+    const [totals, approvals, unknownCount, setAside] = await services.ledger.batch([
       sumUnsent(connectionIds, lapsedUpTo(actor.workspace, services.now())),
       readApprovals(connectionIds),
       countUnknown(connectionIds),
+      listSetAside(actor.workspace.id),
     ]);
-    return { totals, unknownCount, seen: seenOf(actor.workspace, approvals) };
+    return { totals, unknownCount, setAside, seen: seenOf(actor.workspace, approvals) };
   },
 });
 
@@ -88,10 +93,18 @@ export const unpause = operation({
     const { id, pausedBy, policyVersion } = actor.workspace;
     const { connectionIds } = reachOf(actor);
     const sendsBack = choice === "send_back";
-    const [approvals, isOutdated] = await services.ledger.batch([
+    const [approvals, isOutdated, setAside] = await services.ledger.batch([
       readApprovals(connectionIds),
       policyUnchanged({ id, policyVersion }),
+      listSetAside(id),
     ]);
+    const review: Write[] = setAside.count > 0 ? [["reviewSetAside", id, services.now()]] : [];
+    if (setAside.count > 0 && (actor.role !== "owner" || !choice)) {
+      throw new Refused(
+        "forbidden",
+        "Some work was set aside after a restore. An owner must look at it, and then resume.",
+      );
+    }
     if (choice) {
       // The first of two taps may have resumed since this one read the workspace.
       if (isOutdated) throw new Refused("busy", "The workspace changed at the same moment. Try again.");
@@ -108,7 +121,7 @@ export const unpause = operation({
       before: { pausedBy },
       after: { pausedBy: null },
       guards: choice ? [["approvalsUnchanged", { connectionIds, fingerprint: approvals.fingerprint }]] : [],
-      writes: [["updateWorkspace", id, { pausedBy: null, ...(sendsBack && { sentBackAt }) }]],
+      writes: [...review, ["updateWorkspace", id, { pausedBy: null, ...(sendsBack && { sentBackAt }) }]],
     });
     await hintRefunds(services, await services.ledger.run(hastenHeldUp(connectionIds, services.now())));
   },

@@ -9,7 +9,7 @@ import { passesSieve, type RefundFilter, refundRuns, type Sieve, searchRefunds }
 import { sift, surroundingsOf, survey, surveysOf } from "../ledger/survey.ts";
 import type { Services } from "../services.ts";
 import * as fields from "./fields.ts";
-import { type Actor, operation, reachOf } from "./operation.ts";
+import { type Actor, reachOf, readOperation } from "./operation.ts";
 import { pagingOf } from "./paging.ts";
 import { customerOf, outsideRefundViews } from "./payment-views.ts";
 import { refundView } from "./views.ts";
@@ -98,7 +98,7 @@ async function findPage(
   };
 }
 
-export const listRefunds = operation({
+export const listRefunds = readOperation({
   allow: ["agent", "viewer"],
   input: searchFields,
   async run(services, actor, input): Promise<Wire.RefundList> {
@@ -134,7 +134,7 @@ async function siftRefunds(
 }
 
 /** The console's list: the same search, with more filters, a count and the way back. */
-export const browseRefunds = operation({
+export const browseRefunds = readOperation({
   allow: ["viewer"],
   input: {
     ...searchFields,

@@ -15,7 +15,7 @@ import type { Outcome } from "../protocol/refund-object.ts";
 import { waitForChange } from "../refunds/waiting.ts";
 import { logFailure, type Services } from "../services.ts";
 import * as fields from "./fields.ts";
-import { type Actor, type AgentActor, invalid, isForCustomer, operation, reachOf } from "./operation.ts";
+import { type Actor, type AgentActor, invalid, isForCustomer, operation, reachOf, readOperation } from "./operation.ts";
 import { unlessCrowded } from "./racing.ts";
 import { eventView, refundView } from "./views.ts";
 import type * as Wire from "./wire.ts";
@@ -131,7 +131,7 @@ export const requestRefund = operation({
   },
 });
 
-export const getRefund = operation({
+export const getRefund = readOperation({
   allow: ["agent", "viewer"],
   input: {
     id: refundId,

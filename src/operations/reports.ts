@@ -21,7 +21,7 @@ import { type AgentUse, listAgentUses, listLimits } from "../ledger/usage.ts";
 import { recount } from "../refunds/recount.ts";
 import type { Services } from "../services.ts";
 import * as fields from "./fields.ts";
-import { invalid, type MemberActor, operation, reachOf } from "./operation.ts";
+import { invalid, type MemberActor, reachOf, readOperation } from "./operation.ts";
 import type { Paging } from "./paging.ts";
 
 const DEFAULT_DAYS = 30;
@@ -99,7 +99,7 @@ async function readOverview(services: Services, actor: MemberActor, period: Peri
   return { period, unit, statements: statementsOf([...tallies, ...sums.flat()]), tallies, agents, limits, uses, jobs };
 }
 
-export const getOverview = operation({
+export const getOverview = readOperation({
   allow: ["viewer"],
   input: periodFields,
   run: async (services, actor, input): Promise<Overview> =>
@@ -137,7 +137,7 @@ export interface LineRows extends Pick<Report, "period" | "agents"> {
   paging: Paging;
 }
 
-export const listLineRows = operation({
+export const listLineRows = readOperation({
   allow: ["viewer"],
   input: { ...periodFields, line: fields.choice(LINES), currency: fields.currency, cursor: fields.windowFields.cursor },
   async run(services, actor, { line, currency, cursor, ...input }): Promise<LineRows> {
@@ -165,7 +165,7 @@ export const listLineRows = operation({
 });
 
 /** Unlike a statement, it may begin and end at any instant, and with no period it holds everything. */
-export const exportMovements = operation({
+export const exportMovements = readOperation({
   allow: ["viewer"],
   input: { ...periodFields, outside: fields.truth.optional() },
   async run(services, { workspace }, input): Promise<{ agents: Agent[]; pages: AsyncGenerator<Movement[]> }> {

@@ -16,7 +16,7 @@ import { lookNow } from "../refunds/errands.ts";
 import { toSituation, withErasedRefunds } from "../refunds/situations.ts";
 import type { Services } from "../services.ts";
 import * as fields from "./fields.ts";
-import { type MemberActor, operation, reachOf } from "./operation.ts";
+import { type MemberActor, operation, reachOf, readOperation } from "./operation.ts";
 import { command, readRefund, refundId } from "./refunds.ts";
 import { refuseIfDecidedBefore } from "./repeated-decisions.ts";
 
@@ -54,7 +54,7 @@ function lapsedVotesOf(events: RefundEvent[], { votes }: Judgement): string[] {
   return [...new Set(voters)].filter((voter) => !votes.includes(voter));
 }
 
-export const getReview = operation({
+export const getReview = readOperation({
   allow: ["viewer"],
   input: { id: refundId },
   async run(services, actor, { id }): Promise<Review> {

@@ -5,10 +5,10 @@ import { readSituation } from "../ledger/situation.ts";
 import { periodsAt } from "../ledger/usage.ts";
 import { toSituation } from "../refunds/situations.ts";
 import * as fields from "./fields.ts";
-import { operation, reachOf } from "./operation.ts";
+import { reachOf, readOperation } from "./operation.ts";
 
 /** How much this person could request of a payment, and who would have to approve. */
-export const getStaffOutlook = operation({
+export const getStaffOutlook = readOperation({
   allow: ["approver"],
   input: { paymentId: fields.paymentId },
   async run(services, actor, { paymentId }): Promise<StaffOutlook> {

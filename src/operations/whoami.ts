@@ -5,7 +5,7 @@ import type { LimitUse } from "../core/policy.ts";
 import { pick } from "../ledger/fragments.ts";
 import { listLimits } from "../ledger/usage.ts";
 import { whyNotWorking } from "../payments/health.ts";
-import { operation, reachOf } from "./operation.ts";
+import { reachOf, readOperation } from "./operation.ts";
 import type * as Wire from "./wire.ts";
 
 function limitView(limit: LimitUse, timeZone: string, now: number): Wire.Whoami["limits"][number] {
@@ -23,7 +23,7 @@ function limitView(limit: LimitUse, timeZone: string, now: number): Wire.Whoami[
   };
 }
 
-export const whoami = operation({
+export const whoami = readOperation({
   allow: ["agent", "recorder"],
   input: {},
   async run(services, actor): Promise<Wire.Whoami> {

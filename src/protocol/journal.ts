@@ -1,5 +1,5 @@
 /** What crosses the boundary of the journal's Durable Object. */
-import type { Entry } from "../ledger/entries.ts";
+import type { Condition, Entry } from "../ledger/entries.ts";
 import type { Closure } from "../ledger/head.ts";
 
 /** A numbered attempt to send a refund. */
@@ -22,13 +22,30 @@ export type Verdict =
   | { outcome: "already_sent"; attempt: number }
   | { outcome: "closed"; because: Closure };
 
+export type JournalFault = "replay_stalled" | "commits_failing" | "sweep_overdue";
+
+export interface JournalStatus {
+  position: number;
+  /** A batch is stored that has been neither committed nor ruled out. */
+  hasPending: boolean;
+  fault: JournalFault | null;
+  /** The size of the journal's storage. */
+  bytes: number;
+}
+
 export interface JournalObject {
   /** If it throws, the proposal may still be committed. */
   commit(proposal: Proposal): Promise<Verdict>;
+  /** For an answer of "no change": whether the guards hold on a ledger that lacks nothing. Nothing is stored. */
+  verify(guards: Condition[]): Promise<Verdict>;
   /** Compares the ledger with the journal, and begins a replay if it is behind. Null if all is well. */
   check(): Promise<Closure | null>;
   /** A ledger whose head has reached this number holds all that has been acknowledged. */
   position(): Promise<number>;
+  /** Reads only the journal's own storage. */
+  status(): Promise<JournalStatus>;
+  /** The cron's sweep has run to its end. */
+  noteSweep(): Promise<void>;
   rememberClaims(claims: Claim[]): Promise<void>;
   /** Accepts a ledger whose head is unknown as it stands. False if it is in any other state. */
   reconcile(email: string): Promise<boolean>;

@@ -5,7 +5,7 @@ import { decide } from "../core/machine/decide.ts";
 import { overdueStep } from "../core/machine/overdue.ts";
 import type { Accepted, Step } from "../core/machine/types.ts";
 import { PAYMENT_NOT_FOUND, REFUND_NOT_FOUND, type Refusal, Refused } from "../core/refusal.ts";
-import { commit } from "../journal/commit.ts";
+import { commit, stillHolds } from "../journal/commit.ts";
 import type { StoredSituation } from "../ledger/situation.ts";
 import { reschedule } from "../ledger/upkeep.ts";
 import type { Call, RefundObject, Reply } from "../protocol/refund-object.ts";
@@ -112,6 +112,9 @@ export class RefundRunner implements RefundObject {
     }
     const decision = decide(situation, call.command, now);
     if (decision.kind === "refused") return { refusal: decision.refusal };
+    // A repeated request only reads. Any other caller is being told that what they asked for is done.
+    const needsNoChange = decision.kind === "unchanged" && call.caller && call.command.type !== "request";
+    if (needsNoChange && !(await stillHolds(services, [basisGuard(this.#id, stored)]))) return null;
     const isWritten = await (decision.kind === "step"
       ? this.#commit(decision, stored)
       : this.#writeWithoutEvent(decision, stored));

@@ -28,6 +28,7 @@ const NOT_PERSONAL = {
   formerSalts: "connectionId salt",
   jobs: "connectionId kind cursor problem skipped",
   ledgerHead: "id closed",
+  setAsideEntries: "workspaceId id refundId facts",
   limits: "workspaceId id currency period connectionId agentId",
   members: "workspaceId email role ceilings",
   misses: "id connectionId caller subject state found",

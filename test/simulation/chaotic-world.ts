@@ -12,6 +12,7 @@ import { PROVIDER_TIMEOUT_MS } from "../../src/core/schedule.ts";
 import { JournalKeeper } from "../../src/journal/keeper.ts";
 import { ProviderProblem } from "../../src/providers/provider.ts";
 import { RefundRunner } from "../../src/refunds/runner.ts";
+import { journalStorageOn } from "../support/journal-storage.ts";
 import { OWNER, RECEIVER, World } from "../support/world.ts";
 import type { Change } from "./actions/settings.ts";
 import type { Backups } from "./backups.ts";
@@ -175,6 +176,9 @@ export class ChaoticWorld extends World {
     return {
       commit: (proposal) => across((keeper) => commit(keeper, proposal)),
       check: () => across((keeper) => keeper.check()),
+      verify: (guards) => across((keeper) => keeper.verify(guards)),
+      status: () => across((keeper) => keeper.status()),
+      noteSweep: () => across((keeper) => keeper.noteSweep()),
       position: () => across((keeper) => keeper.position()),
       rememberClaims: (claims) => across((keeper) => keeper.rememberClaims(claims)),
     };
@@ -228,12 +232,10 @@ export class ChaoticWorld extends World {
   journal() {
     if (!this.keeper) {
       const process = { alive: true, isJournal: true };
-      const stored = this.journalStorage;
-      const storage = {
-        get: whileCurrent(process, (key) => stored.get(key)),
-        put: whileCurrent(process, (key, value) => stored.set(key, value)),
-        delete: whileCurrent(process, (key) => stored.delete(key)),
-      };
+      const storage = journalStorageOn(
+        this.journalStorage,
+        whileCurrent(process, () => {}),
+      );
       const setAlarm = whileCurrent(process, (at) => Object.assign(this, { journalAlarmAt: at }));
       this.keeper = Object.assign(new JournalKeeper(this.#servicesOf(process), storage, setAlarm), { process });
     }

@@ -19,6 +19,7 @@ import { ClipStandIn } from "../../src/sandbox/clip/stand-in.ts";
 import { StripeStandIn } from "../../src/sandbox/stripe/stand-in.ts";
 import type { Services } from "../../src/services.ts";
 import { Settings } from "../../src/settings.ts";
+import { journalStorageOn } from "./journal-storage.ts";
 
 export const OWNER = "owner@sample.example";
 export const WORKSPACE_ID = "ws_world";
@@ -121,13 +122,7 @@ export class World {
   }
 
   journal() {
-    const storage = this.journalStorage;
-    const keyValues = {
-      get: (key) => storage.get(key),
-      put: (key, value) => storage.set(key, value),
-      delete: (key) => storage.delete(key),
-    };
-    this.keeper ??= new JournalKeeper(this.services, keyValues, (at) => {
+    this.keeper ??= new JournalKeeper(this.services, journalStorageOn(this.journalStorage), (at) => {
       this.journalAlarmAt = at;
     });
     return this.keeper;

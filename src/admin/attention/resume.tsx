@@ -9,6 +9,7 @@ import { Card, Empty, Facts } from "../ui/blocks.tsx";
 import { Button } from "../ui/forms.tsx";
 import { Time } from "../ui/text.tsx";
 import { useRole, useVisit } from "../visit.ts";
+import { SetAsideCard } from "./set-aside.tsx";
 import { refundCount } from "./words.ts";
 
 function currencyRows(totals: UnsentTotal[]): [label: string, value: string][] {
@@ -18,9 +19,11 @@ function currencyRows(totals: UnsentTotal[]): [label: string, value: string][] {
   ]);
 }
 
-function Choice({ seen, hasRefunds }: Pick<ResumePreview, "seen"> & { hasRefunds: boolean }) {
+function Choice({ seen, setAside, hasRefunds }: Pick<ResumePreview, "seen" | "setAside"> & { hasRefunds: boolean }) {
   const action = `${useVisit().base}/unpause`;
-  if (!useRole("admin")) return <p>Only an admin or an owner can resume sending.</p>;
+  const [isOwner, isAdmin] = [useRole("owner"), useRole("admin")];
+  if (setAside.count > 0 && !isOwner) return <p>Only an owner can resume after work was set aside.</p>;
+  if (!isAdmin) return <p>Only an admin or an owner can resume sending.</p>;
   return (
     <div class="tools">
       <Button action={action} hidden={{ ...seen, choice: "send" }} kind="primary">
@@ -35,7 +38,7 @@ function Choice({ seen, hasRefunds }: Pick<ResumePreview, "seen"> & { hasRefunds
   );
 }
 
-function Preview({ totals, unknownCount, seen }: ResumePreview) {
+function Preview({ totals, unknownCount, setAside, seen }: ResumePreview) {
   const { base, services } = useVisit();
   const going = totals.filter(({ approval }) => approval !== "lapsed");
   const lapsed = totals.filter(({ approval }) => approval === "lapsed");
@@ -43,6 +46,7 @@ function Preview({ totals, unknownCount, seen }: ResumePreview) {
   const hasRefunds = going.length > 0;
   return (
     <>
+      <SetAsideCard {...setAside} />
       <Card title={hasRefunds ? `Up to ${refundCount(countOf(going))} will go` : "No approved refund waits to go"}>
         {hasRefunds && (
           <>
@@ -63,7 +67,7 @@ function Preview({ totals, unknownCount, seen }: ResumePreview) {
           </p>
         )}
         {services.settings.sendsPaused && <p>Even after you resume, nothing goes until SENDS_PAUSED is removed.</p>}
-        <Choice seen={seen} hasRefunds={hasRefunds} />
+        <Choice seen={seen} setAside={setAside} hasRefunds={hasRefunds} />
       </Card>
       {lapsed.length > 0 && (
         <Card

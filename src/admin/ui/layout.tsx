@@ -1,5 +1,6 @@
 import { type Child, useContext } from "hono/jsx";
 import type { Mode } from "../../core/policy.ts";
+import { PAUSED_BY_REPLAY } from "../../ledger/set-aside.ts";
 import { FrameContext, useVisit } from "../visit.ts";
 import { Banner, ForRole } from "./blocks.tsx";
 import { doneMessage } from "./done-messages.ts";
@@ -30,7 +31,11 @@ function PauseBanners() {
       )}
       {pausedBy !== null && (
         <Banner tone="warn">
-          <span>{pausedBy} paused sending. Approved refunds wait until an admin resumes it.</span>
+          <span>
+            {pausedBy === PAUSED_BY_REPLAY
+              ? "Sending is paused, because some work was set aside after a restore. An owner must look at it and resume."
+              : `${pausedBy} paused sending. Approved refunds wait until an admin resumes it.`}
+          </span>
           {pageUrl !== `${base}/resume` && (
             <ForRole least="admin" label="Resume">
               <a class="button" href={`${base}/resume`}>

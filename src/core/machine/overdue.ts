@@ -5,6 +5,7 @@ import { isUnsent, type Refund, statusAt } from "../refund.ts";
 import { APPROVAL_LIFETIME_MS } from "../schedule.ts";
 import { hasUnflaggedDispute } from "./disputes.ts";
 import { returnToPerson } from "./people.ts";
+import { settleSetAside } from "./set-aside.ts";
 import { change, unanswered } from "./step.ts";
 import type { Existing, Situation, Step } from "./types.ts";
 
@@ -28,6 +29,7 @@ export function overdueStep(subject: Situation, attemptsSent: number, now: numbe
   const situation = { ...subject, refund };
   const { sending, status } = refund;
 
+  if (sending.setAside) return settleSetAside(situation, sending.setAside, now);
   if (attemptsSent > sending.attempt && refund.providerRefundId === null) {
     const forgotten = { ...sending, attempt: attemptsSent, claimedAt: now, leaseUntil: null, replayBarred: true };
     return change(situation, { status: "outcome_unknown", sending: forgotten }, unanswered("sent_before"), now);

@@ -9,7 +9,7 @@ import { countOlderThan } from "../../ledger/erasable.ts";
 import { sumWithdrawn, type Withdrawal } from "../../ledger/withdrawn.ts";
 import type { Services } from "../../services.ts";
 import { saveRetention } from "../erasure.ts";
-import { connectionOf, type MemberActor, operation } from "../operation.ts";
+import { connectionOf, type MemberActor, readOperation } from "../operation.ts";
 import { findAgent, saveAgent } from "./agents.ts";
 import { saveConnection } from "./connections.ts";
 import { credentialsMadeBy, memberToChange, removeMember, saveMember } from "./members.ts";
@@ -27,7 +27,7 @@ export interface Consequences {
 
 const MOST_PAYMENTS_COUNTED = 10_000;
 
-export const previewRetention = operation({
+export const previewRetention = readOperation({
   allow: ["owner"],
   input: saveRetention.input.shape,
   async run(services, { workspace }, { retentionDays }): Promise<Consequences | null> {
@@ -73,7 +73,7 @@ async function cancellations(
   return { question, effects: effects.filter((effect) => effect !== false), yes: "Yes, save and cancel them" };
 }
 
-export const previewConnection = operation({
+export const previewConnection = readOperation({
   allow: ["owner"],
   input: saveConnection.input.shape,
   async run(services, actor, input): Promise<Consequences | null> {
@@ -84,7 +84,7 @@ export const previewConnection = operation({
   },
 });
 
-export const previewAgent = operation({
+export const previewAgent = readOperation({
   allow: ["admin"],
   input: saveAgent.input.shape,
   async run(services, actor, input): Promise<Consequences | null> {
@@ -119,14 +119,14 @@ async function lossOfRole(
   };
 }
 
-export const previewMember = operation({
+export const previewMember = readOperation({
   allow: ["admin"],
   input: saveMember.input.shape,
   run: async (services, actor, { email, role, replaces }) =>
     replaces ? lossOfRole(services, actor, email, role) : null,
 });
 
-export const previewMemberRemoval = operation({
+export const previewMemberRemoval = readOperation({
   allow: ["admin"],
   input: removeMember.input.shape,
   run: (services, actor, { email }) => lossOfRole(services, actor, email),

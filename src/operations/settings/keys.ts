@@ -13,7 +13,7 @@ import { findHolder } from "../../ledger/actors.ts";
 import type { Write } from "../../ledger/entries.ts";
 import type { Services } from "../../services.ts";
 import * as fields from "../fields.ts";
-import { type MemberActor, operation } from "../operation.ts";
+import { type MemberActor, readOperation } from "../operation.ts";
 
 /** After this, not even its ticket shows a key. */
 export const KEY_SHOWN_FOR_MS = 5 * MINUTE_MS;
@@ -53,7 +53,7 @@ export function makeKey(
 }
 
 /** Null unless this person made the key a moment ago, and it still stands. */
-export const showNewKey = operation({
+export const showNewKey = readOperation({
   allow: ["admin"],
   input: { agentId: fields.text(60), ticket: fields.text(100).optional() },
   async run(services, actor, { agentId, ticket }): Promise<{ agent: Agent; key: string } | null> {

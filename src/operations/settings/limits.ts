@@ -18,7 +18,7 @@ import { listAgents } from "../../ledger/policy.ts";
 import { type AgentUse, listAgentUses, listLimits } from "../../ledger/usage.ts";
 import type { Services } from "../../services.ts";
 import * as fields from "../fields.ts";
-import { connectionsInReach, invalid, type MemberActor, operation } from "../operation.ts";
+import { connectionsInReach, invalid, type MemberActor, operation, readOperation } from "../operation.ts";
 import { boundMinor, checkCurrency, commitChange, ensureRoom } from "./change.ts";
 
 /** Each one that covers a refund is summed at its approval. */
@@ -36,7 +36,7 @@ function described({ amountMinor, currency }: Limit): object {
   return { amount: formatMoney(amountMinor, currency) };
 }
 
-export const getLimits = operation({
+export const getLimits = readOperation({
   allow: ["viewer"],
   input: {},
   async run(services, { workspace }): Promise<{ limits: LimitUse[]; uses: AgentUse[]; agents: Agent[] }> {
@@ -110,7 +110,7 @@ async function findLimit(
   return { limit, name: named(limit, agents, actor) };
 }
 
-export const getLimit = operation({
+export const getLimit = readOperation({
   allow: ["viewer"],
   input: { limitId: fields.text(60) },
   run: async (services, actor, { limitId }): Promise<Limit> => (await findLimit(services, actor, limitId)).limit,

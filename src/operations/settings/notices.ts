@@ -15,7 +15,7 @@ import {
 import { isPublicHttps, isSameDestination, NOTICE_SECRET_NAME, post, secretProblem } from "../../notices/post.ts";
 import type { Services } from "../../services.ts";
 import * as fields from "../fields.ts";
-import { invalid, type MemberActor, operation } from "../operation.ts";
+import { invalid, type MemberActor, operation, readOperation } from "../operation.ts";
 import { commitChange, ensureNameIsFree, ensureRoom, idOnce, name, once, randomId, secretNamed } from "./change.ts";
 
 /** Each adds rows to every step of every refund. */
@@ -64,7 +64,7 @@ export interface TargetView {
   warning: string | null;
 }
 
-export const getNotices = operation({
+export const getNotices = readOperation({
   allow: ["viewer"],
   input: {},
   async run(services, { workspace, role }): Promise<TargetView[]> {

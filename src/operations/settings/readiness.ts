@@ -2,7 +2,7 @@ import { type Gap, gapsOf, lackingSecondApprover } from "../../core/readiness.ts
 import { listPaidCurrencies } from "../../ledger/readiness.ts";
 import { secretProblem } from "../../payments/connect.ts";
 import { whyNotWorking } from "../../payments/health.ts";
-import { operation } from "../operation.ts";
+import { readOperation } from "../operation.ts";
 import { getSetup, type Setup } from "./workspaces.ts";
 
 export interface Readiness extends Setup {
@@ -11,7 +11,7 @@ export interface Readiness extends Setup {
   lackingSecondApprover: string[];
 }
 
-export const getReadiness = operation({
+export const getReadiness = readOperation({
   allow: ["viewer"],
   input: {},
   async run(services, actor): Promise<Readiness> {

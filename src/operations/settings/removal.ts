@@ -8,7 +8,7 @@ import { countPayments, listBeingDeleted, type Part } from "../../ledger/lifecyc
 import { listAgents } from "../../ledger/policy.ts";
 import type { Services } from "../../services.ts";
 import * as fields from "../fields.ts";
-import { connectionsInReach, ensurePermitted, type MemberActor, operation } from "../operation.ts";
+import { connectionsInReach, ensurePermitted, type MemberActor, operation, readOperation } from "../operation.ts";
 import { MAX_AGENTS } from "./agents.ts";
 import { commitChange, ensureRoom } from "./change.ts";
 import { MAX_CONNECTIONS } from "./connections.ts";
@@ -76,7 +76,7 @@ export interface RemovalPreview extends Removable {
   payments: number;
 }
 
-export const previewRemoval = operation({
+export const previewRemoval = readOperation({
   allow: ["viewer"],
   input: named,
   async run(services, actor, input): Promise<RemovalPreview> {
@@ -173,7 +173,7 @@ export const restore = operation({
   },
 });
 
-export const getArchivedAgents = operation({
+export const getArchivedAgents = readOperation({
   allow: ["viewer"],
   input: {},
   run: async (services, { workspace }): Promise<Agent[]> =>
@@ -186,7 +186,7 @@ export interface Deleting {
 }
 
 /** The connections whose payments are still being deleted. */
-export const getDeletions = operation({
+export const getDeletions = readOperation({
   allow: ["viewer"],
   input: {},
   async run(services, { workspace }): Promise<Deleting[]> {

@@ -12,7 +12,7 @@ import { listLimits } from "../../ledger/usage.ts";
 import { withOwners } from "../../refunds/situations.ts";
 import type { Services } from "../../services.ts";
 import * as fields from "../fields.ts";
-import { invalid, operation, parseInput } from "../operation.ts";
+import { invalid, operation, parseInput, readOperation } from "../operation.ts";
 import { commitChange, ensureNameIsFree, idOnce, name, once } from "./change.ts";
 
 const DEFAULTS = {
@@ -89,7 +89,7 @@ const nothingWasSent = ({ id }: Workspace): Condition => [
 ];
 
 /** What was sent is counted under the limits by its local day, so from then on the days cannot move. */
-export const isTimeZoneFixed = operation({
+export const isTimeZoneFixed = readOperation({
   allow: ["viewer"],
   input: {},
   run: (services, { workspace }): Promise<boolean> => services.ledger.run(isUnmet(nothingWasSent(workspace))),
@@ -146,7 +146,7 @@ export interface Setup {
   limits: LimitUse[];
 }
 
-export const getSetup = operation({
+export const getSetup = readOperation({
   allow: ["viewer"],
   input: {},
   async run(services, { workspace }): Promise<Setup> {
