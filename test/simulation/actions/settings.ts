@@ -88,7 +88,9 @@ export function revoking(world: ChaoticWorld, shop: Shop, agentId: string): Chan
   const [first, second] = keysOf(agentId);
   const key = world.keyOf(shop, agentId) === first ? first : second;
   const input = { agentId, credentialId: sha256Hex(key) };
-  return { operation: revokeKey, input, meaning: ({ revoked }) => Object.assign(revoked, { [key]: true }) };
+  // No other change makes a revocation wait or fail, so it may commit just after its agent and keys were deleted.
+  const meaning = ({ revoked, deleted }: Policy) => deleted[agentId] || Object.assign(revoked, { [key]: true });
+  return { operation: revokeKey, input, meaning };
 }
 
 export function disabling(agentId: string, disabled: boolean): Change {
