@@ -4,11 +4,15 @@ import { MINUTE_MS } from "../core/calendar.ts";
 import type { Connection } from "../core/policy.ts";
 import { inList } from "./fragments.ts";
 import { condition } from "./guards.ts";
-import { first, orm, type Query, query, type Slots } from "./ledger.ts";
+import { first, orm, prepared, type Query, query, type Slots } from "./ledger.ts";
 import { connections } from "./schema.ts";
 
+const selectConnection = prepared(({ id }: Slots<{ id: string }>) =>
+  orm.select().from(connections).where(eq(connections.id, id)),
+);
+
 export function findConnection(id: string): Query<Connection | null> {
-  return first(query(orm.select().from(connections).where(eq(connections.id, id))));
+  return first(selectConnection({ id }));
 }
 
 /** `lastWebhookAt` is written no more often than this. */

@@ -5,7 +5,7 @@ import type { Credential } from "./actors.ts";
 import { logInEveryWorkspace } from "./audit.ts";
 import { maker } from "./credential-makers.ts";
 import { condition } from "./guards.ts";
-import { orm, type Query, query, type Slots } from "./ledger.ts";
+import { orm, prepared, type Query, query, type Slots } from "./ledger.ts";
 import { agents, connections, credentials, limits, members, workspaces } from "./schema.ts";
 
 export function policyVersionIs(workspaceId: SQL | string, version: SQL | number): SQL {
@@ -54,24 +54,30 @@ export function updateConnection(id: string, changes: Partial<Omit<Connection, F
   return query(orm.update(connections).set(changes).where(eq(connections.id, id)));
 }
 
+const selectAgents = prepared(({ workspaceId }: Slots<{ workspaceId: string }>) =>
+  orm.select().from(agents).where(eq(agents.workspaceId, workspaceId)).orderBy(agents.name),
+);
+
 export function listAgents(workspaceId: string): Query<Agent[]> {
-  return query(orm.select().from(agents).where(eq(agents.workspaceId, workspaceId)).orderBy(agents.name));
+  return selectAgents({ workspaceId });
 }
 
 export function putAgent(agent: Agent): Query {
   return query(orm.insert(agents).values(agent).onConflictDoUpdate({ target: agents.id, set: agent }));
 }
 
+const selectCredentials = prepared(({ workspaceId }: Slots<{ workspaceId: string }>) =>
+  orm
+    .select({ ...getTableColumns(credentials), createdBy: maker.as("maker") })
+    .from(agents)
+    .innerJoin(credentials, eq(credentials.agentId, agents.id))
+    .where(and(eq(agents.workspaceId, workspaceId), isNull(credentials.revokedAt)))
+    .orderBy(desc(credentials.createdAt)),
+);
+
 /** Those that are not revoked. */
 export function listCredentials(workspaceId: string): Query<Credential[]> {
-  return query(
-    orm
-      .select({ ...getTableColumns(credentials), createdBy: maker.as("maker") })
-      .from(agents)
-      .innerJoin(credentials, eq(credentials.agentId, agents.id))
-      .where(and(eq(agents.workspaceId, workspaceId), isNull(credentials.revokedAt)))
-      .orderBy(desc(credentials.createdAt)),
-  );
+  return selectCredentials({ workspaceId });
 }
 
 export function insertCredential(credential: typeof credentials.$inferInsert): Query {

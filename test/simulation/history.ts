@@ -1,5 +1,6 @@
 /** A random history, and how one is played and judged. */
 
+import { setImmediate as turn } from "node:timers/promises";
 import * as fc from "fast-check";
 import { DAY_MS } from "../../src/core/calendar.ts";
 import { getReceipt } from "../../src/operations/evidence.ts";
@@ -78,6 +79,8 @@ async function stock(world: ChaoticWorld, shop: Shop, sales: number) {
 
 export async function begin({ seed, faultRate, restoreRate, isDeskBusy }) {
   const world = await new ChaoticWorld(database, backups).setUp();
+  // Even the shortest timer leaves the processor idle for a millisecond.
+  world.services.sleep = () => turn();
   world.random = seededRandom(seed);
   // Within 30 days of a refund's success it is still watched, so a history ends well before that.
   world.horizon = world.now + 15 * DAY_MS;

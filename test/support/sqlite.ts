@@ -5,6 +5,9 @@ import { D1Limits } from "./d1-limits.ts";
 
 const MIGRATIONS = join(import.meta.dirname, "../../migrations");
 
+/** SQLite plans a statement again each time that a bare `limit ?` is bound. A test of plans gets its text unchanged. */
+const plannedOnce = (sql: string) => (/^explain/i.test(sql) ? sql : sql.replaceAll(" limit ?", " limit +?"));
+
 /** D1's interface on Node's SQLite, with the real migrations: the same SQL, hundreds of times faster. */
 export class SqliteDatabase {
   #database = new DatabaseSync(":memory:");
@@ -25,8 +28,12 @@ export class SqliteDatabase {
   }
 
   all(sql: string, ...values) {
-    if (!this.#statements.has(sql)) this.#statements.set(sql, this.#database.prepare(sql));
-    return this.#statements.get(sql).all(...values);
+    let statement = this.#statements.get(sql);
+    if (!statement) {
+      statement = this.#database.prepare(plannedOnce(sql));
+      this.#statements.set(sql, statement);
+    }
+    return statement.all(...values);
   }
 
   prepare(sql: string) {
