@@ -1,7 +1,7 @@
 import { CommanderError } from "commander";
 import { type Options, readOptions, SETTING_FLAGS } from "./options.ts";
 import { type Config, checkSignedIn, prepareDatabase, readConfig, withExistingNamespaces } from "./resources.ts";
-import { storeSettings } from "./settings.ts";
+import { settingsForUpload, storeSettings } from "./settings.ts";
 import { buildOnly, upload } from "./upload.ts";
 import { DeployError, type Wrangler } from "./wrangler.ts";
 
@@ -38,7 +38,7 @@ function deploy(wrangler: Wrangler, { isDryRun, settings }: Options): void {
   }
   checkSignedIn(wrangler);
   prepareDatabase(wrangler, config);
-  const deployment = upload(wrangler, withExistingNamespaces(wrangler, config));
+  const deployment = upload(wrangler, withExistingNamespaces(wrangler, config), settingsForUpload(wrangler, config));
   const present = storeSettings(wrangler, deployment, settings);
   console.log(`\nDeployed ${deployment.workersDevUrl ?? deployment.workerName}\nStill to do (see docs/deploy.md):`);
   for (const [index, step] of stillToDo(config, present).entries()) console.log(`  ${index + 1}. ${step}`);

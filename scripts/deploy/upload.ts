@@ -49,15 +49,19 @@ function readDeployment(recordFile: string): Deployment {
   };
 }
 
-/** Puts the code live. wrangler creates any missing queue or KV namespace on the way. */
-export function upload(wrangler: Wrangler, config: Config): Deployment {
+/** Puts the code live. wrangler creates any missing queue or KV namespace on the way. `settings` pass through a file, so none may be confidential. */
+export function upload(wrangler: Wrangler, config: Config, settings: Record<string, string>): Deployment {
   // A build system that asks for wrangler's record still gets it.
   const { WRANGLER_OUTPUT_FILE_PATH: askedFile, WRANGLER_OUTPUT_FILE_DIRECTORY: askedFolder } = process.env;
   const recordFile = askedFile || join(askedFolder || tmpdir(), `wrangler-output-${randomUUID()}.json`);
+  const settingsFile = join(tmpdir(), `refundgate-settings-${randomUUID()}.json`);
+  writeFileSync(settingsFile, JSON.stringify(settings));
+  const flags = Object.keys(settings).length > 0 ? ["--secrets-file", settingsFile] : [];
   try {
-    deployWith(wrangler, config, [], { WRANGLER_OUTPUT_FILE_PATH: recordFile });
+    deployWith(wrangler, config, flags, { WRANGLER_OUTPUT_FILE_PATH: recordFile });
     return readDeployment(recordFile);
   } finally {
+    rmSync(settingsFile);
     if (!askedFile && !askedFolder) rmSync(recordFile, { force: true });
   }
 }

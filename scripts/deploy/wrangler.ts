@@ -6,7 +6,10 @@ const WRANGLER = "node_modules/wrangler/bin/wrangler.js";
 /** A failure whose message says all that the person needs. */
 export class DeployError extends Error {}
 
-type Start = (args: string[], options: SpawnSyncOptions) => { status: number | null; stdout: string | Buffer | null };
+type Start = (
+  args: string[],
+  options: SpawnSyncOptions,
+) => { status: number | null; stdout: string | Buffer | null; stderr?: string | Buffer | null };
 
 const startProcess: Start = (args, options) => spawnSync(process.execPath, [WRANGLER, ...args], options);
 
@@ -36,6 +39,13 @@ export class Wrangler {
     } catch {
       throw new DeployError(`The answer of "wrangler ${args.join(" ")}" could not be read.`);
     }
+  }
+
+  /** False only if wrangler says so. Any other failure is left for the next command to meet and report. */
+  hasWorker(name: string): boolean {
+    const env = { ...process.env, WRANGLER_LOG: "log" };
+    const { stderr } = this.#start(["secret", "list", "--name", name], { env, stdio: ["ignore", "pipe", "pipe"] });
+    return !String(stderr).includes(`Worker "${name}" not found`);
   }
 
   #run(args: string[], options: SpawnSyncOptions): string {

@@ -100,6 +100,18 @@ it("keeps every setting on a repeat, whether it is a secret or a variable from t
   expect(account()).toEqual(before);
 });
 
+it("puts LOCATION_HINT live with the code, also over a placeholder Worker, and never replaces one", () => {
+  const deployOver = (refundgate) => {
+    change({ workers: { refundgate }, failing: "secret bulk" });
+    deploy();
+    return secrets();
+  };
+  expect(deployOver(undefined)).toEqual({ LOCATION_HINT: "weur" });
+  expect(deployOver({ secrets: {}, vars: {} })).toEqual({ LOCATION_HINT: "weur" });
+  expect(deployOver({ secrets: { LOCATION_HINT: "oc" }, vars: {} })).toEqual({ LOCATION_HINT: "oc" });
+  expect(deployOver({ secrets: {}, vars: { LOCATION_HINT: "oc" } })).toEqual({});
+});
+
 it("replaces no secret when their listing fails or is empty text", () => {
   deploy();
   const before = secrets();

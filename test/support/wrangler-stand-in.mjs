@@ -35,8 +35,9 @@ function carryOut(args, { account, env, readInput, print }) {
     if (!before && !config.kv_namespaces[0].id) provisionNamespace(`${config.name}-oauth-kv`);
     account.queues = [...new Set([...account.queues, ...config.queues.producers.map(({ queue }) => queue)])];
     if (account.failing === "upload") fail("The upload failed.");
+    const uploaded = args.includes("--secrets-file") && JSON.parse(readFileSync(flag("--secrets-file"), "utf8"));
     account.workers[config.name] = {
-      secrets: before?.secrets ?? {},
+      secrets: { ...before?.secrets, ...uploaded },
       vars: { ...(config.keep_vars && before?.vars), ...config.vars },
       observability: config.observability,
       wentLiveMigrated: database().migrated,
@@ -56,6 +57,7 @@ function carryOut(args, { account, env, readInput, print }) {
     "kv namespace list": () => answer(account.namespaces.map((title) => ({ id: `id-${title}`, title }))),
     "secret list": () => answer(Object.keys(worker().secrets).map((name) => ({ name, type: "secret_text" }))),
     "secret bulk": () => Object.assign(worker().secrets, JSON.parse(readInput())),
+    "versions list": () => answer(worker() && [{ id: "v1" }]),
     "versions view v1": () =>
       answer({ resources: { bindings: Object.keys(worker().vars).map((name) => ({ name, type: "plain_text" })) } }),
     deploy,
