@@ -17,6 +17,8 @@ export interface Env {
   BACKGROUND_QUEUE: Queue<BackgroundHint>;
   OAUTH_KV: KVNamespace;
   CALL_LIMITER: RateLimit;
+  /** Without it, a customer is bounded only by the key's rate. */
+  CUSTOMER_CALL_LIMITER?: RateLimit;
   REGISTRATION_LIMITER: RateLimit;
   /** The region of the database. Each step is a D1 round trip, so objects belong near it rather than near the caller. */
   LOCATION_HINT?: DurableObjectLocationHint;

@@ -27,11 +27,10 @@ api.post("/v1/*", limitBody(64));
 for (const route of ROUTES) {
   api.on(route.method, route.path.replace(/\{(\w+)\}/g, ":$1"), async (context) => {
     const { services } = context.var;
-    const holder = await agentForKey(
-      services,
-      context.env.CALL_LIMITER,
-      bearerToken(context.req.header("Authorization")),
-    );
+    const holder = await agentForKey(services, context.env, bearerToken(context.req.header("Authorization")), {
+      calls: 1,
+      customer: context.req.header(CUSTOMER_HEADER),
+    });
     const actor = confine(holder, context.req.header(CUSTOMER_HEADER));
     const result = await route.operation(services, actor, await inputOf(context, route));
     const { isNew, body } = route.creation?.(result) ?? { isNew: false, body: result };

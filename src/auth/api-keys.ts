@@ -13,8 +13,27 @@ import { logFailure, type Services } from "../services.ts";
 /** A key's last use is known to this precision, so that a call costs no write. */
 const LAST_USED_PRECISION_MS = 15 * MINUTE_MS;
 
-export interface CallLimiter {
+interface CallLimiter {
   limit(options: { key: string }): Promise<{ success: boolean }>;
+}
+
+interface Limiters {
+  CALL_LIMITER: CallLimiter;
+  CUSTOMER_CALL_LIMITER?: CallLimiter;
+}
+
+interface Load {
+  /** How many calls the request carries. Each counts against the limits, and all run or none does. */
+  calls: number;
+  /** Whom they are made for, as the header or the token gives it. */
+  customer?: string;
+}
+
+async function countCalls(limiter: CallLimiter, key: string, calls: number, whose: string): Promise<void> {
+  for (let counted = 0; counted < calls; counted++) {
+    if ((await limiter.limit({ key })).success) continue;
+    throw new Refused("rate_limited", `Too many calls ${whose}. Wait a minute, then retry with the same requestKey.`);
+  }
 }
 
 export function bearerToken(authorization: string | undefined): string {
@@ -26,29 +45,30 @@ export function bearerToken(authorization: string | undefined): string {
 /** Keys have 256 random bits, so a plain hash is enough to make the stored form useless. */
 export async function agentForKey(
   services: Services,
-  limiter: CallLimiter,
+  limiters: Limiters,
   key: string,
-  calls = 1,
+  load: Load,
 ): Promise<AgentActor> {
-  if (!key.startsWith(CUSTOMER_TOKEN_PREFIX)) return agentForCredential(services, limiter, sha256Hex(key), calls);
+  if (!key.startsWith(CUSTOMER_TOKEN_PREFIX)) return agentForCredential(services, limiters, sha256Hex(key), load);
   const { credentialId, customer } = await openToken(services, key);
-  return { ...(await agentForCredential(services, limiter, credentialId, calls)), customer };
+  return {
+    ...(await agentForCredential(services, limiters, credentialId, { ...load, customer: customer.join() })),
+    customer,
+  };
 }
 
-/** `calls` is how many calls the request carries. Each counts against the limit, and all run or none does. */
 export async function agentForCredential(
   services: Services,
-  limiter: CallLimiter,
+  limiters: Limiters,
   credentialId: string,
-  calls: number,
+  { calls, customer }: Load,
 ): Promise<AgentActor> {
-  for (let counted = 0; counted < calls; counted++) {
-    if ((await limiter.limit({ key: credentialId })).success) continue;
-    throw new Refused(
-      "rate_limited",
-      "Too many calls with this key. Wait a minute, then retry with the same requestKey.",
-    );
+  // The customer's limit comes first, so that the calls it refuses take nothing from the key's.
+  if (customer && limiters.CUSTOMER_CALL_LIMITER) {
+    const key = sha256Hex(`${credentialId} ${customer.toLowerCase()}`);
+    await countCalls(limiters.CUSTOMER_CALL_LIMITER, key, calls, "for this customer");
   }
+  await countCalls(limiters.CALL_LIMITER, credentialId, calls, "with this key");
   const [head, holder] = await services.ledger.batch([readHead(), findHolder(credentialId)]);
   refuseIfClosed(closureOf(head));
   const now = services.now();

@@ -163,7 +163,14 @@ export interface Policy {
   openRequests: number;
   /** New requests by this agent, in the workspace's present day. */
   requestsToday: number;
+  /** The agent's requests on the payments of the customer that the call is made for, if there is one. */
+  customerRequests?: CustomerRequests | null;
   sendsPaused: boolean;
   /** How long after the first send the provider still knows its key. Zero means never send twice. */
   keyLifetimeMs: number;
+}
+
+export interface CustomerRequests {
+  awaitingApproval: number;
+  inLast24Hours: number;
 }

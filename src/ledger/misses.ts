@@ -1,26 +1,27 @@
 /** The budget of reads that find nothing. A row is added only within it, so a connection has a few hundred at most. */
 
-import { and, desc, eq, gt, inArray, lte, type SQL, sql } from "drizzle-orm";
+import { and, desc, eq, gt, lte, type SQL, sql } from "drizzle-orm";
 import { DAY_MS, MINUTE_MS } from "../core/calendar.ts";
 import { first, mapQuery, orm, prepared, type Query, query, type Slots } from "./ledger.ts";
-import { paymentIdNamed } from "./reach.ts";
+import { paymentIdNamed, type Reach } from "./reach.ts";
 import { misses } from "./schema.ts";
 
 export type Miss = typeof misses.$inferSelect;
 
-/** A read may start while the counts are below all of these. */
-export interface Ceilings {
-  callerMinute: number;
-  callerDay: number;
-  connectionMinute: number;
-  connectionDay: number;
-  /** After this long without a miss, a caller may make one read beyond the day's ceilings. */
-  quietMs: number;
+/** A read may start while the misses of the last 24 hours are below all of these. Null is no bound. */
+export interface Allowance {
+  perCustomer: number | null;
+  perCaller: number;
+  perConnection: number | null;
+  /** After this long without a miss, a caller may make one read beyond the bounds. */
+  retryAfterMs: number | null;
 }
 
-export interface Claim extends Ceilings, Pick<Miss, "id" | "connectionId" | "caller" | "subject"> {
+export interface Claim extends Allowance, Reach, Pick<Miss, "id" | "connectionId" | "caller" | "subject"> {
+  /** What `caller` begins with, whichever customer the call is for. */
+  callerPrefix: string;
   now: number;
-  /** No read starts if the ledger has a payment of this name. Null reads regardless. */
+  /** No read starts if the ledger has a payment of this name within reach. Null reads regardless. */
   unlessStored: string | null;
   /** No read starts if the id was missed within the minute, or is being read. */
   unlessRemembered: boolean;
@@ -38,12 +39,13 @@ const isRemembered = (claim: Slots<Claim>): SQL =>
 
 /** An aggregate over the connection's rows, of which only those that are `counted` take up room. */
 function hasRoom(claim: Slots<Claim>, counted: SQL): SQL {
-  const count = (...conditions: SQL[]): SQL => sql`count(*) filter (where ${and(counted, ...conditions)})`;
-  const isOwn = eq(misses.caller, claim.caller);
-  const inMinute = gt(misses.at, sql`${claim.now} - ${MINUTE_MS}`);
-  return sql`(${count(isOwn, inMinute)} < ${claim.callerMinute} and ${count(inMinute)} < ${claim.connectionMinute}
-    and ((${count(isOwn)} < ${claim.callerDay} and ${count()} < ${claim.connectionDay})
-      or ${count(isOwn, gt(misses.at, sql`${claim.now} - ${claim.quietMs}`))} < (${claim.quietMs} > 0)))`;
+  const isBelow = (bound: SQL, rows: SQL): SQL =>
+    sql`(${bound} is null or count(*) filter (where ${counted} and ${rows}) < ${bound})`;
+  const isCallers = sql`instr(${misses.caller}, ${claim.callerPrefix}) = 1`;
+  const isRecent = gt(misses.at, sql`${claim.now} - ${claim.retryAfterMs}`);
+  return sql`((${isBelow(claim.perCustomer, eq(misses.caller, claim.caller))}
+      and ${isBelow(claim.perCaller, isCallers)} and ${isBelow(claim.perConnection, sql`true`)})
+    or (${claim.retryAfterMs} is not null and ${isBelow(sql`1`, sql`${isCallers} and ${isRecent}`)}))`;
 }
 
 export const pruneMisses = prepared(({ connectionId, now }: Slots<Pick<Claim, "connectionId" | "now">>) =>
@@ -56,7 +58,7 @@ const insertIfRoom = prepared((claim: Slots<Claim>) =>
     .select(sql`
       select ${claim.id}, ${claim.connectionId}, ${claim.caller}, ${claim.subject}, 'reading', null,
         ${claim.now}, ${claim.now} + ${DAY_MS}
-      where ${paymentIdNamed(claim.unlessStored, { workspaceId: sql`null`, connectionIds: sql`json_array(${claim.connectionId})`, customer: sql`null` })} is null
+      where ${paymentIdNamed(claim.unlessStored, claim)} is null
       and (select ${hasRoom(claim, sql`true`)}
           and count(*) filter (where ${claim.unlessRemembered} and ${isRemembered(claim)}) = 0
         from ${misses} where ${misses.connectionId} = ${claim.connectionId})`)
@@ -97,17 +99,3 @@ export function settleRead(id: string, outcome: Partial<Pick<Miss, "state" | "fo
 }
 
 export const releaseRead = prepared(({ id }: Slots<Pick<Claim, "id">>) => orm.delete(misses).where(eq(misses.id, id)));
-
-/** Stripe allows 500 more reads for each payment, so a busy account can afford more misses. */
-const FORGIVEN_PER_PAYMENT = 10;
-
-/** Takes some of a caller's misses off the day's count, but none off the minute's. */
-export const forgiveMisses = prepared(({ connectionId, caller, now }: Slots<Claim>) => {
-  const isOld = lte(misses.at, sql`${now} - ${MINUTE_MS}`);
-  const some = orm
-    .select({ id: misses.id })
-    .from(misses)
-    .where(and(eq(misses.connectionId, connectionId), eq(misses.caller, caller), isOld))
-    .limit(FORGIVEN_PER_PAYMENT);
-  return orm.delete(misses).where(inArray(misses.id, some));
-});

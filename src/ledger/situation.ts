@@ -1,16 +1,17 @@
 /** The one read that a decision needs. */
 
-import { eq, sql } from "drizzle-orm";
+import { eq, type SQL, sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/sqlite-core";
+import { DAY_MS } from "../core/calendar.ts";
 import type { NoticeTarget } from "../core/notices.ts";
 import type { Payment } from "../core/payment.ts";
-import type { Agent, Connection, LimitUse, Member, Workspace } from "../core/policy.ts";
+import type { Agent, Connection, CustomerRequests, LimitUse, Member, Workspace } from "../core/policy.ts";
 import { type Refund, type Sibling, STAFF } from "../core/refund.ts";
 import { pick } from "./fragments.ts";
 import { first, mapQuery, orm, prepared, type Query, type Slots } from "./ledger.ts";
 import { allRowsOf, rowOf } from "./packed-rows.ts";
 import { latestStepOf, ofLatestEvent } from "./payments.ts";
-import { paymentIdNamed, type Reach, withinReach } from "./reach.ts";
+import { customerPaymentIds, paymentIdNamed, type Reach, withinReach } from "./reach.ts";
 import { paymentRefunds, relativesText } from "./relatives.ts";
 import {
   agents,
@@ -43,6 +44,7 @@ export interface StoredSituation {
   hasLimit: boolean;
   openRequests: number;
   requestsToday: number;
+  customerRequests?: CustomerRequests | null;
   /** The payment's latest event. */
   sequence: number | null;
   stepId: string | null;
@@ -56,12 +58,25 @@ export interface SituationKey {
   agentId: string | null;
   /** Null skips the limits. */
   periods: Periods | null;
+  /** Needed to count a customer's requests. */
+  now?: number;
 }
 
 const known = alias(refunds, "known");
 
+const theirs = alias(refunds, "theirs");
+
+function customerRequests(key: Slots<Reach & { agentId: string | null; now: number }>): SQL<CustomerRequests | null> {
+  return sql`case when ${key.customer} is null or ${key.agentId} is null then 'null' else (select json_object(
+      'awaitingApproval', count(*) filter (where ${theirs.status} = 'awaiting_approval' and ${theirs.expiresAt} > ${key.now}),
+      'inLast24Hours', count(*) filter (where ${theirs.createdAt} > ${key.now} - ${DAY_MS}))
+    from ${refunds} ${theirs}
+    where ${theirs.paymentId} in (${customerPaymentIds(key.workspaceId, key.customer)}) and +${theirs.agentId} = ${key.agentId})
+    end`.mapWith(JSON.parse);
+}
+
 const selectSituation = prepared(
-  (key: Slots<Omit<SituationKey, "periods" | "reach"> & Reach & Record<keyof Periods, string | null>>) => {
+  (key: Slots<Required<Omit<SituationKey, "periods" | "reach">> & Reach & Record<keyof Periods, string | null>>) => {
     const scope = {
       ...pick(payments, ["workspaceId", "currency", "connectionId"]),
       agentId: sql`coalesce(${agents.id}, ${STAFF})`,
@@ -82,6 +97,7 @@ const selectSituation = prepared(
         isWithinReach: sql`${withinReach(key)}`.mapWith(Boolean).as("is_within_reach"),
         hasLimit: sql`exists (select 1 from ${limits} where ${covering(scope)})`.mapWith(Boolean).as("has_limit"),
         requestsToday: requestsOn(key.day, workspaces.id, agents.id).as("requests_today"),
+        customerRequests: customerRequests(key).as("customer_requests"),
         openRequests: openRequests(workspaces.id, agents.id).as("open_requests"),
         sequence: ofLatestEvent<number>(events.sequence, payments.id).as("sequence"),
         stepId: latestStepOf(payments.id).as("step_id"),
@@ -96,7 +112,7 @@ const selectSituation = prepared(
 );
 
 export function readSituation({ periods, reach, ...key }: SituationKey): Query<StoredSituation | null> {
-  const selected = first(selectSituation({ ...key, ...reach, day: null, week: null, month: null, ...periods }));
+  const selected = first(selectSituation({ now: 0, ...key, ...reach, day: null, week: null, month: null, ...periods }));
   // An outer join that matched nothing gives a row of nulls.
   return mapQuery(
     selected,

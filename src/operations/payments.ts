@@ -11,7 +11,7 @@ import { listsOf, mergePages, onlyLooseMatch } from "../ledger/paging.ts";
 import { findPayment, oldestPaymentAt, paymentRuns, searchPayments } from "../ledger/payment-search.ts";
 import { searchRefunds } from "../ledger/refund-search.ts";
 import { surroundingsOf, survey, surveysOf } from "../ledger/survey.ts";
-import { fetchUnseen, fetchUnseenId } from "../payments/on-demand.ts";
+import { fetchUnseen } from "../payments/on-demand.ts";
 import { fetchWithinBudget } from "../payments/read-budget.ts";
 import { ProviderProblem } from "../providers/provider.ts";
 import { PROVIDERS } from "../providers/registry.ts";
@@ -26,14 +26,16 @@ import type * as Wire from "./wire.ts";
 /** A name or an order number can have the very shape of a Clip receipt number. */
 const PLAIN_WORD = /^[a-z0-9]+$/i;
 
-/** Many a name looks like an id, so a provider that cannot be asked does not fail a search. */
-function fetchIfId(services: Services, actor: Actor, query: string): Promise<string | null> {
-  return fetchUnseenId(services, actor, reachOf(actor), query, PLAIN_WORD.test(query) ? "guess" : "lookup").catch(
-    (error: unknown) => {
-      if (error instanceof ProviderProblem) return null;
-      throw error;
-    },
-  );
+/** Many a name looks like an id, so a provider that cannot be asked does not fail a search for a plain word. */
+async function fetchIfId(services: Services, actor: Actor, query: string): Promise<string | null> {
+  const purpose = PLAIN_WORD.test(query) ? "guess" : "lookup";
+  const found = await fetchUnseen(services, actor, reachOf(actor), query, purpose).catch((error: unknown) => {
+    const isOutage =
+      error instanceof ProviderProblem || (error instanceof Refused && error.refusal.code === "provider_unavailable");
+    if (isOutage && purpose === "guess") return null;
+    throw error;
+  });
+  return found?.payment.id ?? null;
 }
 
 const searchFields = {

@@ -1,14 +1,14 @@
 /** Every read of a provider for an id that a caller typed. The merchant's own code shares the provider's allowance. */
 
 import { MINUTE_MS } from "../core/calendar.ts";
+import { customerKeysOf } from "../core/customers.ts";
 import { digestOf } from "../core/ids.ts";
 import type { Connection } from "../core/policy.ts";
 import { PAYMENT_NOT_FOUND, type Refusal } from "../core/refusal.ts";
 import {
-  type Ceilings,
+  type Allowance,
   type Claim,
   findRemembered,
-  forgiveMisses,
   mayGetRoom,
   pruneMisses,
   releaseRead,
@@ -16,22 +16,23 @@ import {
   settleRead,
 } from "../ledger/misses.ts";
 import { findPayment } from "../ledger/payment-search.ts";
+import type { Reach } from "../ledger/reach.ts";
 import { PROVIDERS } from "../providers/registry.ts";
 import type { Services } from "../services.ts";
 import { withProvider } from "./connect.ts";
 import { type Recorded, type Recording, recordReadings, whyNotRecordable } from "./record.ts";
 
-/**
- * All purposes fill one count, and each stops early enough to leave room for the one above it. Stripe allows the
- * smallest account 10,000 reads a month, and 160 a day is under half of that.
- */
-const CEILINGS = {
-  // A payment that is not recorded cannot be refunded, so a recorder is never shut out for a whole day.
-  record: { callerMinute: 30, callerDay: 100, connectionMinute: 60, connectionDay: 160, quietMs: 15 * MINUTE_MS },
-  lookup: { callerMinute: 20, callerDay: 50, connectionMinute: 45, connectionDay: 120, quietMs: 0 },
-  /** A search for a word that may be an id or a name. */
-  guess: { callerMinute: 10, callerDay: 25, connectionMinute: 20, connectionDay: 60, quietMs: 0 },
-} satisfies Record<string, Ceilings>;
+/** Misses in 24 hours. Stripe allows the smallest account 10,000 reads a month, which is about 330 a day. */
+const ALLOWANCES = {
+  // A payment that is not recorded cannot be refunded, so nobody else can shut a recorder out, and it is soon let back in.
+  record: { perCustomer: null, perCaller: 50, perConnection: null, retryAfterMs: 15 * MINUTE_MS },
+  lookup: { perCustomer: 5, perCaller: 50, perConnection: 120, retryAfterMs: null },
+  /** A search for a word that may be an id or a name leaves room for real ids. */
+  guess: { perCustomer: 2, perCaller: 25, perConnection: 60, retryAfterMs: null },
+} satisfies Record<string, Allowance>;
+
+/** So short that many addresses share each hash, and a stored one identifies nobody. */
+const CUSTOMER_HASH_LENGTH = 4;
 
 /** About ten seconds in all. */
 const MAX_WAITS = 14;
@@ -41,14 +42,18 @@ export const TOO_MANY_MISSES: Refusal = {
   code: "rate_limited",
   detail:
     "Too many lookups have found no payment, so the provider was not asked about this id. Do not guess ids. " +
-    "Try again in a minute; if that fails too, the day's allowance is spent. Payments already recorded still work.",
+    "The payment may exist. Each miss counts for 24 hours. Payments already recorded still work.",
 };
 
 export interface Asking extends Omit<Recording, "readAt"> {
   /** An agent's id or a member's address. */
   caller: string;
-  purpose: keyof typeof CEILINGS;
+  /** The keys of the one customer that the call is made for. */
+  customer?: Reach["customer"];
+  purpose: keyof typeof ALLOWANCES;
 }
+
+const reachOf = ({ workspaceId, connectionIds, customer }: Claim): Reach => ({ workspaceId, connectionIds, customer });
 
 /** Null once a read is reserved. Otherwise the answer, which needs no read. */
 async function reserve(
@@ -57,7 +62,6 @@ async function reserve(
   id: string,
   wanted: Claim,
 ): Promise<Recorded | Refusal | null> {
-  const reach = { workspaceId: connection.workspaceId, connectionIds: [connection.id], customer: null };
   let { unlessRemembered } = wanted;
   for (let waits = 0; waits <= MAX_WAITS; waits++) {
     if (waits > 0) await services.sleep(waits * WAIT_STEP_MS);
@@ -65,7 +69,7 @@ async function reserve(
     const [, isReserved, stored, remembered, isWorthWaiting] = await services.ledger.batch([
       pruneMisses(claim),
       reserveRead(claim),
-      findPayment(reach, id),
+      findPayment(reachOf(claim), id),
       findRemembered(claim),
       mayGetRoom(claim),
     ]);
@@ -94,20 +98,22 @@ async function readAndSettle(
     provider.readPayment(id, { customer: true, labels: true }),
   );
   const [recorded] = reading ? await recordReadings(services, [reading], { ...asking, readAt }) : [];
-  if (!recorded) {
-    const found = reading && {
-      capturedMinor: reading.capturedMinor,
-      currency: reading.currency,
-      obstacle: reading.obstacle,
-    };
+  const { customer } = claim;
+  // Another customer's payment is answered and counted exactly as an id that does not exist.
+  if (!recorded || (customer && !customerKeysOf(recorded.payment).some((key) => customer.includes(key)))) {
+    const shown = customer ? null : reading;
+    const found = shown && { capturedMinor: shown.capturedMinor, currency: shown.currency, obstacle: shown.obstacle };
     await services.ledger.run(settleRead(claim.id, { state: "missed", found }));
     return (found && whyNotRecordable(connection, found)) ?? PAYMENT_NOT_FOUND;
   }
-  if (recorded.isNew) await services.ledger.batch([releaseRead(claim), forgiveMisses(claim)]);
-  else if (purpose === "record") await services.ledger.run(releaseRead(claim));
-  // A stored payment under a spelling that the ledger does not match could be asked for without end.
-  else await services.ledger.run(settleRead(claim.id, { state: "spent" }));
-  return recorded;
+  // A stored payment under a spelling that the ledger does not match could be asked for without end, so it counts.
+  const settle = recorded.isNew || purpose === "record" ? releaseRead(claim) : settleRead(claim.id, { state: "spent" });
+  if (!customer) {
+    await services.ledger.run(settle);
+    return recorded;
+  }
+  const [, reached] = await services.ledger.batch([settle, findPayment(reachOf(claim), recorded.payment.id)]);
+  return reached ? { ...reached, isNew: recorded.isNew } : PAYMENT_NOT_FOUND;
 }
 
 /** Reads and records one payment, if the budget allows. Throws `ProviderProblem` if the provider gives no answer. */
@@ -116,12 +122,21 @@ export async function fetchWithinBudget(services: Services, id: string, asking: 
   if (!PROVIDERS[connection.provider].isPaymentId(id)) return PAYMENT_NOT_FOUND;
   // A recorder brings news, so it is never answered from what was true before.
   const acceptsKnown = purpose !== "record";
+  const { customer = null } = asking;
+  const callerPrefix = digestOf(connection.id, asking.caller);
+  const customerHash = customer ? digestOf(connection.id, ...customer.toSorted()).slice(0, CUSTOMER_HASH_LENGTH) : "";
   const claim: Claim = {
-    ...CEILINGS[purpose],
+    ...ALLOWANCES[purpose],
+    ...(customer === null && { perCustomer: null }),
+    workspaceId: connection.workspaceId,
+    connectionIds: [connection.id],
+    customer,
     id: crypto.randomUUID(),
     connectionId: connection.id,
-    caller: digestOf(connection.id, asking.caller),
-    subject: digestOf(connection.id, id),
+    callerPrefix,
+    caller: callerPrefix + customerHash,
+    // What one customer was told says nothing about what another may see.
+    subject: digestOf(connection.id, id + customerHash),
     now: services.now(),
     unlessStored: acceptsKnown ? id : null,
     unlessRemembered: acceptsKnown,

@@ -28,6 +28,7 @@ export async function loadSituation(
     paymentId: request?.submitted.paymentId ?? null,
     reach: caller?.reach ?? { workspaceId: "", connectionIds: [], customer: null },
     agentId: request?.agentId ?? null,
+    now: services.now(),
     periods: needsLimits ? periodsAt(caller.workspace.timeZone, services.now()) : null,
   };
   const stored = await services.ledger.run(readSituation(key));
@@ -118,6 +119,7 @@ export function toSituation(services: Services, stored: StoredSituation): Situat
       limits,
       hasLimit,
       requestsToday,
+      customerRequests: stored.customerRequests,
       noticeTargets,
       openRequests,
       sendsPaused: services.settings.sendsPaused,

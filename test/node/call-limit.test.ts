@@ -1,6 +1,7 @@
 import { expect, it } from "vitest";
 import { app } from "../../src/app.ts";
 import { sha256Hex } from "../../src/core/ids.ts";
+import { bearer, CHAT_KEY, forCustomer, openDoors } from "../support/doors.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
 import { AGENTS, World } from "../support/world.ts";
 
@@ -52,4 +53,20 @@ it.each([
   );
   expect([response.status, calls]).toEqual([status, counted]);
   if (status === 400) expect(await response.text()).toContain("at most 100 messages");
+});
+
+it("stops one customer's calls, by header or token, before they count against the key", async () => {
+  const { env, http, mcp } = await openDoors();
+  const { token } = (await http(bearer(CHAT_KEY), "/v1/customer-tokens", { customer: "kim@sample.example" })).body;
+  const limiterOf = (room, counted = []) => ({
+    limit: async ({ key }) => ({ success: counted.push(key) && counted.filter((each) => each === key).length <= room }),
+  });
+  Object.assign(env, { CALL_LIMITER: limiterOf(2), CUSTOMER_CALL_LIMITER: limiterOf(1) });
+  const answers = [
+    await http(forCustomer("kim@sample.example"), "/v1/payments"),
+    await http(bearer(token), "/v1/payments"),
+    await mcp(forCustomer("KIM@sample.example"), "ping"),
+    await http(forCustomer("lee@sample.example"), "/v1/payments"),
+  ];
+  expect(answers.map(({ status }) => status)).toEqual([200, 429, 429, 200]);
 });

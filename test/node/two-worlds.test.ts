@@ -13,7 +13,7 @@ const NAME = "Kim Lee";
 const ORDERS = ["1001", "1002", "A-77"];
 const AMOUNTS = [4000, 9000];
 const ROUNDS = 4;
-/** Slow enough that the shared budget of provider lookups never runs out. */
+/** Fast enough that the customer's allowance of lookups runs out, which must happen alike in both worlds. */
 const CALL_GAP_MS = 30 * MINUTE_MS;
 
 const OWN_PAYERS = [
@@ -160,7 +160,7 @@ function script(seed: number, own, theirs) {
 async function play({ world, http, mcp }, calls) {
   const answers = [];
   for (const [index, [target, input]] of calls.entries()) {
-    world.now += CALL_GAP_MS;
+    world.now += index === calls.length - 1 ? DAY_MS : CALL_GAP_MS;
     const token = async () => (await http(bearer(CHAT_KEY), "/v1/customer-tokens", { customer: ADDRESS })).body.token;
     const headers = index % 3 ? forCustomer(ADDRESS) : bearer(await token());
     let answer = await (target.startsWith("/")
@@ -189,6 +189,7 @@ it.each([1, 2, 3])("other customers' data changes no answer (seed %i)", async (s
   const all = alone.join();
   for (const seen of ['"succeeded"', '"awaiting_approval"', "nextCursor", "payment_not_found", "refund_not_found"])
     expect(all).toContain(seen);
+  expect(all).toContain("rate_limited");
   expect(all).not.toMatch(/internal_error|unauthorized|customer_required/);
   expect(JSON.parse(alone.at(-1))[0].body.customer.email).toBe(ADDRESS);
 });

@@ -71,13 +71,13 @@ describe("lookups that find nothing", () => {
     expect(reads()).toBe(1);
   });
 
-  it("shares 60 a minute among callers, and keeps some for the recorder", async () => {
-    expect(await atOnce(81, () => read(unknownId()))).toEqual({ payment_not_found: 20, rate_limited: 61 });
+  it("gives each caller 50 and all together 120, and nobody can shut the recorder out", async () => {
+    expect(await atOnce(55, () => read(unknownId()))).toEqual({ payment_not_found: 50, rate_limited: 5 });
     expect(await search(unknownId())).toBe("rate_limited");
     expect(await read(charge(), AGENTS[1])).toBe("ok");
-    expect(await atOnce(30, (index) => read(unknownId(), AGENTS[1 + (index % 2)]))).toMatchObject({ rate_limited: 5 });
-    expect(await atOnce(16, () => record(unknownId()))).toEqual({ payment_not_found: 15, rate_limited: 1 });
-    expect(reads()).toBe(60 + 1);
+    expect(await atOnce(72, (index) => read(unknownId(), AGENTS[1 + (index % 2)]))).toMatchObject({ rate_limited: 2 });
+    expect([await record(unknownId()), await record(charge())]).toEqual(["payment_not_found", "ok"]);
+    expect(reads()).toBe(120 + 3);
   });
 
   it("stops an agent for the day, and then prunes its rows", async () => {
@@ -103,23 +103,25 @@ describe("lookups that find nothing", () => {
 
   it("never throttles a recorder's hits, and lets it back in after a day's worth of misses", async () => {
     expect(await atOnce(45, () => record(charge()))).toEqual({ ok: 45 });
-    for (let minutes = 0; minutes < 4; minutes++) {
+    for (let minutes = 0; minutes < 2; minutes++) {
       await atOnce(26, () => record(unknownId()));
       world.now += MINUTE_MS;
     }
-    expect(reads()).toBe(45 + 100);
+    expect(reads()).toBe(45 + 50);
     world.now += 15 * MINUTE_MS;
     expect([await record(charge()), await record(unknownId()), await record(charge())]).toEqual([
       "ok",
       "payment_not_found",
-      "ok",
+      "rate_limited",
     ]);
+    world.now += 15 * MINUTE_MS;
+    expect(await atOnce(5, () => record(charge()))).toEqual({ ok: 5 });
   });
 
   it("lets names that look like Clip receipts neither fail nor crowd out real receipts", async () => {
     await world.useLiveClip();
     expect(await atOnce(26, (index) => search(`Thompso${String.fromCharCode(97 + index)}`))).toEqual({ ok: 26 });
-    expect(world.clip.calls.filter(({ path }) => path.includes("Thompso"))).toHaveLength(10);
+    expect(world.clip.calls.filter(({ path }) => path.includes("Thompso"))).toHaveLength(25);
     expect(await read(world.clip.createPayment(world.vars.PROVIDER_CLIP, { amountMinor: 100 }).receiptNo)).toBe("ok");
   });
 });

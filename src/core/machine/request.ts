@@ -11,13 +11,16 @@ import { isUnsent, type Refund, type Submitted, statusAt } from "../refund.ts";
 import { PAYMENT_NOT_FOUND } from "../refusal.ts";
 import { refusalForStaff, refusalOfRequest } from "./hindrances.ts";
 import { refuse, step, unchanged } from "./step.ts";
-import type { Decision, Existing, RequestCommand, Situation } from "./types.ts";
+import type { Decision, Existing, Guard, RequestCommand, Situation } from "./types.ts";
 
 /** Every decision reads all of a payment's requests, so their number is bounded. Withdrawn ones lock nobody else out. */
 export const MAX_REQUESTS_PER_PAYMENT = 500;
 const MAX_REQUESTS_PER_AGENT_AND_PAYMENT = 50;
 /** Four times what refunding an event of 5,000 orders takes. */
 const MAX_REQUESTS_PER_AGENT_AND_DAY = 20_000;
+/** Small shares of the agent's own bounds, so that one customer cannot use those up. */
+const MAX_OPEN_REQUESTS_PER_CUSTOMER = 20;
+const MAX_REQUESTS_PER_CUSTOMER_AND_DAY = 100;
 
 export function repeatRequest(situation: Existing, command: RequestCommand): Decision {
   const { refund, payment } = situation;
@@ -81,6 +84,12 @@ export function openRequest(
       `This agent already has ${workspace.maxOpenRequests} requests awaiting approval. Wait for some to be decided.`,
     );
   }
+  if (!byRule && (policy.customerRequests?.awaitingApproval ?? 0) >= MAX_OPEN_REQUESTS_PER_CUSTOMER) {
+    return refuse(
+      "too_many_open_requests",
+      `This customer already has ${MAX_OPEN_REQUESTS_PER_CUSTOMER} requests awaiting approval.`,
+    );
+  }
 
   const approval = byRule ? { at: now, outsideKeys: balance.outside.map(({ key }) => key) } : null;
   const refund: Refund = {
@@ -111,7 +120,10 @@ export function openRequest(
     now,
   );
   if (person) return requested;
-  return { ...requested, guards: byRule ? ["limits_have_room", "relatives_unchanged"] : ["inbox_has_room"] };
+  const guards: Guard[] = [byRule ? "limits_have_room" : "inbox_has_room"];
+  // A customer's requests on their other payments are among the relatives, so racing ones are counted in turn.
+  if (byRule || policy.customerRequests) guards.push("relatives_unchanged");
+  return { ...requested, guards };
 }
 
 /** After every request that this one was judged against, though the clocks of their objects may differ. */
@@ -227,6 +239,12 @@ function refuseLoop({ siblings, policy }: Situation): Decision | null {
   const own = siblings.filter(({ agentId }) => agentId === policy.agent?.id);
   if (own.length >= MAX_REQUESTS_PER_AGENT_AND_PAYMENT)
     return refuse("too_many_requests_on_payment", TOO_MANY_ON_PAYMENT);
+  if ((policy.customerRequests?.inLast24Hours ?? 0) >= MAX_REQUESTS_PER_CUSTOMER_AND_DAY) {
+    return refuse(
+      "too_many_requests_today",
+      `This customer has made ${MAX_REQUESTS_PER_CUSTOMER_AND_DAY} requests in 24 hours.`,
+    );
+  }
   if (policy.requestsToday >= MAX_REQUESTS_PER_AGENT_AND_DAY) {
     return refuse(
       "too_many_requests_today",
