@@ -88,7 +88,7 @@ export function revoking(world: ChaoticWorld, shop: Shop, agentId: string): Chan
   const [first, second] = keysOf(agentId);
   const key = world.keyOf(shop, agentId) === first ? first : second;
   const input = { agentId, credentialId: sha256Hex(key) };
-  // No other change makes a revocation wait or fail, so it may commit just after its agent and keys were deleted.
+  // A revocation may commit just after its agent was deleted. That agent has no keys left to count as revoked.
   const meaning = ({ revoked, deleted }: Policy) => deleted[agentId] || Object.assign(revoked, { [key]: true });
   return { operation: revokeKey, input, meaning };
 }
