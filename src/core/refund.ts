@@ -75,6 +75,8 @@ export interface Sending {
   doubtfulRefusal?: ProviderAnswer;
   /** The provider's total has overturned a person's finding. Their next one stands. */
   wasReopened?: boolean;
+  /** The provider's ids of further refunds under this request, each of which has raised its warning. */
+  secondRefundIds?: string[];
   /** How far the payment's dispute had gone at the first send, or when it was last flagged. */
   knownDispute?: DisputeStage;
   /** Left by a replay, until the refund's next step. */

@@ -315,6 +315,15 @@ it("our own refund turning up after a person adopted another is counted and flag
   await world.pass(2 * DAY_MS);
   expect((await stored(id)).attention).toBe("second_refund");
   expect(await refundable(payment)).toBe(5000);
+
+  const ours = world.stripe.refundsOf(payment).find((refund) => refund.id !== byHand.id);
+  const execute = (command) => world.services.refundObject(id).execute({ command });
+  await execute({ type: "acknowledge", email: OWNER });
+  const { version } = await stored(id);
+  await execute({ type: "second_refund", providerRefundId: ours.id });
+  expect(await stored(id)).toMatchObject({ attention: null, version });
+  await execute({ type: "second_refund", providerRefundId: "re_third" });
+  expect(await stored(id)).toMatchObject({ attention: "second_refund", version: version + 1 });
 });
 
 it("a read that fails does not count as a watch", async () => {

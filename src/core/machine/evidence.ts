@@ -53,9 +53,16 @@ function recordRefusal(situation: Existing, answer: ProviderAnswer, now: number)
 }
 
 export function noteSecondRefund(situation: Existing, answer: ProviderAnswer, now: number): Decision {
-  const { providerRefundId } = situation.refund;
-  if (providerRefundId === null || providerRefundId === answer.refundId) return unchanged(situation);
-  return change(situation, { attention: "second_refund" }, { type: "second_refund", answer }, now);
+  const { providerRefundId, sending } = situation.refund;
+  const { refundId } = answer;
+  const noted = sending.secondRefundIds ?? [];
+  if (providerRefundId === null || !refundId || [providerRefundId, ...noted].includes(refundId))
+    return unchanged(situation);
+  const changes: Partial<Refund> = {
+    attention: "second_refund",
+    sending: { ...sending, secondRefundIds: [...noted, refundId] },
+  };
+  return change(situation, changes, { type: "second_refund", answer }, now);
 }
 
 export function report(situation: Existing, attempt: number, result: SendResult, now: number): Decision {
