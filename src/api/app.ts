@@ -27,10 +27,13 @@ api.post("/v1/*", limitBody(64));
 for (const route of ROUTES) {
   api.on(route.method, route.path.replace(/\{(\w+)\}/g, ":$1"), async (context) => {
     const { services } = context.var;
-    const holder = await agentForKey(services, context.env, bearerToken(context.req.header("Authorization")), {
-      calls: 1,
-      customer: context.req.header(CUSTOMER_HEADER),
-    });
+    const holder = await agentForKey(
+      services,
+      context.env.CALL_LIMITER,
+      bearerToken(context.req.header("Authorization")),
+      1,
+      { limiter: context.env.CUSTOMER_CALL_LIMITER, customer: context.req.header(CUSTOMER_HEADER) },
+    );
     const actor = confine(holder, context.req.header(CUSTOMER_HEADER));
     const result = await route.operation(services, actor, await inputOf(context, route));
     const { isNew, body } = route.creation?.(result) ?? { isNew: false, body: result };

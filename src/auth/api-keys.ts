@@ -17,15 +17,9 @@ interface CallLimiter {
   limit(options: { key: string }): Promise<{ success: boolean }>;
 }
 
-interface Limiters {
-  CALL_LIMITER: CallLimiter;
-  CUSTOMER_CALL_LIMITER?: CallLimiter;
-}
-
-interface Load {
-  /** How many calls the request carries. Each counts against the limits, and all run or none does. */
-  calls: number;
-  /** Whom they are made for, as the header or the token gives it. */
+interface CustomerLimit {
+  limiter?: CallLimiter;
+  /** Whom the calls are made for, as the header or the token gives it. */
   customer?: string;
 }
 
@@ -45,30 +39,32 @@ export function bearerToken(authorization: string | undefined): string {
 /** Keys have 256 random bits, so a plain hash is enough to make the stored form useless. */
 export async function agentForKey(
   services: Services,
-  limiters: Limiters,
+  limiter: CallLimiter,
   key: string,
-  load: Load,
+  calls = 1,
+  customerLimit: CustomerLimit = {},
 ): Promise<AgentActor> {
-  if (!key.startsWith(CUSTOMER_TOKEN_PREFIX)) return agentForCredential(services, limiters, sha256Hex(key), load);
+  if (!key.startsWith(CUSTOMER_TOKEN_PREFIX))
+    return agentForCredential(services, limiter, sha256Hex(key), calls, customerLimit);
   const { credentialId, customer } = await openToken(services, key);
-  return {
-    ...(await agentForCredential(services, limiters, credentialId, { ...load, customer: customer.join() })),
-    customer,
-  };
+  const tokenLimit = { ...customerLimit, customer: customer.join() };
+  return { ...(await agentForCredential(services, limiter, credentialId, calls, tokenLimit)), customer };
 }
 
+/** `calls` is how many calls the request carries. Each counts against the limits, and all run or none does. */
 export async function agentForCredential(
   services: Services,
-  limiters: Limiters,
+  limiter: CallLimiter,
   credentialId: string,
-  { calls, customer }: Load,
+  calls: number,
+  customerLimit: CustomerLimit = {},
 ): Promise<AgentActor> {
   // The customer's limit comes first, so that the calls it refuses take nothing from the key's.
-  if (customer && limiters.CUSTOMER_CALL_LIMITER) {
-    const key = sha256Hex(`${credentialId} ${customer.toLowerCase()}`);
-    await countCalls(limiters.CUSTOMER_CALL_LIMITER, key, calls, "for this customer");
+  if (customerLimit.limiter && customerLimit.customer) {
+    const key = sha256Hex(`${credentialId} ${customerLimit.customer.toLowerCase()}`);
+    await countCalls(customerLimit.limiter, key, calls, "for this customer");
   }
-  await countCalls(limiters.CALL_LIMITER, credentialId, calls, "with this key");
+  await countCalls(limiter, credentialId, calls, "with this key");
   const [head, holder] = await services.ledger.batch([readHead(), findHolder(credentialId)]);
   refuseIfClosed(closureOf(head));
   const now = services.now();

@@ -78,5 +78,5 @@ export async function agentForToken(services: Services, env: Env, token: string,
   const grant = await (await authorizationServer(publicUrl)).validateToken<GrantProps>(`${publicUrl}/mcp`, token, env);
   if (!grant)
     throw new Refused("unauthorized", "This token is not known here, or has expired. Refresh it, or sign in again.");
-  return agentForCredential(services, env, grant.props.credentialId, { calls });
+  return agentForCredential(services, env.CALL_LIMITER, grant.props.credentialId, calls);
 }

@@ -22,7 +22,10 @@ mcp.all("/mcp", admitOrigin, limitBody(64), async (context) => {
   const messages = Array.isArray(body) ? Math.max(body.length, 1) : 1;
   const calls = Math.min(messages, MAX_BATCH_SIZE);
   const holder = await (token.startsWith("rg_")
-    ? agentForKey(services, context.env, token, { calls, customer: context.req.header(CUSTOMER_HEADER) })
+    ? agentForKey(services, context.env.CALL_LIMITER, token, calls, {
+        limiter: context.env.CUSTOMER_CALL_LIMITER,
+        customer: context.req.header(CUSTOMER_HEADER),
+      })
     : agentForToken(services, context.env, token, calls));
   const actor = confine(holder, context.req.header(CUSTOMER_HEADER));
   ensureCustomerIsNamed(actor);
