@@ -5,9 +5,8 @@ import { playRegularCustomer } from "../simulation/regular-customer.ts";
 
 /**
  * A second refund needs a provider that breaks its own contract, and marking a warning as seen moves no money.
- * Only the first release wrote `restored`.
  */
-const NOT_SIMULATED = ["second_refund", "acknowledged", "restored"];
+const NOT_SIMULATED = ["second_refund", "acknowledged"];
 
 it("keeps every promise through 450 random histories, which reach every kind of event", {
   timeout: 240_000,
@@ -26,6 +25,15 @@ it("keeps every promise through 450 random histories, which reach every kind of 
     expect(reached[what], what).toBeGreaterThan(5);
   for (const what of ["archived", "deleted", "statement matched on stripe", "statement matched on clip"])
     expect(reached[what], what).toBeGreaterThan(5);
+  const outages = [
+    "one entry refused",
+    "only the refused write failed",
+    "every batch refused",
+    "journal storage failed",
+  ];
+  const closures = ["closed as schema_behind", "closed as unknown_head", "reconciled"];
+  const recoveries = ["an empty batch took another's place", "set aside", "sent, set aside and settled"];
+  for (const what of [...outages, ...closures, ...recoveries]) expect(reached[what], what).toBeGreaterThan(5);
   expect(reached.replay).toBeGreaterThan(400);
 });
 

@@ -19,6 +19,7 @@ import type { Backups } from "./backups.ts";
 import { checkAnswer } from "./checks/answers.ts";
 import { Checker } from "./checks/checker.ts";
 import { afterSend, beforeSend } from "./checks/sends.ts";
+import { Injected, Outages } from "./outages.ts";
 import { clip, stripe } from "./providers.ts";
 import type { Press, Request } from "./record/record.ts";
 import type { Shop } from "./shops.ts";
@@ -31,8 +32,6 @@ const LONGEST_DELIVERY_MS = 30 * MINUTE_MS;
 const NO_LIMITER = { limit: async () => ({ success: true }) };
 /** The Worker invocation that a call to the network comes from. */
 const invocation = new AsyncLocalStorage();
-
-class Injected extends Error {}
 
 /** An instance that was replaced can still write to D1, but finds out when it touches its own storage. */
 function whileCurrent(process, use) {
@@ -63,6 +62,7 @@ export class ChaoticWorld extends World {
   /** The page of each request that someone last opened, and may still have in a tab. */
   openPages = new Map();
   backups: Backups;
+  outages = new Outages(this);
   /** The chance of a backup, and of a restore, at any one gate. */
   restoreRate = 0;
   gates = [];
@@ -75,6 +75,7 @@ export class ChaoticWorld extends World {
     this.backups = backups;
     this.checker = new Checker(this);
     this.services = this.#directServices();
+    this.outages.migrate();
   }
 
   get record() {
@@ -126,7 +127,9 @@ export class ChaoticWorld extends World {
   }
 
   #strikes() {
-    return this.chaotic && this.random() < this.faultRate;
+    const strikes = this.chaotic && this.random() < this.faultRate;
+    if (strikes) this.outages.struck++;
+    return strikes;
   }
 
   /** A process that has died never gets past another gate. */
@@ -137,6 +140,7 @@ export class ChaoticWorld extends World {
 
   #transact(statements, process, isStray = process.replaced) {
     const { restores } = this.checker;
+    if (process.isJournal) this.outages.beforeBatch(statements);
     const before = process.isJournal && restores.head();
     const results = this.database.transact(statements);
     if (before) restores.afterBatch(before, isStray);
@@ -147,7 +151,10 @@ export class ChaoticWorld extends World {
   #landLate(statements, process) {
     this.#gate()
       .then(() => this.#transact(statements, process, true))
-      .catch((error) => error.code === "ERR_SQLITE_ERROR" || this.checker.fail(`unexpected ${error.stack}`));
+      .catch((error) => {
+        const isRefusal = error instanceof Injected || error.code === "ERR_SQLITE_ERROR";
+        this.checker.expect(isRefusal, `unexpected ${error.stack}`);
+      });
   }
 
   /** With no gates and no faults. */
@@ -169,7 +176,12 @@ export class ChaoticWorld extends World {
     const commit = async (keeper, proposal) => {
       const isChange = proposal.writes.some(([name]) => name === "advancePolicy");
       const acknowledge = this.checker.restores.proposed(proposal, isChange ? process.onPolicyChange : undefined);
-      const verdict = await keeper.commit(proposal);
+      const checkError = this.outages.watch(proposal);
+      const verdict = await keeper.commit(proposal).catch((error) => {
+        checkError(error);
+        throw error;
+      });
+      if (verdict.outcome === "closed") this.checker.count(`closed as ${verdict.because}`);
       if (verdict.outcome === "committed") acknowledge();
       return verdict;
     };
@@ -180,6 +192,7 @@ export class ChaoticWorld extends World {
       status: () => across((keeper) => keeper.status()),
       noteSweep: () => across((keeper) => keeper.noteSweep()),
       position: () => across((keeper) => keeper.position()),
+      reconcile: (email) => across((keeper) => keeper.reconcile(email)),
       rememberClaims: (claims) => across((keeper) => keeper.rememberClaims(claims)),
     };
   }
@@ -199,6 +212,7 @@ export class ChaoticWorld extends World {
       return results;
     };
     const refundObject = (id) => ({
+      handOver: () => this.objectFor(id).handOver(),
       execute: async (call) => {
         if (!process.alive) throw new Injected("The process died");
         if (call.command.type === "report") this.reports.push({ id, call });
@@ -234,7 +248,7 @@ export class ChaoticWorld extends World {
       const process = { alive: true, isJournal: true };
       const storage = journalStorageOn(
         this.journalStorage,
-        whileCurrent(process, () => {}),
+        whileCurrent(process, () => this.outages.beforeStorage()),
       );
       const setAlarm = whileCurrent(process, (at) => Object.assign(this, { journalAlarmAt: at }));
       this.keeper = Object.assign(new JournalKeeper(this.#servicesOf(process), storage, setAlarm), { process });
@@ -243,6 +257,7 @@ export class ChaoticWorld extends World {
   }
 
   resetJournal(keepsRunning: boolean) {
+    this.outages.struck++;
     if (this.keeper) Object.assign(this.keeper.process, { alive: keepsRunning, replaced: true });
     this.keeper = null;
   }
@@ -333,6 +348,7 @@ export class ChaoticWorld extends World {
   async calm() {
     this.faultRate = 0;
     this.restoreRate = 0;
+    this.outages.end();
     await this.run(100_000);
     this.chaotic = false;
     if (this.#tasks > 0) this.checker.fail("a call never returned");

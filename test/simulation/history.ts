@@ -12,6 +12,7 @@ import { OWNER, RECEIVER, STRIPE_KEY } from "../support/world.ts";
 import type { Action } from "./actions/action.ts";
 import { AGENT_ACTIONS } from "./actions/agents.ts";
 import { BULK_ACTIONS, readReports } from "./actions/bulk.ts";
+import { OUTAGE_ACTIONS } from "./actions/outages.ts";
 import { PLATFORM_ACTIONS } from "./actions/platform.ts";
 import { PROVIDER_ACTIONS } from "./actions/providers.ts";
 import { REMOVAL_ACTIONS, restoringAll } from "./actions/removal.ts";
@@ -23,8 +24,10 @@ import { STAFF_REFUND_ACTIONS } from "./actions/staff-refunds.ts";
 import { Backups } from "./backups.ts";
 import { ChaoticWorld, seededRandom } from "./chaotic-world.ts";
 import { watchEvents } from "./checks/checker.ts";
+import { checkEndingOfDisaster } from "./checks/disasters.ts";
 import { checkEnding } from "./checks/ending.ts";
 import { checkStatement } from "./checks/statement.ts";
+import { playDisaster } from "./disasters.ts";
 import { clip, flipClipSwitches } from "./providers.ts";
 import { homeShop, issueKeys, openShopAbroad, type Shop, sell } from "./shops.ts";
 
@@ -36,6 +39,7 @@ const ACTIONS = {
   ...PLATFORM_ACTIONS,
   ...PROVIDER_ACTIONS,
   ...RESTORE_ACTIONS,
+  ...OUTAGE_ACTIONS,
 };
 /** These are much of what happens in one history of four. Spread over all, they would seldom meet each other. */
 const DESK_ACTIONS = { ...STAFF_REFUND_ACTIONS, ...BULK_ACTIONS, ...RESUME_ACTIONS };
@@ -60,6 +64,7 @@ export const history = fc.record({
   faultRate: fc.constantFrom(0, 0.01, 0.05),
   restoreRate: fc.constantFrom(0, 0, 0.02, 0.1),
   isDeskBusy: fc.noBias(fc.constantFrom(false, false, false, true)),
+  disaster: fc.noBias(fc.constantFrom(...Array(15).fill(null), ...Array(4).fill("damage"), "unknown head")),
   steps: fc.array(step, { minLength: 1, maxLength: 70, size: "max" }),
 });
 
@@ -117,7 +122,7 @@ async function settle(world: ChaoticWorld) {
 
   await sweepAfter(world, [0.001, 0.01, 0.2, 1, 1]);
   // Reports are kept for only 30 days.
-  await readReports(world);
+  if (!world.checker.disaster) await readReports(world);
   await sweepAfter(world, [15, 31, 1]);
 }
 
@@ -141,6 +146,21 @@ async function readAsAgents(world: ChaoticWorld) {
   }
 }
 
+async function end(world: ChaoticWorld) {
+  await settle(world);
+  // Only now, so that what was archived had to be watched to its end.
+  for (const shop of world.shops) for (const change of restoringAll(world, shop)) await world.set(shop, change);
+  await readAsAgents(world);
+  checkEnding(world.checker);
+  await checkStatement(world.checker, world.shops[world.random() < 0.8 ? 0 : 1]);
+}
+
+async function endInDisaster(world: ChaoticWorld, kind) {
+  await playDisaster(world, kind);
+  await settle(world);
+  checkEndingOfDisaster(world.checker);
+}
+
 /** Throws if a promise was broken. Otherwise it counts the events that the history reached. */
 export async function play(plan): Promise<Record<string, number>> {
   const world = await begin(plan);
@@ -156,12 +176,7 @@ export async function play(plan): Promise<Record<string, number>> {
     }
   }
   try {
-    await settle(world);
-    // Only now, so that what was archived had to be watched to its end.
-    for (const shop of world.shops) for (const change of restoringAll(world, shop)) await world.set(shop, change);
-    await readAsAgents(world);
-    checkEnding(world.checker);
-    await checkStatement(world.checker, world.shops[world.random() < 0.8 ? 0 : 1]);
+    await (plan.disaster ? endInDisaster(world, plan.disaster) : end(world));
   } catch (error) {
     world.checker.fail(`unexpected ${error.stack}`);
   }

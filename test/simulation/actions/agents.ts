@@ -8,7 +8,7 @@ import { OWNER } from "../../support/world.ts";
 import type { ChaoticWorld } from "../chaotic-world.ts";
 import { checkRepeat } from "../checks/requests.ts";
 import { isOpenOrPaid } from "../record/record.ts";
-import { type Sale, twinsOf } from "../shops.ts";
+import { type Sale, type Shop, twinsOf } from "../shops.ts";
 import { type Action, onRefund } from "./action.ts";
 import { deliverAllDue } from "./platform.ts";
 
@@ -17,8 +17,13 @@ function send(world: ChaoticWorld, ask, key = world.keyOf(ask.sale.shop, ask.age
   world.spawn(async (services) => {
     const answer = await world.call(ask.sale.shop, ask.agent, requestRefund, ask.input, services, key);
     ask.first ??= answer;
-    checkRepeat(world.checker, ask.first.replayed ? answer : ask.first, answer);
+    // A ledger that has lost the request takes its key as new.
+    if (!world.checker.disaster) checkRepeat(world.checker, ask.first.replayed ? answer : ask.first, answer);
   });
+}
+
+export function repeatAll(world: ChaoticWorld, { asks }: Shop) {
+  for (const ask of [...asks.values()].filter(({ maker }) => !maker).slice(-4)) send(world, ask);
 }
 
 const AMOUNTS = [null, 1000, 1500, 2000, 2500, 2500, 4000, 6000];

@@ -4,6 +4,7 @@
  */
 import { OwnRecord, type Request } from "../record/record.ts";
 import { checkApproval, checkApprovalAtSend } from "./approvals.ts";
+import { checkStepInDisaster, type Disaster } from "./disasters.ts";
 import { checkPress } from "./presses.ts";
 import { checkRequest, checkTerms } from "./requests.ts";
 import { RestoreChecks } from "./restores.ts";
@@ -32,6 +33,8 @@ export class Checker {
   readonly restores = new RestoreChecks(this);
   readonly world;
   violations: string[] = [];
+  /** Set once the ledger may hold false facts. */
+  disaster?: Disaster;
   /** How often each kind of event was committed, to show that the histories reach it. */
   reached: Record<string, number> = {};
 
@@ -61,14 +64,14 @@ export class Checker {
     const events = this.takeNewEvents();
     for (const event of events) {
       if (event.type === "rejected") event.replacedBy = this.#rowOf(event).replaced_by;
-      const isNew = event.type === "requested" || !this.record.request(event.refund_id);
+      const isNew = !this.record.request(event.refund_id) || (event.type === "requested" && !this.disaster);
       if (isNew && !this.#open(event)) continue;
       const request = this.record.request(event.refund_id);
       this.record.follow(event);
       this.count(event.type);
       this.#judge({ event, request, after: this.record.request(event.refund_id) });
     }
-    for (const event of events) if (event.replacedBy) checkReplaced(this, event);
+    for (const event of events) if (event.replacedBy && !this.disaster) checkReplaced(this, event);
   }
 
   #rowOf(event) {
@@ -88,6 +91,7 @@ export class Checker {
   }
 
   #judge(step: Step) {
+    if (this.disaster) return checkStepInDisaster(this, step);
     const { type, status } = step.event;
     checkPress(this, step);
     if (type === "requested") checkRequest(this, step);

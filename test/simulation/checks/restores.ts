@@ -1,5 +1,6 @@
 /** P10: the ledger only ever grows from its latest state, and comes back to it whole. */
 import { sha256Hex } from "../../../src/core/ids.ts";
+import { LATEST_SCHEMA } from "../outages.ts";
 import type { Shop } from "../shops.ts";
 import type { Checker } from "./checker.ts";
 
@@ -14,6 +15,7 @@ export class RestoreChecks {
   /** Every head that the ledger has had, in order. */
   #heads: string[] = [];
   #isLatestAcknowledged = false;
+  #undoLatest = () => {};
   /** What the ledger held when a restore took it away from its latest head. */
   #lostFacts: Map<string, string> | null = null;
   /** Audit lines about restores: at the latest head, and before a replay that staff have yet to be told of. */
@@ -32,7 +34,7 @@ export class RestoreChecks {
   }
 
   head() {
-    return this.#all("select id, number, closed from ledger_head")[0];
+    return this.#all("select id, number, closed, schema_version as schema from ledger_head")[0];
   }
 
   #facts() {
@@ -79,28 +81,44 @@ export class RestoreChecks {
     const head = this.head();
     if (this.#heads.length === 0) this.#heads.push(before.id);
     if (head.id === before.id) return;
+    checker.expect(before.schema === LATEST_SCHEMA, "P10: a write was committed on a schema that is behind");
     if (!this.#heads.includes(head.id)) return this.#afterCommit(before, head);
 
     checker.count("replay");
     checker.takeNewEvents();
     const isLatest = head.id === this.#heads.at(-1);
     if (!isStray && (!isLatest || this.#isLatestAcknowledged)) this.#linesBeforeReplay ??= this.#latestLines;
-    if (!isLatest || !this.#lostFacts) return;
+    if (!isLatest || !this.#lostFacts || checker.disaster) return;
     for (const [table, rows] of this.#facts()) {
       const lost = this.#lostFacts.get(table);
       if (rows !== lost) checker.fail(`P10: ${table} came back changed, from\n${lost}\nto\n${rows}`);
     }
   }
 
+  /** A batch that nobody heard of, and that a restore then hid, may be refused when it is tried again. */
+  #forgetUnacknowledged(currentId: string) {
+    if (this.#isLatestAcknowledged || currentId !== this.#heads.at(-2)) return;
+    this.#heads.pop();
+    this.#undoLatest();
+    this.#isLatestAcknowledged = true;
+  }
+
   #afterCommit(before, head) {
     const checker = this.#checker;
-    checker.expect(before.id === this.#heads.at(-1), "P10: a write was committed on a rewound ledger");
+    const batch = checker.world.journalBatches().find(({ number }) => number === head.number);
+    const isFence = batch?.fenceId === head.id;
+    if (isFence || checker.disaster) this.#forgetUnacknowledged(before.id);
+    this.#undoLatest = checker.record.checkpoint();
+    const isReconciling = checker.disaster?.reconciledTick && !this.#heads.includes(before.id);
     this.#heads.push(head.id);
+    if (isReconciling) return;
+    checker.expect(before.id === this.#heads.at(-2), "P10: a write was committed on a rewound or unknown ledger");
+    checker.world.outages.afterCommit();
     this.#isLatestAcknowledged = false;
     this.#lostFacts = null;
     // Within a batch, a step can only precede a change of policy.
     checker.judgeNewEvents();
-    const batch = checker.world.journalBatches().find(({ number }) => number === head.number);
+    if (isFence) return checker.count("an empty batch took another's place");
     if (batch?.id !== head.id) return checker.fail("P10: the ledger took a batch that the journal does not hold");
     for (const entry of JSON.parse(batch.entries)) {
       const known = this.#proposed.get(keyOf(entry));
@@ -113,23 +131,29 @@ export class RestoreChecks {
 
   /** A try that began before the delivery was acknowledged may still repeat it. */
   beforeNotice(id: string, startedTick: number) {
+    if (this.#checker.disaster?.kind === "unknown head") return;
     const deliveredTick = this.#delivered.get(id) ?? Number.POSITIVE_INFINITY;
     this.#checker.expect(startedTick < deliveredTick, "P10: a notice was sent again after its delivery was recorded");
   }
 
+  checkOpen() {
+    const { id, closed } = this.head();
+    if (this.#checker.disaster) this.#forgetUnacknowledged(id);
+    this.#checker.expect(id === this.#heads.at(-1) && closed === null, "P10: the ledger ended behind or closed");
+  }
+
   atEnd() {
     const checker = this.#checker;
-    const { id, closed } = this.head();
-    checker.expect(id === this.#heads.at(-1) && closed === null, "P10: the ledger ended behind or closed");
+    this.checkOpen();
     checker.expect(this.#linesBeforeReplay === null, "P10: staff were not told of a restore");
     for (const [notice, tick] of this.#delivered) {
       const [row] = this.#all("select state from notices where id = ?", notice);
       checker.expect(tick === null || (row && row.state !== "waiting"), "P10: a notice's delivery was lost");
     }
-    for (const shop of checker.world.shops) this.#checkShop(shop);
+    for (const shop of checker.world.shops) this.checkShop(shop);
   }
 
-  #checkShop(shop: Shop) {
+  checkShop(shop: Shop) {
     const checker = this.#checker;
     const policy = checker.record.policyOf(shop);
     const column = (sql: string) => this.#all(sql, shop.id).map((row) => Object.values(row).join(" "));
@@ -137,7 +161,8 @@ export class RestoreChecks {
       checker.expect(`${stored.sort()}` === `${recorded.sort()}`, `P10: ${what} are [${stored}], not [${recorded}]`);
 
     const keys = column("select request_key from refunds where workspace_id = ?");
-    for (const [key, { first }] of shop.asks) checker.expect(!first || keys.includes(key), "P10: a request was lost");
+    const asks = checker.disaster?.kind === "unknown head" ? [] : shop.asks;
+    for (const [key, { first }] of asks) checker.expect(!first || keys.includes(key), "P10: a request was lost");
     const payments = column("select id from payments where workspace_id = ?");
     const sales = policy.deleted[shop.connectionId] ? [] : shop.sales;
     for (const { names } of sales) checker.expect(payments.includes(names.at(-1)), "P10: a payment was lost");

@@ -3,16 +3,25 @@ import type { Checker, Step } from "./checker.ts";
 
 const HOUR_MS = 3_600_000;
 
-export function checkClaim(checker: Checker, { event, request }: Step) {
+/** Gives a send the claim that `beforeSend` will look for. */
+export function countClaim(checker: Checker, { event, request }: Step) {
   const { record } = checker;
-  const policy = record.policyOf(request.shop);
   const known = record.wire.sendsOf(request.id);
-  checker.expect(!policy.isPaused, "a claim was made while the workspace was paused");
+  checker.expect(!record.policyOf(request.shop).isPaused, "a claim was made while the workspace was paused");
   known.claims++;
   known.claimedAt = event.at;
-  if (event.type === "replayed") return checker.expect(!known.wasDeferred, "a deferred refund was replayed");
+  if (event.type === "sent")
+    Object.assign(known, { firstSentAt: event.at, sale: request.sale, amount: request.amount });
+}
 
-  Object.assign(known, { firstSentAt: event.at, sale: request.sale, amount: request.amount });
+export function checkClaim(checker: Checker, step: Step) {
+  const { event, request } = step;
+  const { record } = checker;
+  const policy = record.policyOf(request.shop);
+  countClaim(checker, step);
+  if (event.type === "replayed")
+    return checker.expect(!record.wire.sendsOf(request.id).wasDeferred, "a deferred refund was replayed");
+
   checker.expect(!policy.disabled[request.agent], "a disabled agent's request was sent");
   checker.expect(
     !record.siblingsOf(request).some(({ status }) => status === "outcome_unknown"),

@@ -54,7 +54,7 @@ export interface Request {
   /** Each vote and rejection, in any round. */
   deeds: { type: string; who: string }[];
   /** `total` is what our own requests took from the payment, and `restOfOrder` from its order's others. No votes means by rule. */
-  approval?: { at: number; votes: Press[]; policy: Policy; total: number; restOfOrder: number };
+  approval?: { at: number; tick: number; votes: Press[]; policy: Policy; total: number; restOfOrder: number };
   wasSentByRule?: boolean;
   wasTurnedDown?: boolean;
   wasResolved?: boolean;
@@ -91,6 +91,15 @@ export class OwnRecord {
     const policy = structuredClone(this.policyOf(shop));
     change(policy);
     this.#policies.set(shop, policy);
+  }
+
+  /** Gives a way back to the policies and requests as they are now. */
+  checkpoint() {
+    const [policies, requests] = [new Map(this.#policies), new Map(this.#requests)];
+    return () => {
+      this.#policies = policies;
+      this.#requests = requests;
+    };
   }
 
   sightOf(id: string, now: number): Sight {
@@ -136,7 +145,7 @@ export class OwnRecord {
         .flatMap(this.requestsOn)
         .filter((other) => other.takenTick < request.votes.at(-1)?.tick && isOpenOrPaid(other, at));
       const policy = this.policyOf(request.shop);
-      request.approval = { at, votes: request.votes, policy, total, restOfOrder: sum(onOrder) };
+      request.approval = { at, tick: request.lastTick, votes: request.votes, policy, total, restOfOrder: sum(onOrder) };
     }
     if (type === "returned") Object.assign(request, { votes: [], approval: undefined, expiresAt: at + REVIEW_MS });
     if (type === "sent") request.wasSentByRule = request.approval?.votes.length === 0;
