@@ -1,6 +1,7 @@
 import { availableParallelism, cpus } from "node:os";
 import { Argument, Command } from "commander";
 import { calls } from "./calls.ts";
+import { capacity } from "./capacity.ts";
 import { contest, versus } from "./contest.ts";
 import { drain } from "./drain.ts";
 import { footprint, soak } from "./footprint.ts";
@@ -8,7 +9,7 @@ import { journal } from "./journal.ts";
 import { price } from "./price.ts";
 import { tokens } from "./tokens.ts";
 
-const PARTS = { contest, calls, drain, price, tokens, journal, footprint, soak, versus };
+const PARTS = { contest, calls, drain, price, tokens, journal, capacity, footprint, soak, versus };
 const USUAL = Object.keys(PARTS).filter((name) => name !== "soak" && name !== "versus");
 
 const command = new Command("npm run bench --")

@@ -23,6 +23,7 @@ const WORKERS = {
   distant: { entry: "bench/workers/distant.ts" },
   metered: { entry: "bench/workers/metered.ts" },
   journal: { entry: "bench/workers/journal.ts" },
+  sized: { entry: "bench/workers/sized.ts" },
   floor: {
     entry: "bench/workers/floor.ts",
     options: { durableObjects: { REFUND_REQUEST: { className: "RefundRequest", useSQLite: true } } },

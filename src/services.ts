@@ -34,7 +34,7 @@ export interface Services {
 }
 
 /** Drizzle's message lists the query's values, a parser's quotes its input, and a provider's may repeat an address. */
-function loggable(error: unknown): string {
+export function loggable(error: unknown): string {
   if (error instanceof DrizzleQueryError) return loggable(error.cause);
   if (error instanceof SyntaxError) return error.name;
   return error instanceof Error ? `${error.name}: ${error.message.replace(/\S+@\S+/g, "(address)")}` : "unknown";

@@ -146,6 +146,12 @@ export interface Payment
   labels: Labels | null;
   /** When its customer's details were erased. */
   erasedAt: number | null;
+  /** When the last read that found nothing new began. It is not journaled, so a restore may forget it. */
+  checkedAt?: number | null;
+}
+
+export function lastReadAt({ readAt, checkedAt }: Payment): number {
+  return Math.max(readAt, checkedAt ?? 0);
 }
 
 /** Another payment of the same order, or of the same customer and amount within a day. */

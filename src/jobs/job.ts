@@ -8,6 +8,8 @@ export interface PageDone {
   count: number;
   /** The currency of each payment that was left out because the connection does not allow it. */
   skipped?: string[];
+  /** The provider's id of each payment that could not be read or stored. */
+  leftOut?: string[];
 }
 
 /** Does one page. It must be safe to do the same page twice. */

@@ -7,6 +7,8 @@ import { type Recorded, recordLabels } from "../payments/record.ts";
 import type { Labelled } from "../providers/provider.ts";
 import type { Services } from "../services.ts";
 import type { JobPage } from "./job.ts";
+import { storeOrLeaveOut } from "./leave-out.ts";
+import { rangeOf } from "./retry.ts";
 
 const AT_LABELS = "labels:";
 const PAYMENTS_AT_ONCE = 2;
@@ -18,10 +20,12 @@ export function thenLabels(paymentsPage: JobPage): JobPage {
       const done = await paymentsPage(services, connection, job);
       return { ...done, cursor: done.cursor ?? AT_LABELS };
     }
-    const range = { from: job.from, to: job.to, cursor: job.cursor.slice(AT_LABELS.length) || null };
+    const range = rangeOf(job, job.cursor.slice(AT_LABELS.length) || null);
     const page = await withProvider(services, connection, async (provider) => provider.listLabels?.(range));
-    await recordLabels(services, connection, page?.items ?? []);
-    return { cursor: page?.cursor ? AT_LABELS + page.cursor : null, count: 0 };
+    const { leftOut } = await storeOrLeaveOut(services, job, page?.items ?? [], (some) =>
+      recordLabels(services, connection, some),
+    );
+    return { cursor: page?.cursor ? AT_LABELS + page.cursor : null, count: 0, leftOut };
   };
 }
 

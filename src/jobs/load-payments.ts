@@ -9,24 +9,34 @@ import type { Services } from "../services.ts";
 import { doubtWebhooks } from "./catch-up-pace.ts";
 import type { JobPage, PageDone } from "./job.ts";
 import { labelEach, thenLabels } from "./label-payments.ts";
+import { storeOrLeaveOut } from "./leave-out.ts";
+import { rangeOf } from "./retry.ts";
 
 const AT_EVENTS = "events:";
 
 async function loadPage(
   services: Services,
   connection: Connection,
-  { from, to, cursor }: Job,
+  job: Job,
   onlyStored = false,
 ): Promise<PageDone & { recorded: Recorded[] }> {
   const readAt = services.now();
-  const page = await withProvider(services, connection, (provider) => provider.listPayments({ from, to, cursor }));
-  const recorded = await recordReadings(services, page.items, { connection, readAt, onlyStored });
+  const page = await withProvider(services, connection, (provider) => provider.listPayments(rangeOf(job)));
+  const { stored: recorded, leftOut } = await storeOrLeaveOut(services, job, page.items, (some) =>
+    recordReadings(services, some, { connection, readAt, onlyStored }),
+  );
   const stored = new Set(recorded.map(({ payment }) => payment.chargeId));
   const skipped = page.items
     .filter((reading) => !onlyStored && !stored.has(reading.chargeId))
     .filter((reading) => whyNotRecordable(connection, reading)?.code === "currency_not_allowed")
     .map(({ currency }) => currency);
-  return { cursor: page.cursor, count: recorded.length, skipped, recorded };
+  return {
+    cursor: page.cursor,
+    count: recorded.length,
+    skipped,
+    leftOut: [...(page.unreadable ?? []), ...leftOut],
+    recorded,
+  };
 }
 
 export const backfillPage: JobPage = thenLabels(loadPage);
@@ -44,7 +54,7 @@ export const catchUpPage: JobPage = async (services, connection, job) => {
     return { ...done, cursor: done.cursor ?? AT_EVENTS };
   }
   // If the scope has just narrowed, the cursor is still a place among the payments.
-  const range = { from: job.from, to: job.to, cursor: (isAtEvents && job.cursor?.slice(AT_EVENTS.length)) || null };
+  const range = rangeOf(job, (isAtEvents && job.cursor?.slice(AT_EVENTS.length)) || null);
   const page = await withProvider(services, connection, async (provider) => provider.listCues?.(range));
   if (page?.items.length) await doubtWebhooks(services, connection, job);
   await followCues(services, connection, page?.items ?? []);

@@ -11,6 +11,8 @@ import { withReading } from "../payments/merge.ts";
 import { recordReadings } from "../payments/record.ts";
 import { PROVIDERS } from "../providers/registry.ts";
 import type { JobPage } from "./job.ts";
+import { storeOrLeaveOut } from "./leave-out.ts";
+import { rangeOf } from "./retry.ts";
 
 export const RECHECKED_PROVIDERS = Object.entries(PROVIDERS).flatMap(([name, { webhooks }]) => (webhooks ? [] : name));
 
@@ -27,9 +29,9 @@ export const RECHECK_PACE = {
 const FIGURES = ["amountMinor", "refundedMinor", "unlistedMinor", "obstacle"] as const satisfies (keyof Payment)[];
 
 /** Adds no payment, and writes only those whose figures have changed. */
-export const recheckPage: JobPage = async (services, connection, { from, to, cursor }) => {
+export const recheckPage: JobPage = async (services, connection, job) => {
   const recording = { connection, readAt: services.now(), onlyStored: true };
-  const page = await withProvider(services, connection, (provider) => provider.listPayments({ from, to, cursor }));
+  const page = await withProvider(services, connection, (provider) => provider.listPayments(rangeOf(job)));
   if (page.items.length === 0) return { cursor: page.cursor, count: 0 };
 
   const ids = page.items.map(({ chargeId }) => paymentIdFor(connection.id, chargeId));
@@ -40,6 +42,8 @@ export const recheckPage: JobPage = async (services, connection, { from, to, cur
     const fresh = withReading(known, reading, recording);
     return FIGURES.some((name) => fresh[name] !== known.payment[name]);
   });
-  const recorded = await recordReadings(services, changed, recording);
-  return { cursor: page.cursor, count: recorded.length };
+  const { stored: recorded, leftOut } = await storeOrLeaveOut(services, job, changed, (some) =>
+    recordReadings(services, some, recording),
+  );
+  return { cursor: page.cursor, count: recorded.length, leftOut };
 };

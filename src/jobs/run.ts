@@ -1,4 +1,5 @@
 import { MINUTE_MS } from "../core/calendar.ts";
+import type { ImportKind } from "../core/storage.ts";
 import { findConnection } from "../ledger/connections.ts";
 import {
   claimJob,
@@ -9,20 +10,23 @@ import {
   startCatchUps,
   startRechecks,
 } from "../ledger/jobs.ts";
+import { databaseBytes } from "../ledger/size.ts";
 import { withGrantedPermissions } from "../payments/connect.ts";
+import { findShortage } from "../payments/storage.ts";
 import { ProviderProblem } from "../providers/provider.ts";
-import { enqueue, type Services } from "../services.ts";
+import { enqueue, logFailure, type Services } from "../services.ts";
 import { CATCH_UP_PACE } from "./catch-up-pace.ts";
 import { deletionPage } from "./delete-payments.ts";
 import { handOverPage } from "./hand-over.ts";
 import type { JobPage } from "./job.ts";
+import { withLeftOut } from "./leave-out.ts";
 import { backfillPage, catchUpPage, rereadPage } from "./load-payments.ts";
 import { RECHECK_PACE, RECHECKED_PROVIDERS, recheckPage } from "./recheck.ts";
+import { afterFailure, LONGEST_WAIT_MS, nextPageSize } from "./retry.ts";
 
 const LEASE_MS = 2 * MINUTE_MS;
 /** At most ten pages a second, well inside the 25 calls that Stripe allows a test account. */
 const SHORTEST_PAGE_MS = 100;
-const RETRY_MS = MINUTE_MS / 2;
 
 const PAGES: Record<Job["kind"], JobPage> = {
   hand_over: handOverPage,
@@ -31,6 +35,13 @@ const PAGES: Record<Job["kind"], JobPage> = {
   catch_up: catchUpPage,
   recheck: recheckPage,
   deletion: deletionPage,
+};
+
+/** The other jobs add next to nothing, or make room. */
+const IMPORTS: Partial<Record<Job["kind"], ImportKind>> = {
+  backfill: "history",
+  reread: "history",
+  catch_up: "new_payments",
 };
 
 export function hintJobs(services: Services, keys: readonly JobKey[]): Promise<void> {
@@ -49,30 +60,44 @@ function withSkipped(job: Job, currencies: string[]): Job["skipped"] {
 /** One page for each message, and one message at a time for each job. */
 export async function runJob(services: Services, key: JobKey): Promise<void> {
   const { ledger, now } = services;
-  const [job, connection] = await ledger.batch([
+  const [job, connection, size] = await ledger.batch([
     claimJob(key, now(), now() + LEASE_MS),
     findConnection(key.connectionId),
+    databaseBytes(),
   ]);
   if (!job || !connection) return;
   try {
+    // A catch-up on a narrower scope follows only the payments that are stored.
+    const importKind = job.kind === "catch_up" && connection.scope !== "account" ? undefined : IMPORTS[job.kind];
+    const shortage = importKind && (await findShortage(services, importKind, size));
+    if (shortage) {
+      const problem = { code: "storage_low", ...shortage } as const;
+      await ledger.run(reportJob(job, { problem, tries: 0, dueAt: now() + LONGEST_WAIT_MS }));
+      return;
+    }
     // An owner who has just added a permission starts one of these to gain by it.
     const isStartOfLoad = job.cursor === null && (job.kind === "backfill" || job.kind === "reread");
     const current = isStartOfLoad ? await withGrantedPermissions(services, connection) : connection;
-    const [{ cursor, count, skipped = [] }] = await Promise.all([
+    const [{ cursor, count, skipped = [], leftOut = [] }] = await Promise.all([
       PAGES[job.kind](services, current, job),
       services.sleep(job.kind === "recheck" ? RECHECK_PACE.shortestPageMs : SHORTEST_PAGE_MS),
     ]);
     const dueAt = cursor === null ? null : now();
-    const counts = { count: job.count + count, skipped: withSkipped(job, skipped) };
-    await ledger.run(reportJob(job, { cursor, ...counts, problem: null, dueAt, updatedAt: now() }));
-    if (cursor !== null) await hintJobs(services, [key]);
+    const counts = {
+      count: job.count + count,
+      skipped: withSkipped(job, skipped),
+      leftOut: withLeftOut(job.leftOut, leftOut),
+    };
+    const nextTry = { problem: null, tries: 0, pageSize: cursor === null ? null : nextPageSize(job) };
+    await ledger.run(reportJob(job, { cursor, ...counts, ...nextTry, dueAt, updatedAt: now() }));
+    if (cursor === null) return;
   } catch (error) {
-    if (!(error instanceof ProviderProblem)) throw error;
-    // A catch-up that waits for a person could otherwise spend the month's reads in days. A recheck is in no hurry.
-    const mustWait = job.kind === "recheck" || (error.needsPerson && job.kind === "catch_up");
-    const waitMs = mustWait ? CATCH_UP_PACE.everyMs : RETRY_MS;
-    await ledger.run(reportJob(job, { problem: error.message, dueAt: now() + waitMs }));
+    if (!(error instanceof ProviderProblem))
+      logFailure(services, "job.failed", error, { connectionId: job.connectionId, kind: job.kind });
+    await ledger.run(reportJob(job, afterFailure(job, error, now())));
+    return;
   }
+  await hintJobs(services, [key]);
 }
 
 export async function sweepJobs(services: Services): Promise<void> {

@@ -1,5 +1,6 @@
 /** Long work on a connection, done a page at a time. Like a refund, a job is found again by its `dueAt`. */
 import { and, eq, isNotNull, lte, sql } from "drizzle-orm";
+import type { JobProblem } from "../core/job-problem.ts";
 import { inList, insertFrom } from "./fragments.ts";
 import { first, orm, prepared, type Query, query, type Slots } from "./ledger.ts";
 import { connections, jobs, payments, refunds } from "./schema.ts";
@@ -9,11 +10,13 @@ export type JobKey = Pick<Job, "connectionId" | "kind">;
 
 const isJob = ({ connectionId, kind }: JobKey) => and(eq(jobs.connectionId, connectionId), eq(jobs.kind, kind));
 
-const UNSTARTED = { cursor: null, count: 0, turn: 0, problem: null, skipped: null };
+const NO_PROGRESS = { cursor: null, count: 0, skipped: null, leftOut: null, problem: null, tries: 0, pageSize: null };
+const UNSTARTED = { ...NO_PROGRESS, turn: 0 };
+const INTERRUPTED = JSON.stringify({ code: "interrupted" } satisfies JobProblem);
 
 /** Replaces any earlier run. The turn moves on, so a page of that run can no longer report. */
 export function startJob(key: JobKey, range: Pick<Job, "from" | "to">, now: number): Query {
-  const fresh = { ...range, cursor: null, count: 0, skipped: null, problem: null, dueAt: now, updatedAt: now };
+  const fresh = { ...range, ...NO_PROGRESS, dueAt: now, updatedAt: now };
   const target = [jobs.connectionId, jobs.kind];
   return query(
     orm
@@ -98,9 +101,14 @@ export const startRechecks = prepared(
 const mayRun = sql`(${jobs.kind} in ('hand_over', 'deletion') or not exists (select 1 from ${connections}
   where ${connections.id} = ${jobs.connectionId} and ${connections.archivedAt} is not null))`;
 
-/** Null unless the job is due. If the caller dies, it is due again when the lease ends. */
+/** Null unless the job is due. If the caller dies, it is due again when the lease ends, and that try has been counted. */
 export function claimJob(key: JobKey, now: number, leaseUntil: number): Query<Job | null> {
-  const claimed = { dueAt: leaseUntil, turn: sql`${jobs.turn} + 1` };
+  const claimed = {
+    dueAt: leaseUntil,
+    turn: sql`${jobs.turn} + 1`,
+    tries: sql`${jobs.tries} + 1`,
+    problem: sql`coalesce(${jobs.problem}, iif(${jobs.tries} > 0, ${INTERRUPTED}, null))`,
+  };
   return first(
     query(
       orm

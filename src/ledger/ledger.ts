@@ -17,7 +17,7 @@ export interface Database {
   batch(statements: never[]): Promise<Answer[]>;
 }
 
-type Answer = { results: unknown[] };
+type Answer = { results: unknown[]; meta: { size_after: number } };
 
 export interface Query<Result = unknown> {
   sql: string;

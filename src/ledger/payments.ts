@@ -106,6 +106,25 @@ const CHANGING_COLUMNS = [
   "erasedAt",
 ] as const satisfies (keyof Payment)[];
 
+/** All that storing it could change, apart from the times at which it was read. */
+function factsOf(payment: Payment): string {
+  const facts = { ...pick(payment, CHANGING_COLUMNS), readAt: null, signals: payment.signals?.found };
+  return JSON.stringify(facts);
+}
+
+export function hasSameFacts(payment: Payment, other: Payment): boolean {
+  return factsOf(payment) === factsOf(other);
+}
+
+/** Goes round the journal, so no guard may read it. A payment that has changed since it was compared is passed over. */
+export const markChecked = prepared(({ reads }: Slots<{ reads: Omit<PaymentBasis, "stepId">[] }>) =>
+  orm
+    .update(payments)
+    .set({ checkedAt: sql`max(coalesce(${payments.checkedAt}, 0), seen.value ->> 'readAt')` })
+    .from(sql`json_each(${reads}) as seen`)
+    .where(sql`${payments.id} = seen.value ->> 'id' and ${payments.revision} is seen.value ->> 'revision'`),
+);
+
 const upsertPayments = prepared(({ rows }: Slots<{ rows: Payment[] }>) => {
   const incoming = alias(payments, "excluded");
   const set = Object.fromEntries(CHANGING_COLUMNS.map((name) => [name, sql`${incoming[name]}`]));

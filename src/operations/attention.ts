@@ -1,9 +1,14 @@
 /** Everything that needs a person, other than a decision. */
+
+import { hasRole } from "../core/policy.ts";
+import type { Shortage } from "../core/storage.ts";
 import { listTroubled, TROUBLES, type Trouble, type Troubled, troubledRun } from "../ledger/attention.ts";
 import type { Query } from "../ledger/ledger.ts";
 import { mergePages } from "../ledger/paging.ts";
 import type { RefundRecord } from "../ledger/refund-search.ts";
+import { databaseBytes } from "../ledger/size.ts";
 import { surroundingsOf, survey } from "../ledger/survey.ts";
+import { findShortage } from "../payments/storage.ts";
 import type { Services } from "../services.ts";
 import * as fields from "./fields.ts";
 import { type MemberActor, reachOf, readOperation } from "./operation.ts";
@@ -30,7 +35,15 @@ export function stillTroubled(attention: Attention, { settings }: Services, { wo
   return attention.filter(({ trouble }) => isPaused || trouble !== "paused");
 }
 
+/** Only owners are told, since storage is shared by all workspaces. */
+export async function shortageShownTo(services: Services, actor: MemberActor, size: number): Promise<Shortage | null> {
+  if (!hasRole(actor.role, "owner")) return null;
+  // The inbox must open even while the journal cannot be reached, which /health reports.
+  return findShortage(services, "history", size).catch(() => null);
+}
+
 export interface AttentionList {
+  shortage: Shortage | null;
   attention: Attention;
   /** The one asked for, or else the most urgent. */
   trouble: Trouble | undefined;
@@ -42,11 +55,12 @@ export const listAttention = readOperation({
   allow: ["viewer"],
   input: { trouble: fields.choice(TROUBLES).optional(), cursor: fields.windowFields.cursor },
   async run(services, actor, input): Promise<AttentionList> {
-    const found = await services.ledger.batch(attentionQueries(actor));
+    const [size, ...found] = await services.ledger.batch([databaseBytes(), ...attentionQueries(actor)]);
+    const shortage = await shortageShownTo(services, actor, size);
     const attention = stillTroubled(attentionOf(found), services, actor);
     const trouble = input.trouble ?? attention[0]?.trouble;
     if (!trouble || !attention.some((each) => each.trouble === trouble)) {
-      return { attention, trouble, records: [], paging: NO_PAGES };
+      return { attention, shortage, trouble, records: [], paging: NO_PAGES };
     }
     const window = { after: fields.positionOf(input.cursor), limit: PAGE_SIZE };
     const [{ records }, around] = await services.ledger.batch([
@@ -54,6 +68,12 @@ export const listAttention = readOperation({
       survey(troubledRun(reachOf(actor), trouble), window),
     ]);
     const page = mergePages([records], PAGE_SIZE, ({ refund }) => ({ at: refund.createdAt, id: refund.id }));
-    return { attention, trouble, records: page.rows, paging: pagingOf(surroundingsOf([around], PAGE_SIZE), page.next) };
+    return {
+      attention,
+      shortage,
+      trouble,
+      records: page.rows,
+      paging: pagingOf(surroundingsOf([around], PAGE_SIZE), page.next),
+    };
   },
 });

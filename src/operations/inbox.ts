@@ -2,6 +2,7 @@ import { type Judgement, judge } from "../core/judgement.ts";
 import { covers } from "../core/limits.ts";
 import { hasRole, type LimitUse, type Member } from "../core/policy.ts";
 import { REASONS } from "../core/refund.ts";
+import type { Shortage } from "../core/storage.ts";
 import { countOf, type Total, totalsOf } from "../core/totals.ts";
 import { type Bulk, listConfirmedBulks } from "../ledger/bulk.ts";
 import {
@@ -15,10 +16,11 @@ import {
 import type { Position } from "../ledger/paging.ts";
 import { listMembers } from "../ledger/policy.ts";
 import { findRefundWithin, type RefundRecord } from "../ledger/refund-search.ts";
+import { databaseBytes } from "../ledger/size.ts";
 import { listLimits } from "../ledger/usage.ts";
 import { relativesOf, withOwners } from "../refunds/situations.ts";
 import type { Services } from "../services.ts";
-import { type Attention, attentionOf, attentionQueries } from "./attention.ts";
+import { type Attention, attentionOf, attentionQueries, shortageShownTo } from "./attention.ts";
 import * as fields from "./fields.ts";
 import { type MemberActor, reachOf, readOperation } from "./operation.ts";
 import { type Paging, pagingOf } from "./paging.ts";
@@ -35,6 +37,7 @@ export interface Judged extends RefundRecord {
 
 export interface Inbox {
   attention: Attention;
+  shortage: Shortage | null;
   awaiting: Judged[];
   /** Of all that match, on any page. */
   totals: Total[];
@@ -158,7 +161,7 @@ export const getInbox = readOperation({
     const { workspace } = actor;
     const now = services.now();
     const after = fields.positionOf(cursor);
-    const [waiting, before, members, limits, totals, agents, bulks, ...troubled] = await services.ledger.batch([
+    const [waiting, before, members, limits, totals, agents, bulks, size, ...troubled] = await services.ledger.batch([
       listAwaiting(workspace.id, filter, { after, limit: mine ? 0 : PAGE_SIZE + 1 }, now),
       findPreviousPlace(workspace.id, filter, { after, limit: PAGE_SIZE }, now),
       listMembers(workspace.id),
@@ -166,6 +169,7 @@ export const getInbox = readOperation({
       totalAwaiting(workspace.id, filter, now),
       listAgentNames(workspace.id),
       listConfirmedBulks(workspace.id, RECENT_BULKS),
+      databaseBytes(),
       ...attentionQueries(actor),
     ]);
     const { previous, ...listing }: Listing = mine
@@ -179,6 +183,7 @@ export const getInbox = readOperation({
     const awaiting = listing.awaiting.slice(0, PAGE_SIZE);
     const last = listing.awaiting.length > PAGE_SIZE ? awaiting.at(-1) : undefined;
     const paging = pagingOf({ count: countOf(listing.totals), previous }, last ? placeOf(last) : null);
-    return { ...listing, awaiting, attention: attentionOf(troubled), agents, bulks, paging };
+    const shortage = await shortageShownTo(services, actor, size);
+    return { ...listing, awaiting, shortage, attention: attentionOf(troubled), agents, bulks, paging };
   },
 });

@@ -3,7 +3,7 @@
 import { stateFrom } from "../core/balance.ts";
 import { erasedPayment } from "../core/erasure.ts";
 import { paymentIdFor } from "../core/ids.ts";
-import type { Labels, Payment, PaymentReading } from "../core/payment.ts";
+import { type Labels, lastReadAt, type Payment, type PaymentReading } from "../core/payment.ts";
 import { latestSignals } from "../core/signals.ts";
 import type { PaymentRecord } from "../ledger/payment-search.ts";
 import { mergeLabels, orderIdOf } from "../providers/labels.ts";
@@ -56,7 +56,7 @@ function merged(
     labels,
   };
   // A read that was overtaken may still be the only one that looked for labels or signals.
-  if (previous && readAt < previous.readAt)
+  if (previous && readAt < lastReadAt(previous))
     return { ...previous, ...names, signals: latestSignals(previous.signals, reading.signals, readAt) };
   return {
     id: paymentIdFor(connection.id, reading.chargeId),

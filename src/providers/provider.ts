@@ -37,10 +37,14 @@ export interface ListRange {
   from: number;
   to: number;
   cursor: string | null;
+  /** At most this many in a page, if the provider's cursor allows the size to change. */
+  limit?: number;
 }
 
 export interface Listed<Item> {
   items: Item[];
+  /** The ids of items that are left out because they can never be read in full. */
+  unreadable?: string[];
   cursor: string | null;
 }
 

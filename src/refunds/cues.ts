@@ -14,10 +14,12 @@ import {
   WEBHOOK_REFUSAL_PRECISION_MS,
 } from "../ledger/connections.ts";
 import { findPayments } from "../ledger/payment-search.ts";
+import { databaseBytes } from "../ledger/size.ts";
 import { listProviderFacts, type ProviderFacts } from "../ledger/upkeep.ts";
 import { providerSecret } from "../payments/connect.ts";
 import { webhookState } from "../payments/health.ts";
 import { fetchPayment } from "../payments/record.ts";
+import { findShortage } from "../payments/storage.ts";
 import type { Cue } from "../providers/provider.ts";
 import { PROVIDERS } from "../providers/registry.ts";
 import { enqueue, type Services } from "../services.ts";
@@ -110,8 +112,14 @@ export async function refreshPayment(
   { connectionId, chargeId, providerRefundId, isForReview }: PaymentCue,
 ): Promise<void> {
   const ids = [paymentIdFor(connectionId, chargeId)];
-  const [connection, [known]] = await services.ledger.batch([findConnection(connectionId), findPayments({ ids })]);
+  const [connection, [known], size] = await services.ledger.batch([
+    findConnection(connectionId),
+    findPayments({ ids }),
+    databaseBytes(),
+  ]);
   if (!connection || (!known && !importsWholeAccount(connection))) return;
+  // The catch-up waits at its place, and brings this payment in when there is room.
+  if (!known && (await findShortage(services, "new_payments", size))) return;
   const wantsSignals = known?.refunds.some((refund) => statusAt(refund, services.now()) === "awaiting_approval");
   if (isForReview && !wantsSignals) return;
   const isLabelled = isForReview || Boolean(known?.payment.labels);

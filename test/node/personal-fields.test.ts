@@ -26,7 +26,7 @@ const NOT_PERSONAL = {
   events: "paymentId stepId workspaceId refundId type status actor",
   failedGuards: "name",
   formerSalts: "connectionId salt",
-  jobs: "connectionId kind cursor problem skipped",
+  jobs: "connectionId kind cursor problem skipped leftOut",
   ledgerHead: "id closed",
   setAsideEntries: "workspaceId id refundId facts",
   limits: "workspaceId id currency period connectionId agentId",

@@ -195,7 +195,10 @@ export class World {
       ...[id, workspaceId, accountId, secretName, `${secretName}_WEBHOOK`],
     );
     // Catch-ups are held off until a test asks for them, so that they cannot hide a fault in the watching.
-    await this.sql("insert into jobs values (?, 'catch_up', 0, 9e15, null, 0, 0, null, null, 0, null)", id);
+    await this.sql(
+      `insert into jobs (connection_id, kind, "from", "to", count, turn, updated_at) values (?, 'catch_up', 0, 9e15, 0, 0, 0)`,
+      id,
+    );
   }
 
   async addAgents(workspaceId: string, ids: string[], connectionIds: string[]) {

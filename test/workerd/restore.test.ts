@@ -40,7 +40,15 @@ async function cronTick() {
 async function facts() {
   const tables = await world.snapshot();
   const kept = tables.filter(({ name }) => !["ledger_head", "jobs", "misses", "audit"].includes(name));
-  const forgettable = ["due_at", "waiting_on", "tries", "secret_fingerprint", "last_webhook_at", "last_used_at"];
+  const forgettable = [
+    "due_at",
+    "waiting_on",
+    "tries",
+    "checked_at",
+    "secret_fingerprint",
+    "last_webhook_at",
+    "last_used_at",
+  ];
   const lasting = (row) => Object.entries(row).filter(([column]) => !forgettable.includes(column));
   return kept.map(({ name, rows }) => [name, rows.map((row) => JSON.stringify(lasting(row))).sort()]);
 }

@@ -4,6 +4,7 @@ import type { Page } from "../routing.tsx";
 import { Card, Empty, Rows } from "../ui/blocks.tsx";
 import { Pager } from "../ui/pager.tsx";
 import { connectionRows, TroubledRow, TroublePills } from "./rows.tsx";
+import { storageRows } from "./storage.tsx";
 import { attentionTitle, TROUBLE_WORDS } from "./words.ts";
 
 export const attentionPage: Page = async ({ services, actor, base, query }) => {
@@ -12,9 +13,15 @@ export const attentionPage: Page = async ({ services, actor, base, query }) => {
   if (!list) return { title: "Needs attention", section: "inbox", body: <NotListed refusal={refusal} /> };
   const { attention, trouble, records, paging } = list;
   const connections = connectionRows(actor.connections, base);
+  const storage = storageRows(list.shortage);
   const toInbox = <a href={base}>Go to the inbox</a>;
   const body = (
     <>
+      {storage.length > 0 && (
+        <Card title="Storage">
+          <Rows>{storage}</Rows>
+        </Card>
+      )}
       {connections.length > 0 && (
         <Card title="Connections">
           <Rows>{connections}</Rows>
@@ -39,5 +46,5 @@ export const attentionPage: Page = async ({ services, actor, base, query }) => {
       <Pager paging={paging} noun={["refund", "refunds"]} query={{ trouble }} />
     </>
   );
-  return { title: attentionTitle(attention, connections.length), section: "inbox", body };
+  return { title: attentionTitle(attention, connections.length + storage.length), section: "inbox", body };
 };

@@ -2,6 +2,7 @@
 
 import { formatMoney, sumMinor } from "../../core/money.ts";
 import { refundPath } from "../../core/paths.ts";
+import { lastReadAt } from "../../core/payment.ts";
 import { type AccountLine, TAKINGS, type Taking } from "../../core/payment-account.ts";
 import { STAFF } from "../../core/refund.ts";
 import { connectionInReach } from "../../operations/operation.ts";
@@ -91,7 +92,7 @@ export function AccountCard({ account }: { account: PaymentAccount }) {
         <Banner tone="warn">{label} does not report this payment's refunds made elsewhere, so less may be left.</Banner>
       )}
       <p class="hint">
-        Last read from {label} on <Time at={payment.readAt} />.
+        Last read from {label} on <Time at={lastReadAt(payment)} />.
       </p>
     </Card>
   );

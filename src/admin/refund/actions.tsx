@@ -3,6 +3,7 @@
 import { resolvableAt } from "../../core/machine/people.ts";
 import { formatMoney, sumMinor } from "../../core/money.ts";
 import { refundPath } from "../../core/paths.ts";
+import { lastReadAt } from "../../core/payment.ts";
 import { isUnsent, mayBePaid } from "../../core/refund.ts";
 import type { Review } from "../../operations/review.ts";
 import { PROVIDERS } from "../../providers/registry.ts";
@@ -23,8 +24,8 @@ function ProviderTotal({ review, label }: { review: Review; label: string }) {
   const showsIt = payment.refundedMinor - knownMinor >= refund.amountMinor;
   return (
     <Banner tone={showsIt ? "warn" : "info"}>
-      {label} showed {money(payment.refundedMinor)} of this payment as refunded on <Time at={payment.readAt} />. Other
-      refunds account for {money(knownMinor)}, so{" "}
+      {label} showed {money(payment.refundedMinor)} of this payment as refunded on <Time at={lastReadAt(payment)} />.
+      Other refunds account for {money(knownMinor)}, so{" "}
       {showsIt ? "this refund was probably made." : "this refund is not in that total, which proves nothing."}
     </Banner>
   );

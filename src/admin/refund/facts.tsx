@@ -5,6 +5,7 @@ import { roomMinor } from "../../core/limits.ts";
 import { formatMoney } from "../../core/money.ts";
 import { refundPath } from "../../core/paths.ts";
 import type { Payment } from "../../core/payment.ts";
+import { lastReadAt } from "../../core/payment.ts";
 import type { TransferTerms } from "../../core/policy.ts";
 import { statusAt } from "../../core/refund.ts";
 import { rulingWords } from "../../core/words.ts";
@@ -96,7 +97,7 @@ export function PaymentFacts({ review }: { review: Review }) {
             <>
               {isOpen ? `${refundable} before this refund` : refundable}
               <small>
-                Read from {PROVIDERS[connection.provider].label} <Time at={payment.readAt} />
+                Read from {PROVIDERS[connection.provider].label} <Time at={lastReadAt(payment)} />
               </small>
             </>,
           ],

@@ -1,4 +1,5 @@
 /** How fresh the figures are, where the provider sends no news of the refunds that are made in its dashboard. */
+import { jobProblemWords } from "../../core/job-problem.ts";
 import type { Connection } from "../../core/policy.ts";
 import type { Job } from "../../ledger/jobs.ts";
 import { PROVIDERS } from "../../providers/registry.ts";
@@ -20,7 +21,8 @@ export function Freshness({ connection, jobs, paidAt }: { connection: Connection
   }
   return (
     <Banner tone={job.problem ? "warn" : "info"}>
-      {subject} may be missing: the check that began on <Time at={job.to} /> has not finished. {job.problem}
+      {subject} may be missing: the check that began on <Time at={job.to} /> has not finished.{" "}
+      {job.problem && jobProblemWords(job.problem)}
     </Banner>
   );
 }

@@ -2,8 +2,9 @@
 
 import { sql } from "drizzle-orm";
 import { index, integer, primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core";
+import type { LeftOut } from "../../core/job-problem.ts";
 import type { Snapshot, Topic } from "../../core/notices.ts";
-import { json } from "./columns.ts";
+import { jobProblem, json } from "./columns.ts";
 
 export const JOB_KINDS = ["hand_over", "backfill", "catch_up", "reread", "recheck", "deletion"] as const;
 
@@ -19,12 +20,17 @@ export const jobs = sqliteTable(
     count: integer().notNull(),
     /** Numbers each claim, so that only the latest can report. */
     turn: integer().notNull(),
-    problem: text(),
+    problem: jobProblem(),
     /** Null once it has finished. */
     dueAt: integer(),
     updatedAt: integer().notNull(),
     /** How many payments were left out, for each currency that the connection did not allow. */
     skipped: json<Record<string, number>>(),
+    leftOut: json<LeftOut>(),
+    /** Tries of the current page. Each is counted as it begins, so that a crash counts too. */
+    tries: integer().notNull().default(0),
+    /** For the first try of the next page. Null for a full page. */
+    pageSize: integer(),
   },
   (table) => [primaryKey({ columns: [table.connectionId, table.kind] })],
 );

@@ -1,22 +1,27 @@
 import { customType, integer, text } from "drizzle-orm/sqlite-core";
 import type { Cause, Sentence } from "../../core/causes.ts";
+import type { JobProblem } from "../../core/job-problem.ts";
 import { OBSTACLE_WORDS, type Obstacle } from "../../core/obstacles.ts";
 import type { Review } from "../../core/refund.ts";
 
 export const flag = () => integer({ mode: "boolean" }).notNull();
 export const json = <Value>() => text({ mode: "json" }).$type<Value>();
 
-// The first release stored sentences in the columns below. They are history, so they are read as they were written.
+// Earlier releases stored sentences in the columns below. They are history, so they are read as they were written.
 
 function asSentence<Value>(value: Value | string): Value | Sentence {
   return typeof value === "string" ? { code: "sentence", text: value } : value;
 }
 
-export const cause = customType<{ data: Cause; driverData: string }>({
-  dataType: () => "text",
-  toDriver: (value) => JSON.stringify(value),
-  fromDriver: (stored) => asSentence<Cause>(stored.startsWith("{") ? JSON.parse(stored) : stored),
-});
+const codeOrSentence = <Value>() =>
+  customType<{ data: Value | Sentence; driverData: string }>({
+    dataType: () => "text",
+    toDriver: (value) => JSON.stringify(value),
+    fromDriver: (stored) => asSentence<Value>(stored.startsWith("{") ? JSON.parse(stored) : stored),
+  });
+
+export const cause = codeOrSentence<Cause>();
+export const jobProblem = codeOrSentence<JobProblem>();
 
 export const review = customType<{ data: Review; driverData: string }>({
   dataType: () => "text",

@@ -48,6 +48,7 @@ export const payments = sqliteTable(
     revision: integer(),
     methodTerms: json<MethodTerms>(),
     signals: json<Signals>(),
+    checkedAt: integer(),
   },
   (table) => [
     uniqueIndex("payments_by_charge").on(table.chargeId, table.connectionId),

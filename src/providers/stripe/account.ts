@@ -27,6 +27,8 @@ import { cueOf } from "./webhooks.ts";
 
 const MAX_REFUND_PAGES = 50;
 
+class TooManyRefunds extends ProviderProblem {}
+
 function reasonFor(reason: Refund["submitted"]["reason"]): Stripe.RefundCreateParams["reason"] {
   if (reason === null) return undefined;
   return reason === "duplicate" ? reason : "requested_by_customer";
@@ -71,8 +73,16 @@ export class StripeAccount implements Provider {
       return read("list", this.#api.charges.list({ ...pageParameters(range), expand }, this.#options));
     });
     const items: PaymentReading[] = [];
-    for (const charge of page.data) items.push(await this.#complete(charge));
-    return { items, cursor: cursorAfter(page) };
+    const tooLong: string[] = [];
+    for (const charge of page.data) {
+      try {
+        items.push(await this.#complete(charge));
+      } catch (error) {
+        if (!(error instanceof TooManyRefunds)) throw error;
+        tooLong.push(charge.id);
+      }
+    }
+    return { items, unreadable: tooLong, cursor: cursorAfter(page) };
   }
 
   readLabels(providerPaymentId: string): Promise<Labels | null> {
@@ -196,6 +206,6 @@ export class StripeAccount implements Provider {
       refunds.push(...page.data);
       if (!page.has_more) return refunds;
     }
-    throw new ProviderProblem(`The payment has more than ${MAX_REFUND_PAGES * PAGE_SIZE} refunds.`, false);
+    throw new TooManyRefunds(`The payment has more than ${MAX_REFUND_PAGES * PAGE_SIZE} refunds.`, false);
   }
 }

@@ -39,9 +39,10 @@ export function pageParameters({
   from,
   to,
   cursor,
+  limit = PAGE_SIZE,
 }: ListRange): Pick<Stripe.ChargeListParams, "created" | "limit" | "starting_after"> {
   const created = { gte: Math.floor(from / SECOND_MS), lte: Math.ceil(to / SECOND_MS) };
-  return { created, limit: PAGE_SIZE, starting_after: cursor ?? undefined };
+  return { created, limit, starting_after: cursor ?? undefined };
 }
 
 export function cursorAfter(page: Stripe.ApiList<{ id: string }>): string | null {

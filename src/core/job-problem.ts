@@ -1,0 +1,37 @@
+/** Why a job is not getting on. It is stored as a code with facts, and worded only here. */
+import type { Sentence } from "./causes.ts";
+import { type Shortage, shortageWords } from "./storage.ts";
+
+export type JobProblem =
+  | { code: "provider_problem"; said: string }
+  | ({ code: "storage_low" } & Shortage)
+  | { code: "ledger_busy" }
+  /** `error` is as it would be logged. */
+  | { code: "internal_error"; error: string }
+  /** A try ended without reporting, as when the Worker runs out of memory or CPU time. */
+  | { code: "interrupted" }
+  | Sentence;
+
+/** Payments that a job passed over, so that it could go on with the rest. */
+export interface LeftOut {
+  count: number;
+  /** The provider's ids of the latest few. */
+  ids: string[];
+}
+
+export function jobProblemWords(problem: JobProblem): string {
+  switch (problem.code) {
+    case "provider_problem":
+      return problem.said;
+    case "storage_low":
+      return shortageWords(problem);
+    case "ledger_busy":
+      return "The database was closed or busy. The job will try again.";
+    case "internal_error":
+      return `The last try failed, and the job will try again. The error was: ${problem.error}`;
+    case "interrupted":
+      return "The last try was cut short, perhaps by the Worker's limit on memory or CPU time. The job will try again.";
+    case "sentence":
+      return problem.text;
+  }
+}
