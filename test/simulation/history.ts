@@ -29,6 +29,7 @@ import { checkEnding } from "./checks/ending.ts";
 import { checkStatement } from "./checks/statement.ts";
 import { playDisaster } from "./disasters.ts";
 import { clip, flipClipSwitches } from "./providers.ts";
+import { makeRepeatable } from "./repeatable.ts";
 import { homeShop, issueKeys, openShopAbroad, type Shop, sell } from "./shops.ts";
 
 const ACTIONS = {
@@ -83,6 +84,7 @@ async function stock(world: ChaoticWorld, shop: Shop, sales: number) {
 }
 
 export async function begin({ seed, faultRate, restoreRate, isDeskBusy }) {
+  makeRepeatable(database, seed);
   const world = await new ChaoticWorld(database, backups).setUp();
   // Even the shortest timer leaves the processor idle for a millisecond.
   world.services.sleep = () => turn();
