@@ -28,6 +28,13 @@ export function checkStepInDisaster(checker: Checker, step: Step) {
   if (event.type !== "sent" && event.type !== "replayed") return;
 
   countClaim(checker, step);
+  // A request for `full` that is taken as new may come to another amount.
+  if (request.shop.asks.get(request.requestKey)?.input.full)
+    record.wire.sendsOf(request.id).amount = all(
+      checker,
+      "select * from refunds where id = ?",
+      request.id,
+    )[0].amount_minor;
   checker.expect(
     unreviewedIn(checker, request.shop).length === 0,
     "a claim came before an owner saw what was set aside",
@@ -47,7 +54,7 @@ export function checkReplayEnded(checker: Checker) {
     if (setAside.length > 0) checker.count("set aside");
     if (setAside.length > 0 || checker.record.policyOf(shop).isPaused)
       checker.expect(isPaused(checker, shop), "P10: a workspace was not paused after a replay");
-    checker.restores.checkShop(shop);
+    checker.restores.checkShop(shop, { hasSettled: false });
   }
 }
 

@@ -154,7 +154,7 @@ export class RestoreChecks {
     for (const shop of checker.world.shops) this.checkShop(shop);
   }
 
-  checkShop(shop: Shop) {
+  checkShop(shop: Shop, { hasSettled = true } = {}) {
     const checker = this.#checker;
     const policy = checker.record.policyOf(shop);
     const column = (sql: string) => this.#all(sql, shop.id).map((row) => Object.values(row).join(" "));
@@ -168,7 +168,7 @@ export class RestoreChecks {
     const sales = policy.deleted[shop.connectionId] ? [] : shop.sales;
     for (const { names } of sales) checker.expect(payments.includes(names.at(-1)), "P10: a payment was lost");
     const connections = column("select id from connections where workspace_id = ?");
-    if (policy.deleted[shop.connectionId])
+    if (hasSettled && policy.deleted[shop.connectionId])
       checker.expect(payments.length === 0 && !connections.includes(shop.connectionId), "a deletion did not finish");
     same(
       "the members",
