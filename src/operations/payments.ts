@@ -17,7 +17,7 @@ import { ProviderProblem } from "../providers/provider.ts";
 import { PROVIDERS } from "../providers/registry.ts";
 import type { Services } from "../services.ts";
 import * as fields from "./fields.ts";
-import { type Actor, connectionOf, invalid, isForCustomer, operation, reachOf } from "./operation.ts";
+import { type Actor, connectionOf, invalid, isForCustomer, operation, reachOf, readOperation } from "./operation.ts";
 import { pagingOf } from "./paging.ts";
 import { outsideRefundViews, paymentView } from "./payment-views.ts";
 import { refundView } from "./views.ts";
@@ -76,7 +76,7 @@ async function findPage(
   return fetched ? search(fetched) : stored;
 }
 
-export const listPayments = operation({
+export const listPayments = readOperation({
   allow: ["agent", "viewer"],
   input: searchFields,
   async run(services, actor, input): Promise<Wire.PaymentList> {
@@ -91,7 +91,7 @@ export const listPayments = operation({
 });
 
 /** The console's list: the same search, with a count and the way back. */
-export const browsePayments = operation({
+export const browsePayments = readOperation({
   allow: ["viewer"],
   input: searchFields,
   run: (services, actor, input) => findPage(services, actor, input, { isCounted: true }),
@@ -117,7 +117,7 @@ async function readPayment<Result>(services: Services, actor: Actor, paymentId: 
   return { record, view, others };
 }
 
-export const getPayment = operation({
+export const getPayment = readOperation({
   allow: ["agent", "viewer"],
   input: { paymentId: fields.paymentId },
   run: async (services, actor, { paymentId }) => (await readPayment(services, actor, paymentId, [])).view,
@@ -130,7 +130,7 @@ export interface PaymentAccount {
   agents: { id: string; name: string }[];
 }
 
-export const getPaymentAccount = operation({
+export const getPaymentAccount = readOperation({
   allow: ["viewer"],
   input: { paymentId: fields.paymentId },
   async run(services, actor, { paymentId }): Promise<PaymentAccount> {
