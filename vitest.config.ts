@@ -13,8 +13,9 @@ const shared = { isolate: false, setupFiles: ["test/support/tidy.ts"], testTimeo
 export default defineConfig({
   logLevel: "error",
   test: {
-    // Some tests wait a minute for a lease or a retry, and one more worker keeps the cores busy meanwhile.
+    // Some tests wait for a retry or a rate limit, and one more worker keeps the cores busy meanwhile.
     maxWorkers: availableParallelism() + 1,
+    globalSetup: "test/support/global-setup.ts",
     projects: [
       // Plain Node: pure code, the stand-ins, the adapters and the simulation.
       { assetsInclude, test: { name: "node", include: ["test/node/**/*.test.ts"], ...shared } },

@@ -10,6 +10,7 @@ import { StdioClientTransport as TransportV1 } from "@modelcontextprotocol/sdk/c
 import { describe, expect, onTestFinished, test } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
 import { AGENT_CLIENTS, setupFor } from "../../src/core/agent-setup.ts";
+import { commandEnv } from "../support/command-line.ts";
 import { useGateway } from "../support/gateway.ts";
 import { callTool } from "../support/mcp-clients.ts";
 
@@ -17,7 +18,7 @@ const gateway = useGateway({ cronMs: 0 });
 const MAIN = "src/cli/main.ts";
 const variables = () => ({ REFUNDGATE_URL: gateway.sandbox.url, REFUNDGATE_API_KEY: gateway.sandbox.agentKey });
 const start = (args: string[], env = {}) =>
-  promisify(execFile)(process.execPath, [MAIN, ...args], { env: { ...variables(), ...env } });
+  promisify(execFile)(process.execPath, [MAIN, ...args], { env: commandEnv({ ...variables(), ...env }) });
 const ended = (running) => running.then((output) => ({ code: 0, ...output })).catch((failure) => failure);
 const cli = (args: string[], env = {}) => ended(start(args, env));
 
@@ -155,7 +156,9 @@ describe("mcp", () => {
     ["v2 client, 2026 protocol", () => new Client(identity, modern), StdioClientTransport],
   ])("carries a refund for the %s", async (_, newClient, Transport) => {
     const client = newClient();
-    await client.connect(new Transport({ command: process.execPath, args: [MAIN, "mcp"], env: variables() }));
+    await client.connect(
+      new Transport({ command: process.execPath, args: [MAIN, "mcp"], env: commandEnv(variables()) }),
+    );
     onTestFinished(() => client.close());
     await client.listTools();
     const payment = await gateway.pay();

@@ -4,6 +4,7 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
 import { beforeAll, expect, onTestFinished, test, vi } from "vitest";
+import { commandEnv } from "../support/command-line.ts";
 import { useGateway } from "../support/gateway.ts";
 
 const gateway = useGateway({ cronMs: 0 });
@@ -20,7 +21,7 @@ function start(args = ["--json"], env = {}) {
     STRIPE_API_URL: stripeUrl,
     ...env,
   };
-  const child = execFile(process.execPath, ["src/cli/main.ts", "drill", ...args], { env: variables });
+  const child = execFile(process.execPath, ["src/cli/main.ts", "drill", ...args], { env: commandEnv(variables) });
   onTestFinished(() => void child.kill("SIGKILL"));
   const output = { stdout: "", stderr: "" };
   for (const stream of ["stdout", "stderr"]) child[stream].on("data", (chunk) => (output[stream] += chunk));

@@ -8,6 +8,7 @@ import { verifyCommand } from "../../src/cli/verify.ts";
 import { localDay } from "../../src/core/calendar.ts";
 import { formatMoney } from "../../src/core/money.ts";
 import { describeWithBrowser } from "../support/browser.ts";
+import { commandEnv } from "../support/command-line.ts";
 import { useGateway } from "../support/gateway.ts";
 import { DESK, PHONE, useTabs } from "../support/tab.ts";
 
@@ -22,8 +23,11 @@ function saved(name, content) {
 
 const verify = (args, env = {}) =>
   new Promise((done) =>
-    execFile(process.execPath, ["src/cli/main.ts", "verify", ...args], { env }, (error, stdout, stderr) =>
-      done({ code: error?.code ?? 0, stdout, stderr }),
+    execFile(
+      process.execPath,
+      ["src/cli/main.ts", "verify", ...args],
+      { env: commandEnv(env) },
+      (error, stdout, stderr) => done({ code: error?.code ?? 0, stdout, stderr }),
     ),
   );
 

@@ -48,6 +48,11 @@ export async function launchBrowser(): Promise<Browser> {
       "--disable-background-networking",
       "--disable-component-update",
       "--disable-gpu",
+      "--disable-software-rasterizer",
+      // Fewer processes to start and to pass messages between.
+      "--in-process-gpu",
+      // No page lives long enough to repay an optimizing compiler.
+      "--js-flags=--no-opt --no-maglev",
       "--no-proxy-server",
       "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
     ],
