@@ -7,7 +7,7 @@ import type { Refund, SetAsideSteps } from "../core/refund.ts";
 import { type Entry, type Write, writesOf } from "../ledger/entries.ts";
 import type { Query } from "../ledger/ledger.ts";
 import { advancePolicy } from "../ledger/policy.ts";
-import { markStepsSetAside, recordSetAside, type SetAsideEntry } from "../ledger/set-aside.ts";
+import { markStepsSetAside, recordSetAside, type SetAsideEntry, takeAmountSent } from "../ledger/set-aside.ts";
 import { reserveRefund } from "../ledger/step-queries.ts";
 import { type Batch, entriesOf, type Log, type Position } from "./log.ts";
 
@@ -39,10 +39,12 @@ function inPlaceOfSteps(entry: Entry, id: string): Query[] {
   const perEvent = argumentsOf(entry, "insertEvent").flatMap((event, index): Query[] => {
     const { workspaceId, paymentId, refundId, at, type, status, actor } = event;
     const last = states.findLast((state) => state.id === refundId);
-    const facts = { kind: "step", type, status, actor } as const;
+    const amountMinor = requested.find((refund) => refund.id === refundId)?.amountMinor;
+    const facts = { kind: "step", type, status, actor, amountMinor } as const;
     return [
       recordSetAside({ id: `${id}.${index}`, workspaceId, refundId, at, facts }),
       advancePolicy(workspaceId),
+      ...(type === "sent" ? [takeAmountSent(workspaceId, refundId, paymentId)] : []),
       ...(last ? [markStepsSetAside(refundId, summaryOf(last, paymentId), at)] : []),
     ];
   });

@@ -30,6 +30,21 @@ export function markStepsSetAside(refundId: string, steps: SetAsideSteps, dueAt:
 const isUnreviewedIn = (workspaceId: string): SQL | undefined =>
   and(eq(setAsideEntries.workspaceId, workspaceId), isNull(setAsideEntries.reviewedAt));
 
+/** A key whose row had been lost may have been used again for another amount. If only that one went out, it counts. */
+export function takeAmountSent(workspaceId: string, refundId: string, paymentId: string): Query {
+  const amount = sql`${setAsideEntries.facts} ->> 'amountMinor'`;
+  const lastAsked = sql`select ${amount} from ${setAsideEntries}
+    where ${isUnreviewedIn(workspaceId)} and ${setAsideEntries.refundId} = ${refundId} and ${amount} is not null
+    order by ${setAsideEntries}.rowid desc limit 1`;
+  const wasNeverSent = sql`${refunds.sending} ->> 'attempt' = 0`;
+  return query(
+    orm
+      .update(refunds)
+      .set({ amountMinor: sql`coalesce((${lastAsked}), ${refunds.amountMinor})` })
+      .where(and(eq(refunds.id, refundId), eq(refunds.paymentId, paymentId), wasNeverSent)),
+  );
+}
+
 /** Ends every replay, since a later entry may have resumed a workspace before anyone could know of the trouble. */
 export function stopWhereSetAside(): Query[] {
   const ids = sql`select ${setAsideEntries.workspaceId} from ${setAsideEntries} where ${setAsideEntries.reviewedAt} is null`;

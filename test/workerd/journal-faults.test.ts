@@ -269,6 +269,20 @@ describe("work on a damaged database, which is then restored", () => {
     expect((await setAside()).count).toBeGreaterThan(0);
   });
 
+  it("a key that was used again for another amount, and sent, counts as what was paid", async () => {
+    const payment = await world.pay();
+    const { id, requestKey } = await world.request(payment, 2500);
+    const point = await world.snapshot();
+    await world.sql("delete from refunds");
+    await world.request(payment, 6000, { requestKey });
+    await world.approve(id);
+    await world.drain();
+    await restore(point);
+    await world.pass(10 * MINUTE_MS);
+    expect(await world.refund(id)).toMatchObject({ status: "succeeded", amountMinor: 6000 });
+    expect([world.paidOut(payment), await used()]).toEqual([[6000], { heldMinor: 0, spentMinor: 6000 }]);
+  });
+
   it("a request that was set aside keeps its key, stays refused if it was, and is reached by erasure", async () => {
     const paymentId = await world.pay(10_000, { email: "jo@sample.example" });
     await world.as(AGENTS[0], cancelRefund, { id: (await world.request(paymentId, 1000)).id });

@@ -4,7 +4,7 @@ import { json } from "./columns.ts";
 
 /** Says what was done and by whom, and nothing of a customer. */
 export type SetAsideFacts =
-  | { kind: "step"; type: Happening["type"]; status: Status; actor: string | null }
+  | { kind: "step"; type: Happening["type"]; status: Status; actor: string | null; amountMinor?: number }
   | { kind: "write"; name: string; actor?: string; action?: string };
 
 /** What a replay could not write back into the restored database. */

@@ -103,6 +103,8 @@ function checkSale(checker: Checker, sale: Sale) {
       !provider.showsEverything &&
       (status === "outcome_unknown" || wasResolved || (status === "succeeded" && truth.sharesPaymentId));
     checker.expect(status === truth.state || mayDiffer, `P6: the provider says ${truth.state} of ${id}, not ${status}`);
+    if (disaster.kind === "damage")
+      checker.expect(row.amount_minor === truth.amount, "P4: the provider refunded another amount");
     if (all(checker, "select 1 from set_aside_entries where refund_id = ?", id).length > 0)
       checker.count("sent, set aside and settled");
   }
