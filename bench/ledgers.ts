@@ -126,7 +126,7 @@ function addRefund(run, ids, payment, isLeftWaiting) {
   apply({
     type: "approve",
     email: OWNER_EMAIL,
-    digest: judge(toSituation(services, stored), submitted.amountMinor, now).digest,
+    digest: judge(toSituation(services, stored), stored.refund, now).digest,
   });
   const reading = { ...payment, capturedMinor: payment.amountMinor, refundedMinor: 0, refunds: [] };
   apply({ type: "observe", version: 2, readAt: now, observation: { kind: "payment", reading } });

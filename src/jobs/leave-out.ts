@@ -5,7 +5,7 @@ import { commitWrites } from "../journal/commit.ts";
 import type { Job } from "../ledger/jobs.ts";
 import { logFailure, type Services } from "../services.ts";
 
-/** By then the page has been failing for over seven minutes, and is as small as the provider can make it. */
+/** By then the page has been failing for minutes, and is as small as the provider can make it. */
 const TRIES_BEFORE_LEAVING_OUT = 5;
 const MAX_IDS_KEPT = 10;
 
