@@ -5,7 +5,7 @@ import { IMPORT_CEILING_BYTES } from "../src/core/storage.ts";
 import { customerOf } from "./ledgers.ts";
 import { printTable, Stage } from "./stage.ts";
 
-const PAYMENTS = 2000;
+const PAYMENTS = 1000;
 const SHAPES = {
   "name, e-mail address and order number": ({ name, email, orderId }) => ({
     name,
@@ -46,7 +46,7 @@ async function runImport(stage) {
 export async function capacity() {
   const rows = [];
   for (const [shape, termsFor] of Object.entries(SHAPES)) {
-    const stage = await Stage.start("sized", { payments: 1000 });
+    const stage = await Stage.start("sized", { payments: 0 });
     const { db, stripe, stripeKey } = stage.sandbox;
     await db.exec("update connections set scope = 'account'");
     for (let number = 0; number < PAYMENTS; number++)

@@ -41,6 +41,7 @@ export function afterFailure(job: Job, error: unknown, now: number): Partial<Job
   // A catch-up that waits for a person could otherwise spend the month's reads in days. A recheck is in no hurry.
   const mustWait = job.kind === "recheck" || (needsPerson && job.kind === "catch_up");
   // A catch-up makes up for the webhooks that an outage lost, so it must go on as soon as the outage ends.
-  const backoffMs = job.kind === "catch_up" ? FIRST_WAIT_MS : Math.min(LONGEST_WAIT_MS, FIRST_WAIT_MS * 2 ** (job.tries - 1));
+  const backoffMs =
+    job.kind === "catch_up" ? FIRST_WAIT_MS : Math.min(LONGEST_WAIT_MS, FIRST_WAIT_MS * 2 ** (job.tries - 1));
   return { problem: problemOf(error), tries, dueAt: now + (mustWait ? LONGEST_WAIT_MS : backoffMs) };
 }
