@@ -20,7 +20,6 @@ export function checkStepInDisaster(checker: Checker, step: Step) {
   const { event, request } = step;
   const { record, disaster } = checker;
   const policy = record.policyOf(request.shop);
-  if (event.type === "not_run") record.wire.sendsOf(request.id).firstSentAt = undefined;
   if (event.type === "requested") {
     const { keys } = request.shop.asks.get(request.requestKey) ?? {};
     checker.expect(!keys?.every((key) => policy.revoked[key]), "P10: a request was taken from a revoked key");
