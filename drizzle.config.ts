@@ -2,7 +2,7 @@ import { defineConfig } from "drizzle-kit";
 
 export default defineConfig({
   dialect: "sqlite",
-  schema: "src/ledger/schema.ts",
+  schema: "src/platform/database/schema.ts",
   out: "migrations",
   casing: "snake_case",
 });

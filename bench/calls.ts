@@ -1,8 +1,8 @@
 /** Every call and page, alternating between a small ledger and a large one. */
 import { Refundgate } from "../src/client/index.ts";
 import { AUDIT_KINDS } from "../src/core/audit.ts";
-import { isoTime } from "../src/core/calendar.ts";
 import { paymentIdFor, refundIdFor } from "../src/core/ids.ts";
+import { isoTime } from "../src/core/time/calendar.ts";
 import { OWNER_EMAIL } from "../src/sandbox/worker-vars.ts";
 import { customerOf } from "./ledgers.ts";
 import { LARGE, median, printTable, SMALL, Stage, timed } from "./stage.ts";

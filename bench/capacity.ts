@@ -1,7 +1,7 @@
 /** How much an import from Stripe adds to each store, and so how many payments fit before imports stop. */
 import { setTimeout as sleep } from "node:timers/promises";
-import { DAY_MS, isoTime } from "../src/core/calendar.ts";
 import { IMPORT_CEILING_BYTES } from "../src/core/storage.ts";
+import { DAY_MS, isoTime } from "../src/core/time/calendar.ts";
 import { customerOf } from "./ledgers.ts";
 import { printTable, Stage } from "./stage.ts";
 

@@ -2,18 +2,18 @@
 import { globSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
-import { DAY_MS } from "../src/core/calendar.ts";
 import { paymentIdFor, refundIdFor } from "../src/core/ids.ts";
-import { judge } from "../src/core/judgement.ts";
-import { decide } from "../src/core/machine/decide.ts";
-import { writesOf } from "../src/ledger/entries.ts";
-import { savePayments, savingOf } from "../src/ledger/payments.ts";
-import { readSituation } from "../src/ledger/situation.ts";
-import { periodsAt } from "../src/ledger/usage.ts";
-import { proposalFor } from "../src/refunds/proposal.ts";
-import { afterStep, toSituation } from "../src/refunds/situations.ts";
+import { judge } from "../src/core/refund/judgement.ts";
+import { decide } from "../src/core/refund/machine/decide.ts";
+import { DAY_MS } from "../src/core/time/calendar.ts";
+import { savePayments, savingOf } from "../src/features/payments/queries/payments.ts";
+import { afterStep, toSituation } from "../src/features/refunds/context.ts";
+import { proposalFor } from "../src/features/refunds/proposal.ts";
+import { readSituation } from "../src/features/refunds/queries/context.ts";
+import { periodsAt } from "../src/platform/database/usage.ts";
+import { Settings } from "../src/platform/settings.ts";
 import { OWNER_EMAIL } from "../src/sandbox/worker-vars.ts";
-import { Settings } from "../src/settings.ts";
+import { writesOf } from "../src/worker/journal/entries.ts";
 import { seededRandom } from "../test/simulation/chaotic-world.ts";
 
 const SYLLABLES = "ba be da do fa ga go la le li ma me na no ra ri sa ta to vi".split(" ");

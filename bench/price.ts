@@ -1,7 +1,7 @@
 /** What Cloudflare would charge beyond the paid plan's allowances, for a refund and for waiting, from counted operations. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { Refundgate } from "../src/client/refundgate.ts";
-import { HOUR_MS } from "../src/core/calendar.ts";
+import { HOUR_MS } from "../src/core/time/calendar.ts";
 import { median, printTable, Stage } from "./stage.ts";
 
 const COUNT = 50;

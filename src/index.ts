@@ -1,8 +1,8 @@
-import { app } from "./app.ts";
-import { type Env, servicesFor } from "./env.ts";
-import { consume, sweep } from "./queues.ts";
+import { type Env, servicesFor } from "./platform/env.ts";
+import { app } from "./worker/app.ts";
+import { consume, sweep } from "./worker/cron.ts";
 
-export { Journal, RefundRequest } from "./objects.ts";
+export { Journal, RefundRequest } from "./worker/objects.ts";
 
 export default {
   fetch: app.fetch,

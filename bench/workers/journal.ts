@@ -1,5 +1,5 @@
 /** The real journal on a database that can be made distant, with doors that hand it ready steps. */
-import { journalOf } from "../../src/env.ts";
+import { journalOf } from "../../src/platform/env.ts";
 import { distance } from "./distance.ts";
 import worker, { Journal as DistantJournal } from "./distant.ts";
 

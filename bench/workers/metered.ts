@@ -1,7 +1,7 @@
 /** The real Worker, with every billable operation counted. Locally the Worker and its objects share one isolate. */
-import { DAY_MS } from "../../src/core/calendar.ts";
-import { journalOf } from "../../src/env.ts";
+import { DAY_MS } from "../../src/core/time/calendar.ts";
 import worker, { Journal as RealJournal, RefundRequest as RealRefundRequest } from "../../src/index.ts";
+import { journalOf } from "../../src/platform/env.ts";
 
 const zero = () => ({
   requests: 0,

@@ -1,6 +1,7 @@
 /** The real Worker, with a route that gives the size of the journal's storage. */
-import { journalOf } from "../../src/env.ts";
+
 import worker from "../../src/index.ts";
+import { journalOf } from "../../src/platform/env.ts";
 
 export { Journal, RefundRequest } from "../../src/index.ts";
 

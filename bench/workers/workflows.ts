@@ -4,13 +4,13 @@
  * wait for it, gets the errand that our hint gets, and has one step. It keeps no journal, so it would not survive a restore.
  */
 import { WorkflowEntrypoint } from "cloudflare:workers";
-import { app } from "../../src/app.ts";
-import { servicesFor } from "../../src/env.ts";
-import { statementsOf } from "../../src/ledger/entries.ts";
-import { isGuardFailure } from "../../src/ledger/guards.ts";
-import { Ledger } from "../../src/ledger/ledger.ts";
-import { workOnRefund } from "../../src/refunds/consumer.ts";
-import { RefundRunner } from "../../src/refunds/runner.ts";
+import { workOnRefund } from "../../src/features/refunds/consumer.ts";
+import { RefundRunner } from "../../src/features/refunds/runner.ts";
+import { isGuardFailure } from "../../src/platform/database/guards.ts";
+import { Ledger } from "../../src/platform/database/ledger.ts";
+import { servicesFor } from "../../src/platform/env.ts";
+import { app } from "../../src/worker/app.ts";
+import { statementsOf } from "../../src/worker/journal/entries.ts";
 import { withDistanceDoor, withDistantLedger } from "./distance.ts";
 
 const NO_NOTE = { read: () => undefined, async erase() {} };

@@ -1,8 +1,8 @@
 import { type Context, Hono } from "hono";
-import { agentForKey, bearerToken } from "../auth/api-keys.ts";
-import { CUSTOMER_HEADER, confine } from "../auth/confinement.ts";
-import { type Door, jsonBody, limitBody } from "../http.ts";
-import { invalid } from "../operations/operation.ts";
+import { agentForKey, bearerToken } from "../features/auth/api-keys.ts";
+import { CUSTOMER_HEADER, confine } from "../features/auth/confinement.ts";
+import { type Door, jsonBody, limitBody } from "../platform/http.ts";
+import { invalid } from "../platform/operations/operation.ts";
 import { ROUTES, type Route } from "./routes.ts";
 
 async function inputOf(context: Context<Door>, route: Route): Promise<unknown> {

@@ -1,10 +1,10 @@
 import { z } from "zod";
-import { CUSTOMER_HEADER } from "../auth/confinement.ts";
 import { REFUSAL_STATUS } from "../core/refusal.ts";
-import { problemSchema } from "../operations/wire.ts";
-import { noticeSchema, signatureHeaders } from "./notice.ts";
+import { CUSTOMER_HEADER } from "../features/auth/confinement.ts";
+import { problemSchema } from "../platform/operations/wire.ts";
 import { type RefusalStatus, ROUTES, type Route } from "./routes.ts";
 import { Components, parametersOf } from "./schemas.ts";
+import { noticeSchema, signatureHeaders } from "./webhook.ts";
 
 const REFUSAL_NAMES: Record<RefusalStatus, string> = {
   400: "BadRequest",

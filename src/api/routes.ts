@@ -2,15 +2,15 @@
 
 import type { z } from "zod";
 import type { REFUSAL_STATUS, RefusalCode } from "../core/refusal.ts";
-import { createCustomerToken } from "../operations/customer-tokens.ts";
-import { eraseCustomer } from "../operations/erasure.ts";
-import { getReceipt } from "../operations/evidence.ts";
-import type { Operation } from "../operations/operation.ts";
-import { getPayment, listPayments, recordPayment } from "../operations/payments.ts";
-import { listRefunds } from "../operations/refund-lists.ts";
-import { cancelRefund, getRefund, requestRefund } from "../operations/refunds.ts";
-import { whoami } from "../operations/whoami.ts";
-import * as wire from "../operations/wire.ts";
+import { createCustomerToken } from "../features/auth/operations/customer-tokens.ts";
+import { getPayment, listPayments, recordPayment } from "../features/payments/operations/payments.ts";
+import { eraseCustomer } from "../features/privacy/operations/erasure.ts";
+import { listRefunds } from "../features/refunds/operations/lists.ts";
+import { getReceipt } from "../features/refunds/operations/receipts.ts";
+import { cancelRefund, getRefund, requestRefund } from "../features/refunds/operations/refunds.ts";
+import { whoami } from "../features/workspaces/operations/whoami.ts";
+import type { Operation } from "../platform/operations/operation.ts";
+import * as wire from "../platform/operations/wire.ts";
 
 export type RefusalStatus = (typeof REFUSAL_STATUS)[RefusalCode];
 

@@ -1,7 +1,7 @@
 /** The document's JSON Schemas. The names are kept out of Zod's global registry, so that MCP's schemas stay inline. */
 import { z } from "zod";
-import * as wire from "../operations/wire.ts";
-import { noticedRefundSchema, noticeSchema, refundNoticeSchema, testNoticeSchema } from "./notice.ts";
+import * as wire from "../platform/operations/wire.ts";
+import { noticedRefundSchema, noticeSchema, refundNoticeSchema, testNoticeSchema } from "./webhook.ts";
 
 /** Generated clients take their types' names from these, so a rename breaks them. */
 const NAMED: Record<string, z.ZodType> = {

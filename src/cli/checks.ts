@@ -1,6 +1,6 @@
 /** What `doctor` looks at. Every call only reads. */
 import { Client, SdkHttpError } from "@modelcontextprotocol/client";
-import { type Whoami, whoamiSchema } from "../operations/wire.ts";
+import { type Whoami, whoamiSchema } from "../platform/operations/wire.ts";
 import { readApiKey, readUrl, type Target } from "./environment.ts";
 import { CliError, CustomerRequired } from "./errors.ts";
 import { authorization, jsonOf, mcpTransport, reach, unexpectedAnswer } from "./gateway.ts";

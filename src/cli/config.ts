@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import { AGENT_CLIENTS, type AgentClient, setupFor } from "../core/agent-setup.ts";
+import { AGENT_CLIENTS, type AgentClient, setupFor } from "../core/policy/agent-setup.ts";
 import { readApiKey, readUrl } from "./environment.ts";
 import { CliError } from "./errors.ts";
 

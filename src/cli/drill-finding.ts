@@ -1,7 +1,7 @@
 /** Whether real payments are found by what their customers know, and with the right amount. Nothing is refunded. */
 import { randomUUID } from "node:crypto";
-import { formatMoney } from "../core/money.ts";
-import type { Payment } from "../operations/wire.ts";
+import { formatMoney } from "../core/money/money.ts";
+import type { Payment } from "../platform/operations/wire.ts";
 import { type Setup, showPayment } from "./drill-setup.ts";
 import { CliError } from "./errors.ts";
 

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { RefundgateError } from "../client/error.ts";
 import { SETTLED_STATUSES } from "../client/refundgate.ts";
 import type { RefundStatus } from "../client/types.ts";
-import type { Refund, RefundWithEvents } from "../operations/wire.ts";
+import type { Refund, RefundWithEvents } from "../platform/operations/wire.ts";
 import type { Check } from "./checks.ts";
 import { FINDING_CHECKS } from "./drill-finding.ts";
 import { type DrillOptions, type Setup, setUp, showPayment } from "./drill-setup.ts";

@@ -1,8 +1,8 @@
 /** Everything that the drill settles before it makes anything. No message repeats a key. */
 import { RefundgateError } from "../client/error.ts";
 import { Refundgate } from "../client/refundgate.ts";
-import { formatMoney, smallestStepMinor } from "../core/money.ts";
-import type { Payment, Whoami } from "../operations/wire.ts";
+import { formatMoney, smallestStepMinor } from "../core/money/money.ts";
+import type { Payment, Whoami } from "../platform/operations/wire.ts";
 import { TestAccount } from "./drill-stripe.ts";
 import { readTarget } from "./environment.ts";
 import { CliError } from "./errors.ts";

@@ -1,6 +1,6 @@
 /** The drill's own line to Stripe, which does not pass through the gateway. */
 import Stripe from "stripe";
-import type { Refund } from "../operations/wire.ts";
+import type { Refund } from "../platform/operations/wire.ts";
 import { REFUND_ID_KEY } from "../providers/stripe/objects.ts";
 import { CliError } from "./errors.ts";
 

@@ -1,6 +1,6 @@
 /** Calls to a gateway, with each way of failing put into words. */
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
-import { problemSchema } from "../operations/wire.ts";
+import { problemSchema } from "../platform/operations/wire.ts";
 import type { Target } from "./environment.ts";
 import { CliError, CustomerRequired } from "./errors.ts";
 

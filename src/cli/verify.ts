@@ -1,9 +1,9 @@
 import { readFile } from "node:fs/promises";
 import { Command, Option } from "commander";
 import { base64url, createLocalJWKSet, type JSONWebKeySet, jwtVerify } from "jose";
-import { isoTime } from "../core/calendar.ts";
 import { JWKS_PATH } from "../core/paths.ts";
-import { RECEIPT_TYPE, type ReceiptClaims } from "../core/receipt.ts";
+import { RECEIPT_TYPE, type ReceiptClaims } from "../core/refund/receipt.ts";
+import { isoTime } from "../core/time/calendar.ts";
 import { readUrl } from "./environment.ts";
 import { CliError } from "./errors.ts";
 

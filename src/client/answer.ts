@@ -1,5 +1,5 @@
 /** Reads one HTTP answer, which may come from something in front of the gateway. */
-import type { Problem } from "../operations/wire.ts";
+import type { Problem } from "../platform/operations/wire.ts";
 import type { ErrorCode, Failure } from "./error.ts";
 
 export interface Failed {

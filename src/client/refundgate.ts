@@ -1,4 +1,4 @@
-import type * as Wire from "../operations/wire.ts";
+import type * as Wire from "../platform/operations/wire.ts";
 import { duration, segment } from "./checks.ts";
 import { RefundgateError } from "./error.ts";
 import { type Listing, listing } from "./listing.ts";

@@ -1,5 +1,5 @@
 /** What the client returns: the wire's shapes, with `approvalUrl` typed by whom the client calls for. */
-import type * as Wire from "../operations/wire.ts";
+import type * as Wire from "../platform/operations/wire.ts";
 
 /** A call made for one customer gets no approval link. */
 export type Audience = "staff" | "customer";

@@ -1,5 +1,5 @@
 /** What the client takes. What it returns is in results.ts. */
-import type { Refund } from "../operations/wire.ts";
+import type { Refund } from "../platform/operations/wire.ts";
 
 export type RefundStatus = Refund["status"];
 

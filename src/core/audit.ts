@@ -1,6 +1,6 @@
 /** What the audit log holds, and how each entry reads. */
-import { formatMoney } from "./money.ts";
-import type { RefundEvent } from "./refund.ts";
+import { formatMoney } from "./money/money.ts";
+import type { RefundEvent } from "./refund/refund.ts";
 
 /** The events of a refund that a person can cause, by the kind that the log files them under. */
 export const DECISION_TYPES = {

@@ -1,5 +1,5 @@
 /** Why a job is not getting on. It is stored as a code with facts, and worded only here. */
-import type { Sentence } from "./causes.ts";
+import type { Sentence } from "./refund/causes.ts";
 import { type Shortage, shortageWords } from "./storage.ts";
 
 export type JobProblem =

@@ -1,11 +1,16 @@
 import { type Context, Hono } from "hono";
-import { agentForKey, bearerToken } from "../auth/api-keys.ts";
-import { CUSTOMER_HEADER, confine } from "../auth/confinement.ts";
-import { agentForToken, authorizationServer, RESOURCE_METADATA_PATH, resourceMetadata } from "../auth/oauth.ts";
 import { Refused } from "../core/refusal.ts";
-import { type Door, limitBody, problemResponse } from "../http.ts";
-import { refusalFor } from "../operations/failures.ts";
-import { ensureCustomerIsNamed } from "../operations/operation.ts";
+import { agentForKey, bearerToken } from "../features/auth/api-keys.ts";
+import { CUSTOMER_HEADER, confine } from "../features/auth/confinement.ts";
+import {
+  agentForToken,
+  authorizationServer,
+  RESOURCE_METADATA_PATH,
+  resourceMetadata,
+} from "../features/auth/oauth.ts";
+import { type Door, limitBody, problemResponse } from "../platform/http.ts";
+import { refusalFor } from "../platform/operations/failures.ts";
+import { ensureCustomerIsNamed } from "../platform/operations/operation.ts";
 import { inAcceptedForm } from "./framing.ts";
 import { admitOrigin } from "./origins.ts";
 import { serveMcp } from "./server.ts";

@@ -1,7 +1,7 @@
 import type { MiddlewareHandler } from "hono";
 import { cors } from "hono/cors";
 import { Refused } from "../core/refusal.ts";
-import type { Door } from "../http.ts";
+import type { Door } from "../platform/http.ts";
 
 /** Of the clients in docs/agents.md. Cursor and Windsurf are built on VS Code, and share its origin. */
 const CLIENT_ORIGINS = [

@@ -12,9 +12,9 @@ import {
   Server,
 } from "@modelcontextprotocol/server";
 import manifest from "../../package.json" with { type: "json" };
-import { refusalFor } from "../operations/failures.ts";
-import { type AgentActor, isForCustomer } from "../operations/operation.ts";
-import type { Services } from "../services.ts";
+import { refusalFor } from "../platform/operations/failures.ts";
+import { type AgentActor, isForCustomer } from "../platform/operations/operation.ts";
+import type { Services } from "../platform/services.ts";
 import { listed } from "./listing.ts";
 import { runTool, TOOLS } from "./tools.ts";
 

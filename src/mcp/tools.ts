@@ -1,14 +1,20 @@
 /** The four tools, written for a model to read. None can approve, delete or change a price. */
 import { z } from "zod";
-import { localDay } from "../core/calendar.ts";
 import { refundIdFor } from "../core/ids.ts";
-import * as fields from "../operations/fields.ts";
-import { type AgentActor, invalid, parseInput } from "../operations/operation.ts";
-import { listPayments } from "../operations/payments.ts";
-import { listRefunds } from "../operations/refund-lists.ts";
-import { cancelRefund, getRefund, MAX_WAIT_SECONDS, refundId, requestRefund } from "../operations/refunds.ts";
-import * as wire from "../operations/wire.ts";
-import type { Services } from "../services.ts";
+import { localDay } from "../core/time/calendar.ts";
+import { listPayments } from "../features/payments/operations/payments.ts";
+import { listRefunds } from "../features/refunds/operations/lists.ts";
+import {
+  cancelRefund,
+  getRefund,
+  MAX_WAIT_SECONDS,
+  refundId,
+  requestRefund,
+} from "../features/refunds/operations/refunds.ts";
+import * as fields from "../platform/operations/fields.ts";
+import { type AgentActor, invalid, parseInput } from "../platform/operations/operation.ts";
+import * as wire from "../platform/operations/wire.ts";
+import type { Services } from "../platform/services.ts";
 import { foundPayment, foundPaymentSchema, requestedRefund, requestedRefundSchema } from "./answers.ts";
 
 export interface Tool<Input extends z.ZodObject = z.ZodObject> {

@@ -1,4 +1,4 @@
-import type { Labels } from "../core/payment.ts";
+import type { Labels } from "../core/payment/payment.ts";
 import { boundedList } from "./text.ts";
 
 /** Labels come from several reads, in any order, and none takes away what another brought. */

@@ -1,9 +1,10 @@
 /** All that the rest of Refundgate knows about a payment provider. */
-import type { SendResult } from "../core/machine/types.ts";
-import type { Labels, Payment, PaymentReading, ProviderRefund } from "../core/payment.ts";
-import type { Connection, Mode } from "../core/policy.ts";
-import type { Refund } from "../core/refund.ts";
-import type { Settings } from "../settings.ts";
+
+import type { Labels, Payment, PaymentReading, ProviderRefund } from "../core/payment/payment.ts";
+import type { Connection, Mode } from "../core/policy/policy.ts";
+import type { SendResult } from "../core/refund/machine/types.ts";
+import type { Refund } from "../core/refund/refund.ts";
+import type { Settings } from "../platform/settings.ts";
 
 export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
 

@@ -1,5 +1,5 @@
 /** Bounds a payment's row and its search terms, whatever a customer typed at checkout. */
-import { MAX_LIST_LENGTH } from "../core/payment.ts";
+import { MAX_LIST_LENGTH } from "../core/payment/payment.ts";
 
 const MAX_TEXT_LENGTH = 300;
 

@@ -1,8 +1,8 @@
 /** The sample workspace. Its set-up is written straight to the ledger; payments and the request go through the API. */
 
 import { connectionIdFor, digestOf, refundIdFor, sha256Hex } from "../core/ids.ts";
-import { Ledger, orm, query } from "../ledger/ledger.ts";
-import { agents, connections, credentials, limits, workspaces } from "../ledger/schema.ts";
+import { Ledger, orm, query } from "../platform/database/ledger.ts";
+import { agents, connections, credentials, limits, workspaces } from "../platform/database/schema.ts";
 import { EVENT_TYPES } from "../providers/stripe/event-types.ts";
 import {
   SAMPLE_BILLED_PAYMENTS,

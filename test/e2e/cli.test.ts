@@ -9,7 +9,7 @@ import { Client as ClientV1 } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport as TransportV1 } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { describe, expect, onTestFinished, test } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
-import { AGENT_CLIENTS, setupFor } from "../../src/core/agent-setup.ts";
+import { AGENT_CLIENTS, setupFor } from "../../src/core/policy/agent-setup.ts";
 import { commandEnv } from "../support/command-line.ts";
 import { useGateway } from "../support/gateway.ts";
 import { callTool } from "../support/mcp-clients.ts";

@@ -3,10 +3,10 @@ import { inspect } from "node:util";
 import { build } from "esbuild";
 import { expect, test, vi } from "vitest";
 import { Refundgate, RefundgateError, SETTLED_STATUSES } from "../../src/client/index.ts";
-import { isSettled, REASONS, STATUSES } from "../../src/core/refund.ts";
-import { listPayments, recordPayment } from "../../src/operations/payments.ts";
-import { listRefunds } from "../../src/operations/refund-lists.ts";
-import { getRefund, requestRefund } from "../../src/operations/refunds.ts";
+import { isSettled, REASONS, STATUSES } from "../../src/core/refund/refund.ts";
+import { listPayments, recordPayment } from "../../src/features/payments/operations/payments.ts";
+import { listRefunds } from "../../src/features/refunds/operations/lists.ts";
+import { getRefund, requestRefund } from "../../src/features/refunds/operations/refunds.ts";
 import { type Fault, startProxy } from "../support/callers.ts";
 import { useGateway } from "../support/gateway.ts";
 

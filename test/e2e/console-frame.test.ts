@@ -1,7 +1,7 @@
 /** What every console page gets from its frame, with the script and without. */
 import { beforeAll, describe, expect, it } from "vitest";
-import { formTokenFor } from "../../src/auth/forms.ts";
-import { Settings } from "../../src/settings.ts";
+import { formTokenFor } from "../../src/features/auth/forms.ts";
+import { Settings } from "../../src/platform/settings.ts";
 import { describeWithBrowser } from "../support/browser.ts";
 import { useGateway } from "../support/gateway.ts";
 import { DESK, PHONE, useTabs } from "../support/tab.ts";

@@ -1,9 +1,9 @@
 /** Every route and tool against every kind of actor. A route with no row here fails the first test. */
 import { beforeAll, expect, it } from "vitest";
-import { app } from "../../src/app.ts";
-import { formTokenFor } from "../../src/auth/forms.ts";
+import { formTokenFor } from "../../src/features/auth/forms.ts";
 import { TOOLS } from "../../src/mcp/tools.ts";
-import { Settings } from "../../src/settings.ts";
+import { Settings } from "../../src/platform/settings.ts";
+import { app } from "../../src/worker/app.ts";
 import { useGateway } from "../support/gateway.ts";
 import { callTool, MCP_CLIENTS } from "../support/mcp-clients.ts";
 

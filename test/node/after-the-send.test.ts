@@ -1,8 +1,8 @@
 import { beforeEach, describe, expect, it } from "vitest";
-import { DAY_MS, isoTime } from "../../src/core/calendar.ts";
-import { listAttention } from "../../src/operations/attention.ts";
-import { getRefund } from "../../src/operations/refunds.ts";
-import { acknowledgeRefund } from "../../src/operations/review.ts";
+import { DAY_MS, isoTime } from "../../src/core/time/calendar.ts";
+import { getRefund } from "../../src/features/refunds/operations/refunds.ts";
+import { listAttention } from "../../src/features/review/operations/attention.ts";
+import { acknowledgeRefund } from "../../src/features/review/operations/review.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
 import { AGENTS, OWNER, World } from "../support/world.ts";
 

@@ -1,10 +1,10 @@
 import { beforeEach, expect, it } from "vitest";
-import { DAY_MS, MINUTE_MS } from "../../src/core/calendar.ts";
-import { uncoveredAgents } from "../../src/core/policy-gaps.ts";
-import { addAgent, grantAccess, saveAgent, setAgentDisabled } from "../../src/operations/settings/agents.ts";
-import { showNewKey } from "../../src/operations/settings/keys.ts";
-import { addLimit, saveRule } from "../../src/operations/settings/limits.ts";
-import { saveMember } from "../../src/operations/settings/members.ts";
+import { uncoveredAgents } from "../../src/core/policy/gaps.ts";
+import { DAY_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
+import { addAgent, grantAccess, saveAgent, setAgentDisabled } from "../../src/features/workspaces/operations/agents.ts";
+import { showNewKey } from "../../src/features/workspaces/operations/keys.ts";
+import { addLimit, saveRule } from "../../src/features/workspaces/operations/limits.ts";
+import { saveMember } from "../../src/features/workspaces/operations/members.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
 import { AGENTS, OWNER, STRIPE_CONNECTION, World } from "../support/world.ts";
 

@@ -1,11 +1,11 @@
 import { beforeEach, describe, expect, it } from "vitest";
-import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/calendar.ts";
-import { listAttention } from "../../src/operations/attention.ts";
-import { pause, previewResume, unpause } from "../../src/operations/pause.ts";
-import { cancelRefund } from "../../src/operations/refunds.ts";
-import { getReview } from "../../src/operations/review.ts";
-import { addLimit, saveRule } from "../../src/operations/settings/limits.ts";
-import { sweep } from "../../src/queues.ts";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
+import { cancelRefund } from "../../src/features/refunds/operations/refunds.ts";
+import { listAttention } from "../../src/features/review/operations/attention.ts";
+import { pause, previewResume, unpause } from "../../src/features/review/operations/pause.ts";
+import { getReview } from "../../src/features/review/operations/review.ts";
+import { addLimit, saveRule } from "../../src/features/workspaces/operations/limits.ts";
+import { sweep } from "../../src/worker/cron.ts";
 import { justBeforeStep } from "../support/interruptions.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
 import { OWNER, World } from "../support/world.ts";

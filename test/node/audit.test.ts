@@ -1,12 +1,12 @@
 import Papa from "papaparse";
 import { beforeEach, expect, it } from "vitest";
-import { csvOf } from "../../src/admin/csv-file.ts";
-import { auditColumns, differences } from "../../src/admin/settings/audit-words.ts";
-import { DAY_MS, HOUR_MS } from "../../src/core/calendar.ts";
-import { exportAudit, getAudit } from "../../src/operations/audit.ts";
-import { cancelRefund } from "../../src/operations/refunds.ts";
-import { getReview, rejectRefund } from "../../src/operations/review.ts";
-import { refundLess, requestAsStaff } from "../../src/operations/staff-refunds.ts";
+import { auditColumns, differences } from "../../src/console/reports/audit-words.ts";
+import { csvOf } from "../../src/console/reports/csv-file.ts";
+import { DAY_MS, HOUR_MS } from "../../src/core/time/calendar.ts";
+import { cancelRefund } from "../../src/features/refunds/operations/refunds.ts";
+import { exportAudit, getAudit } from "../../src/features/reports/operations/audit.ts";
+import { getReview, rejectRefund } from "../../src/features/review/operations/review.ts";
+import { refundLess, requestAsStaff } from "../../src/features/review/operations/staff-refunds.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
 import { OWNER, STRIPE_CONNECTION, WORKSPACE_ID, World } from "../support/world.ts";
 

@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
-import { confirmBulk, draftBulk, getBulk } from "../../src/operations/bulk.ts";
-import { getInbox, nextToDecide } from "../../src/operations/inbox.ts";
-import { saveMember } from "../../src/operations/settings/members.ts";
+import { confirmBulk, draftBulk, getBulk } from "../../src/features/review/operations/bulk.ts";
+import { getInbox, nextToDecide } from "../../src/features/review/operations/inbox.ts";
+import { saveMember } from "../../src/features/workspaces/operations/members.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
 import { OWNER, World } from "../support/world.ts";
 

@@ -1,8 +1,8 @@
 import { expect, it } from "vitest";
-import { app } from "../../src/app.ts";
 import { sha256Hex } from "../../src/core/ids.ts";
-import { bearer, CHAT_KEY, forCustomer, openDoors } from "../support/doors.ts";
+import { app } from "../../src/worker/app.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
+import { bearer, CHAT_KEY, forCustomer, openDoors } from "../support/transports.ts";
 import { AGENTS, World } from "../support/world.ts";
 
 it.each(["/v1/whoami", "/mcp"])("%s refuses a key over its rate before touching the database", async (path) => {

@@ -1,9 +1,9 @@
 /** Calls made for one customer, through the real doors. */
 import { decodeJwt } from "jose";
 import { beforeEach, expect, it, vi } from "vitest";
-import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/calendar.ts";
-import { addTarget } from "../../src/operations/settings/notices.ts";
-import { bearer, CHAT_KEY, forCustomer, openDoors, RECORDER_KEY, STAFF_KEY } from "../support/doors.ts";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
+import { addTarget } from "../../src/features/notifications/operations/channels.ts";
+import { bearer, CHAT_KEY, forCustomer, openDoors, RECORDER_KEY, STAFF_KEY } from "../support/transports.ts";
 import { OWNER, RECEIVER, STRIPE_KEY, WORKSPACE_ID } from "../support/world.ts";
 
 const KIM = "kim@sample.example";

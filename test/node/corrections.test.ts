@@ -1,11 +1,11 @@
 import { beforeEach, expect, it } from "vitest";
-import { HOUR_MS } from "../../src/core/calendar.ts";
-import { sweepJobs } from "../../src/jobs/run.ts";
-import { backfill, getJobs } from "../../src/operations/jobs.ts";
-import { getPayment, recordPayment } from "../../src/operations/payments.ts";
-import { saveConnection } from "../../src/operations/settings/connections.ts";
-import { saveScope } from "../../src/operations/settings/imports.ts";
-import { saveWorkspace } from "../../src/operations/settings/workspaces.ts";
+import { HOUR_MS } from "../../src/core/time/calendar.ts";
+import { backfill, getJobs } from "../../src/features/payments/operations/imports.ts";
+import { getPayment, recordPayment } from "../../src/features/payments/operations/payments.ts";
+import { saveConnection } from "../../src/features/workspaces/operations/connections.ts";
+import { saveScope } from "../../src/features/workspaces/operations/scope.ts";
+import { saveWorkspace } from "../../src/features/workspaces/operations/workspaces.ts";
+import { sweepJobs } from "../../src/worker/jobs.ts";
 import { refusedWith, SPARE, SPARE_SETTINGS, SpareWorld } from "../support/lifecycle.ts";
 import { AGENTS, WORKSPACE_ID } from "../support/world.ts";
 

@@ -1,9 +1,9 @@
 import { beforeEach, expect, it } from "vitest";
-import { DAY_MS } from "../../src/core/calendar.ts";
-import { MAX_HISTORY_PAYMENTS } from "../../src/core/customer-history.ts";
-import { getCustomerHistory } from "../../src/operations/customer-history.ts";
-import { recordPayment } from "../../src/operations/payments.ts";
-import { getReview, rejectRefund } from "../../src/operations/review.ts";
+import { MAX_HISTORY_PAYMENTS } from "../../src/core/payment/customer-history.ts";
+import { DAY_MS } from "../../src/core/time/calendar.ts";
+import { getCustomerHistory } from "../../src/features/payments/operations/customer-history.ts";
+import { recordPayment } from "../../src/features/payments/operations/payments.ts";
+import { getReview, rejectRefund } from "../../src/features/review/operations/review.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
 import { OWNER, World } from "../support/world.ts";
 

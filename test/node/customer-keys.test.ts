@@ -1,14 +1,14 @@
 /** A customer's refund history past every cap and through erasure, and the repair of keys that an older release stored. */
 import { beforeEach, describe, expect, it } from "vitest";
-import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/calendar.ts";
-import { markOf } from "../../src/core/erasure.ts";
 import { digestOf } from "../../src/core/ids.ts";
-import { isWhole, MAX_PAYMENTS_PER_KEY, MAX_REFUNDS_READ } from "../../src/core/refund-history.ts";
-import { eraseCustomer, saveRetention } from "../../src/operations/erasure.ts";
-import { recordPayment } from "../../src/operations/payments.ts";
-import { getReview } from "../../src/operations/review.ts";
-import { addLimit, saveRule } from "../../src/operations/settings/limits.ts";
-import { sweep } from "../../src/queues.ts";
+import { markOf } from "../../src/core/payment/erasure.ts";
+import { isWhole, MAX_PAYMENTS_PER_KEY, MAX_REFUNDS_READ } from "../../src/core/refund/refund-history.ts";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
+import { recordPayment } from "../../src/features/payments/operations/payments.ts";
+import { eraseCustomer, saveRetention } from "../../src/features/privacy/operations/erasure.ts";
+import { getReview } from "../../src/features/review/operations/review.ts";
+import { addLimit, saveRule } from "../../src/features/workspaces/operations/limits.ts";
+import { sweep } from "../../src/worker/cron.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
 import { OWNER, STRIPE_CONNECTION, STRIPE_KEY, WORKSPACE_ID, World } from "../support/world.ts";
 

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { afterEach, beforeEach, expect, it, vi } from "vitest";
 import { runDeploy } from "../../scripts/deploy/deploy.ts";
 import { Wrangler } from "../../scripts/deploy/wrangler.ts";
-import { Settings } from "../../src/settings.ts";
+import { Settings } from "../../src/platform/settings.ts";
 import { wranglerStandIn } from "../support/wrangler-stand-in.mjs";
 
 const ROOT = join(import.meta.dirname, "../..");

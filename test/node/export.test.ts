@@ -1,11 +1,11 @@
 import Papa from "papaparse";
 import { beforeEach, expect, it } from "vitest";
-import { csvOf } from "../../src/admin/csv-file.ts";
-import { movementColumns } from "../../src/admin/reports/csv.ts";
-import { memberAt } from "../../src/auth/access.ts";
-import { DAY_MS } from "../../src/core/calendar.ts";
-import { requestRefund } from "../../src/operations/refunds.ts";
-import { exportMovements } from "../../src/operations/reports.ts";
+import { movementColumns } from "../../src/console/reports/csv.ts";
+import { csvOf } from "../../src/console/reports/csv-file.ts";
+import { DAY_MS } from "../../src/core/time/calendar.ts";
+import { memberAt } from "../../src/features/auth/access.ts";
+import { requestRefund } from "../../src/features/refunds/operations/refunds.ts";
+import { exportMovements } from "../../src/features/reports/operations/reports.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
 import { OWNER, WORKSPACE_ID, World } from "../support/world.ts";
 

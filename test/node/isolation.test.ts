@@ -1,8 +1,8 @@
 import { beforeEach, describe, expect, it } from "vitest";
-import { DAY_MS, MINUTE_MS } from "../../src/core/calendar.ts";
 import { Refused } from "../../src/core/refusal.ts";
-import { getPayment } from "../../src/operations/payments.ts";
-import { addTarget } from "../../src/operations/settings/notices.ts";
+import { DAY_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
+import { addTarget } from "../../src/features/notifications/operations/channels.ts";
+import { getPayment } from "../../src/features/payments/operations/payments.ts";
 import { drainBacklog } from "../support/backlog.ts";
 import { BatchingWorld } from "../support/batching.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";

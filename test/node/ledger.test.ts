@@ -1,7 +1,7 @@
 import { sql } from "drizzle-orm";
 import { expect, it } from "vitest";
-import { Ledger, orm, prepared, query } from "../../src/ledger/ledger.ts";
-import { rowsOf } from "../../src/ledger/packed-rows.ts";
+import { Ledger, orm, prepared, query } from "../../src/platform/database/ledger.ts";
+import { rowsOf } from "../../src/platform/database/packed-rows.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
 
 const ledger = new Ledger(new SqliteDatabase());

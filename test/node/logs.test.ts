@@ -1,6 +1,6 @@
 import { DrizzleQueryError } from "drizzle-orm";
 import { expect, it } from "vitest";
-import { logFailure } from "../../src/services.ts";
+import { logFailure } from "../../src/platform/services.ts";
 
 it.each([
   [new DrizzleQueryError("select ?", ["Jane Sample"], new Error("D1 is overloaded")), "Error: D1 is overloaded"],

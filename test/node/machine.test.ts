@@ -1,9 +1,9 @@
 /** The machine by itself: what each command does in each status. */
 import { expect, it } from "vitest";
-import { HOUR_MS } from "../../src/core/calendar.ts";
-import { judge } from "../../src/core/judgement.ts";
-import { decide } from "../../src/core/machine/decide.ts";
-import { STATUSES } from "../../src/core/refund.ts";
+import { judge } from "../../src/core/refund/judgement.ts";
+import { decide } from "../../src/core/refund/machine/decide.ts";
+import { STATUSES } from "../../src/core/refund/refund.ts";
+import { HOUR_MS } from "../../src/core/time/calendar.ts";
 
 const NOW = Date.parse("2027-03-10T15:00:00Z");
 const email = "approver@sample.example";

@@ -2,7 +2,7 @@
 import { mcpToFunctionTool, RunContext } from "@openai/agents";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { describe, expect, it } from "vitest";
-import { bearer, openDoors, STAFF_KEY } from "../support/doors.ts";
+import { bearer, openDoors, STAFF_KEY } from "../support/transports.ts";
 
 const staff = bearer(STAFF_KEY);
 const ajv = new Ajv2020();

@@ -1,7 +1,7 @@
 /** What a model must be told, and the most that it may cost. */
 import { describe, expect, it } from "vitest";
 import { answersToTicket, BUDGETS, PURCHASES, tokensIn, tokensInTools } from "../../bench/ticket.ts";
-import { bearer, forCustomer, openDoors, STAFF_KEY } from "../support/doors.ts";
+import { bearer, forCustomer, openDoors, STAFF_KEY } from "../support/transports.ts";
 
 const FOR_BOTH = {
   list_payments: ["15000 for $150.00"],

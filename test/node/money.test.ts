@@ -7,7 +7,7 @@ import {
   MAX_AMOUNT_MINOR,
   smallestStepMinor,
   toDecimal,
-} from "../../src/core/money.ts";
+} from "../../src/core/money/money.ts";
 
 it.each([
   [2500, "usd", "$25.00"],

@@ -1,8 +1,8 @@
 import { beforeEach, expect, test } from "vitest";
-import { recordPayment } from "../../src/operations/payments.ts";
-import { requestRefund } from "../../src/operations/refunds.ts";
+import { recordPayment } from "../../src/features/payments/operations/payments.ts";
+import { requestRefund } from "../../src/features/refunds/operations/refunds.ts";
 import { cueOf } from "../../src/providers/stripe/webhooks.ts";
-import { sweep } from "../../src/queues.ts";
+import { sweep } from "../../src/worker/cron.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
 import { AGENTS, STRIPE_KEY, World } from "../support/world.ts";
 

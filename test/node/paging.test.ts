@@ -1,9 +1,9 @@
 import { beforeAll, expect, it, vi } from "vitest";
-import { listAttention } from "../../src/operations/attention.ts";
-import { getInbox } from "../../src/operations/inbox.ts";
-import { pause } from "../../src/operations/pause.ts";
-import { browsePayments, listPayments } from "../../src/operations/payments.ts";
-import { browseRefunds, listRefunds, MOST_SIFTED } from "../../src/operations/refund-lists.ts";
+import { browsePayments, listPayments } from "../../src/features/payments/operations/payments.ts";
+import { browseRefunds, listRefunds, MOST_SIFTED } from "../../src/features/refunds/operations/lists.ts";
+import { listAttention } from "../../src/features/review/operations/attention.ts";
+import { getInbox } from "../../src/features/review/operations/inbox.ts";
+import { pause } from "../../src/features/review/operations/pause.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
 import { OWNER, World } from "../support/world.ts";
 

@@ -1,9 +1,9 @@
 import * as fc from "fast-check";
 import { expect, it } from "vitest";
-import { balanceOf } from "../../src/core/balance.ts";
-import { sumMinor } from "../../src/core/money.ts";
-import { accountOf } from "../../src/core/payment-account.ts";
-import { STATUSES } from "../../src/core/refund.ts";
+import { sumMinor } from "../../src/core/money/money.ts";
+import { balanceOf } from "../../src/core/payment/balance.ts";
+import { accountOf } from "../../src/core/payment/payment-account.ts";
+import { STATUSES } from "../../src/core/refund/refund.ts";
 
 const NOW = 1000;
 const amountMinor = fc.constantFrom(100, 250);

@@ -2,10 +2,10 @@
 import { getTableColumns, is, Table } from "drizzle-orm";
 import { expect, it } from "vitest";
 import { PERSONAL_FIELDS, withoutPersonalFields } from "../../src/core/personal-fields.ts";
-import { erasePayments } from "../../src/ledger/erasure.ts";
-import { orm, query } from "../../src/ledger/ledger.ts";
-import * as schema from "../../src/ledger/schema.ts";
-import { addTarget } from "../../src/operations/settings/notices.ts";
+import { addTarget } from "../../src/features/notifications/operations/channels.ts";
+import { erasePayments } from "../../src/features/privacy/queries/erasure.ts";
+import { orm, query } from "../../src/platform/database/ledger.ts";
+import * as schema from "../../src/platform/database/schema.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
 import { OWNER, RECEIVER, WORKSPACE_ID, World } from "../support/world.ts";
 

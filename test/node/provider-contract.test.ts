@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import * as fc from "fast-check";
 import { beforeEach, describe, expect, it } from "vitest";
-import { DAY_MS } from "../../src/core/calendar.ts";
+import { DAY_MS } from "../../src/core/time/calendar.ts";
 import { resultOf } from "../../src/providers/clip/send-result.ts";
 import { ProviderProblem } from "../../src/providers/provider.ts";
 import { PROVIDERS } from "../../src/providers/registry.ts";

@@ -1,16 +1,16 @@
 import { readdirSync } from "node:fs";
 import { expect, it } from "vitest";
-import { SCHEMA_VERSION } from "../../src/ledger/head.ts";
-import { listDueRefunds, listExpiredRequests } from "../../src/ledger/upkeep.ts";
-import { listAttention } from "../../src/operations/attention.ts";
-import { eraseCustomer, previewErasure, saveRetention } from "../../src/operations/erasure.ts";
-import { getInbox } from "../../src/operations/inbox.ts";
-import { pause, previewResume, unpause } from "../../src/operations/pause.ts";
-import { browsePayments, getPayment } from "../../src/operations/payments.ts";
-import { browseRefunds } from "../../src/operations/refund-lists.ts";
-import { getOverview, listLineRows } from "../../src/operations/reports.ts";
-import { getReview } from "../../src/operations/review.ts";
-import { sweep } from "../../src/queues.ts";
+import { browsePayments, getPayment } from "../../src/features/payments/operations/payments.ts";
+import { eraseCustomer, previewErasure, saveRetention } from "../../src/features/privacy/operations/erasure.ts";
+import { browseRefunds } from "../../src/features/refunds/operations/lists.ts";
+import { listDueRefunds, listExpiredRequests } from "../../src/features/refunds/queries/due.ts";
+import { getOverview, listLineRows } from "../../src/features/reports/operations/reports.ts";
+import { listAttention } from "../../src/features/review/operations/attention.ts";
+import { getInbox } from "../../src/features/review/operations/inbox.ts";
+import { pause, previewResume, unpause } from "../../src/features/review/operations/pause.ts";
+import { getReview } from "../../src/features/review/operations/review.ts";
+import { SCHEMA_VERSION } from "../../src/platform/database/head.ts";
+import { sweep } from "../../src/worker/cron.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
 import { OWNER, World } from "../support/world.ts";
 

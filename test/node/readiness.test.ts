@@ -1,9 +1,9 @@
 import { beforeEach, describe, expect, it } from "vitest";
-import { HOUR_MS, MINUTE_MS } from "../../src/core/calendar.ts";
-import { sweepJobs } from "../../src/jobs/run.ts";
-import { findConnection } from "../../src/ledger/connections.ts";
-import { getReadiness } from "../../src/operations/settings/readiness.ts";
-import { webhookState } from "../../src/payments/health.ts";
+import { HOUR_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
+import { webhookState } from "../../src/features/payments/health.ts";
+import { findConnection } from "../../src/features/payments/queries/connections.ts";
+import { getReadiness } from "../../src/features/workspaces/operations/readiness.ts";
+import { sweepJobs } from "../../src/worker/jobs.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
 import { CLIP_CONNECTION, OWNER, STRIPE_CONNECTION, STRIPE_KEY, WORKSPACE_ID, World } from "../support/world.ts";
 

@@ -1,8 +1,8 @@
 import { beforeEach, expect, test } from "vitest";
-import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/calendar.ts";
-import { getPayment } from "../../src/operations/payments.ts";
-import { getOverview } from "../../src/operations/reports.ts";
-import { sweep } from "../../src/queues.ts";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
+import { getPayment } from "../../src/features/payments/operations/payments.ts";
+import { getOverview } from "../../src/features/reports/operations/reports.ts";
+import { sweep } from "../../src/worker/cron.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
 import { CLIP_KEY, OWNER, World } from "../support/world.ts";
 

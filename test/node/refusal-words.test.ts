@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
-import { withLocalTimes } from "../../src/admin/ui/refusal-words.ts";
-import { roomRefusal } from "../../src/core/limits.ts";
+import { withLocalTimes } from "../../src/console/ui/refusal-words.ts";
+import { roomRefusal } from "../../src/core/policy/limits.ts";
 
 it("staff read when a limit resets in their workspace's time", () => {
   const limit = { currency: "usd", period: "day", amountMinor: 5000, heldMinor: 0, spentMinor: 5000 };

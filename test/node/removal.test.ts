@@ -1,21 +1,32 @@
 import { beforeEach, describe, expect, it } from "vitest";
-import { agentForKey } from "../../src/auth/api-keys.ts";
-import { DAY_MS, HOUR_MS } from "../../src/core/calendar.ts";
-import { eraseCustomer, erasePayer } from "../../src/operations/erasure.ts";
-import { getReceipt } from "../../src/operations/evidence.ts";
-import { backfill } from "../../src/operations/jobs.ts";
-import { browsePayments, getPayment, listPayments, recordPayment } from "../../src/operations/payments.ts";
-import { listRefunds } from "../../src/operations/refund-lists.ts";
-import { cancelRefund, requestRefund } from "../../src/operations/refunds.ts";
-import { addAgent, saveAgent, setAgentDisabled } from "../../src/operations/settings/agents.ts";
-import { showNewKey } from "../../src/operations/settings/keys.ts";
-import { saveMember } from "../../src/operations/settings/members.ts";
-import { getReadiness } from "../../src/operations/settings/readiness.ts";
-import { archive, deleteUnused, getDeletions, previewRemoval, restore } from "../../src/operations/settings/removal.ts";
-import { getSetup, isTimeZoneFixed } from "../../src/operations/settings/workspaces.ts";
-import { requestAsStaff } from "../../src/operations/staff-refunds.ts";
-import { sweep } from "../../src/queues.ts";
-import { refreshPayment } from "../../src/refunds/cues.ts";
+import { DAY_MS, HOUR_MS } from "../../src/core/time/calendar.ts";
+import { agentForKey } from "../../src/features/auth/api-keys.ts";
+import { backfill } from "../../src/features/payments/operations/imports.ts";
+import {
+  browsePayments,
+  getPayment,
+  listPayments,
+  recordPayment,
+} from "../../src/features/payments/operations/payments.ts";
+import { eraseCustomer, erasePayer } from "../../src/features/privacy/operations/erasure.ts";
+import { listRefunds } from "../../src/features/refunds/operations/lists.ts";
+import { getReceipt } from "../../src/features/refunds/operations/receipts.ts";
+import { cancelRefund, requestRefund } from "../../src/features/refunds/operations/refunds.ts";
+import { refreshPayment } from "../../src/features/refunds/provider-events.ts";
+import { requestAsStaff } from "../../src/features/review/operations/staff-refunds.ts";
+import { addAgent, saveAgent, setAgentDisabled } from "../../src/features/workspaces/operations/agents.ts";
+import { showNewKey } from "../../src/features/workspaces/operations/keys.ts";
+import { saveMember } from "../../src/features/workspaces/operations/members.ts";
+import { getReadiness } from "../../src/features/workspaces/operations/readiness.ts";
+import {
+  archive,
+  deleteUnused,
+  getDeletions,
+  previewRemoval,
+  restore,
+} from "../../src/features/workspaces/operations/removal.ts";
+import { getSetup, isTimeZoneFixed } from "../../src/features/workspaces/operations/workspaces.ts";
+import { sweep } from "../../src/worker/cron.ts";
 import { refusedWith, SPARE, SpareWorld } from "../support/lifecycle.ts";
 import { AGENTS, CLIP_CONNECTION, OWNER, STRIPE_CONNECTION, STRIPE_KEY, WORKSPACE_ID } from "../support/world.ts";
 

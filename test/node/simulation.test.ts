@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { EVENT_TYPES } from "../../src/core/refund.ts";
+import { EVENT_TYPES } from "../../src/core/refund/refund.ts";
 import { simulate } from "../simulation/history.ts";
 import { playRegularCustomer } from "../simulation/regular-customer.ts";
 

@@ -1,15 +1,15 @@
 /** The statement, its rows, the CSV and the provider's own list tell one story. */
 import Papa from "papaparse";
 import { expect, it } from "vitest";
-import { csvOf } from "../../src/admin/csv-file.ts";
-import { movementColumns } from "../../src/admin/reports/csv.ts";
-import { memberAt } from "../../src/auth/access.ts";
-import { addDays, DAY_MS, HOUR_MS, localDay, MINUTE_MS, startOfDay } from "../../src/core/calendar.ts";
-import { LINES, sumOf } from "../../src/core/statement.ts";
-import { recordPayment } from "../../src/operations/payments.ts";
-import { requestRefund } from "../../src/operations/refunds.ts";
-import { exportMovements, getOverview, listLineRows } from "../../src/operations/reports.ts";
-import { rejectRefund } from "../../src/operations/review.ts";
+import { movementColumns } from "../../src/console/reports/csv.ts";
+import { csvOf } from "../../src/console/reports/csv-file.ts";
+import { LINES, sumOf } from "../../src/core/money/statement.ts";
+import { addDays, DAY_MS, HOUR_MS, localDay, MINUTE_MS, startOfDay } from "../../src/core/time/calendar.ts";
+import { memberAt } from "../../src/features/auth/access.ts";
+import { recordPayment } from "../../src/features/payments/operations/payments.ts";
+import { requestRefund } from "../../src/features/refunds/operations/refunds.ts";
+import { exportMovements, getOverview, listLineRows } from "../../src/features/reports/operations/reports.ts";
+import { rejectRefund } from "../../src/features/review/operations/review.ts";
 import { seededRandom } from "../simulation/chaotic-world.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
 import { AGENTS, OWNER, STRIPE_KEY, WORKSPACE_ID, World } from "../support/world.ts";

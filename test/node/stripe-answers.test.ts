@@ -2,10 +2,10 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import Stripe from "stripe";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { Settings } from "../../src/platform/settings.ts";
 import { ProviderProblem } from "../../src/providers/provider.ts";
 import { stripe } from "../../src/providers/stripe/kind.ts";
 import { StripeStandIn } from "../../src/sandbox/stripe/stand-in.ts";
-import { Settings } from "../../src/settings.ts";
 
 const KEY = "rk_test_SampleKeyWXYZ";
 const CONNECTION = { mode: "test", accountId: "acct_1", platformAccountId: null, orderIdKey: "order_id" };

@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
-import { DAY_MS, HOUR_MS } from "../../src/core/calendar.ts";
+import { DAY_MS, HOUR_MS } from "../../src/core/time/calendar.ts";
+import { Settings } from "../../src/platform/settings.ts";
 import { ProviderProblem } from "../../src/providers/provider.ts";
 import { stripe } from "../../src/providers/stripe/kind.ts";
 import { StripeStandIn } from "../../src/sandbox/stripe/stand-in.ts";
-import { Settings } from "../../src/settings.ts";
 
 const KEY = "rk_test_sample";
 const CONNECTION = { mode: "test", accountId: "acct_1", platformAccountId: null, orderIdKey: "order_id" };

@@ -1,9 +1,9 @@
 import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { isoTime, nextPeriodStart, periodStarts, startOfDay } from "../../src/core/calendar.ts";
-import { currencyProblem, formatMoney, MAX_AMOUNT_MINOR, smallestStepMinor } from "../../src/core/money.ts";
-import { currencyNamedIn, parseAmount, toTyped } from "../../src/core/typed-amounts.ts";
-import { parseWhen } from "../../src/core/typed-dates.ts";
+import { currencyProblem, formatMoney, MAX_AMOUNT_MINOR, smallestStepMinor } from "../../src/core/money/money.ts";
+import { currencyNamedIn, parseAmount, toTyped } from "../../src/core/money/typed-amounts.ts";
+import { isoTime, nextPeriodStart, periodStarts, startOfDay } from "../../src/core/time/calendar.ts";
+import { parseWhen } from "../../src/core/time/typed-dates.ts";
 
 describe("typed amounts", () => {
   it.each([

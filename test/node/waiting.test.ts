@@ -1,6 +1,6 @@
 /** A waiting caller, on a clock that moves only while it sleeps or reads. */
 import { beforeEach, expect, it } from "vitest";
-import { getRefund } from "../../src/operations/refunds.ts";
+import { getRefund } from "../../src/features/refunds/operations/refunds.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
 import { AGENTS, World } from "../support/world.ts";
 

@@ -5,13 +5,13 @@
 
 import { AsyncLocalStorage } from "node:async_hooks";
 import { setImmediate as turn } from "node:timers/promises";
-import { agentForKey } from "../../src/auth/api-keys.ts";
-import { MINUTE_MS } from "../../src/core/calendar.ts";
+import { PROVIDER_TIMEOUT_MS } from "../../src/core/refund/schedule.ts";
 import { Refused } from "../../src/core/refusal.ts";
-import { PROVIDER_TIMEOUT_MS } from "../../src/core/schedule.ts";
-import { JournalKeeper } from "../../src/journal/keeper.ts";
+import { MINUTE_MS } from "../../src/core/time/calendar.ts";
+import { agentForKey } from "../../src/features/auth/api-keys.ts";
+import { RefundRunner } from "../../src/features/refunds/runner.ts";
 import { ProviderProblem } from "../../src/providers/provider.ts";
-import { RefundRunner } from "../../src/refunds/runner.ts";
+import { JournalKeeper } from "../../src/worker/journal/keeper.ts";
 import { journalStorageOn } from "../support/journal-storage.ts";
 import { OWNER, RECEIVER, World } from "../support/world.ts";
 import type { Change } from "./actions/settings.ts";

@@ -2,9 +2,9 @@
  * How some histories end: the ledger is damaged and then restored, or replaced by one that the journal does not know.
  * Steps are then decided on false facts, so the checker holds only what `checks/disasters.ts` says must survive that.
  */
-import { previewResume } from "../../src/operations/pause.ts";
-import { reconcile } from "../../src/operations/recovery.ts";
-import { sweep } from "../../src/queues.ts";
+import { previewResume } from "../../src/features/review/operations/pause.ts";
+import { reconcile } from "../../src/features/review/operations/recovery.ts";
+import { sweep } from "../../src/worker/cron.ts";
 import { OWNER } from "../support/world.ts";
 import { AGENT_ACTIONS, repeatAll } from "./actions/agents.ts";
 import { OUTAGE_ACTIONS } from "./actions/outages.ts";

@@ -2,11 +2,11 @@
 
 import { setImmediate as turn } from "node:timers/promises";
 import * as fc from "fast-check";
-import { DAY_MS } from "../../src/core/calendar.ts";
-import { getReceipt } from "../../src/operations/evidence.ts";
-import { getRefund } from "../../src/operations/refunds.ts";
-import { addTarget } from "../../src/operations/settings/notices.ts";
-import { sweep } from "../../src/queues.ts";
+import { DAY_MS } from "../../src/core/time/calendar.ts";
+import { addTarget } from "../../src/features/notifications/operations/channels.ts";
+import { getReceipt } from "../../src/features/refunds/operations/receipts.ts";
+import { getRefund } from "../../src/features/refunds/operations/refunds.ts";
+import { sweep } from "../../src/worker/cron.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
 import { OWNER, RECEIVER, STRIPE_KEY } from "../support/world.ts";
 import type { Action } from "./actions/action.ts";

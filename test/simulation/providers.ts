@@ -1,5 +1,5 @@
 /** The two stand-ins behind one face, for the actions to drive and the checker to read. */
-import { HOUR_MS } from "../../src/core/calendar.ts";
+import { HOUR_MS } from "../../src/core/time/calendar.ts";
 import { CLIP_FAULTS, CLIP_SWITCHES } from "../../src/sandbox/clip/stand-in.ts";
 import { STRIPE_FAULTS } from "../../src/sandbox/stripe/stand-in.ts";
 

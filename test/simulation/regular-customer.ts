@@ -1,6 +1,6 @@
 /** A history that is too long to come up by chance: one customer with many payments, who asks for the oldest back. */
-import { HOUR_MS } from "../../src/core/calendar.ts";
-import { addLimit, saveRule } from "../../src/operations/settings/limits.ts";
+import { HOUR_MS } from "../../src/core/time/calendar.ts";
+import { addLimit, saveRule } from "../../src/features/workspaces/operations/limits.ts";
 import { askFor } from "./actions/agents.ts";
 import { begin } from "./history.ts";
 import { sell } from "./shops.ts";

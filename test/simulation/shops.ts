@@ -1,8 +1,8 @@
 /** The two workspaces of a history, and their payments as the providers were told to make them. */
 
-import { DAY_MS, HOUR_MS } from "../../src/core/calendar.ts";
 import { connectionIdFor, sha256Hex } from "../../src/core/ids.ts";
-import { recordPayment } from "../../src/operations/payments.ts";
+import { DAY_MS, HOUR_MS } from "../../src/core/time/calendar.ts";
+import { recordPayment } from "../../src/features/payments/operations/payments.ts";
 import { EVENT_TYPES } from "../../src/providers/stripe/event-types.ts";
 import { AGENTS, CLIP_CONNECTION, STRIPE_CONNECTION, STRIPE_KEY, WORKSPACE_ID } from "../support/world.ts";
 import { clip, stripe } from "./providers.ts";

@@ -1,6 +1,6 @@
 /** Approvals held by an hour's pause, and released at once on a provider with Stripe's rate limit, on a virtual clock. */
-import { HOUR_MS } from "../../src/core/calendar.ts";
-import { pause, unpause } from "../../src/operations/pause.ts";
+import { HOUR_MS } from "../../src/core/time/calendar.ts";
+import { pause, unpause } from "../../src/features/review/operations/pause.ts";
 import { BatchingWorld } from "./batching.ts";
 import { SqliteDatabase } from "./sqlite.ts";
 import { OWNER } from "./world.ts";

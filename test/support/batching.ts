@@ -5,12 +5,12 @@
 
 import { join } from "node:path";
 import { setImmediate as turn } from "node:timers/promises";
-import { PROVIDER_TIMEOUT_MS } from "../../src/core/schedule.ts";
-import { DetachedWork } from "../../src/queues/detached.ts";
-import { consume, sweep } from "../../src/queues.ts";
-import { receiveWebhook } from "../../src/refunds/cues.ts";
+import { PROVIDER_TIMEOUT_MS } from "../../src/core/refund/schedule.ts";
+import { receiveWebhook } from "../../src/features/refunds/provider-events.ts";
 import { PROJECT_ROOT } from "../../src/sandbox/project.ts";
 import { loadWrangler } from "../../src/sandbox/tools.ts";
+import { consume, sweep } from "../../src/worker/cron.ts";
+import { DetachedWork } from "../../src/worker/queue/detached.ts";
 import { World } from "./world.ts";
 
 const { consumers } = loadWrangler().unstable_readConfig({

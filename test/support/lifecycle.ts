@@ -1,9 +1,9 @@
 /** A world with a second Stripe account, which its owner connects and removes. */
 import { expect } from "vitest";
 import { connectionIdFor } from "../../src/core/ids.ts";
-import { backfill } from "../../src/operations/jobs.ts";
-import { addConnection } from "../../src/operations/settings/connections.ts";
-import { createWorkspace } from "../../src/operations/settings/workspaces.ts";
+import { backfill } from "../../src/features/payments/operations/imports.ts";
+import { addConnection } from "../../src/features/workspaces/operations/connections.ts";
+import { createWorkspace } from "../../src/features/workspaces/operations/workspaces.ts";
 import { SqliteDatabase } from "./sqlite.ts";
 import { OWNER, WORKSPACE_ID, World } from "./world.ts";
 

@@ -3,22 +3,22 @@
  * given database, with a clock that the test moves and a queue that the test delivers.
  */
 
-import { memberAt } from "../../src/auth/access.ts";
-import { DAY_MS, MINUTE_MS } from "../../src/core/calendar.ts";
 import { connectionIdFor } from "../../src/core/ids.ts";
-import { JournalKeeper } from "../../src/journal/keeper.ts";
-import { Ledger } from "../../src/ledger/ledger.ts";
-import { recordPayment } from "../../src/operations/payments.ts";
-import { getRefund, requestRefund } from "../../src/operations/refunds.ts";
-import { approveRefund, getReview } from "../../src/operations/review.ts";
+import { DAY_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
+import { memberAt } from "../../src/features/auth/access.ts";
+import { recordPayment } from "../../src/features/payments/operations/payments.ts";
+import { getRefund, requestRefund } from "../../src/features/refunds/operations/refunds.ts";
+import { receiveWebhook } from "../../src/features/refunds/provider-events.ts";
+import { RefundRunner } from "../../src/features/refunds/runner.ts";
+import { approveRefund, getReview } from "../../src/features/review/operations/review.ts";
+import { Ledger } from "../../src/platform/database/ledger.ts";
+import type { Services } from "../../src/platform/services.ts";
+import { Settings } from "../../src/platform/settings.ts";
 import { EVENT_TYPES } from "../../src/providers/stripe/event-types.ts";
-import { consume, sweep } from "../../src/queues.ts";
-import { receiveWebhook } from "../../src/refunds/cues.ts";
-import { RefundRunner } from "../../src/refunds/runner.ts";
 import { ClipStandIn } from "../../src/sandbox/clip/stand-in.ts";
 import { StripeStandIn } from "../../src/sandbox/stripe/stand-in.ts";
-import type { Services } from "../../src/services.ts";
-import { Settings } from "../../src/settings.ts";
+import { consume, sweep } from "../../src/worker/cron.ts";
+import { JournalKeeper } from "../../src/worker/journal/keeper.ts";
 import { journalStorageOn } from "./journal-storage.ts";
 
 export const OWNER = "owner@sample.example";

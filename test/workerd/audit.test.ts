@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { getAudit } from "../../src/operations/audit.ts";
+import { getAudit } from "../../src/features/reports/operations/audit.ts";
 import { metered, newWorld } from "../support/workerd.ts";
 import { OWNER, WORKSPACE_ID } from "../support/world.ts";
 

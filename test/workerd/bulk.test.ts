@@ -1,14 +1,14 @@
 /** The inbox's counts and filters, and decisions on many requests at once. */
 import { beforeEach, describe, expect, it } from "vitest";
-import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/calendar.ts";
-import { confirmBulk, draftBulk, getBulk, listBulks } from "../../src/operations/bulk.ts";
-import { eraseCustomer } from "../../src/operations/erasure.ts";
-import { getInbox, nextToDecide } from "../../src/operations/inbox.ts";
-import { cancelRefund, requestRefund } from "../../src/operations/refunds.ts";
-import { getReview } from "../../src/operations/review.ts";
-import { addLimit, saveRule } from "../../src/operations/settings/limits.ts";
-import { saveMember } from "../../src/operations/settings/members.ts";
-import { sweep } from "../../src/queues.ts";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
+import { eraseCustomer } from "../../src/features/privacy/operations/erasure.ts";
+import { cancelRefund, requestRefund } from "../../src/features/refunds/operations/refunds.ts";
+import { confirmBulk, draftBulk, getBulk, listBulks } from "../../src/features/review/operations/bulk.ts";
+import { getInbox, nextToDecide } from "../../src/features/review/operations/inbox.ts";
+import { getReview } from "../../src/features/review/operations/review.ts";
+import { addLimit, saveRule } from "../../src/features/workspaces/operations/limits.ts";
+import { saveMember } from "../../src/features/workspaces/operations/members.ts";
+import { sweep } from "../../src/worker/cron.ts";
 import { newWorld, refusal } from "../support/workerd.ts";
 import { AGENTS, OWNER, type World } from "../support/world.ts";
 

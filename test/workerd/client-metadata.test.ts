@@ -1,6 +1,6 @@
 import { env } from "cloudflare:workers";
 import { afterEach, expect, it, vi } from "vitest";
-import { authorizationServer, CONSENT_PATH } from "../../src/auth/oauth.ts";
+import { authorizationServer, CONSENT_PATH } from "../../src/features/auth/oauth.ts";
 
 const GATEWAY = "https://refunds.example";
 const CLIENT_ID = "https://app.example/client.json";

@@ -1,14 +1,19 @@
 import { beforeEach, describe, expect, it } from "vitest";
-import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/calendar.ts";
-import { getAudit } from "../../src/operations/audit.ts";
-import { eraseCustomer, erasePayer, previewErasure, saveRetention } from "../../src/operations/erasure.ts";
-import { backfill, rereadPayments } from "../../src/operations/jobs.ts";
-import { getPayment, listPayments, recordPayment } from "../../src/operations/payments.ts";
-import { cancelRefund, requestRefund } from "../../src/operations/refunds.ts";
-import { getOverview } from "../../src/operations/reports.ts";
-import { rejectRefund } from "../../src/operations/review.ts";
-import { addTarget } from "../../src/operations/settings/notices.ts";
-import { sweep } from "../../src/queues.ts";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
+import { addTarget } from "../../src/features/notifications/operations/channels.ts";
+import { backfill, rereadPayments } from "../../src/features/payments/operations/imports.ts";
+import { getPayment, listPayments, recordPayment } from "../../src/features/payments/operations/payments.ts";
+import {
+  eraseCustomer,
+  erasePayer,
+  previewErasure,
+  saveRetention,
+} from "../../src/features/privacy/operations/erasure.ts";
+import { cancelRefund, requestRefund } from "../../src/features/refunds/operations/refunds.ts";
+import { getAudit } from "../../src/features/reports/operations/audit.ts";
+import { getOverview } from "../../src/features/reports/operations/reports.ts";
+import { rejectRefund } from "../../src/features/review/operations/review.ts";
+import { sweep } from "../../src/worker/cron.ts";
 import { newWorld, refusal } from "../support/workerd.ts";
 import { AGENTS, OWNER, RECEIVER, STRIPE_CONNECTION, STRIPE_KEY, type World } from "../support/world.ts";
 

@@ -1,10 +1,10 @@
 /** A rule's two conditions: the payment's age, and the customer's earlier refunds. */
 import { beforeEach, expect, it } from "vitest";
-import { DAY_MS, HOUR_MS } from "../../src/core/calendar.ts";
-import { pause, unpause } from "../../src/operations/pause.ts";
-import { cancelRefund } from "../../src/operations/refunds.ts";
-import { getReview } from "../../src/operations/review.ts";
-import { addLimit, saveRule } from "../../src/operations/settings/limits.ts";
+import { DAY_MS, HOUR_MS } from "../../src/core/time/calendar.ts";
+import { cancelRefund } from "../../src/features/refunds/operations/refunds.ts";
+import { pause, unpause } from "../../src/features/review/operations/pause.ts";
+import { getReview } from "../../src/features/review/operations/review.ts";
+import { addLimit, saveRule } from "../../src/features/workspaces/operations/limits.ts";
 import { newWorld } from "../support/workerd.ts";
 import { AGENTS, OWNER, type World } from "../support/world.ts";
 

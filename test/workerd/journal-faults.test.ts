@@ -1,18 +1,18 @@
 /** No single failure stops the gateway, and /health says what is wrong. */
 import { beforeEach, describe, expect, it } from "vitest";
-import { HOUR_MS, MINUTE_MS } from "../../src/core/calendar.ts";
-import { commitWrites } from "../../src/journal/commit.ts";
-import { MAX_BATCH_LENGTH } from "../../src/journal/keeper.ts";
-import { erasePayer } from "../../src/operations/erasure.ts";
-import { checkHealth } from "../../src/operations/health.ts";
-import { pause, previewResume, unpause } from "../../src/operations/pause.ts";
-import { getRecoveryState } from "../../src/operations/recovery.ts";
-import { cancelRefund, requestRefund } from "../../src/operations/refunds.ts";
-import { rejectRefund } from "../../src/operations/review.ts";
-import { setAgentDisabled } from "../../src/operations/settings/agents.ts";
-import { addLimit, getLimits } from "../../src/operations/settings/limits.ts";
-import { saveMember } from "../../src/operations/settings/members.ts";
-import { sweep } from "../../src/queues.ts";
+import { HOUR_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
+import { erasePayer } from "../../src/features/privacy/operations/erasure.ts";
+import { cancelRefund, requestRefund } from "../../src/features/refunds/operations/refunds.ts";
+import { pause, previewResume, unpause } from "../../src/features/review/operations/pause.ts";
+import { getRecoveryState } from "../../src/features/review/operations/recovery.ts";
+import { rejectRefund } from "../../src/features/review/operations/review.ts";
+import { setAgentDisabled } from "../../src/features/workspaces/operations/agents.ts";
+import { addLimit, getLimits } from "../../src/features/workspaces/operations/limits.ts";
+import { saveMember } from "../../src/features/workspaces/operations/members.ts";
+import { commitWrites } from "../../src/platform/journal/commit.ts";
+import { sweep } from "../../src/worker/cron.ts";
+import { checkHealth } from "../../src/worker/health.ts";
+import { MAX_BATCH_LENGTH } from "../../src/worker/journal/keeper.ts";
 import { newWorld, refusal } from "../support/workerd.ts";
 import { AGENTS, OWNER, WORKSPACE_ID, type World } from "../support/world.ts";
 

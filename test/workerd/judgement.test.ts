@@ -1,15 +1,21 @@
 /** A rule approves only the plain case, and only if it still holds at the send. */
 import { beforeEach, describe, expect, it } from "vitest";
-import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/calendar.ts";
-import { causeWords } from "../../src/core/words.ts";
-import { getInbox } from "../../src/operations/inbox.ts";
-import { pause, unpause } from "../../src/operations/pause.ts";
-import { recordPayment } from "../../src/operations/payments.ts";
-import { cancelRefund } from "../../src/operations/refunds.ts";
-import { approveRefund, checkRefund, getReview, rejectRefund, resolveRefund } from "../../src/operations/review.ts";
-import { setAgentDisabled } from "../../src/operations/settings/agents.ts";
-import { addLimit, getLimits, removeLimit, saveRule } from "../../src/operations/settings/limits.ts";
-import { saveMember } from "../../src/operations/settings/members.ts";
+import { causeWords } from "../../src/core/refund/words.ts";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
+import { recordPayment } from "../../src/features/payments/operations/payments.ts";
+import { cancelRefund } from "../../src/features/refunds/operations/refunds.ts";
+import { getInbox } from "../../src/features/review/operations/inbox.ts";
+import { pause, unpause } from "../../src/features/review/operations/pause.ts";
+import {
+  approveRefund,
+  checkRefund,
+  getReview,
+  rejectRefund,
+  resolveRefund,
+} from "../../src/features/review/operations/review.ts";
+import { setAgentDisabled } from "../../src/features/workspaces/operations/agents.ts";
+import { addLimit, getLimits, removeLimit, saveRule } from "../../src/features/workspaces/operations/limits.ts";
+import { saveMember } from "../../src/features/workspaces/operations/members.ts";
 import { justBeforeStep } from "../support/interruptions.ts";
 import { newWorld, refusal } from "../support/workerd.ts";
 import { AGENTS, OWNER, type World } from "../support/world.ts";

@@ -1,10 +1,10 @@
 import { beforeEach, describe, expect, it } from "vitest";
-import { DAY_MS, HOUR_MS } from "../../src/core/calendar.ts";
-import { findConnection } from "../../src/ledger/connections.ts";
-import { backfill } from "../../src/operations/jobs.ts";
-import { recordPayment } from "../../src/operations/payments.ts";
-import { checkConnection, saveConnection } from "../../src/operations/settings/connections.ts";
-import { whoami } from "../../src/operations/whoami.ts";
+import { DAY_MS, HOUR_MS } from "../../src/core/time/calendar.ts";
+import { backfill } from "../../src/features/payments/operations/imports.ts";
+import { recordPayment } from "../../src/features/payments/operations/payments.ts";
+import { findConnection } from "../../src/features/payments/queries/connections.ts";
+import { checkConnection, saveConnection } from "../../src/features/workspaces/operations/connections.ts";
+import { whoami } from "../../src/features/workspaces/operations/whoami.ts";
 import { newWorld } from "../support/workerd.ts";
 import { AGENTS, CLIP_CONNECTION, OWNER, STRIPE_CONNECTION, STRIPE_KEY, type World } from "../support/world.ts";
 

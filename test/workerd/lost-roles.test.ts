@@ -1,10 +1,10 @@
 /** What becomes of a person's OAuth grants and keys when they stop being an owner or admin. */
 import { beforeEach, describe, expect, it, vi } from "vitest";
-import { agentForCredential, agentForKey } from "../../src/auth/api-keys.ts";
-import { addKey, grantAccess } from "../../src/operations/settings/agents.ts";
-import { showNewKey } from "../../src/operations/settings/keys.ts";
-import { removeMember, saveMember } from "../../src/operations/settings/members.ts";
-import { sweep } from "../../src/queues.ts";
+import { agentForCredential, agentForKey } from "../../src/features/auth/api-keys.ts";
+import { addKey, grantAccess } from "../../src/features/workspaces/operations/agents.ts";
+import { showNewKey } from "../../src/features/workspaces/operations/keys.ts";
+import { removeMember, saveMember } from "../../src/features/workspaces/operations/members.ts";
+import { sweep } from "../../src/worker/cron.ts";
 import { newWorld } from "../support/workerd.ts";
 import { AGENTS, OWNER, type World } from "../support/world.ts";
 

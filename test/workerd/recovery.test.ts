@@ -1,10 +1,10 @@
 import { beforeEach, describe, expect, it } from "vitest";
-import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/calendar.ts";
-import { getPayment } from "../../src/operations/payments.ts";
-import { cancelRefund } from "../../src/operations/refunds.ts";
-import { checkRefund, getReview, resolveRefund } from "../../src/operations/review.ts";
-import { tell } from "../../src/refunds/errands.ts";
-import { Settings } from "../../src/settings.ts";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
+import { getPayment } from "../../src/features/payments/operations/payments.ts";
+import { cancelRefund } from "../../src/features/refunds/operations/refunds.ts";
+import { tell } from "../../src/features/refunds/provider-reads.ts";
+import { checkRefund, getReview, resolveRefund } from "../../src/features/review/operations/review.ts";
+import { Settings } from "../../src/platform/settings.ts";
 import { newWorld, refusal } from "../support/workerd.ts";
 import { AGENTS, OWNER, STRIPE_KEY, type World } from "../support/world.ts";
 

@@ -1,14 +1,14 @@
 /** The other payments of an order, and possible double charges. */
 import { beforeEach, describe, expect, it } from "vitest";
-import { DAY_MS, MINUTE_MS } from "../../src/core/calendar.ts";
-import { MAX_LIST_LENGTH } from "../../src/core/payment.ts";
-import { MAX_RELATED_READS } from "../../src/core/related-payments.ts";
-import { rulingWords } from "../../src/core/words.ts";
-import { recordPayment } from "../../src/operations/payments.ts";
-import { requestRefund } from "../../src/operations/refunds.ts";
-import { getReview, rejectRefund } from "../../src/operations/review.ts";
-import { addLimit, saveRule } from "../../src/operations/settings/limits.ts";
-import { saveMember } from "../../src/operations/settings/members.ts";
+import { MAX_LIST_LENGTH } from "../../src/core/payment/payment.ts";
+import { MAX_RELATED_READS } from "../../src/core/refund/related-payments.ts";
+import { rulingWords } from "../../src/core/refund/words.ts";
+import { DAY_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
+import { recordPayment } from "../../src/features/payments/operations/payments.ts";
+import { requestRefund } from "../../src/features/refunds/operations/refunds.ts";
+import { getReview, rejectRefund } from "../../src/features/review/operations/review.ts";
+import { addLimit, saveRule } from "../../src/features/workspaces/operations/limits.ts";
+import { saveMember } from "../../src/features/workspaces/operations/members.ts";
 import { newWorld } from "../support/workerd.ts";
 import { AGENTS, OWNER, type World } from "../support/world.ts";
 

@@ -1,10 +1,10 @@
 /** A decision that comes second is never reported as the one that counted. */
 import { beforeEach, expect, it } from "vitest";
-import { confirmBulk, draftBulk, getBulk } from "../../src/operations/bulk.ts";
-import { getReview, rejectRefund } from "../../src/operations/review.ts";
-import { saveRule } from "../../src/operations/settings/limits.ts";
-import { saveMember } from "../../src/operations/settings/members.ts";
-import { refundLess } from "../../src/operations/staff-refunds.ts";
+import { confirmBulk, draftBulk, getBulk } from "../../src/features/review/operations/bulk.ts";
+import { getReview, rejectRefund } from "../../src/features/review/operations/review.ts";
+import { refundLess } from "../../src/features/review/operations/staff-refunds.ts";
+import { saveRule } from "../../src/features/workspaces/operations/limits.ts";
+import { saveMember } from "../../src/features/workspaces/operations/members.ts";
 import { newWorld } from "../support/workerd.ts";
 import { OWNER, type World } from "../support/world.ts";
 

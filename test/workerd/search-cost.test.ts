@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { listPayments } from "../../src/operations/payments.ts";
+import { listPayments } from "../../src/features/payments/operations/payments.ts";
 import { metered, newWorld } from "../support/workerd.ts";
 import { AGENTS } from "../support/world.ts";
 

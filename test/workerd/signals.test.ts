@@ -1,10 +1,10 @@
 /** Credit, transfers, signs of fraud and a method's terms, from the provider to the judgement. */
 import { beforeEach, describe, expect, it } from "vitest";
-import { DAY_MS, MINUTE_MS } from "../../src/core/calendar.ts";
-import { getPayment, recordPayment } from "../../src/operations/payments.ts";
-import { getRefund } from "../../src/operations/refunds.ts";
-import { getReview } from "../../src/operations/review.ts";
-import { addLimit, saveRule } from "../../src/operations/settings/limits.ts";
+import { DAY_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
+import { getPayment, recordPayment } from "../../src/features/payments/operations/payments.ts";
+import { getRefund } from "../../src/features/refunds/operations/refunds.ts";
+import { getReview } from "../../src/features/review/operations/review.ts";
+import { addLimit, saveRule } from "../../src/features/workspaces/operations/limits.ts";
 import { newWorld } from "../support/workerd.ts";
 import { AGENTS, OWNER, STRIPE_KEY, type World } from "../support/world.ts";
 

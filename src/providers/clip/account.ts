@@ -1,8 +1,8 @@
-import { DAY_MS, isoTime } from "../../core/calendar.ts";
-import type { SendResult } from "../../core/machine/types.ts";
-import { toDecimal } from "../../core/money.ts";
-import type { Payment, PaymentReading, ProviderRefund } from "../../core/payment.ts";
-import type { Refund } from "../../core/refund.ts";
+import { toDecimal } from "../../core/money/money.ts";
+import type { Payment, PaymentReading, ProviderRefund } from "../../core/payment/payment.ts";
+import type { SendResult } from "../../core/refund/machine/types.ts";
+import type { Refund } from "../../core/refund/refund.ts";
+import { DAY_MS, isoTime } from "../../core/time/calendar.ts";
 import { type Listed, type ListRange, type Provider, ProviderProblem } from "../provider.ts";
 import type { ClipHttp } from "./http.ts";
 import { resultOf } from "./send-result.ts";

@@ -1,5 +1,5 @@
 /** What an answer to a refund proves. Nothing is ever `notRun`, so a refund goes to Clip at most once. */
-import type { SendResult } from "../../core/machine/types.ts";
+import type { SendResult } from "../../core/refund/machine/types.ts";
 import type { Answer } from "./http.ts";
 import { errorShape, refundShape, toProviderRefund } from "./shapes.ts";
 

@@ -1,8 +1,8 @@
 /** Clip's answers in our words. Its documentation gives several shapes for most things, and all are accepted. */
 import { z } from "zod";
-import { fromDecimal } from "../../core/money.ts";
-import type { Obstacle } from "../../core/obstacles.ts";
-import type { PaymentDetails, PaymentReading, ProviderRefund } from "../../core/payment.ts";
+import { fromDecimal } from "../../core/money/money.ts";
+import type { Obstacle } from "../../core/payment/non-refundable.ts";
+import type { PaymentDetails, PaymentReading, ProviderRefund } from "../../core/payment/payment.ts";
 import { boundedList, boundedText } from "../text.ts";
 
 /** The same for every way of paying. */

@@ -1,9 +1,9 @@
 import type Stripe from "stripe";
-import { SECOND_MS } from "../../core/calendar.ts";
-import type { SendResult } from "../../core/machine/types.ts";
-import type { Labels, Payment, PaymentReading, ProviderRefund } from "../../core/payment.ts";
-import type { Connection } from "../../core/policy.ts";
-import type { Refund } from "../../core/refund.ts";
+import type { Labels, Payment, PaymentReading, ProviderRefund } from "../../core/payment/payment.ts";
+import type { Connection } from "../../core/policy/policy.ts";
+import type { SendResult } from "../../core/refund/machine/types.ts";
+import type { Refund } from "../../core/refund/refund.ts";
+import { SECOND_MS } from "../../core/time/calendar.ts";
 import {
   type Cue,
   type Labelled,

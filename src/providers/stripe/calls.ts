@@ -1,6 +1,6 @@
 /** Checking and paging Stripe's answers. */
 import type Stripe from "stripe";
-import { SECOND_MS } from "../../core/calendar.ts";
+import { SECOND_MS } from "../../core/time/calendar.ts";
 import { type ListRange, ProviderProblem } from "../provider.ts";
 import { NotFound, problemOf } from "./errors.ts";
 

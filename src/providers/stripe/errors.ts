@@ -1,7 +1,7 @@
 /** What each of Stripe's errors proves. Anything not named here proves nothing. */
 import Stripe from "stripe";
-import type { SendResult } from "../../core/machine/types.ts";
-import type { ProviderAnswer } from "../../core/refund.ts";
+import type { SendResult } from "../../core/refund/machine/types.ts";
+import type { ProviderAnswer } from "../../core/refund/refund.ts";
 import { ProviderProblem, RateLimited } from "../provider.ts";
 
 const REFUSAL_CODES = new Set([

@@ -1,6 +1,6 @@
 import Stripe from "stripe";
-import { HOUR_MS } from "../../core/calendar.ts";
-import { PROVIDER_TIMEOUT_MS } from "../../core/schedule.ts";
+import { PROVIDER_TIMEOUT_MS } from "../../core/refund/schedule.ts";
+import { HOUR_MS } from "../../core/time/calendar.ts";
 import type { Fetch, ProviderKind } from "../provider.ts";
 import { StripeAccount } from "./account.ts";
 import { PERMISSIONS } from "./permissions.ts";

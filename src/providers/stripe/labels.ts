@@ -1,7 +1,7 @@
 /** Invoices and Checkout Sessions name an order, and Stripe copies none of that to the charge. */
 import type Stripe from "stripe";
-import { DAY_MS } from "../../core/calendar.ts";
-import type { Labels } from "../../core/payment.ts";
+import type { Labels } from "../../core/payment/payment.ts";
+import { DAY_MS } from "../../core/time/calendar.ts";
 import { mergeLabels } from "../labels.ts";
 import { type Labelled, type Listed, type ListRange, ProviderProblem } from "../provider.ts";
 import { boundedList, boundedText } from "../text.ts";

@@ -1,7 +1,7 @@
 /** What a charge's way of paying means for a refund. */
 import type Stripe from "stripe";
-import type { MethodTerms } from "../../core/method-terms.ts";
-import type { Obstacle } from "../../core/obstacles.ts";
+import type { MethodTerms } from "../../core/payment/method-terms.ts";
+import type { Obstacle } from "../../core/payment/non-refundable.ts";
 
 const NEVER_REFUNDED = new Map<string, Obstacle>([
   ["boleto", "cash_voucher"],

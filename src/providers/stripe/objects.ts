@@ -1,7 +1,7 @@
 /** Stripe's objects in our words. */
 import type Stripe from "stripe";
-import { SECOND_MS } from "../../core/calendar.ts";
-import type { AtBank, ProviderRefund } from "../../core/payment.ts";
+import type { AtBank, ProviderRefund } from "../../core/payment/payment.ts";
+import { SECOND_MS } from "../../core/time/calendar.ts";
 import { boundedText } from "../text.ts";
 
 /** The metadata key that carries our refund's id: the only lasting link to a refund whose reply was lost. */

@@ -1,6 +1,6 @@
 /** Who paid a charge, how, and for what. */
 import type Stripe from "stripe";
-import type { PaymentDetails, PaymentReading } from "../../core/payment.ts";
+import type { PaymentDetails, PaymentReading } from "../../core/payment/payment.ts";
 import { boundedList, boundedText } from "../text.ts";
 import { emailOf } from "./methods.ts";
 import { idOf } from "./objects.ts";

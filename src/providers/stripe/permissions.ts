@@ -1,6 +1,6 @@
 /** Whose key this is and what it may read. Every check is a GET: only a real refund shows whether it may write. */
 import type Stripe from "stripe";
-import type { Connection } from "../../core/policy.ts";
+import type { Connection } from "../../core/policy/policy.ts";
 import { type Permission, ProviderProblem } from "../provider.ts";
 import { Forbidden, isAboutTheRequest, problemOf } from "./errors.ts";
 

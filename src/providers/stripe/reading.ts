@@ -1,8 +1,8 @@
 /** A charge, with all that was read about it, as one payment. */
 import type Stripe from "stripe";
-import { SECOND_MS } from "../../core/calendar.ts";
-import type { Obstacle } from "../../core/obstacles.ts";
-import type { PaymentReading } from "../../core/payment.ts";
+import type { Obstacle } from "../../core/payment/non-refundable.ts";
+import type { PaymentReading } from "../../core/payment/payment.ts";
+import { SECOND_MS } from "../../core/time/calendar.ts";
 import { instructionsEmailOf, methodObstacle, methodTermsOf } from "./methods.ts";
 import { idOf, toProviderRefund } from "./objects.ts";
 import { payerOf } from "./payer.ts";

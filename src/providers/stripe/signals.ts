@@ -4,8 +4,8 @@
  * lacking one is reported only where something points to what it hides.
  */
 import type Stripe from "stripe";
-import { sumMinor } from "../../core/money.ts";
-import type { Signal, SignalSource } from "../../core/signals.ts";
+import { sumMinor } from "../../core/money/money.ts";
+import type { Signal, SignalSource } from "../../core/payment/signals.ts";
 import { ProviderProblem, RateLimited } from "../provider.ts";
 import { PAGE_SIZE, read, unreadable } from "./calls.ts";
 import { mayHaveFraudWarning } from "./methods.ts";

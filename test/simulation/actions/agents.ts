@@ -1,9 +1,9 @@
 /** What agents do, in their own workspace and in the other. */
-import { getPayment, recordPayment } from "../../../src/operations/payments.ts";
-import { listRefunds } from "../../../src/operations/refund-lists.ts";
-import { cancelRefund, getRefund, requestRefund } from "../../../src/operations/refunds.ts";
-import { approveRefund, checkRefund, getReview, rejectRefund } from "../../../src/operations/review.ts";
-import { refundLess, requestAsStaff } from "../../../src/operations/staff-refunds.ts";
+import { getPayment, recordPayment } from "../../../src/features/payments/operations/payments.ts";
+import { listRefunds } from "../../../src/features/refunds/operations/lists.ts";
+import { cancelRefund, getRefund, requestRefund } from "../../../src/features/refunds/operations/refunds.ts";
+import { approveRefund, checkRefund, getReview, rejectRefund } from "../../../src/features/review/operations/review.ts";
+import { refundLess, requestAsStaff } from "../../../src/features/review/operations/staff-refunds.ts";
 import { OWNER } from "../../support/world.ts";
 import type { ChaoticWorld } from "../chaotic-world.ts";
 import { checkRepeat } from "../checks/requests.ts";

@@ -1,6 +1,6 @@
 /** Deciding many requests at once: a list is drafted, read, and confirmed then or later. */
 import { Refused } from "../../../src/core/refusal.ts";
-import { confirmBulk, draftBulk, getBulk } from "../../../src/operations/bulk.ts";
+import { confirmBulk, draftBulk, getBulk } from "../../../src/features/review/operations/bulk.ts";
 import { OWNER } from "../../support/world.ts";
 import type { ChaoticWorld } from "../chaotic-world.ts";
 import { STAFF_NOTE } from "../checks/answers.ts";

@@ -1,5 +1,5 @@
 /** Lasting faults, each with work going on beside it. */
-import { sweep } from "../../../src/queues.ts";
+import { sweep } from "../../../src/worker/cron.ts";
 import type { ChaoticWorld } from "../chaotic-world.ts";
 import { HELD } from "../record/record.ts";
 import type { Shop } from "../shops.ts";

@@ -1,6 +1,6 @@
 /** What the queue, the clock, the runtime and the operator do. */
-import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../../src/core/calendar.ts";
-import { sweep } from "../../../src/queues.ts";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../../src/core/time/calendar.ts";
+import { sweep } from "../../../src/worker/cron.ts";
 import { STRIPE_KEY } from "../../support/world.ts";
 import type { ChaoticWorld } from "../chaotic-world.ts";
 import type { Action } from "./action.ts";

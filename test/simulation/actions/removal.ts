@@ -1,5 +1,5 @@
 /** Archiving, restoring and deleting, mostly in a race with a request. */
-import { archive, deleteUnused, restore } from "../../../src/operations/settings/removal.ts";
+import { archive, deleteUnused, restore } from "../../../src/features/workspaces/operations/removal.ts";
 import type { ChaoticWorld } from "../chaotic-world.ts";
 import type { Policy } from "../record/policy.ts";
 import { HELD } from "../record/record.ts";

@@ -1,5 +1,5 @@
 /** What happens to the ledger and its journal. Nobody follows a restore with anything. */
-import { sweep } from "../../../src/queues.ts";
+import { sweep } from "../../../src/worker/cron.ts";
 import type { Action } from "./action.ts";
 import { askFor } from "./agents.ts";
 import { deliverAllDue } from "./platform.ts";

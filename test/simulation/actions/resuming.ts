@@ -1,5 +1,5 @@
 /** Resuming from the page that shows what will go, which can also send it back for review. */
-import { previewResume, unpause } from "../../../src/operations/pause.ts";
+import { previewResume, unpause } from "../../../src/features/review/operations/pause.ts";
 import { OWNER } from "../../support/world.ts";
 import type { ChaoticWorld } from "../chaotic-world.ts";
 import type { Policy } from "../record/policy.ts";

@@ -1,7 +1,13 @@
 /** What staff do to one refund. */
-import { HOUR_MS } from "../../../src/core/calendar.ts";
-import { cancelRefund } from "../../../src/operations/refunds.ts";
-import { approveRefund, checkRefund, getReview, rejectRefund, resolveRefund } from "../../../src/operations/review.ts";
+import { HOUR_MS } from "../../../src/core/time/calendar.ts";
+import { cancelRefund } from "../../../src/features/refunds/operations/refunds.ts";
+import {
+  approveRefund,
+  checkRefund,
+  getReview,
+  rejectRefund,
+  resolveRefund,
+} from "../../../src/features/review/operations/review.ts";
 import { OWNER } from "../../support/world.ts";
 import type { ChaoticWorld } from "../chaotic-world.ts";
 import { STAFF_NOTE } from "../checks/answers.ts";

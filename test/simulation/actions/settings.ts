@@ -1,11 +1,11 @@
 /** What the owner sets. Each change is an operation, its input, and what it means for the simulation's own record. */
 
 import { sha256Hex } from "../../../src/core/ids.ts";
-import { pause, unpause } from "../../../src/operations/pause.ts";
-import { revokeKey, setAgentDisabled } from "../../../src/operations/settings/agents.ts";
-import { addLimit, changeLimit, removeLimit, saveRule } from "../../../src/operations/settings/limits.ts";
-import { removeMember, saveMember } from "../../../src/operations/settings/members.ts";
-import { saveMakersMayVote } from "../../../src/operations/settings/workspaces.ts";
+import { pause, unpause } from "../../../src/features/review/operations/pause.ts";
+import { revokeKey, setAgentDisabled } from "../../../src/features/workspaces/operations/agents.ts";
+import { addLimit, changeLimit, removeLimit, saveRule } from "../../../src/features/workspaces/operations/limits.ts";
+import { removeMember, saveMember } from "../../../src/features/workspaces/operations/members.ts";
+import { saveMakersMayVote } from "../../../src/features/workspaces/operations/workspaces.ts";
 import type { ChaoticWorld } from "../chaotic-world.ts";
 import type { Policy } from "../record/policy.ts";
 import { keysOf, type Shop } from "../shops.ts";

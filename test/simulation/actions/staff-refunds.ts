@@ -1,7 +1,7 @@
 /** Refunds that people ask for: a smaller one in the place of another, or one of their own. */
 import { digestOf } from "../../../src/core/ids.ts";
-import { requestRefund } from "../../../src/operations/refunds.ts";
-import { refundLess, requestAsStaff } from "../../../src/operations/staff-refunds.ts";
+import { requestRefund } from "../../../src/features/refunds/operations/refunds.ts";
+import { refundLess, requestAsStaff } from "../../../src/features/review/operations/staff-refunds.ts";
 import type { ChaoticWorld } from "../chaotic-world.ts";
 import { STAFF_NOTE } from "../checks/answers.ts";
 import type { Request } from "../record/record.ts";

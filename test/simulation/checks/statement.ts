@@ -1,6 +1,6 @@
 /** The statement for the whole history, against the record, the export and the providers' money. */
-import { recordPayment } from "../../../src/operations/payments.ts";
-import { exportMovements, getOverview } from "../../../src/operations/reports.ts";
+import { recordPayment } from "../../../src/features/payments/operations/payments.ts";
+import { exportMovements, getOverview } from "../../../src/features/reports/operations/reports.ts";
 import { OWNER } from "../../support/world.ts";
 import { sum } from "../record/wire.ts";
 import type { Sale, Shop } from "../shops.ts";

@@ -1,0 +1,59 @@
+/** The signed webhook, as its receiver sees it. notices/messages.ts writes it. */
+import { z } from "zod";
+import type { Snapshot } from "../core/notifications.ts";
+import { REASONS, STATUSES } from "../core/refund/refund.ts";
+import * as wire from "../platform/operations/wire.ts";
+
+/** A field that is added to the snapshot is sent, so it must be described here. */
+type SentField = Exclude<keyof Snapshot, "failure" | "canceledBecause"> | "failureReason" | "approvalUrl";
+
+const { shape: refund } = wire.refundSchema;
+const { shape: payment } = wire.paymentSchema;
+
+export const noticedRefundSchema = z
+  .object({
+    id: refund.id,
+    sequence: wire.whole.describe("Rises with every change, and may skip numbers. Keep each refund's highest."),
+    status: refund.status,
+    previousStatus: wire.status.optional().describe("Absent for a new request."),
+    requestKey: refund.requestKey,
+    reference: refund.reference,
+    reason: z.enum(REASONS).optional(),
+    byStaff: refund.byStaff,
+    mode: refund.mode,
+    amountMinor: refund.amountMinor,
+    currency: refund.currency,
+    paymentId: refund.paymentId,
+    providerPaymentId: payment.providerPaymentId,
+    orderId: payment.orderId,
+    approvalUrl: z.string().describe("Where a person reviews it, after their own sign-in."),
+    providerRefundId: refund.providerRefundId,
+    replacedBy: refund.replacedBy,
+    failureReason: refund.failureReason,
+    decisionNote: refund.decisionNote,
+  } satisfies Record<SentField, z.ZodType>)
+  .describe("The refund as it stood at the change, however much later this arrives.");
+
+export const refundNoticeSchema = z.object({
+  type: z.enum(STATUSES.map((status) => `refund.${status}`)),
+  timestamp: wire.time,
+  data: noticedRefundSchema,
+});
+
+export const testNoticeSchema = z
+  .object({ type: z.literal("test"), timestamp: wire.time, data: z.object({ mode: wire.mode }) })
+  .describe("What Send test posts.");
+
+export const noticeSchema = z.discriminatedUnion("type", [refundNoticeSchema, testNoticeSchema]);
+
+export const signatureHeaders = z.object({
+  "webhook-id": z.string().describe("The same on every try of one notice."),
+  "webhook-timestamp": z.string().regex(/^\d+$/).describe("The time of this try, in Unix seconds."),
+  "webhook-signature": z
+    .string()
+    .regex(/^v1,/)
+    .describe(
+      "`v1,` and the base64 HMAC-SHA256 of `<webhook-id>.<webhook-timestamp>.<raw body>`. " +
+        "The key is the target's secret after `whsec_`, decoded from base64.",
+    ),
+});

@@ -1,0 +1,220 @@
+import { formatMoney } from "../../core/money/money.ts";
+import type { NoticeTarget, TestResult } from "../../core/notifications.ts";
+import { refundPath } from "../../core/paths.ts";
+import { hasRole } from "../../core/policy/policy.ts";
+import {
+  addTarget,
+  changeTarget,
+  getNotices,
+  removeTarget,
+  type TargetView,
+  testTarget,
+} from "../../features/notifications/operations/channels.ts";
+import type { Notice } from "../../features/notifications/queries/notifications.ts";
+import { action, type ConsoleApp, type Page, page } from "../routing.tsx";
+import type { StoredValues } from "../stale-form.ts";
+import { Badge, Banner, Card, Empty, Facts, ForRole, More, Row, Rows, type Tone } from "../ui/blocks.tsx";
+import { Button, Confirm, Form, Input, Submit } from "../ui/forms.tsx";
+import { STATUS_LOOKS, Time, Untrusted } from "../ui/text.tsx";
+import { useVisit } from "../visit.ts";
+import { saves, settingsScreen } from "../workspaces/frame.tsx";
+
+const STATE_LOOKS: Record<Notice["state"], [Tone, string]> = {
+  waiting: ["info", "Sending"],
+  delivered: ["good", "Delivered"],
+  failed: ["bad", "Gave up"],
+  dropped: ["plain", "No longer needed"],
+};
+
+const TOPIC_WORDS: Record<Exclude<Notice["topic"], "status">, string> = {
+  request: "New request",
+  reminder: "Reminder",
+  unknown: "Unknown outcome",
+  failed: "Failure",
+  late_failure: "Late failure",
+  contradicted: "Contradiction",
+  second_refund: "Second refund",
+  disputed: "Dispute after a refund",
+};
+
+function NoticeRow({ notice }: { notice: Notice }) {
+  const { topic, snapshot, state, result, tries, dueAt } = notice;
+  const [tone, label] = state === "waiting" && result ? (["warn", "Retrying"] as const) : STATE_LOOKS[state];
+  return (
+    <Row
+      href={refundPath(snapshot.id)}
+      title={`${topic === "status" ? STATUS_LOOKS[snapshot.status].label : TOPIC_WORDS[topic]}: ${formatMoney(snapshot.amountMinor, snapshot.currency)}`}
+      aside={<Badge tone={tone}>{label}</Badge>}
+      detail={[
+        <Time at={notice.firstDueAt} />,
+        result && ` · Try ${tries}: ${result}`,
+        result && dueAt && [" Next: ", <Time at={dueAt} />],
+      ]}
+    />
+  );
+}
+
+const FIELD_WORDS = {
+  slack: {
+    name: "Channel",
+    example: "#refunds",
+    secret: "Name of the Worker secret",
+    holds: "It holds the incoming webhook's address, which decides the channel.",
+    usualSecret: "NOTICE_SLACK",
+  },
+  webhook: {
+    name: "System",
+    example: "Order system",
+    secret: "Name of the signing secret",
+    holds: "It holds whsec_ and 32 random bytes in base64.",
+    usualSecret: "NOTICE_WEBHOOK",
+  },
+} as const;
+
+function TargetFields({ kind, target }: { kind: NoticeTarget["kind"]; target?: NoticeTarget }) {
+  const words = FIELD_WORDS[kind];
+  const secretName = target?.secretName ?? words.usualSecret;
+  return (
+    <>
+      <Input name="name" label={words.name} placeholder={words.example} value={target?.name} required />
+      {kind === "webhook" && (
+        <Input name="url" label="Address" placeholder="https://" value={target?.url ?? ""} required />
+      )}
+      <Input name="secretName" label={words.secret} value={secretName} hint={words.holds} required />
+    </>
+  );
+}
+
+function Failure({ result: { problem, reason } }: { result: TestResult }) {
+  return (
+    <>
+      {problem}
+      {reason && [" It said: “", <Untrusted text={reason} />, "”"]}
+    </>
+  );
+}
+
+function LastTest({ result }: { result: TestResult | null }) {
+  if (!result) return <>None yet</>;
+  return (
+    <>
+      {result.problem ? <Badge tone="bad">Not delivered</Badge> : <Badge tone="good">Delivered</Badge>}{" "}
+      <Time at={result.at} />
+      {result.problem && (
+        <div>
+          <Failure result={result} />
+        </div>
+      )}
+    </>
+  );
+}
+
+function TargetCard({ target, recent, warning }: TargetView) {
+  const { base, actor } = useVisit();
+  const path = `${base}/notices/${target.id}`;
+  return (
+    <Card title={target.name} hint={target.kind === "slack" ? "Slack" : "Signed webhook"}>
+      {warning && <Banner tone="warn">{warning}</Banner>}
+      <Facts
+        rows={[
+          [hasRole(actor.role, "owner") ? "Address" : "Host", target.url && <Untrusted text={target.url} />],
+          ["Secret", target.secretName],
+          ["Last test", <LastTest result={target.lastTest} />],
+        ]}
+      />
+      <Rows>
+        {recent.map((notice) => (
+          <NoticeRow notice={notice} />
+        ))}
+      </Rows>
+      <ForRole least="owner">
+        <More label="Edit" action={path}>
+          <Form action={path}>
+            <TargetFields kind={target.kind} target={target} />
+            <Submit kind="primary">Save</Submit>
+          </Form>
+        </More>
+      </ForRole>
+      <div class="tools">
+        <Button action={`${path}/test`} least="owner">
+          Send test
+        </Button>
+        <Confirm
+          action={`${path}/remove`}
+          least="owner"
+          question={`Remove ${target.name}? It is told nothing more, not even what is still waiting to be delivered.`}
+          yes="Yes, remove the target"
+        >
+          Remove
+        </Confirm>
+      </div>
+    </Card>
+  );
+}
+
+function NewTargets() {
+  const path = `${useVisit().base}/targets`;
+  return (
+    <Card title="Add a target" hint="Store its secret first, with npx wrangler secret put NAME.">
+      <More label="Tell reviewers in Slack" action={`${path}/slack`}>
+        <Form action={`${path}/slack`}>
+          <TargetFields kind="slack" />
+          <Submit kind="primary">Add Slack</Submit>
+        </Form>
+      </More>
+      <More label="Tell your systems by signed webhook" action={`${path}/webhook`}>
+        <Form action={`${path}/webhook`}>
+          <TargetFields kind="webhook" />
+          <Submit kind="primary">Add webhook</Submit>
+        </Form>
+      </More>
+    </Card>
+  );
+}
+
+const noticesPage: Page = async (visit) => {
+  const targets = await getNotices(visit.services, visit.actor);
+  const screen = settingsScreen(
+    visit,
+    "notices",
+    <>
+      {targets.length === 0 && (
+        <Empty title="Nobody is told of new requests yet.">An owner can add a Slack channel or a webhook.</Empty>
+      )}
+      {targets.map((each) => (
+        <TargetCard {...each} />
+      ))}
+      <ForRole least="owner">
+        <NewTargets />
+      </ForRole>
+    </>,
+  );
+  const failed = targets.find(({ target }) => target.id === visit.query.failed)?.target;
+  const banner = failed?.lastTest?.problem && (
+    <Banner tone="bad">
+      The test to <Untrusted text={failed.name} /> was not delivered. <Failure result={failed.lastTest} />
+    </Banner>
+  );
+  return { ...screen, banner };
+};
+
+const storedTarget: StoredValues = async ({ services, actor, params }) => {
+  const target = (await getNotices(services, actor)).find((each) => each.target.id === params.targetId)?.target;
+  return target && { name: target.name, url: target.url ?? "", secretName: target.secretName };
+};
+
+export function noticeRoutes(app: ConsoleApp): void {
+  page(app, "/w/:workspaceId/notices", noticesPage);
+  saves(app, "targets/:kind", "notices", noticesPage, addTarget);
+  saves(app, "notices/:targetId", "notices", noticesPage, changeTarget, undefined, { savesOver: storedTarget });
+  action(
+    app,
+    "/w/:workspaceId/notices/:targetId/test",
+    noticesPage,
+    async ({ services, actor, base, params }, typed) => {
+      const { problem } = await testTarget(services, actor, { ...typed, targetId: params.targetId });
+      return `${base}/notices?${problem ? `failed=${params.targetId}` : "done=tested"}`;
+    },
+  );
+  saves(app, "notices/:targetId/remove", "notices", noticesPage, removeTarget);
+}

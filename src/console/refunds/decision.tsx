@@ -1,0 +1,122 @@
+/** The buttons of a request that waits, and who may press them. */
+
+import type { Child } from "hono/jsx";
+import { formatMoney } from "../../core/money/money.ts";
+import { refundPath } from "../../core/paths.ts";
+import { hasRole } from "../../core/policy/policy.ts";
+import { hasVote } from "../../core/refund/judgement.ts";
+import type { Review } from "../../features/review/operations/review.ts";
+import { Banner } from "../ui/blocks.tsx";
+import { Form, Input, Submit, TextArea } from "../ui/forms.tsx";
+import { useRole, useVisit, type Visit } from "../visit.ts";
+import { useInTurn } from "./turn.ts";
+import { anyOf } from "./words.ts";
+
+function whyNotApprove(review: Review, { actor, email }: Visit): string | null {
+  const { votes, approvers, votesNeeded } = review;
+  if (!hasRole(actor.role, "approver")) return "A viewer cannot decide.";
+  if (!hasVote(review, actor)) return "You asked for this refund, so you have no vote on it.";
+  if (!approvers.includes(email)) return "This payment's refunds are above your ceiling.";
+  return votes.includes(email) && votes.length < votesNeeded ? "You have approved. It needs a second person." : null;
+}
+
+/** Empty when the reader's own approval is all that it takes. */
+function whoMay({ votes, approvers, votesNeeded }: Review, email: string, mayApprove: boolean): string {
+  const [given] = votes;
+  const open = approvers.filter((approver) => !votes.includes(approver));
+  const names = anyOf(open.map((approver) => (approver === email ? "you" : approver)));
+  if (votesNeeded === 1) return mayApprove || !names ? "" : `It can be approved by ${names}.`;
+  if (!given) return `It needs two people's approvals.${names && ` Each can come from ${names}.`}`;
+  const first = given === email ? "" : `${given} gave the first of two approvals.`;
+  return `${first}${names && ` The second can come from ${names}.`}`;
+}
+
+function LapsedVotes({ review }: { review: Review }) {
+  const { lapsedVotes, approvers } = review;
+  if (lapsedVotes.length === 0) return null;
+  const sentences = lapsedVotes.map((voter) => {
+    const why = approvers.includes(voter) ? "the facts changed after it was given" : "they may no longer approve this";
+    return `The approval by ${voter} lapsed, because ${why}.`;
+  });
+  return <Banner tone="warn">{sentences.join(" ")}</Banner>;
+}
+
+/** A button that unfolds its form. It stays open if the form was refused. */
+function Choice(props: { label: string; action: string; hidden: Record<string, string>; children: Child }) {
+  return (
+    <details name="decision" open={useVisit().rejected?.action === props.action}>
+      <summary class="button">{props.label}</summary>
+      <Form action={props.action} hidden={props.hidden}>
+        {props.children}
+      </Form>
+    </details>
+  );
+}
+
+function Notes({ review }: { review: Review }) {
+  const reader = review.refund.madeBy ? "It is kept with the refund." : "The agent passes it on.";
+  return (
+    <>
+      <TextArea name="message" label="Message for the customer (optional)" hint={`${reader} Up to 500 characters.`} />
+      <TextArea name="note" label="Staff note (optional)" hint="No agent or customer sees it. Up to 500 characters." />
+    </>
+  );
+}
+
+function OnwardLink({ review, children }: { review: Review; children: Child }) {
+  return (
+    <a class="button" href={`${refundPath(review.refund.id)}/next`}>
+      {children}
+    </a>
+  );
+}
+
+export function NextRequest({ review }: { review: Review }) {
+  return useInTurn().next && useRole("approver") ? <OnwardLink review={review}>Next request</OnwardLink> : null;
+}
+
+export function Decision({ review }: { review: Review }) {
+  const visit = useVisit();
+  const { refund, digest } = review;
+  const path = refundPath(refund.id);
+  const hidden = useInTurn();
+  const andNext = hidden.next ? " and next" : "";
+  const amount = formatMoney(refund.amountMinor, refund.currency);
+  const obstacle = whyNotApprove(review, visit);
+  const standing = [obstacle, whoMay(review, visit.email, !obstacle)].filter(Boolean).join(" ");
+  return (
+    <>
+      <LapsedVotes review={review} />
+      <div class="decision">
+        {standing && <p class="hint">{standing}</p>}
+        {!obstacle && (
+          <Form action={`${path}/approve`} hidden={{ ...hidden, digest }}>
+            <Submit kind="primary">{`Approve ${amount}${andNext}`}</Submit>
+          </Form>
+        )}
+        {useRole("approver") && (
+          <div class="other-choices">
+            <Choice label="Reject…" action={`${path}/reject`} hidden={hidden}>
+              <Notes review={review} />
+              <Submit kind="danger">{`Reject${andNext}`}</Submit>
+            </Choice>
+            {hasVote(review, visit.actor) && (
+              <Choice label="Refund less…" action={`${path}/less`} hidden={{ ...hidden, digest }}>
+                <Input
+                  name="amount"
+                  label={`Smaller amount in ${refund.currency.toUpperCase()}`}
+                  hint={`Less than ${amount}. This request is rejected, and a smaller one with your approval takes its place.`}
+                  required
+                />
+                <Notes review={review} />
+                <Submit kind="primary">Approve the smaller refund</Submit>
+              </Choice>
+            )}
+            <OnwardLink review={review}>Skip</OnwardLink>
+          </div>
+        )}
+        {!obstacle && <small>A refund goes to the original payment method, and cannot be undone.</small>}
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,78 @@
+import { figure } from "../../core/english.ts";
+import { STAFF, STATUSES } from "../../core/refund/refund.ts";
+import { isoTime } from "../../core/time/calendar.ts";
+import { browseRefunds, MOST_SIFTED } from "../../features/refunds/operations/lists.ts";
+import { listAskers } from "../../features/review/operations/inbox.ts";
+import { RefundRows, Who } from "../payments/rows.tsx";
+import type { Page } from "../routing.tsx";
+import { moneySought } from "../ui/amount-box.ts";
+import { Banner, Empty } from "../ui/blocks.tsx";
+import { attempt, NotListed } from "../ui/filters.tsx";
+import { type Option, Select } from "../ui/forms.tsx";
+import { OutsideRefundRow } from "../ui/outside-refund.tsx";
+import { addressWith } from "../ui/pager.tsx";
+import { Results, Search } from "../ui/search.tsx";
+import { STATUS_LOOKS, Time } from "../ui/text.tsx";
+import { useVisit } from "../visit.ts";
+
+const STATUS_OPTIONS: Option[] = [["", "Any"], ...STATUSES.map((each): Option => [each, STATUS_LOOKS[each].label])];
+
+function OnlySince({ at }: { at: number }) {
+  const earlier = addressWith(useVisit().query, { to: isoTime(at - 1), cursor: "" });
+  return (
+    <Banner tone="warn">
+      <span>
+        Only refunds requested since <Time at={at} /> were searched and counted: a search by amount, currency or agent
+        looks through about {figure(MOST_SIFTED)} at a time.
+      </span>
+      <a href={earlier}>Search the earlier ones</a>
+    </Banner>
+  );
+}
+
+export const refundsPage: Page = async (visit) => {
+  const { services, actor, base } = visit;
+  const { query, status, agentId, from, to, cursor } = visit.query;
+  const { list, refusal } = await attempt(() =>
+    browseRefunds(services, actor, { query, status, agentId, from, to, cursor, ...moneySought(visit) }),
+  );
+  const agents = list?.agents ?? (await listAskers(services, actor));
+  const body = (
+    <>
+      <Search amountLabel="Amount" refusal={refusal}>
+        <Select name="status" label="Status" value={status} options={STATUS_OPTIONS} />
+        <Select
+          name="agentId"
+          label="Agent"
+          value={agentId}
+          options={[["", "Any"], ...agents.map(({ id, name }): Option => [id, name]), [STAFF, "Staff"]]}
+        />
+      </Search>
+      {refusal && <NotListed refusal={refusal} />}
+      {list?.searchedSince && <OnlySince at={list.searchedSince} />}
+      {list && (
+        <Results
+          list={list}
+          noun={
+            list.outsideRefunds.length > 0 ? ["refund asked for here", "refunds asked for here"] : ["refund", "refunds"]
+          }
+        >
+          {list.refunds.length + list.outsideRefunds.length === 0 ? (
+            <Empty title="No refund found.">Try fewer filters, or one part of the name.</Empty>
+          ) : (
+            <RefundRows refunds={list.refunds}>
+              {list.outsideRefunds.map((made) => (
+                <OutsideRefundRow
+                  refund={made}
+                  href={`${base}/payments/${made.paymentId}`}
+                  title={<Who customer={made.customer} otherwise="" />}
+                />
+              ))}
+            </RefundRows>
+          )}
+        </Results>
+      )}
+    </>
+  );
+  return { title: "Refunds", section: "refunds", body };
+};

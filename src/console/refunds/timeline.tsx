@@ -1,0 +1,48 @@
+import type { ProviderAnswer, RefundEvent } from "../../core/refund/refund.ts";
+import { eventWords } from "../../core/refund/words.ts";
+import type { Review } from "../../features/review/operations/review.ts";
+import { PROVIDERS } from "../../providers/registry.ts";
+import { Card } from "../ui/blocks.tsx";
+import { Time, Untrusted } from "../ui/text.tsx";
+import { describeEvent } from "./words.ts";
+
+function answerLine({ httpStatus, code, message, refundId, requestId }: ProviderAnswer): string {
+  return [httpStatus && `HTTP ${httpStatus}`, code, message, refundId, requestId].filter(Boolean).join(" · ");
+}
+
+export function eventSentence({ refund, policy }: Review, event: RefundEvent): string {
+  const who = event.actor === refund.agentId ? (policy.agent?.name ?? "An agent") : (event.actor ?? "Refundgate");
+  if (event.type === "rejected" && refund.replacedBy) return `${who} rejected it in favor of a smaller refund`;
+  return describeEvent(event, who, PROVIDERS[policy.connection.provider].label);
+}
+
+function Details({ event, currency }: { event: RefundEvent; currency: string }) {
+  const { facts, staffNote, type } = event;
+  const words = eventWords(event, currency, "staff");
+  // In the first release this text was not always a note, and that of a rejection went to the agent.
+  const isPrivate = type === "resolved" || facts !== null;
+  return (
+    <>
+      {words && <Untrusted text={facts?.message ? `Message for the customer: ${words}` : words} />}
+      {staffNote && <Untrusted text={isPrivate ? `Staff note: ${staffNote}` : staffNote} />}
+    </>
+  );
+}
+
+export function Timeline({ review }: { review: Review }) {
+  return (
+    <Card title="Timeline">
+      <ol class="timeline">
+        {review.events.map((event) => (
+          <li>
+            <strong>{eventSentence(review, event)}</strong>
+            <Details event={event} currency={review.refund.currency} />
+            {event.type === "voted" && review.lapsedVotes.includes(event.actor ?? "") && <small>It has lapsed.</small>}
+            {event.answer && <code>{answerLine(event.answer)}</code>}
+            <Time at={event.at} />
+          </li>
+        ))}
+      </ol>
+    </Card>
+  );
+}

@@ -1,0 +1,72 @@
+/** A refund's records in plain words. */
+import { orList } from "../../core/english.ts";
+import { hasRole, type Role } from "../../core/policy/policy.ts";
+import type { Attention, RefundEvent } from "../../core/refund/refund.ts";
+import type { Review } from "../../features/review/operations/review.ts";
+
+const MAX_NAMES = 4;
+
+/** "a, b, or c". */
+export function anyOf(emails: string[]): string {
+  const others = emails.length - (MAX_NAMES - 1);
+  const named = emails.length > MAX_NAMES ? [...emails.slice(0, MAX_NAMES - 1), `one of ${others} others`] : emails;
+  return orList(named);
+}
+
+export function membersWith({ policy }: Review, least: Role): string[] {
+  return policy.members.filter(({ role }) => hasRole(role, least)).map(({ email }) => email);
+}
+
+export const ATTENTION_WORDS: Record<Attention, string> = {
+  failed: "It was approved, but failed. This refund paid nothing.",
+  late_failure: "It failed after it had succeeded. The customer has not been refunded.",
+  contradicted: "The provider's record contradicts what was recorded earlier. The provider's word stands.",
+  second_refund: "The provider reported a second refund for this request. Check the payment with the provider.",
+  disputed:
+    "The payment is disputed as well as refunded, so the money could be taken twice. Answer the dispute at the provider, with proof of this refund.",
+};
+
+export function describeEvent(event: RefundEvent, who: string, provider: string): string {
+  switch (event.type) {
+    case "requested":
+      return event.status === "approved" ? `${who} requested it, and a rule approved it` : `${who} requested it`;
+    case "voted":
+      return `${who} gave the first of two approvals`;
+    case "approved":
+      return `${who} approved it`;
+    case "rejected":
+      return `${who} rejected it`;
+    case "canceled":
+      return `${who} canceled it`;
+    case "expired":
+      return "It expired without a decision";
+    case "returned":
+      return "It came back for a new approval";
+    case "not_refundable":
+      return "It was not sent, because the payment cannot be refunded";
+    case "sent":
+      return `Sent to ${provider}`;
+    case "replayed":
+      return `Asked ${provider} again under the same key, which cannot make a second refund`;
+    case "not_run":
+      return `${provider} did not run it, so it will be tried again`;
+    case "refused":
+      return `${provider} refused it`;
+    case "deferred":
+      return `${provider} holds it for an approval of its own, and may run it within 14 days`;
+    case "unanswered":
+      return `No certain answer from ${provider}`;
+    case "provider_status":
+      return `${provider} reports: ${event.answer?.status?.replaceAll("_", " ")}`;
+    case "second_refund":
+      return `${provider} reported a second refund`;
+    case "disputed":
+      return `${provider} reports a dispute of the payment`;
+    case "resolved":
+      return `${who} found that it was ${event.status === "succeeded" ? "refunded" : "not refunded"}`;
+    case "restored":
+      return "The database was restored";
+    case "acknowledged":
+      return `${who} marked the warning as seen`;
+  }
+}

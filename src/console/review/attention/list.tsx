@@ -1,0 +1,50 @@
+import { listAttention } from "../../../features/review/operations/attention.ts";
+import type { Page } from "../../routing.tsx";
+import { Card, Empty, Rows } from "../../ui/blocks.tsx";
+import { attempt, NotListed } from "../../ui/filters.tsx";
+import { Pager } from "../../ui/pager.tsx";
+import { connectionRows, TroubledRow, TroublePills } from "./rows.tsx";
+import { storageRows } from "./storage.tsx";
+import { attentionTitle, TROUBLE_WORDS } from "./words.ts";
+
+export const attentionPage: Page = async ({ services, actor, base, query }) => {
+  const input = { trouble: query.trouble, cursor: query.cursor };
+  const { list, refusal } = await attempt(() => listAttention(services, actor, input));
+  if (!list) return { title: "Needs attention", section: "inbox", body: <NotListed refusal={refusal} /> };
+  const { attention, trouble, records, paging } = list;
+  const connections = connectionRows(actor.connections, base);
+  const storage = storageRows(list.shortage);
+  const toInbox = <a href={base}>Go to the inbox</a>;
+  const body = (
+    <>
+      {storage.length > 0 && (
+        <Card title="Storage">
+          <Rows>{storage}</Rows>
+        </Card>
+      )}
+      {connections.length > 0 && (
+        <Card title="Connections">
+          <Rows>{connections}</Rows>
+        </Card>
+      )}
+      <TroublePills attention={attention} current={trouble} />
+      {trouble && records.length > 0 ? (
+        <Card title={TROUBLE_WORDS[trouble].label} hint={TROUBLE_WORDS[trouble].hint}>
+          <Rows>
+            {records.map((record) => (
+              <TroubledRow {...record} trouble={trouble} />
+            ))}
+          </Rows>
+        </Card>
+      ) : (
+        <Card>
+          <Empty title={attention.length > 0 ? "No more refunds on this list." : "No refund needs attention."}>
+            {toInbox}
+          </Empty>
+        </Card>
+      )}
+      <Pager paging={paging} noun={["refund", "refunds"]} query={{ trouble }} />
+    </>
+  );
+  return { title: attentionTitle(attention, connections.length + storage.length), section: "inbox", body };
+};

@@ -1,0 +1,59 @@
+/** The rows that the inbox's card and the full list share. */
+import { formatMoney } from "../../../core/money/money.ts";
+import { refundPath } from "../../../core/paths.ts";
+import type { Connection } from "../../../core/policy/policy.ts";
+import type { Refund } from "../../../core/refund/refund.ts";
+import { causeWords } from "../../../core/refund/words.ts";
+import { lacking, lackWords, whyNotWorking } from "../../../features/payments/health.ts";
+import type { RefundRecord } from "../../../features/refunds/queries/search.ts";
+import type { Attention } from "../../../features/review/operations/attention.ts";
+import type { Trouble } from "../../../features/review/queries/attention.ts";
+import { ATTENTION_WORDS } from "../../refunds/words.ts";
+import { AwaitsCustomer } from "../../ui/awaits-customer.tsx";
+import { Badge, Pills, Row } from "../../ui/blocks.tsx";
+import { Customer, StatusBadge } from "../../ui/text.tsx";
+import { useVisit } from "../../visit.ts";
+import { TROUBLE_WORDS, withCount } from "./words.ts";
+
+function detailOf({ attention, failure, waitingOn, currency }: Refund, trouble: Trouble): string {
+  if (trouble === "paused") return "It waits for sending to be resumed.";
+  if (trouble === "failed" && failure) return causeWords(failure, currency, "staff");
+  const cause = failure ?? waitingOn;
+  const sentences = [attention && ATTENTION_WORDS[attention], cause && causeWords(cause, currency, "staff")];
+  return sentences.filter(Boolean).join(" ") || "Refundgate is checking with the provider.";
+}
+
+export function TroubledRow({ refund, payment, trouble }: RefundRecord & { trouble: Trouble }) {
+  return (
+    <Row
+      href={refundPath(refund.id)}
+      title={<Customer payment={payment} />}
+      aside={formatMoney(refund.amountMinor, refund.currency)}
+      detail={trouble === "customer" ? <AwaitsCustomer refund={refund} /> : detailOf(refund, trouble)}
+      note={refund.status === "approved" ? <Badge tone="warn">Held up</Badge> : <StatusBadge status={refund.status} />}
+    />
+  );
+}
+
+/** One row for each connection that is in trouble. */
+export function connectionRows(connections: Connection[], base: string) {
+  return connections.flatMap((connection) => {
+    const row = { href: `${base}/connections/${connection.id}`, title: connection.name };
+    const problem = whyNotWorking(connection);
+    if (problem) return [<Row {...row} detail={problem} note={<Badge tone="bad">Not working</Badge>} />];
+    const missing = lacking(connection, "to_save", "advised");
+    if (missing.length === 0) return [];
+    const detail = `${lackWords(missing)} Refunds are still sent.`;
+    return [<Row {...row} detail={detail} note={<Badge tone="warn">Permissions to add</Badge>} />];
+  });
+}
+
+export function TroublePills({ attention, current }: { attention: Attention; current?: Trouble }) {
+  const { base } = useVisit();
+  const links = attention.map(({ trouble, count }) => ({
+    label: withCount(TROUBLE_WORDS[trouble].label, count),
+    href: `${base}/attention?trouble=${trouble}`,
+    isCurrent: trouble === current,
+  }));
+  return links.length > 0 ? <Pills label="What needs attention" links={links} /> : null;
+}

@@ -1,0 +1,48 @@
+/** Where a decision on many requests is found again. */
+
+import { listBulks, MOST_LISTED } from "../../../features/review/operations/bulk.ts";
+import type { Bulk } from "../../../features/review/queries/bulk.ts";
+import type { Page } from "../../routing.tsx";
+import { Badge, Card, Empty, Row, Rows } from "../../ui/blocks.tsx";
+import { Time } from "../../ui/text.tsx";
+import { useVisit } from "../../visit.ts";
+import { VERB_WORDS } from "./words.ts";
+
+export const bulkPath = (base: string, id: string): string => `${base}/bulk/${id}`;
+
+function BulkRows({ bulks }: { bulks: Bulk[] }) {
+  const { base } = useVisit();
+  return (
+    <Rows>
+      {bulks.map(({ id, verb, email, confirmedAt, createdAt, finishedAt }) => (
+        <Row
+          href={bulkPath(base, id)}
+          title={`${VERB_WORDS[verb].noun} of many`}
+          aside={finishedAt === null ? <Badge tone="info">Running</Badge> : <Badge tone="plain">Finished</Badge>}
+          detail={[email, " · ", <Time at={confirmedAt ?? createdAt} />]}
+        />
+      ))}
+    </Rows>
+  );
+}
+
+export function RecentBulks({ title, bulks }: { title: string; bulks: Bulk[] }) {
+  if (bulks.length === 0) return null;
+  return (
+    <Card title={title} hint={<a href={`${useVisit().base}/bulk`}>All decisions on many</a>}>
+      <BulkRows bulks={bulks} />
+    </Card>
+  );
+}
+
+export const bulkListPage: Page = async ({ services, actor }) => {
+  const bulks = await listBulks(services, actor);
+  const body = (
+    <Card
+      hint={`The latest ${MOST_LISTED} of the last 30 days. Each refund's own history keeps its decision for good.`}
+    >
+      {bulks.length === 0 ? <Empty title="Nothing was decided together." /> : <BulkRows bulks={bulks} />}
+    </Card>
+  );
+  return { title: "Decided together", section: "inbox", body };
+};

@@ -1,0 +1,187 @@
+/** One address shows a decision on many requests through its life: the confirmation, the progress and the report. */
+
+import { counted, figure } from "../../../core/english.ts";
+import { isDeed, MOST_AT_ONCE } from "../../../core/refund/bulk.ts";
+import { MINUTE_MS } from "../../../core/time/calendar.ts";
+import { type BulkView, getBulk } from "../../../features/review/operations/bulk.ts";
+import type { BulkRow } from "../../../features/review/queries/bulk.ts";
+import type { Page, Screen } from "../../routing.tsx";
+import { Banner, Card } from "../../ui/blocks.tsx";
+import { Form, Submit, TextArea } from "../../ui/forms.tsx";
+import { STATUS_LOOKS, Time } from "../../ui/text.tsx";
+import { useVisit, type Visit } from "../../visit.ts";
+import { bulkPath } from "./bulk-list.tsx";
+import { Group, sumOf } from "./bulk-rows.tsx";
+import { VERB_WORDS } from "./words.ts";
+
+const REFRESH_SECONDS = 2;
+/** A report follows the sends for this long, and then stays still to be read. */
+const FOLLOW_MS = 2 * MINUTE_MS;
+
+const includedIn = ({ rows }: BulkView): BulkRow[] => rows.filter(({ item }) => !item.isLeftOut);
+const leftOutOf = ({ rows }: BulkView): BulkRow[] => rows.filter(({ item }) => item.isLeftOut);
+
+function ApprovalTerms({ included }: { included: BulkRow[] }) {
+  const firstVotes = included.filter(({ item }) => item.needsSecondVote);
+  return (
+    <>
+      {firstVotes.length > 0 && (
+        <p>
+          For {figure(firstVotes.length)} of them ({sumOf(firstVotes)}), yours is only the first of two approvals.
+        </p>
+      )}
+      <p class="hint">
+        Each is checked again at its turn. One whose facts have changed, or that no longer fits a limit, stays in the
+        inbox. A refund that has been sent cannot be undone.
+      </p>
+    </>
+  );
+}
+
+function RejectionWords() {
+  return (
+    <>
+      <TextArea name="message" label="Message for the customer" hint="Optional. Every request gets the same one." />
+      <TextArea name="note" label="Staff note" hint="Optional. No agent or customer sees it." />
+    </>
+  );
+}
+
+function confirmation({ base }: Visit, view: BulkView): Screen {
+  const { id, verb, hasMore } = view.bulk;
+  const [included, leftOut] = [includedIn(view), leftOutOf(view)];
+  const act = `${VERB_WORDS[verb].act} ${counted(included.length, "request")}`;
+  const body = (
+    <>
+      {hasMore && (
+        <Banner tone="info">
+          A list holds {figure(MOST_AT_ONCE)} at most. These expire soonest, and the rest stay in the inbox.
+        </Banner>
+      )}
+      <Card>
+        {included.length === 0 ? (
+          <p>
+            Every request is left out. <a href={base}>Back to the inbox</a>
+          </p>
+        ) : (
+          <Form action={bulkPath(base, id)} least="approver">
+            <p class="figure">
+              {sumOf(included)}
+              <small>
+                Nothing is decided until you confirm.{leftOut.length > 0 && ` ${figure(leftOut.length)} left out.`}
+              </small>
+            </p>
+            {verb === "approve" ? <ApprovalTerms included={included} /> : <RejectionWords />}
+            <div class="tools closing">
+              <Submit kind={verb === "approve" ? "primary" : "danger"}>{act}</Submit>
+              <a href={base}>Back to the inbox</a>
+            </div>
+          </Form>
+        )}
+      </Card>
+      <Group title="Left out" rows={leftOut} />
+      <Group title={`To ${verb}`} rows={included} />
+    </>
+  );
+  return { title: included.length === 0 ? `Nothing to ${verb}` : `${act}?`, body };
+}
+
+function Progress({ label, value, max }: { label: string; value: number; max: number }) {
+  return (
+    <label class="field progress">
+      <span>
+        {figure(value)} of {figure(max)} {label}
+      </span>
+      <progress value={value} max={max} />
+    </label>
+  );
+}
+
+/** An approval is not a payment, so this says where the approved ones stand now. */
+function Sends({ approved }: { approved: BulkRow[] }) {
+  const byStatus = Map.groupBy(approved, ({ refund }) => refund.status);
+  const unpaid = [...byStatus].filter(([status]) => status !== "succeeded");
+  return (
+    <>
+      <Progress label="approved are paid" value={byStatus.get("succeeded")?.length ?? 0} max={approved.length} />
+      {unpaid.length > 0 && (
+        <p class="hint">
+          Not paid:{" "}
+          {unpaid
+            .map(([status, own]) => `${figure(own.length)} ${STATUS_LOOKS[status].label.toLowerCase()}`)
+            .join(", ")}
+          .
+        </p>
+      )}
+    </>
+  );
+}
+
+function Following({ id, isFollowing }: { id: string; isFollowing: boolean }) {
+  const { base } = useVisit();
+  const path = bulkPath(base, id);
+  return (
+    <div class="tools closing">
+      <a class="button" href={base}>
+        Back to the inbox
+      </a>
+      {isFollowing ? <a href={`${path}?still=1`}>Stop updating this page</a> : <a href={path}>Update this page</a>}
+    </div>
+  );
+}
+
+function report({ base, query, services, actor }: Visit, view: BulkView): Screen {
+  const { id, verb, email, createdAt, confirmedAt, finishedAt } = view.bulk;
+  const included = includedIn(view);
+  const having = (outcome: string | null): BulkRow[] => included.filter(({ item }) => item.outcome === outcome);
+  const [approved, voted, rejected] = [having("approved"), having("voted"), having("rejected")];
+  const notDone = included.filter(({ item }) => item.outcome !== null && !isDeed(item.outcome));
+  const tally = Object.entries({
+    approved,
+    "given the first of two approvals": voted,
+    rejected,
+    "not done": notDone,
+    "left out": leftOutOf(view),
+  }).flatMap(([words, rows]) => (rows.length > 0 ? `${figure(rows.length)} ${words}` : []));
+
+  const isPaused = actor.workspace.pausedBy !== null || services.settings.sendsPaused;
+  const isSending = !isPaused && approved.some(({ refund }) => ["approved", "submitting"].includes(refund.status));
+  const isFollowing = !query.still && (finishedAt === null || (isSending && services.now() < finishedAt + FOLLOW_MS));
+  const body = (
+    <>
+      <p class="standing">
+        <span>
+          Confirmed by {email} on <Time at={confirmedAt ?? createdAt} />
+        </span>
+      </p>
+      <Card>
+        {finishedAt === null ? (
+          <>
+            <Progress label="gone through" value={included.length - having(null).length} max={included.length} />
+            <p class="hint">It goes on if you close this page, and the inbox leads back here.</p>
+          </>
+        ) : (
+          <Banner tone={notDone.length > 0 ? "warn" : "info"}>Finished: {tally.join(", ")}.</Banner>
+        )}
+        {approved.length > 0 && <Sends approved={approved} />}
+        <Following id={id} isFollowing={isFollowing} />
+      </Card>
+      {finishedAt !== null && (
+        <>
+          <Group title="Not done" rows={notDone} withStatus />
+          <Group title="Left out" rows={leftOutOf(view)} withStatus />
+          <Group title="First of two approvals" hint="Each is sent only after a second." rows={voted} withStatus />
+          <Group title="Approved" rows={approved} withStatus />
+          <Group title="Rejected" rows={rejected} withStatus />
+        </>
+      )}
+    </>
+  );
+  const refresh = isFollowing ? { seconds: REFRESH_SECONDS, url: bulkPath(base, id) } : undefined;
+  return { title: `${VERB_WORDS[verb].noun} of many`, body, refresh };
+}
+
+export const bulkPage: Page = async (visit) => {
+  const view = await getBulk(visit.services, visit.actor, { id: visit.params.bulkId });
+  return { ...(view.bulk.confirmedAt === null ? confirmation : report)(visit, view), section: "inbox" };
+};

@@ -1,0 +1,49 @@
+/** The inbox's codes in plain words. */
+
+import { counted } from "../../../core/english.ts";
+import type { Verb, WhyNot } from "../../../core/refund/bulk.ts";
+import type { Concern } from "../../../core/refund/concerns.ts";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../../core/time/calendar.ts";
+
+export const CONCERN_LABELS: Record<Concern["code"], string> = {
+  already_refunded: "Another refund",
+  turned_down: "Turned down before",
+  failed_before: "Failed before",
+  twin: "Twin payment",
+  no_second_charge: "No second charge",
+  disputed: "Disputed",
+  credit_note: "Already credited",
+  customer_credit: "Customer has credit",
+  separate_transfer: "Seller was paid",
+  fraud_warning: "Fraud warning",
+  fraud_review: "Fraud review",
+  unread: "Not fully checked",
+  window_passed: "Past refund window",
+  full_only: "Full refund only",
+  cannot_see: "History unclear",
+};
+
+export const WHY_NOT: Record<WhyNot, string> = {
+  concern: "It has a concern, so it needs its own review.",
+  not_allowed: "Another approver must decide it: the role or ceiling falls short, or it is the member's own request.",
+  already_voted: "It has this member's vote already, and needs another approver's.",
+  no_longer_waiting: "It was no longer waiting for a decision.",
+  facts_changed: "Its facts changed after the list was made, so it needs its own review.",
+  no_room: "A limit had no room for it.",
+  not_refundable: "The payment could not be refunded.",
+  too_little_left: "Too little was left of the payment.",
+  refused_by_rule: "A rule refuses this amount.",
+  kept_failing: "Refundgate tried for an hour, and kept failing.",
+};
+
+export const VERB_WORDS: Record<Verb, { act: string; noun: string }> = {
+  approve: { act: "Approve", noun: "Approval" },
+  reject: { act: "Reject", noun: "Rejection" },
+};
+
+/** Rounded down: "3 hours". */
+export function spanWords(ms: number): string {
+  if (ms >= 2 * DAY_MS) return counted(Math.floor(ms / DAY_MS), "day");
+  if (ms >= HOUR_MS) return counted(Math.floor(ms / HOUR_MS), "hour");
+  return ms >= MINUTE_MS ? counted(Math.floor(ms / MINUTE_MS), "minute") : "under a minute";
+}

@@ -1,0 +1,168 @@
+/** From an empty workspace to one that can refund. Each step is judged by what exists, not by what was clicked. */
+import type { Child } from "hono/jsx";
+import { hasRole } from "../../core/policy/policy.ts";
+import type { Gap, Need } from "../../core/policy/readiness.ts";
+import { webhookState } from "../../features/payments/health.ts";
+import { getReadiness, type Readiness } from "../../features/workspaces/operations/readiness.ts";
+import { PROVIDERS } from "../../providers/registry.ts";
+import { type ConsoleApp, type Page, page } from "../routing.tsx";
+import { Badge, Banner, Card, ForRole, type Tone } from "../ui/blocks.tsx";
+import { InSetup } from "../ui/forms.tsx";
+import { useVisit, type Visit } from "../visit.ts";
+import { AgentForm } from "./agents.tsx";
+import { NewConnectionForms } from "./connection-forms.tsx";
+import { settingsScreen } from "./frame.tsx";
+import { LimitForm } from "./limits.tsx";
+import { MemberForm } from "./members.tsx";
+import { WebhookFacts } from "./webhook-facts.tsx";
+
+const STATE_LOOKS = {
+  done: ["good", "Done"],
+  needed: ["warn", "To do"],
+  optional: ["plain", "Optional"],
+  refused: ["bad", "Events arrive and are refused"],
+} satisfies Record<string, [Tone, string]>;
+
+const MENDED_AT: Record<Need, [path: string, label: string]> = {
+  connection: ["connections", "Open Connections"],
+  payments: ["agents", "Open Agents"],
+  agent: ["agents", "Open Agents"],
+  limits: ["limits", "Open Limits"],
+  rules: ["rules", "Open Rules"],
+  approvers: ["members", "Open People"],
+  sending: ["resume", "Open the pause"],
+};
+
+/** With many agents and connections, any one of these is enough to mend. */
+const GAPS_SHOWN_PER_NEED = 3;
+
+interface Step {
+  title: string;
+  state: keyof typeof STATE_LOOKS;
+  /** What the check found, or what to do. */
+  finding: string;
+  facts?: Child;
+  form?: Child;
+}
+
+function webhookStep({ actor }: Visit): Step[] {
+  const hooked = actor.connections.filter(({ provider }) => PROVIDERS[provider].webhooks);
+  if (hooked.length === 0 && actor.connections.length > 0) return [];
+  const states = hooked.map(webhookState);
+  const unlessRefused = hooked.length === 0 || states.includes("unproven") ? "optional" : "done";
+  return [
+    {
+      title: "Add the webhook",
+      state: states.includes("refused") ? "refused" : unlessRefused,
+      finding:
+        "Add this endpoint at the provider, so that news arrives sooner. The step is done when a signed event arrives.",
+      facts: hooked.map((connection) => (
+        <>
+          {hooked.length > 1 && <h2>{connection.name}</h2>}
+          <WebhookFacts connection={connection} />
+        </>
+      )),
+    },
+  ];
+}
+
+function stepsOf(visit: Visit, { agents, credentials, members, limits, gaps }: Readiness): Step[] {
+  const { connections } = visit.actor;
+  const stateOf = (need: Need, otherwise: Step["state"]): Step["state"] =>
+    gaps.some((gap) => gap.need === need) ? "needed" : otherwise;
+  const approvers = members.filter(({ role }) => hasRole(role, "approver"));
+  const agentIds = agents.filter(({ kind }) => kind === "agent").map(({ id }) => id);
+  const hasCalled = credentials.some(({ agentId, lastUsedAt }) => agentIds.includes(agentId) && lastUsedAt !== null);
+  const hasCalledWords = hasCalled ? "An agent has made its first call." : "No agent has made a call yet.";
+  const recording: Step = {
+    title: "Record payments",
+    state: stateOf("payments", connections.some(({ scope }) => scope === "account") ? "optional" : "done"),
+    finding:
+      "On a connection for recorded payments, your backend names each one with POST /v1/payments. For its key, add an agent of the kind Recorder in the next step.",
+  };
+  return [
+    {
+      title: "Connect a provider",
+      state: stateOf("connection", "done"),
+      finding: "Saving checks the key against the mode and the account.",
+      form: <NewConnectionForms />,
+    },
+    ...webhookStep(visit),
+    {
+      title: "Set a limit",
+      state: stateOf("limits", limits.length > 0 ? "done" : "optional"),
+      finding: "It binds even if a reviewer approves everything. Without one, no rule can approve a refund.",
+      form: <LimitForm agents={agents} />,
+    },
+    {
+      title: "Add approvers",
+      state: stateOf("approvers", approvers.length > 1 ? "done" : "optional"),
+      finding:
+        approvers.length > 1
+          ? `${approvers.length} people can approve.`
+          : "Only one person can approve. That is enough unless a rule needs two.",
+      form: <MemberForm />,
+    },
+    ...(connections.some(({ scope }) => scope === "recorded") ? [recording] : []),
+    {
+      title: "Connect your first agent",
+      state: stateOf("agent", agentIds.length > 0 ? "done" : "needed"),
+      finding: agentIds.length > 0 ? hasCalledWords : "It gets a key, which is shown once.",
+      form: <AgentForm />,
+    },
+  ];
+}
+
+function Missing({ gaps }: { gaps: Gap[] }) {
+  const { base } = useVisit();
+  const shown = [...Map.groupBy(gaps, ({ need }) => need).values()].flatMap((alike) =>
+    alike.slice(0, GAPS_SHOWN_PER_NEED),
+  );
+  return (
+    <Card title="Not ready" hint="No agent's refund can go through yet.">
+      <ul class="steps">
+        {shown.map(({ need, words }) => (
+          <li>
+            {words} <a href={`${base}/${MENDED_AT[need][0]}`}>{MENDED_AT[need][1]}</a>
+          </li>
+        ))}
+      </ul>
+    </Card>
+  );
+}
+
+const setupPage: Page = async (visit) => {
+  const readiness = await getReadiness(visit.services, visit.actor);
+  const { gaps, lackingSecondApprover } = readiness;
+  const hasConnection = visit.actor.connections.length > 0;
+  return settingsScreen(
+    visit,
+    "setup",
+    <InSetup.Provider value={true}>
+      {gaps.length > 0 ? (
+        <Missing gaps={gaps} />
+      ) : (
+        <Banner tone="good">This workspace is ready: an agent's refund can go through.</Banner>
+      )}
+      {gaps.length === 0 && lackingSecondApprover.length > 0 && (
+        <Banner tone="warn">
+          {`Refunds in ${lackingSecondApprover.join(", ").toUpperCase()} that need two approvers cannot go through until a second person can approve them.`}
+        </Banner>
+      )}
+      {stepsOf(visit, readiness).map(({ title, state, finding, facts, form }, index) => (
+        <details class="card step" open={state !== "done" && (hasConnection || index === 0)}>
+          <summary>
+            {`${index + 1}. ${title}`} <Badge tone={STATE_LOOKS[state][0]}>{STATE_LOOKS[state][1]}</Badge>
+          </summary>
+          <p class="hint">{finding}</p>
+          {facts}
+          {form && <ForRole least="owner">{form}</ForRole>}
+        </details>
+      ))}
+    </InSetup.Provider>,
+  );
+};
+
+export function setupRoutes(app: ConsoleApp): void {
+  page(app, "/w/:workspaceId/setup", setupPage);
+}

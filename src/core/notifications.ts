@@ -1,0 +1,123 @@
+/** Whom a step must be told to. Notices are committed with the step, and delivered apart from it. */
+
+import type { Payment } from "./payment/payment.ts";
+import type { Mode } from "./policy/policy.ts";
+import type { Attention, Refund, Status } from "./refund/refund.ts";
+import { DAY_MS, SECOND_MS } from "./time/calendar.ts";
+
+/** Most unknown outcomes settle by themselves within this time, and nobody need be disturbed. */
+const UNKNOWN_GRACE_MS = 10 * SECOND_MS;
+
+export interface NoticeTarget {
+  id: string;
+  workspaceId: string;
+  name: string;
+  /** Slack is for reviewers; a webhook is for the merchant's systems. */
+  kind: "slack" | "webhook";
+  /** Null for Slack, whose address is itself the secret. */
+  url: string | null;
+  secretName: string;
+}
+
+export interface TestResult {
+  at: number;
+  /** Null if it was delivered. */
+  problem: string | null;
+  /** The receiver's own words for a refusal. */
+  reason: string | null;
+}
+
+export type Topic = "status" | "request" | "reminder" | "unknown" | Attention;
+
+/** The refund as it stood at the step, however much later the notice goes out. */
+export interface Snapshot
+  extends Pick<
+      Refund,
+      | "id"
+      | "requestKey"
+      | "reference"
+      | "replacedBy"
+      | "paymentId"
+      | "status"
+      | "amountMinor"
+      | "currency"
+      | "providerRefundId"
+      | "failure"
+      | "canceledBecause"
+      | "decisionNote"
+    >,
+    Pick<Payment, "providerPaymentId" | "orderId"> {
+  reason: Refund["submitted"]["reason"];
+  /** Never who: a notice leaves the console. */
+  byStaff?: true;
+  sequence: number;
+  previousStatus: Status | null;
+  mode: Mode;
+}
+
+export interface NewNotice {
+  targetId: string;
+  topic: Topic;
+  snapshot: Snapshot;
+  dueAt: number;
+}
+
+function topicsForReviewers(before: Refund | null, after: Refund, now: number): [Topic, number][] {
+  const topics: [Topic, number][] = [];
+  const hasEntered = (status: Status): boolean => after.status === status && before?.status !== status;
+  if (hasEntered("awaiting_approval")) {
+    topics.push(
+      ["request", now],
+      ["reminder", after.expiresAt - Math.min(DAY_MS, Math.round((after.expiresAt - now) / 4))],
+    );
+  }
+  if (hasEntered("outcome_unknown")) topics.push(["unknown", now + UNKNOWN_GRACE_MS]);
+  if (after.attention !== null && after.attention !== before?.attention) topics.push([after.attention, now]);
+  return topics;
+}
+
+export function noticesFor(
+  targets: readonly NoticeTarget[],
+  { before, after, payment, mode }: { before: Refund | null; after: Refund; payment: Payment; mode: Mode },
+  now: number,
+): NewNotice[] {
+  const { id, requestKey, paymentId, status, amountMinor, currency, providerRefundId } = after;
+  const { providerPaymentId, orderId } = payment;
+  const snapshot: Snapshot = {
+    id,
+    requestKey,
+    reference: after.reference,
+    replacedBy: after.replacedBy,
+    reason: after.submitted.reason,
+    byStaff: after.madeBy === null ? undefined : true,
+    sequence: after.version,
+    status,
+    previousStatus: before?.status ?? null,
+    mode,
+    amountMinor,
+    currency,
+    paymentId,
+    providerPaymentId,
+    orderId,
+    providerRefundId,
+    failure: after.failure,
+    canceledBecause: after.canceledBecause,
+    decisionNote: after.decisionNote,
+  };
+  const forSystems: [Topic, number][] = status === before?.status ? [] : [["status", now]];
+  return targets.flatMap(({ id: targetId, kind }) =>
+    (kind === "slack" ? topicsForReviewers(before, after, now) : forSystems).map(([topic, dueAt]) => ({
+      targetId,
+      topic,
+      snapshot,
+      dueAt,
+    })),
+  );
+}
+
+/** A call to look at something is dropped if there is nothing to look at any more. */
+export function isStillNews(topic: Topic, refund: Refund | null, noticeAt: number): boolean {
+  if (topic === "unknown") return refund?.status === "outcome_unknown";
+  if (topic === "reminder") return refund?.status === "awaiting_approval" && refund.statusSince <= noticeAt;
+  return true;
+}

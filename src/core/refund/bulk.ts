@@ -1,0 +1,47 @@
+/** One decision on many requests. It is only a list: each request still goes through the machine by itself. */
+import { DAY_MS, HOUR_MS } from "../time/calendar.ts";
+import type { Hindrance, Judgement } from "./judgement.ts";
+import type { Status } from "./refund.ts";
+
+export const MOST_AT_ONCE = 1000;
+export const DRAFT_LIFETIME_MS = HOUR_MS;
+export const REPORT_LIFETIME_MS = 30 * DAY_MS;
+
+export const VERBS = ["approve", "reject"] as const;
+export type Verb = (typeof VERBS)[number];
+
+/** "voted" is the first of two approvals. */
+export const DEEDS = ["approved", "voted", "rejected"] as const;
+export type Deed = (typeof DEEDS)[number];
+
+export type WhyNot =
+  | Hindrance["code"]
+  | "concern"
+  | "not_allowed"
+  | "already_voted"
+  | "no_longer_waiting"
+  | "facts_changed"
+  | "kept_failing";
+
+export type BulkOutcome = Deed | WhyNot;
+
+export function isDeed(outcome: string | null): outcome is Deed {
+  return DEEDS.some((deed) => deed === outcome);
+}
+
+/** Whether one more vote would leave it waiting for another. */
+export function needsSecondVote({ votes, votesNeeded }: Judgement, email: string): boolean {
+  return new Set([...votes, email]).size < votesNeeded;
+}
+
+/** What the machine would answer just now, so that a confirmation promises no more than can be done. */
+export function whyLeftOut(verb: Verb, status: Status, judgement: Judgement, email: string): WhyNot | null {
+  const { approvers, concerns, votes, hindrance } = judgement;
+  if (status !== "awaiting_approval") return "no_longer_waiting";
+  if (verb === "reject") return null;
+  if (concerns.length > 0) return "concern";
+  if (!approvers.includes(email)) return "not_allowed";
+  const isFirstOfTwo = needsSecondVote(judgement, email);
+  if (isFirstOfTwo && votes.includes(email)) return "already_voted";
+  return hindrance && !(isFirstOfTwo && hindrance.code === "no_room") ? hindrance.code : null;
+}

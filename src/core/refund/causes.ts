@@ -1,0 +1,57 @@
+/** Why a refund waits, came back or ended, as the ledger stores it. `words.ts` says each one for each audience. */
+import type { Obstacle } from "../payment/non-refundable.ts";
+
+/** Which tier of the rules applies, and the amount at which it begins or ends. */
+export interface Ruling {
+  tier: "by_rule" | "one_approver" | "two_approvers" | "refused";
+  thresholdMinor?: number;
+  /** Refunds of the order's other payments counted towards the threshold. */
+  isPerOrder?: boolean;
+  /** Why a person decides an amount that a rule would cover. */
+  because?: "concern" | "age" | "history" | "history_unread" | "no_limit" | "returned";
+}
+
+/** The first release stored sentences. */
+export interface Sentence {
+  code: "sentence";
+  text: string;
+}
+
+/** `said` is the provider's own text, or our diagnosis of its connection. Only staff may read it. */
+export type Cause =
+  // It waits.
+  | { code: "paused"; scope: "deployment" | "workspace" }
+  | { code: "sibling_in_doubt"; refundId: string }
+  | { code: "provider_problem"; said: string }
+  | { code: "not_run"; said: string }
+  | { code: "reading_unsettled"; since: number }
+  | { code: "needs_resolution" }
+  | { code: "replay_could_pay_twice" }
+  | { code: "keeps_failing" }
+  // It came back to a person.
+  | { code: "approval_expired"; heldUpBy: Cause | null }
+  | { code: "refunded_outside_since" }
+  | { code: "new_concern" }
+  | { code: "rule_no_longer_holds"; ruling: Ruling }
+  | { code: "sent_back" }
+  // Its outcome is unknown.
+  | { code: "never_reported" }
+  | { code: "sent_before" }
+  | { code: "refusal_unconfirmed" }
+  | { code: "deferral_lapsed" }
+  | { code: "no_longer_shown" }
+  | { code: "total_shows_it" }
+  // It failed, or would.
+  | { code: "not_refundable"; obstacle: Obstacle }
+  | { code: "too_little_left"; remainingMinor: number }
+  | { code: "provider_refused"; said: string }
+  | { code: "provider_failed"; status: string; reason: string | null }
+  | { code: "found_not_refunded" }
+  // It was canceled, and not by its agent.
+  | { code: "canceled_by_staff" }
+  | { code: "agent_disabled" }
+  | { code: "connection_withdrawn" }
+  | { code: "currency_withdrawn" }
+  // Any of those.
+  | { code: "set_aside" }
+  | Sentence;

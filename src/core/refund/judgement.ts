@@ -1,0 +1,177 @@
+/** The one judgement of a refund. The request, the approval, the first send, the inbox and the page add no rule to it. */
+
+import { digestOf } from "../ids.ts";
+import { sumMinor } from "../money/money.ts";
+import { type Balance, balanceOf } from "../payment/balance.ts";
+import { MAX_LIST_LENGTH, type Payment, type Twin } from "../payment/payment.ts";
+import { roomMinor } from "../policy/limits.ts";
+import { DEFAULT_CONDITIONS, hasRole, type LimitUse, type Member, type Policy, type Rule } from "../policy/policy.ts";
+import { DAY_MS } from "../time/calendar.ts";
+import type { Cause, Ruling } from "./causes.ts";
+import { type Asked, type Concern, concernsOf } from "./concerns.ts";
+import {
+  isByRule,
+  isUnsent,
+  mayBePaid,
+  type Refund,
+  type Share,
+  type Sibling,
+  statusAt,
+  takesFromPayment,
+} from "./refund.ts";
+import { countEarlierRefunds, type History, isWhole } from "./refund-history.ts";
+import { restOfOrderMinor } from "./related-payments.ts";
+
+export interface Case {
+  /** Null while it is only being requested. */
+  refund: Refund | null;
+  payment: Payment;
+  /** The payment's other refunds, oldest first. */
+  siblings: Sibling[];
+  twins: Twin[];
+  history: History;
+  policy: Pick<Policy, "workspace" | "members" | "limits" | "hasLimit">;
+}
+
+/** Why the refund can be neither approved nor sent as things stand. */
+export type Hindrance =
+  | Extract<Cause, { code: "not_refundable" | "too_little_left" }>
+  | { code: "refused_by_rule" }
+  | { code: "no_room"; limit: LimitUse };
+
+export interface Judgement {
+  /** With this refund counted. */
+  balance: Balance;
+  ruling: Ruling;
+  concerns: Concern[];
+  /** Who may approve. */
+  approvers: string[];
+  votesNeeded: number;
+  /** The votes given so far that still count. */
+  votes: string[];
+  /** Binds an approval to what the reviewer saw. */
+  digest: string;
+  hindrance: Hindrance | null;
+}
+
+/** What will have been refunded in all, if this refund and the other open ones are paid. */
+interface RunningTotals {
+  paymentMinor: number;
+  orderMinor: number;
+}
+
+/** "Refuse above" judges the payment alone, since an order may be paid in parts that each stay below it. */
+export function tierOf(rule: Rule | undefined, paymentMinor: number, orderMinor = paymentMinor): Ruling {
+  const { byRuleUpToMinor = null, twoApproversAboveMinor = null, refuseAboveMinor = null } = rule ?? {};
+  if (refuseAboveMinor !== null && paymentMinor > refuseAboveMinor)
+    return { tier: "refused", thresholdMinor: refuseAboveMinor };
+  const above = (tier: Ruling["tier"], thresholdMinor: number): Ruling =>
+    paymentMinor > thresholdMinor ? { tier, thresholdMinor } : { tier, thresholdMinor, isPerOrder: true };
+  if (twoApproversAboveMinor !== null && orderMinor > twoApproversAboveMinor)
+    return above("two_approvers", twoApproversAboveMinor);
+  if (byRuleUpToMinor === null) return { tier: "one_approver" };
+  if (orderMinor > byRuleUpToMinor) return above("one_approver", byRuleUpToMinor);
+  return { tier: "by_rule", thresholdMinor: byRuleUpToMinor };
+}
+
+/** These send a request to a person without alarm. */
+function unmetCondition({ refund, payment, history, policy }: Case, now: number): Ruling["because"] | null {
+  const { maxAgeDays, maxEarlierRefunds } = { ...DEFAULT_CONDITIONS, ...policy.workspace.rules[payment.currency] };
+  if (now - payment.paidAt > maxAgeDays * DAY_MS) return "age";
+  const counts = (other: Sibling): boolean => bearsOn(refund)(other) && takesFromPayment(statusAt(other, now));
+  if (countEarlierRefunds(history, counts, now) > maxEarlierRefunds) return "history";
+  const mayLackAddress = (payment.details?.addresses.length ?? 0) >= MAX_LIST_LENGTH;
+  return isWhole(history, now) && !mayLackAddress ? null : "history_unread";
+}
+
+function rulingOf(subject: Case, totals: RunningTotals, concerns: readonly Concern[], now: number): Ruling {
+  const { refund, payment, policy } = subject;
+  const ruling = tierOf(policy.workspace.rules[payment.currency], totals.paymentMinor, totals.orderMinor);
+  if (ruling.tier !== "by_rule") return ruling;
+  if (concerns.length > 0) return { tier: "one_approver", because: "concern" };
+  const unmet = unmetCondition(subject, now);
+  if (unmet) return { tier: "one_approver", because: unmet };
+  if (!policy.hasLimit) return { tier: "one_approver", because: "no_limit" };
+  // A request that waits for a person stays with a person.
+  if (refund?.status === "awaiting_approval")
+    return { tier: "one_approver", because: refund.review.returnedBecause ? "returned" : undefined };
+  return ruling;
+}
+
+/** False for a member who asked for the refund and may not vote on their own. */
+export function hasVote({ refund, policy }: Case, { email, role }: Pick<Member, "email" | "role">): boolean {
+  return email !== refund?.madeBy || role === "owner" || policy.workspace.makersMayVote;
+}
+
+export function mayApproveTotal({ role, ceilings }: Member, currency: string, totalMinor: number): boolean {
+  return hasRole(role, "approver") && (Object.keys(ceilings).length === 0 || totalMinor <= (ceilings[currency] ?? 0));
+}
+
+function approversOf(subject: Case, totalMinor: number): string[] {
+  return subject.policy.members
+    .filter((member) => mayApproveTotal(member, subject.payment.currency, totalMinor) && hasVote(subject, member))
+    .map(({ email }) => email);
+}
+
+/**
+ * At its send a refund ignores later requests, so that of two that race exactly one goes. Money that has already left
+ * is ignored only by a rule's approval, and only if a person who saw both let it go.
+ */
+function bearsOn(refund: Refund | null): (other: Sibling) => boolean {
+  if (refund?.status !== "approved") return () => true;
+  return (other) => {
+    const isEarlier = other.createdAt === refund.createdAt ? other.id < refund.id : other.createdAt < refund.createdAt;
+    return isEarlier || (mayBePaid(other.status) && (other.isByRule || !isByRule(refund)));
+  };
+}
+
+function hindranceOf(subject: Case, amountMinor: number, ruling: Ruling, now: number): Hindrance | null {
+  const { refund, payment, siblings, policy } = subject;
+  if (payment.obstacle !== null) return { code: "not_refundable", obstacle: payment.obstacle };
+
+  // An approved refund already holds its share of the payment and the limits, so only money that left can take it.
+  const isApproved = refund?.status === "approved";
+  const rivals = isApproved ? siblings.filter(({ status }) => !isUnsent(status)) : siblings;
+  const remainingMinor = Math.max(0, balanceOf(payment, rivals, now).remainingMinor);
+  if (remainingMinor === 0 || remainingMinor < amountMinor) return { code: "too_little_left", remainingMinor };
+  if (ruling.tier === "refused") return { code: "refused_by_rule" };
+  const limit = isApproved ? undefined : policy.limits.find((candidate) => roomMinor(candidate) < amountMinor);
+  return limit ? { code: "no_room", limit } : null;
+}
+
+/** The expiry tells one round of review from the next. */
+export function digestFor(refund: Refund, concerns: readonly Concern[]): string {
+  const { id, paymentId, amountMinor, currency, submitted, transferTerms, expiresAt } = refund;
+  const facts = concerns.flatMap(({ keys }) => keys).sort();
+  return digestOf(id, paymentId, amountMinor, currency, submitted.reason, transferTerms, expiresAt, facts);
+}
+
+export function judge(subject: Case, asked: Asked, now: number): Judgement {
+  const { amountMinor } = asked;
+  const { refund, payment, siblings, twins } = subject;
+  const own: Share = refund ?? { id: "", status: "approved", amountMinor, expiresAt: now, providerRefundId: null };
+  const balance = balanceOf(payment, [...siblings, own], now);
+  const counts = bearsOn(refund);
+  const concerns = concernsOf({ payment, siblings, twins, outside: balance.outside, counts }, asked, now);
+
+  // Tiers and ceilings judge the order's running total, so splitting a refund or a payment gains nothing.
+  const isOpenOrPaid = (other: Sibling): boolean => counts(other) && takesFromPayment(statusAt(other, now));
+  const paymentMinor = amountMinor + sumMinor(siblings.filter(isOpenOrPaid)) + sumMinor(balance.outside);
+  const orderMinor = paymentMinor + restOfOrderMinor(payment, twins, isOpenOrPaid, now);
+  const ruling = rulingOf(subject, { paymentMinor, orderMinor }, concerns, now);
+  const approvers = approversOf(subject, orderMinor);
+
+  const digest = refund ? digestFor(refund, concerns) : "";
+  // A vote lapses when the facts change, or when its giver could no longer give it.
+  const votes = refund?.review.votedOn === digest ? refund.review.votes.filter((by) => approvers.includes(by)) : [];
+  return {
+    balance,
+    ruling,
+    concerns,
+    approvers,
+    votesNeeded: ruling.tier === "two_approvers" ? 2 : 1,
+    votes,
+    digest,
+    hindrance: hindranceOf(subject, amountMinor, ruling, now),
+  };
+}

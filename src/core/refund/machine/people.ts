@@ -1,0 +1,150 @@
+/** What people do to a refund. Roles are checked by the operations; approvers again here, under the policy version. */
+
+import { balanceOf } from "../../payment/balance.ts";
+import { signalKeysOf } from "../../payment/signals.ts";
+import { hasRole } from "../../policy/policy.ts";
+import type { Refusal } from "../../refusal.ts";
+import { HOUR_MS, isoTime } from "../../time/calendar.ts";
+import type { Cause } from "../causes.ts";
+import { judge } from "../judgement.ts";
+import { isUnsent, type Refund } from "../refund.ts";
+import { RESOLVE_AFTER_MS } from "../schedule.ts";
+import { causeWords } from "../words.ts";
+import { refusalOfApproval } from "./blockers.ts";
+import { change, refuse, unchanged } from "./step.ts";
+import type { ApproveCommand, Decision, Existing, RejectCommand, ResolveCommand, Step } from "./types.ts";
+
+/** An expiry or a cancellation may have been recorded by this very command, just before it was refused. */
+export function wrongStatus(refund: Refund, verb: string): Decision {
+  if (refund.status === "canceled" || refund.status === "expired") {
+    const ending = refund.status === "canceled" ? "was canceled" : "has expired";
+    const why = refund.canceledBecause ? ` ${causeWords(refund.canceledBecause, refund.currency, "agent")}` : "";
+    return refuse("wrong_status", `This request ${ending}, so it cannot be ${verb}.${why} Nothing was paid.`);
+  }
+  const status = refund.status.replaceAll("_", " ");
+  return refuse("wrong_status", `This refund cannot be ${verb}: its status is "${status}". Nothing was changed.`);
+}
+
+export const STALE_REVIEW: Refusal = {
+  code: "stale_review",
+  detail: "The facts changed after you opened this page. Read them again before you decide.",
+};
+
+export function approve(situation: Existing, { email, digest, bulkId }: ApproveCommand, now: number): Decision {
+  const { refund } = situation;
+  const isSentTwice = refund.review.votedOn === digest && refund.review.votes.includes(email);
+  if (isSentTwice && refund.review.approval) return unchanged(situation);
+  if (refund.status !== "awaiting_approval") return wrongStatus(refund, "approved");
+
+  const judgement = judge(situation, refund, now);
+  const { ruling, balance, hindrance } = judgement;
+  if (!judgement.approvers.includes(email)) {
+    const why =
+      email === refund.madeBy ? "You asked for this refund" : "Your role or ceiling does not cover this refund";
+    return refuse("forbidden", `${why}, so another approver must decide it.`);
+  }
+  if (digest !== judgement.digest) return { kind: "refused", refusal: STALE_REVIEW };
+  if (bulkId && judgement.concerns.length > 0)
+    return refuse("stale_review", "It has a concern, so it needs its own review.");
+  const votes = [...new Set([...judgement.votes, email])];
+  const isLastVote = votes.length >= judgement.votesNeeded;
+  // Room is taken by the last vote, and may have come back by then.
+  if (hindrance && (isLastVote || hindrance.code !== "no_room")) {
+    return { kind: "refused", refusal: refusalOfApproval(situation, ruling, hindrance, now) };
+  }
+
+  const review = { ...refund.review, votes, votedOn: digest, rule: ruling };
+  if (!isLastVote) {
+    if (judgement.votes.includes(email)) return unchanged(situation);
+    return change(situation, { review }, { type: "voted", actor: email, facts: bulkId ? { bulkId } : undefined }, now);
+  }
+  const approval = {
+    at: now,
+    outsideKeys: balance.outside.map(({ key }) => key),
+    signalKeys: signalKeysOf(situation.payment.signals),
+  };
+  const happening = { type: "approved", actor: email, facts: { ruling, bulkId } } as const;
+  const approved = change(situation, { status: "approved", review: { ...review, approval } }, happening, now);
+  return { ...approved, guards: ["limits_have_room"] };
+}
+
+export function reject(situation: Existing, { email, note, staffNote, bulkId }: RejectCommand, now: number): Decision {
+  const { refund, policy } = situation;
+  if (!policy.members.some((member) => member.email === email && hasRole(member.role, "approver"))) {
+    return refuse("forbidden", "Only an approver can reject a refund.");
+  }
+  if (refund.status === "rejected" && !refund.replacedBy && refund.decisionNote === note) return unchanged(situation);
+  if (refund.status !== "awaiting_approval") return wrongStatus(refund, "rejected");
+  const happening = {
+    type: "rejected",
+    actor: email,
+    facts: { message: note ?? undefined, bulkId },
+    staffNote,
+  } as const;
+  return change(situation, { status: "rejected", decisionNote: note }, happening, now);
+}
+
+export function cancel(situation: Existing, actor: string, now: number): Decision {
+  const { refund } = situation;
+  if (refund.status === "canceled") return unchanged(situation);
+  if (!isUnsent(refund.status)) return wrongStatus(refund, "canceled");
+  const canceledBecause: Cause | null =
+    actor === (refund.madeBy ?? refund.agentId) ? null : { code: "canceled_by_staff" };
+  return change(situation, { status: "canceled", canceledBecause }, { type: "canceled", actor }, now);
+}
+
+/** The earliest time at which a person may settle an unknown outcome. */
+export function resolvableAt(refund: Refund): number {
+  return (refund.sending.claimedAt ?? refund.statusSince) + RESOLVE_AFTER_MS;
+}
+
+export function resolve(situation: Existing, command: ResolveCommand, now: number): Decision {
+  const { refund, payment, siblings } = situation;
+  const found = command.refunded ? "succeeded" : "failed";
+  if (refund.status === found && refund.resolvedBy === command.email) return unchanged(situation);
+  if (refund.status !== "outcome_unknown") return wrongStatus(refund, "resolved");
+  if (now < resolvableAt(refund)) {
+    return refuse(
+      "wrong_status",
+      `The last send may still be running. Try again after ${isoTime(resolvableAt(refund))}.`,
+    );
+  }
+  const providerRefundId = command.refunded ? command.providerRefundId : null;
+  const { outside } = balanceOf(payment, [...siblings, refund], now);
+  const isMatch = outside.some(
+    ({ key, amountMinor }) => key === providerRefundId && amountMinor === refund.amountMinor,
+  );
+  if (providerRefundId !== null && !isMatch) {
+    return refuse("invalid_request", "The payment has no other refund with that id and this amount.", {
+      field: "providerRefundId",
+    });
+  }
+  const answer = providerRefundId === null ? undefined : { refundId: providerRefundId };
+  const changes: Partial<Refund> = {
+    status: found,
+    failure: command.refunded ? null : { code: "found_not_refunded" },
+    resolvedBy: command.email,
+    providerRefundId,
+    sending: { ...refund.sending, leaseUntil: null },
+  };
+  return change(situation, changes, { type: "resolved", actor: command.email, staffNote: command.note, answer }, now);
+}
+
+export function acknowledge(situation: Existing, email: string, now: number): Decision {
+  if (situation.refund.attention === null) return unchanged(situation);
+  return change(situation, { attention: null }, { type: "acknowledged", actor: email }, now);
+}
+
+/** Withdraws an approval that can no longer be relied on. */
+export function returnToPerson(situation: Existing, cause: Cause, now: number): Step {
+  const { refund, policy } = situation;
+  const returned: Refund = {
+    ...refund,
+    status: "awaiting_approval",
+    expiresAt: now + policy.workspace.reviewHours * HOUR_MS,
+    review: { ...refund.review, votes: [], approval: null, returnedBecause: cause },
+  };
+  const { ruling } = judge({ ...situation, refund: returned }, refund, now);
+  const changes = { ...returned, waitingOn: null, review: { ...returned.review, rule: ruling } };
+  return change(situation, changes, { type: "returned", facts: { cause } }, now);
+}

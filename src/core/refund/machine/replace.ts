@@ -1,0 +1,70 @@
+/** "Refund less": a rejection, a smaller request and the reviewer's vote on it, which commit together or not at all. */
+import { digestOf, refundIdFor } from "../../ids.ts";
+import { formatMoney } from "../../money/money.ts";
+import { judge } from "../judgement.ts";
+import { isByRule, type Refund, type Sibling } from "../refund.ts";
+import { approve, reject, STALE_REVIEW, wrongStatus } from "./people.ts";
+import { openRequest } from "./request.ts";
+import { refuse, unchanged } from "./step.ts";
+import type { Decision, Existing, ReplaceCommand, RequestCommand } from "./types.ts";
+
+const LONGEST_KEY_STEM = 180;
+
+function smallerRequest({ refund, policy }: Existing, amountMinor: number): RequestCommand {
+  // Salted, so that no agent can take the key first.
+  const suffix = digestOf(policy.workspace.salt, refund.id).slice(0, 12);
+  const requestKey = `${refund.requestKey.slice(0, LONGEST_KEY_STEM).toWellFormed()}:less-${suffix}`;
+  return {
+    type: "request",
+    refundId: refundIdFor(refund.workspaceId, requestKey),
+    requestKey,
+    reference: refund.reference,
+    submitted: { ...refund.submitted, amountMinor },
+    agentId: refund.agentId,
+    madeBy: refund.madeBy ?? undefined,
+  };
+}
+
+function asTurnedDown(refund: Refund): Sibling {
+  return { ...refund, isByRule: isByRule(refund), wasTurnedDown: true };
+}
+
+export function replace(situation: Existing, command: ReplaceCommand, now: number): Decision {
+  const { refund, siblings, policy } = situation;
+  const { email, amountMinor } = command;
+  const request = smallerRequest(situation, amountMinor);
+  const made = siblings.find(({ id }) => id === refund.replacedBy);
+  if (made?.amountMinor === amountMinor) return unchanged(situation);
+  if (refund.status === "canceled" || refund.status === "expired") return wrongStatus(refund, "replaced");
+  if (refund.status !== "awaiting_approval") {
+    return refuse("wrong_status", "This request has already been decided. No smaller refund was made.");
+  }
+  if (amountMinor <= 0 || amountMinor >= refund.amountMinor) {
+    const asked = formatMoney(refund.amountMinor, refund.currency);
+    return refuse("invalid_request", `amount must be above zero, and less than ${asked}.`, { field: "amount" });
+  }
+  if (command.digest !== judge(situation, refund, now).digest) return { kind: "refused", refusal: STALE_REVIEW };
+
+  const rejected = reject(
+    { ...situation, refund: { ...refund, replacedBy: request.refundId } },
+    { ...command, type: "reject" },
+    now,
+  );
+  if (rejected.kind !== "step") return rejected;
+  // The reviewer votes on the transfer terms that the page showed, whatever the connection has been set to since.
+  const connection = { ...policy.connection, transferTerms: refund.transferTerms };
+  const without = {
+    ...situation,
+    refund: null,
+    siblings: [...siblings, asTurnedDown(rejected.refund)],
+    policy: { ...policy, connection },
+  };
+  const requested = openRequest(without, request, now, email);
+  if (requested.kind !== "step") return requested;
+  const smaller = { ...without, refund: requested.refund };
+  const voted = approve(smaller, { type: "approve", email, digest: judge(smaller, smaller.refund, now).digest }, now);
+  if (voted.kind !== "step") return voted;
+  // Reviewers are called only if it needs another vote.
+  const notices = requested.notices.filter(({ topic }) => topic === "status" || voted.refund.status !== "approved");
+  return { ...rejected, followedBy: [{ ...requested, notices }, voted] };
+}

@@ -1,0 +1,73 @@
+/** The ways a decision can end. Everything that follows from a status is derived here, once. */
+
+import { noticesFor } from "../../notifications.ts";
+import { usageChange } from "../../policy/limits.ts";
+import type { RefusalCode, RefusalFacts } from "../../refusal.ts";
+import { localDay } from "../../time/calendar.ts";
+import type { Cause } from "../causes.ts";
+import { type Happening, isInDoubt, type Refund } from "../refund.ts";
+import { nextDueAt } from "../schedule.ts";
+import { withDisputeFlag } from "./disputes.ts";
+import type { Accepted, Decision, Existing, Situation, Step } from "./types.ts";
+
+export function step(situation: Situation, next: Refund, happening: Happening, now: number): Step {
+  const before = situation.refund;
+  const { workspace, noticeTargets } = situation.policy;
+  const today = localDay(now, workspace.timeZone);
+  const settledDay = next.status === "succeeded" ? (before?.settledDay ?? today) : null;
+  const refund: Refund = {
+    ...withDisputeFlag(next, situation.payment),
+    settledDay,
+    version: Math.max(next.version, before?.version ?? 0) + 1,
+    statusSince: next.status === before?.status ? before.statusSince : now,
+  };
+  refund.dueAt = nextDueAt(refund, situation.policy.connection, now);
+
+  const usage = usageChange(before, refund, today);
+  const leftTheWay = before !== null && before.status !== "awaiting_approval" && !isInDoubt(refund.status);
+  const nextInLine = situation.siblings.find((sibling) => sibling.status === "approved");
+  const { type, actor = null, facts = null, staffNote = null, answer = null } = happening;
+  const movedMinor = usage.spent?.amountMinor ?? 0;
+  return {
+    kind: "step",
+    refund,
+    event: { type, refundId: refund.id, at: now, status: refund.status, actor, facts, staffNote, answer, movedMinor },
+    usage,
+    guards: [],
+    notices: noticesFor(
+      noticeTargets,
+      { before, after: refund, payment: situation.payment, mode: workspace.mode },
+      now,
+    ),
+    unblocks: leftTheWay && refund.status !== "approved" && nextInLine ? nextInLine.id : null,
+  };
+}
+
+export function change(situation: Existing, changes: Partial<Refund>, happening: Happening, now: number): Step {
+  return step(situation, { ...situation.refund, waitingOn: null, ...changes }, happening, now);
+}
+
+export function unchanged({ refund }: Existing): Accepted {
+  return { kind: "unchanged", refund };
+}
+
+export function lookAgainLater(situation: Existing, waitingOn: Cause | null, now: number): Accepted {
+  const refund = { ...situation.refund, waitingOn };
+  return { kind: "rescheduled", refund: { ...refund, dueAt: nextDueAt(refund, situation.policy.connection, now) } };
+}
+
+export function refuse(code: RefusalCode, detail: string, facts: RefusalFacts = {}): Decision {
+  return { kind: "refused", refusal: { code, detail, ...facts } };
+}
+
+export function unanswered(
+  code:
+    | "never_reported"
+    | "sent_before"
+    | "refusal_unconfirmed"
+    | "deferral_lapsed"
+    | "no_longer_shown"
+    | "total_shows_it",
+): Happening {
+  return { type: "unanswered", facts: { cause: { code } } };
+}

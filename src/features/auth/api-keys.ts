@@ -1,0 +1,99 @@
+import { sha256Hex } from "../../core/ids.ts";
+import { isEndedGrant } from "../../core/policy/credentials.ts";
+import { sortedByUse } from "../../core/policy/policy.ts";
+import { Refused } from "../../core/refusal.ts";
+import { MINUTE_MS } from "../../core/time/calendar.ts";
+import { closureOf, readHead } from "../../platform/database/head.ts";
+import { refuseIfClosed } from "../../platform/journal/commit.ts";
+import type { AgentActor } from "../../platform/operations/operation.ts";
+import { logFailure, type Services } from "../../platform/services.ts";
+import { findHolder, markUsed } from "./queries/actors.ts";
+import { CUSTOMER_TOKEN_PREFIX, openToken } from "./token-seal.ts";
+
+/** A key's last use is known to this precision, so that a call costs no write. */
+const LAST_USED_PRECISION_MS = 15 * MINUTE_MS;
+
+interface CallLimiter {
+  limit(options: { key: string }): Promise<{ success: boolean }>;
+}
+
+interface CustomerLimit {
+  limiter?: CallLimiter;
+  /** Whom the calls are made for, as the header or the token gives it. */
+  customer?: string;
+}
+
+async function countCalls(limiter: CallLimiter, key: string, calls: number, whose: string): Promise<void> {
+  for (let counted = 0; counted < calls; counted++) {
+    if ((await limiter.limit({ key })).success) continue;
+    throw new Refused("rate_limited", `Too many calls ${whose}. Wait a minute, then retry with the same requestKey.`);
+  }
+}
+
+export function bearerToken(authorization: string | undefined): string {
+  const token = /^bearer\s+(\S{1,8000})\s*$/i.exec(authorization ?? "")?.[1];
+  if (token === undefined) throw new Refused("unauthorized", 'Send an API key as "Authorization: Bearer rg_...".');
+  return token;
+}
+
+/** Keys have 256 random bits, so a plain hash is enough to make the stored form useless. */
+export async function agentForKey(
+  services: Services,
+  limiter: CallLimiter,
+  key: string,
+  calls = 1,
+  customerLimit: CustomerLimit = {},
+): Promise<AgentActor> {
+  if (!key.startsWith(CUSTOMER_TOKEN_PREFIX))
+    return agentForCredential(services, limiter, sha256Hex(key), calls, customerLimit);
+  const { credentialId, customer } = await openToken(services, key);
+  const tokenLimit = { ...customerLimit, customer: customer.join() };
+  return { ...(await agentForCredential(services, limiter, credentialId, calls, tokenLimit)), customer };
+}
+
+/** `calls` is how many calls the request carries. Each counts against the limits, and all run or none does. */
+export async function agentForCredential(
+  services: Services,
+  limiter: CallLimiter,
+  credentialId: string,
+  calls: number,
+  customerLimit: CustomerLimit = {},
+): Promise<AgentActor> {
+  // The customer's limit comes first, so that the calls it refuses take nothing from the key's.
+  if (customerLimit.limiter && customerLimit.customer) {
+    const key = sha256Hex(`${credentialId} ${customerLimit.customer.toLowerCase()}`);
+    await countCalls(customerLimit.limiter, key, calls, "for this customer");
+  }
+  await countCalls(limiter, credentialId, calls, "with this key");
+  const [head, holder] = await services.ledger.batch([readHead(), findHolder(credentialId)]);
+  refuseIfClosed(closureOf(head));
+  const now = services.now();
+  if (!holder) throw new Refused("unauthorized", "This key is not known here. Check the key and the address.");
+
+  const { credential, agent, workspace, connections } = holder;
+  if (credential.revokedAt !== null)
+    throw new Refused("unauthorized", "This key was revoked. Ask an administrator for a new one.");
+  if (isEndedGrant(credential, holder, services.settings.ownerEmails))
+    throw new Refused(
+      "unauthorized",
+      "Whoever connected this app is no longer an admin. An admin must connect it again.",
+    );
+  if (credential.expiresAt !== null && now >= credential.expiresAt) {
+    throw new Refused("unauthorized", "This key has expired. Ask an administrator for a new one.");
+  }
+  if (workspace.archivedAt !== null) throw new Refused("unauthorized", "This workspace is archived. Ask its owner.");
+  if (agent.disabled) throw new Refused("unauthorized", "This agent is disabled. Ask an administrator.");
+
+  if (now - (credential.lastUsedAt ?? 0) > LAST_USED_PRECISION_MS) {
+    const marked = services.ledger.run(markUsed(credentialId, now));
+    services.defer(marked.catch((error: unknown) => logFailure(services, "key.use_unrecorded", error)));
+  }
+  return {
+    kind: agent.kind,
+    agent,
+    credentialId,
+    workspace,
+    standing: [["credentialStands", { id: credentialId }]],
+    ...sortedByUse(connections.filter(({ id }) => agent.connectionIds.includes(id))),
+  };
+}

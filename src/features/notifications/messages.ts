@@ -1,0 +1,48 @@
+/** What is posted. A message can link to the review page, but nothing in it can approve. */
+
+import { formatMoney } from "../../core/money/money.ts";
+import type { Snapshot, Topic } from "../../core/notifications.ts";
+import { endingWords } from "../../core/refund/words.ts";
+import { isoTime } from "../../core/time/calendar.ts";
+import { neutralize } from "../../core/untrusted-text.ts";
+
+const HEADLINES: Record<Exclude<Topic, "status">, (amount: string) => string> = {
+  request: (amount) => `A refund of ${amount} needs approval`,
+  reminder: (amount) => `A refund of ${amount} will expire soon unless someone decides`,
+  unknown: (amount) => `The outcome of a refund of ${amount} is unknown`,
+  failed: (amount) => `A refund of ${amount} was approved, but failed`,
+  late_failure: (amount) => `A refund of ${amount} failed after it had succeeded`,
+  contradicted: (amount) => `The provider contradicts our record of a refund of ${amount}`,
+  second_refund: (amount) => `The provider reports a second refund of ${amount} for one request`,
+  disputed: (amount) => `A payment is disputed after a refund of ${amount}, and could be paid back twice`,
+};
+
+/** Slack reads `<...>` as a link or a mention, even in some plain text. */
+function forSlack(text: string): string {
+  return neutralize(text).replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+}
+
+export function slackMessage(topic: Exclude<Topic, "status">, snapshot: Snapshot, reviewUrl: string): object {
+  const headline = `[${snapshot.mode}] ${HEADLINES[topic](formatMoney(snapshot.amountMinor, snapshot.currency))}`;
+  const payment = snapshot.orderId ? `Order ${snapshot.orderId}` : `Payment ${snapshot.providerPaymentId}`;
+  const about = snapshot.byStaff ? `Requested by staff · ${payment}` : payment;
+  return {
+    text: headline,
+    unfurl_links: false,
+    blocks: [
+      { type: "section", text: { type: "mrkdwn", text: `*${headline}*\n<${reviewUrl}|Open it in Refundgate>` } },
+      { type: "context", elements: [{ type: "plain_text", text: forSlack(about), emoji: false }] },
+    ],
+  };
+}
+
+/** A merchant's systems often pass these on to the customer, so they get an agent's words. */
+export function webhookMessage(snapshot: Snapshot, at: number, reviewUrl: string): object {
+  const { failure: _failure, canceledBecause: _canceled, decisionNote: _message, ...facts } = snapshot;
+  const known = Object.entries(facts).filter(([, value]) => value !== null);
+  return {
+    type: `refund.${snapshot.status}`,
+    timestamp: isoTime(at),
+    data: { ...Object.fromEntries(known), ...endingWords(snapshot, "agent"), approvalUrl: reviewUrl },
+  };
+}

@@ -1,0 +1,196 @@
+import { z } from "zod";
+import type { NoticeTarget, TestResult } from "../../../core/notifications.ts";
+import { hasRole } from "../../../core/policy/policy.ts";
+import { Refused } from "../../../core/refusal.ts";
+import { isoTime } from "../../../core/time/calendar.ts";
+import { pick } from "../../../platform/database/fragments.ts";
+import { commitWrites } from "../../../platform/journal/commit.ts";
+import {
+  commitChange,
+  ensureNameIsFree,
+  ensureRoom,
+  idOnce,
+  name,
+  once,
+  randomId,
+  secretNamed,
+} from "../../../platform/operations/change.ts";
+import * as fields from "../../../platform/operations/fields.ts";
+import { invalid, type MemberActor, operation, readOperation } from "../../../platform/operations/operation.ts";
+import type { Services } from "../../../platform/services.ts";
+import { isPublicHttps, isSameDestination, NOTICE_SECRET_NAME, post, secretProblem } from "../post.ts";
+import {
+  listChannelsElsewhere,
+  listNotices,
+  listTargets,
+  type Notice,
+  type StoredTarget,
+} from "../queries/notifications.ts";
+
+/** Each adds rows to every step of every refund. */
+const MAX_TARGETS = 10;
+const RECENT_NOTICES = 15;
+
+const targetId = fields.text(60);
+const URL_ERROR = "must be an https:// address with a public host name, and no port or password.";
+const editable = {
+  name,
+  url: fields
+    .text(2000, URL_ERROR)
+    .pipe(z.string().refine(isPublicHttps, { error: URL_ERROR }))
+    .optional(),
+  secretName: secretNamed("NOTICE_", NOTICE_SECRET_NAME),
+};
+
+/** A path or query may hold a token, so only the host is logged. */
+function describeTarget({ kind, url, secretName }: NoticeTarget): object {
+  return { kind, host: url && new URL(url).host, secretName };
+}
+
+/** For those below an owner: the address may hold a token, and a receiver may say anything. */
+function withoutPrivate({ url, lastTest, ...target }: StoredTarget): StoredTarget {
+  return { ...target, url: url && new URL(url).origin, lastTest: lastTest && { ...lastTest, reason: null } };
+}
+
+function targetAmong(targets: StoredTarget[], id: string): StoredTarget {
+  const target = targets.find((candidate) => candidate.id === id);
+  if (!target) throw new Refused("not_found", "That target does not exist, or was removed.");
+  return target;
+}
+
+async function findTarget(services: Services, actor: MemberActor, id: string): Promise<StoredTarget> {
+  return targetAmong(await services.ledger.run(listTargets(actor.workspace.id)), id);
+}
+
+function twinOf(services: Services, target: NoticeTarget, targets: NoticeTarget[]): NoticeTarget | undefined {
+  return targets.find((other) => other.id !== target.id && isSameDestination(services, target, other));
+}
+
+export interface TargetView {
+  target: StoredTarget;
+  recent: Notice[];
+  /** A secret can be changed or deleted after its target was checked. */
+  warning: string | null;
+}
+
+export const getNotices = readOperation({
+  allow: ["viewer"],
+  input: {},
+  async run(services, { workspace, role }): Promise<TargetView[]> {
+    const targets = await services.ledger.run(listTargets(workspace.id));
+    const recent = await services.ledger.batch(
+      targets.map(({ id }) => listNotices(id, services.now(), RECENT_NOTICES)),
+    );
+    return targets.map((target, index) => {
+      const twin = twinOf(services, target, targets);
+      return {
+        target: hasRole(role, "owner") ? target : withoutPrivate(target),
+        recent: recent[index] ?? [],
+        warning: twin ? `It posts to the same place as “${twin.name}”.` : secretProblem(services, target),
+      };
+    });
+  },
+});
+
+const refuseSecret = (problem: string): Refused => new Refused("invalid_request", problem, { field: "secretName" });
+const ONE_SECRET_EACH = "Each channel needs its own incoming webhook, in a secret of its own.";
+
+async function checkDestination(services: Services, target: NoticeTarget, targets: NoticeTarget[]): Promise<void> {
+  const { kind, url, secretName } = target;
+  if (kind === "webhook" && url === null) throw invalid("url", URL_ERROR);
+  if (kind === "slack" && url !== null)
+    throw invalid("url", "is Slack's secret, so it belongs in the Worker secret and not here.");
+  const problem = secretProblem(services, target);
+  if (problem) throw refuseSecret(problem);
+
+  const twin = twinOf(services, target, targets);
+  if (twin && kind === "webhook") throw invalid("url", `already gets every notice, as “${twin.name}”.`);
+  if (twin) throw refuseSecret(`${secretName} holds the address of “${twin.name}”. ${ONE_SECRET_EACH}`);
+  if (kind === "webhook") return;
+
+  // Workspaces may share a channel. The same name shows that this is meant.
+  const elsewhere = await services.ledger.run(listChannelsElsewhere(target.workspaceId));
+  const sharers = elsewhere.filter((other) => isSameDestination(services, target, other.target));
+  const [first] = sharers;
+  if (first && !sharers.some((other) => other.target.name === target.name)) {
+    throw refuseSecret(
+      `${secretName} holds the address of “${first.target.name}” in ${first.workspace}. To share that channel, give it the same name here. ${ONE_SECRET_EACH}`,
+    );
+  }
+}
+
+export const addTarget = operation({
+  allow: ["owner"],
+  input: { kind: fields.choice(["slack", "webhook"]), ...editable, once },
+  async run(services, actor, input): Promise<void> {
+    const { kind, name, url = null, secretName } = input;
+    const id = idOnce("ntg", actor.email, input);
+    const target = { id, workspaceId: actor.workspace.id, kind, name, url, secretName };
+    const targets = await services.ledger.run(listTargets(actor.workspace.id));
+    if (targets.some((other) => other.id === id)) return;
+    ensureRoom(targets, MAX_TARGETS, "notice targets");
+    ensureNameIsFree(targets, name, "a target");
+    await checkDestination(services, target, targets);
+    await commitChange(services, actor, {
+      action: `Added the notice target ${name}`,
+      after: describeTarget(target),
+      writes: [["insertTarget", target]],
+    });
+  },
+});
+
+/** Notices that are still waiting go to the new address at their next try. */
+export const changeTarget = operation({
+  allow: ["owner"],
+  input: { targetId, ...editable },
+  async run(services, actor, { targetId, name, url = null, secretName }): Promise<void> {
+    const targets = await services.ledger.run(listTargets(actor.workspace.id));
+    const before = targetAmong(targets, targetId);
+    const after = { ...before, name, url, secretName };
+    const hasMoved = url !== before.url || secretName !== before.secretName;
+    ensureNameIsFree(
+      targets.filter(({ id }) => id !== targetId),
+      name,
+      "a target",
+      before.name,
+    );
+    if (hasMoved) await checkDestination(services, after, targets);
+    await commitChange(services, actor, {
+      action: `Changed ${url === before.url ? "" : "the address of "}the notice target ${before.name}`,
+      before: { name: before.name, ...describeTarget(before) },
+      after: { name, ...describeTarget(after) },
+      changesNothing: !hasMoved && name === before.name,
+      writes: [["updateTarget", targetId, { name, url, secretName, ...(hasMoved && { lastTest: null }) }]],
+    });
+  },
+});
+
+export const removeTarget = operation({
+  allow: ["owner"],
+  input: { targetId },
+  async run(services, actor, input): Promise<void> {
+    const target = await findTarget(services, actor, input.targetId);
+    await commitChange(services, actor, {
+      action: `Removed the notice target ${target.name}`,
+      before: describeTarget(target),
+      writes: [["deleteTarget", target.id]],
+    });
+  },
+});
+
+export const testTarget = operation({
+  allow: ["owner"],
+  input: { targetId },
+  async run(services, actor, input): Promise<TestResult> {
+    const target = await findTarget(services, actor, input.targetId);
+    const { mode } = actor.workspace;
+    const message =
+      target.kind === "slack"
+        ? { text: `[${mode}] This is a test from Refundgate.` }
+        : { type: "test", timestamp: isoTime(services.now()), data: { mode } };
+    const answer = await post(services, target, randomId("msg"), message, { wantsReason: true });
+    const result = { at: services.now(), ...answer };
+    await commitWrites(services, [["recordTest", pick(target, ["id", "secretName", "url"]), result]]);
+    return result;
+  },
+});

@@ -1,0 +1,54 @@
+/** What is known of a connection's key, in words for its owner. */
+
+import type { Connection } from "../../core/policy/policy.ts";
+import type { SendResult } from "../../core/refund/machine/types.ts";
+import type { Services } from "../../platform/services.ts";
+import type { Permission } from "../../providers/provider.ts";
+import { PROVIDERS } from "../../providers/registry.ts";
+import { amendMissingPermissions } from "./queries/connections.ts";
+
+/** Among the missing permissions once a send was forbidden. No read can show that it is back. */
+export const SENDING = "Sending refunds";
+
+type Key = Pick<Connection, "provider" | "missingPermissions">;
+
+export function lacking({ provider, missingPermissions }: Key, ...needs: Permission["need"][]): Permission[] {
+  return PROVIDERS[provider].permissions.filter(
+    ({ name, need }) => needs.includes(need) && missingPermissions.includes(name),
+  );
+}
+
+export function lackWords(permissions: Permission[]): string {
+  return `The key lacks read access to ${permissions.map(({ name }) => name).join(", ")}.`;
+}
+
+/** Null while it can refund, as far as is known. */
+export function whyNotWorking(connection: Connection): string | null {
+  const vital = lacking(connection, "to_send");
+  if (vital.length > 0) return lackWords(vital);
+  if (connection.problem !== null || !connection.missingPermissions.includes(SENDING)) return connection.problem;
+  const { label } = PROVIDERS[connection.provider];
+  return `${label} does not let this key make refunds. Give it write access to refunds, or use another key. This notice stays until a refund goes through or the key is replaced.`;
+}
+
+/** Costs a write only when the send says something new about the key. */
+export async function noteSend(services: Services, connection: Connection, result: SendResult): Promise<void> {
+  if (result.outcome === "created") {
+    const disproved = [SENDING, ...lacking(connection, "to_send").map(({ name }) => name)];
+    if (!connection.missingPermissions.some((name) => disproved.includes(name))) return;
+    await services.ledger.run(amendMissingPermissions(connection, { remove: disproved, add: [] }));
+  } else if (result.outcome !== "deferred" && result.answer.httpStatus === 403) {
+    await services.ledger.run(amendMissingPermissions(connection, { remove: [], add: [SENDING] }));
+  }
+}
+
+export type WebhookState = "unproven" | "refused" | "working" | "questioned";
+
+/**
+ * Anyone can post a bad signature, so a refusal only questions a webhook that works. If it is truly broken, a catch-up
+ * finds what it missed and forgets `lastWebhookAt`.
+ */
+export function webhookState({ lastWebhookAt, webhookRefusedAt }: Connection): WebhookState {
+  if (lastWebhookAt === null) return webhookRefusedAt === null ? "unproven" : "refused";
+  return webhookRefusedAt !== null && webhookRefusedAt > lastWebhookAt ? "questioned" : "working";
+}

@@ -1,0 +1,50 @@
+/**
+ * A provider without webhooks never says that someone made a refund in its dashboard. So the stored payments that can
+ * still be refunded are compared with its lists, a few times a day.
+ */
+
+import { paymentIdFor } from "../../../core/ids.ts";
+import type { Payment } from "../../../core/payment/payment.ts";
+import { DAY_MS, HOUR_MS, SECOND_MS } from "../../../core/time/calendar.ts";
+import type { JobPage } from "../../../platform/jobs/job.ts";
+import { rangeOf } from "../../../platform/jobs/retry.ts";
+import { PROVIDERS } from "../../../providers/registry.ts";
+import { withProvider } from "../connect.ts";
+import { withReading } from "../merge.ts";
+import { findPayments } from "../queries/search.ts";
+import { recordReadings } from "../record.ts";
+import { storeOrLeaveOut } from "./leave-out.ts";
+
+export const RECHECKED_PROVIDERS = Object.entries(PROVIDERS).flatMap(([name, { webhooks }]) => (webhooks ? [] : name));
+
+export const RECHECK_PACE = {
+  everyMs: 6 * HOUR_MS,
+  /** Clip states no rate limit, and the merchant's own code shares whatever there is. */
+  shortestPageMs: SECOND_MS,
+  /** Clip's 180 days, and a few more for a refund that was made on the last of them. */
+  oldestMs: 185 * DAY_MS,
+  /** A list may go by when a payment was begun, which can be days before it was paid. */
+  marginMs: 7 * DAY_MS,
+};
+
+const FIGURES = ["amountMinor", "refundedMinor", "unlistedMinor", "obstacle"] as const satisfies (keyof Payment)[];
+
+/** Adds no payment, and writes only those whose figures have changed. */
+export const recheckPage: JobPage = async (services, connection, job) => {
+  const recording = { connection, readAt: services.now(), onlyStored: true };
+  const page = await withProvider(services, connection, (provider) => provider.listPayments(rangeOf(job)));
+  if (page.items.length === 0) return { cursor: page.cursor, count: 0 };
+
+  const ids = page.items.map(({ chargeId }) => paymentIdFor(connection.id, chargeId));
+  const stored = await services.ledger.run(findPayments({ ids }));
+  const changed = page.items.filter((reading) => {
+    const known = stored.find(({ payment }) => payment.chargeId === reading.chargeId);
+    if (!known) return false;
+    const fresh = withReading(known, reading, recording);
+    return FIGURES.some((name) => fresh[name] !== known.payment[name]);
+  });
+  const { stored: recorded, leftOut } = await storeOrLeaveOut(services, job, changed, (some) =>
+    recordReadings(services, some, recording),
+  );
+  return { cursor: page.cursor, count: recorded.length, leftOut };
+};

@@ -1,0 +1,153 @@
+/** Every read of a provider for an id that a caller typed. The merchant's own code shares the provider's allowance. */
+
+import { digestOf } from "../../core/ids.ts";
+import { customerKeysOf } from "../../core/payment/customers.ts";
+import type { Connection } from "../../core/policy/policy.ts";
+import { PAYMENT_NOT_FOUND, type Refusal } from "../../core/refusal.ts";
+import { MINUTE_MS } from "../../core/time/calendar.ts";
+import type { Reach } from "../../platform/database/scope.ts";
+import type { Services } from "../../platform/services.ts";
+import { PROVIDERS } from "../../providers/registry.ts";
+import { withProvider } from "./connect.ts";
+import {
+  type Allowance,
+  type Claim,
+  findRemembered,
+  mayGetRoom,
+  pruneMisses,
+  releaseRead,
+  reserveRead,
+  settleRead,
+} from "./queries/lookups.ts";
+import { findPayment } from "./queries/search.ts";
+import { type Recorded, type Recording, recordReadings, whyNotRecordable } from "./record.ts";
+
+/** Misses in 24 hours. Stripe allows the smallest account 10,000 reads a month, which is about 330 a day. */
+const ALLOWANCES = {
+  // A payment that is not recorded cannot be refunded, so nobody else can shut a recorder out, and it is soon let back in.
+  record: { perCustomer: null, perCaller: 50, perConnection: null, retryAfterMs: 15 * MINUTE_MS },
+  lookup: { perCustomer: 5, perCaller: 50, perConnection: 120, retryAfterMs: null },
+  /** A search for a word that may be an id or a name leaves room for real ids. */
+  guess: { perCustomer: 2, perCaller: 25, perConnection: 60, retryAfterMs: null },
+} satisfies Record<string, Allowance>;
+
+/** So short that many addresses share each hash, and a stored one identifies nobody. */
+const CUSTOMER_HASH_LENGTH = 4;
+
+/** About ten seconds in all. */
+const MAX_WAITS = 14;
+const WAIT_STEP_MS = 100;
+
+export const TOO_MANY_MISSES: Refusal = {
+  code: "rate_limited",
+  detail:
+    "Too many lookups have found no payment, so the provider was not asked about this id. Do not guess ids. " +
+    "The payment may exist. Each miss counts for 24 hours. Payments already recorded still work.",
+};
+
+export interface Asking extends Omit<Recording, "readAt"> {
+  /** An agent's id or a member's address. */
+  caller: string;
+  /** The keys of the one customer that the call is made for. */
+  customer?: Reach["customer"];
+  purpose: keyof typeof ALLOWANCES;
+}
+
+const reachOf = ({ workspaceId, connectionIds, customer }: Claim): Reach => ({ workspaceId, connectionIds, customer });
+
+/** Null once a read is reserved. Otherwise the answer, which needs no read. */
+async function reserve(
+  services: Services,
+  connection: Connection,
+  id: string,
+  wanted: Claim,
+): Promise<Recorded | Refusal | null> {
+  let { unlessRemembered } = wanted;
+  for (let waits = 0; waits <= MAX_WAITS; waits++) {
+    if (waits > 0) await services.sleep(waits * WAIT_STEP_MS);
+    const claim = { ...wanted, unlessRemembered, now: services.now() };
+    const [, isReserved, stored, remembered, isWorthWaiting] = await services.ledger.batch([
+      pruneMisses(claim),
+      reserveRead(claim),
+      findPayment(reachOf(claim), id),
+      findRemembered(claim),
+      mayGetRoom(claim),
+    ]);
+    if (isReserved) return null;
+    if (stored && claim.unlessStored !== null) return { ...stored, isNew: false };
+    if (unlessRemembered && remembered?.state === "missed") {
+      const refusal = remembered.found ? whyNotRecordable(connection, remembered.found) : PAYMENT_NOT_FOUND;
+      if (refusal) return refusal;
+      // Its currency has been allowed since.
+      unlessRemembered = false;
+    }
+    if (!isWorthWaiting) break;
+  }
+  return TOO_MANY_MISSES;
+}
+
+async function readAndSettle(
+  services: Services,
+  id: string,
+  asking: Asking,
+  claim: Claim,
+): Promise<Recorded | Refusal> {
+  const { connection, purpose } = asking;
+  const readAt = services.now();
+  const reading = await withProvider(services, connection, (provider) =>
+    provider.readPayment(id, { customer: true, labels: true }),
+  );
+  const [recorded] = reading ? await recordReadings(services, [reading], { ...asking, readAt }) : [];
+  const { customer } = claim;
+  // Another customer's payment is answered and counted exactly as an id that does not exist.
+  if (!recorded || (customer && !customerKeysOf(recorded.payment).some((key) => customer.includes(key)))) {
+    const shown = customer ? null : reading;
+    const found = shown && { capturedMinor: shown.capturedMinor, currency: shown.currency, obstacle: shown.obstacle };
+    await services.ledger.run(settleRead(claim.id, { state: "missed", found }));
+    return (found && whyNotRecordable(connection, found)) ?? PAYMENT_NOT_FOUND;
+  }
+  // A stored payment under a spelling that the ledger does not match could be asked for without end, so it counts.
+  const settle = recorded.isNew || purpose === "record" ? releaseRead(claim) : settleRead(claim.id, { state: "spent" });
+  if (!customer) {
+    await services.ledger.run(settle);
+    return recorded;
+  }
+  const [, reached] = await services.ledger.batch([settle, findPayment(reachOf(claim), recorded.payment.id)]);
+  return reached ? { ...reached, isNew: recorded.isNew } : PAYMENT_NOT_FOUND;
+}
+
+/** Reads and records one payment, if the budget allows. Throws `ProviderProblem` if the provider gives no answer. */
+export async function fetchWithinBudget(services: Services, id: string, asking: Asking): Promise<Recorded | Refusal> {
+  const { connection, purpose } = asking;
+  if (!PROVIDERS[connection.provider].isPaymentId(id)) return PAYMENT_NOT_FOUND;
+  // A recorder brings news, so it is never answered from what was true before.
+  const acceptsKnown = purpose !== "record";
+  const { customer = null } = asking;
+  const callerPrefix = digestOf(connection.id, asking.caller);
+  const customerHash = customer ? digestOf(connection.id, ...customer.toSorted()).slice(0, CUSTOMER_HASH_LENGTH) : "";
+  const claim: Claim = {
+    ...ALLOWANCES[purpose],
+    ...(customer === null && { perCustomer: null }),
+    workspaceId: connection.workspaceId,
+    connectionIds: [connection.id],
+    customer,
+    id: crypto.randomUUID(),
+    connectionId: connection.id,
+    callerPrefix,
+    caller: callerPrefix + customerHash,
+    // What one customer was told says nothing about what another may see.
+    subject: digestOf(connection.id, id + customerHash),
+    now: services.now(),
+    unlessStored: acceptsKnown ? id : null,
+    unlessRemembered: acceptsKnown,
+  };
+  const answer = await reserve(services, connection, id, claim);
+  if (answer) return answer;
+  try {
+    return await readAndSettle(services, id, asking, claim);
+  } catch (error) {
+    // Counted for a minute only, so that an outage does not spend the day's budget.
+    await services.ledger.run(settleRead(claim.id, { state: "spent", expiresAt: services.now() + MINUTE_MS }));
+    throw error;
+  }
+}

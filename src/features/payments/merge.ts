@@ -1,0 +1,90 @@
+/** What a stored payment becomes when more is read about it. */
+
+import { paymentIdFor } from "../../core/ids.ts";
+import { stateFrom } from "../../core/payment/balance.ts";
+import { erasedPayment } from "../../core/payment/erasure.ts";
+import { type Labels, lastReadAt, type Payment, type PaymentReading } from "../../core/payment/payment.ts";
+import { latestSignals } from "../../core/payment/signals.ts";
+import { mergeLabels, orderIdOf } from "../../providers/labels.ts";
+import { boundedList, boundedText } from "../../providers/text.ts";
+import type { PaymentRecord } from "./queries/search.ts";
+import type { Recording } from "./record.ts";
+
+type Payer = Pick<Payment, "customerName" | "customerEmail" | "details">;
+
+function payerFrom(reading: PaymentReading, previous: Payment | null): Payer {
+  const [known, found] = [previous?.details, reading.details];
+  const customerName = boundedText(reading.customerName) ?? null;
+  const customerEmail = boundedText(reading.customerEmail) ?? null;
+  const details = found ? { ...found, method: found.method ?? known?.method } : (known ?? null);
+  if (!reading.isCustomerUnread || !previous || !details) return { customerName, customerEmail, details };
+  // What the saved customer once told us stays.
+  return {
+    customerName: previous.customerName ?? customerName,
+    customerEmail: previous.customerEmail ?? customerEmail,
+    details: {
+      ...details,
+      addresses: boundedList([...(known?.addresses ?? []), ...details.addresses]),
+      otherNames: boundedList([...(known?.otherNames ?? []), ...details.otherNames]),
+    },
+  };
+}
+
+function merged(
+  known: PaymentRecord | undefined,
+  reading: PaymentReading,
+  { connection, readAt, orderId }: Recording,
+): Payment {
+  const previous = known?.payment ?? null;
+  const recordedOrderId = orderId ?? (previous?.orderIdIsRecorded ? previous.orderId : null);
+  // Read under its lesser name, a payment may come without facts that are already known, so those stay.
+  if (previous && reading.providerPaymentId === reading.chargeId && previous.providerPaymentId !== previous.chargeId) {
+    const method = previous.details?.method ?? reading.details?.method;
+    return {
+      ...previous,
+      orderId: recordedOrderId ?? previous.orderId,
+      orderIdIsRecorded: recordedOrderId !== null,
+      details: previous.details && { ...previous.details, method },
+    };
+  }
+  const knownLabels = previous?.labels ?? null;
+  const labels = reading.labels ? mergeLabels(knownLabels, reading.labels) : knownLabels;
+  const names = {
+    providerPaymentId: reading.providerPaymentId,
+    orderId: recordedOrderId ?? boundedText(reading.orderId) ?? orderIdOf(labels),
+    orderIdIsRecorded: recordedOrderId !== null,
+    labels,
+  };
+  // A read that was overtaken may still be the only one that looked for labels or signals.
+  if (previous && readAt < lastReadAt(previous))
+    return { ...previous, ...names, signals: latestSignals(previous.signals, reading.signals, readAt) };
+  return {
+    id: paymentIdFor(connection.id, reading.chargeId),
+    workspaceId: connection.workspaceId,
+    connectionId: connection.id,
+    chargeId: reading.chargeId,
+    ...names,
+    ...payerFrom(reading, previous),
+    erasedAt: previous?.erasedAt ?? null,
+    currency: reading.currency,
+    paidAt: previous?.paidAt ?? reading.paidAt,
+    isDestinationCharge: reading.isDestinationCharge,
+    hasApplicationFee: reading.hasApplicationFee,
+    ...stateFrom(reading, readAt, previous, known?.refunds ?? []),
+  };
+}
+
+export function withReading(known: PaymentRecord | undefined, reading: PaymentReading, recording: Recording): Payment {
+  const payment = merged(known, reading, recording);
+  if (payment.erasedAt === null) return payment;
+  // Its order id may have come from labels that are gone.
+  return erasedPayment({ ...payment, orderId: payment.orderId ?? known?.payment.orderId ?? null }, payment.erasedAt);
+}
+
+export function withLabels(payment: Payment, found: Labels): Payment {
+  if (payment.erasedAt !== null) return payment;
+  const labels = mergeLabels(payment.labels, found);
+  const hasOwnOrderId =
+    payment.orderIdIsRecorded || (payment.orderId !== null && payment.orderId !== orderIdOf(payment.labels));
+  return { ...payment, labels, orderId: hasOwnOrderId ? payment.orderId : orderIdOf(labels) };
+}

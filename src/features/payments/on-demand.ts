@@ -1,0 +1,47 @@
+import type { Connection } from "../../core/policy/policy.ts";
+import { PAYMENT_NOT_FOUND, type Refusal, Refused } from "../../core/refusal.ts";
+import type { Reach } from "../../platform/database/scope.ts";
+import type { Services } from "../../platform/services.ts";
+import { ProviderProblem } from "../../providers/provider.ts";
+import { fetchWithinBudget, TOO_MANY_MISSES } from "./lookup-budget.ts";
+import type { PaymentRecord } from "./queries/search.ts";
+
+type Purpose = "lookup" | "guess";
+type Asker = { connections: readonly Connection[] } & ({ agent: { id: string } } | { email: string });
+
+/** The provider's own words could tell a customer whether an id exists. */
+const NOT_LOOKED_UP: Refusal = {
+  code: "provider_unavailable",
+  detail: "The provider could not be asked about this id, so the payment may exist. Try again shortly.",
+};
+
+/**
+ * Looks for an id that the ledger does not have, on the connections that cover their whole account.
+ * Null if no provider has it within reach. Throws if one knows it but it cannot be refunded, or if one could not be asked.
+ * A guess that is over the budget is null too, since it was most likely no id.
+ */
+export async function fetchUnseen(
+  services: Services,
+  asker: Asker,
+  { customer }: Reach,
+  id: string,
+  purpose: Purpose = "lookup",
+): Promise<PaymentRecord | null> {
+  const caller = "agent" in asker ? asker.agent.id : asker.email;
+  let problem: ProviderProblem | Refused | undefined;
+  for (const connection of asker.connections.filter(({ scope }) => scope === "account")) {
+    const result = await fetchWithinBudget(services, id, { connection, caller, customer, purpose }).catch(
+      (error: unknown) => {
+        if (!(error instanceof ProviderProblem)) throw error;
+        problem = customer ? Refused.from(NOT_LOOKED_UP) : error;
+        return PAYMENT_NOT_FOUND;
+      },
+    );
+    if (!("code" in result)) return result;
+    if (result === PAYMENT_NOT_FOUND) continue;
+    if (result !== TOO_MANY_MISSES) throw Refused.from(result);
+    if (purpose === "lookup") problem = Refused.from(result);
+  }
+  if (problem) throw problem;
+  return null;
+}

@@ -1,0 +1,197 @@
+import type { z } from "zod";
+import type { Payment } from "../../../core/payment/payment.ts";
+import { type AccountLine, accountOf } from "../../../core/payment/payment-account.ts";
+import type { Connection } from "../../../core/policy/policy.ts";
+import { MAX_REQUESTS_PER_PAYMENT } from "../../../core/refund/machine/request.ts";
+import { PAYMENT_NOT_FOUND, Refused } from "../../../core/refusal.ts";
+import { isoTime } from "../../../core/time/calendar.ts";
+import type { Query } from "../../../platform/database/ledger.ts";
+import { listsOf, mergePages, onlyLooseMatch } from "../../../platform/database/paging.ts";
+import { surroundingsOf, survey, surveysOf } from "../../../platform/database/survey.ts";
+import * as fields from "../../../platform/operations/fields.ts";
+import {
+  type Actor,
+  connectionOf,
+  invalid,
+  isForCustomer,
+  operation,
+  reachOf,
+  readOperation,
+} from "../../../platform/operations/operation.ts";
+import { pagingOf } from "../../../platform/operations/paging.ts";
+import type * as Wire from "../../../platform/operations/wire.ts";
+import type { Services } from "../../../platform/services.ts";
+import { ProviderProblem } from "../../../providers/provider.ts";
+import { PROVIDERS } from "../../../providers/registry.ts";
+import { searchRefunds } from "../../refunds/queries/search.ts";
+import { refundView } from "../../refunds/views.ts";
+import { listAgentNames } from "../../review/queries/inbox.ts";
+import { fetchWithinBudget } from "../lookup-budget.ts";
+import { fetchUnseen } from "../on-demand.ts";
+import { findPayment, oldestPaymentAt, paymentRuns, searchPayments } from "../queries/search.ts";
+import { outsideRefundViews, paymentView } from "../views.ts";
+
+/** A name or an order number can have the very shape of a Clip receipt number. */
+const PLAIN_WORD = /^[a-z0-9]+$/i;
+
+/** Many a name looks like an id, so a provider that cannot be asked does not fail a search for a plain word. */
+async function fetchIfId(services: Services, actor: Actor, query: string): Promise<string | null> {
+  const purpose = PLAIN_WORD.test(query) ? "guess" : "lookup";
+  const found = await fetchUnseen(services, actor, reachOf(actor), query, purpose).catch((error: unknown) => {
+    const isOutage =
+      error instanceof ProviderProblem || (error instanceof Refused && error.refusal.code === "provider_unavailable");
+    if (isOutage && purpose === "guess") return null;
+    throw error;
+  });
+  return found?.payment.id ?? null;
+}
+
+const searchFields = {
+  query: fields.searchText
+    .optional()
+    .describe("A name, an e-mail address, an order, invoice or receipt number, or an id."),
+  amountMinor: fields.amountMinor.optional().describe("The exact amount paid, in minor units: 15000 for $150.00."),
+  currency: fields.currency.optional().describe('A currency code, such as "usd".'),
+  last4: fields.last4.optional().describe("The card's last four digits. Give a day or an amount too."),
+  ...fields.windowFields,
+};
+
+async function findPage(
+  services: Services,
+  actor: Actor,
+  input: z.output<z.ZodObject<typeof searchFields>>,
+  { isCounted }: { isCounted: boolean },
+) {
+  const reach = reachOf(actor);
+  const { query, amountMinor, currency, last4 } = input;
+  const window = fields.toWindow(input, actor.workspace.timeZone, services.now());
+  const search = async (text: string | undefined) => {
+    const filter = { amountMinor, currency, last4, ...window, query: text };
+    const runs = isCounted ? paymentRuns(reach, filter) : [];
+    const [[oldest = null], results, surveys] = await services.ledger.groups([
+      [oldestPaymentAt(reach)],
+      searchPayments(reach, filter),
+      runs.map((run) => survey(run, window)),
+    ]);
+    const isLoose = onlyLooseMatch(results);
+    const page = mergePages(listsOf(results), window.limit, ({ payment }) => ({ at: payment.paidAt, id: payment.id }));
+    const paging = pagingOf(surroundingsOf(surveysOf(runs, surveys, isLoose), window.limit), page.next);
+    return { records: page.rows, paging, isLoose, oldest };
+  };
+  const stored = await search(query);
+  const fetched =
+    query !== undefined && !input.cursor && stored.records.length === 0 && (await fetchIfId(services, actor, query));
+  return fetched ? search(fetched) : stored;
+}
+
+export const listPayments = readOperation({
+  allow: ["agent", "viewer"],
+  input: searchFields,
+  async run(services, actor, input): Promise<Wire.PaymentList> {
+    const { records, paging, isLoose, oldest } = await findPage(services, actor, input, { isCounted: false });
+    return {
+      data: records.map((record) => paymentView(services, actor, record)),
+      nextCursor: paging.next,
+      looseMatch: isLoose || undefined,
+      recordsSince: oldest === null || isForCustomer(actor) ? undefined : isoTime(oldest),
+    };
+  },
+});
+
+/** The console's list: the same search, with a count and the way back. */
+export const browsePayments = readOperation({
+  allow: ["viewer"],
+  input: searchFields,
+  run: (services, actor, input) => findPage(services, actor, input, { isCounted: true }),
+});
+
+/** `alongside` is read in the same trip. */
+async function readPayment<Result>(services: Services, actor: Actor, paymentId: string, alongside: Query<Result>[]) {
+  const reach = reachOf(actor);
+  const [[stored], refunds, others] = await services.ledger.groups([
+    [findPayment(reach, paymentId)],
+    searchRefunds(reach, { paymentId, limit: MAX_REQUESTS_PER_PAYMENT }, services.now()),
+    alongside,
+  ]);
+  const record = stored ?? (await fetchUnseen(services, actor, reach, paymentId));
+  if (!record) throw Refused.from(PAYMENT_NOT_FOUND);
+  const view: Wire.PaymentWithRefunds = {
+    ...paymentView(services, actor, record),
+    outsideRefunds: outsideRefundViews(record),
+    refunds: listsOf(refunds)
+      .flat()
+      .map((refund) => refundView(services, actor, refund)),
+  };
+  return { record, view, others };
+}
+
+export const getPayment = readOperation({
+  allow: ["agent", "viewer"],
+  input: { paymentId: fields.paymentId },
+  run: async (services, actor, { paymentId }) => (await readPayment(services, actor, paymentId, [])).view,
+});
+
+export interface PaymentAccount {
+  payment: Payment;
+  view: Wire.PaymentWithRefunds;
+  lines: AccountLine[];
+  agents: { id: string; name: string }[];
+}
+
+export const getPaymentAccount = readOperation({
+  allow: ["viewer"],
+  input: { paymentId: fields.paymentId },
+  async run(services, actor, { paymentId }): Promise<PaymentAccount> {
+    const { record, view, others } = await readPayment(services, actor, paymentId, [
+      listAgentNames(actor.workspace.id),
+    ]);
+    const { payment, refunds } = record;
+    return { payment, view, lines: accountOf(payment, refunds, services.now()), agents: others.flat() };
+  },
+});
+
+export const recordPayment = operation({
+  allow: ["recorder"],
+  input: {
+    providerPaymentId: fields
+      .text(200)
+      .describe("The provider's id. The amount and the customer are read from the provider."),
+    connectionId: fields.text(60).optional().describe("Needed only if several connections could hold the payment."),
+    orderId: fields.text(200).optional().describe("Your own order id. It replaces the one in the provider's data."),
+  },
+  async run(
+    services,
+    actor,
+    { providerPaymentId, connectionId, orderId },
+  ): Promise<{ payment: Wire.Payment; isNew: boolean }> {
+    const couldHoldIt = ({ provider }: Connection): boolean => PROVIDERS[provider].isPaymentId(providerPaymentId);
+    // An archived connection is taken only if there is no other, and is then refused as archived.
+    const chosenId =
+      connectionId ??
+      (actor.connections.some(couldHoldIt) ? undefined : actor.archivedConnections.find(couldHoldIt)?.id);
+    const candidates = chosenId ? [connectionOf(actor, chosenId)] : actor.connections.filter(couldHoldIt);
+    if (candidates.length > 1) {
+      throw invalid(
+        "connectionId",
+        `is needed, because the payment could be on any of: ${candidates.map(({ id }) => id).join(", ")}.`,
+      );
+    }
+    const [connection] = candidates;
+    const result = connection
+      ? await fetchWithinBudget(services, providerPaymentId, {
+          connection,
+          caller: actor.agent.id,
+          purpose: "record",
+          isFromBackend: true,
+          guards: actor.standing,
+          orderId,
+        })
+      : PAYMENT_NOT_FOUND;
+    if (result === PAYMENT_NOT_FOUND) {
+      const detail = "The provider has no payment with that providerPaymentId. Check the id, the account and the mode.";
+      throw new Refused("payment_not_found", detail, { field: "providerPaymentId" });
+    }
+    if ("code" in result) throw Refused.from(result);
+    return { payment: paymentView(services, actor, result), isNew: result.isNew };
+  },
+});

@@ -1,0 +1,101 @@
+/** The budget of reads that find nothing. A row is added only within it, so a connection has a few hundred at most. */
+
+import { and, desc, eq, gt, lte, type SQL, sql } from "drizzle-orm";
+import { DAY_MS, MINUTE_MS } from "../../../core/time/calendar.ts";
+import { first, mapQuery, orm, prepared, type Query, query, type Slots } from "../../../platform/database/ledger.ts";
+import { misses } from "../../../platform/database/schema.ts";
+import { paymentIdNamed, type Reach } from "../../../platform/database/scope.ts";
+
+export type Miss = typeof misses.$inferSelect;
+
+/** A read may start while the misses of the last 24 hours are below all of these. Null is no bound. */
+export interface Allowance {
+  perCustomer: number | null;
+  perCaller: number;
+  perConnection: number | null;
+  /** After this long without a miss, a caller may make one read beyond the bounds. */
+  retryAfterMs: number | null;
+}
+
+export interface Claim extends Allowance, Reach, Pick<Miss, "id" | "connectionId" | "caller" | "subject"> {
+  /** What `caller` begins with, whichever customer the call is for. */
+  callerPrefix: string;
+  now: number;
+  /** No read starts if the ledger has a payment of this name within reach. Null reads regardless. */
+  unlessStored: string | null;
+  /** No read starts if the id was missed within the minute, or is being read. */
+  unlessRemembered: boolean;
+}
+
+/** A read that never reported, because its Worker died, is waited for no longer than this. */
+const READ_LIFETIME_MS = MINUTE_MS / 2;
+
+const isLive = ({ now }: Slots<Claim>): SQL =>
+  sql`(${misses.state} = 'reading' and ${misses.at} > ${now} - ${READ_LIFETIME_MS})`;
+
+const isRemembered = (claim: Slots<Claim>): SQL =>
+  sql`(${misses.subject} = ${claim.subject}
+    and (${isLive(claim)} or (${misses.state} = 'missed' and ${misses.at} > ${claim.now} - ${MINUTE_MS})))`;
+
+/** An aggregate over the connection's rows, of which only those that are `counted` take up room. */
+function hasRoom(claim: Slots<Claim>, counted: SQL): SQL {
+  const isBelow = (bound: SQL, rows: SQL): SQL =>
+    sql`(${bound} is null or count(*) filter (where ${counted} and ${rows}) < ${bound})`;
+  const isCallers = sql`instr(${misses.caller}, ${claim.callerPrefix}) = 1`;
+  const isRecent = gt(misses.at, sql`${claim.now} - ${claim.retryAfterMs}`);
+  return sql`((${isBelow(claim.perCustomer, eq(misses.caller, claim.caller))}
+      and ${isBelow(claim.perCaller, isCallers)} and ${isBelow(claim.perConnection, sql`true`)})
+    or (${claim.retryAfterMs} is not null and ${isBelow(sql`1`, sql`${isCallers} and ${isRecent}`)}))`;
+}
+
+export const pruneMisses = prepared(({ connectionId, now }: Slots<Pick<Claim, "connectionId" | "now">>) =>
+  orm.delete(misses).where(and(eq(misses.connectionId, connectionId), lte(misses.expiresAt, now))),
+);
+
+const insertIfRoom = prepared((claim: Slots<Claim>) =>
+  orm
+    .insert(misses)
+    .select(sql`
+      select ${claim.id}, ${claim.connectionId}, ${claim.caller}, ${claim.subject}, 'reading', null,
+        ${claim.now}, ${claim.now} + ${DAY_MS}
+      where ${paymentIdNamed(claim.unlessStored, claim)} is null
+      and (select ${hasRoom(claim, sql`true`)}
+          and count(*) filter (where ${claim.unlessRemembered} and ${isRemembered(claim)}) = 0
+        from ${misses} where ${misses.connectionId} = ${claim.connectionId})`)
+    .returning({ id: misses.id }),
+);
+
+/** Counts a read as a miss before it is made, in one statement, so that calls made at once cannot overdraw. */
+export function reserveRead(claim: Claim): Query<boolean> {
+  return mapQuery(insertIfRoom(claim), (rows) => rows.length > 0);
+}
+
+const selectRoom = prepared((claim: Slots<Claim>) =>
+  orm
+    .select({ hasRoom: sql<number>`${hasRoom(claim, sql`not ${isLive(claim)}`)}`.as("has_room") })
+    .from(misses)
+    .where(eq(misses.connectionId, claim.connectionId)),
+);
+
+/** Whether there would be room if every read under way found its payment. */
+export function mayGetRoom(claim: Claim): Query<boolean> {
+  return mapQuery(selectRoom(claim), ([row]) => row?.hasRoom === 1);
+}
+
+const selectRemembered = prepared((claim: Slots<Claim>) =>
+  orm
+    .select({ state: misses.state, found: misses.found })
+    .from(misses)
+    .where(and(eq(misses.connectionId, claim.connectionId), isRemembered(claim)))
+    .orderBy(desc(misses.at)),
+);
+
+export function findRemembered(claim: Claim): Query<Pick<Miss, "state" | "found"> | null> {
+  return first(selectRemembered(claim));
+}
+
+export function settleRead(id: string, outcome: Partial<Pick<Miss, "state" | "found" | "expiresAt">>): Query {
+  return query(orm.update(misses).set(outcome).where(eq(misses.id, id)));
+}
+
+export const releaseRead = prepared(({ id }: Slots<Pick<Claim, "id">>) => orm.delete(misses).where(eq(misses.id, id)));

@@ -1,0 +1,65 @@
+/** Stored payments as callers see them. */
+
+import { currencyProblem, formatMoney } from "../../core/money/money.ts";
+import { outsideRecordsOf, refundableMinor } from "../../core/payment/balance.ts";
+import { refundWarningOf } from "../../core/payment/method-terms.ts";
+import { ARCHIVED_WORDS, OBSTACLE_WORDS } from "../../core/payment/non-refundable.ts";
+import type { Payment } from "../../core/payment/payment.ts";
+import type { Share } from "../../core/refund/refund.ts";
+import { isoTime } from "../../core/time/calendar.ts";
+import { type Actor, connectionInReach } from "../../platform/operations/operation.ts";
+import type * as Wire from "../../platform/operations/wire.ts";
+import type { Services } from "../../platform/services.ts";
+import type { PaymentRecord } from "./queries/search.ts";
+
+export function customerOf({ customerName, customerEmail, details }: Payment): Wire.Payment["customer"] {
+  return { name: customerName ?? undefined, email: customerEmail ?? undefined, providerId: details?.customerId };
+}
+
+export function presentedOf({ details }: Payment): Wire.Payment["presented"] {
+  const presented = details?.presented;
+  // Without the currency's unit, its amount could only be guessed.
+  if (!presented || currencyProblem(presented.currency)) return undefined;
+  return { ...presented, amountDisplay: formatMoney(presented.amountMinor, presented.currency) };
+}
+
+export function outsideRefundViews({ payment, refunds }: { payment: Payment; refunds: Share[] }): Wire.OutsideRefund[] {
+  return outsideRecordsOf(payment, refunds).map(({ id, amountMinor, state, createdAt }) => ({
+    amountMinor,
+    amountDisplay: formatMoney(amountMinor, payment.currency),
+    status: state,
+    createdAt: createdAt === undefined ? undefined : isoTime(createdAt),
+    providerRefundId: id,
+  }));
+}
+
+export function paymentView(services: Services, actor: Actor, record: PaymentRecord): Wire.Payment {
+  const { payment, refunds } = record;
+  const outsideRefunds = outsideRefundViews(record);
+  const { provider, archivedAt } = connectionInReach(actor, payment.connectionId);
+  const balance =
+    archivedAt === null
+      ? {
+          refundableMinor: refundableMinor(payment, refunds, services.now()),
+          notRefundableReason: payment.obstacle ? OBSTACLE_WORDS[payment.obstacle] : undefined,
+        }
+      : { refundableMinor: 0, notRefundableReason: ARCHIVED_WORDS };
+  return {
+    id: payment.id,
+    providerPaymentId: payment.providerPaymentId,
+    provider,
+    mode: actor.workspace.mode,
+    orderId: payment.orderId ?? undefined,
+    description: payment.details?.description,
+    customer: customerOf(payment),
+    method: payment.details?.method,
+    currency: payment.currency,
+    amountMinor: payment.amountMinor,
+    amountDisplay: formatMoney(payment.amountMinor, payment.currency),
+    presented: presentedOf(payment),
+    ...balance,
+    refundWarning: balance.refundableMinor > 0 ? refundWarningOf(payment, null, services.now()) : undefined,
+    outsideRefunds: outsideRefunds.length > 0 ? outsideRefunds : undefined,
+    paidAt: isoTime(payment.paidAt),
+  };
+}

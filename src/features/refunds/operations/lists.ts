@@ -1,0 +1,153 @@
+/** Searching refunds, for the API and for the console. */
+import type { z } from "zod";
+import { refundIdFor } from "../../../core/ids.ts";
+import { STATUSES } from "../../../core/refund/refund.ts";
+import { listsOf, mergePages, onlyLooseMatch } from "../../../platform/database/paging.ts";
+import { sift, surroundingsOf, survey, surveysOf } from "../../../platform/database/survey.ts";
+import * as fields from "../../../platform/operations/fields.ts";
+import { type Actor, reachOf, readOperation } from "../../../platform/operations/operation.ts";
+import { pagingOf } from "../../../platform/operations/paging.ts";
+import type * as Wire from "../../../platform/operations/wire.ts";
+import type { Services } from "../../../platform/services.ts";
+import { type PaymentRecord, searchPayments } from "../../payments/queries/search.ts";
+import { customerOf, outsideRefundViews } from "../../payments/views.ts";
+import { listAgentNames } from "../../review/queries/inbox.ts";
+import { passesSieve, type RefundFilter, refundRuns, type Sieve, searchRefunds } from "../queries/search.ts";
+import { refundView } from "../views.ts";
+
+/** No index leads to a refund by its amount, currency or agent, so such a search reads this many of each run. */
+export const MOST_SIFTED = 5000;
+/** Up to so many matches are fetched by their ids. Where there are more, a page soon fills without them. */
+const MOST_KEPT = 200;
+const PAYMENTS_SEARCHED_FOR_OUTSIDE = 20;
+
+function madeElsewhere(
+  lists: PaymentRecord[][],
+  { from = 0, to = Number.POSITIVE_INFINITY, sieve = {} }: RefundFilter,
+): Wire.FoundOutsideRefund[] {
+  const { rows } = mergePages(lists, PAYMENTS_SEARCHED_FOR_OUTSIDE, ({ payment }) => ({
+    at: payment.paidAt,
+    id: payment.id,
+  }));
+  const isInWindow = ({ createdAt }: Wire.OutsideRefund): boolean =>
+    createdAt === undefined || (Date.parse(createdAt) >= from && Date.parse(createdAt) < to);
+  return rows.flatMap((record) => {
+    const { id, orderId, currency } = record.payment;
+    const about = { paymentId: id, orderId: orderId ?? undefined, customer: customerOf(record.payment), currency };
+    return outsideRefundViews(record)
+      .filter(isInWindow)
+      .filter(
+        ({ amountMinor }) =>
+          amountMinor === (sieve.amountMinor ?? amountMinor) && currency === (sieve.currency ?? currency),
+      )
+      .map((outside) => ({ ...about, ...outside }));
+  });
+}
+
+const searchFields = {
+  requestKey: fields.requestKey.optional(),
+  paymentId: fields.paymentId.optional(),
+  status: fields.choice(STATUSES).optional(),
+  query: fields.searchText.optional().describe("A refund id, a requestKey, or anything that finds its payment."),
+  ...fields.windowFields,
+};
+
+function filterOf(actor: Actor, input: z.output<z.ZodObject<typeof searchFields>>, now: number): RefundFilter {
+  const { id: workspaceId, timeZone } = actor.workspace;
+  const { requestKey, paymentId, status, query: text } = input;
+  return {
+    ...fields.toWindow(input, timeZone, now),
+    refundId: requestKey === undefined ? undefined : refundIdFor(workspaceId, requestKey),
+    paymentId,
+    status,
+    query: text === undefined ? undefined : { text, refundIds: [text, refundIdFor(workspaceId, text)] },
+  };
+}
+
+async function findPage(
+  services: Services,
+  actor: Actor,
+  filter: RefundFilter,
+  { isForConsole }: { isForConsole: boolean },
+) {
+  const { query, status, refundId, paymentId, after, sieve } = filter;
+  const now = services.now();
+  const reach = reachOf(actor);
+  const runs = isForConsole ? refundRuns(reach, filter, now) : [];
+  const namesSomeone = query !== undefined || reach.customer !== null;
+  const outsideFilter = { query: query?.text, isRefundedDirectly: !query, limit: PAYMENTS_SEARCHED_FOR_OUTSIDE };
+  const seeksOutside = namesSomeone && [status, refundId, paymentId, after, sieve?.agentId].every((each) => !each);
+  const [refunds, payments, surveys, [agents = []]] = await services.ledger.groups([
+    searchRefunds(reach, filter, now),
+    seeksOutside ? searchPayments(reach, outsideFilter) : [],
+    runs.map((run) => survey(run, filter)),
+    isForConsole ? [listAgentNames(actor.workspace.id)] : [],
+  ]);
+
+  const isLoose = onlyLooseMatch([...refunds, ...payments]);
+  const page = mergePages(listsOf(refunds, isLoose), filter.limit, ({ refund }) => ({
+    at: refund.createdAt,
+    id: refund.id,
+  }));
+  return {
+    refunds: page.rows.map((record) => refundView(services, actor, record)),
+    outsideRefunds: madeElsewhere(listsOf(payments, isLoose), filter),
+    paging: pagingOf(surroundingsOf(surveysOf(runs, surveys, isLoose), filter.limit), page.next),
+    isLoose,
+    agents,
+  };
+}
+
+export const listRefunds = readOperation({
+  allow: ["agent", "viewer"],
+  input: searchFields,
+  async run(services, actor, input): Promise<Wire.RefundList> {
+    const filter = filterOf(actor, input, services.now());
+    const { refunds, outsideRefunds, paging, isLoose } = await findPage(services, actor, filter, {
+      isForConsole: false,
+    });
+    return {
+      data: refunds,
+      nextCursor: paging.next,
+      outsideRefunds: outsideRefunds.length > 0 ? outsideRefunds : undefined,
+      looseMatch: isLoose || undefined,
+    };
+  },
+});
+
+/** `since` is the time back to which no run holds more than `MOST_SIFTED`, or undefined if none holds more at all. */
+async function siftRefunds(
+  services: Services,
+  actor: Actor,
+  filter: RefundFilter,
+  sieve: Sieve,
+): Promise<{ since?: number; among?: string[] }> {
+  const runs = refundRuns(reachOf(actor), filter, services.now());
+  const bounds = { depth: MOST_SIFTED, most: MOST_KEPT };
+  const sifted = await services.ledger.batch(runs.map((run) => sift(run, passesSieve(sieve), filter, bounds)));
+  const reached = sifted.flatMap(({ since }) => since ?? []);
+  const ids = sifted.flatMap((each) => each.ids);
+  return {
+    since: reached.length > 0 ? Math.max(...reached) : undefined,
+    among: ids.length > MOST_KEPT ? undefined : ids,
+  };
+}
+
+/** The console's list: the same search, with more filters, a count and the way back. */
+export const browseRefunds = readOperation({
+  allow: ["viewer"],
+  input: {
+    ...searchFields,
+    amountMinor: fields.amountMinor.optional(),
+    currency: fields.currency.optional(),
+    agentId: fields.text(100).optional(),
+  },
+  async run(services, actor, { amountMinor, currency, agentId, ...input }) {
+    const sieve: Sieve = { amountMinor, currency, agentId };
+    const filter = filterOf(actor, input, services.now());
+    const isSifted = Object.values(sieve).some((each) => each !== undefined);
+    const { since: searchedSince, among } = isSifted ? await siftRefunds(services, actor, filter, sieve) : {};
+    const bounded = { ...filter, sieve, among, from: searchedSince ?? filter.from };
+    return { ...(await findPage(services, actor, bounded, { isForConsole: true })), searchedSince };
+  },
+});

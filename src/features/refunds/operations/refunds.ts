@@ -1,0 +1,177 @@
+/** Requesting and reading refunds. */
+
+import { z } from "zod";
+import { isRefundId, refundIdFor } from "../../../core/ids.ts";
+import { hasRole } from "../../../core/policy/policy.ts";
+import type { Command, RequestCommand } from "../../../core/refund/machine/types.ts";
+import { isSettled, REASONS, type RefundEvent, statusAt } from "../../../core/refund/refund.ts";
+import { REFUND_NOT_FOUND, Refused } from "../../../core/refusal.ts";
+import { SECOND_MS } from "../../../core/time/calendar.ts";
+import { logRefusal } from "../../../platform/database/audit.ts";
+import { pick } from "../../../platform/database/fragments.ts";
+import * as fields from "../../../platform/operations/fields.ts";
+import {
+  type Actor,
+  type AgentActor,
+  invalid,
+  isForCustomer,
+  operation,
+  reachOf,
+  readOperation,
+} from "../../../platform/operations/operation.ts";
+import type * as Wire from "../../../platform/operations/wire.ts";
+import type { Outcome } from "../../../platform/refund-object.ts";
+import { logFailure, type Services } from "../../../platform/services.ts";
+import { fetchUnseen } from "../../payments/on-demand.ts";
+import { findRefundWithin, listEvents, type RefundRecord } from "../queries/search.ts";
+import { unlessCrowded } from "../racing.ts";
+import { eventView, refundView } from "../views.ts";
+import { waitForChange } from "../waiting.ts";
+
+export const MAX_WAIT_SECONDS = 25;
+export const refundId = fields.text(100, "must be the id of a refund, which begins with rf_.");
+
+export async function command(services: Services, actor: Actor, id: string, what: Command): Promise<Outcome> {
+  if (!isRefundId(id)) throw Refused.from(REFUND_NOT_FOUND);
+  const caller = {
+    reach: reachOf(actor),
+    workspace: pick(actor.workspace, ["timeZone", "policyVersion"]),
+    standing: actor.standing,
+  };
+  const reply = await services.refundObject(id).execute({ command: what, caller });
+  if (reply.refusal) throw Refused.from(reply.refusal);
+  return reply;
+}
+
+/** Knowing an id grants nothing: a refund out of reach does not exist for this actor. */
+export async function readRefund(
+  services: Services,
+  actor: Actor,
+  id: string,
+): Promise<RefundRecord & { events: RefundEvent[] }> {
+  const [record, events] = await services.ledger.batch([findRefundWithin(reachOf(actor), id), listEvents(id)]);
+  if (!record) throw Refused.from(REFUND_NOT_FOUND);
+  return { ...record, events };
+}
+
+async function submit(services: Services, actor: AgentActor, request: RequestCommand): Promise<Outcome> {
+  try {
+    return await command(services, actor, request.refundId, request);
+  } catch (error) {
+    const isUnseen = error instanceof Refused && error.refusal.code === "payment_not_found";
+    const name = request.submitted.paymentId;
+    const found = isUnseen && (await fetchUnseen(services, actor, reachOf(actor), name));
+    if (!found) throw error;
+    // The ledger does not find a payment by its Checkout Session's or its invoice's id.
+    const paymentId = found.payment.labels?.references.includes(name) ? found.payment.id : name;
+    return command(services, actor, request.refundId, { ...request, submitted: { ...request.submitted, paymentId } });
+  }
+}
+
+async function auditRefusal(
+  services: Services,
+  actor: AgentActor,
+  request: RequestCommand,
+  { refusal }: Refused,
+): Promise<void> {
+  const { note: _note, isVouchedFor: _vouched, ...terms } = request.submitted;
+  const after = { requestKey: request.requestKey, ...terms, detail: refusal.detail };
+  const entry = {
+    workspaceId: actor.workspace.id,
+    at: services.now(),
+    actor: actor.agent.id,
+    action: refusal.code,
+    after,
+  };
+  await services.ledger.run(logRefusal(entry)).catch((error: unknown) => logFailure(services, "audit.failed", error));
+}
+
+const NOTE_ERROR = "must be text of at most 500 characters.";
+
+export const requestRefund = operation({
+  allow: ["agent"],
+  input: {
+    paymentId: fields.paymentId.describe("The payment's id, ours or the provider's. Never guess it."),
+    requestKey: fields.requestKey.describe("Names this one refund for ever. The same key never refunds twice."),
+    amountMinor: fields.amountMinor
+      .optional()
+      .describe("The exact amount in minor units: 2500 for $25.00, 500 for ¥500. Give this or full."),
+    full: fields.truth.optional().describe("True refunds all that remains. Give this or amountMinor."),
+    currency: fields.currency
+      .optional()
+      .describe('The currency that the user meant, such as "usd". It must be the payment\'s.'),
+    reason: fields.choice(REASONS).optional(),
+    note: z.string({ error: NOTE_ERROR }).max(500, { error: NOTE_ERROR }).optional().describe("Why, for the reviewer."),
+    reference: fields.text(200).optional().describe("The ticket's id or address."),
+  },
+  async run(services, actor, input): Promise<Wire.RequestedRefund> {
+    const { paymentId, requestKey, amountMinor = null, currency = null, reason = null, note = null, full } = input;
+    if (amountMinor === null && !full) {
+      throw invalid("amountMinor", "or full: true is required. If the user did not say how much, ask them.");
+    }
+    if (amountMinor !== null && full) throw invalid("amountMinor", "and full cannot both be given. Send one of them.");
+    // The answer needs it, and a missing setting must refuse before anything is stored.
+    services.settings.origin("PUBLIC_URL");
+
+    const request: RequestCommand = {
+      type: "request",
+      refundId: refundIdFor(actor.workspace.id, requestKey),
+      requestKey,
+      reference: input.reference ?? null,
+      submitted: { paymentId, amountMinor, currency, reason, note, isVouchedFor: isForCustomer(actor) || undefined },
+      agentId: actor.agent.id,
+    };
+    try {
+      const outcome = await unlessCrowded(request, services.now(), () => submit(services, actor, request));
+      const view = refundView(services, actor, outcome);
+      if (outcome.changed) return { ...view, replayed: false };
+      return {
+        ...view,
+        requestKey,
+        replayed: true,
+        nextStep: `This requestKey was used before, so no new refund was made. ${view.nextStep}`,
+      };
+    } catch (error) {
+      if (error instanceof Refused && error.refusal.code !== "busy")
+        await auditRefusal(services, actor, request, error);
+      throw error;
+    }
+  },
+});
+
+export const getRefund = readOperation({
+  allow: ["agent", "viewer"],
+  input: {
+    id: refundId,
+    wait: fields
+      .integer(0, MAX_WAIT_SECONDS)
+      .optional()
+      .describe("Seconds to wait for a change. A settled refund returns at once."),
+  },
+  async run(services, actor, { id, wait }): Promise<Wire.RefundWithEvents> {
+    let record = await readRefund(services, actor, id);
+    if (wait && !isSettled(statusAt(record.refund, services.now()))) {
+      await waitForChange(services, record.refund, wait * SECOND_MS);
+      record = await readRefund(services, actor, id);
+    }
+    return {
+      ...refundView(services, actor, record),
+      events: record.events.map((event) => eventView(actor, record.refund, event)),
+    };
+  },
+});
+
+export const cancelRefund = operation({
+  allow: ["agent", "approver"],
+  input: { id: refundId },
+  async run(services, actor, { id }): Promise<Wire.Refund> {
+    const canceler = actor.kind === "member" ? actor.email : actor.agent.id;
+    if (actor.kind !== "member" || !hasRole(actor.role, "admin")) {
+      const { refund } = await readRefund(services, actor, id);
+      if (canceler !== (refund.madeBy ?? refund.agentId)) {
+        throw new Refused("forbidden", "Someone else made this request. Only they or an administrator can cancel it.");
+      }
+    }
+    return refundView(services, actor, await command(services, actor, id, { type: "cancel", actor: canceler }));
+  },
+});

@@ -1,0 +1,139 @@
+/** Webhooks. A signed one makes us read the provider; nothing in it is believed. */
+
+import { isRefundId, paymentIdFor } from "../../core/ids.ts";
+import { gistOf } from "../../core/payment/payment.ts";
+import { type Connection, importsWholeAccount } from "../../core/policy/policy.ts";
+import { statusAt } from "../../core/refund/refund.ts";
+import { Refused } from "../../core/refusal.ts";
+import { SECOND_MS } from "../../core/time/calendar.ts";
+import { databaseBytes } from "../../platform/database/size.ts";
+import { enqueue, type Services } from "../../platform/services.ts";
+import type { Cue } from "../../providers/provider.ts";
+import { PROVIDERS } from "../../providers/registry.ts";
+import { providerSecret } from "../payments/connect.ts";
+import { webhookState } from "../payments/health.ts";
+import {
+  findConnection,
+  LAST_WEBHOOK_PRECISION_MS,
+  recordHealth,
+  recordWebhookRefusal,
+  WEBHOOK_REFUSAL_PRECISION_MS,
+} from "../payments/queries/connections.ts";
+import { findPayments } from "../payments/queries/search.ts";
+import { fetchPayment } from "../payments/record.ts";
+import { findShortage } from "../payments/storage.ts";
+import { hintRefunds } from "./jobs/sweeper.ts";
+import { tell } from "./provider-reads.ts";
+import { listProviderFacts, type ProviderFacts } from "./queries/due.ts";
+
+const ANSWER_WAIT_MS = SECOND_MS;
+
+export interface PaymentCue {
+  connectionId: string;
+  chargeId: string;
+  providerRefundId: string | null;
+  isForReview?: boolean;
+}
+
+export async function receiveWebhook(
+  services: Services,
+  connectionId: string,
+  request: { body: string; headers: Headers },
+): Promise<void> {
+  const connection = await services.ledger.run(findConnection(connectionId));
+  const webhooks = connection && PROVIDERS[connection.provider].webhooks;
+  if (!webhooks) throw new Refused("not_found", "No connection takes webhooks at this address.");
+  const now = services.now();
+  const refuse = async (refusal: Refused): Promise<never> => {
+    const isNews = now - (connection.webhookRefusedAt ?? 0) > WEBHOOK_REFUSAL_PRECISION_MS;
+    if (isNews && webhooks.looksSigned(request.headers))
+      await services.ledger.run(recordWebhookRefusal(connection.id, now));
+    throw refusal;
+  };
+  const secret = providerSecret(services, connection.webhookSecretName);
+  if (secret === null)
+    return refuse(
+      new Refused("not_configured", "This connection's webhook secret is not set. Its page says what to set."),
+    );
+
+  const cue = await webhooks
+    .read(request, secret, connection, now)
+    .catch(() =>
+      refuse(
+        new Refused("invalid_request", "The signature does not match this connection's webhook secret, or is too old."),
+      ),
+    );
+  if (webhookState(connection) !== "working" || now - (connection.lastWebhookAt ?? 0) > LAST_WEBHOOK_PRECISION_MS) {
+    await services.ledger.run(recordHealth(connection, { lastWebhookAt: now }));
+  }
+  if (cue) await followCues(services, connection, [cue]);
+}
+
+/** A webhook can overtake the answer to the send that caused it. Waiting for that answer saves a read at the provider. */
+async function factsAfterSends(services: Services, refundIds: string[]): Promise<Map<string, ProviderFacts>> {
+  const facts = await services.ledger.run(listProviderFacts(refundIds));
+  if (![...facts.values()].some(({ status }) => status === "submitting")) return facts;
+  await services.sleep(ANSWER_WAIT_MS);
+  return services.ledger.run(listProviderFacts(refundIds));
+}
+
+/** Queues a read for each cue, except those that only repeat what the ledger already says of one of our refunds. */
+export async function followCues(services: Services, connection: Connection, cues: readonly Cue[]): Promise<void> {
+  const refundIds = cues.flatMap(({ refund }) => refund?.refundId ?? []).filter(isRefundId);
+  const known = refundIds.length === 0 ? null : await factsAfterSends(services, refundIds);
+  const withNews = new Set<string>();
+  const others: Cue[] = [];
+  for (const cue of cues) {
+    const refundId = cue.refund?.refundId ?? "";
+    const ours = known?.get(refundId);
+    const isThatRefund = ours && (ours.providerRefundId ?? cue.refund?.id) === cue.refund?.id;
+    if (ours && gistOf(ours.providerStatus, ours.atBank) !== gistOf(cue.refund?.status ?? null, cue.refund?.atBank))
+      withNews.add(refundId);
+    if (!isThatRefund) others.push(cue);
+  }
+  await hintRefunds(
+    services,
+    [...withNews].map((id) => ({ id, connectionId: connection.id })),
+    true,
+  );
+  await enqueue(
+    services.backgroundQueue,
+    others.map(({ chargeId, refund }) => ({
+      type: "payment" as const,
+      connectionId: connection.id,
+      chargeId,
+      providerRefundId: refund?.id ?? null,
+    })),
+  );
+}
+
+export async function refreshPayment(
+  services: Services,
+  { connectionId, chargeId, providerRefundId, isForReview }: PaymentCue,
+): Promise<void> {
+  const ids = [paymentIdFor(connectionId, chargeId)];
+  const [connection, [known], size] = await services.ledger.batch([
+    findConnection(connectionId),
+    findPayments({ ids }),
+    databaseBytes(),
+  ]);
+  if (!connection || (!known && !importsWholeAccount(connection))) return;
+  // The catch-up waits at its place, and brings this payment in when there is room.
+  if (!known && (await findShortage(services, "new_payments", size))) return;
+  const wantsSignals = known?.refunds.some((refund) => statusAt(refund, services.now()) === "awaiting_approval");
+  if (isForReview && !wantsSignals) return;
+  const isLabelled = isForReview || Boolean(known?.payment.labels);
+  const recorded = await fetchPayment(services, chargeId, { connection, isLabelled, wantsSignals });
+  if ("code" in recorded || providerRefundId === null) return;
+  // One of ours after all, whose metadata someone removed.
+  const ours = recorded.refunds.filter((refund) => refund.providerRefundId === providerRefundId);
+  await hintRefunds(
+    services,
+    ours.map(({ id }) => ({ id, connectionId })),
+    true,
+  );
+
+  const listed = recorded.payment.listedRefunds.find(({ id, state }) => id === providerRefundId && state !== "failed");
+  const twin = recorded.refunds.find(({ id }) => id === listed?.refundId);
+  if (twin && ours.length === 0) await tell(services, twin.id, { type: "second_refund", providerRefundId });
+}

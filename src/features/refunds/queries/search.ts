@@ -1,0 +1,189 @@
+/** Reading refunds. These reads go straight to the ledger, past the Durable Object. */
+
+import { and, type Column, eq, gt, lte, type SQL, sql } from "drizzle-orm";
+import type { Payment } from "../../../core/payment/payment.ts";
+import { type Reading, readingsOf } from "../../../core/payment/search/query-variants.ts";
+import type { Refund, RefundEvent, Status } from "../../../core/refund/refund.ts";
+import { inList, through } from "../../../platform/database/fragments.ts";
+import { first, mapQuery, orm, prepared, type Query, type Slots } from "../../../platform/database/ledger.ts";
+import { rowOf } from "../../../platform/database/packed-rows.ts";
+import type { Found, Window } from "../../../platform/database/paging.ts";
+import { events, payments, paymentTerms, refunds, refundTerms } from "../../../platform/database/schema.ts";
+import { paymentIdsNamed, type Reach, withinReach } from "../../../platform/database/scope.ts";
+import { pageOf, type SearchRun } from "../../../platform/database/survey.ts";
+import { customersMatching, hasTerms } from "../../payments/queries/search.ts";
+
+export interface RefundRecord {
+  refund: Refund;
+  payment: Payment;
+}
+
+/** What no index leads to. Whoever sets one of these must bound the window. */
+export type Sieve = Partial<Pick<Refund, "amountMinor" | "currency" | "agentId">>;
+
+export interface RefundFilter extends Window {
+  sieve?: Sieve;
+  /** The ids of all that can match, where an earlier read has found them. */
+  among?: string[];
+  refundId?: string;
+  paymentId?: string;
+  status?: Status;
+  /** The text, and the ids of the refunds that it could name by itself. */
+  query?: { text: string; refundIds: string[] };
+}
+
+export const REFUND_RECORD = { refund: rowOf(refunds).as("refund"), payment: rowOf(payments).as("payment") };
+
+function selectRefunds(where: SQL | undefined) {
+  return orm
+    .select(REFUND_RECORD)
+    .from(sql`${refunds} cross join ${payments}`)
+    .where(and(eq(payments.id, refunds.paymentId), where));
+}
+
+const selectVersion = prepared(({ id }: Slots<{ id: string }>) =>
+  orm.select({ version: refunds.version }).from(refunds).where(eq(refunds.id, id)),
+);
+
+export function readVersion(id: string): Query<number | null> {
+  return mapQuery(first(selectVersion({ id })), (row) => row?.version ?? null);
+}
+
+const selectWithinReach = prepared((slots: Slots<Reach & { id: string }>) =>
+  selectRefunds(and(eq(refunds.id, slots.id), withinReach(slots))),
+);
+
+export function findRefundWithin(reach: Reach, id: string): Query<RefundRecord | null> {
+  return first(selectWithinReach({ ...reach, id }));
+}
+
+const selectEvents = prepared(({ id }: Slots<{ id: string }>) => {
+  const paymentId = orm.select({ id: refunds.paymentId }).from(refunds).where(eq(refunds.id, id));
+  return orm
+    .select()
+    .from(events)
+    .where(and(eq(events.paymentId, paymentId), eq(events.refundId, id)))
+    .orderBy(events.sequence);
+});
+
+export function listEvents(refundId: string): Query<RefundEvent[]> {
+  return selectEvents({ id: refundId });
+}
+
+/** A request past its expiry reads as expired, so each such status is two ranges of the index. */
+function statusConditions(status: Status | undefined, now: number): (SQL | undefined)[] {
+  const isAwaiting = eq(refunds.status, "awaiting_approval");
+  if (status === undefined) return [undefined];
+  if (status === "awaiting_approval") return [and(isAwaiting, gt(refunds.expiresAt, now))];
+  if (status === "expired") return [eq(refunds.status, status), and(isAwaiting, lte(refunds.expiresAt, now))];
+  return [eq(refunds.status, status)];
+}
+
+/** One way into the refunds: where to start, and the columns that come in order from there. */
+interface Entry {
+  source: SQL;
+  where?: SQL;
+  order?: [at: Column, id: Column];
+  isLoose?: boolean;
+  /** It leads only to refunds within reach, so counting them needs no look at their payments. */
+  isWithinReach?: boolean;
+}
+
+function ofPayment(reach: Reach, id: string): SQL {
+  return sql`${refunds.paymentId} in ${paymentIdsNamed(id, reach)}`;
+}
+
+function ofCustomer(reach: Reach, customer: string[], reading?: Reading): Entry {
+  const where = sql`${refunds.paymentId} in (select ${payments.id} from ${payments} where ${customersMatching(reach, customer, reading)})`;
+  return { source: sql`${refunds}`, where, isLoose: reading?.isLoose };
+}
+
+/** "#881" and "881" are one ticket. */
+function byReference(reach: Reach, text: string): Entry[] {
+  const bare = text.replace(/^#\s*/, "");
+  return [bare, `#${bare}`].map((reference): Entry => {
+    const isIt = sql`${refunds.reference} is not null and lower(${refunds.reference}) = lower(${reference})`;
+    if (!reach.customer)
+      return {
+        source: through(refunds, "refunds_by_reference"),
+        where: and(eq(refunds.workspaceId, reach.workspaceId), isIt),
+      };
+    const theirs = ofCustomer(reach, reach.customer);
+    return { ...theirs, where: and(theirs.where, isIt) };
+  });
+}
+
+function entriesForText(reach: Reach, { text, refundIds }: NonNullable<RefundFilter["query"]>): Entry[] {
+  const source = sql`${refunds}`;
+  const byReading = readingsOf({ query: text }).map((reading): Entry => {
+    const { oneName, isLoose } = reading;
+    if (reach.customer) return ofCustomer(reach, reach.customer, reading);
+    if (oneName === undefined) {
+      return {
+        isLoose,
+        source,
+        where: sql`${refunds.paymentId} in (select ${paymentTerms.paymentId} from ${paymentTerms} where ${hasTerms(reach, reading)})`,
+      };
+    }
+    const { workspaceId, term, createdAt, refundId } = refundTerms;
+    const where = and(eq(workspaceId, reach.workspaceId), eq(term, oneName), eq(refunds.id, refundId));
+    return { source: sql`${refundTerms} cross join ${refunds}`, where, order: [createdAt, refundId], isLoose };
+  });
+  return [
+    { source, where: sql`(${refunds.id} in ${refundIds} or ${refunds.providerRefundId} = ${text})` },
+    { source, where: ofPayment(reach, text) },
+    ...byReference(reach, text),
+    ...byReading,
+  ];
+}
+
+export function passesSieve({ amountMinor, currency, agentId }: Sieve = {}): SQL | undefined {
+  return and(
+    amountMinor === undefined ? undefined : eq(refunds.amountMinor, amountMinor),
+    currency === undefined ? undefined : eq(refunds.currency, currency),
+    agentId === undefined ? undefined : eq(refunds.agentId, agentId),
+  );
+}
+
+function entriesFor(reach: Reach, filter: RefundFilter, now: number): Entry[] {
+  const exact = and(
+    filter.refundId === undefined ? undefined : eq(refunds.id, filter.refundId),
+    filter.paymentId === undefined ? undefined : ofPayment(reach, filter.paymentId),
+  );
+  const listed = through(refunds, filter.status ? "refunds_by_status" : "refunds_by_time");
+  let entries = reach.connectionIds.map(
+    (id): Entry => ({ source: listed, where: eq(refunds.connectionId, id), isWithinReach: true }),
+  );
+  if (reach.customer) entries = [ofCustomer(reach, reach.customer)];
+  if (filter.among) entries = [{ source: sql`${refunds}`, where: inList(refunds.id, filter.among) }];
+  if (exact) entries = [{ source: sql`${refunds}` }];
+  if (filter.query) entries = entriesForText(reach, filter.query);
+
+  return entries.flatMap((entry) =>
+    statusConditions(filter.status, now).map((hasStatus) => ({
+      ...entry,
+      where: and(entry.where, exact, hasStatus, passesSieve(filter.sieve)),
+    })),
+  );
+}
+
+function runOf({ source, where, isLoose, order: [at, id] = [refunds.createdAt, refunds.id] }: Entry): SearchRun {
+  return { source, where, at, id, isLoose };
+}
+
+function withPayments(reach: Reach, entry: Entry): SearchRun {
+  const where = and(eq(payments.id, refunds.paymentId), entry.where, withinReach(reach));
+  return runOf({ ...entry, source: sql`${entry.source} cross join ${payments}`, where });
+}
+
+/** For counting. */
+export function refundRuns(reach: Reach, filter: RefundFilter, now: number): SearchRun[] {
+  return entriesFor(reach, filter, now).map((entry) =>
+    entry.isWithinReach ? runOf(entry) : withPayments(reach, entry),
+  );
+}
+
+/** The queries whose merged results are the page. */
+export function searchRefunds(reach: Reach, filter: RefundFilter, now: number): Query<Found<RefundRecord>>[] {
+  return entriesFor(reach, filter, now).map((entry) => pageOf(REFUND_RECORD, withPayments(reach, entry), filter));
+}

@@ -1,0 +1,79 @@
+/** Everything that needs a person, other than a decision. */
+
+import { hasRole } from "../../../core/policy/policy.ts";
+import type { Shortage } from "../../../core/storage.ts";
+import type { Query } from "../../../platform/database/ledger.ts";
+import { mergePages } from "../../../platform/database/paging.ts";
+import { databaseBytes } from "../../../platform/database/size.ts";
+import { surroundingsOf, survey } from "../../../platform/database/survey.ts";
+import * as fields from "../../../platform/operations/fields.ts";
+import { type MemberActor, reachOf, readOperation } from "../../../platform/operations/operation.ts";
+import { NO_PAGES, type Paging, pagingOf } from "../../../platform/operations/paging.ts";
+import type { Services } from "../../../platform/services.ts";
+import { findShortage } from "../../payments/storage.ts";
+import type { RefundRecord } from "../../refunds/queries/search.ts";
+import { listTroubled, TROUBLES, type Trouble, type Troubled, troubledRun } from "../queries/attention.ts";
+
+const PAGE_SIZE = 25;
+export const FIRST_FEW = 3;
+
+/** The troubles that some refund has, most urgent first, each with its first few. */
+export type Attention = Troubled[];
+
+/** The inbox runs these in its own batch. */
+export function attentionQueries(actor: MemberActor): Query<Troubled>[] {
+  return TROUBLES.map((trouble) => listTroubled(reachOf(actor), trouble, { limit: FIRST_FEW }));
+}
+
+export function attentionOf(results: Troubled[]): Attention {
+  return results.filter(({ count }) => count > 0);
+}
+
+/** Once a pause is over, the refunds that it held are on their way and need nobody. */
+export function stillTroubled(attention: Attention, { settings }: Services, { workspace }: MemberActor): Attention {
+  const isPaused = settings.sendsPaused || workspace.pausedBy !== null;
+  return attention.filter(({ trouble }) => isPaused || trouble !== "paused");
+}
+
+/** Only owners are told, since storage is shared by all workspaces. */
+export async function shortageShownTo(services: Services, actor: MemberActor, size: number): Promise<Shortage | null> {
+  if (!hasRole(actor.role, "owner")) return null;
+  // The inbox must open even while the journal cannot be reached, which /health reports.
+  return findShortage(services, "history", size).catch(() => null);
+}
+
+export interface AttentionList {
+  shortage: Shortage | null;
+  attention: Attention;
+  /** The one asked for, or else the most urgent. */
+  trouble: Trouble | undefined;
+  records: RefundRecord[];
+  paging: Paging;
+}
+
+export const listAttention = readOperation({
+  allow: ["viewer"],
+  input: { trouble: fields.choice(TROUBLES).optional(), cursor: fields.windowFields.cursor },
+  async run(services, actor, input): Promise<AttentionList> {
+    const [size, ...found] = await services.ledger.batch([databaseBytes(), ...attentionQueries(actor)]);
+    const shortage = await shortageShownTo(services, actor, size);
+    const attention = stillTroubled(attentionOf(found), services, actor);
+    const trouble = input.trouble ?? attention[0]?.trouble;
+    if (!trouble || !attention.some((each) => each.trouble === trouble)) {
+      return { attention, shortage, trouble, records: [], paging: NO_PAGES };
+    }
+    const window = { after: fields.positionOf(input.cursor), limit: PAGE_SIZE };
+    const [{ records }, around] = await services.ledger.batch([
+      listTroubled(reachOf(actor), trouble, { ...window, limit: PAGE_SIZE + 1 }),
+      survey(troubledRun(reachOf(actor), trouble), window),
+    ]);
+    const page = mergePages([records], PAGE_SIZE, ({ refund }) => ({ at: refund.createdAt, id: refund.id }));
+    return {
+      attention,
+      shortage,
+      trouble,
+      records: page.rows,
+      paging: pagingOf(surroundingsOf([around], PAGE_SIZE), page.next),
+    };
+  },
+});

@@ -1,0 +1,142 @@
+import { type CustomerHistory, historyOf } from "../../../core/payment/customer-history.ts";
+import type { Payment } from "../../../core/payment/payment.ts";
+import { type Judgement, judge } from "../../../core/refund/judgement.ts";
+import type { Existing } from "../../../core/refund/machine/types.ts";
+import { type RefundEvent, type Sibling, type Status, statusAt } from "../../../core/refund/refund.ts";
+import { REFUND_NOT_FOUND, Refused } from "../../../core/refusal.ts";
+import { addDays, localDay, startOfDay } from "../../../core/time/calendar.ts";
+import { listsOf } from "../../../platform/database/paging.ts";
+import { periodsAt } from "../../../platform/database/usage.ts";
+import * as fields from "../../../platform/operations/fields.ts";
+import { type MemberActor, operation, reachOf, readOperation } from "../../../platform/operations/operation.ts";
+import type { Services } from "../../../platform/services.ts";
+import { listCustomerPayments } from "../../payments/queries/customer-history.ts";
+import { searchPayments } from "../../payments/queries/search.ts";
+import { toSituation, withErasedRefunds } from "../../refunds/context.ts";
+import { command, readRefund, refundId } from "../../refunds/operations/refunds.ts";
+import { lookNow } from "../../refunds/provider-reads.ts";
+import { readSituation } from "../../refunds/queries/context.ts";
+import { findReplacedId } from "../../refunds/queries/replaced.ts";
+import { listEvents } from "../../refunds/queries/search.ts";
+import { refuseIfDecidedBefore } from "../repeated-decisions.ts";
+
+export interface Review extends Existing, Judgement {
+  now: number;
+  status: Status;
+  events: RefundEvent[];
+  /** Payments of the same amount on the same day, where this one has no customer or order to tell it by. */
+  lookalikes: Payment[];
+  customerHistory: CustomerHistory;
+  /** The larger request in whose place this one was made. */
+  original: Sibling | undefined;
+  /** Who gave a vote in this round of review that no longer counts. */
+  lapsedVotes: string[];
+}
+
+const MAX_LOOKALIKES = 5;
+
+async function findLookalikes(services: Services, actor: MemberActor, payment: Payment): Promise<Payment[]> {
+  if (payment.customerName || payment.customerEmail || payment.orderId) return [];
+  const { timeZone } = actor.workspace;
+  const { amountMinor, currency } = payment;
+  const day = localDay(payment.paidAt, timeZone);
+  const sameDay = { from: startOfDay(day, timeZone), to: startOfDay(addDays(day, 1), timeZone), limit: MAX_LOOKALIKES };
+  const found = await services.ledger.batch(searchPayments(reachOf(actor), { ...sameDay, amountMinor, currency }));
+  return listsOf(found)
+    .flat()
+    .flatMap((record) => (record.payment.id === payment.id ? [] : record.payment));
+}
+
+/** From the events, because the next vote overwrites those that had lapsed. */
+function lapsedVotesOf(events: RefundEvent[], { votes }: Judgement): string[] {
+  const round = events.slice(events.findLastIndex(({ type }) => type === "returned") + 1);
+  const voters = round.flatMap(({ type, actor }) => (type === "voted" && actor ? actor : []));
+  return [...new Set(voters)].filter((voter) => !votes.includes(voter));
+}
+
+export const getReview = readOperation({
+  allow: ["viewer"],
+  input: { id: refundId },
+  async run(services, actor, { id }): Promise<Review> {
+    const now = services.now();
+    const periods = periodsAt(actor.workspace.timeZone, now);
+    const key = { refundId: id, paymentId: null, reach: reachOf(actor), agentId: null, periods };
+    const [stored, events, customerPayments, originalId] = await services.ledger.batch([
+      readSituation(key),
+      listEvents(id),
+      listCustomerPayments(key.reach, { refundId: id }),
+      findReplacedId(id),
+    ]);
+    if (!stored?.refund || !stored.isWithinReach) throw Refused.from(REFUND_NOT_FOUND);
+
+    const { refund, payment } = stored;
+    const situation = { ...toSituation(services, await withErasedRefunds(services, stored)), refund };
+    const status = statusAt(refund, now);
+    const lookalikes = status === "awaiting_approval" ? await findLookalikes(services, actor, payment) : [];
+    const customerHistory = historyOf(customerPayments, now);
+    const judgement = judge(situation, refund, now);
+    return {
+      ...situation,
+      ...judgement,
+      original: situation.siblings.find((sibling) => sibling.id === originalId),
+      lapsedVotes: status === "awaiting_approval" ? lapsedVotesOf(events, judgement) : [],
+      now,
+      status,
+      events,
+      lookalikes,
+      customerHistory,
+    };
+  },
+});
+
+export const approveRefund = operation({
+  allow: ["approver"],
+  input: { id: refundId, digest: fields.text(100) },
+  run: (services, actor, { id, digest }) =>
+    command(services, actor, id, { type: "approve", email: actor.email, digest }),
+});
+
+export const rejectRefund = operation({
+  allow: ["approver"],
+  input: { id: refundId, message: fields.text(500).optional(), note: fields.text(500).optional() },
+  async run(services, actor, { id, message = null, note }) {
+    const press = { email: actor.email, staffNote: note };
+    const outcome = await command(services, actor, id, { type: "reject", note: message, ...press });
+    return refuseIfDecidedBefore(services, outcome, { type: "rejected", ...press });
+  },
+});
+
+export const resolveRefund = operation({
+  allow: ["admin"],
+  input: {
+    id: refundId,
+    outcome: fields.choice(["refunded", "not_refunded"]),
+    note: fields.text(500, "must say what you checked, in at most 500 characters."),
+    providerRefundId: fields.text(100).optional(),
+  },
+  async run(services, actor, { id, outcome, note, providerRefundId = null }) {
+    const resolved = await command(services, actor, id, {
+      type: "resolve",
+      email: actor.email,
+      refunded: outcome === "refunded",
+      note,
+      providerRefundId,
+    });
+    return refuseIfDecidedBefore(services, resolved, { type: "resolved", email: actor.email, staffNote: note });
+  },
+});
+
+export const acknowledgeRefund = operation({
+  allow: ["admin"],
+  input: { id: refundId },
+  run: (services, actor, { id }) => command(services, actor, id, { type: "acknowledge", email: actor.email }),
+});
+
+export const checkRefund = operation({
+  allow: ["approver"],
+  input: { id: refundId },
+  async run(services, actor, { id }): Promise<{ wasRead: boolean }> {
+    await readRefund(services, actor, id);
+    return { wasRead: await lookNow(services, id) };
+  },
+});

@@ -1,0 +1,202 @@
+import { z } from "zod";
+import { connectionIdFor } from "../../../core/ids.ts";
+import { type Connection, PROVIDER_NAMES, type TransferTerms } from "../../../core/policy/policy.ts";
+import { Refused } from "../../../core/refusal.ts";
+import { pick } from "../../../platform/database/fragments.ts";
+import {
+  checkCurrency,
+  commitChange,
+  ensureNameIsFree,
+  ensureRoom,
+  isSame,
+  name,
+  secretNamed,
+} from "../../../platform/operations/change.ts";
+import * as fields from "../../../platform/operations/fields.ts";
+import { connectionOf, connectionsInReach, invalid, operation } from "../../../platform/operations/operation.ts";
+import type { Services } from "../../../platform/services.ts";
+import { type ProviderKind, ProviderProblem } from "../../../providers/provider.ts";
+import { PROVIDERS } from "../../../providers/registry.ts";
+import { hintJobs } from "../../../worker/jobs.ts";
+import { checkKey, type KeyFacts, PROVIDER_SECRET_NAME, providerSecret, recheckKey } from "../../payments/connect.ts";
+import { lacking, lackWords } from "../../payments/health.ts";
+import { findConnection, listConnectionsTo, recordHealth } from "../../payments/queries/connections.ts";
+import { hintRefunds } from "../../refunds/jobs/sweeper.ts";
+import { hastenHeldUp } from "../../refunds/queries/due.ts";
+import { cancelWithdrawn } from "../withdrawal.ts";
+import { backfillOf, importsFromFor, loadSkipped, scopeField } from "./scope.ts";
+
+/** A list of payments costs one statement for each. */
+export const MAX_CONNECTIONS = 20;
+
+export const TRANSFER_CHOICES = {
+  undecided: null,
+  reverse_both: { reverseTransfer: true, refundApplicationFee: true },
+  reverse_transfer: { reverseTransfer: true, refundApplicationFee: false },
+  reverse_nothing: { reverseTransfer: false, refundApplicationFee: false },
+} satisfies Record<string, TransferTerms | null>;
+
+const secretName = secretNamed("PROVIDER_", PROVIDER_SECRET_NAME);
+const accountId = fields
+  .text(100)
+  .pipe(z.string().regex(/^[\w.@+-]+$/, { error: "must be an account's id, with no spaces." }));
+
+const changeable = {
+  name,
+  secretName,
+  webhookSecretName: secretName.optional(),
+  currencies: z.array(fields.currency, { error: "must list currency codes, such as usd, eur." }).max(200),
+  orderIdKey: fields.text(40).optional(),
+  transfers: fields.choice(["undecided", "reverse_both", "reverse_transfer", "reverse_nothing"]).optional(),
+};
+const CHANGEABLE_FIELDS = [
+  "name",
+  "secretName",
+  "webhookSecretName",
+  "currencies",
+  "orderIdKey",
+  "transferTerms",
+] as const;
+
+function settingsFrom(
+  kind: ProviderKind,
+  input: z.output<z.ZodObject<typeof changeable>>,
+): Pick<Connection, (typeof CHANGEABLE_FIELDS)[number]> {
+  const currencies = [...new Set(input.currencies)];
+  if (currencies.length === 0) throw invalid("currencies", "must list at least one code.");
+  for (const currency of currencies) {
+    checkCurrency("currencies", currency);
+    if (kind.currencies?.includes(currency) === false)
+      throw invalid("currencies", `can only be ${kind.currencies.join(", ")} on ${kind.label}.`);
+  }
+  return {
+    name: input.name,
+    secretName: input.secretName,
+    webhookSecretName: kind.webhooks ? (input.webhookSecretName ?? `${input.secretName}_WEBHOOK`) : null,
+    currencies,
+    orderIdKey: input.orderIdKey ?? "order_id",
+    transferTerms: TRANSFER_CHOICES[input.transfers ?? "undecided"],
+  };
+}
+
+/** Where the account cannot be verified, two labels for one credential would make each payment refundable twice. */
+async function refuseTwin(services: Services, { id, provider, secretName }: Connection): Promise<void> {
+  const secret = providerSecret(services, secretName);
+  if (PROVIDERS[provider].canVerifyAccount || secret === null) return;
+  const others = await services.ledger.run(listConnectionsTo(provider));
+  if (others.some((other) => other.id !== id && providerSecret(services, other.secretName) === secret)) {
+    throw invalid("secretName", "holds a credential that another connection already uses.");
+  }
+}
+
+/** Asks the provider afresh, whatever passed before. */
+async function verified(services: Services, connection: Connection): Promise<KeyFacts & { problem: null }> {
+  await refuseTwin(services, connection);
+  try {
+    const facts = await checkKey(services, connection);
+    const needed = lacking({ ...connection, ...facts }, "to_send", "to_save");
+    if (needed.length > 0) throw new ProviderProblem(lackWords(needed), true);
+    return { ...facts, problem: null };
+  } catch (error) {
+    if (!(error instanceof ProviderProblem && error.needsPerson)) throw error;
+    throw new Refused("invalid_request", `${error.message} Nothing was saved.`, { field: "secretName" });
+  }
+}
+
+function whyTaken(holder: Connection, workspaceId: string): string {
+  if (holder.deletedAt !== null) return "is still being deleted, with its payments. Try again in a while.";
+  const taken = `is already connected in ${holder.mode} mode`;
+  if (holder.workspaceId !== workspaceId)
+    return `${taken}. An account belongs to one workspace, and leaves it only if its connection is deleted there.`;
+  return `${taken}, as "${holder.name}".${holder.archivedAt === null ? "" : " That is archived: restore it instead."}`;
+}
+
+export const addConnection = operation({
+  allow: ["owner"],
+  input: {
+    provider: fields.choice(PROVIDER_NAMES),
+    accountId,
+    connectedAccountId: accountId.optional(),
+    scope: scopeField,
+    ...changeable,
+  },
+  async run(services, actor, input): Promise<Connection> {
+    const { provider, connectedAccountId, scope } = input;
+    const kind = PROVIDERS[provider];
+    const { id: workspaceId, mode } = actor.workspace;
+    if (actor.workspace.archivedAt !== null)
+      throw new Refused("wrong_status", "This workspace is archived or deleted, so it takes no new connection.");
+    if (connectedAccountId && !kind.hasConnectedAccounts)
+      throw invalid("connectedAccountId", `does not apply to ${kind.label}.`);
+
+    const account = {
+      accountId: connectedAccountId ?? input.accountId,
+      platformAccountId: connectedAccountId ? input.accountId : null,
+    };
+    const chosen = { provider, ...account, scope, ...settingsFrom(kind, input) };
+    const id = connectionIdFor(provider, account.accountId, mode);
+    const holder = await services.ledger.run(findConnection(id));
+    // The second of two presses finds what the first one made.
+    if (holder && isSame(holder, { ...holder, ...chosen, workspaceId, archivedAt: null })) return holder;
+    if (holder) throw invalid("accountId", whyTaken(holder, workspaceId));
+    ensureRoom(actor.connections, MAX_CONNECTIONS, "connections");
+    const unchecked = {
+      id,
+      workspaceId,
+      mode,
+      ...chosen,
+      secretFingerprint: null,
+      problem: null,
+      missingPermissions: [],
+      lastWebhookAt: null,
+      webhookRefusedAt: null,
+      importsFrom: importsFromFor(scope, services.now()),
+      archivedAt: null,
+      deletedAt: null,
+    };
+    const connection = { ...unchecked, ...(await verified(services, unchecked)) };
+    ensureNameIsFree(connectionsInReach(actor), chosen.name, "a connection");
+    await commitChange(services, actor, {
+      action: `Added the connection ${chosen.name}`,
+      after: chosen,
+      guards: [["connectionIsNew", { id }]],
+      writes: [["insertConnection", connection]],
+    });
+    return connection;
+  },
+});
+
+export const saveConnection = operation({
+  allow: ["owner"],
+  input: { connectionId: fields.text(60), ...changeable },
+  async run(services, actor, input): Promise<void> {
+    const connection = connectionOf(actor, input.connectionId);
+    const after = settingsFrom(PROVIDERS[connection.provider], input);
+    const before = pick(connection, CHANGEABLE_FIELDS);
+    ensureNameIsFree(connectionsInReach(actor), after.name, "a connection", connection.name);
+    const health = await verified(services, { ...connection, ...after });
+    // Nothing will be committed, but the key has been checked.
+    if (isSame(before, after)) await services.ledger.run(recordHealth(connection, health));
+    const hasNewCurrency = after.currencies.some((currency) => !before.currencies.includes(currency));
+    const loading = hasNewCurrency && connection.scope === "account" ? [await loadSkipped(services, connection)] : [];
+    await commitChange(services, actor, {
+      action: `Changed the connection ${connection.name}`,
+      before,
+      after,
+      writes: [["updateConnection", connection.id, { ...after, ...health }], ...loading],
+    });
+    const dropped = before.currencies.filter((currency) => !after.currencies.includes(currency));
+    await cancelWithdrawn(services, { connectionIds: [connection.id], currencies: dropped });
+    if (loading.length > 0) await hintJobs(services, [backfillOf(connection)]);
+    await hintRefunds(services, await services.ledger.run(hastenHeldUp([connection.id], services.now())));
+  },
+});
+
+export const checkConnection = operation({
+  allow: ["admin"],
+  input: { connectionId: fields.text(60) },
+  async run(services, actor, { connectionId }): Promise<void> {
+    await recheckKey(services, connectionOf(actor, connectionId));
+    await hintRefunds(services, await services.ledger.run(hastenHeldUp([connectionId], services.now())));
+  },
+});

@@ -1,0 +1,166 @@
+import { z } from "zod";
+import { type Agent, type LimitUse, type Member, MODES, type Workspace } from "../../../core/policy/policy.ts";
+import { Refused } from "../../../core/refusal.ts";
+import { localDay } from "../../../core/time/calendar.ts";
+import { pick } from "../../../platform/database/fragments.ts";
+import { closureOf, readHead } from "../../../platform/database/head.ts";
+import { listAgents, listCredentials, listMembers } from "../../../platform/database/policy.ts";
+import { listLimits } from "../../../platform/database/usage.ts";
+import { commit, refuseIfClosed } from "../../../platform/journal/commit.ts";
+import { commitChange, ensureNameIsFree, idOnce, name, once } from "../../../platform/operations/change.ts";
+import * as fields from "../../../platform/operations/fields.ts";
+import { invalid, operation, parseInput, readOperation } from "../../../platform/operations/operation.ts";
+import type { Services } from "../../../platform/services.ts";
+import { type Condition, isUnmet, type Write } from "../../../worker/journal/entries.ts";
+import { type Credential, listMemberships } from "../../auth/queries/actors.ts";
+import { withOwners } from "../../refunds/context.ts";
+
+const DEFAULTS = {
+  policyVersion: 1,
+  pausedBy: null,
+  sentBackAt: null,
+  makersMayVote: false,
+  retentionDays: null,
+  reviewHours: 7 * 24,
+  maxOpenRequests: 1000,
+  rules: {},
+  archivedAt: null,
+  deletedAt: null,
+};
+
+/** The two calls that come before any workspace take an e-mail address in place of an actor. */
+export async function listWorkspaces(
+  services: Services,
+  email: string,
+): Promise<{ workspaces: Workspace[]; isOwner: boolean }> {
+  const isOwner = services.settings.ownerEmails.includes(email);
+  const [head, memberships] = await services.ledger.batch([readHead(), listMemberships(email)]);
+  refuseIfClosed(closureOf(head));
+  return { isOwner, workspaces: memberships.filter(({ role }) => isOwner || role).map(({ workspace }) => workspace) };
+}
+
+const newWorkspace = z.strictObject({ name, mode: fields.choice(MODES), timeZone: fields.text(60), once });
+
+function timeZoneNamed(typed: string): string {
+  const timeZone = typed.replaceAll(" ", "_");
+  try {
+    // Intl takes "EST" and "-05:00" too, but neither follows daylight saving.
+    if (/\/|^utc$/i.test(timeZone)) return new Intl.DateTimeFormat("en-US", { timeZone }).resolvedOptions().timeZone;
+  } catch {}
+  throw invalid("timeZone", "must be the name of a zone, such as America/Mexico_City or UTC.");
+}
+
+/** Owners see every workspace. A deleted one's name is free. */
+async function workspacesWithNames(services: Services, owner: string): Promise<Workspace[]> {
+  return (await listWorkspaces(services, owner)).workspaces.filter(({ deletedAt }) => deletedAt === null);
+}
+
+export async function createWorkspace(services: Services, email: string, raw: unknown): Promise<Workspace> {
+  if (!services.settings.ownerEmails.includes(email))
+    throw new Refused("forbidden", "Only an owner can make a workspace.");
+  const input = parseInput(newWorkspace, raw);
+  const id = idOnce("ws", email, input);
+  const chosen = { name: input.name, mode: input.mode, timeZone: timeZoneNamed(input.timeZone) };
+  const workspace = { id, salt: crypto.randomUUID(), ...DEFAULTS, ...chosen };
+  // Whoever loses a race finds the winner's workspace the second time.
+  for (let tries = 0; tries < 2; tries++) {
+    const existing = await workspacesWithNames(services, email);
+    const made = existing.find((other) => other.id === id);
+    if (made) return made;
+    ensureNameIsFree(existing, chosen.name, "a workspace");
+    const { outcome } = await commit(services, {
+      guards: [["workspaceIsNew", { id, name: chosen.name }]],
+      writes: [
+        ["insertWorkspace", workspace],
+        [
+          "logChange",
+          { workspaceId: id, at: services.now(), actor: email, action: "Made the workspace", after: chosen },
+        ],
+      ],
+    });
+    if (outcome === "committed") return workspace;
+  }
+  throw new Refused("stale_review", "This form has been used before. No workspace was made. Send it again.");
+}
+
+const nothingWasSent = ({ id }: Workspace): Condition => [
+  "nothingWasSent",
+  { workspaceId: id, connectionId: null, agentId: null },
+];
+
+/** What was sent is counted under the limits by its local day, so from then on the days cannot move. */
+export const isTimeZoneFixed = readOperation({
+  allow: ["viewer"],
+  input: {},
+  run: (services, { workspace }): Promise<boolean> => services.ledger.run(isUnmet(nothingWasSent(workspace))),
+});
+
+export const saveWorkspace = operation({
+  allow: ["owner"],
+  input: {
+    name,
+    timeZone: fields.text(60).optional(),
+    reviewHours: fields.integer(1, 30 * 24),
+    maxOpenRequests: fields.integer(1, 100_000),
+  },
+  async run(services, actor, input): Promise<void> {
+    const { workspace } = actor;
+    const after = { ...input, timeZone: input.timeZone ? timeZoneNamed(input.timeZone) : workspace.timeZone };
+    const isNewZone = after.timeZone !== workspace.timeZone;
+    if (isNewZone && (await isTimeZoneFixed(services, actor)))
+      throw invalid("timeZone", "can no longer change, because a refund has been sent. Nothing was saved.");
+    ensureNameIsFree(await workspacesWithNames(services, actor.email), after.name, "a workspace", workspace.name);
+
+    const writes: Write[] = [["updateWorkspace", workspace.id, after]];
+    const now = services.now();
+    const [oldDay, newDay] = [localDay(now, workspace.timeZone), localDay(now, after.timeZone)];
+    if (oldDay !== newDay) writes.push(["carryRequests", workspace.id, oldDay, newDay]);
+    await commitChange(services, actor, {
+      action: "Changed the workspace",
+      before: pick(workspace, ["name", "timeZone", "reviewHours", "maxOpenRequests"]),
+      after,
+      guards: isNewZone ? [nothingWasSent(workspace)] : [],
+      writes,
+    });
+  },
+});
+
+export const saveMakersMayVote = operation({
+  allow: ["owner"],
+  input: { makersMayVote: fields.truth },
+  run: (services, actor, after) =>
+    commitChange(services, actor, {
+      action: "Changed who may approve staff refunds",
+      before: pick(actor.workspace, ["makersMayVote"]),
+      after,
+      writes: [["updateWorkspace", actor.workspace.id, after]],
+    }),
+});
+
+export interface Setup {
+  /** Those that are not archived. */
+  agents: Agent[];
+  credentials: Credential[];
+  /** Owners included. */
+  members: Member[];
+  limits: LimitUse[];
+}
+
+export const getSetup = readOperation({
+  allow: ["viewer"],
+  input: {},
+  async run(services, { workspace }): Promise<Setup> {
+    const [agents, credentials, members, limits] = await services.ledger.batch([
+      listAgents(workspace.id),
+      listCredentials(workspace.id),
+      listMembers(workspace.id),
+      listLimits(workspace, services.now()),
+    ]);
+    return {
+      agents: agents.filter(({ archivedAt }) => !archivedAt),
+      credentials,
+      members: withOwners(services, members),
+      limits,
+    };
+  },
+});

@@ -1,0 +1,139 @@
+/** Long work on a connection, done a page at a time. Like a refund, a job is found again by its `dueAt`. */
+import { and, eq, isNotNull, lte, sql } from "drizzle-orm";
+import type { JobProblem } from "../../core/job-problem.ts";
+import { inList, insertFrom } from "../database/fragments.ts";
+import { first, orm, prepared, type Query, query, type Slots } from "../database/ledger.ts";
+import { connections, jobs, payments, refunds } from "../database/schema.ts";
+
+export type Job = typeof jobs.$inferSelect;
+export type JobKey = Pick<Job, "connectionId" | "kind">;
+
+const isJob = ({ connectionId, kind }: JobKey) => and(eq(jobs.connectionId, connectionId), eq(jobs.kind, kind));
+
+const NO_PROGRESS = { cursor: null, count: 0, skipped: null, leftOut: null, problem: null, tries: 0, pageSize: null };
+const UNSTARTED = { ...NO_PROGRESS, turn: 0 };
+const INTERRUPTED = JSON.stringify({ code: "interrupted" } satisfies JobProblem);
+
+/** Replaces any earlier run. The turn moves on, so a page of that run can no longer report. */
+export function startJob(key: JobKey, range: Pick<Job, "from" | "to">, now: number): Query {
+  const fresh = { ...range, ...NO_PROGRESS, dueAt: now, updatedAt: now };
+  const target = [jobs.connectionId, jobs.kind];
+  return query(
+    orm
+      .insert(jobs)
+      .values({ ...key, ...fresh, turn: 0 })
+      .onConflictDoUpdate({ target, set: { ...fresh, turn: sql`${jobs.turn} + 1` } }),
+  );
+}
+
+export function dropJob(key: JobKey): Query {
+  return query(orm.delete(jobs).where(isJob(key)));
+}
+
+/** For every connection that has refunds. */
+export function startHandOver(now: number): Query {
+  const fresh = { ...UNSTARTED, from: 0, to: now, dueAt: now, updatedAt: now };
+  const withRefunds = sql`from ${connections} where exists (select 1 from ${refunds} where ${refunds.connectionId} = ${connections.id})`;
+  return query(
+    insertFrom(jobs, { ...fresh, connectionId: connections.id, kind: "hand_over" }, withRefunds).onConflictDoUpdate({
+      target: [jobs.connectionId, jobs.kind],
+      set: fresh,
+    }),
+  );
+}
+
+/** For every connection that has anything to catch up on, unless its last catch-up is recent or still running. */
+export const startCatchUps = prepared(
+  ({ now, everyMs, quietMs, overlapMs }: Slots<{ now: number; everyMs: number; quietMs: number; overlapMs: number }>) =>
+    insertFrom(
+      jobs,
+      {
+        ...UNSTARTED,
+        connectionId: connections.id,
+        kind: "catch_up",
+        from: sql`${now} - ${everyMs}`,
+        to: now,
+        dueAt: now,
+        updatedAt: now,
+      },
+      sql`from ${connections} where archived_at is null and (scope = 'account' or webhook_secret_name is not null)`,
+    ).onConflictDoUpdate({
+      target: [jobs.connectionId, jobs.kind],
+      set: { from: sql`${jobs.to} - ${overlapMs}`, to: now, count: 0, skipped: null, dueAt: now },
+      setWhere: sql`${jobs.dueAt} is null and ${jobs.to} <= ${now} - (
+        select iif(last_webhook_at <= ${now} - ${quietMs}, ${quietMs}, ${everyMs})
+        from ${connections} where id = ${jobs.connectionId})`,
+    }),
+);
+
+/** For every connection to these providers with a stored payment that is recent enough, unless its last recheck is recent or still running. */
+export const startRechecks = prepared(
+  ({
+    providers,
+    now,
+    everyMs,
+    oldestMs,
+    marginMs,
+  }: Slots<{ providers: string[]; now: number; everyMs: number; oldestMs: number; marginMs: number }>) => {
+    const firstPaidAt = sql`(select min(${payments.paidAt}) from ${payments}
+      where ${payments.connectionId} = ${connections.id} and ${payments.paidAt} >= ${now} - ${oldestMs})`;
+    return insertFrom(
+      jobs,
+      {
+        ...UNSTARTED,
+        connectionId: connections.id,
+        kind: "recheck",
+        from: sql`${firstPaidAt} - ${marginMs}`,
+        to: now,
+        dueAt: now,
+        updatedAt: now,
+      },
+      sql`from ${connections} where ${inList(connections.provider, providers)} and archived_at is null and ${firstPaidAt} is not null`,
+    ).onConflictDoUpdate({
+      target: [jobs.connectionId, jobs.kind],
+      set: { from: sql`excluded."from"`, to: now, count: 0, dueAt: now },
+      setWhere: sql`${jobs.dueAt} is null and ${jobs.to} <= ${now} - ${everyMs}`,
+    });
+  },
+);
+
+/** An archived connection's imports wait, and go on from where they were if it is restored. */
+const mayRun = sql`(${jobs.kind} in ('hand_over', 'deletion') or not exists (select 1 from ${connections}
+  where ${connections.id} = ${jobs.connectionId} and ${connections.archivedAt} is not null))`;
+
+/** Null unless the job is due. If the caller dies, it is due again when the lease ends, and that try has been counted. */
+export function claimJob(key: JobKey, now: number, leaseUntil: number): Query<Job | null> {
+  const claimed = {
+    dueAt: leaseUntil,
+    turn: sql`${jobs.turn} + 1`,
+    tries: sql`${jobs.tries} + 1`,
+    problem: sql`coalesce(${jobs.problem}, iif(${jobs.tries} > 0, ${INTERRUPTED}, null))`,
+  };
+  return first(
+    query(
+      orm
+        .update(jobs)
+        .set(claimed)
+        .where(and(isJob(key), lte(jobs.dueAt, now), mayRun))
+        .returning(),
+    ),
+  );
+}
+
+export function reportJob(job: Job, progress: Partial<Job>): Query {
+  return query(
+    orm
+      .update(jobs)
+      .set(progress)
+      .where(and(isJob(job), eq(jobs.turn, job.turn))),
+  );
+}
+
+export function listDueJobs(now: number): Query<JobKey[]> {
+  const isDue = and(isNotNull(jobs.dueAt), lte(jobs.dueAt, now), mayRun);
+  return query(orm.select({ connectionId: jobs.connectionId, kind: jobs.kind }).from(jobs).where(isDue));
+}
+
+export function listJobs(connectionIds: string[]): Query<Job[]> {
+  return query(orm.select().from(jobs).where(inList(jobs.connectionId, connectionIds)));
+}

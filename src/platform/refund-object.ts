@@ -1,0 +1,40 @@
+/** What crosses the boundary of a refund's Durable Object. */
+
+import type { Payment } from "../core/payment/payment.ts";
+import type { Workspace } from "../core/policy/policy.ts";
+import type { Accepted, Command } from "../core/refund/machine/types.ts";
+import type { Refund } from "../core/refund/refund.ts";
+import type { Refusal } from "../core/refusal.ts";
+import type { Condition } from "../worker/journal/entries.ts";
+import type { Reach } from "./database/scope.ts";
+
+export interface Call {
+  command: Command;
+  /** Absent for Refundgate's own work. */
+  caller?: Caller;
+}
+
+export interface Caller {
+  reach: Reach;
+  /** As it was when they were let in. */
+  workspace: Pick<Workspace, "timeZone" | "policyVersion">;
+  /** What must be true for them to be let in again. */
+  standing: Condition[];
+}
+
+export interface Outcome extends Pick<Accepted, "task" | "errand"> {
+  refusal?: undefined;
+  refund: Refund;
+  payment: Payment;
+  /** Whether the command itself changed the refund. */
+  changed: boolean;
+}
+
+/** Refusals are values, because an exception loses its class on the way. */
+export type Reply = Outcome | { refusal: Refusal };
+
+export interface RefundObject {
+  execute(call: Call): Promise<Reply>;
+  /** Gives the journal what an object of the first release knew of its sends, and then forgets it. */
+  handOver(): Promise<void>;
+}

@@ -1,0 +1,109 @@
+import type { ImportKind } from "../core/storage.ts";
+import { MINUTE_MS } from "../core/time/calendar.ts";
+import { withGrantedPermissions } from "../features/payments/connect.ts";
+import { withLeftOut } from "../features/payments/jobs/leave-out.ts";
+import { backfillPage, catchUpPage, rereadPage } from "../features/payments/jobs/load-payments.ts";
+import { RECHECK_PACE, RECHECKED_PROVIDERS, recheckPage } from "../features/payments/jobs/recheck.ts";
+import { CATCH_UP_PACE } from "../features/payments/jobs/sync-pace.ts";
+import { findConnection } from "../features/payments/queries/connections.ts";
+import { findShortage } from "../features/payments/storage.ts";
+import { handOverPage } from "../features/refunds/jobs/hand-over.ts";
+import { deletionPage } from "../features/workspaces/jobs/delete-payments.ts";
+import { databaseBytes } from "../platform/database/size.ts";
+import type { JobPage } from "../platform/jobs/job.ts";
+import {
+  claimJob,
+  type Job,
+  type JobKey,
+  listDueJobs,
+  reportJob,
+  startCatchUps,
+  startRechecks,
+} from "../platform/jobs/queries.ts";
+import { afterFailure, LONGEST_WAIT_MS, nextPageSize } from "../platform/jobs/retry.ts";
+import { enqueue, logFailure, type Services } from "../platform/services.ts";
+import { ProviderProblem } from "../providers/provider.ts";
+
+const LEASE_MS = 2 * MINUTE_MS;
+/** At most ten pages a second, well inside the 25 calls that Stripe allows a test account. */
+const SHORTEST_PAGE_MS = 100;
+
+const PAGES: Record<Job["kind"], JobPage> = {
+  hand_over: handOverPage,
+  backfill: backfillPage,
+  reread: rereadPage,
+  catch_up: catchUpPage,
+  recheck: recheckPage,
+  deletion: deletionPage,
+};
+
+/** The other jobs add next to nothing, or make room. */
+const IMPORTS: Partial<Record<Job["kind"], ImportKind>> = {
+  backfill: "history",
+  reread: "history",
+  catch_up: "new_payments",
+};
+
+export function hintJobs(services: Services, keys: readonly JobKey[]): Promise<void> {
+  return enqueue(
+    services.backgroundQueue,
+    keys.map(({ connectionId, kind }) => ({ type: "job" as const, connectionId, kind })),
+  );
+}
+
+function withSkipped(job: Job, currencies: string[]): Job["skipped"] {
+  const counts = { ...job.skipped };
+  for (const currency of currencies) counts[currency] = (counts[currency] ?? 0) + 1;
+  return counts;
+}
+
+/** One page for each message, and one message at a time for each job. */
+export async function runJob(services: Services, key: JobKey): Promise<void> {
+  const { ledger, now } = services;
+  const [job, connection, size] = await ledger.batch([
+    claimJob(key, now(), now() + LEASE_MS),
+    findConnection(key.connectionId),
+    databaseBytes(),
+  ]);
+  if (!job || !connection) return;
+  try {
+    // A catch-up on a narrower scope follows only the payments that are stored.
+    const importKind = job.kind === "catch_up" && connection.scope !== "account" ? undefined : IMPORTS[job.kind];
+    const shortage = importKind && (await findShortage(services, importKind, size));
+    if (shortage) {
+      const problem = { code: "storage_low", ...shortage } as const;
+      await ledger.run(reportJob(job, { problem, tries: 0, dueAt: now() + LONGEST_WAIT_MS }));
+      return;
+    }
+    // An owner who has just added a permission starts one of these to gain by it.
+    const isStartOfLoad = job.cursor === null && (job.kind === "backfill" || job.kind === "reread");
+    const current = isStartOfLoad ? await withGrantedPermissions(services, connection) : connection;
+    const [{ cursor, count, skipped = [], leftOut = [] }] = await Promise.all([
+      PAGES[job.kind](services, current, job),
+      services.sleep(job.kind === "recheck" ? RECHECK_PACE.shortestPageMs : SHORTEST_PAGE_MS),
+    ]);
+    const dueAt = cursor === null ? null : now();
+    const counts = {
+      count: job.count + count,
+      skipped: withSkipped(job, skipped),
+      leftOut: withLeftOut(job.leftOut, leftOut),
+    };
+    const nextTry = { problem: null, tries: 0, pageSize: cursor === null ? null : nextPageSize(job) };
+    await ledger.run(reportJob(job, { cursor, ...counts, ...nextTry, dueAt, updatedAt: now() }));
+    if (cursor === null) return;
+  } catch (error) {
+    if (!(error instanceof ProviderProblem))
+      logFailure(services, "job.failed", error, { connectionId: job.connectionId, kind: job.kind });
+    await ledger.run(reportJob(job, afterFailure(job, error, now())));
+    return;
+  }
+  await hintJobs(services, [key]);
+}
+
+export async function sweepJobs(services: Services): Promise<void> {
+  const now = services.now();
+  const catchUps = startCatchUps({ now, ...CATCH_UP_PACE });
+  const rechecks = startRechecks({ providers: RECHECKED_PROVIDERS, now, ...RECHECK_PACE });
+  const [, , due] = await services.ledger.batch([catchUps, rechecks, listDueJobs(now)]);
+  await hintJobs(services, due);
+}

@@ -1,0 +1,151 @@
+/**
+ * What the journal stores: the name of a write and its arguments, never SQL, so that it can be replayed on a later schema.
+ * These names and arguments are a stored format. A change that an older entry would not survive needs a new
+ * `ENTRY_FORMAT`, and a conversion in `entriesOf`. A write that holds anything personal must be known to `journal/personal.ts`.
+ */
+
+import { credentialStands, memberStands } from "../../features/auth/queries/actors.ts";
+import {
+  deleteTarget,
+  insertNotice,
+  insertTarget,
+  recordDelivery,
+  recordTest,
+  updateTarget,
+} from "../../features/notifications/queries/notifications.ts";
+import { connectionIsNew } from "../../features/payments/queries/connections.ts";
+import { dropErasedRefunds, keepErasedRefunds, refundCountIs } from "../../features/payments/queries/erased-refunds.ts";
+import { syncOutsideRefunds } from "../../features/payments/queries/outside-refunds.ts";
+import { paymentsUnchanged, savePayments, updatePaymentState } from "../../features/payments/queries/payments.ts";
+import { allAreIndexed, listStrayTerms } from "../../features/payments/queries/unindexed.ts";
+import { noneIsErased, noRefundIsOpen } from "../../features/privacy/queries/erasable.ts";
+import { eraseLater, erasePayments, markErased } from "../../features/privacy/queries/erasure.ts";
+import { rememberKey } from "../../features/refunds/queries/receipt-keys.ts";
+import * as steps from "../../features/refunds/queries/steps.ts";
+import { finishRecount, recountDays, tallyStep } from "../../features/reports/queries/tallies.ts";
+import { advanceBulk, bulkIsDraft, discardBulks, insertBulk, startBulk } from "../../features/review/queries/bulk.ts";
+import { reviewSetAside } from "../../features/review/queries/set-aside.ts";
+import { approvalsUnchanged } from "../../features/review/queries/unsent.ts";
+import * as deletion from "../../features/workspaces/queries/deletion.ts";
+import {
+  carryRequests,
+  hasNoOpenRefund,
+  neverHadRequest,
+  nothingWasSent,
+} from "../../features/workspaces/queries/lifecycle.ts";
+import { logChange, logRestore } from "../../platform/database/audit.ts";
+import { asGuard, type Unmet } from "../../platform/database/guards.ts";
+import type { Query } from "../../platform/database/ledger.ts";
+import * as policy from "../../platform/database/policy.ts";
+import { eraseRefusalsBefore } from "../../platform/database/refusal-erasure.ts";
+import { addToUsage } from "../../platform/database/usage.ts";
+import { dropJob, startHandOver, startJob } from "../../platform/jobs/queries.ts";
+
+export const ENTRY_FORMAT = 1;
+
+/** Each reads only what the journal wrote, so it gives the same answer whenever it is asked at the same head. */
+const CONDITIONS = {
+  credentialStands,
+  memberStands,
+  connectionIsNew,
+  paymentsUnchanged,
+  noRefundIsOpen,
+  noneIsErased,
+  refundCountIs,
+  allAreIndexed,
+  approvalsUnchanged,
+  bulkIsDraft,
+  neverHadRequest,
+  hasNoOpenRefund,
+  nothingWasSent,
+  deletionGoesOn: deletion.deletionGoesOn,
+  hasNoPayments: deletion.hasNoPayments,
+  workspaceIsNew: policy.workspaceIsNew,
+  policyUnchanged: policy.policyUnchanged,
+  basisUnchanged: steps.basisUnchanged,
+  limitsHaveRoom: steps.limitsHaveRoom,
+  inboxHasRoom: steps.inboxHasRoom,
+  relativesUnchanged: steps.relativesUnchanged,
+} satisfies Record<string, (...values: never[]) => Unmet>;
+
+const WRITES = {
+  insertEvent: steps.insertEvent,
+  insertRefund: steps.insertRefund,
+  updateRefund: steps.updateRefund,
+  addToUsage,
+  tallyStep,
+  recountDays,
+  finishRecount,
+  savePayments,
+  listStrayTerms,
+  updatePaymentState,
+  syncOutsideRefunds,
+  insertNotice,
+  recordDelivery,
+  insertTarget,
+  updateTarget,
+  recordTest,
+  deleteTarget,
+  advancePolicy: policy.advancePolicy,
+  stopEverything: policy.stopEverything,
+  insertWorkspace: policy.insertWorkspace,
+  updateWorkspace: policy.updateWorkspace,
+  insertConnection: policy.insertConnection,
+  updateConnection: policy.updateConnection,
+  putAgent: policy.putAgent,
+  insertCredential: policy.insertCredential,
+  revokeCredential: policy.revokeCredential,
+  putMember: policy.putMember,
+  deleteMember: policy.deleteMember,
+  putLimit: policy.putLimit,
+  deleteLimit: policy.deleteLimit,
+  logChange,
+  logRestore,
+  reviewSetAside,
+  startJob,
+  startHandOver,
+  dropJob,
+  carryRequests,
+  closeConnection: deletion.closeConnection,
+  deletePayments: deletion.deletePayments,
+  deleteConnection: deletion.deleteConnection,
+  deleteAgent: deletion.deleteAgent,
+  emptyWorkspace: deletion.emptyWorkspace,
+  rememberKey,
+  erasePayments,
+  eraseLater,
+  eraseStrayRefusals: eraseRefusalsBefore,
+  markErased,
+  keepErasedRefunds,
+  dropErasedRefunds,
+  insertBulk,
+  startBulk,
+  advanceBulk,
+  discardBulks,
+} satisfies Record<string, (...values: never[]) => Query | Query[]>;
+
+/** A function's name, followed by its arguments. */
+type CallOf<Table extends Record<string, (...values: never[]) => unknown>> = {
+  [Name in keyof Table]: [Name, ...Parameters<Table[Name]>];
+}[keyof Table];
+
+export type Condition = CallOf<typeof CONDITIONS>;
+export type Write = CallOf<typeof WRITES>;
+
+/** Committed whole, and only if every guard holds. */
+export interface Entry {
+  guards: Condition[];
+  writes: Write[];
+}
+
+export function isUnmet([name, ...values]: Condition): Unmet {
+  return Reflect.apply(CONDITIONS[name], undefined, values);
+}
+
+export function writesOf({ writes }: Entry): Query[] {
+  return writes.flatMap(([name, ...values]): Query | Query[] => Reflect.apply(WRITES[name], undefined, values));
+}
+
+export function statementsOf(entry: Entry): Query[] {
+  return [...entry.guards.map((condition) => asGuard(isUnmet(condition))), ...writesOf(entry)];
+}

@@ -1,0 +1,44 @@
+/** Hands each queue message to its worker. One message's failure touches no other. */
+
+import { deliverNotice } from "../../features/notifications/deliver.ts";
+import { workOnRefund } from "../../features/refunds/consumer.ts";
+import { refreshPayment } from "../../features/refunds/provider-events.ts";
+import { runBulk } from "../../features/review/jobs/bulk.ts";
+import type { Services } from "../../platform/services.ts";
+import { runJob } from "../jobs.ts";
+import { Turn } from "./batch.ts";
+import { consumeDeadLetters } from "./dead-letters.ts";
+import { DetachedWork } from "./detached.ts";
+import { type Delivery, type Message, readMessage } from "./message.ts";
+
+const detachedInThisIsolate = new DetachedWork();
+
+async function handle(services: Services, { hint }: Message): Promise<void> {
+  if ("refundId" in hint) return workOnRefund(services, hint);
+  switch (hint.type) {
+    case "notice":
+      return deliverNotice(services, hint.id);
+    case "bulk":
+      return runBulk(services, hint.id);
+    case "job":
+      return runJob(services, hint);
+    case "payment":
+      return refreshPayment(services, hint);
+  }
+}
+
+export async function consume(
+  services: Services,
+  batch: { queue: string; messages: readonly Delivery[] },
+  detached = detachedInThisIsolate,
+): Promise<void> {
+  const messages = batch.messages.flatMap((delivery) => {
+    const message = readMessage(delivery);
+    if (message) return [message];
+    services.log({ event: "message.unreadable" });
+    delivery.ack();
+    return [];
+  });
+  if (batch.queue.endsWith("dead-letters")) return consumeDeadLetters(services, messages);
+  await new Turn(services, detached, (message) => handle(services, message)).take(messages);
+}
