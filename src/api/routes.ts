@@ -3,9 +3,10 @@
 import type { z } from "zod";
 import type { REFUSAL_STATUS, RefusalCode } from "../core/refusal.ts";
 import { createCustomerToken } from "../features/auth/operations/customer-tokens.ts";
-import { getPayment, listPayments, recordPayment } from "../features/payments/operations/payments.ts";
+import { listPayments, recordPayment } from "../features/payments/operations/payments.ts";
 import { eraseCustomer } from "../features/privacy/operations/erasure.ts";
 import { listRefunds } from "../features/refunds/operations/lists.ts";
+import { getPayment } from "../features/refunds/operations/payment-refunds.ts";
 import { getReceipt } from "../features/refunds/operations/receipts.ts";
 import { cancelRefund, getRefund, requestRefund } from "../features/refunds/operations/refunds.ts";
 import { whoami } from "../features/workspaces/operations/whoami.ts";

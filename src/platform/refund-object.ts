@@ -5,8 +5,8 @@ import type { Workspace } from "../core/policy/policy.ts";
 import type { Accepted, Command } from "../core/refund/machine/types.ts";
 import type { Refund } from "../core/refund/refund.ts";
 import type { Refusal } from "../core/refusal.ts";
-import type { Condition } from "../worker/journal/entries.ts";
 import type { Reach } from "./database/scope.ts";
+import type { CallerCheck } from "./journal/entry.ts";
 
 export interface Call {
   command: Command;
@@ -19,7 +19,7 @@ export interface Caller {
   /** As it was when they were let in. */
   workspace: Pick<Workspace, "timeZone" | "policyVersion">;
   /** What must be true for them to be let in again. */
-  standing: Condition[];
+  standing: CallerCheck[];
 }
 
 export interface Outcome extends Pick<Accepted, "task" | "errand"> {

@@ -4,13 +4,12 @@ import type { Labels, Payment, PaymentReading, ProviderRefund } from "../core/pa
 import type { Connection, Mode } from "../core/policy/policy.ts";
 import type { SendResult } from "../core/refund/machine/types.ts";
 import type { Refund } from "../core/refund/refund.ts";
-import type { Settings } from "../platform/settings.ts";
 
 export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
 
 /** All that an adapter reaches outside itself. */
 export interface Outside {
-  settings: Settings;
+  settings: { optional(name: string): string | null };
   fetch: Fetch;
   now(): number;
 }

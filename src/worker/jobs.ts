@@ -2,12 +2,13 @@ import type { ImportKind } from "../core/storage.ts";
 import { MINUTE_MS } from "../core/time/calendar.ts";
 import { withGrantedPermissions } from "../features/payments/connect.ts";
 import { withLeftOut } from "../features/payments/jobs/leave-out.ts";
-import { backfillPage, catchUpPage, rereadPage } from "../features/payments/jobs/load-payments.ts";
+import { backfillPage, rereadPage } from "../features/payments/jobs/load-payments.ts";
 import { RECHECK_PACE, RECHECKED_PROVIDERS, recheckPage } from "../features/payments/jobs/recheck.ts";
 import { CATCH_UP_PACE } from "../features/payments/jobs/sync-pace.ts";
 import { findConnection } from "../features/payments/queries/connections.ts";
 import { findShortage } from "../features/payments/storage.ts";
 import { handOverPage } from "../features/refunds/jobs/hand-over.ts";
+import { catchUpPage } from "../features/refunds/jobs/sync.ts";
 import { deletionPage } from "../features/workspaces/jobs/delete-payments.ts";
 import { databaseBytes } from "../platform/database/size.ts";
 import type { JobPage } from "../platform/jobs/job.ts";
@@ -21,7 +22,8 @@ import {
   startRechecks,
 } from "../platform/jobs/queries.ts";
 import { afterFailure, LONGEST_WAIT_MS, nextPageSize } from "../platform/jobs/retry.ts";
-import { enqueue, logFailure, type Services } from "../platform/services.ts";
+import { hintJobs } from "../platform/jobs/wake.ts";
+import { logFailure, type Services } from "../platform/services.ts";
 import { ProviderProblem } from "../providers/provider.ts";
 
 const LEASE_MS = 2 * MINUTE_MS;
@@ -43,13 +45,6 @@ const IMPORTS: Partial<Record<Job["kind"], ImportKind>> = {
   reread: "history",
   catch_up: "new_payments",
 };
-
-export function hintJobs(services: Services, keys: readonly JobKey[]): Promise<void> {
-  return enqueue(
-    services.backgroundQueue,
-    keys.map(({ connectionId, kind }) => ({ type: "job" as const, connectionId, kind })),
-  );
-}
 
 function withSkipped(job: Job, currencies: string[]): Job["skipped"] {
   const counts = { ...job.skipped };

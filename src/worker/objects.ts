@@ -3,9 +3,9 @@ import { DurableObject } from "cloudflare:workers";
 import { RefundRunner } from "../features/refunds/runner.ts";
 import type { Closure } from "../platform/database/head.ts";
 import { type Env, servicesFor } from "../platform/env.ts";
+import type { Condition } from "../platform/journal/entry.ts";
 import type { Claim, JournalObject, JournalStatus, Proposal, Verdict } from "../platform/journal/protocol.ts";
 import type { Call, RefundObject, Reply } from "../platform/refund-object.ts";
-import type { Condition } from "./journal/entries.ts";
 import { JournalKeeper } from "./journal/keeper.ts";
 import type { KeyValues } from "./journal/log.ts";
 

@@ -1,7 +1,8 @@
 import { beforeEach, expect, it } from "vitest";
 import { HOUR_MS } from "../../src/core/time/calendar.ts";
 import { backfill, getJobs } from "../../src/features/payments/operations/imports.ts";
-import { getPayment, recordPayment } from "../../src/features/payments/operations/payments.ts";
+import { recordPayment } from "../../src/features/payments/operations/payments.ts";
+import { getPayment } from "../../src/features/refunds/operations/payment-refunds.ts";
 import { saveConnection } from "../../src/features/workspaces/operations/connections.ts";
 import { saveScope } from "../../src/features/workspaces/operations/scope.ts";
 import { saveWorkspace } from "../../src/features/workspaces/operations/workspaces.ts";

@@ -2,25 +2,21 @@ import { globSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, it } from "vitest";
 
-/** A folder may import only from those on later lines. */
+/** A part may import only from those on later lines. */
 const LAYERS = [
-  ["admin", "api", "mcp"],
-  ["auth"],
-  ["operations"],
-  ["jobs"],
-  ["refunds"],
-  ["payments"],
-  ["notices"],
-  ["journal"],
-  ["services.ts"],
-  ["protocol"],
-  ["ledger"],
-  ["providers"],
-  ["settings.ts"],
-  ["core"],
+  ["index.ts"],
+  ["worker/"],
+  ["api/", "mcp/", "console/"],
+  ...["workspaces", "privacy", "reports", "review", "refunds", "payments", "notifications", "auth"].map((feature) => [
+    `features/${feature}/`,
+  ]),
+  ["platform/"],
+  ["providers/"],
+  ["core/"],
 ];
-const rankOf = (path: string) => LAYERS.findIndex((folders) => folders.includes(folderOf(path)));
-const folderOf = (path: string) => path.split("/")[1];
+const isTool = (path: string) => /^src\/(sandbox|cli|client)\//.test(path);
+const folderOf = (path: string) => LAYERS.flat().find((part) => path.startsWith(`src/${part}`));
+const rankOf = (path: string) => LAYERS.findIndex((parts) => parts.includes(folderOf(path)));
 
 const imports = globSync("src/**/*.{ts,tsx}").flatMap((from) =>
   [
@@ -31,6 +27,10 @@ const imports = globSync("src/**/*.{ts,tsx}").flatMap((from) =>
   }),
 );
 const within = (prefix: string) => imports.filter(({ from }) => from.startsWith(prefix));
+
+it("every file of the Worker is in a known part", () => {
+  expect(globSync("src/**/*.{ts,tsx}").filter((file) => !isTool(file) && rankOf(file) === -1)).toEqual([]);
+});
 
 it("imports point down the layers", () => {
   const crossing = imports.filter(
@@ -54,8 +54,8 @@ it("the client imports nothing from outside at run time", () => {
 });
 
 it("the Worker imports nothing of the sandbox, and a stand-in nothing of the Worker", () => {
-  const isTool = (path: string) => /^src\/(sandbox|cli)\//.test(path);
-  expect(imports.filter(({ from, to }) => !isTool(from) && isTool(to))).toEqual([]);
+  const isSandbox = (path: string) => /^src\/(sandbox|cli)\//.test(path);
+  expect(imports.filter(({ from, to }) => !isSandbox(from) && isSandbox(to))).toEqual([]);
   const standIns = [...within("src/sandbox/stripe/"), ...within("src/sandbox/clip/")];
   expect(standIns.filter(({ to }) => to.startsWith("src/") && !to.startsWith("src/sandbox/"))).toEqual([]);
 });

@@ -2,7 +2,7 @@ import { beforeEach, describe, expect, it } from "vitest";
 import { Refused } from "../../src/core/refusal.ts";
 import { DAY_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
 import { addTarget } from "../../src/features/notifications/operations/channels.ts";
-import { getPayment } from "../../src/features/payments/operations/payments.ts";
+import { getPayment } from "../../src/features/refunds/operations/payment-refunds.ts";
 import { drainBacklog } from "../support/backlog.ts";
 import { BatchingWorld } from "../support/batching.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";

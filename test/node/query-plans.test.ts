@@ -1,8 +1,9 @@
 import { readdirSync } from "node:fs";
 import { expect, it } from "vitest";
-import { browsePayments, getPayment } from "../../src/features/payments/operations/payments.ts";
+import { browsePayments } from "../../src/features/payments/operations/payments.ts";
 import { eraseCustomer, previewErasure, saveRetention } from "../../src/features/privacy/operations/erasure.ts";
 import { browseRefunds } from "../../src/features/refunds/operations/lists.ts";
+import { getPayment } from "../../src/features/refunds/operations/payment-refunds.ts";
 import { listDueRefunds, listExpiredRequests } from "../../src/features/refunds/queries/due.ts";
 import { getOverview, listLineRows } from "../../src/features/reports/operations/reports.ts";
 import { listAttention } from "../../src/features/review/operations/attention.ts";

@@ -1,6 +1,6 @@
 import { beforeEach, expect, test } from "vitest";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
-import { getPayment } from "../../src/features/payments/operations/payments.ts";
+import { getPayment } from "../../src/features/refunds/operations/payment-refunds.ts";
 import { getOverview } from "../../src/features/reports/operations/reports.ts";
 import { sweep } from "../../src/worker/cron.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";

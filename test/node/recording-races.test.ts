@@ -1,8 +1,9 @@
 /** Two reads of one payment that begin in the same millisecond, so that their times cannot tell them apart. */
 import { beforeEach, expect, it } from "vitest";
-import { getPayment, recordPayment } from "../../src/features/payments/operations/payments.ts";
+import { recordPayment } from "../../src/features/payments/operations/payments.ts";
 import { findConnection } from "../../src/features/payments/queries/connections.ts";
 import { fetchPayment, recordLabels } from "../../src/features/payments/record.ts";
+import { getPayment } from "../../src/features/refunds/operations/payment-refunds.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
 import { OWNER, STRIPE_CONNECTION, World } from "../support/world.ts";
 

@@ -2,14 +2,10 @@ import { beforeEach, describe, expect, it } from "vitest";
 import { DAY_MS, HOUR_MS } from "../../src/core/time/calendar.ts";
 import { agentForKey } from "../../src/features/auth/api-keys.ts";
 import { backfill } from "../../src/features/payments/operations/imports.ts";
-import {
-  browsePayments,
-  getPayment,
-  listPayments,
-  recordPayment,
-} from "../../src/features/payments/operations/payments.ts";
+import { browsePayments, listPayments, recordPayment } from "../../src/features/payments/operations/payments.ts";
 import { eraseCustomer, erasePayer } from "../../src/features/privacy/operations/erasure.ts";
 import { listRefunds } from "../../src/features/refunds/operations/lists.ts";
+import { getPayment } from "../../src/features/refunds/operations/payment-refunds.ts";
 import { getReceipt } from "../../src/features/refunds/operations/receipts.ts";
 import { cancelRefund, requestRefund } from "../../src/features/refunds/operations/refunds.ts";
 import { refreshPayment } from "../../src/features/refunds/provider-events.ts";

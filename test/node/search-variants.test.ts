@@ -1,7 +1,8 @@
 /** Names and pasted text as people type them. All the people are made-up samples. */
 import { beforeAll, expect, it } from "vitest";
-import { getPayment, listPayments } from "../../src/features/payments/operations/payments.ts";
+import { listPayments } from "../../src/features/payments/operations/payments.ts";
 import { listRefunds } from "../../src/features/refunds/operations/lists.ts";
+import { getPayment } from "../../src/features/refunds/operations/payment-refunds.ts";
 import { runTool, TOOLS } from "../../src/mcp/tools.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
 import { AGENTS, World } from "../support/world.ts";

@@ -1,7 +1,8 @@
 /** One customer of a chat agent cannot use up what the others need. */
 import { beforeEach, expect, it } from "vitest";
 import { DAY_MS } from "../../src/core/time/calendar.ts";
-import { getPayment, listPayments } from "../../src/features/payments/operations/payments.ts";
+import { listPayments } from "../../src/features/payments/operations/payments.ts";
+import { getPayment } from "../../src/features/refunds/operations/payment-refunds.ts";
 import { cancelRefund, requestRefund } from "../../src/features/refunds/operations/refunds.ts";
 import { newWorld } from "../support/workerd.ts";
 import { AGENTS, STRIPE_KEY, type World } from "../support/world.ts";

@@ -2,13 +2,14 @@ import { beforeEach, describe, expect, it } from "vitest";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
 import { addTarget } from "../../src/features/notifications/operations/channels.ts";
 import { backfill, rereadPayments } from "../../src/features/payments/operations/imports.ts";
-import { getPayment, listPayments, recordPayment } from "../../src/features/payments/operations/payments.ts";
+import { listPayments, recordPayment } from "../../src/features/payments/operations/payments.ts";
 import {
   eraseCustomer,
   erasePayer,
   previewErasure,
   saveRetention,
 } from "../../src/features/privacy/operations/erasure.ts";
+import { getPayment } from "../../src/features/refunds/operations/payment-refunds.ts";
 import { cancelRefund, requestRefund } from "../../src/features/refunds/operations/refunds.ts";
 import { getAudit } from "../../src/features/reports/operations/audit.ts";
 import { getOverview } from "../../src/features/reports/operations/reports.ts";

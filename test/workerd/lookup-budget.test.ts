@@ -1,6 +1,7 @@
 import { beforeEach, describe, expect, it } from "vitest";
 import { DAY_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
-import { getPayment, listPayments, recordPayment } from "../../src/features/payments/operations/payments.ts";
+import { listPayments, recordPayment } from "../../src/features/payments/operations/payments.ts";
+import { getPayment } from "../../src/features/refunds/operations/payment-refunds.ts";
 import { unlessCrowded } from "../../src/features/refunds/racing.ts";
 import { newWorld } from "../support/workerd.ts";
 import { AGENTS, STRIPE_KEY, type World } from "../support/world.ts";

@@ -1,8 +1,9 @@
 import { beforeAll, beforeEach, describe, expect, it } from "vitest";
 import { DAY_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
 import { backfill, getJobs } from "../../src/features/payments/operations/imports.ts";
-import { getPayment, listPayments, recordPayment } from "../../src/features/payments/operations/payments.ts";
+import { listPayments, recordPayment } from "../../src/features/payments/operations/payments.ts";
 import { listRefunds } from "../../src/features/refunds/operations/lists.ts";
+import { getPayment } from "../../src/features/refunds/operations/payment-refunds.ts";
 import { sweep } from "../../src/worker/cron.ts";
 import { newWorld, refusal } from "../support/workerd.ts";
 import { AGENTS, CLIP_CONNECTION, OWNER, STRIPE_CONNECTION, STRIPE_KEY, type World } from "../support/world.ts";

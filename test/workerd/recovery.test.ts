@@ -1,6 +1,6 @@
 import { beforeEach, describe, expect, it } from "vitest";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
-import { getPayment } from "../../src/features/payments/operations/payments.ts";
+import { getPayment } from "../../src/features/refunds/operations/payment-refunds.ts";
 import { cancelRefund } from "../../src/features/refunds/operations/refunds.ts";
 import { tell } from "../../src/features/refunds/provider-reads.ts";
 import { checkRefund, getReview, resolveRefund } from "../../src/features/review/operations/review.ts";

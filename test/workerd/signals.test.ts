@@ -1,7 +1,8 @@
 /** Credit, transfers, signs of fraud and a method's terms, from the provider to the judgement. */
 import { beforeEach, describe, expect, it } from "vitest";
 import { DAY_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
-import { getPayment, recordPayment } from "../../src/features/payments/operations/payments.ts";
+import { recordPayment } from "../../src/features/payments/operations/payments.ts";
+import { getPayment } from "../../src/features/refunds/operations/payment-refunds.ts";
 import { getRefund } from "../../src/features/refunds/operations/refunds.ts";
 import { getReview } from "../../src/features/review/operations/review.ts";
 import { addLimit, saveRule } from "../../src/features/workspaces/operations/limits.ts";

@@ -1,7 +1,8 @@
 import { beforeEach, describe, expect, it } from "vitest";
 import { OBSTACLE_WORDS } from "../../src/core/payment/non-refundable.ts";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
-import { getPayment, recordPayment } from "../../src/features/payments/operations/payments.ts";
+import { recordPayment } from "../../src/features/payments/operations/payments.ts";
+import { getPayment } from "../../src/features/refunds/operations/payment-refunds.ts";
 import { requestRefund } from "../../src/features/refunds/operations/refunds.ts";
 import { getReview } from "../../src/features/review/operations/review.ts";
 import { newWorld } from "../support/workerd.ts";

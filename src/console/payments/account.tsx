@@ -5,7 +5,7 @@ import { refundPath } from "../../core/paths.ts";
 import { lastReadAt } from "../../core/payment/payment.ts";
 import { type AccountLine, TAKINGS, type Taking } from "../../core/payment/payment-account.ts";
 import { STAFF } from "../../core/refund/refund.ts";
-import type { PaymentAccount } from "../../features/payments/operations/payments.ts";
+import type { PaymentAccount } from "../../features/refunds/operations/payment-refunds.ts";
 import { connectionInReach } from "../../platform/operations/operation.ts";
 import { PROVIDERS } from "../../providers/registry.ts";
 import { Badge, Banner, Card, Row, Rows } from "../ui/blocks.tsx";

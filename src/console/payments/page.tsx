@@ -1,6 +1,6 @@
 import { hasRole } from "../../core/policy/policy.ts";
 import { getJobs } from "../../features/payments/operations/imports.ts";
-import { getPaymentAccount } from "../../features/payments/operations/payments.ts";
+import { getPaymentAccount } from "../../features/refunds/operations/payment-refunds.ts";
 import { getStaffOutlook } from "../../features/review/operations/staff-outlook.ts";
 import { connectionInReach } from "../../platform/operations/operation.ts";
 import { PROVIDERS } from "../../providers/registry.ts";

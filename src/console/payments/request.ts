@@ -1,6 +1,6 @@
 import { refundPath } from "../../core/paths.ts";
 import { type Refusal, type RefusalCode, Refused } from "../../core/refusal.ts";
-import { getPayment } from "../../features/payments/operations/payments.ts";
+import { getPayment } from "../../features/refunds/operations/payment-refunds.ts";
 import { requestAsStaff } from "../../features/review/operations/staff-refunds.ts";
 import { ensurePermitted } from "../../platform/operations/operation.ts";
 import { amountAboveZero } from "../ui/amount-box.ts";

@@ -1,9 +1,9 @@
 /** The page that says what a change will do, and sends its form again with the answer. */
 import { digestOf } from "../../core/ids.ts";
 import type { Agent } from "../../core/policy/policy.ts";
-import type { Credential } from "../../features/auth/queries/actors.ts";
 import type { Consequences } from "../../features/workspaces/operations/consequences.ts";
 import { getSetup } from "../../features/workspaces/operations/workspaces.ts";
+import type { Credential } from "../../platform/database/policy.ts";
 import type { Drawing } from "../form-reader.ts";
 import type { Screen } from "../routing.tsx";
 import { Card, Row, Rows } from "../ui/blocks.tsx";

@@ -1,13 +1,14 @@
 /** People sign in through Cloudflare Access. The Worker checks the token itself, since other hostnames may reach it. */
+
 import { createRemoteJWKSet, errors, jwtVerify } from "jose";
 import { sortedByUse } from "../../core/policy/policy.ts";
 import { Refused } from "../../core/refusal.ts";
 import { closureOf, readHead } from "../../platform/database/head.ts";
 import { refuseIfClosed } from "../../platform/journal/commit.ts";
+import type { CallerCheck } from "../../platform/journal/entry.ts";
 import type { MemberActor } from "../../platform/operations/operation.ts";
 import type { Services } from "../../platform/services.ts";
 import type { Settings } from "../../platform/settings.ts";
-import type { Condition } from "../../worker/journal/entries.ts";
 import { findMembership, type Place } from "./queries/actors.ts";
 
 const keySets = new Map<string, ReturnType<typeof createRemoteJWKSet>>();
@@ -41,6 +42,7 @@ export async function memberAt(services: Services, email: string, place: Place):
   if (!membership || !role)
     throw new Refused("not_found", `There is nothing here, or ${email} is not a member of its workspace.`);
   const { workspace, connections } = membership;
-  const standing: Condition[] = role === "owner" ? [] : [["memberStands", { workspaceId: workspace.id, email, role }]];
+  const standing: CallerCheck[] =
+    role === "owner" ? [] : [["memberStands", { workspaceId: workspace.id, email, role }]];
   return { kind: "member", email, role, workspace, ...sortedByUse(connections), standing };
 }

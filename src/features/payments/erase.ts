@@ -4,10 +4,10 @@ import { customerKeyOf, ownersOf } from "../../core/payment/customers.ts";
 import { erasedPayment, markOf } from "../../core/payment/erasure.ts";
 import type { Payment } from "../../core/payment/payment.ts";
 import { commit } from "../../platform/journal/commit.ts";
+import type { Entry } from "../../platform/journal/entry.ts";
 import { OPEN_CONNECTIONS, type Services } from "../../platform/services.ts";
-import type { Entry } from "../../worker/journal/entries.ts";
-import { type Erasable, listMarks, type Marking } from "../privacy/queries/erasable.ts";
 import { keepRefundsOfStored } from "./erased-refunds.ts";
+import { type Erasable, listMarks, type Marking } from "./queries/erasure-marks.ts";
 
 /** False if a guard failed, and nothing was erased. `more` commits with it. */
 export async function eraseChunk(

@@ -4,8 +4,8 @@ import type { Payer } from "../../core/payment/customers.ts";
 import { takesFromPayment } from "../../core/refund/refund.ts";
 import { endOfUtcDay, historyHashesOf, historyStart } from "../../core/refund/refund-history.ts";
 import { commitWrites } from "../../platform/journal/commit.ts";
+import type { Entry, Write } from "../../platform/journal/entry.ts";
 import type { Services } from "../../platform/services.ts";
-import type { Entry, Write } from "../../worker/journal/entries.ts";
 import { type ErasedRefund, findLapsedRefund, listRefundTimes } from "./queries/erased-refunds.ts";
 import type { PaymentRecord } from "./queries/search.ts";
 

@@ -5,12 +5,12 @@ import { type Connection, importsWholeAccount } from "../../core/policy/policy.t
 import { Refused } from "../../core/refusal.ts";
 import type { Query } from "../../platform/database/ledger.ts";
 import { commit, stillHolds } from "../../platform/journal/commit.ts";
+import type { Condition, Write } from "../../platform/journal/entry.ts";
 import type { Services } from "../../platform/services.ts";
-import type { Condition, Write } from "../../worker/journal/entries.ts";
-import { readMarking } from "../privacy/queries/erasable.ts";
 import { eraserFor } from "./erase.ts";
 import { keepRefundsOfSaved } from "./erased-refunds.ts";
 import { findConnection } from "./queries/connections.ts";
+import { readMarking } from "./queries/erasure-marks.ts";
 import { hasSameFacts, markChecked, type PaymentBasis, savingOf } from "./queries/payments.ts";
 import type { PaymentRecord } from "./queries/search.ts";
 

@@ -11,7 +11,7 @@ import { refuseIfClosed } from "../../platform/journal/commit.ts";
 import type { Call } from "../../platform/refund-object.ts";
 import type { Services } from "../../platform/services.ts";
 import { PROVIDERS } from "../../providers/registry.ts";
-import { isUnmet } from "../../worker/journal/entries.ts";
+import { failsCheck } from "../auth/queries/actors.ts";
 import { listErasedRefunds } from "../payments/queries/erased-refunds.ts";
 import { parseRelatives } from "../payments/queries/related.ts";
 import { nextSequence } from "./proposal.ts";
@@ -63,7 +63,7 @@ async function readIfCurrent(services: Services, key: SituationKey): Promise<Sto
  */
 export async function ensureCallerStands(services: Services, { caller }: Call, stored: StoredSituation): Promise<void> {
   if (!caller || caller.workspace.policyVersion === stored.workspace.policyVersion) return;
-  const unmet = await services.ledger.batch(caller.standing.map(isUnmet));
+  const unmet = await services.ledger.batch(caller.standing.map(failsCheck));
   const [name] = caller.standing[unmet.indexOf(true)] ?? [];
   if (name === "credentialStands") throw new Refused("unauthorized", "This key no longer works. Ask an administrator.");
   if (name) throw new Refused("forbidden", "Your role has just been changed. Nothing was done.");

@@ -5,8 +5,8 @@ import { Refused } from "../../core/refusal.ts";
 import { addDays, localDay } from "../../core/time/calendar.ts";
 import { monthPeriod, spanOf, unitsOf } from "../../core/time/period.ts";
 import { commit } from "../../platform/journal/commit.ts";
+import type { Write } from "../../platform/journal/entry.ts";
 import type { Services } from "../../platform/services.ts";
-import type { Write } from "../../worker/journal/entries.ts";
 import { readFirstRequestTime } from "./queries/tallies.ts";
 
 /** No two zones disagree on an instant's date by more. */

@@ -1,12 +1,13 @@
 /** Reading and writing what people set up. */
 import { and, desc, eq, getTableColumns, isNull, type SQL, sql } from "drizzle-orm";
 import type { Agent, Connection, Limit, Member, Workspace } from "../../core/policy/policy.ts";
-import type { Credential } from "../../features/auth/queries/actors.ts";
 import { logInEveryWorkspace } from "./audit.ts";
 import { maker } from "./credential-makers.ts";
 import { condition } from "./guards.ts";
 import { orm, prepared, type Query, query, type Slots } from "./ledger.ts";
 import { agents, connections, credentials, limits, members, workspaces } from "./schema.ts";
+
+export type Credential = typeof credentials.$inferSelect;
 
 export function policyVersionIs(workspaceId: SQL | string, version: SQL | number): SQL {
   return sql`(select ${workspaces.policyVersion} from ${workspaces} where ${workspaces.id} = ${workspaceId}) = ${version}`;
@@ -121,4 +122,9 @@ export function putLimit(workspaceId: string, limit: Limit): Query {
 
 export function deleteLimit(workspaceId: string, id: string): Query {
   return query(orm.delete(limits).where(and(eq(limits.workspaceId, workspaceId), eq(limits.id, id))));
+}
+
+export function listAgentNames(workspaceId: string): Query<{ id: string; name: string }[]> {
+  const where = and(eq(agents.workspaceId, workspaceId), eq(agents.kind, "agent"));
+  return query(orm.select({ id: agents.id, name: agents.name }).from(agents).where(where).orderBy(agents.name));
 }

@@ -3,7 +3,6 @@
 import type { JobProblem } from "../../core/job-problem.ts";
 import { Refused } from "../../core/refusal.ts";
 import { MINUTE_MS } from "../../core/time/calendar.ts";
-import { CATCH_UP_PACE } from "../../features/payments/jobs/sync-pace.ts";
 import { type ListRange, ProviderProblem, RateLimited } from "../../providers/provider.ts";
 import { loggable } from "../services.ts";
 import type { Job } from "./queries.ts";
@@ -13,7 +12,7 @@ const SHRINK_FACTOR = 4;
 /** Slow, so that a size which always fails is seldom tried. */
 const GROWTH_FACTOR = 1.1;
 const FIRST_WAIT_MS = MINUTE_MS / 2;
-export const LONGEST_WAIT_MS = CATCH_UP_PACE.everyMs;
+export const LONGEST_WAIT_MS = 10 * MINUTE_MS;
 const MAX_ERROR_LENGTH = 200;
 
 /** `job` is as it was claimed, so its tries include this one. */

@@ -1,8 +1,8 @@
 /** How everything else writes to the ledger. */
 import { Refused } from "../../core/refusal.ts";
-import type { Condition, Write } from "../../worker/journal/entries.ts";
 import type { Closure } from "../database/head.ts";
 import type { Services } from "../services.ts";
+import type { Condition, Write } from "./entry.ts";
 import type { Proposal, Verdict } from "./protocol.ts";
 
 const WHY_CLOSED: Record<Closure, string> = {

@@ -1,6 +1,7 @@
 /** What crosses the boundary of the journal's Durable Object. */
-import type { Condition, Entry } from "../../worker/journal/entries.ts";
+
 import type { Closure } from "../database/head.ts";
+import type { Condition, Entry } from "./entry.ts";
 
 /** A numbered attempt to send a refund. */
 export interface Claim {

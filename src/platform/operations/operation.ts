@@ -1,10 +1,11 @@
 /** What an actor can do. Each operation states once who may call it and what it takes, for every door. */
+
 import { z } from "zod";
 import { customerKeyOf } from "../../core/payment/customers.ts";
 import { type Agent, type Connection, hasRole, type Role, type Workspace } from "../../core/policy/policy.ts";
 import { type RefusalCode, Refused } from "../../core/refusal.ts";
-import type { Condition } from "../../worker/journal/entries.ts";
 import type { Reach } from "../database/scope.ts";
+import type { CallerCheck } from "../journal/entry.ts";
 import { onCurrentLedger } from "../journal/no-change.ts";
 import type { Services } from "../services.ts";
 
@@ -15,7 +16,7 @@ interface InWorkspace {
   /** Those whose history they may only read. */
   archivedConnections: Connection[];
   /** What must still be true when something that they asked for is committed. */
-  standing: Condition[];
+  standing: CallerCheck[];
 }
 export type AgentActor = InWorkspace & {
   kind: Agent["kind"];

@@ -17,9 +17,10 @@ import {
   SCHEMA_VERSION,
 } from "../../platform/database/head.ts";
 import type { Query } from "../../platform/database/ledger.ts";
+import type { Entry } from "../../platform/journal/entry.ts";
 import type { Proposal } from "../../platform/journal/protocol.ts";
 import { logFailure, type Services } from "../../platform/services.ts";
-import { type Entry, statementsOf, writesOf } from "./entries.ts";
+import { statementsOf, writesOf } from "./entries.ts";
 import { type Batch, entriesOf, type Log } from "./log.ts";
 
 const MAX_TRIES = 3;

@@ -40,6 +40,7 @@ import * as policy from "../../platform/database/policy.ts";
 import { eraseRefusalsBefore } from "../../platform/database/refusal-erasure.ts";
 import { addToUsage } from "../../platform/database/usage.ts";
 import { dropJob, startHandOver, startJob } from "../../platform/jobs/queries.ts";
+import type { Condition, Entry } from "../../platform/journal/entry.ts";
 
 export const ENTRY_FORMAT = 1;
 
@@ -124,18 +125,11 @@ const WRITES = {
   discardBulks,
 } satisfies Record<string, (...values: never[]) => Query | Query[]>;
 
-/** A function's name, followed by its arguments. */
-type CallOf<Table extends Record<string, (...values: never[]) => unknown>> = {
-  [Name in keyof Table]: [Name, ...Parameters<Table[Name]>];
-}[keyof Table];
-
-export type Condition = CallOf<typeof CONDITIONS>;
-export type Write = CallOf<typeof WRITES>;
-
-/** Committed whole, and only if every guard holds. */
-export interface Entry {
-  guards: Condition[];
-  writes: Write[];
+declare module "../../platform/journal/entry.ts" {
+  interface Catalog {
+    conditions: typeof CONDITIONS;
+    writes: typeof WRITES;
+  }
 }
 
 export function isUnmet([name, ...values]: Condition): Unmet {

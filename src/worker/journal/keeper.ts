@@ -2,10 +2,11 @@
 import { SECOND_MS } from "../../core/time/calendar.ts";
 import { type Closure, readHead } from "../../platform/database/head.ts";
 import type { Query } from "../../platform/database/ledger.ts";
+import type { Condition } from "../../platform/journal/entry.ts";
 import type { Claim, JournalObject, JournalStatus, Proposal, Verdict } from "../../platform/journal/protocol.ts";
 import { logFailure } from "../../platform/services.ts";
 import { Chain, Closed, type Surroundings } from "./chain.ts";
-import { type Condition, isUnmet, statementsOf } from "./entries.ts";
+import { isUnmet, statementsOf } from "./entries.ts";
 import { Health } from "./health.ts";
 import { type KeyValues, Log } from "./log.ts";
 import { Replay } from "./replay.ts";

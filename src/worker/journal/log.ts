@@ -3,9 +3,10 @@
 import { DAY_MS } from "../../core/time/calendar.ts";
 import type { Erasure } from "../../features/privacy/queries/erasure.ts";
 import type { Mark } from "../../platform/database/head.ts";
+import type { Entry } from "../../platform/journal/entry.ts";
 import type { Claim, Proposal } from "../../platform/journal/protocol.ts";
 import { Shelf } from "./batch-store.ts";
-import { ENTRY_FORMAT, type Entry } from "./entries.ts";
+import { ENTRY_FORMAT } from "./entries.ts";
 import { afterErasure, erasuresIn, paymentsExposedBy } from "./personal.ts";
 
 /** D1 can be restored to 30 days back. */

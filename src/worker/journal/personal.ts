@@ -2,7 +2,7 @@
 import { erasedPayment } from "../../core/payment/erasure.ts";
 import { type PersonalTable, withoutPersonalFields } from "../../core/personal-fields.ts";
 import type { Erasure } from "../../features/privacy/queries/erasure.ts";
-import type { Entry, Write } from "./entries.ts";
+import type { Entry, Write } from "../../platform/journal/entry.ts";
 
 /** A step's entry is about one payment, which its event names. */
 function paymentOfStep({ writes }: Entry): string | undefined {

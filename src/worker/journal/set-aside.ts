@@ -13,7 +13,8 @@ import {
 } from "../../features/review/queries/set-aside.ts";
 import type { Query } from "../../platform/database/ledger.ts";
 import { advancePolicy } from "../../platform/database/policy.ts";
-import { type Entry, type Write, writesOf } from "./entries.ts";
+import type { Entry, Write } from "../../platform/journal/entry.ts";
+import { writesOf } from "./entries.ts";
 import { type Batch, entriesOf, type Log, type Position } from "./log.ts";
 
 export interface ReplayedWrite {

@@ -1,6 +1,7 @@
 /** What agents do, in their own workspace and in the other. */
-import { getPayment, recordPayment } from "../../../src/features/payments/operations/payments.ts";
+import { recordPayment } from "../../../src/features/payments/operations/payments.ts";
 import { listRefunds } from "../../../src/features/refunds/operations/lists.ts";
+import { getPayment } from "../../../src/features/refunds/operations/payment-refunds.ts";
 import { cancelRefund, getRefund, requestRefund } from "../../../src/features/refunds/operations/refunds.ts";
 import { approveRefund, checkRefund, getReview, rejectRefund } from "../../../src/features/review/operations/review.ts";
 import { refundLess, requestAsStaff } from "../../../src/features/review/operations/staff-refunds.ts";

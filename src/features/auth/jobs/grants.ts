@@ -4,8 +4,8 @@
  */
 import { isEndedGrant } from "../../../core/policy/credentials.ts";
 import { commit } from "../../../platform/journal/commit.ts";
+import type { Write } from "../../../platform/journal/entry.ts";
 import type { Services } from "../../../platform/services.ts";
-import type { Write } from "../../../worker/journal/entries.ts";
 import { listGrants } from "../queries/actors.ts";
 
 /** What loses a race is found again by the next sweep. */

@@ -1,14 +1,15 @@
 /** Who a credential or an e-mail address is. Read on every call, so that revocation is immediate. */
+
 import { and, eq, isNull, sql } from "drizzle-orm";
 import type { Maker } from "../../../core/policy/credentials.ts";
 import type { Agent, Connection, Role, Workspace } from "../../../core/policy/policy.ts";
 import { isGrantRow, maker, makerRole } from "../../../platform/database/credential-makers.ts";
-import { condition } from "../../../platform/database/guards.ts";
+import { condition, type Unmet } from "../../../platform/database/guards.ts";
 import { first, orm, prepared, type Query, query, type Slots } from "../../../platform/database/ledger.ts";
 import { allRowsOf, rowOf } from "../../../platform/database/packed-rows.ts";
+import type { Credential } from "../../../platform/database/policy.ts";
 import { agents, connections, credentials, members, refunds, workspaces } from "../../../platform/database/schema.ts";
-
-export type Credential = typeof credentials.$inferSelect;
+import type { CallerCheck } from "../../../platform/journal/entry.ts";
 
 /** The maker is read only for an OAuth grant. */
 export interface CredentialHolder extends Maker {
@@ -120,4 +121,8 @@ export function listMemberships(email: string): Query<Omit<Membership, "connecti
       .leftJoin(members, and(eq(members.workspaceId, workspaces.id), eq(members.email, email)))
       .orderBy(workspaces.name),
   );
+}
+
+export function failsCheck(check: CallerCheck): Unmet {
+  return check[0] === "credentialStands" ? credentialStands(check[1]) : memberStands(check[1]);
 }

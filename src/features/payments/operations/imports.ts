@@ -3,10 +3,10 @@
 import { Refused } from "../../../core/refusal.ts";
 import { DAY_MS, isoTime } from "../../../core/time/calendar.ts";
 import { type Job, type JobKey, listJobs } from "../../../platform/jobs/queries.ts";
+import { hintJobs } from "../../../platform/jobs/wake.ts";
 import { commitChange } from "../../../platform/operations/change.ts";
 import * as fields from "../../../platform/operations/fields.ts";
 import { connectionOf, invalid, operation, reachOf, readOperation } from "../../../platform/operations/operation.ts";
-import { hintJobs } from "../../../worker/jobs.ts";
 import { oldestPaymentAt } from "../queries/search.ts";
 
 export const getJobs = readOperation({

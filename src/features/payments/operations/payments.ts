@@ -1,11 +1,7 @@
 import type { z } from "zod";
-import type { Payment } from "../../../core/payment/payment.ts";
-import { type AccountLine, accountOf } from "../../../core/payment/payment-account.ts";
 import type { Connection } from "../../../core/policy/policy.ts";
-import { MAX_REQUESTS_PER_PAYMENT } from "../../../core/refund/machine/request.ts";
 import { PAYMENT_NOT_FOUND, Refused } from "../../../core/refusal.ts";
 import { isoTime } from "../../../core/time/calendar.ts";
-import type { Query } from "../../../platform/database/ledger.ts";
 import { listsOf, mergePages, onlyLooseMatch } from "../../../platform/database/paging.ts";
 import { surroundingsOf, survey, surveysOf } from "../../../platform/database/survey.ts";
 import * as fields from "../../../platform/operations/fields.ts";
@@ -23,13 +19,10 @@ import type * as Wire from "../../../platform/operations/wire.ts";
 import type { Services } from "../../../platform/services.ts";
 import { ProviderProblem } from "../../../providers/provider.ts";
 import { PROVIDERS } from "../../../providers/registry.ts";
-import { searchRefunds } from "../../refunds/queries/search.ts";
-import { refundView } from "../../refunds/views.ts";
-import { listAgentNames } from "../../review/queries/inbox.ts";
 import { fetchWithinBudget } from "../lookup-budget.ts";
 import { fetchUnseen } from "../on-demand.ts";
-import { findPayment, oldestPaymentAt, paymentRuns, searchPayments } from "../queries/search.ts";
-import { outsideRefundViews, paymentView } from "../views.ts";
+import { oldestPaymentAt, paymentRuns, searchPayments } from "../queries/search.ts";
+import { paymentView } from "../views.ts";
 
 /** A name or an order number can have the very shape of a Clip receipt number. */
 const PLAIN_WORD = /^[a-z0-9]+$/i;
@@ -103,51 +96,6 @@ export const browsePayments = readOperation({
   allow: ["viewer"],
   input: searchFields,
   run: (services, actor, input) => findPage(services, actor, input, { isCounted: true }),
-});
-
-/** `alongside` is read in the same trip. */
-async function readPayment<Result>(services: Services, actor: Actor, paymentId: string, alongside: Query<Result>[]) {
-  const reach = reachOf(actor);
-  const [[stored], refunds, others] = await services.ledger.groups([
-    [findPayment(reach, paymentId)],
-    searchRefunds(reach, { paymentId, limit: MAX_REQUESTS_PER_PAYMENT }, services.now()),
-    alongside,
-  ]);
-  const record = stored ?? (await fetchUnseen(services, actor, reach, paymentId));
-  if (!record) throw Refused.from(PAYMENT_NOT_FOUND);
-  const view: Wire.PaymentWithRefunds = {
-    ...paymentView(services, actor, record),
-    outsideRefunds: outsideRefundViews(record),
-    refunds: listsOf(refunds)
-      .flat()
-      .map((refund) => refundView(services, actor, refund)),
-  };
-  return { record, view, others };
-}
-
-export const getPayment = readOperation({
-  allow: ["agent", "viewer"],
-  input: { paymentId: fields.paymentId },
-  run: async (services, actor, { paymentId }) => (await readPayment(services, actor, paymentId, [])).view,
-});
-
-export interface PaymentAccount {
-  payment: Payment;
-  view: Wire.PaymentWithRefunds;
-  lines: AccountLine[];
-  agents: { id: string; name: string }[];
-}
-
-export const getPaymentAccount = readOperation({
-  allow: ["viewer"],
-  input: { paymentId: fields.paymentId },
-  async run(services, actor, { paymentId }): Promise<PaymentAccount> {
-    const { record, view, others } = await readPayment(services, actor, paymentId, [
-      listAgentNames(actor.workspace.id),
-    ]);
-    const { payment, refunds } = record;
-    return { payment, view, lines: accountOf(payment, refunds, services.now()), agents: others.flat() };
-  },
 });
 
 export const recordPayment = operation({

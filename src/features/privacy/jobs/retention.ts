@@ -3,8 +3,8 @@
 import type { Workspace } from "../../../core/policy/policy.ts";
 import { addDays, localDay, startOfDay } from "../../../core/time/calendar.ts";
 import { eraseDueRefusals } from "../../../platform/database/refusal-erasure.ts";
+import type { Write } from "../../../platform/journal/entry.ts";
 import type { Services } from "../../../platform/services.ts";
-import type { Write } from "../../../worker/journal/entries.ts";
 import { eraseChunk } from "../../payments/erase.ts";
 import { lastChangeBy } from "../../reports/queries/audit-search.ts";
 import { ERASURE_CHUNK, listDueErasures, listOlderThan, listRetaining } from "../queries/erasable.ts";

@@ -1,14 +1,16 @@
 /** Erasing a customer, and the period after which that happens by itself. */
+
 import { customerKeyOf, ownersOf } from "../../../core/payment/customers.ts";
 import { markOf } from "../../../core/payment/erasure.ts";
 import type { Payment } from "../../../core/payment/payment.ts";
 import { PAYMENT_NOT_FOUND, Refused } from "../../../core/refusal.ts";
+import type { Write } from "../../../platform/journal/entry.ts";
 import { commitChange } from "../../../platform/operations/change.ts";
 import * as fields from "../../../platform/operations/fields.ts";
 import { type Actor, operation, reachOf, readOperation } from "../../../platform/operations/operation.ts";
 import type * as Wire from "../../../platform/operations/wire.ts";
 import type { Services } from "../../../platform/services.ts";
-import { isUnmet, type Write } from "../../../worker/journal/entries.ts";
+import { failsCheck } from "../../auth/queries/actors.ts";
 import { eraseChunk } from "../../payments/erase.ts";
 import { reindexPayments } from "../../payments/jobs/reindex.ts";
 import { findPayment } from "../../payments/queries/search.ts";
@@ -59,7 +61,7 @@ async function erase(services: Services, actor: Actor, subject: Subject): Promis
       listErasable(subject),
       listOpenRefunds(subject),
       allAreIndexed({}),
-      ...actor.standing.map(isUnmet),
+      ...actor.standing.map(failsCheck),
     ]);
     if (someAreUnindexed) {
       await finishIndexing(services);

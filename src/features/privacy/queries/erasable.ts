@@ -1,21 +1,15 @@
 /** Finding what is to be erased, and what stands in the way. */
+
 import { and, eq, isNotNull, isNull, lt, lte, type SQL, sql } from "drizzle-orm";
 import type { Payment } from "../../../core/payment/payment.ts";
-import type { Workspace } from "../../../core/policy/policy.ts";
 import { isSettled, STATUSES } from "../../../core/refund/refund.ts";
 import { inList, subquery, through } from "../../../platform/database/fragments.ts";
 import { condition } from "../../../platform/database/guards.ts";
 import { first, mapQuery, orm, prepared, type Query, query, type Slots } from "../../../platform/database/ledger.ts";
 import { rowsOf } from "../../../platform/database/packed-rows.ts";
-import {
-  erasureMarks,
-  erasuresDue,
-  formerSalts,
-  payments,
-  refunds,
-  workspaces,
-} from "../../../platform/database/schema.ts";
+import { erasuresDue, payments, refunds, workspaces } from "../../../platform/database/schema.ts";
 import { customerPaymentIds, type Reach } from "../../../platform/database/scope.ts";
+import type { Erasable } from "../../payments/queries/erasure-marks.ts";
 
 /** How many payments one entry erases. */
 export const ERASURE_CHUNK = 100;
@@ -35,12 +29,6 @@ export const noneIsErased = condition(
   ({ ids }: Slots<{ ids: string[] }>) =>
     sql`not exists (select 1 from ${payments} where ${inList(payments.id, ids)} and ${payments.erasedAt} is not null)`,
 );
-
-export interface Erasable {
-  id: string;
-  workspaceId: string;
-  refunds: { id: string }[];
-}
 
 const ERASABLE = {
   id: payments.id,
@@ -144,39 +132,4 @@ export const listDueErasures = prepared(({ now }: Slots<{ now: number }>) =>
     .crossJoin(payments)
     .where(and(lte(erasuresDue.dueAt, now), eq(payments.id, erasuresDue.paymentId), hasNoOpenRefund))
     .limit(ERASURE_CHUNK),
-);
-
-export interface Marking extends Pick<Workspace, "salt" | "policyVersion"> {
-  hasMarks: number;
-  formerSalts: { salt: string }[];
-}
-
-const selectMarking = prepared(({ id, workspaceId }: Slots<{ id: string; workspaceId: string }>) => {
-  const hasMarks = subquery<number>(
-    sql`exists (select 1 from ${erasureMarks} where ${erasureMarks.connectionId} = ${id})`,
-  );
-  const former = rowsOf<{ salt: string }>(
-    { salt: formerSalts.salt },
-    sql`from ${formerSalts} where ${formerSalts.connectionId} = ${id}`,
-  );
-  return orm
-    .select({
-      salt: workspaces.salt,
-      policyVersion: workspaces.policyVersion,
-      hasMarks: hasMarks.as("has_marks"),
-      formerSalts: former.as("former_salts"),
-    })
-    .from(workspaces)
-    .where(eq(workspaces.id, workspaceId));
-});
-
-export function readMarking(connection: { id: string; workspaceId: string }): Query<Marking | null> {
-  return first(selectMarking(connection));
-}
-
-export const listMarks = prepared(({ connectionId, hashes }: Slots<{ connectionId: string; hashes: string[] }>) =>
-  orm
-    .select()
-    .from(erasureMarks)
-    .where(and(eq(erasureMarks.connectionId, connectionId), inList(erasureMarks.hash, hashes))),
 );

@@ -3,6 +3,7 @@ import type { z } from "zod";
 import { refundIdFor } from "../../../core/ids.ts";
 import { STATUSES } from "../../../core/refund/refund.ts";
 import { listsOf, mergePages, onlyLooseMatch } from "../../../platform/database/paging.ts";
+import { listAgentNames } from "../../../platform/database/policy.ts";
 import { sift, surroundingsOf, survey, surveysOf } from "../../../platform/database/survey.ts";
 import * as fields from "../../../platform/operations/fields.ts";
 import { type Actor, reachOf, readOperation } from "../../../platform/operations/operation.ts";
@@ -11,7 +12,6 @@ import type * as Wire from "../../../platform/operations/wire.ts";
 import type { Services } from "../../../platform/services.ts";
 import { type PaymentRecord, searchPayments } from "../../payments/queries/search.ts";
 import { customerOf, outsideRefundViews } from "../../payments/views.ts";
-import { listAgentNames } from "../../review/queries/inbox.ts";
 import { passesSieve, type RefundFilter, refundRuns, type Sieve, searchRefunds } from "../queries/search.ts";
 import { refundView } from "../views.ts";
 

@@ -5,7 +5,7 @@ import { type Judgement, judge } from "../../../core/refund/judgement.ts";
 import { REASONS } from "../../../core/refund/refund.ts";
 import type { Shortage } from "../../../core/storage.ts";
 import type { Position } from "../../../platform/database/paging.ts";
-import { listMembers } from "../../../platform/database/policy.ts";
+import { listAgentNames, listMembers } from "../../../platform/database/policy.ts";
 import { databaseBytes } from "../../../platform/database/size.ts";
 import { listLimits } from "../../../platform/database/usage.ts";
 import * as fields from "../../../platform/operations/fields.ts";
@@ -15,14 +15,7 @@ import type { Services } from "../../../platform/services.ts";
 import { relativesOf, withOwners } from "../../refunds/context.ts";
 import { findRefundWithin, type RefundRecord } from "../../refunds/queries/search.ts";
 import { type Bulk, listConfirmedBulks } from "../queries/bulk.ts";
-import {
-  findPreviousPlace,
-  type InboxFilter,
-  listAgentNames,
-  listAwaiting,
-  totalAwaiting,
-  type Waiting,
-} from "../queries/inbox.ts";
+import { findPreviousPlace, type InboxFilter, listAwaiting, totalAwaiting, type Waiting } from "../queries/inbox.ts";
 import { type Attention, attentionOf, attentionQueries, shortageShownTo } from "./attention.ts";
 
 const PAGE_SIZE = 25;

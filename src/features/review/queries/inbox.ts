@@ -5,7 +5,7 @@ import type { Sibling } from "../../../core/refund/refund.ts";
 import { inList } from "../../../platform/database/fragments.ts";
 import { first, orm, type Query, query } from "../../../platform/database/ledger.ts";
 import type { Position, Window } from "../../../platform/database/paging.ts";
-import { agents, payments, refunds } from "../../../platform/database/schema.ts";
+import { payments, refunds } from "../../../platform/database/schema.ts";
 import { paymentRefunds, relativesText } from "../../payments/queries/related.ts";
 import { REFUND_RECORD, type RefundRecord } from "../../refunds/queries/search.ts";
 
@@ -106,9 +106,4 @@ export function totalAwaiting(workspaceId: string, filter: InboxFilter, now: num
       .groupBy(refunds.currency)
       .orderBy(refunds.currency),
   );
-}
-
-export function listAgentNames(workspaceId: string): Query<{ id: string; name: string }[]> {
-  const where = and(eq(agents.workspaceId, workspaceId), eq(agents.kind, "agent"));
-  return query(orm.select({ id: agents.id, name: agents.name }).from(agents).where(where).orderBy(agents.name));
 }

@@ -2,7 +2,7 @@
 
 import type { JobPage } from "../../../platform/jobs/job.ts";
 import { commit } from "../../../platform/journal/commit.ts";
-import type { Entry, Write } from "../../../worker/journal/entries.ts";
+import type { Entry, Write } from "../../../platform/journal/entry.ts";
 import { ERASURE_CHUNK } from "../../privacy/queries/erasable.ts";
 import { type Deletion, listSomePayments } from "../queries/deletion.ts";
 

@@ -1,7 +1,8 @@
 import { z } from "zod";
 import type { Agent } from "../../../core/policy/policy.ts";
 import { Refused } from "../../../core/refusal.ts";
-import { listAgents, listCredentials } from "../../../platform/database/policy.ts";
+import { type Credential, listAgents, listCredentials } from "../../../platform/database/policy.ts";
+import type { Write } from "../../../platform/journal/entry.ts";
 import {
   commitChange,
   ensureNameIsFree,
@@ -14,8 +15,7 @@ import {
 import * as fields from "../../../platform/operations/fields.ts";
 import { connectionOf, invalid, type MemberActor, operation, reachOf } from "../../../platform/operations/operation.ts";
 import type { Services } from "../../../platform/services.ts";
-import type { Write } from "../../../worker/journal/entries.ts";
-import { type Credential, findHolder } from "../../auth/queries/actors.ts";
+import { findHolder } from "../../auth/queries/actors.ts";
 import { everHadKey } from "../queries/deletion.ts";
 import { cancelWithdrawn } from "../withdrawal.ts";
 import { type KeyTicket, makeKey, ticketFor } from "./keys.ts";

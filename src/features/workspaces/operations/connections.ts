@@ -3,6 +3,7 @@ import { connectionIdFor } from "../../../core/ids.ts";
 import { type Connection, PROVIDER_NAMES, type TransferTerms } from "../../../core/policy/policy.ts";
 import { Refused } from "../../../core/refusal.ts";
 import { pick } from "../../../platform/database/fragments.ts";
+import { hintJobs } from "../../../platform/jobs/wake.ts";
 import {
   checkCurrency,
   commitChange,
@@ -17,7 +18,6 @@ import { connectionOf, connectionsInReach, invalid, operation } from "../../../p
 import type { Services } from "../../../platform/services.ts";
 import { type ProviderKind, ProviderProblem } from "../../../providers/provider.ts";
 import { PROVIDERS } from "../../../providers/registry.ts";
-import { hintJobs } from "../../../worker/jobs.ts";
 import { checkKey, type KeyFacts, PROVIDER_SECRET_NAME, providerSecret, recheckKey } from "../../payments/connect.ts";
 import { lacking, lackWords } from "../../payments/health.ts";
 import { findConnection, listConnectionsTo, recordHealth } from "../../payments/queries/connections.ts";

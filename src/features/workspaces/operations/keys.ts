@@ -9,10 +9,10 @@ import { base64url } from "jose";
 import { sha256Hex } from "../../../core/ids.ts";
 import type { Agent } from "../../../core/policy/policy.ts";
 import { DAY_MS, isoTime, MINUTE_MS } from "../../../core/time/calendar.ts";
+import type { Write } from "../../../platform/journal/entry.ts";
 import * as fields from "../../../platform/operations/fields.ts";
 import { type MemberActor, readOperation } from "../../../platform/operations/operation.ts";
 import type { Services } from "../../../platform/services.ts";
-import type { Write } from "../../../worker/journal/entries.ts";
 import { findHolder } from "../../auth/queries/actors.ts";
 
 /** After this, not even its ticket shows a key. */

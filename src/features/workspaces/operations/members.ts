@@ -3,13 +3,13 @@ import { formatMoney } from "../../../core/money/money.ts";
 import { isGrant, mayManageAgents } from "../../../core/policy/credentials.ts";
 import type { Member, Role } from "../../../core/policy/policy.ts";
 import { Refused } from "../../../core/refusal.ts";
+import type { Credential } from "../../../platform/database/policy.ts";
 import { listCredentials, listMembers } from "../../../platform/database/policy.ts";
+import type { Write } from "../../../platform/journal/entry.ts";
 import { boundMinor, checkCurrency, commitChange, ensureRoom, isSame } from "../../../platform/operations/change.ts";
 import * as fields from "../../../platform/operations/fields.ts";
 import { invalid, type MemberActor, operation } from "../../../platform/operations/operation.ts";
 import type { Services } from "../../../platform/services.ts";
-import type { Write } from "../../../worker/journal/entries.ts";
-import type { Credential } from "../../auth/queries/actors.ts";
 
 /** Every decision reads them all. */
 const MAX_MEMBERS = 200;

@@ -1,8 +1,12 @@
 /** Deleting a workspace, connection or agent that never had a request, and archiving or restoring any other. */
+
 import type { Agent, Connection } from "../../../core/policy/policy.ts";
 import { Refused } from "../../../core/refusal.ts";
+import type { Unmet } from "../../../platform/database/guards.ts";
 import { listAgents } from "../../../platform/database/policy.ts";
 import { type Job, type JobKey, listJobs } from "../../../platform/jobs/queries.ts";
+import { hintJobs } from "../../../platform/jobs/wake.ts";
+import type { Condition, Write } from "../../../platform/journal/entry.ts";
 import { commitChange, ensureRoom } from "../../../platform/operations/change.ts";
 import * as fields from "../../../platform/operations/fields.ts";
 import {
@@ -13,9 +17,7 @@ import {
   readOperation,
 } from "../../../platform/operations/operation.ts";
 import type { Services } from "../../../platform/services.ts";
-import { hintJobs } from "../../../worker/jobs.ts";
-import { type Condition, isUnmet, type Write } from "../../../worker/journal/entries.ts";
-import { countPayments, listBeingDeleted, type Part } from "../queries/lifecycle.ts";
+import { countPayments, hasNoOpenRefund, listBeingDeleted, neverHadRequest, type Part } from "../queries/lifecycle.ts";
 import { MAX_AGENTS } from "./agents.ts";
 import { MAX_CONNECTIONS } from "./connections.ts";
 
@@ -68,9 +70,8 @@ function findToChange(services: Services, actor: MemberActor, input: Named): Pro
 }
 
 /** Asked first for the sake of a clear answer. The same condition then guards the change. */
-async function ensure(services: Services, condition: Condition, otherwise: string): Promise<Condition> {
-  if (await services.ledger.run(isUnmet(condition))) throw new Refused("wrong_status", otherwise);
-  return condition;
+async function ensure(services: Services, unmet: Unmet, otherwise: string): Promise<void> {
+  if (await services.ledger.run(unmet)) throw new Refused("wrong_status", otherwise);
 }
 
 const idOf = ({ part }: Removable): string => part.agentId ?? part.connectionId ?? part.workspaceId;
@@ -88,8 +89,8 @@ export const previewRemoval = readOperation({
   async run(services, actor, input): Promise<RemovalPreview> {
     const found = await find(services, actor, input);
     const [hadRequest, hasOpenRefund, payments] = await services.ledger.batch([
-      isUnmet(["neverHadRequest", found.part]),
-      isUnmet(["hasNoOpenRefund", found.part]),
+      neverHadRequest(found.part),
+      hasNoOpenRefund(found.part),
       countPayments(found.part, found.agent ? 0 : MOST_PAYMENTS_COUNTED + 1),
     ]);
     return { ...found, hadRequest, hasOpenRefund, payments };
@@ -104,7 +105,8 @@ export const deleteUnused = operation({
     const { kind, name, part, connections, agent } = found;
     const { workspaceId } = part;
     const refusal = `This ${kind} has had a refund request, so it can only be archived. Nothing was deleted.`;
-    const guard = await ensure(services, ["neverHadRequest", part], refusal);
+    await ensure(services, neverHadRequest(part), refusal);
+    const guard: Condition = ["neverHadRequest", part];
 
     const at = services.now();
     const jobs = connections.map(({ id }): JobKey => ({ connectionId: id, kind: "deletion" }));
@@ -143,9 +145,10 @@ export const archive = operation({
     const { kind, name, part } = found;
     if (found.isArchived) return;
     const refusal = `This ${kind} still has an open refund. It can be archived once that has ended.`;
+    await ensure(services, hasNoOpenRefund(part), refusal);
     await commitChange(services, actor, {
       action: `Archived the ${kind} ${name}`,
-      guards: [await ensure(services, ["hasNoOpenRefund", part], refusal)],
+      guards: [["hasNoOpenRefund", part]],
       writes: archiving(found, services.now()),
     });
   },

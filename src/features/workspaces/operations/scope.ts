@@ -1,11 +1,11 @@
 /** Which of an account's payments a connection takes. */
 import type { Connection } from "../../../core/policy/policy.ts";
 import { type JobKey, listJobs } from "../../../platform/jobs/queries.ts";
+import type { Write } from "../../../platform/journal/entry.ts";
 import { commitChange } from "../../../platform/operations/change.ts";
 import * as fields from "../../../platform/operations/fields.ts";
 import { connectionOf, operation } from "../../../platform/operations/operation.ts";
 import type { Services } from "../../../platform/services.ts";
-import type { Write } from "../../../worker/journal/entries.ts";
 import { CATCH_UP_PACE } from "../../payments/jobs/sync-pace.ts";
 import { oldestPaymentAt } from "../../payments/queries/search.ts";
 

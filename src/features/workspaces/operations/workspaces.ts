@@ -4,16 +4,17 @@ import { Refused } from "../../../core/refusal.ts";
 import { localDay } from "../../../core/time/calendar.ts";
 import { pick } from "../../../platform/database/fragments.ts";
 import { closureOf, readHead } from "../../../platform/database/head.ts";
-import { listAgents, listCredentials, listMembers } from "../../../platform/database/policy.ts";
+import { type Credential, listAgents, listCredentials, listMembers } from "../../../platform/database/policy.ts";
 import { listLimits } from "../../../platform/database/usage.ts";
 import { commit, refuseIfClosed } from "../../../platform/journal/commit.ts";
+import type { Write } from "../../../platform/journal/entry.ts";
 import { commitChange, ensureNameIsFree, idOnce, name, once } from "../../../platform/operations/change.ts";
 import * as fields from "../../../platform/operations/fields.ts";
 import { invalid, operation, parseInput, readOperation } from "../../../platform/operations/operation.ts";
 import type { Services } from "../../../platform/services.ts";
-import { type Condition, isUnmet, type Write } from "../../../worker/journal/entries.ts";
-import { type Credential, listMemberships } from "../../auth/queries/actors.ts";
+import { listMemberships } from "../../auth/queries/actors.ts";
 import { withOwners } from "../../refunds/context.ts";
+import { nothingWasSent, type Part } from "../queries/lifecycle.ts";
 
 const DEFAULTS = {
   policyVersion: 1,
@@ -83,16 +84,13 @@ export async function createWorkspace(services: Services, email: string, raw: un
   throw new Refused("stale_review", "This form has been used before. No workspace was made. Send it again.");
 }
 
-const nothingWasSent = ({ id }: Workspace): Condition => [
-  "nothingWasSent",
-  { workspaceId: id, connectionId: null, agentId: null },
-];
+const wholeWorkspace = ({ id }: Workspace): Part => ({ workspaceId: id, connectionId: null, agentId: null });
 
 /** What was sent is counted under the limits by its local day, so from then on the days cannot move. */
 export const isTimeZoneFixed = readOperation({
   allow: ["viewer"],
   input: {},
-  run: (services, { workspace }): Promise<boolean> => services.ledger.run(isUnmet(nothingWasSent(workspace))),
+  run: (services, { workspace }): Promise<boolean> => services.ledger.run(nothingWasSent(wholeWorkspace(workspace))),
 });
 
 export const saveWorkspace = operation({
@@ -119,7 +117,7 @@ export const saveWorkspace = operation({
       action: "Changed the workspace",
       before: pick(workspace, ["name", "timeZone", "reviewHours", "maxOpenRequests"]),
       after,
-      guards: isNewZone ? [nothingWasSent(workspace)] : [],
+      guards: isNewZone ? [["nothingWasSent", wholeWorkspace(workspace)]] : [],
       writes,
     });
   },
