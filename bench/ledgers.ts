@@ -7,9 +7,9 @@ import { judge } from "../src/core/refund/judgement.ts";
 import { decide } from "../src/core/refund/machine/decide.ts";
 import { DAY_MS } from "../src/core/time/calendar.ts";
 import { savePayments, savingOf } from "../src/features/payments/queries/payments.ts";
-import { afterStep, toSituation } from "../src/features/refunds/context.ts";
+import { afterStep, toDecisionContext } from "../src/features/refunds/context.ts";
 import { proposalFor } from "../src/features/refunds/proposal.ts";
-import { readSituation } from "../src/features/refunds/queries/context.ts";
+import { readContext } from "../src/features/refunds/queries/context.ts";
 import { periodsAt } from "../src/platform/database/usage.ts";
 import { Settings } from "../src/platform/settings.ts";
 import { OWNER_EMAIL } from "../src/sandbox/worker-vars.ts";
@@ -88,10 +88,10 @@ function addRefund(run, ids, payment, isLeftWaiting) {
   const refundId = refundIdFor(ids.workspaceId, payment.orderId);
   const { agentId, stripeConnectionId } = ids;
   let stored = run(
-    readSituation({
+    readContext({
       refundId,
       paymentId: payment.id,
-      reach: { workspaceId: ids.workspaceId, connectionIds: [stripeConnectionId], customer: null },
+      scope: { workspaceId: ids.workspaceId, connectionIds: [stripeConnectionId], customer: null },
       agentId,
       periods: periodsAt("UTC", payment.paidAt),
     }),
@@ -100,7 +100,7 @@ function addRefund(run, ids, payment, isLeftWaiting) {
   const proposals = [];
   const apply = (command) => {
     now += 1000;
-    const step = decide(toSituation(services, stored), command, now);
+    const step = decide(toDecisionContext(services, stored), command, now);
     if (step.kind !== "step") throw new Error(`${command.type} made no step: ${JSON.stringify(step.refusal)}`);
     const stepId = crypto.randomUUID();
     proposals.push(proposalFor(step, stored, stepId));
@@ -126,10 +126,10 @@ function addRefund(run, ids, payment, isLeftWaiting) {
   apply({
     type: "approve",
     email: OWNER_EMAIL,
-    digest: judge(toSituation(services, stored), stored.refund, now).digest,
+    digest: judge(toDecisionContext(services, stored), stored.refund, now).digest,
   });
-  const reading = { ...payment, capturedMinor: payment.amountMinor, refundedMinor: 0, refunds: [] };
-  apply({ type: "observe", version: 2, readAt: now, observation: { kind: "payment", reading } });
+  const snapshot = { ...payment, capturedMinor: payment.amountMinor, refundedMinor: 0, refunds: [] };
+  apply({ type: "observe", version: 2, readAt: now, observation: { kind: "payment", snapshot } });
   const made = {
     id: `re_${payment.orderId}`,
     state: "succeeded",

@@ -12,7 +12,7 @@ export function withDistantLedger(env) {
 }
 
 /** `/distance/15` adds 15 ms to each later trip, and answers with the number of trips since it was last asked. */
-export function withDistanceDoor(fetch) {
+export function withDistanceRoute(fetch) {
   return (request, env, context) => {
     const [, addedMs] = /\/distance\/(\d+)$/.exec(request.url) ?? [];
     if (addedMs === undefined) return fetch(request, env, context);

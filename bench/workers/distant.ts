@@ -1,6 +1,6 @@
 /** The real Worker, on a database that can be made distant. */
 import worker, { Journal as RealJournal, RefundRequest as RealRefundRequest } from "../../src/index.ts";
-import { withDistanceDoor, withDistantLedger } from "./distance.ts";
+import { withDistanceRoute, withDistantLedger } from "./distance.ts";
 
 export class Journal extends RealJournal {
   constructor(state, env) {
@@ -15,6 +15,6 @@ export class RefundRequest extends RealRefundRequest {
 }
 
 export default {
-  fetch: withDistanceDoor((request, env, context) => worker.fetch(request, withDistantLedger(env), context)),
+  fetch: withDistanceRoute((request, env, context) => worker.fetch(request, withDistantLedger(env), context)),
   queue: (batch, env, context) => worker.queue(batch, withDistantLedger(env), context),
 };

@@ -121,9 +121,9 @@ export default {
       meter.requests++;
       return worker.fetch(request, metered(env), context);
     }
-    const reading = meter;
+    const snapshot = meter;
     meter = zero();
-    return Response.json(reading);
+    return Response.json(snapshot);
   },
   queue(batch, env, context) {
     meter.requests++;

@@ -11,7 +11,7 @@ import { Ledger } from "../../src/platform/database/ledger.ts";
 import { servicesFor } from "../../src/platform/env.ts";
 import { app } from "../../src/worker/app.ts";
 import { statementsOf } from "../../src/worker/journal/entries.ts";
-import { withDistanceDoor, withDistantLedger } from "./distance.ts";
+import { withDistanceRoute, withDistantLedger } from "./distance.ts";
 
 const NO_NOTE = { read: () => undefined, async erase() {} };
 
@@ -54,6 +54,6 @@ export class RefundFlow extends WorkflowEntrypoint {
 }
 
 export default {
-  fetch: withDistanceDoor((request, env, context) => app.fetch(request, onWorkflows(env, context), context)),
+  fetch: withDistanceRoute((request, env, context) => app.fetch(request, onWorkflows(env, context), context)),
   queue() {},
 };

@@ -1,11 +1,11 @@
 import { type Context, Hono } from "hono";
 import { agentForKey, bearerToken } from "../features/auth/api-keys.ts";
 import { CUSTOMER_HEADER, confine } from "../features/auth/confinement.ts";
-import { type Door, jsonBody, limitBody } from "../platform/http.ts";
+import { jsonBody, limitBody, type TransportEnv } from "../platform/http.ts";
 import { invalid } from "../platform/operations/operation.ts";
 import { ROUTES, type Route } from "./routes.ts";
 
-async function inputOf(context: Context<Door>, route: Route): Promise<unknown> {
+async function inputOf(context: Context<TransportEnv>, route: Route): Promise<unknown> {
   const given = route.method === "get" ? context.req.query() : await jsonBody(context);
   const inPath = context.req.param();
   for (const [name, values] of Object.entries(context.req.queries())) {
@@ -15,7 +15,7 @@ async function inputOf(context: Context<Door>, route: Route): Promise<unknown> {
   return Object.keys(inPath).length === 0 ? given : { ...(given as object), ...inPath };
 }
 
-export const api = new Hono<Door>();
+export const api = new Hono<TransportEnv>();
 
 api.get("/openapi.json", async (context) => {
   const { openApiDocument } = await import("./openapi.ts");

@@ -13,7 +13,7 @@ const NAMED: Record<string, z.ZodType> = {
   FoundOutsideRefund: wire.foundOutsideRefundSchema,
   Limit: wire.limitSchema,
   Mode: wire.mode,
-  Notice: noticeSchema,
+  Notification: noticeSchema,
   NoticedRefund: noticedRefundSchema,
   OutsideRefund: wire.outsideRefundSchema,
   Payment: wire.paymentSchema,

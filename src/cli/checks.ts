@@ -3,7 +3,7 @@ import { Client, SdkHttpError } from "@modelcontextprotocol/client";
 import { type Whoami, whoamiSchema } from "../platform/operations/wire.ts";
 import { readApiKey, readUrl, type Target } from "./environment.ts";
 import { CliError, CustomerRequired } from "./errors.ts";
-import { authorization, jsonOf, mcpTransport, reach, unexpectedAnswer } from "./gateway.ts";
+import { authorization, jsonOf, mcpTransport, scope, unexpectedAnswer } from "./gateway.ts";
 import { VERSION } from "./version.ts";
 
 export interface Check {
@@ -25,7 +25,7 @@ const FACES_CUSTOMERS: Check = {
 
 async function identify(target: Target): Promise<Whoami> {
   const url = `${target.url}/v1/whoami`;
-  const response = await reach(url, { headers: authorization(target), signal: AbortSignal.timeout(TIMEOUT_MS) });
+  const response = await scope(url, { headers: authorization(target), signal: AbortSignal.timeout(TIMEOUT_MS) });
   const identity = whoamiSchema.safeParse(await jsonOf(response)).data;
   if (!identity) throw unexpectedAnswer(url, response.status);
   return identity;

@@ -31,7 +31,7 @@ export function unexpectedAnswer(url: string, status: number): CliError {
 export const jsonOf = (response: Response): Promise<unknown> => response.json().catch(() => undefined);
 
 /** Like fetch, but throws a CliError for no answer, a redirect or one of the gateway's refusals. */
-export async function reach(address: string | URL, init?: RequestInit): Promise<Response> {
+export async function scope(address: string | URL, init?: RequestInit): Promise<Response> {
   const url = new URL(address);
   const response = await fetch(url, { ...init, redirect: "manual" }).catch((error: unknown) => {
     throw unreachable(url, error);
@@ -52,6 +52,6 @@ export const authorization = ({ apiKey, customer }: Target): Record<string, stri
 export function mcpTransport(target: Target): StreamableHTTPClientTransport {
   return new StreamableHTTPClientTransport(new URL("/mcp", target.url), {
     requestInit: { headers: authorization(target) },
-    fetch: reach,
+    fetch: scope,
   });
 }

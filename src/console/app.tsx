@@ -18,7 +18,7 @@ import { reportRoutes } from "./reports/overview.tsx";
 import { attentionRoutes } from "./review/attention/routes.ts";
 import { inboxRoutes } from "./review/inbox/page.tsx";
 import { RECOVERY_PATH, recoveryRoutes } from "./review/recovery.tsx";
-import { type ConsoleDoor, render, showFormPage } from "./routing.tsx";
+import { type ConsoleEnv, render, showFormPage } from "./routing.tsx";
 import SCRIPT from "./script/console.browser.js";
 import { STYLES } from "./styles/index.ts";
 import { Empty } from "./ui/blocks.tsx";
@@ -27,7 +27,7 @@ import { WhomToAsk } from "./ui/who-may.tsx";
 import type { Typed } from "./visit.ts";
 import { settingsRoutes } from "./workspaces/routes.ts";
 
-export const admin = new Hono<ConsoleDoor>();
+export const admin = new Hono<ConsoleEnv>();
 
 admin.use(
   secureHeaders({

@@ -4,7 +4,7 @@ import type { Workspace } from "../core/policy/policy.ts";
 import { REFUSAL_STATUS } from "../core/refusal.ts";
 import { createWorkspace, listWorkspaces } from "../features/workspaces/operations/workspaces.ts";
 import { refusalFor } from "../platform/operations/failures.ts";
-import { type ConsoleApp, type ConsoleDoor, render } from "./routing.tsx";
+import { type ConsoleApp, type ConsoleEnv, render } from "./routing.tsx";
 import { Card, Empty, Row, Rows } from "./ui/blocks.tsx";
 import { Choices, Form, Input, Submit } from "./ui/forms.tsx";
 import { ModeBadge } from "./ui/layout.tsx";
@@ -55,7 +55,7 @@ function WorkspaceList(props: { title?: string; hint?: string; workspaces: Works
   );
 }
 
-async function showWorkspaces(context: Context<ConsoleDoor>, rejected?: Rejected): Promise<Response> {
+async function showWorkspaces(context: Context<ConsoleEnv>, rejected?: Rejected): Promise<Response> {
   const { services, frame } = context.var;
   const { workspaces, isOwner } = await listWorkspaces(services, frame.email);
   const { inUse = [], archived = [], deleted = [] } = Object.groupBy(workspaces, stateOf);

@@ -6,7 +6,7 @@ import { TrieRouter } from "hono/router/trie-router";
 import type { HtmlEscapedString } from "hono/utils/html";
 import { REFUSAL_STATUS, Refused } from "../core/refusal.ts";
 import { memberAt } from "../features/auth/access.ts";
-import type { Door } from "../platform/http.ts";
+import type { TransportEnv } from "../platform/http.ts";
 import { refusalFor } from "../platform/operations/failures.ts";
 import type { Drawing } from "./form-reader.ts";
 import { isStale, type StoredValues } from "./stale-form.ts";
@@ -14,14 +14,14 @@ import { Banner } from "./ui/blocks.tsx";
 import { Layout, type Section } from "./ui/layout.tsx";
 import { type Frame, FrameContext, type Typed, type Visit, workspacePath } from "./visit.ts";
 
-export interface ConsoleDoor extends Door {
-  Variables: Door["Variables"] & {
+export interface ConsoleEnv extends TransportEnv {
+  Variables: TransportEnv["Variables"] & {
     frame: Frame;
     typed: Typed;
     drawing: Drawing;
   };
 }
-export type ConsoleApp = Hono<ConsoleDoor>;
+export type ConsoleApp = Hono<ConsoleEnv>;
 
 const MAX_TRIES = 5;
 
@@ -40,7 +40,7 @@ export type Page = (visit: Visit) => Promise<Screen>;
 const TEXT_FIELD = /<(textarea|input type="text")/;
 
 /** By a link on another site, a typed address or a sign-in: not by one of our own forms or links. */
-function isFromOutside(context: Context<ConsoleDoor>): boolean {
+function isFromOutside(context: Context<ConsoleEnv>): boolean {
   return (context.req.header("Sec-Fetch-Site") ?? "same-origin") !== "same-origin";
 }
 
@@ -49,7 +49,7 @@ async function drawIn(frame: Frame, part: Child): Promise<HtmlEscapedString> {
 }
 
 export async function render(
-  context: Context<ConsoleDoor>,
+  context: Context<ConsoleEnv>,
   frame: Frame,
   screen: Screen,
   status = 200,
@@ -77,7 +77,7 @@ export async function render(
 
 /** A route names its workspace by :workspaceId, or by :refundId so that an approval link needs nothing else. */
 export async function visitOf(
-  context: Context<ConsoleDoor>,
+  context: Context<ConsoleEnv>,
   params: Record<string, string> = context.req.param(),
 ): Promise<Visit> {
   const { services, frame } = context.var;
@@ -101,7 +101,7 @@ export function page(app: ConsoleApp, path: string, show: Page): void {
 const formPages = new TrieRouter<Page>();
 
 /** Answers an address that is no page. Access ends a sign-in by opening the action's address, and drops the form. */
-export async function showFormPage(context: Context<ConsoleDoor>): Promise<Response> {
+export async function showFormPage(context: Context<ConsoleEnv>): Promise<Response> {
   const [[found]] = formPages.match(context.req.method, context.req.path);
   if (!found) throw new Refused("not_found", "There is no such page.");
   const [formPage, params] = found;
@@ -132,7 +132,7 @@ export function action(
   app: ConsoleApp,
   path: string,
   formPage: Page,
-  act: (visit: Visit, typed: Typed, context: Context<ConsoleDoor>) => Promise<string | Screen>,
+  act: (visit: Visit, typed: Typed, context: Context<ConsoleEnv>) => Promise<string | Screen>,
   { savesOver }: { savesOver?: StoredValues } = {},
 ): void {
   formPages.add("GET", `/admin${path}`, formPage);

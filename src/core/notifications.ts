@@ -8,7 +8,7 @@ import { DAY_MS, SECOND_MS } from "./time/calendar.ts";
 /** Most unknown outcomes settle by themselves within this time, and nobody need be disturbed. */
 const UNKNOWN_GRACE_MS = 10 * SECOND_MS;
 
-export interface NoticeTarget {
+export interface Channel {
   id: string;
   workspaceId: string;
   name: string;
@@ -55,7 +55,7 @@ export interface Snapshot
   mode: Mode;
 }
 
-export interface NewNotice {
+export interface NewNotification {
   targetId: string;
   topic: Topic;
   snapshot: Snapshot;
@@ -76,11 +76,11 @@ function topicsForReviewers(before: Refund | null, after: Refund, now: number): 
   return topics;
 }
 
-export function noticesFor(
-  targets: readonly NoticeTarget[],
+export function notificationsFor(
+  targets: readonly Channel[],
   { before, after, payment, mode }: { before: Refund | null; after: Refund; payment: Payment; mode: Mode },
   now: number,
-): NewNotice[] {
+): NewNotification[] {
   const { id, requestKey, paymentId, status, amountMinor, currency, providerRefundId } = after;
   const { providerPaymentId, orderId } = payment;
   const snapshot: Snapshot = {

@@ -8,7 +8,7 @@ import {
   RESOURCE_METADATA_PATH,
   resourceMetadata,
 } from "../features/auth/oauth.ts";
-import { type Door, limitBody, problemResponse } from "../platform/http.ts";
+import { limitBody, problemResponse, type TransportEnv } from "../platform/http.ts";
 import { refusalFor } from "../platform/operations/failures.ts";
 import { ensureCustomerIsNamed } from "../platform/operations/operation.ts";
 import { inAcceptedForm } from "./framing.ts";
@@ -17,7 +17,7 @@ import { serveMcp } from "./server.ts";
 
 const MAX_BATCH_SIZE = 100;
 
-export const mcp = new Hono<Door>();
+export const mcp = new Hono<TransportEnv>();
 
 mcp.all("/mcp", admitOrigin, limitBody(64), async (context) => {
   const { services } = context.var;
@@ -47,7 +47,7 @@ mcp.on("GET", [RESOURCE_METADATA_PATH, `${RESOURCE_METADATA_PATH}/mcp`], (contex
   context.json(resourceMetadata(context.var.services.settings.publicUrl)),
 );
 
-async function serveOAuth(context: Context<Door>): Promise<Response> {
+async function serveOAuth(context: Context<TransportEnv>): Promise<Response> {
   const server = await authorizationServer(context.var.services.settings.publicUrl);
   return server.fetch(context.req.raw, context.env, context.executionCtx as ExecutionContext);
 }

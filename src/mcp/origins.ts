@@ -1,7 +1,7 @@
 import type { MiddlewareHandler } from "hono";
 import { cors } from "hono/cors";
 import { Refused } from "../core/refusal.ts";
-import type { Door } from "../platform/http.ts";
+import type { TransportEnv } from "../platform/http.ts";
 
 /** Of the clients in docs/agents.md. Cursor and Windsurf are built on VS Code, and share its origin. */
 const CLIENT_ORIGINS = [
@@ -16,7 +16,7 @@ const CLIENT_ORIGINS = [
 /** Never with cookies: an admitted page still needs a key or a token. */
 const letPageRead = cors({ origin: (origin) => origin, allowMethods: ["POST"], exposeHeaders: ["WWW-Authenticate"] });
 
-export const admitOrigin: MiddlewareHandler<Door> = (context, next) => {
+export const admitOrigin: MiddlewareHandler<TransportEnv> = (context, next) => {
   const origin = context.req.header("Origin");
   if (origin === undefined) return next();
   const { settings } = context.var.services;

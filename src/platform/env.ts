@@ -2,7 +2,7 @@
 
 import { Ledger } from "./database/ledger.ts";
 import type { JournalObject } from "./journal/protocol.ts";
-import type { BackgroundHint, RefundHint } from "./queue/messages.ts";
+import type { BackgroundWakeUp, RefundWakeUp } from "./queue/messages.ts";
 import type { RefundObject } from "./refund-object.ts";
 import type { Services } from "./services.ts";
 import { Settings } from "./settings.ts";
@@ -13,8 +13,8 @@ export interface Env {
   JOURNAL: DurableObjectNamespace;
   /** Another name is another journal, which adopts the ledger as it stands. */
   JOURNAL_NAME?: string;
-  REFUND_QUEUE: Queue<RefundHint>;
-  BACKGROUND_QUEUE: Queue<BackgroundHint>;
+  REFUND_QUEUE: Queue<RefundWakeUp>;
+  BACKGROUND_QUEUE: Queue<BackgroundWakeUp>;
   OAUTH_KV: KVNamespace;
   CALL_LIMITER: RateLimit;
   /** Without it, a customer is bounded only by the key's rate. */

@@ -6,7 +6,7 @@ import type { Env } from "./env.ts";
 import type { Problem } from "./operations/wire.ts";
 import type { Services } from "./services.ts";
 
-export interface Door {
+export interface TransportEnv {
   Bindings: Env;
   Variables: { services: Services };
 }

@@ -5,7 +5,7 @@ import type { Workspace } from "../core/policy/policy.ts";
 import type { Accepted, Command } from "../core/refund/machine/types.ts";
 import type { Refund } from "../core/refund/refund.ts";
 import type { Refusal } from "../core/refusal.ts";
-import type { Reach } from "./database/scope.ts";
+import type { Scope } from "./database/scope.ts";
 import type { CallerCheck } from "./journal/entry.ts";
 
 export interface Call {
@@ -15,14 +15,14 @@ export interface Call {
 }
 
 export interface Caller {
-  reach: Reach;
+  scope: Scope;
   /** As it was when they were let in. */
   workspace: Pick<Workspace, "timeZone" | "policyVersion">;
   /** What must be true for them to be let in again. */
-  standing: CallerCheck[];
+  callerChecks: CallerCheck[];
 }
 
-export interface Outcome extends Pick<Accepted, "task" | "errand"> {
+export interface Outcome extends Pick<Accepted, "task" | "providerRead"> {
   refusal?: undefined;
   refund: Refund;
   payment: Payment;

@@ -4,7 +4,7 @@ import { DrizzleQueryError } from "drizzle-orm";
 import type { Fetch } from "../providers/provider.ts";
 import type { Ledger } from "./database/ledger.ts";
 import type { JournalObject } from "./journal/protocol.ts";
-import type { BackgroundHint, RefundHint } from "./queue/messages.ts";
+import type { BackgroundWakeUp, RefundWakeUp } from "./queue/messages.ts";
 import type { RefundObject } from "./refund-object.ts";
 import type { Settings } from "./settings.ts";
 
@@ -21,8 +21,8 @@ export interface Services {
   ledger: Ledger;
   journal(): JournalObject;
   refundObject(refundId: string): RefundObject;
-  refundQueue: Producer<RefundHint>;
-  backgroundQueue: Producer<BackgroundHint>;
+  refundQueue: Producer<RefundWakeUp>;
+  backgroundQueue: Producer<BackgroundWakeUp>;
   fetch: Fetch;
   now(): number;
   sleep(ms: number): Promise<void>;
@@ -66,10 +66,10 @@ export async function enqueue<Body>(
 }
 
 /** Anything due later than this is left to the sweeper. */
-const HINT_HORIZON_SECONDS = 120;
+const WAKE_UP_HORIZON_SECONDS = 120;
 
 /** Null if no hint is wanted. */
-export function hintDelaySeconds(dueAt: number | null, now: number): number | null {
+export function wakeUpDelaySeconds(dueAt: number | null, now: number): number | null {
   const seconds = Math.ceil(((dueAt ?? Number.POSITIVE_INFINITY) - now) / 1000);
-  return seconds <= HINT_HORIZON_SECONDS ? Math.max(0, seconds) : null;
+  return seconds <= WAKE_UP_HORIZON_SECONDS ? Math.max(0, seconds) : null;
 }

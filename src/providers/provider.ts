@@ -1,6 +1,6 @@
 /** All that the rest of Refundgate knows about a payment provider. */
 
-import type { Labels, Payment, PaymentReading, ProviderRefund } from "../core/payment/payment.ts";
+import type { Labels, Payment, PaymentSnapshot, ProviderRefund } from "../core/payment/payment.ts";
 import type { Connection, Mode } from "../core/policy/policy.ts";
 import type { SendResult } from "../core/refund/machine/types.ts";
 import type { Refund } from "../core/refund/refund.ts";
@@ -64,10 +64,10 @@ export interface Labelled {
 export interface Provider {
   /** Checks that the secret works and, as far as the provider can say, that it belongs to the account. */
   verifyAccount(): Promise<void>;
-  readPayment(providerPaymentId: string, wanted?: Wanted): Promise<PaymentReading | null>;
+  readPayment(providerPaymentId: string, wanted?: Wanted): Promise<PaymentSnapshot | null>;
   /** Tries each of its kind's `permissions`, and names those that are refused. */
   findMissingPermissions?(): Promise<string[]>;
-  listPayments(range: ListRange): Promise<Listed<PaymentReading>>;
+  listPayments(range: ListRange): Promise<Listed<PaymentSnapshot>>;
   /** Null if the secret may not read them. */
   readLabels?(providerPaymentId: string): Promise<Labels | null>;
   /** Covers the payments made in the range, and may name others. */
@@ -76,11 +76,11 @@ export interface Provider {
   send(refund: Refund, payment: Pick<Payment, "chargeId" | "providerPaymentId">): Promise<SendResult>;
   lookUp(refund: Pick<Refund, "id" | "amountMinor">, providerRefundId: string): Promise<ProviderRefund | null>;
   /** What its webhooks said of older payments and of refunds. Absent if it keeps no such log. */
-  listCues?(range: ListRange): Promise<Listed<Cue>>;
+  listProviderEvents?(range: ListRange): Promise<Listed<ProviderEvent>>;
 }
 
 /** What a webhook says to go and read. It is never taken as a fact. */
-export interface Cue {
+export interface ProviderEvent {
   chargeId: string;
   refund?: Pick<ProviderRefund, "id" | "refundId" | "status" | "atBank">;
 }
@@ -125,6 +125,6 @@ export interface ProviderKind {
       secret: string,
       connection: Connection,
       now: number,
-    ): Promise<Cue | null>;
+    ): Promise<ProviderEvent | null>;
   };
 }

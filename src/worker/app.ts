@@ -6,11 +6,11 @@ import { receiveWebhook } from "../features/refunds/provider-events.ts";
 import { publicKeys } from "../features/refunds/receipts.ts";
 import { mcp } from "../mcp/app.ts";
 import { servicesFor } from "../platform/env.ts";
-import { type Door, limitBody, problemResponse } from "../platform/http.ts";
+import { limitBody, problemResponse, type TransportEnv } from "../platform/http.ts";
 import { refusalFor } from "../platform/operations/failures.ts";
 import { checkHealth } from "./health.ts";
 
-export const app = new Hono<Door>();
+export const app = new Hono<TransportEnv>();
 
 app.use((context, next) => {
   context.set("services", servicesFor(context.env, context.executionCtx));

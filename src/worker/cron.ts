@@ -2,7 +2,7 @@
 
 import pMap from "p-map";
 import { sweepGrants } from "../features/auth/jobs/grants.ts";
-import { sweepNotices } from "../features/notifications/deliver.ts";
+import { sweepNotifications } from "../features/notifications/deliver.ts";
 import { sweepErasedRefunds } from "../features/payments/erased-refunds.ts";
 import { reindexPayments } from "../features/payments/jobs/reindex.ts";
 import { sweepErasures } from "../features/privacy/jobs/retention.ts";
@@ -20,7 +20,7 @@ export async function sweep(services: Services): Promise<void> {
     sweepRefunds,
     sweepJobs,
     sweepBulks,
-    sweepNotices,
+    sweepNotifications,
     sweepErasures,
     sweepErasedRefunds,
     sweepGrants,

@@ -22,7 +22,7 @@ import {
   startRechecks,
 } from "../platform/jobs/queries.ts";
 import { afterFailure, LONGEST_WAIT_MS, nextPageSize } from "../platform/jobs/retry.ts";
-import { hintJobs } from "../platform/jobs/wake.ts";
+import { wakeJobs } from "../platform/jobs/wake.ts";
 import { logFailure, type Services } from "../platform/services.ts";
 import { ProviderProblem } from "../providers/provider.ts";
 
@@ -92,7 +92,7 @@ export async function runJob(services: Services, key: JobKey): Promise<void> {
     await ledger.run(reportJob(job, afterFailure(job, error, now())));
     return;
   }
-  await hintJobs(services, [key]);
+  await wakeJobs(services, [key]);
 }
 
 export async function sweepJobs(services: Services): Promise<void> {
@@ -100,5 +100,5 @@ export async function sweepJobs(services: Services): Promise<void> {
   const catchUps = startCatchUps({ now, ...CATCH_UP_PACE });
   const rechecks = startRechecks({ providers: RECHECKED_PROVIDERS, now, ...RECHECK_PACE });
   const [, , due] = await services.ledger.batch([catchUps, rechecks, listDueJobs(now)]);
-  await hintJobs(services, due);
+  await wakeJobs(services, due);
 }

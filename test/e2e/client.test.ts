@@ -86,9 +86,9 @@ test("a list is one page when awaited, and every item when iterated", async () =
 test("a refusal is a typed error, and is not retried", async () => {
   const { payment, refund } = await gateway.waiting();
   const { client, seen } = await through([]);
-  const twin = client.requestRefund({ paymentId: payment.id, requestKey: "twin", amountMinor: 2500 });
-  await expect(twin).rejects.toBeInstanceOf(RefundgateError);
-  await expect(twin).rejects.toMatchObject({
+  const related = client.requestRefund({ paymentId: payment.id, requestKey: "twin", amountMinor: 2500 });
+  await expect(related).rejects.toBeInstanceOf(RefundgateError);
+  await expect(related).rejects.toMatchObject({
     code: "duplicate_in_flight",
     status: 409,
     refundId: refund.id,

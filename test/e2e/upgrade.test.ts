@@ -135,7 +135,7 @@ describe("a released sandbox folder", () => {
   it("finds in an object's storage the send that D1 lost, and then keeps no note at all", async () => {
     const { id, request } = lostToRestore;
     expect((await gateway.request(request)).body).toMatchObject({ id, replayed: true });
-    await gateway.sandbox.sendToQueue("REFUND_QUEUE", [{ refundId: id, cued: true }]);
+    await gateway.sandbox.sendToQueue("REFUND_QUEUE", [{ refundId: id, mayHaveNews: true }]);
     await gateway.until(id, "succeeded");
     expect(paidOut(lostToRestore)).toEqual([5500]);
     expect(await objectsAtRest()).toEqual({ claims: expect.arrayContaining([id]), notes: [] });

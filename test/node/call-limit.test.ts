@@ -2,7 +2,7 @@ import { expect, it } from "vitest";
 import { sha256Hex } from "../../src/core/ids.ts";
 import { app } from "../../src/worker/app.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
-import { bearer, CHAT_KEY, forCustomer, openDoors } from "../support/transports.ts";
+import { bearer, CHAT_KEY, forCustomer, openTransports } from "../support/transports.ts";
 import { AGENTS, World } from "../support/world.ts";
 
 it.each(["/v1/whoami", "/mcp"])("%s refuses a key over its rate before touching the database", async (path) => {
@@ -56,7 +56,7 @@ it.each([
 });
 
 it("stops one customer's calls, by header or token, before they count against the key", async () => {
-  const { env, http, mcp } = await openDoors();
+  const { env, http, mcp } = await openTransports();
   const { token } = (await http(bearer(CHAT_KEY), "/v1/customer-tokens", { customer: "kim@sample.example" })).body;
   const limiterOf = (room, counted = []) => ({
     limit: async ({ key }) => ({ success: counted.push(key) && counted.filter((each) => each === key).length <= room }),

@@ -2,8 +2,8 @@
 import { decodeJwt } from "jose";
 import { beforeEach, expect, it, vi } from "vitest";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
-import { addTarget } from "../../src/features/notifications/operations/channels.ts";
-import { bearer, CHAT_KEY, forCustomer, openDoors, RECORDER_KEY, STAFF_KEY } from "../support/transports.ts";
+import { addChannel } from "../../src/features/notifications/operations/channels.ts";
+import { bearer, CHAT_KEY, forCustomer, openTransports, RECORDER_KEY, STAFF_KEY } from "../support/transports.ts";
 import { OWNER, RECEIVER, STRIPE_KEY, WORKSPACE_ID } from "../support/world.ts";
 
 const KIM = "kim@sample.example";
@@ -13,7 +13,7 @@ const staff = bearer(STAFF_KEY);
 
 let world, http, mcp, tool, kims, lees;
 beforeEach(async () => {
-  ({ world, http, mcp, tool } = await openDoors());
+  ({ world, http, mcp, tool } = await openTransports());
   await world.pay(3000, { email: KIM, created: world.now - 2 * DAY_MS });
   kims = await world.pay(10_000, { email: KIM, name: "Kim Lee", created: world.now - DAY_MS });
   lees = await world.pay(10_000, { email: LEE, name: "Kim Lee" });
@@ -183,7 +183,7 @@ it("the tools are described for a model that talks to the customer", async () =>
 it.each(["damaged", "wrong_item", "not_received", "order_canceled"])(
   "%s and a reference reach search and webhooks, and Stripe gets a reason that it knows",
   async (reason) => {
-    await world.as(OWNER, addTarget, { kind: "webhook", name: "Shop", url: RECEIVER, secretName: "NOTICE_WEBHOOK" });
+    await world.as(OWNER, addChannel, { kind: "webhook", name: "Shop", url: RECEIVER, secretName: "NOTICE_WEBHOOK" });
     const { id } = (await request(kim, kims, { reason, reference: "#ZD-881" })).body;
     await world.approve(id);
     await world.pass(MINUTE_MS);

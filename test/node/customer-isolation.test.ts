@@ -5,7 +5,7 @@ import { paymentIdFor, refundIdFor } from "../../src/core/ids.ts";
 import { DAY_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
 import { recordPayment } from "../../src/features/payments/operations/payments.ts";
 import { requestRefund } from "../../src/features/refunds/operations/refunds.ts";
-import { bearer, CHAT_KEY, forCustomer, openDoors } from "../support/transports.ts";
+import { bearer, CHAT_KEY, forCustomer, openTransports } from "../support/transports.ts";
 import { AGENTS, STRIPE_CONNECTION, STRIPE_KEY, WORKSPACE_ID } from "../support/world.ts";
 
 const ADDRESS = "kim@sample.example";
@@ -76,8 +76,8 @@ async function addStrangers(world, roll) {
 }
 
 async function build(seed: number, hasStrangers: boolean) {
-  const doors = await openDoors(dice(seed).random);
-  const { world } = doors;
+  const transports = await openTransports(dice(seed).random);
+  const { world } = transports;
   const roll = dice(seed + 1);
   const own = [];
   for (const payer of OWN_PAYERS) own.push(...(await addPayment(world, roll, payer)));
@@ -99,7 +99,7 @@ async function build(seed: number, hasStrangers: boolean) {
   const theirs = hasStrangers ? await addStrangers(world, roll) : null;
   await world.drain();
   await world.sql("update connections set scope = 'account'");
-  return { ...doors, own, theirs };
+  return { ...transports, own, theirs };
 }
 
 /** Each round has every kind of call, once with the customer's own names and once with the strangers'. */

@@ -1,7 +1,7 @@
 import { beforeEach, describe, expect, it } from "vitest";
 import { Refused } from "../../src/core/refusal.ts";
 import { DAY_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
-import { addTarget } from "../../src/features/notifications/operations/channels.ts";
+import { addChannel } from "../../src/features/notifications/operations/channels.ts";
 import { getPayment } from "../../src/features/refunds/operations/payment-refunds.ts";
 import { drainBacklog } from "../support/backlog.ts";
 import { BatchingWorld } from "../support/batching.ts";
@@ -84,7 +84,7 @@ describe("a healthy connection's refunds settle within 5 s", () => {
 
   it("while a notice target hangs, and another target hears of them", async () => {
     for (const name of ["hanging", "healthy"])
-      await world.as(OWNER, addTarget, {
+      await world.as(OWNER, addChannel, {
         kind: "webhook",
         name,
         url: `${RECEIVER}/${name}`,
@@ -173,7 +173,7 @@ describe("no cue is lost", () => {
   const refundable = async (paymentId) => (await world.as(OWNER, getPayment, { paymentId })).refundableMinor;
 
   /** A refund by hand, of which only the catch-up's cue tells. */
-  async function cueFromCatchUp() {
+  async function eventFromSync() {
     const payment = await world.pay();
     world.stripe.refundOutside(payment, 4000);
     await world.startCatchUps();
@@ -186,7 +186,7 @@ describe("no cue is lost", () => {
     ["ten seconds", 10_000],
     ["three hours", 180 * MINUTE_MS],
   ])("to an outage of %s", async (_span, ms) => {
-    const payment = await cueFromCatchUp();
+    const payment = await eventFromSync();
     const endsAt = world.now + ms;
     world.latencyMs = () => {
       if (world.now < endsAt) throw new Error("Connection refused");
@@ -212,7 +212,7 @@ describe("no cue is lost", () => {
   });
 
   it("to a crash of detached work", async () => {
-    const payment = await cueFromCatchUp();
+    const payment = await eventFromSync();
     world.latencyMs = () => 10_000;
     await world.run(3000);
     world.crash();
@@ -233,9 +233,11 @@ describe("no cue is lost", () => {
   it("to a busy ledger, which counts as no failure", async () => {
     const [refund] = await prepare(1, STRIPE_CONNECTION);
     world.runners.set(refund.id, { execute: () => Promise.reject(new Refused("busy", "The ledger is closed.")) });
-    release([refund], { cued: true, unknownField: 1 });
+    release([refund], { mayHaveNews: true, unknownField: 1 });
     await world.run(5 * MINUTE_MS);
-    expect(world.queue.filter(({ body }) => body.cued)).toMatchObject([{ attempts: 1, body: { unknownField: 1 } }]);
+    expect(world.queue.filter(({ body }) => body.mayHaveNews)).toMatchObject([
+      { attempts: 1, body: { unknownField: 1 } },
+    ]);
     expect(world.queue.length).toBeLessThan(4);
     expect([...logged("message.failed"), ...logged("message.dead")]).toEqual([]);
     world.runners.clear();

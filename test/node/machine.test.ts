@@ -34,7 +34,7 @@ const policy = {
   agent: { id: "agt_1", connectionIds: ["con_1"], disabled: false, epoch: 0 },
   members: [{ email, role: "admin", ceilings: {} }],
   limits: [],
-  noticeTargets: [],
+  channels: [],
   openRequests: 0,
   sendsPaused: false,
   keyLifetimeMs: 23 * HOUR_MS,
@@ -49,15 +49,15 @@ const request = {
   agentId: "agt_1",
   connectionIds: ["con_1"],
 };
-const situationOf = (refund) => ({
+const contextOf = (refund) => ({
   refund,
   payment,
   siblings: [],
-  twins: [],
+  relatedPayments: [],
   history: { ours: [], outsideAt: [], erasedAt: [], lacksPayments: false },
   policy,
 });
-const requested = decide(situationOf(null), request, NOW - 3 * HOUR_MS).refund;
+const requested = decide(contextOf(null), request, NOW - 3 * HOUR_MS).refund;
 
 function refundIn(status) {
   const wasSent = ["submitting", "pending", "outcome_unknown", "succeeded", "failed"].includes(status);
@@ -89,14 +89,14 @@ const made = (state) => ({
 const report = (result) => ({ type: "report", attempt: 1, result: { answer: {}, ...result } });
 const read = (observation) => ({ type: "observe", version: 1, readAt: NOW, observation });
 const readPayment = (refunds) =>
-  read({ kind: "payment", reading: { capturedMinor: 10_000, obstacle: null, refundedMinor: 0, refunds } });
+  read({ kind: "payment", snapshot: { capturedMinor: 10_000, obstacle: null, refundedMinor: 0, refunds } });
 const fromEvery = (to) => Object.fromEntries(STATUSES.filter((status) => status !== to).map((status) => [status, to]));
 
 it.each([
   ["a repeat", request, {}],
   [
     "approve",
-    { type: "approve", email, digest: judge(situationOf(requested), requested, NOW).digest },
+    { type: "approve", email, digest: judge(contextOf(requested), requested, NOW).digest },
     { awaiting_approval: "approved" },
   ],
   ["approve on another digest", { type: "approve", email, digest: "other" }, {}],
@@ -107,7 +107,7 @@ it.each([
     { type: "resolve", email, refunded: true, note: "n", providerRefundId: null },
     { outcome_unknown: "succeeded" },
   ],
-  ["wake", { type: "wake", cued: true }, {}],
+  ["wake", { type: "wake", mayHaveNews: true }, {}],
   ["a read that finds nothing", readPayment([]), { approved: "submitting" }],
   ["a read that fails", read({ kind: "problem", cause: "down" }), {}],
   ["a read that finds it succeeded", readPayment([made("succeeded")]), fromEvery("succeeded")],
@@ -123,13 +123,13 @@ it.each([
 ])("%s moves only these statuses", (_name, command, moves) => {
   const outcomes = STATUSES.map((status) => [
     status,
-    decide(situationOf(refundIn(status)), command, NOW).refund?.status ?? status,
+    decide(contextOf(refundIn(status)), command, NOW).refund?.status ?? status,
   ]);
   expect(Object.fromEntries(outcomes.filter(([before, after]) => before !== after))).toEqual(moves);
 });
 
 it("decides nothing on a read that began before the refund's latest change", () => {
-  expect(decide(situationOf({ ...refundIn("approved"), version: 2 }), readPayment([]), NOW)).toMatchObject({
+  expect(decide(contextOf({ ...refundIn("approved"), version: 2 }), readPayment([]), NOW)).toMatchObject({
     kind: "unchanged",
     task: "wake_again",
   });

@@ -2,16 +2,16 @@
 import { mcpToFunctionTool, RunContext } from "@openai/agents";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { describe, expect, it } from "vitest";
-import { bearer, openDoors, STAFF_KEY } from "../support/transports.ts";
+import { bearer, openTransports, STAFF_KEY } from "../support/transports.ts";
 
 const staff = bearer(STAFF_KEY);
 const ajv = new Ajv2020();
 
 async function withPayment() {
-  const doors = await openDoors();
-  const paymentId = await doors.world.pay(4000);
-  const { tools } = (await doors.mcp(staff, "tools/list")).body.result;
-  return { ...doors, tools, request: { paymentId, requestKey: "k", currency: "USD" } };
+  const transports = await openTransports();
+  const paymentId = await transports.world.pay(4000);
+  const { tools } = (await transports.mcp(staff, "tools/list")).body.result;
+  return { ...transports, tools, request: { paymentId, requestKey: "k", currency: "USD" } };
 }
 
 /** Each gives the schema that the model must fill, and the way that its input reaches the server. */
@@ -33,10 +33,10 @@ const STRICT_MODES = {
 };
 
 it.each(Object.entries(STRICT_MODES))("a strict client that %s can use all four tools", async (_name, convert) => {
-  const doors = await withPayment();
+  const transports = await withPayment();
   async function call(name, given) {
-    const listed = doors.tools.find((tool) => tool.name === name);
-    const { schema, invoke } = convert(listed, doors);
+    const listed = transports.tools.find((tool) => tool.name === name);
+    const { schema, invoke } = convert(listed, transports);
     expect(schema.required).toEqual(Object.keys(schema.properties));
     const input = { ...Object.fromEntries(schema.required.map((each) => [each, null])), ...given };
     expect(ajv.validate(schema, input), ajv.errorsText()).toBe(true);
@@ -46,12 +46,12 @@ it.each(Object.entries(STRICT_MODES))("a strict client that %s can use all four 
   }
   expect((await call("list_payments", {})).data).toHaveLength(1);
   expect((await call("list_payments", { amountMinor: 0, currency: "USD", query: "" })).data).toHaveLength(1);
-  const whole = { ...doors.request, full: true };
+  const whole = { ...transports.request, full: true };
   expect(await call("request_refund", whole)).toMatchObject({ amountMinor: 4000, replayed: false });
   expect(await call("request_refund", { ...whole, amountMinor: 0 })).toMatchObject({ replayed: true, requestKey: "k" });
   expect((await call("get_refund_status", { requestKey: "k" })).status).toBe("awaiting_approval");
   expect((await call("cancel_refund", { requestKey: "k" })).status).toBe("canceled");
-  const part = { ...doors.request, requestKey: "part", amountMinor: 500, full: false };
+  const part = { ...transports.request, requestKey: "part", amountMinor: 500, full: false };
   expect((await call("request_refund", part)).amountMinor).toBe(500);
 });
 
@@ -114,12 +114,12 @@ describe.each([
   const accept = Accept ? { Accept } : {};
 
   it.each(Object.keys(ERAS))(`gets ${type} in the protocol of %s`, async (era) => {
-    const doors = await openDoors();
+    const transports = await openTransports();
     const description = "One\ndata: two\u2028data: three";
-    await doors.world.pay(4000, { description });
+    await transports.world.pay(4000, { description });
     const { headers, _meta } = ERAS[era];
     const response = await post(
-      doors,
+      transports,
       { ...headers, ...accept, "Mcp-Method": "tools/call", "Mcp-Name": "list_payments" },
       { jsonrpc: "2.0", id: 7, method: "tools/call", params: { name: "list_payments", _meta } },
     );
@@ -131,49 +131,49 @@ describe.each([
 });
 
 it("a client that takes only JSON gets a batch's replies, a notification's 202 and a subscription's end", async () => {
-  const doors = await openDoors();
+  const transports = await openTransports();
   const json = { Accept: "application/json" };
   const pings = [1, 2].map((id) => ({ jsonrpc: "2.0", id, method: "ping" }));
-  expect(await (await post(doors, json, pings)).json()).toMatchObject([{ id: 1 }, { id: 2 }]);
-  expect((await post(doors, json, { jsonrpc: "2.0", method: "notifications/initialized" })).status).toBe(202);
-  expect((await post(doors, json, "not a message")).status).toBe(400);
+  expect(await (await post(transports, json, pings)).json()).toMatchObject([{ id: 1 }, { id: 2 }]);
+  expect((await post(transports, json, { jsonrpc: "2.0", method: "notifications/initialized" })).status).toBe(202);
+  expect((await post(transports, json, "not a message")).status).toBe(400);
 
   const { headers, _meta } = ERAS["2026"];
   const method = "subscriptions/listen";
   const listen = { jsonrpc: "2.0", id: 3, method, params: { _meta, notifications: { toolsListChanged: true } } };
-  const ended = await post(doors, { ...json, ...headers, "Mcp-Method": method }, listen);
+  const ended = await post(transports, { ...json, ...headers, "Mcp-Method": method }, listen);
   expect(await ended.json()).toMatchObject({ id: 3, result: {} });
 });
 
 describe("an Origin", () => {
-  const statusFrom = async (doors, Origin) => (await post(doors, { Origin })).status;
+  const statusFrom = async (transports, Origin) => (await post(transports, { Origin })).status;
 
   it("is admitted if it is ours or a documented client's, and still needs a key", async () => {
-    const doors = await openDoors();
+    const transports = await openTransports();
     for (const Origin of [
-      doors.world.vars.PUBLIC_URL,
+      transports.world.vars.PUBLIC_URL,
       "https://claude.ai",
       "https://chatgpt.com",
       "vscode-file://vscode-app",
     ]) {
-      expect(await statusFrom(doors, Origin)).toBe(200);
-      const { status, headers } = await post(doors, { Origin, Authorization: "Bearer rg_test_wrong" });
+      expect(await statusFrom(transports, Origin)).toBe(200);
+      const { status, headers } = await post(transports, { Origin, Authorization: "Bearer rg_test_wrong" });
       expect([status, headers.get("Access-Control-Allow-Origin")]).toEqual([401, Origin]);
     }
   });
 
   it("is refused otherwise, however alike", async () => {
-    const doors = await openDoors();
+    const transports = await openTransports();
     for (const Origin of ["https://other.example", "https://claude.ai.other.example", "http://claude.ai", "null", ""]) {
-      const response = await post(doors, { Origin });
+      const response = await post(transports, { Origin });
       expect([response.status, response.headers.get("Access-Control-Allow-Origin")]).toEqual([403, null]);
       expect((await response.json()).detail).toContain("MCP_ALLOWED_ORIGINS");
     }
   });
 
   it("can be added by the operator, and then passes a browser's preflight", async () => {
-    const doors = await openDoors();
-    doors.env.MCP_ALLOWED_ORIGINS = "https://Desk.example/, app://helpdesk";
+    const transports = await openTransports();
+    transports.env.MCP_ALLOWED_ORIGINS = "https://Desk.example/, app://helpdesk";
     const origins = [
       "https://desk.example",
       "app://helpdesk",
@@ -181,11 +181,11 @@ describe("an Origin", () => {
       "https://desk.example:8443",
       "null",
     ];
-    expect(await Promise.all(origins.map((each) => statusFrom(doors, each)))).toEqual([200, 200, 200, 403, 403]);
+    expect(await Promise.all(origins.map((each) => statusFrom(transports, each)))).toEqual([200, 200, 200, 403, 403]);
 
     const headers = { Origin: origins[0], "Access-Control-Request-Headers": "authorization" };
-    const preflight = await doors.send(
-      new Request(`${doors.world.vars.PUBLIC_URL}/mcp`, { method: "OPTIONS", headers }),
+    const preflight = await transports.send(
+      new Request(`${transports.world.vars.PUBLIC_URL}/mcp`, { method: "OPTIONS", headers }),
     );
     expect(preflight.status).toBe(204);
     expect(preflight.headers.get("Access-Control-Allow-Headers")).toBe("authorization");
@@ -193,12 +193,12 @@ describe("an Origin", () => {
   });
 
   it.each(["*", "https://*.example", "desk.example", "null"])("is not admitted by the setting %s", async (value) => {
-    const doors = await openDoors();
-    doors.env.MCP_ALLOWED_ORIGINS = value;
-    expect(await (await post(doors, { Origin: "https://desk.example" })).json()).toMatchObject({
+    const transports = await openTransports();
+    transports.env.MCP_ALLOWED_ORIGINS = value;
+    expect(await (await post(transports, { Origin: "https://desk.example" })).json()).toMatchObject({
       code: "not_configured",
       detail: expect.stringContaining("MCP_ALLOWED_ORIGINS must be"),
     });
-    expect(await statusFrom(doors, "https://claude.ai")).toBe(200);
+    expect(await statusFrom(transports, "https://claude.ai")).toBe(200);
   });
 });

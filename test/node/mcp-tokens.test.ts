@@ -1,7 +1,7 @@
 /** What a model must be told, and the most that it may cost. */
 import { describe, expect, it } from "vitest";
 import { answersToTicket, BUDGETS, PURCHASES, tokensIn, tokensInTools } from "../../bench/ticket.ts";
-import { bearer, forCustomer, openDoors, STAFF_KEY } from "../support/transports.ts";
+import { bearer, forCustomer, openTransports, STAFF_KEY } from "../support/transports.ts";
 
 const FOR_BOTH = {
   list_payments: ["15000 for $150.00"],
@@ -32,7 +32,7 @@ function seeded(state: number) {
 }
 
 async function ticket(headers, seed = 1) {
-  const { world, mcp, tool } = await openDoors(seeded(seed));
+  const { world, mcp, tool } = await openTransports(seeded(seed));
   for (const purchase of PURCHASES) {
     world.now += 86_399_123;
     await world.pay(purchase.amount, purchase);
@@ -47,7 +47,7 @@ describe.each([
   ["a customer", forCustomer(PURCHASES[0].email), "never ask who they are", /Unless they have said which.*ask/],
 ])("a model that talks to %s", (_name, headers, onSearching, onSeveral) => {
   it("gets every safety instruction within the tools' budget", async () => {
-    const { tools } = (await (await openDoors()).mcp(headers, "tools/list")).body.result;
+    const { tools } = (await (await openTransports()).mcp(headers, "tools/list")).body.result;
     expect(tools.map(({ name }) => name)).toEqual(Object.keys(FOR_BOTH));
     for (const { name, description, inputSchema } of tools) {
       for (const words of FOR_BOTH[name]) expect(description + JSON.stringify(inputSchema)).toContain(words);

@@ -1,7 +1,7 @@
 import { beforeEach, expect, test } from "vitest";
 import { recordPayment } from "../../src/features/payments/operations/payments.ts";
 import { requestRefund } from "../../src/features/refunds/operations/refunds.ts";
-import { cueOf } from "../../src/providers/stripe/webhooks.ts";
+import { providerEventOf } from "../../src/providers/stripe/webhooks.ts";
 import { sweep } from "../../src/worker/cron.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
 import { AGENTS, STRIPE_KEY, World } from "../support/world.ts";
@@ -40,5 +40,5 @@ test("a refund as large as what is still on hold is not taken for its release", 
 
 test("an update to a charge that is captured whole costs no read", () => {
   const object = { object: "charge", id: "ch_1", amount: 900, amount_captured: 900, captured: true };
-  expect(cueOf({ type: "charge.updated", data: { object } })).toBeNull();
+  expect(providerEventOf({ type: "charge.updated", data: { object } })).toBeNull();
 });

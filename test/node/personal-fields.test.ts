@@ -2,7 +2,7 @@
 import { getTableColumns, is, Table } from "drizzle-orm";
 import { expect, it } from "vitest";
 import { PERSONAL_FIELDS, withoutPersonalFields } from "../../src/core/personal-fields.ts";
-import { addTarget } from "../../src/features/notifications/operations/channels.ts";
+import { addChannel } from "../../src/features/notifications/operations/channels.ts";
 import { erasePayments } from "../../src/features/privacy/queries/erasure.ts";
 import { orm, query } from "../../src/platform/database/ledger.ts";
 import * as schema from "../../src/platform/database/schema.ts";
@@ -33,7 +33,7 @@ const NOT_PERSONAL = {
   members: "workspaceId email role ceilings",
   misses: "id connectionId caller subject state found",
   notices: "id targetId topic state result",
-  noticeTargets: "id workspaceId name kind url secretName lastTest",
+  channels: "id workspaceId name kind url secretName lastTest",
   outsideRefunds: "paymentId key workspaceId currency state",
   outsideTotals: "workspaceId currency connectionId line",
   payments: `id workspaceId connectionId chargeId providerPaymentId orderId currency obstacle listedRefunds
@@ -86,7 +86,7 @@ function withTextAt(value, [key, ...rest]) {
 
 it("the ledger and the journal blank each listed field alike", async () => {
   const world = await new World(new SqliteDatabase()).setUp();
-  await world.as(OWNER, addTarget, { kind: "webhook", name: "Shop", url: RECEIVER, secretName: "NOTICE_WEBHOOK" });
+  await world.as(OWNER, addChannel, { kind: "webhook", name: "Shop", url: RECEIVER, secretName: "NOTICE_WEBHOOK" });
   await world.approved();
   await world.drain();
   const { ledger } = world.services;

@@ -55,7 +55,7 @@ async function settle(providerRefundId, status) {
 async function trade(random, timeZone) {
   const pick = (choices) => choices[Math.floor(random() * choices.length)];
   const book = [];
-  const [standing, pending] = [[], []];
+  const [callerChecks, pending] = [[], []];
   const note = (part, made, sign = 1) =>
     book.push({ ...made, part, day: localDay(world.now, timeZone), amount: sign * made.amount });
   const take = (list) => list.splice(Math.floor(random() * list.length), 1)[0];
@@ -64,8 +64,8 @@ async function trade(random, timeZone) {
     const midnight = startOfDay(addDays(localDay(world.now, timeZone), 1), timeZone);
     world.now = Math.max(world.now, pick([midnight - 1000, midnight, world.now + pick([0, 1, 5, 11]) * HOUR_MS]));
     const deed = pick(["pay", "pay", "pay", "outside", "outside", "fail", "fail", "hold", "hold", "release", "reject"]);
-    if (deed === "fail" && standing.length > 0) {
-      const made = take(standing);
+    if (deed === "fail" && callerChecks.length > 0) {
+      const made = take(callerChecks);
       await settle(made.id, "failed");
       note(made.isOutside ? "elsewhere_reversed" : "reversed", made, -1);
       continue;
@@ -74,7 +74,7 @@ async function trade(random, timeZone) {
       const made = take(pending);
       await settle(made.id, "succeeded");
       note("refunded", made);
-      standing.push(made);
+      callerChecks.push(made);
       continue;
     }
     const [currency, amount] = [pick(["usd", "usd", "jpy"]), 1 + Math.floor(random() * 9000)];
@@ -90,7 +90,7 @@ async function trade(random, timeZone) {
       ? world.stripe.refundOutside(payment, amount).id
       : await refund(payment, amount, pick(AGENTS));
     await world.drain();
-    (deed === "hold" ? pending : standing).push(made);
+    (deed === "hold" ? pending : callerChecks).push(made);
     if (deed !== "hold") note(made.isOutside ? "elsewhere" : "refunded", made);
   }
   return { book, pending };

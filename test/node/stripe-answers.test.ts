@@ -197,12 +197,12 @@ const READS = {
   "readPayment by intent": (provider) => provider.readPayment("pi_1"),
   "readPayment by charge": (provider) => provider.readPayment("ch_1"),
   listPayments: (provider) => provider.listPayments(RANGE),
-  listCues: (provider) => provider.listCues(RANGE),
+  listProviderEvents: (provider) => provider.listProviderEvents(RANGE),
   lookUp: (provider) => provider.lookUp(REFUND, "re_1"),
 };
 
-async function problemFrom(reading) {
-  const problem = await reading.catch((thrown) => thrown);
+async function problemFrom(snapshot) {
+  const problem = await snapshot.catch((thrown) => thrown);
   expect(problem).toBeInstanceOf(ProviderProblem);
   return problem;
 }

@@ -130,9 +130,9 @@ test.each([
 ])("%s after %i days has the obstacle %s", async (method, days, obstacle, outcome) => {
   const { clock, read, send } = setUp({ method, email: EMAIL });
   clock.now += days * DAY_MS;
-  const reading = await read();
-  expect(reading.obstacle).toBe(obstacle);
-  expect((await send(100, reading)).outcome).toBe(outcome);
+  const snapshot = await read();
+  expect(snapshot.obstacle).toBe(obstacle);
+  expect((await send(100, snapshot)).outcome).toBe(outcome);
 });
 
 describe.each(["customer_balance", "konbini", "promptpay"])("%s needs an address", (method) => {

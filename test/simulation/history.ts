@@ -3,7 +3,7 @@
 import { setImmediate as turn } from "node:timers/promises";
 import * as fc from "fast-check";
 import { DAY_MS } from "../../src/core/time/calendar.ts";
-import { addTarget } from "../../src/features/notifications/operations/channels.ts";
+import { addChannel } from "../../src/features/notifications/operations/channels.ts";
 import { getReceipt } from "../../src/features/refunds/operations/receipts.ts";
 import { getRefund } from "../../src/features/refunds/operations/refunds.ts";
 import { sweep } from "../../src/worker/cron.ts";
@@ -105,7 +105,7 @@ export async function begin({ seed, faultRate, restoreRate, isDeskBusy }) {
   if (home.provider === clip) flipClipSwitches(world);
   home.hasNoticeTarget = world.random() < 0.2;
   if (home.hasNoticeTarget)
-    await world.as(OWNER, addTarget, { kind: "webhook", name: "Shop", url: RECEIVER, secretName: "NOTICE_WEBHOOK" });
+    await world.as(OWNER, addChannel, { kind: "webhook", name: "Shop", url: RECEIVER, secretName: "NOTICE_WEBHOOK" });
   return Object.assign(world, { faultRate, restoreRate, chaotic: true });
 }
 

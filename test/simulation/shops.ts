@@ -108,7 +108,7 @@ export function sameCustomerAs(sale: Sale): Sale[] {
   return sale.shop.sales.filter((other) => other !== sale && sale.email && other.email === sale.email);
 }
 
-export function twinsOf(sale: Sale): Sale[] {
+export function relatedTo(sale: Sale): Sale[] {
   const isRepeat = (other: Sale) =>
     sale.email &&
     other.email === sale.email &&
@@ -120,7 +120,7 @@ export function twinsOf(sale: Sale): Sale[] {
 
 /** The order's other payments in this currency by the same customer. */
 export function restOfOrder(sale: Sale): Sale[] {
-  return twinsOf(sale).filter(
+  return relatedTo(sale).filter(
     (other) => other.orderId === sale.orderId && other.currency === sale.currency && other.buyer === sale.buyer,
   );
 }

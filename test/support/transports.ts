@@ -14,7 +14,7 @@ export const bearer = (key: string) => [["Authorization", `Bearer ${key}`]];
 export const forCustomer = (customer: string, key = CHAT_KEY) => [...bearer(key), ["Refundgate-Customer", customer]];
 
 /** The first agent faces customers. Only the world opened last can be used, until the test ends. */
-export async function openDoors(random?: () => number) {
+export async function openTransports(random?: () => number) {
   const world = await new World(new SqliteDatabase(), random).setUp();
   await world.sql("update agents set faces = 'customers' where id = ?", AGENTS[0]);
   for (const [key, agentId] of [

@@ -192,8 +192,8 @@ describe("a run", () => {
     const crash = () => {
       throw new Error("Crashed before the page was recorded");
     };
-    const [hint] = world.queue.splice(0).filter(({ body }) => body.type === "bulk");
-    await world.deliver(hint, { ...world.services, journal: crash });
+    const [wakeUp] = world.queue.splice(0).filter(({ body }) => body.type === "bulk");
+    await world.deliver(wakeUp, { ...world.services, journal: crash });
     expect(await outcomes(id)).toEqual([null]);
     await changeFirst({ role: "viewer" });
     await sweepAfter(MINUTE_MS);

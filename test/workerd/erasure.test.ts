@@ -1,6 +1,6 @@
 import { beforeEach, describe, expect, it } from "vitest";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
-import { addTarget } from "../../src/features/notifications/operations/channels.ts";
+import { addChannel } from "../../src/features/notifications/operations/channels.ts";
 import { backfill, rereadPayments } from "../../src/features/payments/operations/imports.ts";
 import { listPayments, recordPayment } from "../../src/features/payments/operations/payments.ts";
 import {
@@ -67,7 +67,7 @@ function beforeCommit(interruption) {
 }
 
 it("leaves nothing of the customer anywhere, whatever is read or restored afterwards", async () => {
-  await world.as(OWNER, addTarget, { kind: "webhook", name: "Shop", url: RECEIVER, secretName: "NOTICE_WEBHOOK" });
+  await world.as(OWNER, addChannel, { kind: "webhook", name: "Shop", url: RECEIVER, secretName: "NOTICE_WEBHOOK" });
   const beforeAnything = await world.snapshot();
   charge(HERS);
   const payment = await world.pay(10_000, {
@@ -126,7 +126,7 @@ it("leaves nothing of the customer anywhere, whatever is read or restored afterw
 });
 
 it("takes the provider's words from a refund that it refused", async () => {
-  await world.as(OWNER, addTarget, { kind: "webhook", name: "Shop", url: RECEIVER, secretName: "NOTICE_WEBHOOK" });
+  await world.as(OWNER, addChannel, { kind: "webhook", name: "Shop", url: RECEIVER, secretName: "NOTICE_WEBHOOK" });
   const network = world.network.bind(world);
   const error = { type: "invalid_request_error", code: "charge_not_refundable", message: "Zyxa's card is closed." };
   world.network = async (url, init) =>
@@ -296,7 +296,7 @@ it("retention is off until set, waits for an open refund, and takes many payment
 });
 
 it("the journal indexes a payment and a request once each, and forgets them with their batches", async () => {
-  await world.as(OWNER, addTarget, { kind: "webhook", name: "Shop", url: RECEIVER, secretName: "NOTICE_WEBHOOK" });
+  await world.as(OWNER, addChannel, { kind: "webhook", name: "Shop", url: RECEIVER, secretName: "NOTICE_WEBHOOK" });
   world.stripe.webhookMode = "drop";
   await world.approved();
   await world.drain();

@@ -7,7 +7,7 @@ import { backfill, getJobs, rereadPayments } from "../../src/features/payments/o
 import { recordPayment } from "../../src/features/payments/operations/payments.ts";
 import { findConnection } from "../../src/features/payments/queries/connections.ts";
 import { findPayment } from "../../src/features/payments/queries/search.ts";
-import { recordReadings } from "../../src/features/payments/record.ts";
+import { recordSnapshots } from "../../src/features/payments/record.ts";
 import { listAttention } from "../../src/features/review/operations/attention.ts";
 import { getInbox } from "../../src/features/review/operations/inbox.ts";
 import { claimJob } from "../../src/platform/jobs/queries.ts";
@@ -32,8 +32,8 @@ const record = (providerPaymentId, more = {}) =>
 const startImport = () => world.as(OWNER, backfill, { connectionId: STRIPE_CONNECTION, from: "2027-03-01" });
 const job = async (kind = "backfill") => (await world.as(OWNER, getJobs)).find((each) => each.kind === kind);
 const storedCount = async () => (await world.sql("select count(*) as count from payments"))[0].count;
-const reach = { workspaceId: WORKSPACE_ID, connectionIds: [STRIPE_CONNECTION], customer: null };
-const stored = async (id) => (await world.services.ledger.run(findPayment(reach, id))).payment;
+const scope = { workspaceId: WORKSPACE_ID, connectionIds: [STRIPE_CONNECTION], customer: null };
+const stored = async (id) => (await world.services.ledger.run(findPayment(scope, id))).payment;
 
 /** `answer` stands in for Stripe's, and is given a way to get the true one. */
 function intercept(path: string, answer) {
@@ -260,7 +260,7 @@ describe("reading a payment again", () => {
     const snapshot = await withProvider(world.services, connection, (provider) => provider.readPayment(id));
     world.now += MINUTE_MS;
     await record(id);
-    await recordReadings(world.services, [{ ...snapshot, capturedMinor: 1 }], { connection, readAt: world.now - 1 });
+    await recordSnapshots(world.services, [{ ...snapshot, capturedMinor: 1 }], { connection, readAt: world.now - 1 });
     expect((await stored(id)).amountMinor).toBe(10_000);
   });
 

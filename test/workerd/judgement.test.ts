@@ -158,7 +158,7 @@ describe.each([
     const ended = await Promise.all(refunds.map(({ id }) => world.refund(id)));
     expect(ended.map(({ status }) => status).sort()).toEqual(["awaiting_approval", "succeeded"]);
     const [waiting, sent] = ended[0].status === "succeeded" ? ended.toReversed() : ended;
-    expect(await concernsOf(waiting)).toMatchObject([{ code: "twin", twin: { id: sent.paymentId } }]);
+    expect(await concernsOf(waiting)).toMatchObject([{ code: "twin", related: { id: sent.paymentId } }]);
     expect(payments.flatMap(world.paidOut)).toEqual([3900]);
   }
 

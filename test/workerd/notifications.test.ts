@@ -2,11 +2,11 @@ import { Webhook } from "standardwebhooks";
 import { afterEach, beforeEach, describe, expect, it, vi } from "vitest";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
 import {
-  addTarget,
-  changeTarget,
-  getNotices,
-  removeTarget,
-  testTarget,
+  addChannel,
+  changeChannel,
+  getChannels,
+  removeChannel,
+  testChannel,
 } from "../../src/features/notifications/operations/channels.ts";
 import { getAudit } from "../../src/features/reports/operations/audit.ts";
 import { getReview } from "../../src/features/review/operations/review.ts";
@@ -22,9 +22,9 @@ beforeEach(async () => {
 afterEach(() => vi.useRealTimers());
 
 const addWebhook = (more = {}) =>
-  world.as(OWNER, addTarget, { kind: "webhook", name: "Shop", url: RECEIVER, secretName: "NOTICE_WEBHOOK", ...more });
+  world.as(OWNER, addChannel, { kind: "webhook", name: "Shop", url: RECEIVER, secretName: "NOTICE_WEBHOOK", ...more });
 const bodies = () => world.received.map(({ body }) => JSON.parse(body));
-const firstTarget = async () => (await world.as(OWNER, getNotices))[0];
+const firstTarget = async () => (await world.as(OWNER, getChannels))[0];
 
 describe("a webhook", () => {
   it("carries every status change, signed and numbered", async () => {
@@ -78,7 +78,7 @@ describe("a webhook", () => {
 
     world.received.length = 0;
     await world.request(await world.pay(), 100);
-    await world.as(OWNER, removeTarget, { targetId: target.id });
+    await world.as(OWNER, removeChannel, { targetId: target.id });
     await world.drain();
     expect(world.received).toEqual([]);
   });
@@ -114,7 +114,7 @@ describe("a webhook", () => {
 });
 
 describe("Slack", () => {
-  beforeEach(() => world.as(OWNER, addTarget, { kind: "slack", name: "#refunds", secretName: "NOTICE_SLACK" }));
+  beforeEach(() => world.as(OWNER, addChannel, { kind: "slack", name: "#refunds", secretName: "NOTICE_SLACK" }));
   const headlines = () => bodies().map(({ text }) => text);
 
   it("hears of a request, and once more before it expires, unless it was decided", async () => {
@@ -175,10 +175,10 @@ describe("Slack", () => {
 
   it("can be tested, and its address reaches no table, log or message", async () => {
     const { target } = await firstTarget();
-    await world.as(OWNER, testTarget, { targetId: target.id });
+    await world.as(OWNER, testChannel, { targetId: target.id });
     expect(world.received).toMatchObject([{ url: world.vars.NOTICE_SLACK }]);
     world.network = (url) => Promise.reject(new Error(`cannot reach ${url}`));
-    const result = await world.as(OWNER, testTarget, { targetId: target.id });
+    const result = await world.as(OWNER, testChannel, { targetId: target.id });
     expect(result.problem).toContain("could not be reached");
     expect(JSON.stringify([result, world.logs, await world.snapshot()])).not.toContain("slack-secret");
   });
@@ -186,7 +186,7 @@ describe("Slack", () => {
 
 describe("a second target", () => {
   const addSlack = (name, secretName = "NOTICE_SLACK", workspaceId = WORKSPACE_ID) =>
-    world.as(OWNER, addTarget, { kind: "slack", name, secretName }, world.services, workspaceId);
+    world.as(OWNER, addChannel, { kind: "slack", name, secretName }, world.services, workspaceId);
   const naming = (field, words) => ({ refusal: { field, detail: expect.stringContaining(words) } });
 
   it("is refused if it would post to the first one's channel, under any secret's name", async () => {
@@ -200,7 +200,7 @@ describe("a second target", () => {
     const { target, warning } = await firstTarget();
     expect(warning).toBeNull();
     const edit = { targetId: target.id, name: "#finance", secretName: "NOTICE_SLACK" };
-    await expect(world.as(OWNER, changeTarget, edit)).rejects.toMatchObject(naming("secretName", "#refunds"));
+    await expect(world.as(OWNER, changeChannel, edit)).rejects.toMatchObject(naming("secretName", "#refunds"));
     world.vars.NOTICE_COPY = world.vars.NOTICE_SLACK;
     expect((await firstTarget()).warning).toContain("#refunds");
   });
@@ -219,7 +219,7 @@ describe("a second target", () => {
     await addWebhook({ once: "form" });
     await expect(addWebhook({ name: " shop", url: `${RECEIVER}/2` })).rejects.toMatchObject(naming("name", "Shop"));
     await expect(addWebhook({ name: "Other" })).rejects.toMatchObject(naming("url", "Shop"));
-    expect(await world.as(OWNER, getNotices)).toHaveLength(1);
+    expect(await world.as(OWNER, getChannels)).toHaveLength(1);
   });
 });
 
@@ -234,7 +234,7 @@ describe("a failing target", () => {
     const network = world.network.bind(world);
     world.network = async (to, init) => (to === url ? new Response(body, { status: 404, headers }) : network(to, init));
   }
-  const test = () => world.as(OWNER, testTarget, { targetId });
+  const test = () => world.as(OWNER, testChannel, { targetId });
 
   it("keeps its last test, whose reason and address only an owner sees", async () => {
     answerWith("channel_not_found\n");
@@ -245,7 +245,7 @@ describe("a failing target", () => {
       "insert into members (workspace_id, email, role, ceilings) values (?, 'admin@sample.example', 'admin', '{}')",
       WORKSPACE_ID,
     );
-    const [{ target }] = await world.as("admin@sample.example", getNotices);
+    const [{ target }] = await world.as("admin@sample.example", getChannels);
     expect(target).toMatchObject({ url: "https://receiver.example", lastTest: { ...lastTest, reason: null } });
   });
 
@@ -281,11 +281,11 @@ describe("a failing target", () => {
 
     await test();
     const edit = { targetId, name: "Shop", url: `${RECEIVER}/new-token`, secretName: "NOTICE_WEBHOOK" };
-    await expect(world.as(OWNER, changeTarget, { ...edit, url: "http://shop.example" })).rejects.toMatchObject(
+    await expect(world.as(OWNER, changeChannel, { ...edit, url: "http://shop.example" })).rejects.toMatchObject(
       refusal("invalid_request"),
     );
-    await world.as(OWNER, changeTarget, edit);
-    await world.as(OWNER, changeTarget, edit);
+    await world.as(OWNER, changeChannel, edit);
+    await world.as(OWNER, changeChannel, edit);
     await world.pass(MINUTE_MS);
     expect(world.received).toMatchObject([{ url: edit.url }]);
     expect((await firstTarget()).target.lastTest).toBeNull();
@@ -299,7 +299,7 @@ describe("a failing target", () => {
 
   it("keeps no result of a test that an edit overtook", async () => {
     world.network = async () => {
-      await world.as(OWNER, changeTarget, { targetId, name: "Shop", url: RECEIVER, secretName: "NOTICE_WEBHOOK" });
+      await world.as(OWNER, changeChannel, { targetId, name: "Shop", url: RECEIVER, secretName: "NOTICE_WEBHOOK" });
       return new Response(null);
     };
     expect((await test()).problem).toBeNull();

@@ -5,7 +5,7 @@ import { backfill, getJobs, rereadPayments } from "../../src/features/payments/o
 import { listPayments, recordPayment } from "../../src/features/payments/operations/payments.ts";
 import { findConnection } from "../../src/features/payments/queries/connections.ts";
 import { findPayment } from "../../src/features/payments/queries/search.ts";
-import { recordLabels, recordReadings } from "../../src/features/payments/record.ts";
+import { recordLabels, recordSnapshots } from "../../src/features/payments/record.ts";
 import { sweep } from "../../src/worker/cron.ts";
 import { newWorld } from "../support/workerd.ts";
 import { OWNER, STRIPE_CONNECTION, STRIPE_KEY, WORKSPACE_ID, type World } from "../support/world.ts";
@@ -27,8 +27,8 @@ beforeEach(async () => {
 const charge = (more = {}) => world.stripe.createPayment(STRIPE_KEY, { amount: 4000, currency: "usd", ...more });
 const record = (providerPaymentId, more = {}) =>
   world.as("agt_recorder", recordPayment, { providerPaymentId, ...more });
-const reach = { workspaceId: WORKSPACE_ID, connectionIds: [STRIPE_CONNECTION], customer: null };
-const stored = async (id) => (await world.services.ledger.run(findPayment(reach, id)))?.payment;
+const scope = { workspaceId: WORKSPACE_ID, connectionIds: [STRIPE_CONNECTION], customer: null };
+const stored = async (id) => (await world.services.ledger.run(findPayment(scope, id)))?.payment;
 const found = async (query) => (await world.as(OWNER, listPayments, { query })).data.map((it) => it.providerPaymentId);
 const keyLacks = (lacks) => world.stripe.addKey(STRIPE_KEY, "acct_world", { lacks });
 const labelCalls = () => world.stripe.calls.filter(({ path }) => /invoice|checkout/.test(path)).length;
@@ -144,16 +144,16 @@ describe("the order", () => {
   });
 
   it("is neither read again nor lost by a send, a twin's refresh or a later webhook", async () => {
-    const [id, twin] = [await world.pay(4000, SUBSCRIBED), await world.pay(4000, SUBSCRIBED)];
-    const [before, calls] = [await stored(twin), labelCalls()];
+    const [id, related] = [await world.pay(4000, SUBSCRIBED), await world.pay(4000, SUBSCRIBED)];
+    const [before, calls] = [await stored(related), labelCalls()];
     world.stripe.webhookMode = "normal";
     await world.approve((await world.request(id, 100)).id);
     await world.drain();
     const { labels, details, orderId, customerName } = before;
-    expect(await stored(twin)).toMatchObject({ labels, details, orderId, customerName });
-    world.stripe.refundOutside(twin, 50);
+    expect(await stored(related)).toMatchObject({ labels, details, orderId, customerName });
+    world.stripe.refundOutside(related, 50);
     await catchUp();
-    expect(await stored(twin)).toMatchObject({ labels, orderId, refundedMinor: 50 });
+    expect(await stored(related)).toMatchObject({ labels, orderId, refundedMinor: 50 });
     // The one more is the look for credit notes before the send.
     expect([world.stripe.refundsOf(id).length, labelCalls()]).toEqual([1, calls + 1]);
   });
@@ -170,7 +170,7 @@ describe("the order", () => {
       overtake = null;
       return result;
     };
-    await recordReadings({ ...world.services, ledger }, [await provider.readPayment(id)], {
+    await recordSnapshots({ ...world.services, ledger }, [await provider.readPayment(id)], {
       connection,
       readAt: world.now,
     });

@@ -46,8 +46,8 @@ describe("an order paid as $200 and $400", () => {
 
   it("needs two approvers for $600, and is not refused, since that tier is per payment", async () => {
     for (const { id } of Object.values(await requestBoth())) {
-      const { votesNeeded, approvers, ruling, hindrance } = await review(id);
-      expect({ votesNeeded, approvers, hindrance }).toEqual({ votesNeeded: 2, approvers: [OWNER], hindrance: null });
+      const { votesNeeded, approvers, ruling, blocker } = await review(id);
+      expect({ votesNeeded, approvers, blocker }).toEqual({ votesNeeded: 2, approvers: [OWNER], blocker: null });
       expect(rulingWords(ruling, "usd")).toBe("Two approvers above $500.00 per order");
       await world.approve(id);
     }
@@ -147,7 +147,7 @@ describe("it is a concern when a related payment would not be read", () => {
     const first = await world.request(await world.pay(50_000, ORDER), 50_000);
     world.now += MINUTE_MS;
     const { id } = await world.request((await payOrder(30)).at(-1), 1000);
-    const concerns = [{ code: "twin", twin: { id: first.paymentId } }, UNCHECKED];
+    const concerns = [{ code: "twin", related: { id: first.paymentId } }, UNCHECKED];
     expect(await review(id)).toMatchObject({ votesNeeded: 2, concerns });
   });
 });

@@ -2,7 +2,7 @@
 import { beforeEach, describe, expect, it } from "vitest";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
 import { agentForKey } from "../../src/features/auth/api-keys.ts";
-import { addTarget } from "../../src/features/notifications/operations/channels.ts";
+import { addChannel } from "../../src/features/notifications/operations/channels.ts";
 import { recordPayment } from "../../src/features/payments/operations/payments.ts";
 import { getPayment } from "../../src/features/refunds/operations/payment-refunds.ts";
 import { cancelRefund, requestRefund } from "../../src/features/refunds/operations/refunds.ts";
@@ -56,7 +56,7 @@ async function facts() {
 
 it("every acknowledged write comes back within one cron tick, and staff are told once", async () => {
   const point = await world.snapshot();
-  await world.as(OWNER, addTarget, { kind: "webhook", name: "Shop", url: RECEIVER, secretName: "NOTICE_WEBHOOK" });
+  await world.as(OWNER, addChannel, { kind: "webhook", name: "Shop", url: RECEIVER, secretName: "NOTICE_WEBHOOK" });
   await world.as(OWNER, saveMember, { email: "second@sample.example", role: "approver" });
   await world.request(await world.pay(10_000, { name: "Jo Park (sample)" }), 2500);
   await world.as(OWNER, rejectRefund, { id: (await world.request(await world.pay(), 6000)).id, note: "No" });
@@ -100,12 +100,12 @@ describe("before the cron has noticed", () => {
   });
 
   it("a notice that was delivered is not delivered again", async () => {
-    await world.as(OWNER, addTarget, { kind: "webhook", name: "Shop", url: RECEIVER, secretName: "NOTICE_WEBHOOK" });
+    await world.as(OWNER, addChannel, { kind: "webhook", name: "Shop", url: RECEIVER, secretName: "NOTICE_WEBHOOK" });
     await world.request(await world.pay(), 6000);
-    const [point, hints] = [await world.snapshot(), [...world.queue]];
+    const [point, wakeUps] = [await world.snapshot(), [...world.queue]];
     await world.drain();
     await world.restore(point);
-    world.queue.push(...hints);
+    world.queue.push(...wakeUps);
     await world.pass(HOUR_MS);
     expect(world.received).toHaveLength(1);
   });

@@ -1,6 +1,6 @@
 /** What a reviewer can do besides approving and rejecting. */
 import { beforeEach, describe, expect, it } from "vitest";
-import { addTarget } from "../../src/features/notifications/operations/channels.ts";
+import { addChannel } from "../../src/features/notifications/operations/channels.ts";
 import { listRefunds } from "../../src/features/refunds/operations/lists.ts";
 import { cancelRefund, getRefund } from "../../src/features/refunds/operations/refunds.ts";
 import { approveRefund, getReview, rejectRefund } from "../../src/features/review/operations/review.ts";
@@ -34,7 +34,7 @@ describe("refunding less", () => {
 
   it("pays the smaller amount once, within the agent's limits, and everyone is told of it", async () => {
     await limit(10_000, { appliesTo: AGENTS[0] });
-    await world.as(OWNER, addTarget, { kind: "webhook", name: "Shop", url: RECEIVER, secretName: "NOTICE_WEBHOOK" });
+    await world.as(OWNER, addChannel, { kind: "webhook", name: "Shop", url: RECEIVER, secretName: "NOTICE_WEBHOOK" });
     const { id, less } = await asked();
     await Promise.all([less(3000), less(3000)]);
     await world.drain();
@@ -71,7 +71,7 @@ describe("refunding less", () => {
     [6000, ["$80.00", "$60.00"]],
   ])("calls reviewers in Slack to %i only if it needs another approval", async (amountMinor, amounts) => {
     await rule({ twoApproversAboveMinor: 5000 });
-    await world.as(OWNER, addTarget, { kind: "slack", name: "#refunds", secretName: "NOTICE_SLACK" });
+    await world.as(OWNER, addChannel, { kind: "slack", name: "#refunds", secretName: "NOTICE_SLACK" });
     const { less } = await asked();
     await world.drain();
     await less(amountMinor);

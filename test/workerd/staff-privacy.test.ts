@@ -2,7 +2,7 @@
 import { decodeJwt } from "jose";
 import { beforeEach, expect, it } from "vitest";
 import { HOUR_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
-import { addTarget } from "../../src/features/notifications/operations/channels.ts";
+import { addChannel } from "../../src/features/notifications/operations/channels.ts";
 import { listRefunds } from "../../src/features/refunds/operations/lists.ts";
 import { getPayment } from "../../src/features/refunds/operations/payment-refunds.ts";
 import { getReceipt } from "../../src/features/refunds/operations/receipts.ts";
@@ -17,7 +17,7 @@ let world: World;
 beforeEach(async () => {
   world = await newWorld();
   world.vars.RECEIPT_SECRET = "a secret for receipts, of 32 characters or more";
-  await world.as(OWNER, addTarget, { kind: "webhook", name: "Shop", url: RECEIVER, secretName: "NOTICE_WEBHOOK" });
+  await world.as(OWNER, addChannel, { kind: "webhook", name: "Shop", url: RECEIVER, secretName: "NOTICE_WEBHOOK" });
 });
 
 const statusTool = (services, actor, input) =>

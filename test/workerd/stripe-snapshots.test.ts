@@ -1,5 +1,5 @@
 import { beforeEach, describe, expect, it } from "vitest";
-import { OBSTACLE_WORDS } from "../../src/core/payment/non-refundable.ts";
+import { NON_REFUNDABLE_WORDS } from "../../src/core/payment/non-refundable.ts";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
 import { recordPayment } from "../../src/features/payments/operations/payments.ts";
 import { getPayment } from "../../src/features/refunds/operations/payment-refunds.ts";
@@ -20,7 +20,7 @@ const stored = async (id) => (await world.as(OWNER, getReview, { id })).refund;
 const record = (providerPaymentId) => world.as("agt_recorder", recordPayment, { providerPaymentId });
 const requestFull = (paymentId) => world.as(AGENTS[0], requestRefund, { paymentId, full: true, requestKey: "full" });
 const notRefundable = (obstacle) => ({
-  refusal: { code: "payment_not_refundable", detail: expect.stringContaining(OBSTACLE_WORDS[obstacle]) },
+  refusal: { code: "payment_not_refundable", detail: expect.stringContaining(NON_REFUNDABLE_WORDS[obstacle]) },
 });
 const hold = (releaseStyle) =>
   world.stripe.createPayment(STRIPE_KEY, { amount: 12_000, currency: "usd", captured: 0, releaseStyle })

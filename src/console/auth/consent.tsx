@@ -11,7 +11,7 @@ import { getSetup, listWorkspaces } from "../../features/workspaces/operations/w
 import { refusalFor } from "../../platform/operations/failures.ts";
 import type { Services } from "../../platform/services.ts";
 import { FormReader } from "../form-reader.ts";
-import { type ConsoleApp, type ConsoleDoor, render, untilNotBusy } from "../routing.tsx";
+import { type ConsoleApp, type ConsoleEnv, render, untilNotBusy } from "../routing.tsx";
 import { Banner, Card, Empty, Facts } from "../ui/blocks.tsx";
 import { Button, Choices, Form, type Option, Submit } from "../ui/forms.tsx";
 import { Untrusted } from "../ui/text.tsx";
@@ -26,7 +26,7 @@ interface Asking {
 }
 
 /** A bad request is explained here and never redirected: anyone can register an address to be redirected to. */
-async function readRequest(context: Context<ConsoleDoor>): Promise<Asking> {
+async function readRequest(context: Context<ConsoleEnv>): Promise<Asking> {
   const { publicUrl } = context.var.services.settings;
   const { AuthorizationError, CimdFetchError } = await oauthLibrary();
   const oauth = (await authorizationServer(publicUrl)).getOAuthApi(context.env);
@@ -107,7 +107,7 @@ function Consent({ asking, choices }: { asking: Asking; choices: Option[] }) {
   );
 }
 
-async function showConsent(context: Context<ConsoleDoor>, asking: Asking, rejected?: Rejected): Promise<Response> {
+async function showConsent(context: Context<ConsoleEnv>, asking: Asking, rejected?: Rejected): Promise<Response> {
   const { services, frame } = context.var;
   const body = <Consent asking={asking} choices={await agentChoices(services, frame.email)} />;
   const status = rejected ? REFUSAL_STATUS[rejected.refusal.code] : 200;
@@ -115,7 +115,7 @@ async function showConsent(context: Context<ConsoleDoor>, asking: Asking, reject
 }
 
 /** Gives the id of the app's credential. */
-async function grant(context: Context<ConsoleDoor>, { client, request }: Asking): Promise<string> {
+async function grant(context: Context<ConsoleEnv>, { client, request }: Asking): Promise<string> {
   const { services, frame, typed, drawing } = context.var;
   const [workspaceId, agentId] = new FormReader(typed).text("agent")?.split("/") ?? [];
   if (!workspaceId || !agentId) throw new Refused("invalid_request", "Choose an agent.", { field: "agent" });

@@ -1,16 +1,16 @@
 import { formatMoney } from "../../core/money/money.ts";
-import type { NoticeTarget, TestResult } from "../../core/notifications.ts";
+import type { Channel, TestResult } from "../../core/notifications.ts";
 import { refundPath } from "../../core/paths.ts";
 import { hasRole } from "../../core/policy/policy.ts";
 import {
-  addTarget,
-  changeTarget,
-  getNotices,
-  removeTarget,
+  addChannel,
+  changeChannel,
+  getChannels,
+  removeChannel,
   type TargetView,
-  testTarget,
+  testChannel,
 } from "../../features/notifications/operations/channels.ts";
-import type { Notice } from "../../features/notifications/queries/notifications.ts";
+import type { Notification } from "../../features/notifications/queries/notifications.ts";
 import { action, type ConsoleApp, type Page, page } from "../routing.tsx";
 import type { StoredValues } from "../stale-form.ts";
 import { Badge, Banner, Card, Empty, Facts, ForRole, More, Row, Rows, type Tone } from "../ui/blocks.tsx";
@@ -19,14 +19,14 @@ import { STATUS_LOOKS, Time, Untrusted } from "../ui/text.tsx";
 import { useVisit } from "../visit.ts";
 import { saves, settingsScreen } from "../workspaces/frame.tsx";
 
-const STATE_LOOKS: Record<Notice["state"], [Tone, string]> = {
+const STATE_LOOKS: Record<Notification["state"], [Tone, string]> = {
   waiting: ["info", "Sending"],
   delivered: ["good", "Delivered"],
   failed: ["bad", "Gave up"],
   dropped: ["plain", "No longer needed"],
 };
 
-const TOPIC_WORDS: Record<Exclude<Notice["topic"], "status">, string> = {
+const TOPIC_WORDS: Record<Exclude<Notification["topic"], "status">, string> = {
   request: "New request",
   reminder: "Reminder",
   unknown: "Unknown outcome",
@@ -37,7 +37,7 @@ const TOPIC_WORDS: Record<Exclude<Notice["topic"], "status">, string> = {
   disputed: "Dispute after a refund",
 };
 
-function NoticeRow({ notice }: { notice: Notice }) {
+function NoticeRow({ notice }: { notice: Notification }) {
   const { topic, snapshot, state, result, tries, dueAt } = notice;
   const [tone, label] = state === "waiting" && result ? (["warn", "Retrying"] as const) : STATE_LOOKS[state];
   return (
@@ -71,7 +71,7 @@ const FIELD_WORDS = {
   },
 } as const;
 
-function TargetFields({ kind, target }: { kind: NoticeTarget["kind"]; target?: NoticeTarget }) {
+function TargetFields({ kind, target }: { kind: Channel["kind"]; target?: Channel }) {
   const words = FIELD_WORDS[kind];
   const secretName = target?.secretName ?? words.usualSecret;
   return (
@@ -173,7 +173,7 @@ function NewTargets() {
 }
 
 const noticesPage: Page = async (visit) => {
-  const targets = await getNotices(visit.services, visit.actor);
+  const targets = await getChannels(visit.services, visit.actor);
   const screen = settingsScreen(
     visit,
     "notices",
@@ -199,22 +199,22 @@ const noticesPage: Page = async (visit) => {
 };
 
 const storedTarget: StoredValues = async ({ services, actor, params }) => {
-  const target = (await getNotices(services, actor)).find((each) => each.target.id === params.targetId)?.target;
+  const target = (await getChannels(services, actor)).find((each) => each.target.id === params.targetId)?.target;
   return target && { name: target.name, url: target.url ?? "", secretName: target.secretName };
 };
 
 export function noticeRoutes(app: ConsoleApp): void {
   page(app, "/w/:workspaceId/notices", noticesPage);
-  saves(app, "targets/:kind", "notices", noticesPage, addTarget);
-  saves(app, "notices/:targetId", "notices", noticesPage, changeTarget, undefined, { savesOver: storedTarget });
+  saves(app, "targets/:kind", "notices", noticesPage, addChannel);
+  saves(app, "notices/:targetId", "notices", noticesPage, changeChannel, undefined, { savesOver: storedTarget });
   action(
     app,
     "/w/:workspaceId/notices/:targetId/test",
     noticesPage,
     async ({ services, actor, base, params }, typed) => {
-      const { problem } = await testTarget(services, actor, { ...typed, targetId: params.targetId });
+      const { problem } = await testChannel(services, actor, { ...typed, targetId: params.targetId });
       return `${base}/notices?${problem ? `failed=${params.targetId}` : "done=tested"}`;
     },
   );
-  saves(app, "notices/:targetId/remove", "notices", noticesPage, removeTarget);
+  saves(app, "notices/:targetId/remove", "notices", noticesPage, removeChannel);
 }

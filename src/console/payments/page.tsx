@@ -2,7 +2,7 @@ import { hasRole } from "../../core/policy/policy.ts";
 import { getJobs } from "../../features/payments/operations/imports.ts";
 import { getPaymentAccount } from "../../features/refunds/operations/payment-refunds.ts";
 import { getStaffOutlook } from "../../features/review/operations/staff-outlook.ts";
-import { connectionInReach } from "../../platform/operations/operation.ts";
+import { connectionInScope } from "../../platform/operations/operation.ts";
 import { PROVIDERS } from "../../providers/registry.ts";
 import type { Page } from "../routing.tsx";
 import { Badge, Card, Facts } from "../ui/blocks.tsx";
@@ -19,7 +19,7 @@ export const paymentPage: Page = async ({ services, actor, params, rejected }) =
   const { erasedAt, disputed } = account.payment;
   const mayRequest = hasRole(actor.role, "approver");
   const outlook = mayRequest ? await getStaffOutlook(services, actor, { paymentId: payment.id }) : null;
-  const connection = connectionInReach(actor, account.payment.connectionId);
+  const connection = connectionInScope(actor, account.payment.connectionId);
   const jobs = PROVIDERS[connection.provider].webhooks ? [] : await getJobs(services, actor);
   const request = <RequestCard payment={payment} outlook={outlook} />;
   const body = (

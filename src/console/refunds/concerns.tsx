@@ -40,13 +40,13 @@ function wordsOf(concern: Concern, { refund: { currency }, original }: Review, b
     case "failed_before":
       return "Another refund of this payment failed, so staff may have repaid it another way.";
     case "twin": {
-      const { id, isSameOrder, providerPaymentId, amountMinor, paidAt } = concern.twin;
+      const { id, isSameOrder, providerPaymentId, amountMinor, paidAt } = concern.related;
       return (
         <>
           {isSameOrder ? "Another payment of this order" : "Another payment of this amount by the same customer"} has a
           refund that is open or paid: <a href={`${base}/payments/${id}`}>{providerPaymentId}</a>,{" "}
-          {formatMoney(amountMinor, concern.twin.currency)} on <Time at={paidAt} />. Refunding both may make the order
-          free.
+          {formatMoney(amountMinor, concern.related.currency)} on <Time at={paidAt} />. Refunding both may make the
+          order free.
         </>
       );
     }
@@ -91,16 +91,16 @@ function NoRoom({ limit, review }: { limit: LimitUse; review: Review }) {
 }
 
 /** Why no approval could go through just now. */
-export function Hindrances({ review }: { review: Review }) {
-  const { hindrance, ruling, approvers, votesNeeded, now } = review;
+export function Blockers({ review }: { review: Review }) {
+  const { blocker, ruling, approvers, votesNeeded, now } = review;
   return (
     <>
-      {hindrance && (
+      {blocker && (
         <Banner tone="bad">
-          {hindrance.code === "no_room" ? (
-            <NoRoom limit={hindrance.limit} review={review} />
+          {blocker.code === "no_room" ? (
+            <NoRoom limit={blocker.limit} review={review} />
           ) : (
-            refusalOfApproval(review, ruling, hindrance, now).detail
+            refusalOfApproval(review, ruling, blocker, now).detail
           )}
         </Banner>
       )}

@@ -12,7 +12,7 @@ import { CustomerLink, ErasedBanner, HistoryCard } from "../ui/history.tsx";
 import { Customer, StatusBadge, Time } from "../ui/text.tsx";
 import type { Visit } from "../visit.ts";
 import { Resolution, Tools } from "./actions.tsx";
-import { Concerns, Hindrances } from "./concerns.tsx";
+import { Blockers, Concerns } from "./concerns.tsx";
 import { Decision, NextRequest } from "./decision.tsx";
 import { OtherRefunds, PaymentFacts } from "./facts.tsx";
 import { outcomeOf } from "./outcome.tsx";
@@ -111,7 +111,7 @@ export const refundPage: Page = async (visit) => {
           <Card>
             <Summary review={review} />
             {status === "awaiting_approval" ? (
-              [<Concerns review={review} />, <Hindrances review={review} />, <Decision review={review} />]
+              [<Concerns review={review} />, <Blockers review={review} />, <Decision review={review} />]
             ) : (
               <NextRequest review={review} />
             )}

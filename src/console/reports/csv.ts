@@ -2,12 +2,12 @@ import { toDecimal } from "../../core/money/money.ts";
 import type { Agent } from "../../core/policy/policy.ts";
 import { isoTime, localDay } from "../../core/time/calendar.ts";
 import type { Movement } from "../../features/reports/queries/movements.ts";
-import { connectionsInReach, type MemberActor } from "../../platform/operations/operation.ts";
+import { connectionsInScope, type MemberActor } from "../../platform/operations/operation.ts";
 import type { Columns } from "./csv-file.ts";
 
 export function movementColumns(actor: MemberActor, agents: Agent[]): Columns<Movement> {
   const { workspace } = actor;
-  const connections = connectionsInReach(actor);
+  const connections = connectionsInScope(actor);
   const agentNames = new Map(agents.map(({ id, name }) => [id, name]));
   const connectionOf = ({ connectionId }: Movement) => connections.find(({ id }) => id === connectionId);
   return {

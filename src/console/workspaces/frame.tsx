@@ -3,9 +3,9 @@ import type { Context } from "hono";
 import type { Child } from "hono/jsx";
 import type { z } from "zod";
 import type { Consequences } from "../../features/workspaces/operations/consequences.ts";
-import { connectionsInReach, ensurePermitted, type Operation } from "../../platform/operations/operation.ts";
+import { connectionsInScope, ensurePermitted, type Operation } from "../../platform/operations/operation.ts";
 import { FormReader } from "../form-reader.ts";
-import { action, type ConsoleApp, type ConsoleDoor, type Page, type Screen } from "../routing.tsx";
+import { action, type ConsoleApp, type ConsoleEnv, type Page, type Screen } from "../routing.tsx";
 import type { StoredValues } from "../stale-form.ts";
 import { Pills } from "../ui/blocks.tsx";
 import { doneMessage } from "../ui/done-messages.ts";
@@ -54,7 +54,7 @@ type InputOf<Input extends z.ZodObject> = Partial<Record<keyof z.output<Input>, 
 
 /** Without `read`, the form's fields are the operation's input as they are. An operation that takes `once` is given it. */
 export async function submit<Result, Input extends z.ZodObject>(
-  context: Context<ConsoleDoor>,
+  context: Context<ConsoleEnv>,
   visit: Visit,
   typed: Typed,
   operation: Operation<Result, Input>,
@@ -110,5 +110,5 @@ export function currenciesOf({ actor }: Visit): string[] {
 
 /** Those of archived connections too. */
 export function currenciesInHistory({ actor }: Visit): string[] {
-  return [...new Set(connectionsInReach(actor).flatMap(({ currencies }) => currencies))];
+  return [...new Set(connectionsInScope(actor).flatMap(({ currencies }) => currencies))];
 }

@@ -11,7 +11,7 @@ import {
   removeLimit,
 } from "../../features/workspaces/operations/limits.ts";
 import type { AgentUse } from "../../platform/database/usage.ts";
-import { connectionsInReach } from "../../platform/operations/operation.ts";
+import { connectionsInScope } from "../../platform/operations/operation.ts";
 import { type ConsoleApp, type Page, page } from "../routing.tsx";
 import type { StoredValues } from "../stale-form.ts";
 import { agentName } from "../ui/agent-name.ts";
@@ -59,7 +59,7 @@ export function LimitForm({ agents }: { agents: Agent[] }) {
 }
 
 export function useLimitTitle(limit: LimitUse, agents: Agent[]): string {
-  const owner = [...agents, ...connectionsInReach(useVisit().actor)].find(
+  const owner = [...agents, ...connectionsInScope(useVisit().actor)].find(
     ({ id }) => id === (limit.agentId ?? limit.connectionId),
   );
   return `${describeLimit(limit)}, ${owner ? `for ${owner.name}` : "shared"}`;

@@ -1,7 +1,7 @@
 /** How much of a payment is left, given the provider's last word and our own refunds. */
 import { sumMinor } from "../money/money.ts";
 import { mayBePaid, type Share, statusAt, takesFromPayment } from "../refund/refund.ts";
-import type { ListedRefund, PaymentReading, PaymentState } from "./payment.ts";
+import type { ListedRefund, PaymentSnapshot, PaymentState } from "./payment.ts";
 import { latestSignals } from "./signals.ts";
 
 export interface OutsideRefund {
@@ -25,7 +25,7 @@ export function unlistedAmong(outsideKeys: readonly string[]): number {
   return Number(outsideKeys.find((key) => key.startsWith(UNLISTED))?.slice(UNLISTED.length) ?? 0);
 }
 
-const standing = <Listed extends ListedRefund>(refunds: readonly Listed[]): Listed[] =>
+const notFailed = <Listed extends ListedRefund>(refunds: readonly Listed[]): Listed[] =>
   refunds.filter(({ state }) => state !== "failed");
 
 export function isSameRefund(ours: Share, theirs: ListedRefund): boolean {
@@ -42,7 +42,7 @@ export function balanceOf(
   const ours = refunds.filter((refund) => takesFromPayment(statusAt(refund, now)));
   // A refund that knows its provider id is watched by itself, so its status outranks the payment's older list.
   const accountedFor = [...ours, ...refunds.filter((refund) => refund.providerRefundId !== null)];
-  const outside = standing(payment.listedRefunds)
+  const outside = notFailed(payment.listedRefunds)
     .filter((listed) => !accountedFor.some((refund) => isSameRefund(refund, listed)))
     .map((listed) => ({ key: listed.id, amountMinor: listed.amountMinor }));
   if (payment.unlistedMinor > 0) {
@@ -75,48 +75,48 @@ function missingFrom(listed: readonly ListedRefund[], refunds: readonly Share[])
 
 /** False if a part is missing or its figures contradict each other, as they do while a list lags. */
 export function addsUp(
-  { isIncomplete, refunds: listed, refundedMinor }: PaymentReading,
+  { isIncomplete, refunds: listed, refundedMinor }: PaymentSnapshot,
   refunds: readonly Share[],
 ): boolean {
   if (isIncomplete) return false;
   if (listed === null) return true;
-  const listedMinor = sumMinor(standing(listed));
+  const listedMinor = sumMinor(notFailed(listed));
   return (refundedMinor ?? listedMinor) === listedMinor && missingFrom(listed, refunds).length === 0;
 }
 
 /** What a read says of a payment. `refunds` must have been loaded after the read, so that it has all we sent before. */
 export function stateFrom(
-  reading: PaymentReading,
+  snapshot: PaymentSnapshot,
   readAt: number,
   previous: PaymentState | null,
   refunds: readonly Share[],
 ): PaymentState {
-  const listedRefunds = (reading.refunds ?? []).map(({ id, refundId, amountMinor, state, createdAt }) => ({
+  const listedRefunds = (snapshot.refunds ?? []).map(({ id, refundId, amountMinor, state, createdAt }) => ({
     id,
     refundId,
     amountMinor,
     state,
     createdAt,
   }));
-  const refundedMinor = reading.refundedMinor ?? 0;
+  const refundedMinor = snapshot.refundedMinor ?? 0;
   // Without a list, a total that lags behind one of ours would hide an outside refund, so the figure never falls.
-  const unlistedMinor = reading.refunds
-    ? Math.max(0, refundedMinor - sumMinor(standing(listedRefunds)) - sumMinor(missingFrom(listedRefunds, refunds)))
+  const unlistedMinor = snapshot.refunds
+    ? Math.max(0, refundedMinor - sumMinor(notFailed(listedRefunds)) - sumMinor(missingFrom(listedRefunds, refunds)))
     : Math.max(
         previous?.unlistedMinor ?? 0,
         refundedMinor - sumMinor(refunds.filter((ours) => mayBePaid(ours.status))),
       );
   return {
-    amountMinor: reading.capturedMinor,
-    obstacle: reading.obstacle,
-    disputed: reading.disputed,
+    amountMinor: snapshot.capturedMinor,
+    obstacle: snapshot.obstacle,
+    disputed: snapshot.disputed,
     listedRefunds,
     unlistedMinor,
-    refundedMinor: reading.refundedMinor,
-    outsideRefundsVisible: reading.refunds !== null || reading.refundedMinor !== null,
-    releaseUnclear: reading.releaseUnclear ?? false,
-    methodTerms: reading.methodTerms ?? null,
-    signals: latestSignals(previous?.signals ?? null, reading.signals, readAt),
+    refundedMinor: snapshot.refundedMinor,
+    outsideRefundsVisible: snapshot.refunds !== null || snapshot.refundedMinor !== null,
+    releaseUnclear: snapshot.releaseUnclear ?? false,
+    methodTerms: snapshot.methodTerms ?? null,
+    signals: latestSignals(previous?.signals ?? null, snapshot.signals, readAt),
     readAt,
   };
 }

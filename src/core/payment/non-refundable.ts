@@ -1,6 +1,6 @@
 /** Why a payment cannot be refunded at all. Each sentence is fit to repeat to a customer. */
 
-export const OBSTACLE_WORDS = {
+export const NON_REFUNDABLE_WORDS = {
   payment_failed: "The payment failed, so there is nothing to refund.",
   not_completed: "The payment has not completed yet.",
   never_paid: "The payment was never completed, so there is nothing to refund.",
@@ -22,6 +22,6 @@ export const OBSTACLE_WORDS = {
   unexplained: "The provider allows no refund of this payment.",
 } as const;
 
-export type Obstacle = keyof typeof OBSTACLE_WORDS;
+export type NonRefundableReason = keyof typeof NON_REFUNDABLE_WORDS;
 
 export const ARCHIVED_WORDS = "This payment's account is no longer in use here, so it takes no new refunds.";

@@ -2,7 +2,7 @@
 
 import type { Sibling } from "../refund/refund.ts";
 import type { MethodTerms } from "./method-terms.ts";
-import type { Obstacle } from "./non-refundable.ts";
+import type { NonRefundableReason } from "./non-refundable.ts";
 import type { Signal, Signals } from "./signals.ts";
 
 export interface ProviderRefund {
@@ -60,7 +60,7 @@ export interface Labels {
 }
 
 /** One fresh read of a payment at its provider. */
-export interface PaymentReading {
+export interface PaymentSnapshot {
   /** The id that every other name of this payment leads to. */
   chargeId: string;
   /** The id that people know it by. */
@@ -72,7 +72,7 @@ export interface PaymentReading {
   capturedMinor: number;
   paidAt: number;
   /** Why it cannot be refunded at all. */
-  obstacle: Obstacle | null;
+  obstacle: NonRefundableReason | null;
   disputed: boolean;
   isDestinationCharge: boolean;
   hasApplicationFee: boolean;
@@ -105,7 +105,7 @@ export type ListedRefund = Pick<ProviderRefund, "id" | "refundId" | "amountMinor
 export interface PaymentState {
   /** What was captured. */
   amountMinor: number;
-  obstacle: Obstacle | null;
+  obstacle: NonRefundableReason | null;
   disputed: boolean;
   /** The provider's refunds, ours included. */
   listedRefunds: ListedRefund[];
@@ -125,7 +125,7 @@ export interface PaymentState {
 export interface Payment
   extends PaymentState,
     Pick<
-      PaymentReading,
+      PaymentSnapshot,
       | "chargeId"
       | "providerPaymentId"
       | "orderId"
@@ -155,7 +155,7 @@ export function lastReadAt({ readAt, checkedAt }: Payment): number {
 }
 
 /** Another payment of the same order, or of the same customer and amount within a day. */
-export interface Twin
+export interface RelatedPayment
   extends Pick<
     Payment,
     | "id"
@@ -183,7 +183,7 @@ export function hasRefundsAtProvider({ listedRefunds, unlistedMinor }: PaymentSt
 }
 
 /** Two readings of a refund with the same gist have nothing to tell each other. */
-export function gistOf(status: string | null, atBank: AtBank | null | undefined): string {
+export function fingerprintOf(status: string | null, atBank: AtBank | null | undefined): string {
   const wait = atBank?.awaitsCustomer ? [atBank.awaitsCustomer.until] : [];
   return [status, atBank?.reference, atBank?.isReversal || undefined, ...wait].join();
 }

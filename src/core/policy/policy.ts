@@ -1,5 +1,5 @@
 /** What people have set up: the boundary inside which agents act. */
-import type { NoticeTarget } from "../notifications.ts";
+import type { Channel } from "../notifications.ts";
 
 export const MODES = ["test", "live"] as const;
 export type Mode = (typeof MODES)[number];
@@ -159,7 +159,7 @@ export interface Policy {
   /** The limits that cover this refund. They are summed only for a request, an approval or a page. */
   limits: LimitUse[];
   hasLimit: boolean;
-  noticeTargets: NoticeTarget[];
+  channels: Channel[];
   openRequests: number;
   /** New requests by this agent, in the workspace's present day. */
   requestsToday: number;

@@ -1,6 +1,6 @@
 /** One decision on many requests. It is only a list: each request still goes through the machine by itself. */
 import { DAY_MS, HOUR_MS } from "../time/calendar.ts";
-import type { Hindrance, Judgement } from "./judgement.ts";
+import type { Blocker, Judgement } from "./judgement.ts";
 import type { Status } from "./refund.ts";
 
 export const MOST_AT_ONCE = 1000;
@@ -15,7 +15,7 @@ export const DEEDS = ["approved", "voted", "rejected"] as const;
 export type Deed = (typeof DEEDS)[number];
 
 export type WhyNot =
-  | Hindrance["code"]
+  | Blocker["code"]
   | "concern"
   | "not_allowed"
   | "already_voted"
@@ -36,12 +36,12 @@ export function needsSecondVote({ votes, votesNeeded }: Judgement, email: string
 
 /** What the machine would answer just now, so that a confirmation promises no more than can be done. */
 export function whyLeftOut(verb: Verb, status: Status, judgement: Judgement, email: string): WhyNot | null {
-  const { approvers, concerns, votes, hindrance } = judgement;
+  const { approvers, concerns, votes, blocker } = judgement;
   if (status !== "awaiting_approval") return "no_longer_waiting";
   if (verb === "reject") return null;
   if (concerns.length > 0) return "concern";
   if (!approvers.includes(email)) return "not_allowed";
   const isFirstOfTwo = needsSecondVote(judgement, email);
   if (isFirstOfTwo && votes.includes(email)) return "already_voted";
-  return hindrance && !(isFirstOfTwo && hindrance.code === "no_room") ? hindrance.code : null;
+  return blocker && !(isFirstOfTwo && blocker.code === "no_room") ? blocker.code : null;
 }

@@ -1,5 +1,5 @@
 /** Why a refund waits, came back or ended, as the ledger stores it. `words.ts` says each one for each audience. */
-import type { Obstacle } from "../payment/non-refundable.ts";
+import type { NonRefundableReason } from "../payment/non-refundable.ts";
 
 /** Which tier of the rules applies, and the amount at which it begins or ends. */
 export interface Ruling {
@@ -42,7 +42,7 @@ export type Cause =
   | { code: "no_longer_shown" }
   | { code: "total_shows_it" }
   // It failed, or would.
-  | { code: "not_refundable"; obstacle: Obstacle }
+  | { code: "not_refundable"; obstacle: NonRefundableReason }
   | { code: "too_little_left"; remainingMinor: number }
   | { code: "provider_refused"; said: string }
   | { code: "provider_failed"; status: string; reason: string | null }

@@ -3,7 +3,7 @@
 import { digestOf } from "../ids.ts";
 import { sumMinor } from "../money/money.ts";
 import { type Balance, balanceOf } from "../payment/balance.ts";
-import { MAX_LIST_LENGTH, type Payment, type Twin } from "../payment/payment.ts";
+import { MAX_LIST_LENGTH, type Payment, type RelatedPayment } from "../payment/payment.ts";
 import { roomMinor } from "../policy/limits.ts";
 import { DEFAULT_CONDITIONS, hasRole, type LimitUse, type Member, type Policy, type Rule } from "../policy/policy.ts";
 import { DAY_MS } from "../time/calendar.ts";
@@ -28,13 +28,13 @@ export interface Case {
   payment: Payment;
   /** The payment's other refunds, oldest first. */
   siblings: Sibling[];
-  twins: Twin[];
+  relatedPayments: RelatedPayment[];
   history: History;
   policy: Pick<Policy, "workspace" | "members" | "limits" | "hasLimit">;
 }
 
 /** Why the refund can be neither approved nor sent as things stand. */
-export type Hindrance =
+export type Blocker =
   | Extract<Cause, { code: "not_refundable" | "too_little_left" }>
   | { code: "refused_by_rule" }
   | { code: "no_room"; limit: LimitUse };
@@ -51,7 +51,7 @@ export interface Judgement {
   votes: string[];
   /** Binds an approval to what the reviewer saw. */
   digest: string;
-  hindrance: Hindrance | null;
+  blocker: Blocker | null;
 }
 
 /** What will have been refunded in all, if this refund and the other open ones are paid. */
@@ -125,7 +125,7 @@ function bearsOn(refund: Refund | null): (other: Sibling) => boolean {
   };
 }
 
-function hindranceOf(subject: Case, amountMinor: number, ruling: Ruling, now: number): Hindrance | null {
+function blockerOf(subject: Case, amountMinor: number, ruling: Ruling, now: number): Blocker | null {
   const { refund, payment, siblings, policy } = subject;
   if (payment.obstacle !== null) return { code: "not_refundable", obstacle: payment.obstacle };
 
@@ -148,16 +148,16 @@ export function digestFor(refund: Refund, concerns: readonly Concern[]): string 
 
 export function judge(subject: Case, asked: Asked, now: number): Judgement {
   const { amountMinor } = asked;
-  const { refund, payment, siblings, twins } = subject;
+  const { refund, payment, siblings, relatedPayments } = subject;
   const own: Share = refund ?? { id: "", status: "approved", amountMinor, expiresAt: now, providerRefundId: null };
   const balance = balanceOf(payment, [...siblings, own], now);
   const counts = bearsOn(refund);
-  const concerns = concernsOf({ payment, siblings, twins, outside: balance.outside, counts }, asked, now);
+  const concerns = concernsOf({ payment, siblings, relatedPayments, outside: balance.outside, counts }, asked, now);
 
   // Tiers and ceilings judge the order's running total, so splitting a refund or a payment gains nothing.
   const isOpenOrPaid = (other: Sibling): boolean => counts(other) && takesFromPayment(statusAt(other, now));
   const paymentMinor = amountMinor + sumMinor(siblings.filter(isOpenOrPaid)) + sumMinor(balance.outside);
-  const orderMinor = paymentMinor + restOfOrderMinor(payment, twins, isOpenOrPaid, now);
+  const orderMinor = paymentMinor + restOfOrderMinor(payment, relatedPayments, isOpenOrPaid, now);
   const ruling = rulingOf(subject, { paymentMinor, orderMinor }, concerns, now);
   const approvers = approversOf(subject, orderMinor);
 
@@ -172,6 +172,6 @@ export function judge(subject: Case, asked: Asked, now: number): Judgement {
     votesNeeded: ruling.tier === "two_approvers" ? 2 : 1,
     votes,
     digest,
-    hindrance: hindranceOf(subject, amountMinor, ruling, now),
+    blocker: blockerOf(subject, amountMinor, ruling, now),
   };
 }

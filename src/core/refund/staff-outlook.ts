@@ -5,7 +5,7 @@ import type { Refusal } from "../refusal.ts";
 import { judge } from "./judgement.ts";
 import { refusalForStaff } from "./machine/blockers.ts";
 import { newRequest } from "./machine/request.ts";
-import type { Decision, Situation } from "./machine/types.ts";
+import type { Decision, DecisionContext } from "./machine/types.ts";
 import { STAFF } from "./refund.ts";
 
 /** Amounts that take the same approvals. */
@@ -22,13 +22,13 @@ export interface StaffOutlook {
   beyond: Refusal;
 }
 
-function smallestRequest(situation: Situation, madeBy: string, now: number): Decision {
-  const { id: paymentId, currency } = situation.payment;
+function smallestRequest(context: DecisionContext, madeBy: string, now: number): Decision {
+  const { id: paymentId, currency } = context.payment;
   const stepMinor = smallestStepMinor(currency);
   const ask = (amountMinor: number): Decision => {
     const submitted = { paymentId, amountMinor, currency, reason: null, note: null };
     const request = { refundId: "", requestKey: "", reference: null, submitted, agentId: STAFF, madeBy };
-    const decision = newRequest(situation, { type: "request", ...request }, now);
+    const decision = newRequest(context, { type: "request", ...request }, now);
     const isOnlyTaken = decision.kind === "refused" && decision.refusal.code === "duplicate_in_flight";
     return isOnlyTaken ? ask(amountMinor + stepMinor) : decision;
   };
@@ -42,24 +42,24 @@ function lastThat(passes: (each: number) => boolean, low: number, high: number):
   return passes(middle) ? lastThat(passes, middle, high) : lastThat(passes, low, middle - 1);
 }
 
-export function staffOutlook(situation: Situation, madeBy: string, now: number): StaffOutlook {
-  const smallest = smallestRequest(situation, madeBy, now);
+export function staffOutlook(context: DecisionContext, madeBy: string, now: number): StaffOutlook {
+  const smallest = smallestRequest(context, madeBy, now);
   if (smallest.kind === "refused") return { bands: [], beyond: smallest.refusal };
 
-  const stepMinor = smallestStepMinor(situation.payment.currency);
+  const stepMinor = smallestStepMinor(context.payment.currency);
   const judged = (steps: number) => {
     const refund = { ...smallest.refund, amountMinor: steps * stepMinor };
-    return judge({ ...situation, refund }, refund, now);
+    return judge({ ...context, refund }, refund, now);
   };
   const termsAt = (steps: number): string => {
-    const { votesNeeded, approvers, hindrance } = judged(steps);
-    return digestOf(votesNeeded, approvers, hindrance);
+    const { votesNeeded, approvers, blocker } = judged(steps);
+    return digestOf(votesNeeded, approvers, blocker);
   };
-  const mostSteps = Math.floor(situation.payment.amountMinor / stepMinor);
+  const mostSteps = Math.floor(context.payment.amountMinor / stepMinor);
   const bands: Band[] = [];
   for (let first = 1; ; ) {
-    const { votesNeeded, approvers, ruling, hindrance } = judged(first);
-    if (hindrance) return { bands, beyond: refusalForStaff(situation, ruling, hindrance, now) };
+    const { votesNeeded, approvers, ruling, blocker } = judged(first);
+    if (blocker) return { bands, beyond: refusalForStaff(context, ruling, blocker, now) };
     const terms = termsAt(first);
     const last = lastThat((steps) => termsAt(steps) === terms, first, mostSteps);
     bands.push({ upToMinor: last * stepMinor, votesNeeded, approvers });

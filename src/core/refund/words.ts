@@ -1,7 +1,7 @@
 /** Stored codes in words, chosen once for each audience. What an agent gets must be fit to repeat to a customer. */
 
 import { formatMoney } from "../money/money.ts";
-import { OBSTACLE_WORDS } from "../payment/non-refundable.ts";
+import { NON_REFUNDABLE_WORDS } from "../payment/non-refundable.ts";
 import type { Cause, Ruling, Sentence } from "./causes.ts";
 import type { Refund, RefundEvent } from "./refund.ts";
 
@@ -109,7 +109,7 @@ function wordsOf(cause: Cause, currency: string): Words {
       return forAll("It was found not to be refunded, but the provider's refunded total has risen by its amount.");
 
     case "not_refundable":
-      return forAll(OBSTACLE_WORDS[cause.obstacle]);
+      return forAll(NON_REFUNDABLE_WORDS[cause.obstacle]);
     case "too_little_left": {
       const left = cause.remainingMinor === 0 ? "Nothing" : `Only ${formatMoney(cause.remainingMinor, currency)}`;
       return forAll(`${left} is left to refund on this payment.`);

@@ -42,7 +42,7 @@ export async function memberAt(services: Services, email: string, place: Place):
   if (!membership || !role)
     throw new Refused("not_found", `There is nothing here, or ${email} is not a member of its workspace.`);
   const { workspace, connections } = membership;
-  const standing: CallerCheck[] =
-    role === "owner" ? [] : [["memberStands", { workspaceId: workspace.id, email, role }]];
-  return { kind: "member", email, role, workspace, ...sortedByUse(connections), standing };
+  const callerChecks: CallerCheck[] =
+    role === "owner" ? [] : [["memberHasRole", { workspaceId: workspace.id, email, role }]];
+  return { kind: "member", email, role, workspace, ...sortedByUse(connections), callerChecks };
 }

@@ -93,7 +93,7 @@ export async function agentForCredential(
     agent,
     credentialId,
     workspace,
-    standing: [["credentialStands", { id: credentialId }]],
+    callerChecks: [["credentialIsValid", { id: credentialId }]],
     ...sortedByUse(connections.filter(({ id }) => agent.connectionIds.includes(id))),
   };
 }

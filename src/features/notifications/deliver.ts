@@ -2,35 +2,35 @@ import { isStillNews } from "../../core/notifications.ts";
 import { refundPath } from "../../core/paths.ts";
 import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from "../../core/time/calendar.ts";
 import { commitWrites } from "../../platform/journal/commit.ts";
-import { enqueue, hintDelaySeconds, type Services } from "../../platform/services.ts";
+import { enqueue, type Services, wakeUpDelaySeconds } from "../../platform/services.ts";
 import { slackMessage, webhookMessage } from "./messages.ts";
 import { post } from "./post.ts";
-import { claimNotice, findNoticeContext, listDueNotices, type Notice } from "./queries/notifications.ts";
+import { claimNotice, findNoticeContext, listDueNotices, type Notification } from "./queries/notifications.ts";
 
 const GIVE_UP_AFTER_MS = 3 * DAY_MS;
 /** If the three days went by in an outage of our own, the target has not had its chance yet. */
 const FEWEST_TRIES = 8;
 
 /** Hints at those that are due soon. The sweeper finds the rest. */
-export async function hintNotices(
+export async function wakeNotifications(
   services: Services,
-  notices: readonly Pick<Notice, "id" | "targetId" | "dueAt">[],
+  notices: readonly Pick<Notification, "id" | "targetId" | "dueAt">[],
 ): Promise<void> {
   const messages = notices.flatMap(({ id, targetId, dueAt }) => {
-    const delaySeconds = hintDelaySeconds(dueAt, services.now());
+    const delaySeconds = wakeUpDelaySeconds(dueAt, services.now());
     return delaySeconds === null ? [] : [{ body: { type: "notice" as const, id, targetId }, delaySeconds }];
   });
   if (messages.length > 0) await services.backgroundQueue.sendBatch(messages);
 }
 
-function afterFailure(notice: Notice, now: number): Pick<Notice, "state" | "dueAt"> {
+function afterFailure(notice: Notification, now: number): Pick<Notification, "state" | "dueAt"> {
   const giveUpAt = notice.firstDueAt + GIVE_UP_AFTER_MS;
   if (now >= giveUpAt && notice.tries >= FEWEST_TRIES) return { state: "failed", dueAt: null };
   const waitMs = Math.min(5 * SECOND_MS * 3 ** (notice.tries - 1), 6 * HOUR_MS);
   return { state: "waiting", dueAt: now < giveUpAt ? Math.min(now + waitMs, giveUpAt) : now + waitMs };
 }
 
-export async function deliverNotice(services: Services, id: string): Promise<void> {
+export async function deliverNotification(services: Services, id: string): Promise<void> {
   const { ledger, now } = services;
   const position = await services.journal().position();
   const [notice, context] = await ledger.batch([
@@ -50,10 +50,10 @@ export async function deliverNotice(services: Services, id: string): Promise<voi
   const { problem: result } = await post(services, context.target, id, message);
   const next = result === null ? ({ state: "delivered", dueAt: null } as const) : afterFailure(notice, now());
   await commitWrites(services, [["recordDelivery", { id, result, ...next }]]);
-  await hintNotices(services, [{ ...notice, ...next }]);
+  await wakeNotifications(services, [{ ...notice, ...next }]);
 }
 
-export async function sweepNotices(services: Services): Promise<void> {
+export async function sweepNotifications(services: Services): Promise<void> {
   const due = await services.ledger.run(listDueNotices(services.now()));
   await enqueue(
     services.backgroundQueue,

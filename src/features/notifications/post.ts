@@ -1,6 +1,6 @@
 /** One attempt to post to a target. No problem ever quotes an address or an answer: either could hold a secret. */
 import { Webhook } from "standardwebhooks";
-import type { NoticeTarget, TestResult } from "../../core/notifications.ts";
+import type { Channel, TestResult } from "../../core/notifications.ts";
 import { SECOND_MS } from "../../core/time/calendar.ts";
 import type { Services } from "../../platform/services.ts";
 import { reasonOf, tokensIn } from "./reason.ts";
@@ -16,12 +16,12 @@ export function isPublicHttps(address: string): boolean {
   return /\.[a-z][a-z0-9-]+$/.test(url.hostname) && !/\.(localhost|local|internal|lan|arpa)$/.test(url.hostname);
 }
 
-function secretOf(services: Services, { secretName }: NoticeTarget): string | null {
+function secretOf(services: Services, { secretName }: Channel): string | null {
   return NOTICE_SECRET_NAME.test(secretName) ? services.settings.optional(secretName) : null;
 }
 
 /** Whether the two would post the same messages to the same place, whatever their secrets are called. */
-export function isSameDestination(services: Services, one: NoticeTarget, other: NoticeTarget): boolean {
+export function isSameDestination(services: Services, one: Channel, other: Channel): boolean {
   const [mine, theirs] = [one, other].map((target) => {
     const secret = secretOf(services, target);
     const address = URL.parse(target.url ?? secret ?? "");
@@ -31,7 +31,7 @@ export function isSameDestination(services: Services, one: NoticeTarget, other: 
   return mine !== null && mine === theirs;
 }
 
-export function secretProblem(services: Services, target: NoticeTarget): string | null {
+export function secretProblem(services: Services, target: Channel): string | null {
   const secret = secretOf(services, target);
   if (secret === null) return `The Worker secret ${target.secretName} is not set.`;
   if (target.kind === "slack")
@@ -45,7 +45,7 @@ export function secretProblem(services: Services, target: NoticeTarget): string 
 /** Only a test may want the reason: the answer to a real notice could quote a customer's details, beyond erasure's reach. */
 export async function post(
   services: Services,
-  target: NoticeTarget,
+  target: Channel,
   id: string,
   message: object,
   { wantsReason = false } = {},

@@ -10,7 +10,7 @@ export async function wakeDisputedRefunds(services: Services, records: readonly 
   const messages = records
     .filter(({ payment }) => payment.disputed)
     .flatMap(({ payment: { connectionId }, refunds }) =>
-      refunds.filter(isMade).map(({ id }) => ({ refundId: id, connectionId, cued: true })),
+      refunds.filter(isMade).map(({ id }) => ({ refundId: id, connectionId, mayHaveNews: true })),
     );
   await enqueue(services.refundQueue, messages);
 }

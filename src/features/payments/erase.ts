@@ -22,7 +22,7 @@ export async function eraseChunk(
   const ids = chunk.map(({ id }) => id);
   const history = await keepRefundsOfStored(services, workspaceId, ids);
   const { outcome } = await commit(services, {
-    guards: [["noRefundIsOpen", { ids }], ["allAreIndexed", {}], ...history.guards, ...more.guards],
+    guards: [["paymentsHaveNoOpenRefund", { ids }], ["allAreIndexed", {}], ...history.guards, ...more.guards],
     writes: [
       // Whatever was decided on an earlier read now loses its race, and so cannot write the details back.
       ["advancePolicy", workspaceId],
@@ -30,7 +30,7 @@ export async function eraseChunk(
       ...history.writes,
       ...more.writes,
     ],
-    isImport: true,
+    isBackground: true,
   });
   return outcome === "committed";
 }

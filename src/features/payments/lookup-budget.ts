@@ -5,7 +5,7 @@ import { customerKeysOf } from "../../core/payment/customers.ts";
 import type { Connection } from "../../core/policy/policy.ts";
 import { PAYMENT_NOT_FOUND, type Refusal } from "../../core/refusal.ts";
 import { MINUTE_MS } from "../../core/time/calendar.ts";
-import type { Reach } from "../../platform/database/scope.ts";
+import type { Scope } from "../../platform/database/scope.ts";
 import type { Services } from "../../platform/services.ts";
 import { PROVIDERS } from "../../providers/registry.ts";
 import { withProvider } from "./connect.ts";
@@ -20,7 +20,7 @@ import {
   settleRead,
 } from "./queries/lookups.ts";
 import { findPayment } from "./queries/search.ts";
-import { type Recorded, type Recording, recordReadings, whyNotRecordable } from "./record.ts";
+import { type Recorded, type Recording, recordSnapshots, whyNotRecordable } from "./record.ts";
 
 /** Misses in 24 hours. Stripe allows the smallest account 10,000 reads a month, which is about 330 a day. */
 const ALLOWANCES = {
@@ -49,11 +49,11 @@ export interface Asking extends Omit<Recording, "readAt"> {
   /** An agent's id or a member's address. */
   caller: string;
   /** The keys of the one customer that the call is made for. */
-  customer?: Reach["customer"];
+  customer?: Scope["customer"];
   purpose: keyof typeof ALLOWANCES;
 }
 
-const reachOf = ({ workspaceId, connectionIds, customer }: Claim): Reach => ({ workspaceId, connectionIds, customer });
+const scopeOf = ({ workspaceId, connectionIds, customer }: Claim): Scope => ({ workspaceId, connectionIds, customer });
 
 /** Null once a read is reserved. Otherwise the answer, which needs no read. */
 async function reserve(
@@ -69,7 +69,7 @@ async function reserve(
     const [, isReserved, stored, remembered, isWorthWaiting] = await services.ledger.batch([
       pruneMisses(claim),
       reserveRead(claim),
-      findPayment(reachOf(claim), id),
+      findPayment(scopeOf(claim), id),
       findRemembered(claim),
       mayGetRoom(claim),
     ]);
@@ -94,14 +94,14 @@ async function readAndSettle(
 ): Promise<Recorded | Refusal> {
   const { connection, purpose } = asking;
   const readAt = services.now();
-  const reading = await withProvider(services, connection, (provider) =>
+  const snapshot = await withProvider(services, connection, (provider) =>
     provider.readPayment(id, { customer: true, labels: true }),
   );
-  const [recorded] = reading ? await recordReadings(services, [reading], { ...asking, readAt }) : [];
+  const [recorded] = snapshot ? await recordSnapshots(services, [snapshot], { ...asking, readAt }) : [];
   const { customer } = claim;
   // Another customer's payment is answered and counted exactly as an id that does not exist.
   if (!recorded || (customer && !customerKeysOf(recorded.payment).some((key) => customer.includes(key)))) {
-    const shown = customer ? null : reading;
+    const shown = customer ? null : snapshot;
     const found = shown && { capturedMinor: shown.capturedMinor, currency: shown.currency, obstacle: shown.obstacle };
     await services.ledger.run(settleRead(claim.id, { state: "missed", found }));
     return (found && whyNotRecordable(connection, found)) ?? PAYMENT_NOT_FOUND;
@@ -112,7 +112,7 @@ async function readAndSettle(
     await services.ledger.run(settle);
     return recorded;
   }
-  const [, reached] = await services.ledger.batch([settle, findPayment(reachOf(claim), recorded.payment.id)]);
+  const [, reached] = await services.ledger.batch([settle, findPayment(scopeOf(claim), recorded.payment.id)]);
   return reached ? { ...reached, isNew: recorded.isNew } : PAYMENT_NOT_FOUND;
 }
 

@@ -3,7 +3,7 @@
 import { paymentIdFor } from "../../core/ids.ts";
 import { stateFrom } from "../../core/payment/balance.ts";
 import { erasedPayment } from "../../core/payment/erasure.ts";
-import { type Labels, lastReadAt, type Payment, type PaymentReading } from "../../core/payment/payment.ts";
+import { type Labels, lastReadAt, type Payment, type PaymentSnapshot } from "../../core/payment/payment.ts";
 import { latestSignals } from "../../core/payment/signals.ts";
 import { mergeLabels, orderIdOf } from "../../providers/labels.ts";
 import { boundedList, boundedText } from "../../providers/text.ts";
@@ -12,12 +12,12 @@ import type { Recording } from "./record.ts";
 
 type Payer = Pick<Payment, "customerName" | "customerEmail" | "details">;
 
-function payerFrom(reading: PaymentReading, previous: Payment | null): Payer {
-  const [known, found] = [previous?.details, reading.details];
-  const customerName = boundedText(reading.customerName) ?? null;
-  const customerEmail = boundedText(reading.customerEmail) ?? null;
+function payerFrom(snapshot: PaymentSnapshot, previous: Payment | null): Payer {
+  const [known, found] = [previous?.details, snapshot.details];
+  const customerName = boundedText(snapshot.customerName) ?? null;
+  const customerEmail = boundedText(snapshot.customerEmail) ?? null;
   const details = found ? { ...found, method: found.method ?? known?.method } : (known ?? null);
-  if (!reading.isCustomerUnread || !previous || !details) return { customerName, customerEmail, details };
+  if (!snapshot.isCustomerUnread || !previous || !details) return { customerName, customerEmail, details };
   // What the saved customer once told us stays.
   return {
     customerName: previous.customerName ?? customerName,
@@ -32,14 +32,18 @@ function payerFrom(reading: PaymentReading, previous: Payment | null): Payer {
 
 function merged(
   known: PaymentRecord | undefined,
-  reading: PaymentReading,
+  snapshot: PaymentSnapshot,
   { connection, readAt, orderId }: Recording,
 ): Payment {
   const previous = known?.payment ?? null;
   const recordedOrderId = orderId ?? (previous?.orderIdIsRecorded ? previous.orderId : null);
   // Read under its lesser name, a payment may come without facts that are already known, so those stay.
-  if (previous && reading.providerPaymentId === reading.chargeId && previous.providerPaymentId !== previous.chargeId) {
-    const method = previous.details?.method ?? reading.details?.method;
+  if (
+    previous &&
+    snapshot.providerPaymentId === snapshot.chargeId &&
+    previous.providerPaymentId !== previous.chargeId
+  ) {
+    const method = previous.details?.method ?? snapshot.details?.method;
     return {
       ...previous,
       orderId: recordedOrderId ?? previous.orderId,
@@ -48,34 +52,38 @@ function merged(
     };
   }
   const knownLabels = previous?.labels ?? null;
-  const labels = reading.labels ? mergeLabels(knownLabels, reading.labels) : knownLabels;
+  const labels = snapshot.labels ? mergeLabels(knownLabels, snapshot.labels) : knownLabels;
   const names = {
-    providerPaymentId: reading.providerPaymentId,
-    orderId: recordedOrderId ?? boundedText(reading.orderId) ?? orderIdOf(labels),
+    providerPaymentId: snapshot.providerPaymentId,
+    orderId: recordedOrderId ?? boundedText(snapshot.orderId) ?? orderIdOf(labels),
     orderIdIsRecorded: recordedOrderId !== null,
     labels,
   };
   // A read that was overtaken may still be the only one that looked for labels or signals.
   if (previous && readAt < lastReadAt(previous))
-    return { ...previous, ...names, signals: latestSignals(previous.signals, reading.signals, readAt) };
+    return { ...previous, ...names, signals: latestSignals(previous.signals, snapshot.signals, readAt) };
   return {
-    id: paymentIdFor(connection.id, reading.chargeId),
+    id: paymentIdFor(connection.id, snapshot.chargeId),
     workspaceId: connection.workspaceId,
     connectionId: connection.id,
-    chargeId: reading.chargeId,
+    chargeId: snapshot.chargeId,
     ...names,
-    ...payerFrom(reading, previous),
+    ...payerFrom(snapshot, previous),
     erasedAt: previous?.erasedAt ?? null,
-    currency: reading.currency,
-    paidAt: previous?.paidAt ?? reading.paidAt,
-    isDestinationCharge: reading.isDestinationCharge,
-    hasApplicationFee: reading.hasApplicationFee,
-    ...stateFrom(reading, readAt, previous, known?.refunds ?? []),
+    currency: snapshot.currency,
+    paidAt: previous?.paidAt ?? snapshot.paidAt,
+    isDestinationCharge: snapshot.isDestinationCharge,
+    hasApplicationFee: snapshot.hasApplicationFee,
+    ...stateFrom(snapshot, readAt, previous, known?.refunds ?? []),
   };
 }
 
-export function withReading(known: PaymentRecord | undefined, reading: PaymentReading, recording: Recording): Payment {
-  const payment = merged(known, reading, recording);
+export function withSnapshot(
+  known: PaymentRecord | undefined,
+  snapshot: PaymentSnapshot,
+  recording: Recording,
+): Payment {
+  const payment = merged(known, snapshot, recording);
   if (payment.erasedAt === null) return payment;
   // Its order id may have come from labels that are gone.
   return erasedPayment({ ...payment, orderId: payment.orderId ?? known?.payment.orderId ?? null }, payment.erasedAt);

@@ -1,6 +1,6 @@
 import type { Connection } from "../../core/policy/policy.ts";
 import { PAYMENT_NOT_FOUND, type Refusal, Refused } from "../../core/refusal.ts";
-import type { Reach } from "../../platform/database/scope.ts";
+import type { Scope } from "../../platform/database/scope.ts";
 import type { Services } from "../../platform/services.ts";
 import { ProviderProblem } from "../../providers/provider.ts";
 import { fetchWithinBudget, TOO_MANY_MISSES } from "./lookup-budget.ts";
@@ -23,7 +23,7 @@ const NOT_LOOKED_UP: Refusal = {
 export async function fetchUnseen(
   services: Services,
   asker: Asker,
-  { customer }: Reach,
+  { customer }: Scope,
   id: string,
   purpose: Purpose = "lookup",
 ): Promise<PaymentRecord | null> {

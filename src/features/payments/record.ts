@@ -2,8 +2,8 @@
 
 import { paymentIdFor } from "../../core/ids.ts";
 import { currencyProblem } from "../../core/money/money.ts";
-import { OBSTACLE_WORDS } from "../../core/payment/non-refundable.ts";
-import type { Payment, PaymentReading } from "../../core/payment/payment.ts";
+import { NON_REFUNDABLE_WORDS } from "../../core/payment/non-refundable.ts";
+import type { Payment, PaymentSnapshot } from "../../core/payment/payment.ts";
 import { signalKeysOf, withFailedRead } from "../../core/payment/signals.ts";
 import type { Connection } from "../../core/policy/policy.ts";
 import { PAYMENT_NOT_FOUND, type Refusal } from "../../core/refusal.ts";
@@ -13,7 +13,7 @@ import { type Labelled, ProviderProblem, RateLimited } from "../../providers/pro
 import { PROVIDERS } from "../../providers/registry.ts";
 import { withProvider } from "./connect.ts";
 import { wakeDisputedRefunds } from "./disputed.ts";
-import { withLabels, withReading } from "./merge.ts";
+import { withLabels, withSnapshot } from "./merge.ts";
 import { findPayments, findPaymentsKnownAs, type PaymentRecord } from "./queries/search.ts";
 import { type Change, type Saver, type Stored, save } from "./save.ts";
 
@@ -30,41 +30,41 @@ export interface Recording extends Saver {
   onlyStored?: boolean;
 }
 
-export function whyNotRecordable(connection: Connection, reading: Unrecorded): Refusal | null {
-  if (reading.capturedMinor === 0) {
-    return { code: "payment_not_refundable", detail: OBSTACLE_WORDS[reading.obstacle ?? "never_paid"] };
+export function whyNotRecordable(connection: Connection, snapshot: Unrecorded): Refusal | null {
+  if (snapshot.capturedMinor === 0) {
+    return { code: "payment_not_refundable", detail: NON_REFUNDABLE_WORDS[snapshot.obstacle ?? "never_paid"] };
   }
-  if (!connection.currencies.includes(reading.currency)) {
+  if (!connection.currencies.includes(snapshot.currency)) {
     const detail =
-      currencyProblem(reading.currency) ??
-      `The payment is in ${reading.currency.toUpperCase()}, which this connection does not allow. Ask its owner.`;
+      currencyProblem(snapshot.currency) ??
+      `The payment is in ${snapshot.currency.toUpperCase()}, which this connection does not allow. Ask its owner.`;
     return { code: "currency_not_allowed", detail };
   }
   return null;
 }
 
 /** Readings that cannot be recorded are left out of the result. */
-export async function recordReadings(
+export async function recordSnapshots(
   services: Services,
-  readings: readonly PaymentReading[],
+  snapshots: readonly PaymentSnapshot[],
   recording: Recording,
 ): Promise<Recorded[]> {
-  if (readings.length === 0) return [];
-  const idOf = (reading: PaymentReading): string => paymentIdFor(recording.connection.id, reading.chargeId);
+  if (snapshots.length === 0) return [];
+  const idOf = (snapshot: PaymentSnapshot): string => paymentIdFor(recording.connection.id, snapshot.chargeId);
   const plan = (stored: Stored[]): Change[] => {
     const knownById = new Map(stored.map((record) => [record.payment.id, record]));
-    return readings.flatMap((reading) => {
-      const known = knownById.get(idOf(reading));
-      if (!known && (recording.onlyStored || whyNotRecordable(recording.connection, reading))) return [];
+    return snapshots.flatMap((snapshot) => {
+      const known = knownById.get(idOf(snapshot));
+      if (!known && (recording.onlyStored || whyNotRecordable(recording.connection, snapshot))) return [];
       return {
-        payment: withReading(known, reading, recording),
+        payment: withSnapshot(known, snapshot, recording),
         previous: known?.payment ?? null,
         refunds: known?.refunds ?? [],
         stepId: known?.stepId ?? null,
       };
     });
   };
-  const saved = await save(services, recording, findPayments({ ids: readings.map(idOf) }), plan);
+  const saved = await save(services, recording, findPayments({ ids: snapshots.map(idOf) }), plan);
   await wakeDisputedRefunds(services, saved);
   return saved.map(({ payment, previous, refunds }) => ({ payment, refunds, isNew: previous === null }));
 }
@@ -121,7 +121,7 @@ export async function fetchPayment(
   if (!PROVIDERS[connection.provider].isPaymentId(providerPaymentId)) return PAYMENT_NOT_FOUND;
   const readAt = services.now();
   const wanted = { customer: true, labels: !recording.isLabelled, signals: recording.wantsSignals };
-  const reading = await withProvider(services, connection, (provider) =>
+  const snapshot = await withProvider(services, connection, (provider) =>
     provider.readPayment(providerPaymentId, wanted),
   ).catch(async (error: unknown) => {
     // Being asked to slow down is no failure, and the queue soon tries again.
@@ -129,7 +129,7 @@ export async function fetchPayment(
     if (wanted.signals && hasFailed) await recordFailedRead(services, connection, providerPaymentId, readAt);
     throw error;
   });
-  if (!reading) return PAYMENT_NOT_FOUND;
-  const [recorded] = await recordReadings(services, [reading], { ...recording, readAt });
-  return recorded ?? whyNotRecordable(connection, reading) ?? PAYMENT_NOT_FOUND;
+  if (!snapshot) return PAYMENT_NOT_FOUND;
+  const [recorded] = await recordSnapshots(services, [snapshot], { ...recording, readAt });
+  return recorded ?? whyNotRecordable(connection, snapshot) ?? PAYMENT_NOT_FOUND;
 }

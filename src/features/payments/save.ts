@@ -126,7 +126,7 @@ export async function save(services: Services, saver: Saver, find: Query<Stored[
     ];
     if (!(await confirmUnchanged(services, unchanged, guards))) continue;
     if (news.length === 0) return changes;
-    const proposal = { guards: [stillAsRead(news), ...guards], writes, isImport: changes.length > 1 };
+    const proposal = { guards: [stillAsRead(news), ...guards], writes, isBackground: changes.length > 1 };
     if ((await commit(services, proposal)).outcome === "committed") return changes;
   }
   throw new Refused("busy", "This payment kept changing while it was being recorded. Try again.");

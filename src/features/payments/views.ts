@@ -3,11 +3,11 @@
 import { currencyProblem, formatMoney } from "../../core/money/money.ts";
 import { outsideRecordsOf, refundableMinor } from "../../core/payment/balance.ts";
 import { refundWarningOf } from "../../core/payment/method-terms.ts";
-import { ARCHIVED_WORDS, OBSTACLE_WORDS } from "../../core/payment/non-refundable.ts";
+import { ARCHIVED_WORDS, NON_REFUNDABLE_WORDS } from "../../core/payment/non-refundable.ts";
 import type { Payment } from "../../core/payment/payment.ts";
 import type { Share } from "../../core/refund/refund.ts";
 import { isoTime } from "../../core/time/calendar.ts";
-import { type Actor, connectionInReach } from "../../platform/operations/operation.ts";
+import { type Actor, connectionInScope } from "../../platform/operations/operation.ts";
 import type * as Wire from "../../platform/operations/wire.ts";
 import type { Services } from "../../platform/services.ts";
 import type { PaymentRecord } from "./queries/search.ts";
@@ -36,12 +36,12 @@ export function outsideRefundViews({ payment, refunds }: { payment: Payment; ref
 export function paymentView(services: Services, actor: Actor, record: PaymentRecord): Wire.Payment {
   const { payment, refunds } = record;
   const outsideRefunds = outsideRefundViews(record);
-  const { provider, archivedAt } = connectionInReach(actor, payment.connectionId);
+  const { provider, archivedAt } = connectionInScope(actor, payment.connectionId);
   const balance =
     archivedAt === null
       ? {
           refundableMinor: refundableMinor(payment, refunds, services.now()),
-          notRefundableReason: payment.obstacle ? OBSTACLE_WORDS[payment.obstacle] : undefined,
+          notRefundableReason: payment.obstacle ? NON_REFUNDABLE_WORDS[payment.obstacle] : undefined,
         }
       : { refundableMinor: 0, notRefundableReason: ARCHIVED_WORDS };
   return {

@@ -1,33 +1,37 @@
 /** What follows a commit: a line in the log, and hints. No caller waits for a hint, and the sweeper makes up for a lost one. */
-import { errandAtOnce } from "../../core/refund/machine/provider-reads.ts";
-import type { Errand, Step } from "../../core/refund/machine/types.ts";
+import { providerReadAtOnce } from "../../core/refund/machine/provider-reads.ts";
+import type { ProviderRead, Step } from "../../core/refund/machine/types.ts";
 import type { Refund } from "../../core/refund/refund.ts";
-import type { RefundHint } from "../../platform/queue/messages.ts";
-import { hintDelaySeconds, logFailure, type Services } from "../../platform/services.ts";
+import type { RefundWakeUp } from "../../platform/queue/messages.ts";
+import { logFailure, type Services, wakeUpDelaySeconds } from "../../platform/services.ts";
 import { PROVIDERS } from "../../providers/registry.ts";
-import { hintNotices } from "../notifications/deliver.ts";
-import { toSituation } from "./context.ts";
-import { noticesOf } from "./proposal.ts";
-import type { StoredSituation } from "./queries/context.ts";
+import { wakeNotifications } from "../notifications/deliver.ts";
+import { toDecisionContext } from "./context.ts";
+import { notificationsOf } from "./proposal.ts";
+import type { StoredContext } from "./queries/context.ts";
 
 interface Committed {
   step: Step;
   stepId: string;
-  before: StoredSituation;
-  after: StoredSituation;
+  before: StoredContext;
+  after: StoredContext;
 }
 
-function mayBeLost(services: Services, refundId: string, hint: Promise<unknown>): void {
-  services.defer(hint.catch((error: unknown) => logFailure(services, "hint.lost", error, { refundId })));
+function mayBeLost(services: Services, refundId: string, wakeUp: Promise<unknown>): void {
+  services.defer(wakeUp.catch((error: unknown) => logFailure(services, "hint.lost", error, { refundId })));
 }
 
-function hint(services: Services, body: RefundHint, delaySeconds: number): void {
+function wakeUp(services: Services, body: RefundWakeUp, delaySeconds: number): void {
   mayBeLost(services, body.refundId, services.refundQueue.sendBatch([{ body, delaySeconds }]));
 }
 
-export function hintAtNextLook(services: Services, { id, connectionId, dueAt }: Refund, errand?: Errand): void {
-  const delaySeconds = hintDelaySeconds(dueAt, services.now());
-  if (delaySeconds !== null) hint(services, { refundId: id, connectionId, errand }, delaySeconds);
+export function wakeWhenDue(
+  services: Services,
+  { id, connectionId, dueAt }: Refund,
+  providerRead?: ProviderRead,
+): void {
+  const delaySeconds = wakeUpDelaySeconds(dueAt, services.now());
+  if (delaySeconds !== null) wakeUp(services, { refundId: id, connectionId, providerRead }, delaySeconds);
 }
 
 /** If this is lost, the read before the send finds the signals and returns the refund to a person. */
@@ -36,7 +40,7 @@ function readSignalsForReview(services: Services, { step, before, after }: Commi
   const wasWaiting = before.refund?.id === id && before.refund.status === status;
   const wasJustRead = step.paymentState !== undefined;
   if (status !== "awaiting_approval" || wasWaiting || wasJustRead) return;
-  if (!PROVIDERS[toSituation(services, after).policy.connection.provider].hasSignals) return;
+  if (!PROVIDERS[toDecisionContext(services, after).policy.connection.provider].hasSignals) return;
   const { chargeId } = after.payment;
   const body = { type: "payment", connectionId, chargeId, providerRefundId: null, isForReview: true } as const;
   mayBeLost(services, id, services.backgroundQueue.sendBatch([{ body, delaySeconds: 0 }]));
@@ -54,9 +58,13 @@ export function announceStep(services: Services, { step, stepId, before, after }
     attempt: refund.sending.attempt,
   });
   if (step.task !== "send") {
-    hintAtNextLook(services, refund, errandAtOnce({ ...toSituation(services, after), refund }, services.now()));
+    wakeWhenDue(
+      services,
+      refund,
+      providerReadAtOnce({ ...toDecisionContext(services, after), refund }, services.now()),
+    );
   }
   readSignalsForReview(services, { step, stepId, before, after });
-  if (unblocks) hint(services, { refundId: unblocks, connectionId: refund.connectionId, cued: true }, 0);
-  mayBeLost(services, refund.id, hintNotices(services, noticesOf(step, stepId)));
+  if (unblocks) wakeUp(services, { refundId: unblocks, connectionId: refund.connectionId, mayHaveNews: true }, 0);
+  mayBeLost(services, refund.id, wakeNotifications(services, notificationsOf(step, stepId)));
 }

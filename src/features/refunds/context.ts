@@ -1,7 +1,7 @@
 /** Between what the ledger stores and what the machine decides on. */
 
 import type { Member } from "../../core/policy/policy.ts";
-import type { Situation, Step } from "../../core/refund/machine/types.ts";
+import type { DecisionContext, Step } from "../../core/refund/machine/types.ts";
 import { isUnsent } from "../../core/refund/refund.ts";
 import { historyHashesOf } from "../../core/refund/refund-history.ts";
 import { KEY_IN_USE, REFUND_NOT_FOUND, Refused } from "../../core/refusal.ts";
@@ -13,46 +13,46 @@ import type { Services } from "../../platform/services.ts";
 import { PROVIDERS } from "../../providers/registry.ts";
 import { failsCheck } from "../auth/queries/actors.ts";
 import { listErasedRefunds } from "../payments/queries/erased-refunds.ts";
-import { parseRelatives } from "../payments/queries/related.ts";
+import { parseRelated } from "../payments/queries/related.ts";
 import { nextSequence } from "./proposal.ts";
-import { readSituation, type SituationKey, type StoredSituation } from "./queries/context.ts";
+import { type ContextKey, readContext, type StoredContext } from "./queries/context.ts";
 
-export async function loadSituation(
+export async function loadContext(
   services: Services,
   refundId: string,
   { command, caller }: Call,
-): Promise<StoredSituation | null> {
+): Promise<StoredContext | null> {
   const request = command.type === "request" ? command : null;
   const needsLimits = caller && (request || command.type === "approve" || command.type === "replace");
-  const key: SituationKey = {
+  const key: ContextKey = {
     refundId,
     paymentId: request?.submitted.paymentId ?? null,
-    reach: caller?.reach ?? { workspaceId: "", connectionIds: [], customer: null },
+    scope: caller?.scope ?? { workspaceId: "", connectionIds: [], customer: null },
     agentId: request?.agentId ?? null,
     now: services.now(),
     periods: needsLimits ? periodsAt(caller.workspace.timeZone, services.now()) : null,
   };
-  const stored = await services.ledger.run(readSituation(key));
-  if (caller && stored && !stored.isWithinReach) throw Refused.from(request ? KEY_IN_USE : REFUND_NOT_FOUND);
+  const stored = await services.ledger.run(readContext(key));
+  if (caller && stored && !stored.isInScope) throw Refused.from(request ? KEY_IN_USE : REFUND_NOT_FOUND);
   const lacksClaim = command.type === "report" && (stored?.refund?.sending.attempt ?? 0) < command.attempt;
   const current = lacksClaim ? await readIfCurrent(services, key) : stored;
   return current && withErasedRefunds(services, current);
 }
 
 /** SQL cannot compute the hashes, so this is a second round trip. It is made only where a rule could depend on it. */
-export async function withErasedRefunds(services: Services, stored: StoredSituation): Promise<StoredSituation> {
-  const { refund, payment, workspace, relativesText } = stored;
+export async function withErasedRefunds(services: Services, stored: StoredContext): Promise<StoredContext> {
+  const { refund, payment, workspace, relatedText } = stored;
   const hasRule = (workspace.rules[payment.currency]?.byRuleUpToMinor ?? null) !== null;
-  if (!hasRule || (refund && !isUnsent(refund.status)) || parseRelatives(relativesText).history.erasedAt) return stored;
+  if (!hasRule || (refund && !isUnsent(refund.status)) || parseRelated(relatedText).history.erasedAt) return stored;
   const hashes = historyHashesOf(workspace.salt, payment);
   const erased = await services.ledger.run(listErasedRefunds({ workspaceId: workspace.id, hashes }));
   return { ...stored, erasedRefundsAt: erased.map(({ dayEndsAt }) => dayEndsAt) };
 }
 
 /** A provider's answer must not be thrown away on the word of a ledger that has just been restored. */
-async function readIfCurrent(services: Services, key: SituationKey): Promise<StoredSituation | null> {
+async function readIfCurrent(services: Services, key: ContextKey): Promise<StoredContext | null> {
   const position = await services.journal().position();
-  const [head, stored] = await services.ledger.batch([readHead(), readSituation(key)]);
+  const [head, stored] = await services.ledger.batch([readHead(), readContext(key)]);
   if ((head?.number ?? 0) < position) refuseIfClosed((await services.journal().check()) ?? "replaying");
   return stored;
 }
@@ -61,11 +61,12 @@ async function readIfCurrent(services: Services, key: SituationKey): Promise<Sto
  * Whatever takes access away also moves the policy's version, on which every step is guarded. So a caller who was let
  * in under another version, perhaps on a restored ledger, is checked again.
  */
-export async function ensureCallerStands(services: Services, { caller }: Call, stored: StoredSituation): Promise<void> {
+export async function checkCallerAgain(services: Services, { caller }: Call, stored: StoredContext): Promise<void> {
   if (!caller || caller.workspace.policyVersion === stored.workspace.policyVersion) return;
-  const unmet = await services.ledger.batch(caller.standing.map(failsCheck));
-  const [name] = caller.standing[unmet.indexOf(true)] ?? [];
-  if (name === "credentialStands") throw new Refused("unauthorized", "This key no longer works. Ask an administrator.");
+  const unmet = await services.ledger.batch(caller.callerChecks.map(failsCheck));
+  const [name] = caller.callerChecks[unmet.indexOf(true)] ?? [];
+  if (name === "credentialIsValid")
+    throw new Refused("unauthorized", "This key no longer works. Ask an administrator.");
   if (name) throw new Refused("forbidden", "Your role has just been changed. Nothing was done.");
 }
 
@@ -78,16 +79,16 @@ export function withOwners({ settings }: Pick<Services, "settings">, members: re
   ];
 }
 
-export function relativesOf({
+export function relatedOf({
   refund,
   paymentRefunds,
-  relativesText,
+  relatedText,
   erasedRefundsAt,
-}: Pick<StoredSituation, "refund" | "paymentRefunds" | "relativesText" | "erasedRefundsAt">): Pick<
-  Situation,
-  "siblings" | "twins" | "history"
+}: Pick<StoredContext, "refund" | "paymentRefunds" | "relatedText" | "erasedRefundsAt">): Pick<
+  DecisionContext,
+  "siblings" | "relatedPayments" | "history"
 > {
-  const { history, ...related } = parseRelatives(relativesText);
+  const { history, ...related } = parseRelated(relatedText);
   return {
     ...related,
     siblings: paymentRefunds.filter(({ id }) => id !== refund?.id),
@@ -95,23 +96,13 @@ export function relativesOf({
   };
 }
 
-export function toSituation(services: Services, stored: StoredSituation): Situation {
-  const {
-    refund,
-    payment,
-    workspace,
-    connection,
-    agent,
-    limits,
-    hasLimit,
-    noticeTargets,
-    openRequests,
-    requestsToday,
-  } = stored;
+export function toDecisionContext(services: Services, stored: StoredContext): DecisionContext {
+  const { refund, payment, workspace, connection, agent, limits, hasLimit, channels, openRequests, requestsToday } =
+    stored;
   return {
     refund,
     payment,
-    ...relativesOf(stored),
+    ...relatedOf(stored),
     policy: {
       workspace,
       connection,
@@ -121,7 +112,7 @@ export function toSituation(services: Services, stored: StoredSituation): Situat
       hasLimit,
       requestsToday,
       customerRequests: stored.customerRequests,
-      noticeTargets,
+      channels,
       openRequests,
       sendsPaused: services.settings.sendsPaused,
       keyLifetimeMs: PROVIDERS[connection.provider].keyLifetimeMs,
@@ -130,6 +121,6 @@ export function toSituation(services: Services, stored: StoredSituation): Situat
 }
 
 /** What a read would give after this step, if nobody else wrote. */
-export function afterStep(stored: StoredSituation, { refund, paymentState }: Step, stepId: string): StoredSituation {
+export function afterStep(stored: StoredContext, { refund, paymentState }: Step, stepId: string): StoredContext {
   return { ...stored, refund, payment: { ...stored.payment, ...paymentState }, sequence: nextSequence(stored), stepId };
 }

@@ -1,7 +1,7 @@
 /** A decided step as the journal takes it. */
 
 import { digestOf } from "../../core/ids.ts";
-import type { NewNotice } from "../../core/notifications.ts";
+import type { NewNotification } from "../../core/notifications.ts";
 import { hasRefundsAtProvider, type Payment, type PaymentState } from "../../core/payment/payment.ts";
 import type { Guard, Step } from "../../core/refund/machine/types.ts";
 import { DAY_MS, localDay } from "../../core/time/calendar.ts";
@@ -10,18 +10,18 @@ import { periodsAt, type UsageRow, usageRow, usageRows } from "../../platform/da
 import type { Condition, Write } from "../../platform/journal/entry.ts";
 import type { Proposal } from "../../platform/journal/protocol.ts";
 import { withoutAgentsWords } from "../notifications/queries/notifications.ts";
-import type { StoredSituation } from "./queries/context.ts";
+import type { StoredContext } from "./queries/context.ts";
 import { CHANGING_COLUMNS } from "./queries/steps.ts";
 
-export function nextSequence(basis: StoredSituation): number {
+export function nextSequence(basis: StoredContext): number {
   return (basis.sequence ?? 0) + 1;
 }
 
-export function noticesOf(step: Step, stepId: string): (NewNotice & { id: string })[] {
+export function notificationsOf(step: Step, stepId: string): (NewNotification & { id: string })[] {
   return step.notices.map((notice, index) => ({ ...notice, id: `msg_${digestOf(stepId, index)}` }));
 }
 
-export function basisGuard(refundId: string, basis: StoredSituation): Condition {
+export function basisGuard(refundId: string, basis: StoredContext): Condition {
   const { workspace, payment, refund, stepId } = basis;
   const ids = { id: refundId, workspaceId: workspace.id, paymentId: payment.id };
   return [
@@ -30,7 +30,7 @@ export function basisGuard(refundId: string, basis: StoredSituation): Condition 
   ];
 }
 
-function conditionFor(guard: Guard, { refund, event }: Step, { workspace, relativesText }: StoredSituation): Condition {
+function conditionFor(guard: Guard, { refund, event }: Step, { workspace, relatedText }: StoredContext): Condition {
   switch (guard) {
     case "limits_have_room": {
       const scope = pick(refund, ["workspaceId", "currency", "connectionId", "agentId", "amountMinor"]);
@@ -38,8 +38,8 @@ function conditionFor(guard: Guard, { refund, event }: Step, { workspace, relati
     }
     case "inbox_has_room":
       return ["inboxHasRoom", { workspaceId: workspace.id, agentId: refund.agentId, most: workspace.maxOpenRequests }];
-    case "relatives_unchanged":
-      return ["relativesUnchanged", { paymentId: refund.paymentId, text: relativesText }];
+    case "related_unchanged":
+      return ["relatedUnchanged", { paymentId: refund.paymentId, text: relatedText }];
   }
 }
 
@@ -71,7 +71,9 @@ function writesFor(step: Step, stepId: string, sequence: number, timeZone: strin
     ["insertEvent", { ...event, workspaceId, paymentId, stepId, sequence }],
     event.type === "requested" ? ["insertRefund", refund] : ["updateRefund", pick(refund, ["id", ...CHANGING_COLUMNS])],
     ...usageWrites(step, timeZone),
-    ...noticesOf(step, stepId).map((notice): Write => ["insertNotice", withoutAgentsWords(notice), event.at]),
+    ...notificationsOf(step, stepId).map(
+      (notice): Write => ["insertNotification", withoutAgentsWords(notice), event.at],
+    ),
   ];
 }
 
@@ -87,7 +89,7 @@ export function stepsOf(first: Step, stepId: string): { step: Step; stepId: stri
 }
 
 /** `basis` is the read that the step was decided on. */
-export function proposalFor(first: Step, basis: StoredSituation, firstId: string): Proposal {
+export function proposalFor(first: Step, basis: StoredContext, firstId: string): Proposal {
   const { refund } = first;
   const steps = stepsOf(first, firstId);
   return {

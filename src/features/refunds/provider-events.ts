@@ -1,14 +1,14 @@
 /** Webhooks. A signed one makes us read the provider; nothing in it is believed. */
 
 import { isRefundId, paymentIdFor } from "../../core/ids.ts";
-import { gistOf } from "../../core/payment/payment.ts";
+import { fingerprintOf } from "../../core/payment/payment.ts";
 import { type Connection, importsWholeAccount } from "../../core/policy/policy.ts";
 import { statusAt } from "../../core/refund/refund.ts";
 import { Refused } from "../../core/refusal.ts";
 import { SECOND_MS } from "../../core/time/calendar.ts";
 import { databaseBytes } from "../../platform/database/size.ts";
 import { enqueue, type Services } from "../../platform/services.ts";
-import type { Cue } from "../../providers/provider.ts";
+import type { ProviderEvent } from "../../providers/provider.ts";
 import { PROVIDERS } from "../../providers/registry.ts";
 import { providerSecret } from "../payments/connect.ts";
 import { webhookState } from "../payments/health.ts";
@@ -22,13 +22,13 @@ import {
 import { findPayments } from "../payments/queries/search.ts";
 import { fetchPayment } from "../payments/record.ts";
 import { findShortage } from "../payments/storage.ts";
-import { hintRefunds } from "./jobs/sweeper.ts";
+import { wakeRefunds } from "./jobs/sweeper.ts";
 import { tell } from "./provider-reads.ts";
 import { listProviderFacts, type ProviderFacts } from "./queries/due.ts";
 
 const ANSWER_WAIT_MS = SECOND_MS;
 
-export interface PaymentCue {
+export interface PaymentWakeUp {
   connectionId: string;
   chargeId: string;
   providerRefundId: string | null;
@@ -56,7 +56,7 @@ export async function receiveWebhook(
       new Refused("not_configured", "This connection's webhook secret is not set. Its page says what to set."),
     );
 
-  const cue = await webhooks
+  const providerEvent = await webhooks
     .read(request, secret, connection, now)
     .catch(() =>
       refuse(
@@ -66,7 +66,7 @@ export async function receiveWebhook(
   if (webhookState(connection) !== "working" || now - (connection.lastWebhookAt ?? 0) > LAST_WEBHOOK_PRECISION_MS) {
     await services.ledger.run(recordHealth(connection, { lastWebhookAt: now }));
   }
-  if (cue) await followCues(services, connection, [cue]);
+  if (providerEvent) await followProviderEvents(services, connection, [providerEvent]);
 }
 
 /** A webhook can overtake the answer to the send that caused it. Waiting for that answer saves a read at the provider. */
@@ -78,20 +78,28 @@ async function factsAfterSends(services: Services, refundIds: string[]): Promise
 }
 
 /** Queues a read for each cue, except those that only repeat what the ledger already says of one of our refunds. */
-export async function followCues(services: Services, connection: Connection, cues: readonly Cue[]): Promise<void> {
-  const refundIds = cues.flatMap(({ refund }) => refund?.refundId ?? []).filter(isRefundId);
+export async function followProviderEvents(
+  services: Services,
+  connection: Connection,
+  providerEvents: readonly ProviderEvent[],
+): Promise<void> {
+  const refundIds = providerEvents.flatMap(({ refund }) => refund?.refundId ?? []).filter(isRefundId);
   const known = refundIds.length === 0 ? null : await factsAfterSends(services, refundIds);
   const withNews = new Set<string>();
-  const others: Cue[] = [];
-  for (const cue of cues) {
-    const refundId = cue.refund?.refundId ?? "";
+  const others: ProviderEvent[] = [];
+  for (const providerEvent of providerEvents) {
+    const refundId = providerEvent.refund?.refundId ?? "";
     const ours = known?.get(refundId);
-    const isThatRefund = ours && (ours.providerRefundId ?? cue.refund?.id) === cue.refund?.id;
-    if (ours && gistOf(ours.providerStatus, ours.atBank) !== gistOf(cue.refund?.status ?? null, cue.refund?.atBank))
+    const isThatRefund = ours && (ours.providerRefundId ?? providerEvent.refund?.id) === providerEvent.refund?.id;
+    if (
+      ours &&
+      fingerprintOf(ours.providerStatus, ours.atBank) !==
+        fingerprintOf(providerEvent.refund?.status ?? null, providerEvent.refund?.atBank)
+    )
       withNews.add(refundId);
-    if (!isThatRefund) others.push(cue);
+    if (!isThatRefund) others.push(providerEvent);
   }
-  await hintRefunds(
+  await wakeRefunds(
     services,
     [...withNews].map((id) => ({ id, connectionId: connection.id })),
     true,
@@ -109,7 +117,7 @@ export async function followCues(services: Services, connection: Connection, cue
 
 export async function refreshPayment(
   services: Services,
-  { connectionId, chargeId, providerRefundId, isForReview }: PaymentCue,
+  { connectionId, chargeId, providerRefundId, isForReview }: PaymentWakeUp,
 ): Promise<void> {
   const ids = [paymentIdFor(connectionId, chargeId)];
   const [connection, [known], size] = await services.ledger.batch([
@@ -127,13 +135,13 @@ export async function refreshPayment(
   if ("code" in recorded || providerRefundId === null) return;
   // One of ours after all, whose metadata someone removed.
   const ours = recorded.refunds.filter((refund) => refund.providerRefundId === providerRefundId);
-  await hintRefunds(
+  await wakeRefunds(
     services,
     ours.map(({ id }) => ({ id, connectionId })),
     true,
   );
 
   const listed = recorded.payment.listedRefunds.find(({ id, state }) => id === providerRefundId && state !== "failed");
-  const twin = recorded.refunds.find(({ id }) => id === listed?.refundId);
-  if (twin && ours.length === 0) await tell(services, twin.id, { type: "second_refund", providerRefundId });
+  const related = recorded.refunds.find(({ id }) => id === listed?.refundId);
+  if (related && ours.length === 0) await tell(services, related.id, { type: "second_refund", providerRefundId });
 }

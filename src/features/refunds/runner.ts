@@ -8,10 +8,10 @@ import { SECOND_MS } from "../../core/time/calendar.ts";
 import { commit, stillHolds } from "../../platform/journal/commit.ts";
 import type { Call, RefundObject, Reply } from "../../platform/refund-object.ts";
 import type { Services } from "../../platform/services.ts";
-import { announceStep, hintAtNextLook } from "./announce.ts";
-import { afterStep, ensureCallerStands, loadSituation, toSituation } from "./context.ts";
+import { announceStep, wakeWhenDue } from "./announce.ts";
+import { afterStep, checkCallerAgain, loadContext, toDecisionContext } from "./context.ts";
 import { basisGuard, paymentWrites, proposalFor, stepsOf } from "./proposal.ts";
-import type { StoredSituation } from "./queries/context.ts";
+import type { StoredContext } from "./queries/context.ts";
 import { reschedule } from "./queries/due.ts";
 
 /** Each round lost to another refund of the payment means that one moved on, so this is how many may race. */
@@ -38,7 +38,7 @@ export class RefundRunner implements RefundObject {
   /** Awaiting D1 lets other calls into the object, so commands queue behind this promise. */
   #lock: Promise<unknown> = Promise.resolve();
   /** The ledger as the last step left it. The next step can skip its read, because a stale basis aborts the commit. */
-  #memory: { stored: StoredSituation; until: number } | null = null;
+  #memory: { stored: StoredContext; until: number } | null = null;
   /** The last attempt that the journal is known to remember. */
   #attemptsSent = 0;
   #lastTurn: string | undefined;
@@ -63,7 +63,7 @@ export class RefundRunner implements RefundObject {
     await this.#note.erase();
   }
 
-  #remembered(): StoredSituation | null {
+  #remembered(): StoredContext | null {
     return this.#memory && this.#services.now() < this.#memory.until ? this.#memory.stored : null;
   }
 
@@ -90,8 +90,8 @@ export class RefundRunner implements RefundObject {
     const stored = caller ? null : this.#remembered();
     if (!stored) return null;
     const now = this.#services.now();
-    const situation = toSituation(this.#services, stored);
-    const decision = overdueStep(situation, this.#attemptsSent, now) ? null : decide(situation, command, now);
+    const context = toDecisionContext(this.#services, stored);
+    const decision = overdueStep(context, this.#attemptsSent, now) ? null : decide(context, command, now);
     return decision?.kind === "step" && (await this.#commit(decision, stored)) ? replyFor(decision, stored) : null;
   }
 
@@ -99,18 +99,18 @@ export class RefundRunner implements RefundObject {
   async #readAndDecide(call: Call): Promise<Reply | null> {
     const services = this.#services;
     this.#memory = null;
-    const stored = await loadSituation(services, this.#id, call);
+    const stored = await loadContext(services, this.#id, call);
     if (!stored) return { refusal: call.command.type === "request" ? PAYMENT_NOT_FOUND : REFUND_NOT_FOUND };
-    await ensureCallerStands(services, call, stored);
+    await checkCallerAgain(services, call, stored);
 
     const now = services.now();
-    const situation = toSituation(services, stored);
-    const overdue = overdueStep(situation, this.#attemptsSent, now);
+    const context = toDecisionContext(services, stored);
+    const overdue = overdueStep(context, this.#attemptsSent, now);
     if (overdue) {
       await this.#commit(overdue, stored);
       return null;
     }
-    const decision = decide(situation, call.command, now);
+    const decision = decide(context, call.command, now);
     if (decision.kind === "refused") return { refusal: decision.refusal };
     // A repeated request only reads. Any other caller is being told that what they asked for is done.
     const needsNoChange = decision.kind === "unchanged" && call.caller && call.command.type !== "request";
@@ -123,7 +123,7 @@ export class RefundRunner implements RefundObject {
   }
 
   /** False if the step was decided on a read that no longer holds. */
-  async #commit(step: Step, stored: StoredSituation): Promise<boolean> {
+  async #commit(step: Step, stored: StoredContext): Promise<boolean> {
     const services = this.#services;
     const stepId = crypto.randomUUID();
     this.#memory = null;
@@ -140,7 +140,7 @@ export class RefundRunner implements RefundObject {
     return true;
   }
 
-  async #writeWithoutEvent({ kind, refund, paymentState }: Accepted, stored: StoredSituation): Promise<boolean> {
+  async #writeWithoutEvent({ kind, refund, paymentState }: Accepted, stored: StoredContext): Promise<boolean> {
     const services = this.#services;
     if (paymentState) {
       const { outcome } = await commit(services, {
@@ -151,15 +151,15 @@ export class RefundRunner implements RefundObject {
     }
     if (kind === "rescheduled") {
       await services.ledger.run(reschedule(refund));
-      hintAtNextLook(services, refund);
+      wakeWhenDue(services, refund);
     }
     return true;
   }
 }
 
-function replyFor({ kind, refund, paymentState, task, errand }: Accepted, stored: StoredSituation): Reply {
+function replyFor({ kind, refund, paymentState, task, providerRead }: Accepted, stored: StoredContext): Reply {
   const payment = { ...stored.payment, ...paymentState };
-  return { refund, payment, changed: kind === "step", task, errand };
+  return { refund, payment, changed: kind === "step", task, providerRead };
 }
 
 /** An exception would lose its class on the way out of the object. */

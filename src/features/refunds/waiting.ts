@@ -13,7 +13,7 @@ const PAUSE_PER_LOOK_MS = 5;
 /** An invocation may make 1,000 queries, and an MCP batch can hold 100 waits. More than this many slow down together. */
 const WAITS_AT_FULL_PACE = 25;
 
-type Surroundings = Pick<Services, "ledger" | "now" | "sleep">;
+type WaitServices = Pick<Services, "ledger" | "now" | "sleep">;
 
 /** Each invocation has a ledger of its own. */
 const waitsUnderWay = new WeakMap<Ledger, Set<symbol>>();
@@ -23,7 +23,7 @@ function isBeingSent({ status, waitingOn }: Refund): boolean {
 }
 
 /** Returns once the refund is past the version given, has expired or is gone, or when the time is up. */
-export async function waitForChange(services: Surroundings, refund: Refund, timeoutMs: number): Promise<void> {
+export async function waitForChange(services: WaitServices, refund: Refund, timeoutMs: number): Promise<void> {
   const waits = waitsUnderWay.get(services.ledger) ?? new Set();
   const wait = Symbol();
   waitsUnderWay.set(services.ledger, waits.add(wait));
@@ -31,7 +31,7 @@ export async function waitForChange(services: Surroundings, refund: Refund, time
 }
 
 async function keepLooking(
-  { ledger, now, sleep }: Surroundings,
+  { ledger, now, sleep }: WaitServices,
   refund: Refund,
   timeoutMs: number,
   waits: ReadonlySet<symbol>,

@@ -29,7 +29,7 @@ export async function recount(services: Services, { id, timeZone, policyVersion 
     const { outcome } = await commit(services, {
       guards: [["policyUnchanged", { id, policyVersion }]],
       writes: [write],
-      isImport: true,
+      isBackground: true,
     });
     if (outcome !== "committed")
       throw new Refused("busy", "The settings changed while totals were counted. Try again.");

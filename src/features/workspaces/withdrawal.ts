@@ -1,6 +1,6 @@
 import pMap from "p-map";
 import { OPEN_CONNECTIONS, type Services } from "../../platform/services.ts";
-import { hintRefunds } from "../refunds/jobs/sweeper.ts";
+import { wakeRefunds } from "../refunds/jobs/sweeper.ts";
 import { tell } from "../refunds/provider-reads.ts";
 import { hastenWithdrawn, type Withdrawal } from "./queries/withdrawn.ts";
 
@@ -11,8 +11,8 @@ const CANCELED_AT_ONCE = 50;
 export async function cancelWithdrawn(services: Services, withdrawal: Withdrawal): Promise<void> {
   if (withdrawal.connectionIds.length === 0 || withdrawal.currencies?.length === 0) return;
   const unsent = await services.ledger.run(hastenWithdrawn(withdrawal, services.now()));
-  await hintRefunds(services, unsent.slice(CANCELED_AT_ONCE));
-  await pMap(unsent.slice(0, CANCELED_AT_ONCE), ({ id }) => tell(services, id, { type: "wake", cued: false }), {
+  await wakeRefunds(services, unsent.slice(CANCELED_AT_ONCE));
+  await pMap(unsent.slice(0, CANCELED_AT_ONCE), ({ id }) => tell(services, id, { type: "wake", mayHaveNews: false }), {
     concurrency: OPEN_CONNECTIONS,
   });
 }

@@ -1,18 +1,18 @@
-/** Whose payments an actor may reach. Every query and command goes through `withinReach`. */
+/** Whose payments an actor may reach. Every query and command goes through `inScope`. */
 import { type Column, type SQL, sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/sqlite-core";
 import { inList } from "./fragments.ts";
 import type { Slots } from "./ledger.ts";
 import { connections, customerKeys, payments } from "./schema.ts";
 
-export interface Reach {
+export interface Scope {
   workspaceId: string;
   connectionIds: string[];
   /** The keys of the one customer that the call is made for. */
   customer: string[] | null;
 }
 
-type AnyReach = Reach | Slots<Reach>;
+type AnyScope = Scope | Slots<Scope>;
 type PaymentRow = Record<"id" | "connectionId" | "paidAt", Column>;
 
 const owned = alias(customerKeys, "owned");
@@ -25,7 +25,7 @@ export function customerPaymentIds(workspaceId: string | SQL, customer: string[]
 }
 
 /** Checked on rows that another index found. The plus keeps SQLite from starting at the connection instead. */
-export function withinReach({ workspaceId, connectionIds, customer }: AnyReach, payment: PaymentRow = payments): SQL {
+export function inScope({ workspaceId, connectionIds, customer }: AnyScope, payment: PaymentRow = payments): SQL {
   const onConnection = sql`+${inList(payment.connectionId, connectionIds)}`;
   if (customer === null) return onConnection;
   const isTheirs = sql`exists (${customerPaymentIds(workspaceId, customer)}
@@ -34,22 +34,22 @@ export function withinReach({ workspaceId, connectionIds, customer }: AnyReach, 
 }
 
 /** For a payment of the workspace. Its row is not read if the reach is the whole workspace. */
-export function idWithinReach(reach: Reach, paymentId: Column): SQL {
-  const isReached = sql`exists (select 1 from ${payments} where ${payments.id} = ${paymentId} and ${withinReach(reach)})`;
-  if (reach.customer !== null) return isReached;
+export function idInScope(scope: Scope, paymentId: Column): SQL {
+  const isReached = sql`exists (select 1 from ${payments} where ${payments.id} = ${paymentId} and ${inScope(scope)})`;
+  if (scope.customer !== null) return isReached;
   const reachesAll = sql`not exists (select 1 from ${connections}
-    where ${connections.workspaceId} = ${reach.workspaceId} and not ${inList(connections.id, reach.connectionIds)})`;
+    where ${connections.workspaceId} = ${scope.workspaceId} and not ${inList(connections.id, scope.connectionIds)})`;
   return sql`(${reachesAll} or ${isReached})`;
 }
 
 /** The ids of the payments within reach that have this id, ours or the provider's. */
-export function paymentIdsNamed(id: SQL | string, reach: AnyReach, selection: SQL = sql`${named.id}`): SQL {
+export function paymentIdsNamed(id: SQL | string, scope: AnyScope, selection: SQL = sql`${named.id}`): SQL {
   return sql`(select ${selection} from ${payments} ${named}
     where (${named.id} = ${id} or ${named.chargeId} = ${id} or ${named.providerPaymentId} = ${id})
-    and ${withinReach(reach, named)})`;
+    and ${inScope(scope, named)})`;
 }
 
 /** Null if two accounts use the same id: that is never settled by guessing. */
-export function paymentIdNamed(id: SQL | string, reach: AnyReach): SQL {
-  return paymentIdsNamed(id, reach, sql`case when count(*) = 1 then min(${named.id}) end`);
+export function paymentIdNamed(id: SQL | string, scope: AnyScope): SQL {
+  return paymentIdsNamed(id, scope, sql`case when count(*) = 1 then min(${named.id}) end`);
 }

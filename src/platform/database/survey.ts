@@ -99,14 +99,14 @@ export function surveysOf(runs: readonly SearchRun[], surveys: readonly Survey[]
   return surveys.filter((_, index) => Boolean(runs[index]?.isLoose) === isLoose);
 }
 
-export interface Surroundings {
+export interface PageCounts {
   /** Above `MOST_COUNTED`, it means only that there are more. */
   count: number;
   /** The page before begins after this row, or at the top if null. */
   previous: Position | null;
 }
 
-export function surroundingsOf(surveys: readonly Survey[], limit: number): Surroundings {
+export function pageCountsOf(surveys: readonly Survey[], limit: number): PageCounts {
   const behind = newestFirst(
     surveys.flatMap((each) => each.behind),
     (position) => position,

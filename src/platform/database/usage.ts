@@ -10,7 +10,7 @@ import { rowsOf } from "./packed-rows.ts";
 import { ALL_DAYS, connections, limits, refunds, usage } from "./schema.ts";
 
 export type Periods = Record<CalendarPeriod, string>;
-type Scope = Record<"workspaceId" | "currency" | "connectionId" | "agentId", SQLWrapper>;
+type LimitScope = Record<"workspaceId" | "currency" | "connectionId" | "agentId", SQLWrapper>;
 
 export function periodsAt(timeZone: string, now: number): Periods {
   return periodStarts(localDay(now, timeZone));
@@ -32,7 +32,7 @@ function spent(periods: Slots<Periods>): SQL {
   return sql`(select coalesce(sum(${usage.spentMinor}), 0) from ${usage} where ${underLimit} and ${inPeriod(periods)})`;
 }
 
-export function covering(scope: Scope): SQL {
+export function covering(scope: LimitScope): SQL {
   return sql`${limits.workspaceId} = ${scope.workspaceId} and ${limits.currency} = ${scope.currency}
     and coalesce(${limits.connectionId}, ${scope.connectionId}) = ${scope.connectionId}
     and coalesce(${limits.agentId}, ${scope.agentId}) = ${scope.agentId}`;
@@ -43,7 +43,7 @@ export function limitUses(where: SQL, periods: Slots<Periods>): SQL<LimitUse[]> 
   return rowsOf<LimitUse>(fields, sql`from ${limits} where ${where}`);
 }
 
-export function hasRoom(scope: Scope, amountMinor: SQL, periods: Slots<Periods>): SQL {
+export function hasRoom(scope: LimitScope, amountMinor: SQL, periods: Slots<Periods>): SQL {
   return sql`not exists (select 1 from ${limits} where ${covering(scope)}
     and ${held} + ${spent(periods)} + ${amountMinor} > ${limits.amountMinor})`;
 }

@@ -1,7 +1,7 @@
 import { enqueue, type Services } from "../services.ts";
 import type { JobKey } from "./queries.ts";
 
-export function hintJobs(services: Services, keys: readonly JobKey[]): Promise<void> {
+export function wakeJobs(services: Services, keys: readonly JobKey[]): Promise<void> {
   return enqueue(
     services.backgroundQueue,
     keys.map(({ connectionId, kind }) => ({ type: "job" as const, connectionId, kind })),

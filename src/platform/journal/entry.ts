@@ -10,7 +10,7 @@ type CallOf<Table extends Record<keyof Table, (...values: never[]) => unknown>> 
 
 export type Condition = CallOf<Catalog["conditions"]>;
 /** What must still be true of a caller when their change is committed. */
-export type CallerCheck = Extract<Condition, ["credentialStands" | "memberStands", unknown]>;
+export type CallerCheck = Extract<Condition, ["credentialIsValid" | "memberHasRole", unknown]>;
 export type Write = CallOf<Catalog["writes"]>;
 
 /** Committed whole, and only if every guard holds. */

@@ -15,7 +15,7 @@ export interface Proposal extends Entry {
   /** Refused if the journal knows of this attempt or a later one, whatever the ledger says. */
   claim?: Claim;
   /** A page of payments, which must not crowd out decisions. */
-  isImport?: boolean;
+  isBackground?: boolean;
 }
 
 export type Verdict =

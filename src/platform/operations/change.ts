@@ -47,7 +47,7 @@ export async function commitChange(
   if (actor.workspace.deletedAt !== null) throw new Refused("wrong_status", "This workspace has been deleted.");
   if (actor.isOutOfDate) throw Refused.from(OUT_OF_DATE);
   const { id, policyVersion } = actor.workspace;
-  const unchanged: Condition[] = isUrgent ? actor.standing : [["policyUnchanged", { id, policyVersion }]];
+  const unchanged: Condition[] = isUrgent ? actor.callerChecks : [["policyUnchanged", { id, policyVersion }]];
   const { outcome } = await commit(services, {
     guards: [...unchanged, ...guards],
     writes: [

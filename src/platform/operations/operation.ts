@@ -4,7 +4,7 @@ import { z } from "zod";
 import { customerKeyOf } from "../../core/payment/customers.ts";
 import { type Agent, type Connection, hasRole, type Role, type Workspace } from "../../core/policy/policy.ts";
 import { type RefusalCode, Refused } from "../../core/refusal.ts";
-import type { Reach } from "../database/scope.ts";
+import type { Scope } from "../database/scope.ts";
 import type { CallerCheck } from "../journal/entry.ts";
 import { onCurrentLedger } from "../journal/no-change.ts";
 import type { Services } from "../services.ts";
@@ -16,7 +16,7 @@ interface InWorkspace {
   /** Those whose history they may only read. */
   archivedConnections: Connection[];
   /** What must still be true when something that they asked for is committed. */
-  standing: CallerCheck[];
+  callerChecks: CallerCheck[];
 }
 export type AgentActor = InWorkspace & {
   kind: Agent["kind"];
@@ -145,26 +145,26 @@ export function invalid(field: string, problem: string): Refused {
   return new Refused("invalid_request", `${field} ${problem}`, { field });
 }
 
-export function connectionsInReach({ connections, archivedConnections }: Actor): Connection[] {
+export function connectionsInScope({ connections, archivedConnections }: Actor): Connection[] {
   return [...connections, ...archivedConnections];
 }
 
-export function reachOf(actor: Actor): Reach {
+export function scopeOf(actor: Actor): Scope {
   const customer = actor.kind === "member" ? undefined : actor.customer;
-  const connectionIds = connectionsInReach(actor).map(({ id }) => id);
+  const connectionIds = connectionsInScope(actor).map(({ id }) => id);
   return { workspaceId: actor.workspace.id, connectionIds, customer: customer?.map(customerKeyOf) ?? null };
 }
 
 /** For reading a payment or a refund, whose connection may be archived. */
-export function connectionInReach(actor: Actor, connectionId: string): Connection {
-  const connection = connectionsInReach(actor).find(({ id }) => id === connectionId);
+export function connectionInScope(actor: Actor, connectionId: string): Connection {
+  const connection = connectionsInScope(actor).find(({ id }) => id === connectionId);
   if (!connection) throw new Refused("not_found", "No such connection.", { field: "connectionId" });
   return connection;
 }
 
 /** For using or changing it. */
 export function connectionOf(actor: Actor, connectionId: string): Connection {
-  const connection = connectionInReach(actor, connectionId);
+  const connection = connectionInScope(actor, connectionId);
   if (connection.archivedAt === null) return connection;
   throw new Refused("wrong_status", "This connection is archived. An owner can restore it.", { field: "connectionId" });
 }

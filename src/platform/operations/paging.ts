@@ -1,6 +1,6 @@
 /** Where a page of the console stands in its list. The API's searches give only a next cursor, and pay for no more. */
 import type { Position } from "../database/paging.ts";
-import type { Surroundings } from "../database/survey.ts";
+import type { PageCounts } from "../database/survey.ts";
 import { cursorOf } from "./fields.ts";
 
 export interface Paging {
@@ -13,6 +13,6 @@ export interface Paging {
 
 export const NO_PAGES: Paging = { count: 0, previous: undefined, next: undefined };
 
-export function pagingOf({ count, previous }: Surroundings, next: Position | null): Paging {
+export function pagingOf({ count, previous }: PageCounts, next: Position | null): Paging {
   return { count, previous: cursorOf({ next: previous }), next: cursorOf({ next }) };
 }

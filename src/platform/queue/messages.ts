@@ -1,26 +1,31 @@
 /** What the queues carry. */
 import { z } from "zod";
 import { isRefundId } from "../../core/ids.ts";
-import type { Command, Errand } from "../../core/refund/machine/types.ts";
+import type { Command, ProviderRead } from "../../core/refund/machine/types.ts";
 import { JOB_KINDS } from "../database/schema.ts";
 
 /** A hint to look at a refund now. Repeating one is harmless, and the sweeper makes up for a plain one that is lost. */
-export const refundHint = z.object({
+const wakeUpFields = z.object({
   refundId: z.string().refine(isRefundId),
   /** Keeps one connection's trouble from the others. */
   connectionId: z.string().optional(),
   /** Read the provider even if nothing is due. */
-  cued: z.boolean().optional(),
+  mayHaveNews: z.boolean().optional(),
   /** Part of a backlog, which must not reach the provider faster than it allows. */
   paced: z.boolean().optional(),
   /** What waking the refund would give. */
-  errand: z.custom<Errand>().optional(),
+  providerRead: z.custom<ProviderRead>().optional(),
   /** The answer to a send, which the object could not take at the time. */
   report: z.custom<Command & { type: "report" }>().optional(),
 });
-export type RefundHint = z.infer<typeof refundHint>;
+export type RefundWakeUp = z.infer<typeof wakeUpFields>;
 
-export const backgroundHint = z.discriminatedUnion("type", [
+/** Messages that earlier versions queued say `cued` for `mayHaveNews`. */
+export const refundWakeUp = wakeUpFields
+  .extend({ cued: z.boolean().optional() })
+  .transform(({ cued, ...wakeUp }): RefundWakeUp => (cued ? { ...wakeUp, mayHaveNews: true } : wakeUp));
+
+export const backgroundWakeUp = z.discriminatedUnion("type", [
   z.object({ type: z.literal("notice"), id: z.string(), targetId: z.string().optional() }),
   z.object({ type: z.literal("bulk"), id: z.string() }),
   z.object({ type: z.literal("job"), connectionId: z.string(), kind: z.enum(JOB_KINDS) }),
@@ -33,4 +38,4 @@ export const backgroundHint = z.discriminatedUnion("type", [
     isForReview: z.boolean().optional(),
   }),
 ]);
-export type BackgroundHint = z.infer<typeof backgroundHint>;
+export type BackgroundWakeUp = z.infer<typeof backgroundWakeUp>;

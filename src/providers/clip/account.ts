@@ -1,5 +1,5 @@
 import { toDecimal } from "../../core/money/money.ts";
-import type { Payment, PaymentReading, ProviderRefund } from "../../core/payment/payment.ts";
+import type { Payment, PaymentSnapshot, ProviderRefund } from "../../core/payment/payment.ts";
 import type { SendResult } from "../../core/refund/machine/types.ts";
 import type { Refund } from "../../core/refund/refund.ts";
 import { DAY_MS, isoTime } from "../../core/time/calendar.ts";
@@ -22,7 +22,7 @@ interface Place {
   page: string | null;
 }
 
-type Page = { items: PaymentReading[]; page: string | null };
+type Page = { items: PaymentSnapshot[]; page: string | null };
 
 export class ClipAccount implements Provider {
   readonly #http: ClipHttp;
@@ -48,7 +48,7 @@ export class ClipAccount implements Provider {
     throw new ProviderProblem("Clip's answer does not show that the credential works.", true);
   }
 
-  async readPayment(id: string): Promise<PaymentReading | null> {
+  async readPayment(id: string): Promise<PaymentSnapshot | null> {
     if (TRANSACTION_ID.test(id)) {
       const payment = await this.#http
         .read("checkout", `/payments/${id.toLowerCase()}`, shapes.checkoutShape)
@@ -64,7 +64,7 @@ export class ClipAccount implements Provider {
     return found?.item ? shapes.fromTransaction(found.item) : null;
   }
 
-  async listPayments({ from, to, cursor }: ListRange): Promise<Listed<PaymentReading>> {
+  async listPayments({ from, to, cursor }: ListRange): Promise<Listed<PaymentSnapshot>> {
     const firstApi = this.#isLive ? "transactions" : "checkout";
     let place: Place = cursor === null ? { from, api: firstApi, page: null } : JSON.parse(cursor);
     // A day inside the limit, so that the window is still served when its last page is read.

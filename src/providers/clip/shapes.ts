@@ -1,8 +1,8 @@
 /** Clip's answers in our words. Its documentation gives several shapes for most things, and all are accepted. */
 import { z } from "zod";
 import { fromDecimal } from "../../core/money/money.ts";
-import type { Obstacle } from "../../core/payment/non-refundable.ts";
-import type { PaymentDetails, PaymentReading, ProviderRefund } from "../../core/payment/payment.ts";
+import type { NonRefundableReason } from "../../core/payment/non-refundable.ts";
+import type { PaymentDetails, PaymentSnapshot, ProviderRefund } from "../../core/payment/payment.ts";
 import { boundedList, boundedText } from "../text.ts";
 
 /** The same for every way of paying. */
@@ -90,7 +90,7 @@ export function toProviderRefund(refund: z.output<typeof refundShape>): Provider
 
 const NOT_REPORTED = { disputed: false, isDestinationCharge: false, hasApplicationFee: false, refunds: null } as const;
 
-const UNPAID: Record<string, Obstacle> = {
+const UNPAID: Record<string, NonRefundableReason> = {
   rejected: "payment_failed",
   authorized: "not_captured",
   cancelled: "never_paid",
@@ -101,12 +101,12 @@ function detailsOf(receipt: string | null | undefined, address?: string | null):
 }
 
 /** Tips are left out of what can be refunded, since Clip does not say that they can be. */
-export function fromCheckout(payment: z.output<typeof checkoutShape>, now: number): PaymentReading {
+export function fromCheckout(payment: z.output<typeof checkoutShape>, now: number): PaymentSnapshot {
   const { status, customer } = payment;
   const wasPaid =
     status === "approved" || status === "refunded" || (status === "cancelled" && Boolean(payment.approved_at));
   const paidAt = payment.approved_at ?? payment.created_at ?? now;
-  const obstacles: (Obstacle | false | null)[] = [
+  const obstacles: (NonRefundableReason | false | null)[] = [
     !wasPaid && (UNPAID[status] ?? "not_completed"),
     status === "cancelled" && "canceled",
     (payment.installments ?? 1) > 1 && "instalments",
@@ -130,7 +130,7 @@ export function fromCheckout(payment: z.output<typeof checkoutShape>, now: numbe
 }
 
 /** Its `user_email` is not known to be the customer's, so it is not used. */
-export function fromTransaction(item: z.output<typeof transactionShape>): PaymentReading {
+export function fromTransaction(item: z.output<typeof transactionShape>): PaymentSnapshot {
   const { brand, last4 } = item.card ?? {};
   const method = last4
     ? { type: "card", brand: boundedText(brand)?.toLowerCase(), last4: boundedText(last4) }

@@ -1,15 +1,15 @@
 import type Stripe from "stripe";
-import type { Labels, Payment, PaymentReading, ProviderRefund } from "../../core/payment/payment.ts";
+import type { Labels, Payment, PaymentSnapshot, ProviderRefund } from "../../core/payment/payment.ts";
 import type { Connection } from "../../core/policy/policy.ts";
 import type { SendResult } from "../../core/refund/machine/types.ts";
 import type { Refund } from "../../core/refund/refund.ts";
 import { SECOND_MS } from "../../core/time/calendar.ts";
 import {
-  type Cue,
   type Labelled,
   type Listed,
   type ListRange,
   type Provider,
+  type ProviderEvent,
   ProviderProblem,
   type Wanted,
 } from "../provider.ts";
@@ -20,10 +20,10 @@ import { StripeLabels } from "./labels.ts";
 import { REFUND_ID_KEY, toProviderRefund } from "./objects.ts";
 import { OptionalReads } from "./optional-reads.ts";
 import { findMissingPermissions, verifyAccount } from "./permissions.ts";
-import { toReading, toUnpaidReading } from "./reading.ts";
+import { toSnapshot, toUnpaidSnapshot } from "./reading.ts";
 import { findRelease } from "./release.ts";
 import { readSignals } from "./signals.ts";
-import { cueOf } from "./webhooks.ts";
+import { providerEventOf } from "./webhooks.ts";
 
 const MAX_REFUND_PAGES = 50;
 
@@ -60,19 +60,19 @@ export class StripeAccount implements Provider {
     return findMissingPermissions(this.#api, this.#options);
   }
 
-  async readPayment(name: string, wanted: Wanted = {}): Promise<PaymentReading | null> {
+  async readPayment(name: string, wanted: Wanted = {}): Promise<PaymentSnapshot | null> {
     const id = await this.#labels.paymentNamedBy(name);
-    const reading = id === null ? null : await this.#readCharge(id, wanted);
-    if (!reading || !wanted.labels || reading.capturedMinor === 0) return reading;
-    return { ...reading, labels: (await this.readLabels(reading.providerPaymentId)) ?? undefined };
+    const snapshot = id === null ? null : await this.#readCharge(id, wanted);
+    if (!snapshot || !wanted.labels || snapshot.capturedMinor === 0) return snapshot;
+    return { ...snapshot, labels: (await this.readLabels(snapshot.providerPaymentId)) ?? undefined };
   }
 
-  async listPayments(range: ListRange): Promise<Listed<PaymentReading>> {
+  async listPayments(range: ListRange): Promise<Listed<PaymentSnapshot>> {
     const page = await this.#optional.expanding("Customers", "data.customer", (customer) => {
       const expand = ["data.refunds", "data.payment_intent", ...customer];
       return read("list", this.#api.charges.list({ ...pageParameters(range), expand }, this.#options));
     });
-    const items: PaymentReading[] = [];
+    const items: PaymentSnapshot[] = [];
     const tooLong: string[] = [];
     for (const charge of page.data) {
       try {
@@ -93,7 +93,7 @@ export class StripeAccount implements Provider {
     return this.#labels.list(range);
   }
 
-  async listCues(range: ListRange): Promise<Listed<Cue>> {
+  async listProviderEvents(range: ListRange): Promise<Listed<ProviderEvent>> {
     const page = await read(
       "list",
       this.#api.events.list({ ...pageParameters(range), types: EVENT_TYPES }, this.#options),
@@ -102,7 +102,7 @@ export class StripeAccount implements Provider {
     const isListed = (event: Stripe.Event): boolean =>
       event.type === "charge.succeeded" && event.data.object.created * SECOND_MS >= range.from;
     return {
-      items: page.data.flatMap((event) => (isListed(event) ? [] : (cueOf(event) ?? []))),
+      items: page.data.flatMap((event) => (isListed(event) ? [] : (providerEventOf(event) ?? []))),
       cursor: cursorAfter(page),
     };
   }
@@ -147,7 +147,7 @@ export class StripeAccount implements Provider {
     return { outcome: "created", refund: current ?? { ...saved, state: "pending", status: "unconfirmed" }, answer };
   }
 
-  async #readCharge(id: string, wanted: Wanted): Promise<PaymentReading | null> {
+  async #readCharge(id: string, wanted: Wanted): Promise<PaymentSnapshot | null> {
     const withCustomer = <Result>(path: string, call: (expand: string[]) => Promise<Result>): Promise<Result | null> =>
       (wanted.customer || wanted.signals ? this.#optional.expanding("Customers", path, call) : call([])).catch(
         nullIfMissing,
@@ -159,7 +159,7 @@ export class StripeAccount implements Provider {
       });
       if (!intent) return null;
       const charge = intent.latest_charge as Stripe.Charge | null;
-      return charge ? this.#withSignals({ ...charge, payment_intent: intent }, wanted) : toUnpaidReading(intent);
+      return charge ? this.#withSignals({ ...charge, payment_intent: intent }, wanted) : toUnpaidSnapshot(intent);
     }
     const charge = await withCustomer("customer", (customer) => {
       const expand = ["refunds", "payment_intent", ...customer];
@@ -168,15 +168,15 @@ export class StripeAccount implements Provider {
     return charge && this.#withSignals(charge, wanted);
   }
 
-  async #withSignals(charge: Stripe.Charge, wanted: Wanted): Promise<PaymentReading> {
-    const reading = await this.#complete(charge);
-    if (!wanted.signals) return reading;
+  async #withSignals(charge: Stripe.Charge, wanted: Wanted): Promise<PaymentSnapshot> {
+    const snapshot = await this.#complete(charge);
+    if (!wanted.signals) return snapshot;
     const signals = await readSignals({ api: this.#api, options: this.#options, optional: this.#optional }, charge);
     const hasFailed = signals.some((signal) => signal.code === "unread" && signal.because === "failed");
-    return { ...reading, signals, isIncomplete: hasFailed || reading.isIncomplete };
+    return { ...snapshot, signals, isIncomplete: hasFailed || snapshot.isIncomplete };
   }
 
-  async #complete(charge: Stripe.Charge): Promise<PaymentReading> {
+  async #complete(charge: Stripe.Charge): Promise<PaymentSnapshot> {
     const { mode, orderIdKey } = this.#connection;
     if (charge.livemode !== (mode === "live"))
       throw new ProviderProblem(`Stripe answered with data that is not ${mode} data.`, true);
@@ -187,7 +187,7 @@ export class StripeAccount implements Provider {
       ? await read("list", this.#api.disputes.list({ charge: charge.id, limit: PAGE_SIZE }, this.#options))
       : null;
     const release = await findRelease(charge, refunds, () => this.#captureOf(charge.id));
-    return toReading({ charge, refunds, disputes: disputes?.data ?? [], release }, orderIdKey);
+    return toSnapshot({ charge, refunds, disputes: disputes?.data ?? [], release }, orderIdKey);
   }
 
   /** Asked for apart from the charge, since a key need not have the permission. */

@@ -1,9 +1,9 @@
 /** What a charge's way of paying means for a refund. */
 import type Stripe from "stripe";
 import type { MethodTerms } from "../../core/payment/method-terms.ts";
-import type { Obstacle } from "../../core/payment/non-refundable.ts";
+import type { NonRefundableReason } from "../../core/payment/non-refundable.ts";
 
-const NEVER_REFUNDED = new Map<string, Obstacle>([
+const NEVER_REFUNDED = new Map<string, NonRefundableReason>([
   ["boleto", "cash_voucher"],
   ["oxxo", "cash_voucher"],
   ["interac_present", "in_person_only"],
@@ -41,7 +41,7 @@ export function methodTermsOf(charge: Stripe.Charge): MethodTerms | undefined {
 export const mayHaveFraudWarning = (charge: Stripe.Charge): boolean =>
   ["card", "card_present", "link", ""].includes(methodOf(charge));
 
-export function methodObstacle(charge: Stripe.Charge): Obstacle | null {
+export function whyMethodIsNotRefundable(charge: Stripe.Charge): NonRefundableReason | null {
   // Stripe would accept this refund, and pay it to the platform.
   if (charge.source_transfer) return "marketplace_share";
   const method = methodOf(charge);

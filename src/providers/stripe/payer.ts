@@ -1,13 +1,13 @@
 /** Who paid a charge, how, and for what. */
 import type Stripe from "stripe";
-import type { PaymentDetails, PaymentReading } from "../../core/payment/payment.ts";
+import type { PaymentDetails, PaymentSnapshot } from "../../core/payment/payment.ts";
 import { boundedList, boundedText } from "../text.ts";
 import { emailOf } from "./methods.ts";
 import { idOf } from "./objects.ts";
 
 const ADDRESS = /[^\s<>(),;"]+@[^\s<>(),;"]+\.[^\s<>(),;"]+/g;
 
-type Payer = Pick<PaymentReading, "customerName" | "customerEmail" | "details" | "isCustomerUnread">;
+type Payer = Pick<PaymentSnapshot, "customerName" | "customerEmail" | "details" | "isCustomerUnread">;
 type Instrument = { brand?: string | null; last4?: string | null; fingerprint?: string | null };
 
 /** Each way of paying keeps its facts under its own name. */

@@ -1,9 +1,9 @@
 /** A charge, with all that was read about it, as one payment. */
 import type Stripe from "stripe";
-import type { Obstacle } from "../../core/payment/non-refundable.ts";
-import type { PaymentReading } from "../../core/payment/payment.ts";
+import type { NonRefundableReason } from "../../core/payment/non-refundable.ts";
+import type { PaymentSnapshot } from "../../core/payment/payment.ts";
 import { SECOND_MS } from "../../core/time/calendar.ts";
-import { instructionsEmailOf, methodObstacle, methodTermsOf } from "./methods.ts";
+import { instructionsEmailOf, methodTermsOf, whyMethodIsNotRefundable } from "./methods.ts";
 import { idOf, toProviderRefund } from "./objects.ts";
 import { payerOf } from "./payer.ts";
 import type { Release } from "./release.ts";
@@ -15,7 +15,7 @@ export interface ChargeFacts {
   release: Release;
 }
 
-function unpaidBecause(charge: Stripe.Charge, intent: Stripe.PaymentIntent | null): Obstacle | null {
+function unpaidBecause(charge: Stripe.Charge, intent: Stripe.PaymentIntent | null): NonRefundableReason | null {
   if (charge.status === "failed") return "payment_failed";
   const isCanceled = intent?.status === "canceled";
   if (charge.status !== "succeeded") return isCanceled ? "payment_canceled" : "not_completed";
@@ -25,7 +25,7 @@ function unpaidBecause(charge: Stripe.Charge, intent: Stripe.PaymentIntent | nul
   return isCanceled || charge.refunded ? "hold_released" : "not_captured";
 }
 
-export function toReading({ charge, refunds, disputes, release }: ChargeFacts, orderIdKey: string): PaymentReading {
+export function toSnapshot({ charge, refunds, disputes, release }: ChargeFacts, orderIdKey: string): PaymentSnapshot {
   const intent = typeof charge.payment_intent === "object" ? charge.payment_intent : null;
   const unpaid = unpaidBecause(charge, intent);
   const isDisputeMissing = charge.disputed && disputes.length === 0;
@@ -38,7 +38,7 @@ export function toReading({ charge, refunds, disputes, release }: ChargeFacts, o
     currency: charge.currency,
     capturedMinor: unpaid === null ? charge.amount_captured : 0,
     paidAt: charge.created * SECOND_MS,
-    obstacle: unpaid ?? methodObstacle(charge) ?? (isLocked ? "disputed" : null),
+    obstacle: unpaid ?? whyMethodIsNotRefundable(charge) ?? (isLocked ? "disputed" : null),
     methodTerms: methodTermsOf(charge),
     disputed: charge.disputed,
     isDestinationCharge: Boolean(charge.transfer_data),
@@ -52,7 +52,7 @@ export function toReading({ charge, refunds, disputes, release }: ChargeFacts, o
 }
 
 /** A PaymentIntent that nobody has tried to pay. */
-export function toUnpaidReading(intent: Stripe.PaymentIntent): PaymentReading {
+export function toUnpaidSnapshot(intent: Stripe.PaymentIntent): PaymentSnapshot {
   return {
     chargeId: intent.id,
     providerPaymentId: intent.id,

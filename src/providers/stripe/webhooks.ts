@@ -1,5 +1,5 @@
 import Stripe from "stripe";
-import type { Cue, ProviderKind } from "../provider.ts";
+import type { ProviderEvent, ProviderKind } from "../provider.ts";
 import { EVENT_TYPES } from "./event-types.ts";
 import { idOf, toProviderRefund } from "./objects.ts";
 
@@ -10,7 +10,7 @@ function isPartlyCaptured({ amount, amount_captured, captured }: Stripe.Charge):
   return amount_captured > 0 && (!captured || amount_captured < amount);
 }
 
-export function cueOf(event: Stripe.Event): Cue | null {
+export function providerEventOf(event: Stripe.Event): ProviderEvent | null {
   if (!EVENT_TYPES.includes(event.type)) return null;
   if (event.type === "charge.updated" && !isPartlyCaptured(event.data.object)) return null;
   const subject = event.data.object as Stripe.Charge | Stripe.Refund | Stripe.Dispute;
@@ -30,6 +30,6 @@ export const stripeWebhooks: ProviderKind["webhooks"] = {
     const event = await Stripe.webhooks.constructEventAsync(body, signature, secret, TOLERANCE_SECONDS, subtle, now);
     const account = connection.platformAccountId === null ? null : connection.accountId;
     const isOurs = event.livemode === (connection.mode === "live") && (event.account ?? null) === account;
-    return isOurs ? cueOf(event) : null;
+    return isOurs ? providerEventOf(event) : null;
   },
 };

@@ -9,7 +9,7 @@ const MAX_SHARED_LENGTH = 8000;
 const pageKey = (number: number): string => `batches:${Math.floor(number / BATCHES_PER_PAGE)}`;
 const ownKey = (number: number): string => `batch:${number}`;
 
-export class Shelf {
+export class BatchStore {
   readonly #storage: KeyValues;
 
   constructor(storage: KeyValues) {

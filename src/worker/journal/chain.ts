@@ -28,7 +28,7 @@ const RETRY_PAUSE_MS = 50;
 /** Every other write waits meanwhile, so a batch that fails slowly is not tried again. */
 const RETRY_WITHIN_MS = 5 * SECOND_MS;
 
-export type Surroundings = Pick<Services, "ledger" | "now" | "sleep" | "log">;
+export type JournalServices = Pick<Services, "ledger" | "now" | "sleep" | "log">;
 
 export class Closed extends Error {
   readonly because: Closure;
@@ -46,10 +46,10 @@ export interface Rejection {
 }
 
 export class Chain {
-  readonly #services: Surroundings;
+  readonly #services: JournalServices;
   readonly #log: Log;
 
-  constructor(services: Surroundings, log: Log) {
+  constructor(services: JournalServices, log: Log) {
     this.#services = services;
     this.#log = log;
   }

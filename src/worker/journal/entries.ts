@@ -4,21 +4,21 @@
  * `ENTRY_FORMAT`, and a conversion in `entriesOf`. A write that holds anything personal must be known to `journal/personal.ts`.
  */
 
-import { credentialStands, memberStands } from "../../features/auth/queries/actors.ts";
+import { credentialIsValid, memberHasRole } from "../../features/auth/queries/actors.ts";
 import {
-  deleteTarget,
-  insertNotice,
-  insertTarget,
+  deleteChannel,
+  insertChannel,
+  insertNotification,
   recordDelivery,
   recordTest,
-  updateTarget,
+  updateChannel,
 } from "../../features/notifications/queries/notifications.ts";
 import { connectionIsNew } from "../../features/payments/queries/connections.ts";
 import { dropErasedRefunds, keepErasedRefunds, refundCountIs } from "../../features/payments/queries/erased-refunds.ts";
 import { syncOutsideRefunds } from "../../features/payments/queries/outside-refunds.ts";
 import { paymentsUnchanged, savePayments, updatePaymentState } from "../../features/payments/queries/payments.ts";
 import { allAreIndexed, listStrayTerms } from "../../features/payments/queries/unindexed.ts";
-import { noneIsErased, noRefundIsOpen } from "../../features/privacy/queries/erasable.ts";
+import { noneIsErased, paymentsHaveNoOpenRefund } from "../../features/privacy/queries/erasable.ts";
 import { eraseLater, erasePayments, markErased } from "../../features/privacy/queries/erasure.ts";
 import { rememberKey } from "../../features/refunds/queries/receipt-keys.ts";
 import * as steps from "../../features/refunds/queries/steps.ts";
@@ -29,9 +29,9 @@ import { approvalsUnchanged } from "../../features/review/queries/unsent.ts";
 import * as deletion from "../../features/workspaces/queries/deletion.ts";
 import {
   carryRequests,
-  hasNoOpenRefund,
   neverHadRequest,
   nothingWasSent,
+  partHasNoOpenRefund,
 } from "../../features/workspaces/queries/lifecycle.ts";
 import { logChange, logRestore } from "../../platform/database/audit.ts";
 import { asGuard, type Unmet } from "../../platform/database/guards.ts";
@@ -40,24 +40,24 @@ import * as policy from "../../platform/database/policy.ts";
 import { eraseRefusalsBefore } from "../../platform/database/refusal-erasure.ts";
 import { addToUsage } from "../../platform/database/usage.ts";
 import { dropJob, startHandOver, startJob } from "../../platform/jobs/queries.ts";
-import type { Condition, Entry } from "../../platform/journal/entry.ts";
+import type { Condition, Entry, Write } from "../../platform/journal/entry.ts";
 
 export const ENTRY_FORMAT = 1;
 
 /** Each reads only what the journal wrote, so it gives the same answer whenever it is asked at the same head. */
 const CONDITIONS = {
-  credentialStands,
-  memberStands,
+  credentialIsValid,
+  memberHasRole,
   connectionIsNew,
   paymentsUnchanged,
-  noRefundIsOpen,
+  paymentsHaveNoOpenRefund,
   noneIsErased,
   refundCountIs,
   allAreIndexed,
   approvalsUnchanged,
   bulkIsDraft,
   neverHadRequest,
-  hasNoOpenRefund,
+  partHasNoOpenRefund,
   nothingWasSent,
   deletionGoesOn: deletion.deletionGoesOn,
   hasNoPayments: deletion.hasNoPayments,
@@ -66,7 +66,7 @@ const CONDITIONS = {
   basisUnchanged: steps.basisUnchanged,
   limitsHaveRoom: steps.limitsHaveRoom,
   inboxHasRoom: steps.inboxHasRoom,
-  relativesUnchanged: steps.relativesUnchanged,
+  relatedUnchanged: steps.relatedUnchanged,
 } satisfies Record<string, (...values: never[]) => Unmet>;
 
 const WRITES = {
@@ -81,12 +81,12 @@ const WRITES = {
   listStrayTerms,
   updatePaymentState,
   syncOutsideRefunds,
-  insertNotice,
+  insertNotification,
   recordDelivery,
-  insertTarget,
-  updateTarget,
+  insertChannel,
+  updateChannel,
   recordTest,
-  deleteTarget,
+  deleteChannel,
   advancePolicy: policy.advancePolicy,
   stopEverything: policy.stopEverything,
   insertWorkspace: policy.insertWorkspace,
@@ -130,6 +130,25 @@ declare module "../../platform/journal/entry.ts" {
     conditions: typeof CONDITIONS;
     writes: typeof WRITES;
   }
+}
+
+/** What version 0.2 called the guards and writes that have another name now. */
+const RENAMED: Partial<Record<string, Condition[0] | Write[0]>> = {
+  credentialStands: "credentialIsValid",
+  memberStands: "memberHasRole",
+  relativesUnchanged: "relatedUnchanged",
+  noRefundIsOpen: "paymentsHaveNoOpenRefund",
+  hasNoOpenRefund: "partHasNoOpenRefund",
+  insertNotice: "insertNotification",
+  insertTarget: "insertChannel",
+  updateTarget: "updateChannel",
+  deleteTarget: "deleteChannel",
+};
+
+export function withCurrentNames({ guards, writes }: Entry): Entry {
+  const renamed = <Call extends Condition | Write>([name, ...values]: Call): Call =>
+    [RENAMED[name] ?? name, ...values] as unknown as Call;
+  return { guards: guards.map(renamed), writes: writes.map(renamed) };
 }
 
 export function isUnmet([name, ...values]: Condition): Unmet {

@@ -5,7 +5,7 @@ import type { Query } from "../../platform/database/ledger.ts";
 import type { Condition } from "../../platform/journal/entry.ts";
 import type { Claim, JournalObject, JournalStatus, Proposal, Verdict } from "../../platform/journal/protocol.ts";
 import { logFailure } from "../../platform/services.ts";
-import { Chain, Closed, type Surroundings } from "./chain.ts";
+import { Chain, Closed, type JournalServices } from "./chain.ts";
 import { isUnmet, statementsOf } from "./entries.ts";
 import { Health } from "./health.ts";
 import { type KeyValues, Log } from "./log.ts";
@@ -35,7 +35,7 @@ function takeGroup(line: Waiter[], most: number): Waiter[] {
 }
 
 export class JournalKeeper implements JournalObject {
-  readonly #services: Surroundings;
+  readonly #services: JournalServices;
   readonly #setAlarm: (at: number) => void;
   readonly #log: Log;
   readonly #storage: KeyValues;
@@ -50,7 +50,7 @@ export class JournalKeeper implements JournalObject {
   #lock: Promise<unknown> = Promise.resolve();
   #isReplaying = false;
 
-  constructor(services: Surroundings, storage: KeyValues, setAlarm: (at: number) => void) {
+  constructor(services: JournalServices, storage: KeyValues, setAlarm: (at: number) => void) {
     this.#services = services;
     this.#setAlarm = setAlarm;
     this.#log = new Log(storage);
@@ -65,7 +65,7 @@ export class JournalKeeper implements JournalObject {
     const { length } = JSON.stringify(proposal);
     if (length > MAX_BATCH_LENGTH) throw new Error(`A write of ${length} characters is too large for the journal`);
     const { promise, resolve, reject } = Promise.withResolvers<Verdict>();
-    const line = proposal.isImport ? this.#imports : this.#decisions;
+    const line = proposal.isBackground ? this.#imports : this.#decisions;
     line.push({ proposal, statements: statementsOf(proposal), length, resolve, reject });
     void this.#exclusively(() => this.#commitWaiting());
     return promise;
@@ -188,7 +188,7 @@ export class JournalKeeper implements JournalObject {
   /** An import that keeps failing shows on its own job, and is no fault of the whole gateway. */
   #noteFailure(group: readonly Waiter[], error: unknown): void {
     logFailure(this.#services, "journal.commit_failed", error);
-    if (group.some(({ proposal }) => !proposal.isImport)) this.#health.commitFailed(this.#services.now());
+    if (group.some(({ proposal }) => !proposal.isBackground)) this.#health.commitFailed(this.#services.now());
   }
 
   #knownVerdict({ turn, claim }: Proposal): Verdict | null {

@@ -5,8 +5,8 @@ import type { Erasure } from "../../features/privacy/queries/erasure.ts";
 import type { Mark } from "../../platform/database/head.ts";
 import type { Entry } from "../../platform/journal/entry.ts";
 import type { Claim, Proposal } from "../../platform/journal/protocol.ts";
-import { Shelf } from "./batch-store.ts";
-import { ENTRY_FORMAT } from "./entries.ts";
+import { BatchStore } from "./batch-store.ts";
+import { ENTRY_FORMAT, withCurrentNames } from "./entries.ts";
 import { afterErasure, erasuresIn, paymentsExposedBy } from "./personal.ts";
 
 /** D1 can be restored to 30 days back. */
@@ -63,16 +63,16 @@ const claimKey = (refundId: string): string => `sent:${refundId}`;
 export function entriesOf({ format, entries }: Batch): Entry[] {
   if (format !== ENTRY_FORMAT)
     throw new Error(`The journal holds entries of format ${format}, which this code cannot read`);
-  return JSON.parse(entries);
+  return (JSON.parse(entries) as Entry[]).map(withCurrentNames);
 }
 
 export class Log {
   readonly #storage: KeyValues;
-  readonly #batches: Shelf;
+  readonly #batches: BatchStore;
 
   constructor(storage: KeyValues) {
     this.#storage = storage;
-    this.#batches = new Shelf(storage);
+    this.#batches = new BatchStore(storage);
   }
 
   transaction(work: () => void): void {

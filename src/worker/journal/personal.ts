@@ -14,7 +14,7 @@ const TABLE_OF_WRITE: Partial<Record<Write[0], PersonalTable>> = {
   insertEvent: "events",
   insertRefund: "refunds",
   updateRefund: "refunds",
-  insertNotice: "notices",
+  insertNotification: "notices",
 };
 
 function blankStepWrite(write: Write): Write {

@@ -5,7 +5,7 @@ import { violatesConstraint } from "../../platform/database/errors.ts";
 import { ABORT, isGuardFailure } from "../../platform/database/guards.ts";
 import { isHeadMismatch, type Mark, moveHead } from "../../platform/database/head.ts";
 import type { Query } from "../../platform/database/ledger.ts";
-import type { Surroundings } from "./chain.ts";
+import type { JournalServices } from "./chain.ts";
 import type { Batch, Log } from "./log.ts";
 import { type ReplayedWrite, replayedWrites, setAside } from "./set-aside.ts";
 
@@ -22,12 +22,12 @@ function bytesOf({ sql, params }: Query): number {
 const queriesOf = (writes: readonly ReplayedWrite[]): Query[] => writes.flatMap(({ queries }) => queries);
 
 export class Replay {
-  readonly #services: Surroundings;
+  readonly #services: JournalServices;
   readonly #log: Log;
   /** Halved after a step fails, down to a single batch, and doubled after one commits. */
   #maxBatches = MAX_STATEMENTS;
 
-  constructor(services: Surroundings, log: Log) {
+  constructor(services: JournalServices, log: Log) {
     this.#services = services;
     this.#log = log;
   }

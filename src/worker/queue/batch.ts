@@ -19,7 +19,7 @@ const SPARE_DELAY_SECONDS = 35;
 const BUSY_DELAY_SECONDS = 5;
 const LONGEST_STALL_DELAY_SECONDS = 10;
 /** By then the sweeper has sent another, and keeping both would pile them up. */
-const PLAIN_HINT_WAIT_SECONDS = 60;
+const PLAIN_WAKE_UP_WAIT_SECONDS = 60;
 
 type Ending = "done" | "busy" | "failed";
 
@@ -30,11 +30,12 @@ interface Running {
 }
 
 /** A page can outlast `waitUntil`, and no refund waits in its queue. */
-const isJobPage = ({ hint }: Message): boolean => "type" in hint && (hint.type === "job" || hint.type === "bulk");
+const isJobPage = ({ wakeUp }: Message): boolean =>
+  "type" in wakeUp && (wakeUp.type === "job" || wakeUp.type === "bulk");
 
 /** What a batch holds of each lane's backlog beyond one second's share. */
 function surplusOf(messages: readonly Message[]): Message[] {
-  const paced = messages.filter(({ hint }) => "paced" in hint && hint.paced);
+  const paced = messages.filter(({ wakeUp }) => "paced" in wakeUp && wakeUp.paced);
   return [...Map.groupBy(paced, ({ lane }) => lane).values()].flatMap((own) => own.slice(PACED_PER_SECOND));
 }
 
@@ -94,7 +95,7 @@ export class Turn {
 
   #holdBack(message: Message, delaySeconds: number): void {
     const { waitedSeconds = 0 } = message.travels;
-    if (waitedSeconds >= PLAIN_HINT_WAIT_SECONDS && !message.mustArrive) message.delivery.ack();
+    if (waitedSeconds >= PLAIN_WAKE_UP_WAIT_SECONDS && !message.mustArrive) message.delivery.ack();
     else this.#putBacks.push({ message, delaySeconds, travels: { waitedSeconds: waitedSeconds + delaySeconds } });
   }
 

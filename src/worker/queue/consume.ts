@@ -1,6 +1,6 @@
 /** Hands each queue message to its worker. One message's failure touches no other. */
 
-import { deliverNotice } from "../../features/notifications/deliver.ts";
+import { deliverNotification } from "../../features/notifications/deliver.ts";
 import { workOnRefund } from "../../features/refunds/consumer.ts";
 import { refreshPayment } from "../../features/refunds/provider-events.ts";
 import { runBulk } from "../../features/review/jobs/bulk.ts";
@@ -13,17 +13,17 @@ import { type Delivery, type Message, readMessage } from "./message.ts";
 
 const detachedInThisIsolate = new DetachedWork();
 
-async function handle(services: Services, { hint }: Message): Promise<void> {
-  if ("refundId" in hint) return workOnRefund(services, hint);
-  switch (hint.type) {
+async function handle(services: Services, { wakeUp }: Message): Promise<void> {
+  if ("refundId" in wakeUp) return workOnRefund(services, wakeUp);
+  switch (wakeUp.type) {
     case "notice":
-      return deliverNotice(services, hint.id);
+      return deliverNotification(services, wakeUp.id);
     case "bulk":
-      return runBulk(services, hint.id);
+      return runBulk(services, wakeUp.id);
     case "job":
-      return runJob(services, hint);
+      return runJob(services, wakeUp);
     case "payment":
-      return refreshPayment(services, hint);
+      return refreshPayment(services, wakeUp);
   }
 }
 

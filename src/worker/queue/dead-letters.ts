@@ -20,11 +20,11 @@ async function sayItKeepsFailing(services: Services, refundId: string): Promise<
 
 export async function consumeDeadLetters(services: Services, messages: readonly Message[]): Promise<void> {
   for (const message of messages) {
-    const { hint, refundId } = message;
+    const { wakeUp, refundId } = message;
     services.log({ event: "message.dead", refundId });
     const again = message.mustArrive ? nextRound(services, message, SOONEST_ROUND_SECONDS) : null;
     if (again) await putBack(services, [again]);
     else message.delivery.ack();
-    if ("refundId" in hint && !hint.report) await sayItKeepsFailing(services, hint.refundId);
+    if ("refundId" in wakeUp && !wakeUp.report) await sayItKeepsFailing(services, wakeUp.refundId);
   }
 }

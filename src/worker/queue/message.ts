@@ -2,10 +2,15 @@
 
 import { z } from "zod";
 import { DAY_MS, SECOND_MS } from "../../core/time/calendar.ts";
-import { type BackgroundHint, backgroundHint, type RefundHint, refundHint } from "../../platform/queue/messages.ts";
+import {
+  type BackgroundWakeUp,
+  backgroundWakeUp,
+  type RefundWakeUp,
+  refundWakeUp,
+} from "../../platform/queue/messages.ts";
 import { logFailure, type Services } from "../../platform/services.ts";
 
-const CUE_LIFETIME_MS = 30 * DAY_MS;
+const PROVIDER_EVENT_LIFETIME_MS = 30 * DAY_MS;
 const LONGEST_ROUND_SECONDS = 3600;
 
 export interface Delivery {
@@ -26,7 +31,7 @@ type Travels = z.infer<typeof travels>;
 
 export interface Message {
   delivery: Delivery;
-  hint: RefundHint | BackgroundHint;
+  wakeUp: RefundWakeUp | BackgroundWakeUp;
   travels: Travels;
   /** Messages of one lane wait on the same outside party. */
   lane: string;
@@ -43,24 +48,24 @@ export interface PutBack {
 
 /** Null if it is no hint. */
 export function readMessage(delivery: Delivery): Message | null {
-  const hint = refundHint.safeParse(delivery.body).data ?? backgroundHint.safeParse(delivery.body).data;
-  if (!hint) return null;
-  const read = { delivery, hint, travels: travels.safeParse(delivery.body).data ?? {} };
-  if ("refundId" in hint) {
-    const mustArrive = Boolean(hint.cued || hint.report);
-    return { ...read, lane: `refund:${hint.connectionId}`, refundId: hint.refundId, mustArrive };
+  const wakeUp = refundWakeUp.safeParse(delivery.body).data ?? backgroundWakeUp.safeParse(delivery.body).data;
+  if (!wakeUp) return null;
+  const read = { delivery, wakeUp, travels: travels.safeParse(delivery.body).data ?? {} };
+  if ("refundId" in wakeUp) {
+    const mustArrive = Boolean(wakeUp.mayHaveNews || wakeUp.report);
+    return { ...read, lane: `refund:${wakeUp.connectionId}`, refundId: wakeUp.refundId, mustArrive };
   }
-  if (hint.type === "bulk") return { ...read, lane: `bulk:${hint.id}`, mustArrive: false };
-  const party = hint.type === "notice" ? hint.targetId : hint.connectionId;
-  return { ...read, lane: `${hint.type}:${party}`, mustArrive: hint.type === "payment" };
+  if (wakeUp.type === "bulk") return { ...read, lane: `bulk:${wakeUp.id}`, mustArrive: false };
+  const party = wakeUp.type === "notice" ? wakeUp.targetId : wakeUp.connectionId;
+  return { ...read, lane: `${wakeUp.type}:${party}`, mustArrive: wakeUp.type === "payment" };
 }
 
 /** Another try, the later the longer it has been going round. Null for a cue that is too old; a report never is. */
 export function nextRound(services: Services, message: Message, soonestSeconds: number): PutBack | null {
   const { goingRoundSince = services.now() } = message.travels;
   const ageMs = services.now() - goingRoundSince;
-  if ("report" in message.hint && message.hint.report) return { message, delaySeconds: soonestSeconds };
-  if (ageMs >= CUE_LIFETIME_MS) {
+  if ("report" in message.wakeUp && message.wakeUp.report) return { message, delaySeconds: soonestSeconds };
+  if (ageMs >= PROVIDER_EVENT_LIFETIME_MS) {
     services.log({ event: "cue.abandoned", lane: message.lane, refundId: message.refundId });
     return null;
   }
@@ -73,7 +78,7 @@ export async function putBack(services: Services, putBacks: readonly PutBack[]):
   const sendTo = async (queue: Services["refundQueue" | "backgroundQueue"], group: PutBack[]): Promise<void> => {
     if (group.length === 0) return;
     const copies = group.map(({ message, delaySeconds, travels }) => ({
-      body: { ...(message.delivery.body as RefundHint & BackgroundHint), ...travels },
+      body: { ...(message.delivery.body as RefundWakeUp & BackgroundWakeUp), ...travels },
       delaySeconds,
     }));
     try {

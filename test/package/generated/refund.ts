@@ -3,7 +3,7 @@ import createClient from "openapi-fetch";
 import type { components, paths, webhooks } from "./schema.js";
 
 type Schemas = components["schemas"];
-type Notice = webhooks["notice"]["post"]["requestBody"]["content"]["application/json"];
+type Notification = webhooks["notice"]["post"]["requestBody"]["content"]["application/json"];
 
 function dataOf<Data>({ data, error }: { data?: Data; error?: Schemas["Problem"] }): Data {
   if (data === undefined) throw new Error(error?.code);
@@ -34,7 +34,7 @@ export async function refundOrder(
   return refund;
 }
 
-export const amountOf = (notice: Notice): number => (notice.type === "test" ? 0 : notice.data.amountMinor);
+export const amountOf = (notice: Notification): number => (notice.type === "test" ? 0 : notice.data.amountMinor);
 
 // @ts-expect-error This would pass if the types had decayed to any.
 export const amountAsText = (payment: Schemas["Payment"]): string => payment.amountMinor;

@@ -9,7 +9,7 @@ import { OWNER } from "../../support/world.ts";
 import type { ChaoticWorld } from "../chaotic-world.ts";
 import { checkRepeat } from "../checks/requests.ts";
 import { isOpenOrPaid } from "../record/record.ts";
-import { type Sale, type Shop, twinsOf } from "../shops.ts";
+import { relatedTo, type Sale, type Shop } from "../shops.ts";
 import { type Action, onRefund } from "./action.ts";
 import { deliverAllDue } from "./platform.ts";
 
@@ -75,11 +75,11 @@ async function trespass(world: ChaoticWorld, { id, shop, sale }, services) {
 
 export const AGENT_ACTIONS: Record<string, Action> = {
   request: { weight: 15, act: (world, shop) => askFor(world, world.pick(shop.sales)) },
-  requestOnTwins: {
+  requestOnRelated: {
     weight: 5,
     async act(world, shop) {
       const sale = world.pick(shop.sales);
-      for (const each of [sale, ...twinsOf(sale)]) askFor(world, each, { amounts: [1000, 2500, 4000] });
+      for (const each of [sale, ...relatedTo(sale)]) askFor(world, each, { amounts: [1000, 2500, 4000] });
       // In step, so that each is decided before the other is stored, and their sends race too.
       await world.runInStep(world.pick([6, 10, 16]));
       deliverAllDue(world);

@@ -1,7 +1,7 @@
 /** Limits, tiers and ceilings: when an approval is given, and again by what the provider showed at the send. */
 import { limitsOver, mayApprove, tierOf } from "../record/policy.ts";
 import { dayIn, HELD, type Press, type Request } from "../record/record.ts";
-import { type Reading, sum } from "../record/wire.ts";
+import { type Snapshot, sum } from "../record/wire.ts";
 import type { Checker, Step } from "./checker.ts";
 
 /** Why these votes do not carry the approval, if the payment also had so much refunded elsewhere. */
@@ -35,8 +35,8 @@ export function checkApproval(checker: Checker, { event, after }: Step) {
  * Which of several reads a send relied on cannot be seen from outside. So one of those since the refund's last step
  * must leave nothing to object to.
  */
-export function checkFreshRead(checker: Checker, request: Request, objectionTo: (reading: Reading) => string | null) {
-  const objections = checker.record.wire.readingsOf(request.sale, { after: request.lastTick }).map(objectionTo);
+export function checkFreshRead(checker: Checker, request: Request, objectionTo: (snapshot: Snapshot) => string | null) {
+  const objections = checker.record.wire.snapshotsOf(request.sale, { after: request.lastTick }).map(objectionTo);
   if (!objections.includes(null)) checker.fail(objections.at(-1) ?? "P9: sent without a fresh read of the payment");
 }
 
@@ -48,13 +48,13 @@ export function checkApprovalAtSend(checker: Checker, { request }: Step) {
     .siblingsOf(request)
     .filter(({ status, takenTick }) => status === "succeeded" && takenTick < request.askedTick);
 
-  checkFreshRead(checker, request, (reading) => {
-    const outsideMinor = record.wire.outsideMinor(sale, reading);
+  checkFreshRead(checker, request, (snapshot) => {
+    const outsideMinor = record.wire.outsideMinor(sale, snapshot);
     const couldHaveSeen = ({ tick }: Press) => {
-      const earlier = record.wire.readingsOf(sale, { before: tick });
+      const earlier = record.wire.snapshotsOf(sale, { before: tick });
       const shownIds = earlier.flatMap(({ outside }) => outside.map(({ id }) => id));
       const mostShown = Math.max(0, ...earlier.map((each) => Math.max(each.refundedMinor ?? 0, sum(each.outside))));
-      return outsideMinor <= mostShown && reading.outside.every(({ id }) => shownIds.includes(id));
+      return outsideMinor <= mostShown && snapshot.outside.every(({ id }) => shownIds.includes(id));
     };
     const informed = approval.votes.filter(couldHaveSeen);
     if (!informed.includes(approval.votes.at(-1)))

@@ -1,6 +1,6 @@
 /** Decisions on many requests at once. What holds for any vote or rejection is checked where those are. */
 import { isOpenOrPaid, type Press, type Request } from "../record/record.ts";
-import { twinsOf } from "../shops.ts";
+import { relatedTo } from "../shops.ts";
 import type { Checker, Step } from "./checker.ts";
 
 const DEEDS = ["approved", "voted", "rejected"];
@@ -9,13 +9,13 @@ const DEEDS = ["approved", "voted", "rejected"];
 export function checkNoConcern(checker: Checker, { event, request }: Step, press: Press) {
   const { record } = checker;
   const siblings = record.siblingsOf(request);
-  const onTwins = twinsOf(request.sale).flatMap(record.requestsOn);
+  const onRelated = relatedTo(request.sale).flatMap(record.requestsOn);
   const concerns = {
     "where refunds cannot be seen": !request.sale.showsRefunds,
     "beside another refund of the payment": siblings.some((other) => isOpenOrPaid(other, event.at)),
     "after a person turned one down": siblings.some(({ wasTurnedDown }) => wasTurnedDown),
     "after a refund of the payment failed": siblings.some(({ status }) => status === "failed"),
-    "though a twin has a refund": onTwins.some(
+    "though a twin has a refund": onRelated.some(
       (other) => other.takenTick < press?.tick && isOpenOrPaid(other, event.at),
     ),
   };

@@ -1,7 +1,7 @@
 /** P9: a rule approves only the plain case, and counts only if it still holds at the send. */
 import { limitsOver, tierOf } from "../record/policy.ts";
 import { isOpenOrPaid, type Request } from "../record/record.ts";
-import { sameCustomerAs, twinsOf } from "../shops.ts";
+import { relatedTo, sameCustomerAs } from "../shops.ts";
 import { checkFreshRead } from "./approvals.ts";
 import type { Checker, Step } from "./checker.ts";
 
@@ -44,25 +44,25 @@ export function checkRuleAtSend(checker: Checker, step: Step) {
   const counts = (other: Request) => other.takenTick < request.askedTick || other.wasSentByRule;
   checkOwnFacts(checker, step, record.siblingsOf(request).filter(counts), "sent");
   checkHistory(checker, step, counts, "sent");
-  checkFreshRead(checker, request, (reading) => {
-    if (reading.hasFailedOutside) return "P9: sent by rule after an outside refund failed";
-    if (reading.isDisputed) return "P9: sent by rule on a disputed payment";
-    return record.wire.outsideMinor(sale, reading) > 0 ? "P9: sent by rule after an outside refund" : null;
+  checkFreshRead(checker, request, (snapshot) => {
+    if (snapshot.hasFailedOutside) return "P9: sent by rule after an outside refund failed";
+    if (snapshot.isDisputed) return "P9: sent by rule on a disputed payment";
+    return record.wire.outsideMinor(sale, snapshot) > 0 ? "P9: sent by rule after an outside refund" : null;
   });
 
-  for (const twin of twinsOf(sale)) {
+  for (const related of relatedTo(sale)) {
     checker.count("sent by rule with a twin");
     checker.expect(
-      !record.requestsOn(twin).some((other) => counts(other) && isOpenOrPaid(other, event.at)),
+      !record.requestsOn(related).some((other) => counts(other) && isOpenOrPaid(other, event.at)),
       "P9: sent by rule though a twin has a refund",
     );
-    checker.expect(twin.showsRefunds, "P9: sent by rule though a twin's refunds cannot be seen");
-    const fresh = record.wire.readingsOf(twin, { after: request.lastTick });
+    checker.expect(related.showsRefunds, "P9: sent by rule though a twin's refunds cannot be seen");
+    const fresh = record.wire.snapshotsOf(related, { after: request.lastTick });
     const isRefunded =
       fresh.length > 0
-        ? fresh.every((reading) => record.wire.outsideMinor(twin, reading) > 0)
-        : twin.showsRefunds &&
-          twin.shop.provider.refundsOf(world, twin.id).some(({ ours, state }) => !ours && state !== "failed");
+        ? fresh.every((snapshot) => record.wire.outsideMinor(related, snapshot) > 0)
+        : related.showsRefunds &&
+          related.shop.provider.refundsOf(world, related.id).some(({ ours, state }) => !ours && state !== "failed");
     checker.expect(!isRefunded, "P9: sent by rule though a twin was refunded outside");
   }
 }
@@ -72,12 +72,12 @@ export function checkPlainCase(checker: Checker, { request }: Step) {
   const { record, world } = checker;
   const { sale } = request;
   if (!ruleCovers(checker, request) || !sale.showsRefunds || sale.wasDisputed) return;
-  if (twinsOf(sale).some(({ showsRefunds }) => !showsRefunds)) return;
+  if (relatedTo(sale).some(({ showsRefunds }) => !showsRefunds)) return;
   const isUntouched = (each) =>
     record.requestsOn(each).every(({ id }) => id === request.id) &&
     each.shop.provider.refundsOf(world, each.id).length === 0;
   checker.expect(
-    ![sale, ...twinsOf(sale), ...sameCustomerAs(sale)].every(isUntouched),
+    ![sale, ...relatedTo(sale), ...sameCustomerAs(sale)].every(isUntouched),
     "P9: the plain case went to a person",
   );
 }

@@ -43,7 +43,7 @@ export function checkCertainty(checker: Checker, { event: { type, at }, request 
     checker.expect(known.inDoubt === 0 || isSavedResult, `P5: ${type} was concluded while a send was in doubt`);
   }
   if (type === "refused" && known.unsureTick) {
-    const lookups = checker.record.wire.readingsOf(request.sale, { after: known.unsureTick });
+    const lookups = checker.record.wire.snapshotsOf(request.sale, { after: known.unsureTick });
     checker.expect(lookups.length > 0, "P5: a refusal with no code was believed without a lookup");
   }
   if (type === "resolved") checker.expect(at >= known.claimedAt + HOUR_MS, "resolved within an hour of a claim");

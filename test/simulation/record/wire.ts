@@ -2,7 +2,7 @@
 import type { Shown } from "../providers.ts";
 import type { Sale } from "../shops.ts";
 
-export interface Reading extends Shown {
+export interface Snapshot extends Shown {
   /** When the provider answered, in the record's order. */
   tick: number;
 }
@@ -23,15 +23,15 @@ export interface Sends {
 }
 
 export class Wire {
-  #readings: Reading[] = [];
+  #snapshots: Snapshot[] = [];
   #sends = new Map<string, Sends>();
 
   saw(shown: Shown[], tick: number) {
-    this.#readings.push(...shown.map((each) => ({ ...each, tick })));
+    this.#snapshots.push(...shown.map((each) => ({ ...each, tick })));
   }
 
-  readingsOf(sale: Sale, { after = 0, before = Number.POSITIVE_INFINITY }) {
-    return this.#readings.filter(({ name, tick }) => tick > after && tick < before && sale.names.includes(name));
+  snapshotsOf(sale: Sale, { after = 0, before = Number.POSITIVE_INFINITY }) {
+    return this.#snapshots.filter(({ name, tick }) => tick > after && tick < before && sale.names.includes(name));
   }
 
   sendsOf(refundId: string): Sends {
@@ -40,7 +40,7 @@ export class Wire {
   }
 
   /** What a reading proves was refunded elsewhere. A bare total proves only what our own claims cannot explain. */
-  outsideMinor(sale: Sale, { outside, refundedMinor }: Reading) {
+  outsideMinor(sale: Sale, { outside, refundedMinor }: Snapshot) {
     const claimed = [...this.#sends.values()].filter((sends) => sends.sale === sale);
     return Math.max(sum(outside), (refundedMinor ?? 0) - sum(claimed));
   }

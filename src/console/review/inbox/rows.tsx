@@ -21,13 +21,13 @@ export function ConcernBadges({ codes }: { codes: Concern["code"][] }) {
   return <>{[...new Set(codes)].map((code) => [<Badge tone="warn">{CONCERN_LABELS[code]}</Badge>, " "])}</>;
 }
 
-function Flags({ refund, judgement: { concerns, votes, hindrance } }: Judged) {
+function Flags({ refund, judgement: { concerns, votes, blocker } }: Judged) {
   const { email, services } = useVisit();
   const leftMs = refund.expiresAt - services.now();
   return (
     <div class="flags">
       <ConcernBadges codes={concerns.map(({ code }) => code)} />
-      {hindrance && <Badge tone="bad">{hindrance.code === "no_room" ? "Over a limit" : "Cannot be approved"}</Badge>}
+      {blocker && <Badge tone="bad">{blocker.code === "no_room" ? "Over a limit" : "Cannot be approved"}</Badge>}
       {refund.review.returnedBecause && <Badge tone="info">Came back</Badge>}
       {votes.length > 0 && <Badge tone="info">{votes.includes(email) ? "Has your vote" : "One approval given"}</Badge>}
       {leftMs < DAY_MS && <Badge tone="plain">Expires in {spanWords(leftMs)}</Badge>}

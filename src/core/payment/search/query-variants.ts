@@ -9,7 +9,7 @@ const TITLES = new Set("mr mrs ms miss mx dr prof sir dame rev jr sr sra srta he
 const LABELS = new Set("order invoice receipt pedido id no nr number for from by".split(" "));
 
 /** A payment matches if it has the lead term, which is searched by, and all the others. */
-export interface Reading {
+export interface QueryVariant {
   lead: string;
   others: string[];
   /** Stands in for the lead where that is too common. */
@@ -20,11 +20,11 @@ export interface Reading {
   isLoose: boolean;
 }
 
-function exactly(lead: string): Reading {
+function exactly(lead: string): QueryVariant {
   return { lead, others: [], isLoose: false };
 }
 
-function byName(words: string[], amountMinor: number | undefined): Reading[] {
+function byName(words: string[], amountMinor: number | undefined): QueryVariant[] {
   const [first, second, ...rest] = words;
   const last = words.at(-1);
   if (first === undefined || last === undefined) return [];
@@ -37,7 +37,7 @@ function withoutTitlesOrInitials(words: string[]): string[] {
   return words.filter((word) => !TITLES.has(word) && !/^[^\p{sc=Han}]$/u.test(word));
 }
 
-function byShorterName(words: string[], amountMinor: number | undefined): Reading[] {
+function byShorterName(words: string[], amountMinor: number | undefined): QueryVariant[] {
   const full = withoutTitlesOrInitials(words);
   const initial = words.find((word) => !TITLES.has(word) && !full.includes(word));
   const [only, second] = full;
@@ -47,17 +47,17 @@ function byShorterName(words: string[], amountMinor: number | undefined): Readin
 }
 
 /** With a name beside it, the number of someone else's order is only a loose match. */
-function byNumber(number: string, words: string[]): Reading[] {
+function byNumber(number: string, words: string[]): QueryVariant[] {
   const others = withoutTitlesOrInitials(words.filter((word) => !LABELS.has(word) && !/\d/.test(word)));
   const own = others.filter((word) => !nameWords(number).includes(word)).map((word) => nameTerm(word));
   return [{ ...exactly(number), others: own }, loosely(exactly(number))];
 }
 
-function loosely(reading: Reading): Reading {
-  return { ...reading, isLoose: true };
+function loosely(variant: QueryVariant): QueryVariant {
+  return { ...variant, isLoose: true };
 }
 
-function readingsOfText(query: string, amountMinor: number | undefined): Reading[] {
+function variantsOfText(query: string, amountMinor: number | undefined): QueryVariant[] {
   const whole = wholeTerm(query);
   const withoutLabel = whole.replace(/^order\s*(?:id|no\.?|number)?[\s:#]+/, "");
   const addresses = query.match(ADDRESS)?.slice(0, MAX_PICKED) ?? [];
@@ -73,7 +73,7 @@ function readingsOfText(query: string, amountMinor: number | undefined): Reading
   ];
 }
 
-export function readingsOf({
+export function variantsOf({
   query,
   amountMinor,
   last4,
@@ -81,16 +81,16 @@ export function readingsOf({
   query?: string;
   amountMinor?: number;
   last4?: string;
-}): Reading[] {
+}): QueryVariant[] {
   const card = last4 === undefined ? [] : [cardTerm(last4)];
   const [byCard] = card.map((term) => (amountMinor ? withAmount(term, amountMinor) : term));
   if (query === undefined) return byCard === undefined ? [] : [exactly(byCard)];
 
-  const unique = new Map<string, Reading>();
-  for (const reading of readingsOfText(query, amountMinor).toSorted((a, b) => Number(a.isLoose) - Number(b.isLoose))) {
-    const key = JSON.stringify([reading.lead, reading.others]);
-    const narrower = byCard ?? reading.narrower;
-    if (!unique.has(key)) unique.set(key, { ...reading, others: [...reading.others, ...card], narrower });
+  const unique = new Map<string, QueryVariant>();
+  for (const variant of variantsOfText(query, amountMinor).toSorted((a, b) => Number(a.isLoose) - Number(b.isLoose))) {
+    const key = JSON.stringify([variant.lead, variant.others]);
+    const narrower = byCard ?? variant.narrower;
+    if (!unique.has(key)) unique.set(key, { ...variant, others: [...variant.others, ...card], narrower });
   }
   return [...unique.values()];
 }

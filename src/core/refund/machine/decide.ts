@@ -5,42 +5,42 @@ import { acknowledge, approve, cancel, reject, resolve } from "./people.ts";
 import { wake } from "./provider-reads.ts";
 import { replace } from "./replace.ts";
 import { newRequest, repeatRequest } from "./request.ts";
-import type { Command, Decision, Existing, Situation } from "./types.ts";
+import type { Command, Decision, DecisionContext, Existing } from "./types.ts";
 
 /** Any `overdueStep` must have been recorded first. */
-export function decide(situation: Situation, command: Command, now: number): Decision {
-  const { refund } = situation;
+export function decide(context: DecisionContext, command: Command, now: number): Decision {
+  const { refund } = context;
   if (refund === null) {
     return command.type === "request"
-      ? newRequest(situation, command, now)
+      ? newRequest(context, command, now)
       : { kind: "refused", refusal: REFUND_NOT_FOUND };
   }
-  return decideExisting({ ...situation, refund }, command, now);
+  return decideExisting({ ...context, refund }, command, now);
 }
 
-function decideExisting(situation: Existing, command: Command, now: number): Decision {
+function decideExisting(context: Existing, command: Command, now: number): Decision {
   switch (command.type) {
     case "request":
-      return repeatRequest(situation, command);
+      return repeatRequest(context, command);
     case "approve":
-      return approve(situation, command, now);
+      return approve(context, command, now);
     case "replace":
-      return replace(situation, command, now);
+      return replace(context, command, now);
     case "reject":
-      return reject(situation, command, now);
+      return reject(context, command, now);
     case "cancel":
-      return cancel(situation, command.actor, now);
+      return cancel(context, command.actor, now);
     case "resolve":
-      return resolve(situation, command, now);
+      return resolve(context, command, now);
     case "acknowledge":
-      return acknowledge(situation, command.email, now);
+      return acknowledge(context, command.email, now);
     case "wake":
-      return wake(situation, command, now);
+      return wake(context, command, now);
     case "observe":
-      return observe(situation, command, now);
+      return observe(context, command, now);
     case "second_refund":
-      return noteSecondRefund(situation, { refundId: command.providerRefundId }, now);
+      return noteSecondRefund(context, { refundId: command.providerRefundId }, now);
     case "report":
-      return report(situation, command.attempt, command.result, now);
+      return report(context, command.attempt, command.result, now);
   }
 }

@@ -8,7 +8,7 @@ import { hasUnflaggedDispute } from "./disputes.ts";
 import { returnToPerson } from "./people.ts";
 import { settleSetAside } from "./set-aside.ts";
 import { change, unanswered } from "./step.ts";
-import type { Existing, Situation, Step } from "./types.ts";
+import type { DecisionContext, Existing, Step } from "./types.ts";
 
 function withdrawnPermission({ refund, policy: { agent, connection } }: Existing): Cause | null {
   if (refund.madeBy === null) {
@@ -24,47 +24,42 @@ export function lapsedUpTo({ sentBackAt }: Pick<Workspace, "sentBackAt">, now: n
 }
 
 /** `attemptsSent` is the journal's word, which outlasts any copy of the ledger. */
-export function overdueStep(subject: Situation, attemptsSent: number, now: number): Step | null {
+export function overdueStep(subject: DecisionContext, attemptsSent: number, now: number): Step | null {
   const { refund } = subject;
   if (refund === null) return null;
-  const situation = { ...subject, refund };
+  const context = { ...subject, refund };
   const { sending, status } = refund;
 
-  if (sending.setAside) return settleSetAside(situation, sending.setAside, now);
+  if (sending.setAside) return settleSetAside(context, sending.setAside, now);
   if (attemptsSent > sending.attempt && refund.providerRefundId === null) {
     const forgotten = { ...sending, attempt: attemptsSent, claimedAt: now, leaseUntil: null, replayBarred: true };
-    return change(situation, { status: "outcome_unknown", sending: forgotten }, unanswered("sent_before"), now);
+    return change(context, { status: "outcome_unknown", sending: forgotten }, unanswered("sent_before"), now);
   }
-  if (statusAt(refund, now) !== status) return change(situation, { status: "expired" }, { type: "expired" }, now);
+  if (statusAt(refund, now) !== status) return change(context, { status: "expired" }, { type: "expired" }, now);
 
-  const cause = isUnsent(status) ? withdrawnPermission(situation) : null;
+  const cause = isUnsent(status) ? withdrawnPermission(context) : null;
   if (cause !== null) {
-    return change(
-      situation,
-      { status: "canceled", canceledBecause: cause },
-      { type: "canceled", facts: { cause } },
-      now,
-    );
+    return change(context, { status: "canceled", canceledBecause: cause }, { type: "canceled", facts: { cause } }, now);
   }
   const approvedAt = refund.review.approval?.at ?? 0;
-  const { workspace } = situation.policy;
+  const { workspace } = context.policy;
   if (status === "approved" && approvedAt <= lapsedUpTo(workspace, now)) {
     const wasSentBack = approvedAt <= (workspace.sentBackAt ?? -1);
     const why: Cause = wasSentBack ? { code: "sent_back" } : { code: "approval_expired", heldUpBy: refund.waitingOn };
-    return returnToPerson(situation, why, now);
+    return returnToPerson(context, why, now);
   }
   if (status === "submitting" && now >= (sending.leaseUntil ?? 0)) {
     const changes: Partial<Refund> = { status: "outcome_unknown", sending: { ...sending, leaseUntil: null } };
     return change(
-      situation,
+      context,
       changes,
       unanswered(sending.doubtfulRefusal ? "refusal_unconfirmed" : "never_reported"),
       now,
     );
   }
   if (status === "pending" && sending.deferredUntil !== null && now >= sending.deferredUntil) {
-    return change(situation, { status: "outcome_unknown" }, unanswered("deferral_lapsed"), now);
+    return change(context, { status: "outcome_unknown" }, unanswered("deferral_lapsed"), now);
   }
   // Every step raises this flag, so this one has nothing else to change.
-  return hasUnflaggedDispute(refund, situation.payment) ? change(situation, {}, { type: "disputed" }, now) : null;
+  return hasUnflaggedDispute(refund, context.payment) ? change(context, {}, { type: "disputed" }, now) : null;
 }

@@ -30,14 +30,14 @@ export const STALE_REVIEW: Refusal = {
   detail: "The facts changed after you opened this page. Read them again before you decide.",
 };
 
-export function approve(situation: Existing, { email, digest, bulkId }: ApproveCommand, now: number): Decision {
-  const { refund } = situation;
+export function approve(context: Existing, { email, digest, bulkId }: ApproveCommand, now: number): Decision {
+  const { refund } = context;
   const isSentTwice = refund.review.votedOn === digest && refund.review.votes.includes(email);
-  if (isSentTwice && refund.review.approval) return unchanged(situation);
+  if (isSentTwice && refund.review.approval) return unchanged(context);
   if (refund.status !== "awaiting_approval") return wrongStatus(refund, "approved");
 
-  const judgement = judge(situation, refund, now);
-  const { ruling, balance, hindrance } = judgement;
+  const judgement = judge(context, refund, now);
+  const { ruling, balance, blocker } = judgement;
   if (!judgement.approvers.includes(email)) {
     const why =
       email === refund.madeBy ? "You asked for this refund" : "Your role or ceiling does not cover this refund";
@@ -49,31 +49,31 @@ export function approve(situation: Existing, { email, digest, bulkId }: ApproveC
   const votes = [...new Set([...judgement.votes, email])];
   const isLastVote = votes.length >= judgement.votesNeeded;
   // Room is taken by the last vote, and may have come back by then.
-  if (hindrance && (isLastVote || hindrance.code !== "no_room")) {
-    return { kind: "refused", refusal: refusalOfApproval(situation, ruling, hindrance, now) };
+  if (blocker && (isLastVote || blocker.code !== "no_room")) {
+    return { kind: "refused", refusal: refusalOfApproval(context, ruling, blocker, now) };
   }
 
   const review = { ...refund.review, votes, votedOn: digest, rule: ruling };
   if (!isLastVote) {
-    if (judgement.votes.includes(email)) return unchanged(situation);
-    return change(situation, { review }, { type: "voted", actor: email, facts: bulkId ? { bulkId } : undefined }, now);
+    if (judgement.votes.includes(email)) return unchanged(context);
+    return change(context, { review }, { type: "voted", actor: email, facts: bulkId ? { bulkId } : undefined }, now);
   }
   const approval = {
     at: now,
     outsideKeys: balance.outside.map(({ key }) => key),
-    signalKeys: signalKeysOf(situation.payment.signals),
+    signalKeys: signalKeysOf(context.payment.signals),
   };
   const happening = { type: "approved", actor: email, facts: { ruling, bulkId } } as const;
-  const approved = change(situation, { status: "approved", review: { ...review, approval } }, happening, now);
+  const approved = change(context, { status: "approved", review: { ...review, approval } }, happening, now);
   return { ...approved, guards: ["limits_have_room"] };
 }
 
-export function reject(situation: Existing, { email, note, staffNote, bulkId }: RejectCommand, now: number): Decision {
-  const { refund, policy } = situation;
+export function reject(context: Existing, { email, note, staffNote, bulkId }: RejectCommand, now: number): Decision {
+  const { refund, policy } = context;
   if (!policy.members.some((member) => member.email === email && hasRole(member.role, "approver"))) {
     return refuse("forbidden", "Only an approver can reject a refund.");
   }
-  if (refund.status === "rejected" && !refund.replacedBy && refund.decisionNote === note) return unchanged(situation);
+  if (refund.status === "rejected" && !refund.replacedBy && refund.decisionNote === note) return unchanged(context);
   if (refund.status !== "awaiting_approval") return wrongStatus(refund, "rejected");
   const happening = {
     type: "rejected",
@@ -81,16 +81,16 @@ export function reject(situation: Existing, { email, note, staffNote, bulkId }: 
     facts: { message: note ?? undefined, bulkId },
     staffNote,
   } as const;
-  return change(situation, { status: "rejected", decisionNote: note }, happening, now);
+  return change(context, { status: "rejected", decisionNote: note }, happening, now);
 }
 
-export function cancel(situation: Existing, actor: string, now: number): Decision {
-  const { refund } = situation;
-  if (refund.status === "canceled") return unchanged(situation);
+export function cancel(context: Existing, actor: string, now: number): Decision {
+  const { refund } = context;
+  if (refund.status === "canceled") return unchanged(context);
   if (!isUnsent(refund.status)) return wrongStatus(refund, "canceled");
   const canceledBecause: Cause | null =
     actor === (refund.madeBy ?? refund.agentId) ? null : { code: "canceled_by_staff" };
-  return change(situation, { status: "canceled", canceledBecause }, { type: "canceled", actor }, now);
+  return change(context, { status: "canceled", canceledBecause }, { type: "canceled", actor }, now);
 }
 
 /** The earliest time at which a person may settle an unknown outcome. */
@@ -98,10 +98,10 @@ export function resolvableAt(refund: Refund): number {
   return (refund.sending.claimedAt ?? refund.statusSince) + RESOLVE_AFTER_MS;
 }
 
-export function resolve(situation: Existing, command: ResolveCommand, now: number): Decision {
-  const { refund, payment, siblings } = situation;
+export function resolve(context: Existing, command: ResolveCommand, now: number): Decision {
+  const { refund, payment, siblings } = context;
   const found = command.refunded ? "succeeded" : "failed";
-  if (refund.status === found && refund.resolvedBy === command.email) return unchanged(situation);
+  if (refund.status === found && refund.resolvedBy === command.email) return unchanged(context);
   if (refund.status !== "outcome_unknown") return wrongStatus(refund, "resolved");
   if (now < resolvableAt(refund)) {
     return refuse(
@@ -127,24 +127,24 @@ export function resolve(situation: Existing, command: ResolveCommand, now: numbe
     providerRefundId,
     sending: { ...refund.sending, leaseUntil: null },
   };
-  return change(situation, changes, { type: "resolved", actor: command.email, staffNote: command.note, answer }, now);
+  return change(context, changes, { type: "resolved", actor: command.email, staffNote: command.note, answer }, now);
 }
 
-export function acknowledge(situation: Existing, email: string, now: number): Decision {
-  if (situation.refund.attention === null) return unchanged(situation);
-  return change(situation, { attention: null }, { type: "acknowledged", actor: email }, now);
+export function acknowledge(context: Existing, email: string, now: number): Decision {
+  if (context.refund.attention === null) return unchanged(context);
+  return change(context, { attention: null }, { type: "acknowledged", actor: email }, now);
 }
 
 /** Withdraws an approval that can no longer be relied on. */
-export function returnToPerson(situation: Existing, cause: Cause, now: number): Step {
-  const { refund, policy } = situation;
+export function returnToPerson(context: Existing, cause: Cause, now: number): Step {
+  const { refund, policy } = context;
   const returned: Refund = {
     ...refund,
     status: "awaiting_approval",
     expiresAt: now + policy.workspace.reviewHours * HOUR_MS,
     review: { ...refund.review, votes: [], approval: null, returnedBecause: cause },
   };
-  const { ruling } = judge({ ...situation, refund: returned }, refund, now);
+  const { ruling } = judge({ ...context, refund: returned }, refund, now);
   const changes = { ...returned, waitingOn: null, review: { ...returned.review, rule: ruling } };
-  return change(situation, changes, { type: "returned", facts: { cause } }, now);
+  return change(context, changes, { type: "returned", facts: { cause } }, now);
 }

@@ -29,12 +29,12 @@ function asTurnedDown(refund: Refund): Sibling {
   return { ...refund, isByRule: isByRule(refund), wasTurnedDown: true };
 }
 
-export function replace(situation: Existing, command: ReplaceCommand, now: number): Decision {
-  const { refund, siblings, policy } = situation;
+export function replace(context: Existing, command: ReplaceCommand, now: number): Decision {
+  const { refund, siblings, policy } = context;
   const { email, amountMinor } = command;
-  const request = smallerRequest(situation, amountMinor);
+  const request = smallerRequest(context, amountMinor);
   const made = siblings.find(({ id }) => id === refund.replacedBy);
-  if (made?.amountMinor === amountMinor) return unchanged(situation);
+  if (made?.amountMinor === amountMinor) return unchanged(context);
   if (refund.status === "canceled" || refund.status === "expired") return wrongStatus(refund, "replaced");
   if (refund.status !== "awaiting_approval") {
     return refuse("wrong_status", "This request has already been decided. No smaller refund was made.");
@@ -43,10 +43,10 @@ export function replace(situation: Existing, command: ReplaceCommand, now: numbe
     const asked = formatMoney(refund.amountMinor, refund.currency);
     return refuse("invalid_request", `amount must be above zero, and less than ${asked}.`, { field: "amount" });
   }
-  if (command.digest !== judge(situation, refund, now).digest) return { kind: "refused", refusal: STALE_REVIEW };
+  if (command.digest !== judge(context, refund, now).digest) return { kind: "refused", refusal: STALE_REVIEW };
 
   const rejected = reject(
-    { ...situation, refund: { ...refund, replacedBy: request.refundId } },
+    { ...context, refund: { ...refund, replacedBy: request.refundId } },
     { ...command, type: "reject" },
     now,
   );
@@ -54,7 +54,7 @@ export function replace(situation: Existing, command: ReplaceCommand, now: numbe
   // The reviewer votes on the transfer terms that the page showed, whatever the connection has been set to since.
   const connection = { ...policy.connection, transferTerms: refund.transferTerms };
   const without = {
-    ...situation,
+    ...context,
     refund: null,
     siblings: [...siblings, asTurnedDown(rejected.refund)],
     policy: { ...policy, connection },

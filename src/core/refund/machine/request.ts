@@ -11,7 +11,7 @@ import { judge } from "../judgement.ts";
 import { isUnsent, type Refund, type Submitted, statusAt } from "../refund.ts";
 import { refusalForStaff, refusalOfRequest } from "./blockers.ts";
 import { refuse, step, unchanged } from "./step.ts";
-import type { Decision, Existing, Guard, RequestCommand, Situation } from "./types.ts";
+import type { Decision, DecisionContext, Existing, Guard, RequestCommand } from "./types.ts";
 
 /** Every decision reads all of a payment's requests, so their number is bounded. Withdrawn ones lock nobody else out. */
 export const MAX_REQUESTS_PER_PAYMENT = 500;
@@ -22,8 +22,8 @@ const MAX_REQUESTS_PER_AGENT_AND_DAY = 20_000;
 const MAX_OPEN_REQUESTS_PER_CUSTOMER = 20;
 const MAX_REQUESTS_PER_CUSTOMER_AND_DAY = 100;
 
-export function repeatRequest(situation: Existing, command: RequestCommand): Decision {
-  const { refund, payment } = situation;
+export function repeatRequest(context: Existing, command: RequestCommand): Decision {
+  const { refund, payment } = context;
   const differs = (field: "amountMinor" | "currency" | "reason" | "note"): boolean =>
     command.submitted[field] !== refund.submitted[field];
   const isErased = payment.erasedAt !== null;
@@ -36,7 +36,7 @@ export function repeatRequest(situation: Existing, command: RequestCommand): Dec
     reference: !isErased && command.reference !== refund.reference,
   };
   const fields = Object.entries(differences).flatMap(([field, isDifferent]) => (isDifferent ? field : []));
-  if (fields.length === 0) return unchanged(situation);
+  if (fields.length === 0) return unchanged(context);
   return refuse(
     "request_key_conflict",
     `This requestKey belongs to refund ${refund.id}, which has a different ${fields.join(" and ")}. Nothing new was ` +
@@ -45,36 +45,36 @@ export function repeatRequest(situation: Existing, command: RequestCommand): Dec
   );
 }
 
-export function newRequest(situation: Situation, command: RequestCommand, now: number): Decision {
-  if (command.madeBy) return openRequest(situation, command, now, command.madeBy);
-  const { agent } = situation.policy;
+export function newRequest(context: DecisionContext, command: RequestCommand, now: number): Decision {
+  if (command.madeBy) return openRequest(context, command, now, command.madeBy);
+  const { agent } = context.policy;
   if (!agent || agent.disabled) return refuse("unauthorized", "This agent is disabled. Ask an administrator.");
-  if (!agent.connectionIds.includes(situation.payment.connectionId))
+  if (!agent.connectionIds.includes(context.payment.connectionId))
     return { kind: "refused", refusal: PAYMENT_NOT_FOUND };
-  return openRequest(situation, command, now, null);
+  return openRequest(context, command, now, null);
 }
 
 /** No rule approves what a `person` asks for, and the bounds on a looping agent are not theirs. */
 export function openRequest(
-  situation: Situation,
+  context: DecisionContext,
   command: RequestCommand,
   now: number,
   person: string | null,
 ): Decision {
-  const { payment, siblings, policy } = situation;
+  const { payment, siblings, policy } = context;
   const { workspace, connection } = policy;
   const amountMinor = command.submitted.amountMinor ?? Math.max(0, balanceOf(payment, siblings, now).remainingMinor);
   const refusal =
-    refuseTerms(situation, command.submitted) ??
-    refuseRace(situation, amountMinor, now) ??
-    refuseCrowding(situation, now) ??
-    (person ? null : refuseLoop(situation));
+    refuseTerms(context, command.submitted) ??
+    refuseRace(context, amountMinor, now) ??
+    refuseCrowding(context, now) ??
+    (person ? null : refuseLoop(context));
   if (refusal) return refusal;
 
-  const { balance, hindrance, ...judged } = judge(situation, { amountMinor, submitted: command.submitted }, now);
-  if (hindrance) {
+  const { balance, blocker, ...judged } = judge(context, { amountMinor, submitted: command.submitted }, now);
+  if (blocker) {
     const refusalOf = person ? refusalForStaff : refusalOfRequest;
-    return { kind: "refused", refusal: refusalOf(situation, judged.ruling, hindrance, now) };
+    return { kind: "refused", refusal: refusalOf(context, judged.ruling, blocker, now) };
   }
   const ruling: Ruling = person && judged.ruling.tier === "by_rule" ? { tier: "one_approver" } : judged.ruling;
   const byRule = ruling.tier === "by_rule";
@@ -106,15 +106,15 @@ export function openRequest(
     submitted: command.submitted,
     amountMinor,
     currency: payment.currency,
-    transferTerms: transferTermsFor(situation),
-    createdAt: timeInLine(situation, now),
+    transferTerms: transferTermsFor(context),
+    createdAt: timeInLine(context, now),
     status: byRule ? "approved" : "awaiting_approval",
     statusSince: now,
     expiresAt: now + workspace.reviewHours * HOUR_MS,
     review: { rule: ruling, votes: [], votedOn: null, approval, returnedBecause: null },
   };
   const requested = step(
-    situation,
+    context,
     refund,
     { type: "requested", actor: person ?? command.agentId, facts: { ruling } },
     now,
@@ -122,13 +122,13 @@ export function openRequest(
   if (person) return requested;
   const guards: Guard[] = [byRule ? "limits_have_room" : "inbox_has_room"];
   // A customer's requests on their other payments are among the relatives, so racing ones are counted in turn.
-  if (byRule || policy.customerRequests) guards.push("relatives_unchanged");
+  if (byRule || policy.customerRequests) guards.push("related_unchanged");
   return { ...requested, guards };
 }
 
 /** After every request that this one was judged against, though the clocks of their objects may differ. */
-function timeInLine({ siblings, twins, history }: Situation, now: number): number {
-  const others = [...siblings, ...twins.flatMap(({ refunds }) => refunds), ...history.ours];
+function timeInLine({ siblings, relatedPayments, history }: DecisionContext, now: number): number {
+  const others = [...siblings, ...relatedPayments.flatMap(({ refunds }) => refunds), ...history.ours];
   return others.reduce((time, other) => Math.max(time, other.createdAt + 1), now);
 }
 
@@ -157,13 +157,13 @@ const UNTOUCHED = {
   canceledBecause: null,
 } satisfies Partial<Refund>;
 
-function transferTermsFor({ payment, policy }: Situation): Refund["transferTerms"] {
+function transferTermsFor({ payment, policy }: DecisionContext): Refund["transferTerms"] {
   const chosen = policy.connection.transferTerms;
   if (!payment.isDestinationCharge || chosen === null) return null;
   return { ...chosen, refundApplicationFee: chosen.refundApplicationFee && payment.hasApplicationFee };
 }
 
-function refuseTerms({ payment, policy }: Situation, submitted: Submitted): Decision | null {
+function refuseTerms({ payment, policy }: DecisionContext, submitted: Submitted): Decision | null {
   const code = payment.currency.toUpperCase();
   if (policy.connection.archivedAt !== null) return refuse("payment_not_refundable", ARCHIVED_WORDS);
   if (submitted.currency !== null && submitted.currency !== payment.currency) {
@@ -203,7 +203,7 @@ function refuseTerms({ payment, policy }: Situation, submitted: Submitted): Deci
 }
 
 /** A new key is no way round a request that is already under way. */
-function refuseRace({ siblings }: Situation, amountMinor: number, now: number): Decision | null {
+function refuseRace({ siblings }: DecisionContext, amountMinor: number, now: number): Decision | null {
   const unknown = siblings.find((sibling) => sibling.status === "outcome_unknown");
   if (unknown) {
     return refuse(
@@ -230,12 +230,12 @@ function refuseRace({ siblings }: Situation, amountMinor: number, now: number): 
 
 const TOO_MANY_ON_PAYMENT = "This payment has had too many requests. The merchant must handle it.";
 
-function refuseCrowding({ siblings }: Situation, now: number): Decision | null {
+function refuseCrowding({ siblings }: DecisionContext, now: number): Decision | null {
   const kept = siblings.filter((sibling) => !["canceled", "expired"].includes(statusAt(sibling, now)));
   return kept.length >= MAX_REQUESTS_PER_PAYMENT ? refuse("too_many_requests_on_payment", TOO_MANY_ON_PAYMENT) : null;
 }
 
-function refuseLoop({ siblings, policy }: Situation): Decision | null {
+function refuseLoop({ siblings, policy }: DecisionContext): Decision | null {
   const own = siblings.filter(({ agentId }) => agentId === policy.agent?.id);
   if (own.length >= MAX_REQUESTS_PER_AGENT_AND_PAYMENT)
     return refuse("too_many_requests_on_payment", TOO_MANY_ON_PAYMENT);

@@ -1,7 +1,7 @@
 /** When a refund may go to the provider: the first send, and replays of the same key. */
 
 import { balanceOf } from "../../payment/balance.ts";
-import type { PaymentReading } from "../../payment/payment.ts";
+import type { PaymentSnapshot } from "../../payment/payment.ts";
 import { signalKeysOf } from "../../payment/signals.ts";
 import type { Policy } from "../../policy/policy.ts";
 import type { Cause } from "../causes.ts";
@@ -19,8 +19,8 @@ function pauseCause(policy: Policy): Cause | null {
 }
 
 export function whyFirstSendWaits({ siblings, policy }: Existing): Cause | null {
-  const blocker = siblings.find((sibling) => isInDoubt(sibling.status));
-  return pauseCause(policy) ?? (blocker ? { code: "sibling_in_doubt", refundId: blocker.id } : null);
+  const inDoubt = siblings.find((sibling) => isInDoubt(sibling.status));
+  return pauseCause(policy) ?? (inDoubt ? { code: "sibling_in_doubt", refundId: inDoubt.id } : null);
 }
 
 function hasNewOutsideRefund({ refund, payment, siblings }: Existing, now: number): boolean {
@@ -33,35 +33,35 @@ function hasNewSignal({ refund, payment }: Existing): boolean {
   return signalKeysOf(payment.signals).some((key) => !shown.includes(key));
 }
 
-function claim(situation: Existing, changes: Partial<Sending>, now: number): Step {
-  const { refund } = situation;
+function claim(context: Existing, changes: Partial<Sending>, now: number): Step {
+  const { refund } = context;
   const isFirst = refund.status === "approved";
   const attempt = refund.sending.attempt + 1;
   const sending = { ...refund.sending, ...changes, attempt, claimedAt: now, leaseUntil: now + LEASE_MS };
   const happening = { type: isFirst ? "sent" : "replayed", facts: { attempt } } as const;
-  const claimed = change(situation, { status: isFirst ? "submitting" : refund.status, sending }, happening, now);
+  const claimed = change(context, { status: isFirst ? "submitting" : refund.status, sending }, happening, now);
   return { ...claimed, task: "send" };
 }
 
 /** Decides an approved refund on a payment that has just been read. */
-export function sendFirst(situation: Existing, { instructionsEmail }: PaymentReading, now: number): Accepted {
-  const { refund } = situation;
-  const waitingOn = whyFirstSendWaits(situation);
-  if (waitingOn) return lookAgainLater(situation, waitingOn, now);
+export function sendFirst(context: Existing, { instructionsEmail }: PaymentSnapshot, now: number): Accepted {
+  const { refund } = context;
+  const waitingOn = whyFirstSendWaits(context);
+  if (waitingOn) return lookAgainLater(context, waitingOn, now);
 
-  const { ruling, hindrance } = judge(situation, refund, now);
-  if (hindrance?.code === "not_refundable" || hindrance?.code === "too_little_left") {
-    const happening = { type: "not_refundable", facts: { cause: hindrance } } as const;
-    return change(situation, { status: "failed", failure: hindrance, attention: "failed" }, happening, now);
+  const { ruling, blocker } = judge(context, refund, now);
+  if (blocker?.code === "not_refundable" || blocker?.code === "too_little_left") {
+    const happening = { type: "not_refundable", facts: { cause: blocker } } as const;
+    return change(context, { status: "failed", failure: blocker, attention: "failed" }, happening, now);
   }
-  if (hasNewOutsideRefund(situation, now)) return returnToPerson(situation, { code: "refunded_outside_since" }, now);
-  if (hasNewSignal(situation)) return returnToPerson(situation, { code: "new_concern" }, now);
-  if (hindrance || (isByRule(refund) && ruling.tier !== "by_rule")) {
-    return returnToPerson(situation, { code: "rule_no_longer_holds", ruling }, now);
+  if (hasNewOutsideRefund(context, now)) return returnToPerson(context, { code: "refunded_outside_since" }, now);
+  if (hasNewSignal(context)) return returnToPerson(context, { code: "new_concern" }, now);
+  if (blocker || (isByRule(refund) && ruling.tier !== "by_rule")) {
+    return returnToPerson(context, { code: "rule_no_longer_holds", ruling }, now);
   }
-  const knownDispute = disputeStageOf(situation.payment);
-  const claimed = claim(situation, { firstSentAt: now, knownDispute, instructionsEmail }, now);
-  return { ...claimed, guards: isByRule(refund) ? ["relatives_unchanged"] : [] };
+  const knownDispute = disputeStageOf(context.payment);
+  const claimed = claim(context, { firstSentAt: now, knownDispute, instructionsEmail }, now);
+  return { ...claimed, guards: isByRule(refund) ? ["related_unchanged"] : [] };
 }
 
 /** Whether the same key could still be sent again, now or later. */
@@ -71,18 +71,18 @@ function hasReplaysLeft(refund: Refund, keyLifetimeMs: number, now: number): boo
 }
 
 /** Decides an unknown outcome after a lookup found nothing, which proves nothing. */
-export function replay(situation: Existing, now: number): Accepted {
-  const { refund, policy } = situation;
+export function replay(context: Existing, now: number): Accepted {
+  const { refund, policy } = context;
   const isInFlight = now < (refund.sending.leaseUntil ?? 0);
-  if (isInFlight || !isDue(refund, now)) return unchanged(situation);
+  if (isInFlight || !isDue(refund, now)) return unchanged(context);
   if (!hasReplaysLeft(refund, policy.keyLifetimeMs, now)) {
-    return lookAgainLater(situation, { code: "needs_resolution" }, now);
+    return lookAgainLater(context, { code: "needs_resolution" }, now);
   }
   // If the first send never arrived and someone has since refunded by hand, a replay would pay the customer twice.
-  if (hasNewOutsideRefund(situation, now)) {
-    return lookAgainLater(situation, { code: "replay_could_pay_twice" }, now);
+  if (hasNewOutsideRefund(context, now)) {
+    return lookAgainLater(context, { code: "replay_could_pay_twice" }, now);
   }
   const paused = pauseCause(policy);
-  if (paused) return lookAgainLater(situation, paused, now);
-  return claim(situation, { replays: refund.sending.replays + 1 }, now);
+  if (paused) return lookAgainLater(context, paused, now);
+  return claim(context, { replays: refund.sending.replays + 1 }, now);
 }

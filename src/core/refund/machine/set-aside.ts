@@ -8,8 +8,8 @@ import type { Existing, Step } from "./types.ts";
 const cause: Cause = { code: "set_aside" };
 
 /** It is never sent again. The provider is asked what became of it. */
-function lookUpSend(situation: Existing, missed: SetAsideSteps, now: number): Step {
-  const { refund } = situation;
+function lookUpSend(context: Existing, missed: SetAsideSteps, now: number): Step {
+  const { refund } = context;
   // Where the row had been lost, its key may have been used again for another payment.
   const isSamePayment = missed.paymentId === refund.paymentId;
   const changes: Partial<Refund> = {
@@ -26,27 +26,22 @@ function lookUpSend(situation: Existing, missed: SetAsideSteps, now: number): St
       doubtfulRefusal: missed.wasRefused ? { message: "Its reason was set aside after a restore." } : undefined,
     },
   };
-  return change(situation, changes, { type: "unanswered", facts: { cause } }, now);
+  return change(context, changes, { type: "unanswered", facts: { cause } }, now);
 }
 
 export function settleSetAside(subject: Existing, missed: SetAsideSteps, now: number): Step {
   const version = Math.max(subject.refund.version, missed.version);
   const refund = { ...subject.refund, version, sending: { ...subject.refund.sending, setAside: undefined } };
-  const situation = { ...subject, refund };
+  const context = { ...subject, refund };
 
   const isAnswerMissing = isInDoubt(refund.status) || refund.status === "pending";
   const missedSend = missed.attempt > refund.sending.attempt || (missed.attempt > 0 && isAnswerMissing);
-  if (missedSend && refund.providerRefundId === null) return lookUpSend(situation, missed, now);
+  if (missedSend && refund.providerRefundId === null) return lookUpSend(context, missed, now);
   if (isUnsent(refund.status)) {
-    if (isUnsent(missed.status)) return returnToPerson(situation, cause, now);
-    return change(
-      situation,
-      { status: "canceled", canceledBecause: cause },
-      { type: "canceled", facts: { cause } },
-      now,
-    );
+    if (isUnsent(missed.status)) return returnToPerson(context, cause, now);
+    return change(context, { status: "canceled", canceledBecause: cause }, { type: "canceled", facts: { cause } }, now);
   }
-  const noted = change(situation, {}, { type: "restored", facts: { cause } }, now);
+  const noted = change(context, {}, { type: "restored", facts: { cause } }, now);
   // The steps that it missed may have held the provider's later news.
   return refund.providerRefundId === null ? noted : { ...noted, refund: { ...noted.refund, dueAt: now } };
 }

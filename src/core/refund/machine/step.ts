@@ -1,6 +1,6 @@
 /** The ways a decision can end. Everything that follows from a status is derived here, once. */
 
-import { noticesFor } from "../../notifications.ts";
+import { notificationsFor } from "../../notifications.ts";
 import { usageChange } from "../../policy/limits.ts";
 import type { RefusalCode, RefusalFacts } from "../../refusal.ts";
 import { localDay } from "../../time/calendar.ts";
@@ -8,24 +8,24 @@ import type { Cause } from "../causes.ts";
 import { type Happening, isInDoubt, type Refund } from "../refund.ts";
 import { nextDueAt } from "../schedule.ts";
 import { withDisputeFlag } from "./disputes.ts";
-import type { Accepted, Decision, Existing, Situation, Step } from "./types.ts";
+import type { Accepted, Decision, DecisionContext, Existing, Step } from "./types.ts";
 
-export function step(situation: Situation, next: Refund, happening: Happening, now: number): Step {
-  const before = situation.refund;
-  const { workspace, noticeTargets } = situation.policy;
+export function step(context: DecisionContext, next: Refund, happening: Happening, now: number): Step {
+  const before = context.refund;
+  const { workspace, channels } = context.policy;
   const today = localDay(now, workspace.timeZone);
   const settledDay = next.status === "succeeded" ? (before?.settledDay ?? today) : null;
   const refund: Refund = {
-    ...withDisputeFlag(next, situation.payment),
+    ...withDisputeFlag(next, context.payment),
     settledDay,
     version: Math.max(next.version, before?.version ?? 0) + 1,
     statusSince: next.status === before?.status ? before.statusSince : now,
   };
-  refund.dueAt = nextDueAt(refund, situation.policy.connection, now);
+  refund.dueAt = nextDueAt(refund, context.policy.connection, now);
 
   const usage = usageChange(before, refund, today);
   const leftTheWay = before !== null && before.status !== "awaiting_approval" && !isInDoubt(refund.status);
-  const nextInLine = situation.siblings.find((sibling) => sibling.status === "approved");
+  const nextInLine = context.siblings.find((sibling) => sibling.status === "approved");
   const { type, actor = null, facts = null, staffNote = null, answer = null } = happening;
   const movedMinor = usage.spent?.amountMinor ?? 0;
   return {
@@ -34,26 +34,22 @@ export function step(situation: Situation, next: Refund, happening: Happening, n
     event: { type, refundId: refund.id, at: now, status: refund.status, actor, facts, staffNote, answer, movedMinor },
     usage,
     guards: [],
-    notices: noticesFor(
-      noticeTargets,
-      { before, after: refund, payment: situation.payment, mode: workspace.mode },
-      now,
-    ),
+    notices: notificationsFor(channels, { before, after: refund, payment: context.payment, mode: workspace.mode }, now),
     unblocks: leftTheWay && refund.status !== "approved" && nextInLine ? nextInLine.id : null,
   };
 }
 
-export function change(situation: Existing, changes: Partial<Refund>, happening: Happening, now: number): Step {
-  return step(situation, { ...situation.refund, waitingOn: null, ...changes }, happening, now);
+export function change(context: Existing, changes: Partial<Refund>, happening: Happening, now: number): Step {
+  return step(context, { ...context.refund, waitingOn: null, ...changes }, happening, now);
 }
 
 export function unchanged({ refund }: Existing): Accepted {
   return { kind: "unchanged", refund };
 }
 
-export function lookAgainLater(situation: Existing, waitingOn: Cause | null, now: number): Accepted {
-  const refund = { ...situation.refund, waitingOn };
-  return { kind: "rescheduled", refund: { ...refund, dueAt: nextDueAt(refund, situation.policy.connection, now) } };
+export function lookAgainLater(context: Existing, waitingOn: Cause | null, now: number): Accepted {
+  const refund = { ...context.refund, waitingOn };
+  return { kind: "rescheduled", refund: { ...refund, dueAt: nextDueAt(refund, context.policy.connection, now) } };
 }
 
 export function refuse(code: RefusalCode, detail: string, facts: RefusalFacts = {}): Decision {

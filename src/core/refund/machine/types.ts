@@ -1,5 +1,5 @@
-import type { NewNotice } from "../../notifications.ts";
-import type { PaymentReading, PaymentState, ProviderRefund } from "../../payment/payment.ts";
+import type { NewNotification } from "../../notifications.ts";
+import type { PaymentSnapshot, PaymentState, ProviderRefund } from "../../payment/payment.ts";
 import type { UsageChange } from "../../policy/limits.ts";
 import type { Connection, Policy } from "../../policy/policy.ts";
 import type { Refusal } from "../../refusal.ts";
@@ -7,11 +7,11 @@ import type { Case } from "../judgement.ts";
 import type { ProviderAnswer, Refund, RefundEvent, Submitted } from "../refund.ts";
 
 /** All that a decision may depend on. */
-export interface Situation extends Case {
+export interface DecisionContext extends Case {
   policy: Policy;
 }
 
-export type Existing = Situation & { refund: Refund };
+export type Existing = DecisionContext & { refund: Refund };
 
 /** What one send proves, about that attempt alone. */
 export type SendResult =
@@ -25,7 +25,7 @@ export type SendResult =
 
 export type Observation =
   /** `relatedIds` are the provider's ids of the related payments that were read and stored just before. */
-  | { kind: "payment"; reading: PaymentReading; relatedIds?: string[] }
+  | { kind: "payment"; snapshot: PaymentSnapshot; relatedIds?: string[] }
   /** Null if the provider does not show the refund, which proves nothing. */
   | { kind: "refund"; refund: ProviderRefund | null }
   | { kind: "problem"; cause: string };
@@ -77,7 +77,7 @@ export interface ResolveCommand {
 export interface WakeCommand {
   type: "wake";
   /** Someone has reason to think that the provider has news, so read even if nothing is due. */
-  cued: boolean;
+  mayHaveNews: boolean;
   /** The reader cannot send. */
   onlyLooks?: boolean;
 }
@@ -105,14 +105,14 @@ export type Command =
   | { type: "report"; attempt: number; result: SendResult };
 
 /** A read of the provider that a refund needs. It rides the queue, so it holds nothing about the customer. */
-export type Errand = { version: number; connection: Connection } & (
+export type ProviderRead = { version: number; connection: Connection } & (
   | {
       kind: "read_payment";
       providerPaymentId: string;
       chargeId: string;
       currency: string;
       /** The provider's ids of other payments to read first. */
-      twins: string[];
+      relatedPayments: string[];
       /** Signals bear only on a refund that is still to be sent. */
       skipsSignals?: boolean;
     }
@@ -121,7 +121,7 @@ export type Errand = { version: number; connection: Connection } & (
       amountMinor: number;
       providerRefundId: string;
       /** If the provider still says this, only the time of the next watch changes. */
-      watch?: { gist: string; nextDueAt: number | null };
+      watch?: { fingerprint: string; nextDueAt: number | null };
     }
 );
 
@@ -129,12 +129,12 @@ export type Errand = { version: number; connection: Connection } & (
 interface Effects {
   /** What the consumer should do next. */
   task?: "send" | "wake_again";
-  errand?: Errand;
+  providerRead?: ProviderRead;
   paymentState?: PaymentState;
 }
 
 /** What must still be true at the commit, besides the payment's history and the policy. */
-export type Guard = "limits_have_room" | "inbox_has_room" | "relatives_unchanged";
+export type Guard = "limits_have_room" | "inbox_has_room" | "related_unchanged";
 
 /** A change with its event and effects, to be committed as one, under the policy version that it was decided on. */
 export interface Step extends Effects {
@@ -144,7 +144,7 @@ export interface Step extends Effects {
   usage: UsageChange;
   /** Another refund of the payment that was waiting for this one. */
   unblocks: string | null;
-  notices: NewNotice[];
+  notices: NewNotification[];
   guards: Guard[];
   /** Steps of another refund of the payment, to be committed with this one. */
   followedBy?: Step[];

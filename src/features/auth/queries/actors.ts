@@ -66,7 +66,7 @@ export const listGrants = prepared(() =>
     ),
 );
 
-export const credentialStands = condition(
+export const credentialIsValid = condition(
   ({
     id,
   }: Slots<{
@@ -75,7 +75,7 @@ export const credentialStands = condition(
     where ${credentials.id} = ${id} and ${credentials.revokedAt} is null and not ${agents.disabled})`,
 );
 
-export const memberStands = condition(
+export const memberHasRole = condition(
   ({
     workspaceId,
     email,
@@ -124,5 +124,5 @@ export function listMemberships(email: string): Query<Omit<Membership, "connecti
 }
 
 export function failsCheck(check: CallerCheck): Unmet {
-  return check[0] === "credentialStands" ? credentialStands(check[1]) : memberStands(check[1]);
+  return check[0] === "credentialIsValid" ? credentialIsValid(check[1]) : memberHasRole(check[1]);
 }

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { NoticeTarget, TestResult } from "../../../core/notifications.ts";
+import type { Channel, TestResult } from "../../../core/notifications.ts";
 import { hasRole } from "../../../core/policy/policy.ts";
 import { Refused } from "../../../core/refusal.ts";
 import { isoTime } from "../../../core/time/calendar.ts";
@@ -23,12 +23,12 @@ import {
   listChannelsElsewhere,
   listNotices,
   listTargets,
-  type Notice,
+  type Notification,
   type StoredTarget,
 } from "../queries/notifications.ts";
 
 /** Each adds rows to every step of every refund. */
-const MAX_TARGETS = 10;
+const MAX_CHANNELS = 10;
 const RECENT_NOTICES = 15;
 
 const targetId = fields.text(60);
@@ -43,7 +43,7 @@ const editable = {
 };
 
 /** A path or query may hold a token, so only the host is logged. */
-function describeTarget({ kind, url, secretName }: NoticeTarget): object {
+function describeTarget({ kind, url, secretName }: Channel): object {
   return { kind, host: url && new URL(url).host, secretName };
 }
 
@@ -62,18 +62,18 @@ async function findTarget(services: Services, actor: MemberActor, id: string): P
   return targetAmong(await services.ledger.run(listTargets(actor.workspace.id)), id);
 }
 
-function twinOf(services: Services, target: NoticeTarget, targets: NoticeTarget[]): NoticeTarget | undefined {
+function duplicateOf(services: Services, target: Channel, targets: Channel[]): Channel | undefined {
   return targets.find((other) => other.id !== target.id && isSameDestination(services, target, other));
 }
 
 export interface TargetView {
   target: StoredTarget;
-  recent: Notice[];
+  recent: Notification[];
   /** A secret can be changed or deleted after its target was checked. */
   warning: string | null;
 }
 
-export const getNotices = readOperation({
+export const getChannels = readOperation({
   allow: ["viewer"],
   input: {},
   async run(services, { workspace, role }): Promise<TargetView[]> {
@@ -82,11 +82,11 @@ export const getNotices = readOperation({
       targets.map(({ id }) => listNotices(id, services.now(), RECENT_NOTICES)),
     );
     return targets.map((target, index) => {
-      const twin = twinOf(services, target, targets);
+      const duplicate = duplicateOf(services, target, targets);
       return {
         target: hasRole(role, "owner") ? target : withoutPrivate(target),
         recent: recent[index] ?? [],
-        warning: twin ? `It posts to the same place as “${twin.name}”.` : secretProblem(services, target),
+        warning: duplicate ? `It posts to the same place as “${duplicate.name}”.` : secretProblem(services, target),
       };
     });
   },
@@ -95,7 +95,7 @@ export const getNotices = readOperation({
 const refuseSecret = (problem: string): Refused => new Refused("invalid_request", problem, { field: "secretName" });
 const ONE_SECRET_EACH = "Each channel needs its own incoming webhook, in a secret of its own.";
 
-async function checkDestination(services: Services, target: NoticeTarget, targets: NoticeTarget[]): Promise<void> {
+async function checkDestination(services: Services, target: Channel, targets: Channel[]): Promise<void> {
   const { kind, url, secretName } = target;
   if (kind === "webhook" && url === null) throw invalid("url", URL_ERROR);
   if (kind === "slack" && url !== null)
@@ -103,9 +103,9 @@ async function checkDestination(services: Services, target: NoticeTarget, target
   const problem = secretProblem(services, target);
   if (problem) throw refuseSecret(problem);
 
-  const twin = twinOf(services, target, targets);
-  if (twin && kind === "webhook") throw invalid("url", `already gets every notice, as “${twin.name}”.`);
-  if (twin) throw refuseSecret(`${secretName} holds the address of “${twin.name}”. ${ONE_SECRET_EACH}`);
+  const duplicate = duplicateOf(services, target, targets);
+  if (duplicate && kind === "webhook") throw invalid("url", `already gets every notice, as “${duplicate.name}”.`);
+  if (duplicate) throw refuseSecret(`${secretName} holds the address of “${duplicate.name}”. ${ONE_SECRET_EACH}`);
   if (kind === "webhook") return;
 
   // Workspaces may share a channel. The same name shows that this is meant.
@@ -119,7 +119,7 @@ async function checkDestination(services: Services, target: NoticeTarget, target
   }
 }
 
-export const addTarget = operation({
+export const addChannel = operation({
   allow: ["owner"],
   input: { kind: fields.choice(["slack", "webhook"]), ...editable, once },
   async run(services, actor, input): Promise<void> {
@@ -128,19 +128,19 @@ export const addTarget = operation({
     const target = { id, workspaceId: actor.workspace.id, kind, name, url, secretName };
     const targets = await services.ledger.run(listTargets(actor.workspace.id));
     if (targets.some((other) => other.id === id)) return;
-    ensureRoom(targets, MAX_TARGETS, "notice targets");
+    ensureRoom(targets, MAX_CHANNELS, "notice targets");
     ensureNameIsFree(targets, name, "a target");
     await checkDestination(services, target, targets);
     await commitChange(services, actor, {
       action: `Added the notice target ${name}`,
       after: describeTarget(target),
-      writes: [["insertTarget", target]],
+      writes: [["insertChannel", target]],
     });
   },
 });
 
 /** Notices that are still waiting go to the new address at their next try. */
-export const changeTarget = operation({
+export const changeChannel = operation({
   allow: ["owner"],
   input: { targetId, ...editable },
   async run(services, actor, { targetId, name, url = null, secretName }): Promise<void> {
@@ -160,12 +160,12 @@ export const changeTarget = operation({
       before: { name: before.name, ...describeTarget(before) },
       after: { name, ...describeTarget(after) },
       changesNothing: !hasMoved && name === before.name,
-      writes: [["updateTarget", targetId, { name, url, secretName, ...(hasMoved && { lastTest: null }) }]],
+      writes: [["updateChannel", targetId, { name, url, secretName, ...(hasMoved && { lastTest: null }) }]],
     });
   },
 });
 
-export const removeTarget = operation({
+export const removeChannel = operation({
   allow: ["owner"],
   input: { targetId },
   async run(services, actor, input): Promise<void> {
@@ -173,12 +173,12 @@ export const removeTarget = operation({
     await commitChange(services, actor, {
       action: `Removed the notice target ${target.name}`,
       before: describeTarget(target),
-      writes: [["deleteTarget", target.id]],
+      writes: [["deleteChannel", target.id]],
     });
   },
 });
 
-export const testTarget = operation({
+export const testChannel = operation({
   allow: ["owner"],
   input: { targetId },
   async run(services, actor, input): Promise<TestResult> {

@@ -6,7 +6,7 @@ import type { Job } from "../../../platform/jobs/queries.ts";
 import { rangeOf } from "../../../platform/jobs/retry.ts";
 import type { Services } from "../../../platform/services.ts";
 import { withProvider } from "../connect.ts";
-import { type Recorded, recordReadings, whyNotRecordable } from "../record.ts";
+import { type Recorded, recordSnapshots, whyNotRecordable } from "../record.ts";
 import { thenLabels } from "./label-payments.ts";
 import { storeOrLeaveOut } from "./leave-out.ts";
 
@@ -19,12 +19,12 @@ export async function loadPage(
   const readAt = services.now();
   const page = await withProvider(services, connection, (provider) => provider.listPayments(rangeOf(job)));
   const { stored: recorded, leftOut } = await storeOrLeaveOut(services, job, page.items, (some) =>
-    recordReadings(services, some, { connection, readAt, onlyStored }),
+    recordSnapshots(services, some, { connection, readAt, onlyStored }),
   );
   const stored = new Set(recorded.map(({ payment }) => payment.chargeId));
   const skipped = page.items
-    .filter((reading) => !onlyStored && !stored.has(reading.chargeId))
-    .filter((reading) => whyNotRecordable(connection, reading)?.code === "currency_not_allowed")
+    .filter((snapshot) => !onlyStored && !stored.has(snapshot.chargeId))
+    .filter((snapshot) => whyNotRecordable(connection, snapshot)?.code === "currency_not_allowed")
     .map(({ currency }) => currency);
   return {
     cursor: page.cursor,

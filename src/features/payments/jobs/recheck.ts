@@ -10,9 +10,9 @@ import type { JobPage } from "../../../platform/jobs/job.ts";
 import { rangeOf } from "../../../platform/jobs/retry.ts";
 import { PROVIDERS } from "../../../providers/registry.ts";
 import { withProvider } from "../connect.ts";
-import { withReading } from "../merge.ts";
+import { withSnapshot } from "../merge.ts";
 import { findPayments } from "../queries/search.ts";
-import { recordReadings } from "../record.ts";
+import { recordSnapshots } from "../record.ts";
 import { storeOrLeaveOut } from "./leave-out.ts";
 
 export const RECHECKED_PROVIDERS = Object.entries(PROVIDERS).flatMap(([name, { webhooks }]) => (webhooks ? [] : name));
@@ -37,14 +37,14 @@ export const recheckPage: JobPage = async (services, connection, job) => {
 
   const ids = page.items.map(({ chargeId }) => paymentIdFor(connection.id, chargeId));
   const stored = await services.ledger.run(findPayments({ ids }));
-  const changed = page.items.filter((reading) => {
-    const known = stored.find(({ payment }) => payment.chargeId === reading.chargeId);
+  const changed = page.items.filter((snapshot) => {
+    const known = stored.find(({ payment }) => payment.chargeId === snapshot.chargeId);
     if (!known) return false;
-    const fresh = withReading(known, reading, recording);
+    const fresh = withSnapshot(known, snapshot, recording);
     return FIGURES.some((name) => fresh[name] !== known.payment[name]);
   });
   const { stored: recorded, leftOut } = await storeOrLeaveOut(services, job, changed, (some) =>
-    recordReadings(services, some, recording),
+    recordSnapshots(services, some, recording),
   );
   return { cursor: page.cursor, count: recorded.length, leftOut };
 };

@@ -3,16 +3,16 @@
 import { Refused } from "../../../core/refusal.ts";
 import { DAY_MS, isoTime } from "../../../core/time/calendar.ts";
 import { type Job, type JobKey, listJobs } from "../../../platform/jobs/queries.ts";
-import { hintJobs } from "../../../platform/jobs/wake.ts";
+import { wakeJobs } from "../../../platform/jobs/wake.ts";
 import { commitChange } from "../../../platform/operations/change.ts";
 import * as fields from "../../../platform/operations/fields.ts";
-import { connectionOf, invalid, operation, reachOf, readOperation } from "../../../platform/operations/operation.ts";
+import { connectionOf, invalid, operation, readOperation, scopeOf } from "../../../platform/operations/operation.ts";
 import { oldestPaymentAt } from "../queries/search.ts";
 
 export const getJobs = readOperation({
   allow: ["viewer"],
   input: {},
-  run: (services, actor): Promise<Job[]> => services.ledger.run(listJobs(reachOf(actor).connectionIds)),
+  run: (services, actor): Promise<Job[]> => services.ledger.run(listJobs(scopeOf(actor).connectionIds)),
 });
 
 export const backfill = operation({
@@ -34,7 +34,7 @@ export const backfill = operation({
         ["updateConnection", id, { importsFrom: importsFrom && Math.min(importsFrom, from) }],
       ],
     });
-    await hintJobs(services, [key]);
+    await wakeJobs(services, [key]);
   },
 });
 
@@ -43,7 +43,7 @@ export const rereadPayments = operation({
   input: { connectionId: fields.text(60) },
   async run(services, actor, input): Promise<void> {
     const { id, name } = connectionOf(actor, input.connectionId);
-    const oldest = await services.ledger.run(oldestPaymentAt({ ...reachOf(actor), connectionIds: [id] }));
+    const oldest = await services.ledger.run(oldestPaymentAt({ ...scopeOf(actor), connectionIds: [id] }));
     if (oldest === null) throw new Refused("invalid_request", "This connection has no payments to read again.");
     const key: JobKey = { connectionId: id, kind: "reread" };
     const now = services.now();
@@ -54,6 +54,6 @@ export const rereadPayments = operation({
       after: { from: isoTime(from) },
       writes: [["startJob", key, { from, to: now }, now]],
     });
-    await hintJobs(services, [key]);
+    await wakeJobs(services, [key]);
   },
 });

@@ -3,7 +3,7 @@ import type { Connection } from "../../../core/policy/policy.ts";
 import { PAYMENT_NOT_FOUND, Refused } from "../../../core/refusal.ts";
 import { isoTime } from "../../../core/time/calendar.ts";
 import { listsOf, mergePages, onlyLooseMatch } from "../../../platform/database/paging.ts";
-import { surroundingsOf, survey, surveysOf } from "../../../platform/database/survey.ts";
+import { pageCountsOf, survey, surveysOf } from "../../../platform/database/survey.ts";
 import * as fields from "../../../platform/operations/fields.ts";
 import {
   type Actor,
@@ -11,8 +11,8 @@ import {
   invalid,
   isForCustomer,
   operation,
-  reachOf,
   readOperation,
+  scopeOf,
 } from "../../../platform/operations/operation.ts";
 import { pagingOf } from "../../../platform/operations/paging.ts";
 import type * as Wire from "../../../platform/operations/wire.ts";
@@ -30,7 +30,7 @@ const PLAIN_WORD = /^[a-z0-9]+$/i;
 /** Many a name looks like an id, so a provider that cannot be asked does not fail a search for a plain word. */
 async function fetchIfId(services: Services, actor: Actor, query: string): Promise<string | null> {
   const purpose = PLAIN_WORD.test(query) ? "guess" : "lookup";
-  const found = await fetchUnseen(services, actor, reachOf(actor), query, purpose).catch((error: unknown) => {
+  const found = await fetchUnseen(services, actor, scopeOf(actor), query, purpose).catch((error: unknown) => {
     const isOutage =
       error instanceof ProviderProblem || (error instanceof Refused && error.refusal.code === "provider_unavailable");
     if (isOutage && purpose === "guess") return null;
@@ -55,20 +55,20 @@ async function findPage(
   input: z.output<z.ZodObject<typeof searchFields>>,
   { isCounted }: { isCounted: boolean },
 ) {
-  const reach = reachOf(actor);
+  const scope = scopeOf(actor);
   const { query, amountMinor, currency, last4 } = input;
   const window = fields.toWindow(input, actor.workspace.timeZone, services.now());
   const search = async (text: string | undefined) => {
     const filter = { amountMinor, currency, last4, ...window, query: text };
-    const runs = isCounted ? paymentRuns(reach, filter) : [];
+    const runs = isCounted ? paymentRuns(scope, filter) : [];
     const [[oldest = null], results, surveys] = await services.ledger.groups([
-      [oldestPaymentAt(reach)],
-      searchPayments(reach, filter),
+      [oldestPaymentAt(scope)],
+      searchPayments(scope, filter),
       runs.map((run) => survey(run, window)),
     ]);
     const isLoose = onlyLooseMatch(results);
     const page = mergePages(listsOf(results), window.limit, ({ payment }) => ({ at: payment.paidAt, id: payment.id }));
-    const paging = pagingOf(surroundingsOf(surveysOf(runs, surveys, isLoose), window.limit), page.next);
+    const paging = pagingOf(pageCountsOf(surveysOf(runs, surveys, isLoose), window.limit), page.next);
     return { records: page.rows, paging, isLoose, oldest };
   };
   const stored = await search(query);
@@ -131,7 +131,7 @@ export const recordPayment = operation({
           caller: actor.agent.id,
           purpose: "record",
           isFromBackend: true,
-          guards: actor.standing,
+          guards: actor.callerChecks,
           orderId,
         })
       : PAYMENT_NOT_FOUND;

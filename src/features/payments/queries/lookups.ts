@@ -4,7 +4,7 @@ import { and, desc, eq, gt, lte, type SQL, sql } from "drizzle-orm";
 import { DAY_MS, MINUTE_MS } from "../../../core/time/calendar.ts";
 import { first, mapQuery, orm, prepared, type Query, query, type Slots } from "../../../platform/database/ledger.ts";
 import { misses } from "../../../platform/database/schema.ts";
-import { paymentIdNamed, type Reach } from "../../../platform/database/scope.ts";
+import { paymentIdNamed, type Scope } from "../../../platform/database/scope.ts";
 
 export type Miss = typeof misses.$inferSelect;
 
@@ -17,7 +17,7 @@ export interface Allowance {
   retryAfterMs: number | null;
 }
 
-export interface Claim extends Allowance, Reach, Pick<Miss, "id" | "connectionId" | "caller" | "subject"> {
+export interface Claim extends Allowance, Scope, Pick<Miss, "id" | "connectionId" | "caller" | "subject"> {
   /** What `caller` begins with, whichever customer the call is for. */
   callerPrefix: string;
   now: number;

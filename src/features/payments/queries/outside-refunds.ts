@@ -22,11 +22,11 @@ const isUnlisted = sql`instr(${outsideRefunds.key}, ${UNLISTED}) = 1`;
 
 const removeStale = prepared(({ ids }: Ids) => {
   const totalWhenNoticed = sql`cast(substr(${outsideRefunds.key}, ${sql.raw(String(UNLISTED.length + 1))}) as integer)`;
-  const stillStands = sql`exists (select 1 from ${payments} where ${payments.id} = ${outsideRefunds.paymentId} and iif(
+  const isStillValid = sql`exists (select 1 from ${payments} where ${payments.id} = ${outsideRefunds.paymentId} and iif(
     ${isUnlisted},
     ${totalWhenNoticed} <= ${payments.unlistedMinor},
     exists (select 1 from json_each(${payments.listedRefunds}) as listed where ${listed("id")} = ${outsideRefunds.key} and not ${isOurs})))`;
-  return orm.delete(outsideRefunds).where(and(inList(outsideRefunds.paymentId, ids), sql`not ${stillStands}`));
+  return orm.delete(outsideRefunds).where(and(inList(outsideRefunds.paymentId, ids), sql`not ${isStillValid}`));
 });
 
 const madeAt = sql`coalesce(${listed("createdAt")}, ${payments.readAt})`;

@@ -1,7 +1,7 @@
 /** What a judgement looks at beside the `payments` row of the enclosing query: its refunds, its twins' and its customer's. */
 import { type SQL, sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/sqlite-core";
-import type { Twin } from "../../../core/payment/payment.ts";
+import type { RelatedPayment } from "../../../core/payment/payment.ts";
 import type { Sibling } from "../../../core/refund/refund.ts";
 import type { History } from "../../../core/refund/refund-history.ts";
 import { MAX_RELATED_READS } from "../../../core/refund/related-payments.ts";
@@ -14,7 +14,7 @@ import { jsonBoolean, siblingsOf } from "./siblings.ts";
 /** On each side in time. An order id that more payments share is a placeholder, and each of its requests has a concern. */
 const MAX_ORDER_PAYMENTS = 500;
 
-const twin = alias(payments, "twin");
+const related = alias(payments, "twin");
 const near = alias(payments, "near");
 
 /** Oldest first. */
@@ -42,24 +42,24 @@ function orderPaymentIds(): SQL {
     union all select id from (${sameOrderIds(MAX_ORDER_PAYMENTS)}) as of_order where ${hasRefund}`;
 }
 
-function twins(): SQL {
-  const isSameOrder = sql`lower(${twin.orderId}) = lower(${payments.orderId})`;
-  return sql`(select json_group_array(json_object('id', ${twin.id}, 'connectionId', ${twin.connectionId},
-    'providerPaymentId', ${twin.providerPaymentId}, 'currency', ${twin.currency}, 'paidAt', ${twin.paidAt},
-    'amountMinor', ${twin.amountMinor}, 'listedRefunds', json(${twin.listedRefunds}), 'unlistedMinor', ${twin.unlistedMinor},
-    'outsideRefundsVisible', ${jsonBoolean(sql`${twin.outsideRefundsVisible}`)},
-    'isOtherCustomer', ${jsonBoolean(isOtherCustomers(twin.id))},
-    'isSameOrder', ${jsonBoolean(isSameOrder)}, 'refunds', json(${siblingsOf(twin.id)})
-  )) from ${payments} ${twin}
-  where ${twin.id} in (${orderPaymentIds()} union all ${sameCustomerIdsWithin(DAY_MS)}) and ${twin.id} <> ${payments.id}
-  and (${isSameOrder} or (+${twin.amountMinor} = ${payments.amountMinor} and +${twin.currency} = ${payments.currency})))`;
+function relatedPayments(): SQL {
+  const isSameOrder = sql`lower(${related.orderId}) = lower(${payments.orderId})`;
+  return sql`(select json_group_array(json_object('id', ${related.id}, 'connectionId', ${related.connectionId},
+    'providerPaymentId', ${related.providerPaymentId}, 'currency', ${related.currency}, 'paidAt', ${related.paidAt},
+    'amountMinor', ${related.amountMinor}, 'listedRefunds', json(${related.listedRefunds}), 'unlistedMinor', ${related.unlistedMinor},
+    'outsideRefundsVisible', ${jsonBoolean(sql`${related.outsideRefundsVisible}`)},
+    'isOtherCustomer', ${jsonBoolean(isOtherCustomers(related.id))},
+    'isSameOrder', ${jsonBoolean(isSameOrder)}, 'refunds', json(${siblingsOf(related.id)})
+  )) from ${payments} ${related}
+  where ${related.id} in (${orderPaymentIds()} union all ${sameCustomerIdsWithin(DAY_MS)}) and ${related.id} <> ${payments.id}
+  and (${isSameOrder} or (+${related.amountMinor} = ${payments.amountMinor} and +${related.currency} = ${payments.currency})))`;
 }
 
 /** As text, so that a commit can check that not a letter of it has changed. */
-export function relativesText(): SQL<string> {
-  return subquery(sql`json_object('twins', json(${twins()}), 'history', json(${history()}))`);
+export function relatedText(): SQL<string> {
+  return subquery(sql`json_object('relatedPayments', json(${relatedPayments()}), 'history', json(${history()}))`);
 }
 
-export function parseRelatives(text: string): { twins: Twin[]; history: History } {
+export function parseRelated(text: string): { relatedPayments: RelatedPayment[]; history: History } {
   return JSON.parse(text);
 }

@@ -2,7 +2,7 @@
 import { and, type Column, eq, not, type SQL, sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/sqlite-core";
 import type { Payment } from "../../../core/payment/payment.ts";
-import { type Reading, readingsOf } from "../../../core/payment/search/query-variants.ts";
+import { type QueryVariant, variantsOf } from "../../../core/payment/search/query-variants.ts";
 import { cardTerm, isShared } from "../../../core/payment/search/terms.ts";
 import type { Sibling } from "../../../core/refund/refund.ts";
 import { inList, through } from "../../../platform/database/fragments.ts";
@@ -12,11 +12,11 @@ import type { Found, Window } from "../../../platform/database/paging.ts";
 import { outsideRefunds, payments, paymentTerms, refunds } from "../../../platform/database/schema.ts";
 import {
   customerPaymentIds,
-  idWithinReach,
+  idInScope,
+  inScope,
   paymentIdNamed,
   paymentIdsNamed,
-  type Reach,
-  withinReach,
+  type Scope,
 } from "../../../platform/database/scope.ts";
 import { pageOf, type SearchRun } from "../../../platform/database/survey.ts";
 import { latestStepOf } from "./payments.ts";
@@ -38,15 +38,15 @@ export interface PaymentFilter extends Window {
 
 const RECORD = { payment: rowOf(payments).as("payment"), refunds: paymentRefunds().as("refunds") };
 
-const selectNamed = prepared((slots: Slots<Reach & { id: string }>) =>
+const selectNamed = prepared((slots: Slots<Scope & { id: string }>) =>
   orm
     .select(RECORD)
     .from(payments)
     .where(eq(payments.id, paymentIdNamed(slots.id, slots))),
 );
 
-export function findPayment(reach: Reach, id: string): Query<PaymentRecord | null> {
-  return first(selectNamed({ ...reach, id }));
+export function findPayment(scope: Scope, id: string): Query<PaymentRecord | null> {
+  return first(selectNamed({ ...scope, id }));
 }
 
 export const findPayments = prepared(({ ids }: Slots<{ ids: string[] }>) =>
@@ -80,7 +80,11 @@ function keyIf(isWanted: SQL | undefined, key: string): SQL {
 }
 
 /** A condition on `paymentTerms`. */
-export function hasTerms({ workspaceId }: Reach, { lead, others, narrower }: Reading, isWanted?: SQL): SQL | undefined {
+export function hasTerms(
+  { workspaceId }: Scope,
+  { lead, others, narrower }: QueryVariant,
+  isWanted?: SQL,
+): SQL | undefined {
   const isCommon = sql`exists (select 1 from ${paymentTerms} ${other}
     where ${other.workspaceId} = ${workspaceId} and ${other.term} = ${lead} limit 1 offset ${COMMON_TERM_ROWS})`;
   const entry = narrower === undefined ? sql`${lead}` : sql`iif(${isCommon}, ${narrower}, ${lead})`;
@@ -91,22 +95,22 @@ export function hasTerms({ workspaceId }: Reach, { lead, others, narrower }: Rea
 }
 
 /** A condition on `payments` that another index found. */
-function fits({ workspaceId }: Reach, { lead, others }: Reading): SQL | undefined {
+function fits({ workspaceId }: Scope, { lead, others }: QueryVariant): SQL | undefined {
   return and(...[lead, ...others].map((term) => hasTerm(workspaceId, term, payments.paidAt, payments.id)));
 }
 
 /** A condition on `payments`. A customer has few, so theirs are checked one by one, however common the words are. */
-export function customersMatching(reach: Reach, customer: string[], reading?: Reading): SQL | undefined {
-  const isTheirs = sql`${payments.id} in (${customerPaymentIds(reach.workspaceId, customer)})`;
-  return and(isTheirs, reading && fits(reach, reading));
+export function customersMatching(scope: Scope, customer: string[], variant?: QueryVariant): SQL | undefined {
+  const isTheirs = sql`${payments.id} in (${customerPaymentIds(scope.workspaceId, customer)})`;
+  return and(isTheirs, variant && fits(scope, variant));
 }
 
 /** By its own ids, or by the provider's id of one of its refunds. */
-function isNamed(reach: Reach, id: string): SQL | undefined {
-  const ids = sql`select * from ${paymentIdsNamed(id, reach)}
+function isNamed(scope: Scope, id: string): SQL | undefined {
+  const ids = sql`select * from ${paymentIdsNamed(id, scope)}
     union all select ${refunds.paymentId} from ${refunds} where ${refunds.providerRefundId} = ${id}
     union all select ${outsideRefunds.paymentId} from ${outsideRefunds} where ${outsideRefunds.key} = ${id}`;
-  return and(sql`${payments.id} in (${ids})`, withinReach(reach));
+  return and(sql`${payments.id} in (${ids})`, inScope(scope));
 }
 
 const RARITY_SAMPLE = sql.raw("20");
@@ -118,18 +122,18 @@ function sampledSince(source: SQL, paidAt: Column, where: SQL | undefined): SQL 
 }
 
 /** On the connection where it is commonest. */
-function valueSampledSince({ connectionIds }: Reach, index: string, hasValue: SQL | undefined): SQL {
+function valueSampledSince({ connectionIds }: Scope, index: string, hasValue: SQL | undefined): SQL {
   const where = and(sql`${payments.connectionId} = value`, hasValue);
   return sql`(select max(${sampledSince(through(payments, index), payments.paidAt, where)})
     from json_each(${JSON.stringify(connectionIds)}))`;
 }
 
-function termSampledSince({ workspaceId }: Reach, term: string): SQL {
+function termSampledSince({ workspaceId }: Scope, term: string): SQL {
   const where = and(eq(paymentTerms.workspaceId, workspaceId), eq(paymentTerms.term, term));
   return sampledSince(sql`${paymentTerms}`, paymentTerms.paidAt, where);
 }
 
-export function paymentRuns(reach: Reach, filter: PaymentFilter): SearchRun[] {
+export function paymentRuns(scope: Scope, filter: PaymentFilter): SearchRun[] {
   const { amountMinor, currency, last4 } = filter;
   const hasAmount = amountMinor === undefined ? undefined : eq(payments.amountMinor, amountMinor);
   const hasCurrency = currency === undefined ? undefined : eq(payments.currency, currency);
@@ -140,61 +144,61 @@ export function paymentRuns(reach: Reach, filter: PaymentFilter): SearchRun[] {
     id: payments.id,
   });
   const byIndex = (index: string, isWanted?: SQL, where?: SQL): SearchRun[] =>
-    reach.connectionIds.map((id) =>
+    scope.connectionIds.map((id) =>
       run(through(payments, index), and(eq(payments.connectionId, keyIf(isWanted, id)), where)),
     );
 
   /** Two ways to the same payments. SQLite settles which is the rarer before it starts, and walks only that one. */
   const orByCurrency = (usual: (isWanted?: SQL) => SearchRun[], usualSince: SQL, where?: SQL): SearchRun[] => {
     if (!hasCurrency) return usual();
-    const isRarer = sql`(${valueSampledSince(reach, "payments_by_currency", hasCurrency)} < ${usualSince})`;
+    const isRarer = sql`(${valueSampledSince(scope, "payments_by_currency", hasCurrency)} < ${usualSince})`;
     return [...usual(not(isRarer)), ...byIndex("payments_by_currency", isRarer, where)];
   };
 
-  const { customer } = reach;
+  const { customer } = scope;
   const isRefundedDirectly = filter.isRefundedDirectly
     ? sql`exists (select 1 from ${outsideRefunds} where ${outsideRefunds.paymentId} = ${payments.id})`
     : undefined;
-  const ofCustomer = (keys: string[], reading?: Reading): SearchRun =>
-    run(sql`${payments}`, and(customersMatching(reach, keys, reading), withinReach(reach), isRefundedDirectly));
+  const ofCustomer = (keys: string[], variant?: QueryVariant): SearchRun =>
+    run(sql`${payments}`, and(customersMatching(scope, keys, variant), inScope(scope), isRefundedDirectly));
   if (filter.query === undefined && last4 === undefined) {
     if (customer) return [ofCustomer(customer)];
     if (!hasAmount) return byIndex(hasCurrency ? "payments_by_currency" : "payments_by_time");
     const byAmount = (isWanted?: SQL): SearchRun[] => byIndex("payments_by_amount", isWanted);
-    return orByCurrency(byAmount, valueSampledSince(reach, "payments_by_amount", hasAmount));
+    return orByCurrency(byAmount, valueSampledSince(scope, "payments_by_amount", hasAmount));
   }
   const { paidAt, paymentId } = paymentTerms;
-  const runsOf = (reading: Reading): SearchRun[] => {
-    if (customer) return [ofCustomer(customer, reading)];
+  const runsOf = (variant: QueryVariant): SearchRun[] => {
+    if (customer) return [ofCustomer(customer, variant)];
     const usual = (isWanted?: SQL): SearchRun[] => {
-      const matches = hasTerms(reach, reading, isWanted);
-      const where = and(matches, eq(payments.id, paymentId), withinReach(reach));
-      const keys = { source: sql`${paymentTerms}`, where: and(matches, idWithinReach(reach, paymentId)) };
+      const matches = hasTerms(scope, variant, isWanted);
+      const where = and(matches, eq(payments.id, paymentId), inScope(scope));
+      const keys = { source: sql`${paymentTerms}`, where: and(matches, idInScope(scope, paymentId)) };
       const keysOnly = hasAmount || hasCurrency ? undefined : keys;
       return [{ ...run(sql`${paymentTerms} cross join ${payments}`, where), at: paidAt, id: paymentId, keysOnly }];
     };
-    const { lead, narrower = lead } = reading;
-    return isShared(lead) ? orByCurrency(usual, termSampledSince(reach, narrower), fits(reach, reading)) : usual();
+    const { lead, narrower = lead } = variant;
+    return isShared(lead) ? orByCurrency(usual, termSampledSince(scope, narrower), fits(scope, variant)) : usual();
   };
-  const byTerm = readingsOf(filter).flatMap((reading) =>
-    runsOf(reading).map((each) => ({ ...each, isLoose: reading.isLoose })),
+  const byTerm = variantsOf(filter).flatMap((variant) =>
+    runsOf(variant).map((each) => ({ ...each, isLoose: variant.isLoose })),
   );
   if (filter.query === undefined) return byTerm;
   const hasCard =
-    last4 === undefined ? undefined : hasTerm(reach.workspaceId, cardTerm(last4), payments.paidAt, payments.id);
-  return [run(sql`${payments}`, and(isNamed(reach, filter.query), hasCard)), ...byTerm];
+    last4 === undefined ? undefined : hasTerm(scope.workspaceId, cardTerm(last4), payments.paidAt, payments.id);
+  return [run(sql`${payments}`, and(isNamed(scope, filter.query), hasCard)), ...byTerm];
 }
 
 /** The queries whose merged results are the page. */
-export function searchPayments(reach: Reach, filter: PaymentFilter): Query<Found<PaymentRecord>>[] {
-  return paymentRuns(reach, filter).map((run) => pageOf(RECORD, run, filter));
+export function searchPayments(scope: Scope, filter: PaymentFilter): Query<Found<PaymentRecord>>[] {
+  return paymentRuns(scope, filter).map((run) => pageOf(RECORD, run, filter));
 }
 
-const selectOldest = prepared(({ connectionIds }: Slots<Pick<Reach, "connectionIds">>) => {
+const selectOldest = prepared(({ connectionIds }: Slots<Pick<Scope, "connectionIds">>) => {
   const oldest = sql`select min(${payments.paidAt}) from ${payments} where ${payments.connectionId} = value`;
   return orm.select({ paidAt: sql<number | null>`min((${oldest}))` }).from(sql`json_each(${connectionIds})`);
 });
 
-export function oldestPaymentAt(reach: Reach): Query<number | null> {
-  return mapQuery(selectOldest(reach), ([row]) => row?.paidAt ?? null);
+export function oldestPaymentAt(scope: Scope): Query<number | null> {
+  return mapQuery(selectOldest(scope), ([row]) => row?.paidAt ?? null);
 }

@@ -7,7 +7,7 @@ import { PAYMENT_NOT_FOUND, Refused } from "../../../core/refusal.ts";
 import type { Write } from "../../../platform/journal/entry.ts";
 import { commitChange } from "../../../platform/operations/change.ts";
 import * as fields from "../../../platform/operations/fields.ts";
-import { type Actor, operation, reachOf, readOperation } from "../../../platform/operations/operation.ts";
+import { type Actor, operation, readOperation, scopeOf } from "../../../platform/operations/operation.ts";
 import type * as Wire from "../../../platform/operations/wire.ts";
 import type { Services } from "../../../platform/services.ts";
 import { failsCheck } from "../../auth/queries/actors.ts";
@@ -30,7 +30,7 @@ const MAX_OTHER_IDENTIFIERS = 20;
 export const RETENTION_DAYS = { least: 30, most: 3650 };
 
 function subjectOf(actor: Actor, identifiers: string[], paymentId: string | null): Subject {
-  return { ...reachOf(actor), customer: identifiers.map(customerKeyOf), paymentId };
+  return { ...scopeOf(actor), customer: identifiers.map(customerKeyOf), paymentId };
 }
 
 function firstWrites(actor: Actor, { workspaceId, connectionIds, customer }: Subject, at: number): Write[] {
@@ -61,7 +61,7 @@ async function erase(services: Services, actor: Actor, subject: Subject): Promis
       listErasable(subject),
       listOpenRefunds(subject),
       allAreIndexed({}),
-      ...actor.standing.map(failsCheck),
+      ...actor.callerChecks.map(failsCheck),
     ]);
     if (someAreUnindexed) {
       await finishIndexing(services);
@@ -77,7 +77,7 @@ async function erase(services: Services, actor: Actor, subject: Subject): Promis
       throw new Refused("wrong_status", detail, { refundId: open.id });
     }
     const isErased = await eraseChunk(services, subject.workspaceId, chunk, {
-      guards: [...actor.standing, ["noneIsErased", { ids: chunk.map(({ id }) => id) }]],
+      guards: [...actor.callerChecks, ["noneIsErased", { ids: chunk.map(({ id }) => id) }]],
       writes: isMarked ? [] : firstWrites(actor, subject, services.now()),
     });
     if (isErased) {
@@ -111,7 +111,7 @@ export interface ErasurePreview extends Extent {
 
 async function extentOf(services: Services, actor: Actor, paymentId: string): Promise<Extent> {
   await finishIndexing(services);
-  const record = await services.ledger.run(findPayment(reachOf(actor), paymentId));
+  const record = await services.ledger.run(findPayment(scopeOf(actor), paymentId));
   if (!record) throw Refused.from(PAYMENT_NOT_FOUND);
   const { payment } = record;
   const subject = subjectOf(actor, ownersOf(payment), payment.id);

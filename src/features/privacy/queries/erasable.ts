@@ -8,7 +8,7 @@ import { condition } from "../../../platform/database/guards.ts";
 import { first, mapQuery, orm, prepared, type Query, query, type Slots } from "../../../platform/database/ledger.ts";
 import { rowsOf } from "../../../platform/database/packed-rows.ts";
 import { erasuresDue, payments, refunds, workspaces } from "../../../platform/database/schema.ts";
-import { customerPaymentIds, type Reach } from "../../../platform/database/scope.ts";
+import { customerPaymentIds, type Scope } from "../../../platform/database/scope.ts";
 import type { Erasable } from "../../payments/queries/erasure-marks.ts";
 
 /** How many payments one entry erases. */
@@ -20,7 +20,7 @@ const hasNoOpenRefund = subquery(
   sql`not exists (select 1 from ${refunds} where ${refunds.paymentId} = ${payments.id} and ${isOpen})`,
 );
 
-export const noRefundIsOpen = condition(
+export const paymentsHaveNoOpenRefund = condition(
   ({ ids }: Slots<{ ids: string[] }>) =>
     sql`not exists (select 1 from ${refunds} where ${inList(refunds.paymentId, ids)} and ${isOpen})`,
 );
@@ -40,7 +40,7 @@ const ERASABLE = {
 };
 
 /** A customer's payments, and one more that may have no customer at all. */
-export interface Subject extends Reach {
+export interface Subject extends Scope {
   customer: string[];
   paymentId: string | null;
 }

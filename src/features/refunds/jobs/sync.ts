@@ -6,7 +6,7 @@ import { withProvider } from "../../payments/connect.ts";
 import { labelEach } from "../../payments/jobs/label-payments.ts";
 import { loadPage } from "../../payments/jobs/load-payments.ts";
 import { doubtWebhooks } from "../../payments/jobs/sync-pace.ts";
-import { followCues } from "../provider-events.ts";
+import { followProviderEvents } from "../provider-events.ts";
 
 const AT_EVENTS = "events:";
 
@@ -21,8 +21,8 @@ export const catchUpPage: JobPage = async (services, connection, job) => {
   }
   // If the scope has just narrowed, the cursor is still a place among the payments.
   const range = rangeOf(job, (isAtEvents && job.cursor?.slice(AT_EVENTS.length)) || null);
-  const page = await withProvider(services, connection, async (provider) => provider.listCues?.(range));
+  const page = await withProvider(services, connection, async (provider) => provider.listProviderEvents?.(range));
   if (page?.items.length) await doubtWebhooks(services, connection, job);
-  await followCues(services, connection, page?.items ?? []);
+  await followProviderEvents(services, connection, page?.items ?? []);
   return { cursor: page?.cursor ? AT_EVENTS + page.cursor : null, count: 0 };
 };

@@ -4,9 +4,9 @@ import { refundIdFor } from "../../../core/ids.ts";
 import { STATUSES } from "../../../core/refund/refund.ts";
 import { listsOf, mergePages, onlyLooseMatch } from "../../../platform/database/paging.ts";
 import { listAgentNames } from "../../../platform/database/policy.ts";
-import { sift, surroundingsOf, survey, surveysOf } from "../../../platform/database/survey.ts";
+import { pageCountsOf, sift, survey, surveysOf } from "../../../platform/database/survey.ts";
 import * as fields from "../../../platform/operations/fields.ts";
-import { type Actor, reachOf, readOperation } from "../../../platform/operations/operation.ts";
+import { type Actor, readOperation, scopeOf } from "../../../platform/operations/operation.ts";
 import { pagingOf } from "../../../platform/operations/paging.ts";
 import type * as Wire from "../../../platform/operations/wire.ts";
 import type { Services } from "../../../platform/services.ts";
@@ -72,14 +72,14 @@ async function findPage(
 ) {
   const { query, status, refundId, paymentId, after, sieve } = filter;
   const now = services.now();
-  const reach = reachOf(actor);
-  const runs = isForConsole ? refundRuns(reach, filter, now) : [];
-  const namesSomeone = query !== undefined || reach.customer !== null;
+  const scope = scopeOf(actor);
+  const runs = isForConsole ? refundRuns(scope, filter, now) : [];
+  const namesSomeone = query !== undefined || scope.customer !== null;
   const outsideFilter = { query: query?.text, isRefundedDirectly: !query, limit: PAYMENTS_SEARCHED_FOR_OUTSIDE };
   const seeksOutside = namesSomeone && [status, refundId, paymentId, after, sieve?.agentId].every((each) => !each);
   const [refunds, payments, surveys, [agents = []]] = await services.ledger.groups([
-    searchRefunds(reach, filter, now),
-    seeksOutside ? searchPayments(reach, outsideFilter) : [],
+    searchRefunds(scope, filter, now),
+    seeksOutside ? searchPayments(scope, outsideFilter) : [],
     runs.map((run) => survey(run, filter)),
     isForConsole ? [listAgentNames(actor.workspace.id)] : [],
   ]);
@@ -92,7 +92,7 @@ async function findPage(
   return {
     refunds: page.rows.map((record) => refundView(services, actor, record)),
     outsideRefunds: madeElsewhere(listsOf(payments, isLoose), filter),
-    paging: pagingOf(surroundingsOf(surveysOf(runs, surveys, isLoose), filter.limit), page.next),
+    paging: pagingOf(pageCountsOf(surveysOf(runs, surveys, isLoose), filter.limit), page.next),
     isLoose,
     agents,
   };
@@ -122,7 +122,7 @@ async function siftRefunds(
   filter: RefundFilter,
   sieve: Sieve,
 ): Promise<{ since?: number; among?: string[] }> {
-  const runs = refundRuns(reachOf(actor), filter, services.now());
+  const runs = refundRuns(scopeOf(actor), filter, services.now());
   const bounds = { depth: MOST_SIFTED, most: MOST_KEPT };
   const sifted = await services.ledger.batch(runs.map((run) => sift(run, passesSieve(sieve), filter, bounds)));
   const reached = sifted.flatMap(({ since }) => since ?? []);

@@ -6,7 +6,7 @@ import type { Query } from "../../../platform/database/ledger.ts";
 import { listsOf } from "../../../platform/database/paging.ts";
 import { listAgentNames } from "../../../platform/database/policy.ts";
 import * as fields from "../../../platform/operations/fields.ts";
-import { type Actor, reachOf, readOperation } from "../../../platform/operations/operation.ts";
+import { type Actor, readOperation, scopeOf } from "../../../platform/operations/operation.ts";
 import type * as Wire from "../../../platform/operations/wire.ts";
 import type { Services } from "../../../platform/services.ts";
 import { fetchUnseen } from "../../payments/on-demand.ts";
@@ -17,13 +17,13 @@ import { refundView } from "../views.ts";
 
 /** `alongside` is read in the same trip. */
 async function readPayment<Result>(services: Services, actor: Actor, paymentId: string, alongside: Query<Result>[]) {
-  const reach = reachOf(actor);
+  const scope = scopeOf(actor);
   const [[stored], refunds, others] = await services.ledger.groups([
-    [findPayment(reach, paymentId)],
-    searchRefunds(reach, { paymentId, limit: MAX_REQUESTS_PER_PAYMENT }, services.now()),
+    [findPayment(scope, paymentId)],
+    searchRefunds(scope, { paymentId, limit: MAX_REQUESTS_PER_PAYMENT }, services.now()),
     alongside,
   ]);
-  const record = stored ?? (await fetchUnseen(services, actor, reach, paymentId));
+  const record = stored ?? (await fetchUnseen(services, actor, scope, paymentId));
   if (!record) throw Refused.from(PAYMENT_NOT_FOUND);
   const view: Wire.PaymentWithRefunds = {
     ...paymentView(services, actor, record),

@@ -3,7 +3,7 @@
 import { RECEIPT_MEANING } from "../../../core/refund/receipt.ts";
 import { isByRule } from "../../../core/refund/refund.ts";
 import { isoTime } from "../../../core/time/calendar.ts";
-import { connectionInReach, readOperation } from "../../../platform/operations/operation.ts";
+import { connectionInScope, readOperation } from "../../../platform/operations/operation.ts";
 import type * as Wire from "../../../platform/operations/wire.ts";
 import { signReceipt } from "../receipts.ts";
 import { audienceOf, eventView, nameFor, refundView } from "../views.ts";
@@ -15,7 +15,7 @@ export const getReceipt = readOperation({
   async run(services, actor, { id }): Promise<Wire.Receipt> {
     const record = await readRefund(services, actor, id);
     const { refund, payment, events } = record;
-    const { provider, accountId } = connectionInReach(actor, refund.connectionId);
+    const { provider, accountId } = connectionInScope(actor, refund.connectionId);
     const { nextStep: _advice, approvalUrl: _link, ...terms } = refundView(services, actor, record);
     const { approval, votes } = refund.review;
     const claims = {

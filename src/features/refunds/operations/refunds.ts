@@ -16,8 +16,8 @@ import {
   invalid,
   isForCustomer,
   operation,
-  reachOf,
   readOperation,
+  scopeOf,
 } from "../../../platform/operations/operation.ts";
 import type * as Wire from "../../../platform/operations/wire.ts";
 import type { Outcome } from "../../../platform/refund-object.ts";
@@ -34,9 +34,9 @@ export const refundId = fields.text(100, "must be the id of a refund, which begi
 export async function command(services: Services, actor: Actor, id: string, what: Command): Promise<Outcome> {
   if (!isRefundId(id)) throw Refused.from(REFUND_NOT_FOUND);
   const caller = {
-    reach: reachOf(actor),
+    scope: scopeOf(actor),
     workspace: pick(actor.workspace, ["timeZone", "policyVersion"]),
-    standing: actor.standing,
+    callerChecks: actor.callerChecks,
   };
   const reply = await services.refundObject(id).execute({ command: what, caller });
   if (reply.refusal) throw Refused.from(reply.refusal);
@@ -49,7 +49,7 @@ export async function readRefund(
   actor: Actor,
   id: string,
 ): Promise<RefundRecord & { events: RefundEvent[] }> {
-  const [record, events] = await services.ledger.batch([findRefundWithin(reachOf(actor), id), listEvents(id)]);
+  const [record, events] = await services.ledger.batch([findRefundWithin(scopeOf(actor), id), listEvents(id)]);
   if (!record) throw Refused.from(REFUND_NOT_FOUND);
   return { ...record, events };
 }
@@ -60,7 +60,7 @@ async function submit(services: Services, actor: AgentActor, request: RequestCom
   } catch (error) {
     const isUnseen = error instanceof Refused && error.refusal.code === "payment_not_found";
     const name = request.submitted.paymentId;
-    const found = isUnseen && (await fetchUnseen(services, actor, reachOf(actor), name));
+    const found = isUnseen && (await fetchUnseen(services, actor, scopeOf(actor), name));
     if (!found) throw error;
     // The ledger does not find a payment by its Checkout Session's or its invoice's id.
     const paymentId = found.payment.labels?.references.includes(name) ? found.payment.id : name;

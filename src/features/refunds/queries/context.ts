@@ -2,7 +2,7 @@
 
 import { eq, type SQL, sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/sqlite-core";
-import type { NoticeTarget } from "../../../core/notifications.ts";
+import type { Channel } from "../../../core/notifications.ts";
 import type { Payment } from "../../../core/payment/payment.ts";
 import type { Agent, Connection, CustomerRequests, LimitUse, Member, Workspace } from "../../../core/policy/policy.ts";
 import { type Refund, type Sibling, STAFF } from "../../../core/refund/refund.ts";
@@ -12,35 +12,35 @@ import { first, mapQuery, orm, prepared, type Query, type Slots } from "../../..
 import { allRowsOf, rowOf } from "../../../platform/database/packed-rows.ts";
 import {
   agents,
+  channels,
   connections,
   events,
   limits,
   members,
-  noticeTargets,
   payments,
   refunds,
   workspaces,
 } from "../../../platform/database/schema.ts";
-import { customerPaymentIds, paymentIdNamed, type Reach, withinReach } from "../../../platform/database/scope.ts";
+import { customerPaymentIds, inScope, paymentIdNamed, type Scope } from "../../../platform/database/scope.ts";
 import { covering, limitUses, openRequests, type Periods, requestsOn } from "../../../platform/database/usage.ts";
 import { latestStepOf, ofLatestEvent } from "../../payments/queries/payments.ts";
-import { paymentRefunds, relativesText } from "../../payments/queries/related.ts";
+import { paymentRefunds, relatedText } from "../../payments/queries/related.ts";
 
-export interface StoredSituation {
+export interface StoredContext {
   refund: Refund | null;
   payment: Payment;
   /** All of the payment's refunds, this one too. */
   paymentRefunds: Sibling[];
-  relativesText: string;
+  relatedText: string;
   /** The part of the history that `withErasedRefunds` adds. */
   erasedRefundsAt?: number[];
   workspace: Workspace;
   connection: Connection;
   agent: Agent | null;
   members: Member[];
-  noticeTargets: NoticeTarget[];
+  channels: Channel[];
   limits: LimitUse[];
-  isWithinReach: boolean;
+  isInScope: boolean;
   hasLimit: boolean;
   openRequests: number;
   requestsToday: number;
@@ -50,11 +50,11 @@ export interface StoredSituation {
   stepId: string | null;
 }
 
-export interface SituationKey {
+export interface ContextKey {
   refundId: string;
   /** The payment and agent to use if the refund has no row. */
   paymentId: string | null;
-  reach: Reach;
+  scope: Scope;
   agentId: string | null;
   /** Null skips the limits. */
   periods: Periods | null;
@@ -66,7 +66,7 @@ const known = alias(refunds, "known");
 
 const theirs = alias(refunds, "theirs");
 
-function customerRequests(key: Slots<Reach & { agentId: string | null; now: number }>): SQL<CustomerRequests | null> {
+function customerRequests(key: Slots<Scope & { agentId: string | null; now: number }>): SQL<CustomerRequests | null> {
   return sql`case when ${key.customer} is null or ${key.agentId} is null then 'null' else (select json_object(
       'awaitingApproval', count(*) filter (where ${theirs.status} = 'awaiting_approval' and ${theirs.expiresAt} > ${key.now}),
       'inLast24Hours', count(*) filter (where ${theirs.createdAt} > ${key.now} - ${DAY_MS}))
@@ -75,8 +75,8 @@ function customerRequests(key: Slots<Reach & { agentId: string | null; now: numb
     end`.mapWith(JSON.parse);
 }
 
-const selectSituation = prepared(
-  (key: Slots<Required<Omit<SituationKey, "periods" | "reach">> & Reach & Record<keyof Periods, string | null>>) => {
+const selectContext = prepared(
+  (key: Slots<Required<Omit<ContextKey, "periods" | "scope">> & Scope & Record<keyof Periods, string | null>>) => {
     const scope = {
       ...pick(payments, ["workspaceId", "currency", "connectionId"]),
       agentId: sql`coalesce(${agents.id}, ${STAFF})`,
@@ -87,14 +87,14 @@ const selectSituation = prepared(
         refund: rowOf(refunds).as("refund"),
         payment: rowOf(payments).as("payment"),
         paymentRefunds: paymentRefunds().as("payment_refunds"),
-        relativesText: relativesText().as("relatives"),
+        relatedText: relatedText().as("relatives"),
         workspace: rowOf(workspaces).as("workspace"),
         connection: rowOf(connections).as("connection"),
         agent: rowOf(agents).as("agent"),
         members: allRowsOf(members, eq(members.workspaceId, workspaces.id)).as("members"),
-        noticeTargets: allRowsOf(noticeTargets, eq(noticeTargets.workspaceId, workspaces.id)).as("notice_targets"),
+        channels: allRowsOf(channels, eq(channels.workspaceId, workspaces.id)).as("notice_targets"),
         limits: limitUses(sql`${key.day} is not null and ${covering(scope)}`, key).as("limits"),
-        isWithinReach: sql`${withinReach(key)}`.mapWith(Boolean).as("is_within_reach"),
+        isInScope: sql`${inScope(key)}`.mapWith(Boolean).as("is_in_scope"),
         hasLimit: sql`exists (select 1 from ${limits} where ${covering(scope)})`.mapWith(Boolean).as("has_limit"),
         requestsToday: requestsOn(key.day, workspaces.id, agents.id).as("requests_today"),
         customerRequests: customerRequests(key).as("customer_requests"),
@@ -111,8 +111,8 @@ const selectSituation = prepared(
   },
 );
 
-export function readSituation({ periods, reach, ...key }: SituationKey): Query<StoredSituation | null> {
-  const selected = first(selectSituation({ now: 0, ...key, ...reach, day: null, week: null, month: null, ...periods }));
+export function readContext({ periods, scope, ...key }: ContextKey): Query<StoredContext | null> {
+  const selected = first(selectContext({ now: 0, ...key, ...scope, day: null, week: null, month: null, ...periods }));
   // An outer join that matched nothing gives a row of nulls.
   return mapQuery(
     selected,

@@ -2,14 +2,14 @@
 
 import { and, type Column, eq, gt, lte, type SQL, sql } from "drizzle-orm";
 import type { Payment } from "../../../core/payment/payment.ts";
-import { type Reading, readingsOf } from "../../../core/payment/search/query-variants.ts";
+import { type QueryVariant, variantsOf } from "../../../core/payment/search/query-variants.ts";
 import type { Refund, RefundEvent, Status } from "../../../core/refund/refund.ts";
 import { inList, through } from "../../../platform/database/fragments.ts";
 import { first, mapQuery, orm, prepared, type Query, type Slots } from "../../../platform/database/ledger.ts";
 import { rowOf } from "../../../platform/database/packed-rows.ts";
 import type { Found, Window } from "../../../platform/database/paging.ts";
 import { events, payments, paymentTerms, refunds, refundTerms } from "../../../platform/database/schema.ts";
-import { paymentIdsNamed, type Reach, withinReach } from "../../../platform/database/scope.ts";
+import { inScope, paymentIdsNamed, type Scope } from "../../../platform/database/scope.ts";
 import { pageOf, type SearchRun } from "../../../platform/database/survey.ts";
 import { customersMatching, hasTerms } from "../../payments/queries/search.ts";
 
@@ -49,12 +49,12 @@ export function readVersion(id: string): Query<number | null> {
   return mapQuery(first(selectVersion({ id })), (row) => row?.version ?? null);
 }
 
-const selectWithinReach = prepared((slots: Slots<Reach & { id: string }>) =>
-  selectRefunds(and(eq(refunds.id, slots.id), withinReach(slots))),
+const selectInScope = prepared((slots: Slots<Scope & { id: string }>) =>
+  selectRefunds(and(eq(refunds.id, slots.id), inScope(slots))),
 );
 
-export function findRefundWithin(reach: Reach, id: string): Query<RefundRecord | null> {
-  return first(selectWithinReach({ ...reach, id }));
+export function findRefundWithin(scope: Scope, id: string): Query<RefundRecord | null> {
+  return first(selectInScope({ ...scope, id }));
 }
 
 const selectEvents = prepared(({ id }: Slots<{ id: string }>) => {
@@ -86,54 +86,54 @@ interface Entry {
   order?: [at: Column, id: Column];
   isLoose?: boolean;
   /** It leads only to refunds within reach, so counting them needs no look at their payments. */
-  isWithinReach?: boolean;
+  isInScope?: boolean;
 }
 
-function ofPayment(reach: Reach, id: string): SQL {
-  return sql`${refunds.paymentId} in ${paymentIdsNamed(id, reach)}`;
+function ofPayment(scope: Scope, id: string): SQL {
+  return sql`${refunds.paymentId} in ${paymentIdsNamed(id, scope)}`;
 }
 
-function ofCustomer(reach: Reach, customer: string[], reading?: Reading): Entry {
-  const where = sql`${refunds.paymentId} in (select ${payments.id} from ${payments} where ${customersMatching(reach, customer, reading)})`;
-  return { source: sql`${refunds}`, where, isLoose: reading?.isLoose };
+function ofCustomer(scope: Scope, customer: string[], variant?: QueryVariant): Entry {
+  const where = sql`${refunds.paymentId} in (select ${payments.id} from ${payments} where ${customersMatching(scope, customer, variant)})`;
+  return { source: sql`${refunds}`, where, isLoose: variant?.isLoose };
 }
 
 /** "#881" and "881" are one ticket. */
-function byReference(reach: Reach, text: string): Entry[] {
+function byReference(scope: Scope, text: string): Entry[] {
   const bare = text.replace(/^#\s*/, "");
   return [bare, `#${bare}`].map((reference): Entry => {
     const isIt = sql`${refunds.reference} is not null and lower(${refunds.reference}) = lower(${reference})`;
-    if (!reach.customer)
+    if (!scope.customer)
       return {
         source: through(refunds, "refunds_by_reference"),
-        where: and(eq(refunds.workspaceId, reach.workspaceId), isIt),
+        where: and(eq(refunds.workspaceId, scope.workspaceId), isIt),
       };
-    const theirs = ofCustomer(reach, reach.customer);
+    const theirs = ofCustomer(scope, scope.customer);
     return { ...theirs, where: and(theirs.where, isIt) };
   });
 }
 
-function entriesForText(reach: Reach, { text, refundIds }: NonNullable<RefundFilter["query"]>): Entry[] {
+function entriesForText(scope: Scope, { text, refundIds }: NonNullable<RefundFilter["query"]>): Entry[] {
   const source = sql`${refunds}`;
-  const byReading = readingsOf({ query: text }).map((reading): Entry => {
-    const { oneName, isLoose } = reading;
-    if (reach.customer) return ofCustomer(reach, reach.customer, reading);
+  const byVariant = variantsOf({ query: text }).map((variant): Entry => {
+    const { oneName, isLoose } = variant;
+    if (scope.customer) return ofCustomer(scope, scope.customer, variant);
     if (oneName === undefined) {
       return {
         isLoose,
         source,
-        where: sql`${refunds.paymentId} in (select ${paymentTerms.paymentId} from ${paymentTerms} where ${hasTerms(reach, reading)})`,
+        where: sql`${refunds.paymentId} in (select ${paymentTerms.paymentId} from ${paymentTerms} where ${hasTerms(scope, variant)})`,
       };
     }
     const { workspaceId, term, createdAt, refundId } = refundTerms;
-    const where = and(eq(workspaceId, reach.workspaceId), eq(term, oneName), eq(refunds.id, refundId));
+    const where = and(eq(workspaceId, scope.workspaceId), eq(term, oneName), eq(refunds.id, refundId));
     return { source: sql`${refundTerms} cross join ${refunds}`, where, order: [createdAt, refundId], isLoose };
   });
   return [
     { source, where: sql`(${refunds.id} in ${refundIds} or ${refunds.providerRefundId} = ${text})` },
-    { source, where: ofPayment(reach, text) },
-    ...byReference(reach, text),
-    ...byReading,
+    { source, where: ofPayment(scope, text) },
+    ...byReference(scope, text),
+    ...byVariant,
   ];
 }
 
@@ -145,19 +145,19 @@ export function passesSieve({ amountMinor, currency, agentId }: Sieve = {}): SQL
   );
 }
 
-function entriesFor(reach: Reach, filter: RefundFilter, now: number): Entry[] {
+function entriesFor(scope: Scope, filter: RefundFilter, now: number): Entry[] {
   const exact = and(
     filter.refundId === undefined ? undefined : eq(refunds.id, filter.refundId),
-    filter.paymentId === undefined ? undefined : ofPayment(reach, filter.paymentId),
+    filter.paymentId === undefined ? undefined : ofPayment(scope, filter.paymentId),
   );
   const listed = through(refunds, filter.status ? "refunds_by_status" : "refunds_by_time");
-  let entries = reach.connectionIds.map(
-    (id): Entry => ({ source: listed, where: eq(refunds.connectionId, id), isWithinReach: true }),
+  let entries = scope.connectionIds.map(
+    (id): Entry => ({ source: listed, where: eq(refunds.connectionId, id), isInScope: true }),
   );
-  if (reach.customer) entries = [ofCustomer(reach, reach.customer)];
+  if (scope.customer) entries = [ofCustomer(scope, scope.customer)];
   if (filter.among) entries = [{ source: sql`${refunds}`, where: inList(refunds.id, filter.among) }];
   if (exact) entries = [{ source: sql`${refunds}` }];
-  if (filter.query) entries = entriesForText(reach, filter.query);
+  if (filter.query) entries = entriesForText(scope, filter.query);
 
   return entries.flatMap((entry) =>
     statusConditions(filter.status, now).map((hasStatus) => ({
@@ -171,19 +171,17 @@ function runOf({ source, where, isLoose, order: [at, id] = [refunds.createdAt, r
   return { source, where, at, id, isLoose };
 }
 
-function withPayments(reach: Reach, entry: Entry): SearchRun {
-  const where = and(eq(payments.id, refunds.paymentId), entry.where, withinReach(reach));
+function withPayments(scope: Scope, entry: Entry): SearchRun {
+  const where = and(eq(payments.id, refunds.paymentId), entry.where, inScope(scope));
   return runOf({ ...entry, source: sql`${entry.source} cross join ${payments}`, where });
 }
 
 /** For counting. */
-export function refundRuns(reach: Reach, filter: RefundFilter, now: number): SearchRun[] {
-  return entriesFor(reach, filter, now).map((entry) =>
-    entry.isWithinReach ? runOf(entry) : withPayments(reach, entry),
-  );
+export function refundRuns(scope: Scope, filter: RefundFilter, now: number): SearchRun[] {
+  return entriesFor(scope, filter, now).map((entry) => (entry.isInScope ? runOf(entry) : withPayments(scope, entry)));
 }
 
 /** The queries whose merged results are the page. */
-export function searchRefunds(reach: Reach, filter: RefundFilter, now: number): Query<Found<RefundRecord>>[] {
-  return entriesFor(reach, filter, now).map((entry) => pageOf(REFUND_RECORD, withPayments(reach, entry), filter));
+export function searchRefunds(scope: Scope, filter: RefundFilter, now: number): Query<Found<RefundRecord>>[] {
+  return entriesFor(scope, filter, now).map((entry) => pageOf(REFUND_RECORD, withPayments(scope, entry), filter));
 }

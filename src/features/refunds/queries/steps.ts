@@ -9,7 +9,7 @@ import { policyVersionIs } from "../../../platform/database/policy.ts";
 import { events, payments, refunds } from "../../../platform/database/schema.ts";
 import { hasRoom, openRequests, type Periods } from "../../../platform/database/usage.ts";
 import { latestStepOf } from "../../payments/queries/payments.ts";
-import { relativesText } from "../../payments/queries/related.ts";
+import { relatedText } from "../../payments/queries/related.ts";
 import { indexRefunds } from "../../payments/queries/search-index.ts";
 
 type EventRow = typeof events.$inferSelect;
@@ -55,18 +55,20 @@ export const basisUnchanged = condition((basis: Slots<Basis>) =>
   ),
 );
 
-type Scope = Pick<Refund, "workspaceId" | "currency" | "connectionId" | "agentId" | "amountMinor">;
+type LimitScope = Pick<Refund, "workspaceId" | "currency" | "connectionId" | "agentId" | "amountMinor">;
 
-export const limitsHaveRoom = condition((slots: Slots<Scope & Periods>) => hasRoom(slots, slots.amountMinor, slots));
+export const limitsHaveRoom = condition((slots: Slots<LimitScope & Periods>) =>
+  hasRoom(slots, slots.amountMinor, slots),
+);
 
 export const inboxHasRoom = condition(
   ({ workspaceId, agentId, most }: Slots<Pick<Refund, "workspaceId" | "agentId"> & { most: number }>) =>
     sql`${openRequests(workspaceId, agentId)} < ${most}`,
 );
 
-export const relativesUnchanged = condition(
+export const relatedUnchanged = condition(
   ({ paymentId, text }: Slots<{ paymentId: string; text: string }>) =>
-    sql`(select ${relativesText()} from ${payments} where ${payments.id} = ${paymentId}) = ${text}`,
+    sql`(select ${relatedText()} from ${payments} where ${payments.id} = ${paymentId}) = ${text}`,
 );
 
 export const insertEvent = prepared((row: Slots<EventRow>) => orm.insert(events).values(pick(row, EVENT_COLUMNS)));

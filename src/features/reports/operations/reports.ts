@@ -25,7 +25,7 @@ import { listAgents } from "../../../platform/database/policy.ts";
 import { type AgentUse, listAgentUses, listLimits } from "../../../platform/database/usage.ts";
 import { type Job, listJobs } from "../../../platform/jobs/queries.ts";
 import * as fields from "../../../platform/operations/fields.ts";
-import { invalid, type MemberActor, reachOf, readOperation } from "../../../platform/operations/operation.ts";
+import { invalid, type MemberActor, readOperation, scopeOf } from "../../../platform/operations/operation.ts";
 import type { Paging } from "../../../platform/operations/paging.ts";
 import type { Services } from "../../../platform/services.ts";
 import { sumOutside } from "../../payments/queries/outside-totals.ts";
@@ -103,7 +103,7 @@ async function readOverview(services: Services, actor: MemberActor, period: Peri
       listLimits(workspace, now),
       listAgentUses(workspace, now),
       listAgents(workspaceId),
-      listJobs(reachOf(actor).connectionIds),
+      listJobs(scopeOf(actor).connectionIds),
       sumUnsettled(range),
       ...sumOutside(range),
     ]);
@@ -123,7 +123,7 @@ export const getOverview = readOperation({
     readOverview(services, actor, periodIn(input, actor.workspace.timeZone, services.now())),
 });
 
-const startAt = (at: number): Place => ({ at, paymentId: "", tie: 0 });
+const startAt = (at: number): Place => ({ at, paymentId: "", customerKey: 0 });
 
 /** Oldest first, in either direction. */
 async function readRows(
@@ -138,12 +138,12 @@ async function readRows(
 }
 
 const cursorAt = (place: Place | undefined): string | undefined =>
-  place && `${place.at}.${place.paymentId}.${place.tie}`;
+  place && `${place.at}.${place.paymentId}.${place.customerKey}`;
 
 function placeIn(cursor: string): Place {
-  const [, at, paymentId, tie] = /^(\d{1,15})\.(\w+)\.(.+)$/.exec(cursor) ?? [];
-  if (paymentId === undefined || tie === undefined) throw invalid("cursor", "must come from an earlier page.");
-  return { at: Number(at), paymentId, tie: /^\d+$/.test(tie) ? Number(tie) : tie };
+  const [, at, paymentId, customerKey] = /^(\d{1,15})\.(\w+)\.(.+)$/.exec(cursor) ?? [];
+  if (paymentId === undefined || customerKey === undefined) throw invalid("cursor", "must come from an earlier page.");
+  return { at: Number(at), paymentId, customerKey: /^\d+$/.test(customerKey) ? Number(customerKey) : customerKey };
 }
 
 export interface LineRows extends Pick<Report, "period" | "agents"> {
@@ -196,7 +196,7 @@ export const exportMovements = readOperation({
         const last = page.at(-1);
         if (last) yield page;
         if (!last || page.length < range.limit) return;
-        after = { at: last.at, paymentId: last.paymentId, tie: last.tie };
+        after = { at: last.at, paymentId: last.paymentId, customerKey: last.customerKey };
       }
     }
     return { agents: await services.ledger.run(listAgents(workspace.id)), pages: pages() };

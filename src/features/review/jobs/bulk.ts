@@ -37,9 +37,9 @@ const WHY_REFUSED: Partial<Record<RefusalCode, WhyNot>> = {
   refused_by_rule: "refused_by_rule",
 };
 
-export function hintBulks(services: Services, ids: readonly string[], delaySeconds = 0): Promise<void> {
-  const hints = ids.map((id) => ({ type: "bulk" as const, id }));
-  return enqueue(services.backgroundQueue, hints, () => delaySeconds);
+export function wakeBulks(services: Services, ids: readonly string[], delaySeconds = 0): Promise<void> {
+  const wakeUps = ids.map((id) => ({ type: "bulk" as const, id }));
+  return enqueue(services.backgroundQueue, wakeUps, () => delaySeconds);
 }
 
 function commandFor({ id: bulkId, verb, email, message, staffNote }: Bulk, { digest }: BulkItem): Command {
@@ -74,10 +74,10 @@ export async function runBulk(services: Services, id: string): Promise<void> {
   const place = bulk && (await ledger.run(findMembership(bulk.email, { workspaceId: bulk.workspaceId })));
   if (!bulk || !place) return;
   const caller: Caller = {
-    reach: { workspaceId: bulk.workspaceId, connectionIds: place.connections.map((each) => each.id), customer: null },
+    scope: { workspaceId: bulk.workspaceId, connectionIds: place.connections.map((each) => each.id), customer: null },
     workspace: pick(place.workspace, ["timeZone", "policyVersion"]),
     // The machine checks the member's role and ceiling at each request, under the policy's version.
-    standing: [],
+    callerChecks: [],
   };
   const tried = await pMap(
     open.slice(0, PAGE_SIZE),
@@ -96,13 +96,13 @@ export async function runBulk(services: Services, id: string): Promise<void> {
 
   const delaySeconds = outcomes.length === 0 ? RETRY_SECONDS : 0;
   await commitWrites(services, [["advanceBulk", { id, outcomes, at: now(), dueAt: now() + delaySeconds * SECOND_MS }]]);
-  if (outcomes.length < open.length) await hintBulks(services, [id], delaySeconds);
+  if (outcomes.length < open.length) await wakeBulks(services, [id], delaySeconds);
 }
 
 export async function sweepBulks(services: Services): Promise<void> {
   const now = services.now();
   const [due, over] = await services.ledger.batch([listDueBulks({ now }), listBulksToDiscard({ now })]);
   const idsOf = (rows: { id: string }[]): string[] => rows.map(({ id }) => id);
-  await hintBulks(services, idsOf(due));
+  await wakeBulks(services, idsOf(due));
   if (over.length > 0) await commitWrites(services, [["discardBulks", idsOf(over), now]]);
 }

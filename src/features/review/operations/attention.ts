@@ -5,9 +5,9 @@ import type { Shortage } from "../../../core/storage.ts";
 import type { Query } from "../../../platform/database/ledger.ts";
 import { mergePages } from "../../../platform/database/paging.ts";
 import { databaseBytes } from "../../../platform/database/size.ts";
-import { surroundingsOf, survey } from "../../../platform/database/survey.ts";
+import { pageCountsOf, survey } from "../../../platform/database/survey.ts";
 import * as fields from "../../../platform/operations/fields.ts";
-import { type MemberActor, reachOf, readOperation } from "../../../platform/operations/operation.ts";
+import { type MemberActor, readOperation, scopeOf } from "../../../platform/operations/operation.ts";
 import { NO_PAGES, type Paging, pagingOf } from "../../../platform/operations/paging.ts";
 import type { Services } from "../../../platform/services.ts";
 import { findShortage } from "../../payments/storage.ts";
@@ -22,7 +22,7 @@ export type Attention = Troubled[];
 
 /** The inbox runs these in its own batch. */
 export function attentionQueries(actor: MemberActor): Query<Troubled>[] {
-  return TROUBLES.map((trouble) => listTroubled(reachOf(actor), trouble, { limit: FIRST_FEW }));
+  return TROUBLES.map((trouble) => listTroubled(scopeOf(actor), trouble, { limit: FIRST_FEW }));
 }
 
 export function attentionOf(results: Troubled[]): Attention {
@@ -64,8 +64,8 @@ export const listAttention = readOperation({
     }
     const window = { after: fields.positionOf(input.cursor), limit: PAGE_SIZE };
     const [{ records }, around] = await services.ledger.batch([
-      listTroubled(reachOf(actor), trouble, { ...window, limit: PAGE_SIZE + 1 }),
-      survey(troubledRun(reachOf(actor), trouble), window),
+      listTroubled(scopeOf(actor), trouble, { ...window, limit: PAGE_SIZE + 1 }),
+      survey(troubledRun(scopeOf(actor), trouble), window),
     ]);
     const page = mergePages([records], PAGE_SIZE, ({ refund }) => ({ at: refund.createdAt, id: refund.id }));
     return {
@@ -73,7 +73,7 @@ export const listAttention = readOperation({
       shortage,
       trouble,
       records: page.rows,
-      paging: pagingOf(surroundingsOf([around], PAGE_SIZE), page.next),
+      paging: pagingOf(pageCountsOf([around], PAGE_SIZE), page.next),
     };
   },
 });

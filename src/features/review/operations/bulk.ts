@@ -10,7 +10,7 @@ import { commit } from "../../../platform/journal/commit.ts";
 import * as fields from "../../../platform/operations/fields.ts";
 import { invalid, type MemberActor, operation, readOperation } from "../../../platform/operations/operation.ts";
 import { logFailure, type Services } from "../../../platform/services.ts";
-import { hintBulks } from "../jobs/bulk.ts";
+import { wakeBulks } from "../jobs/bulk.ts";
 import { type Bulk, type BulkItem, type BulkRow, findBulk, listBulkRows, listConfirmedBulks } from "../queries/bulk.ts";
 import { type InboxFilter, listChosen } from "../queries/inbox.ts";
 import { canVote, filterFields, type Judged, judgeAll, judgeAwaiting } from "./inbox.ts";
@@ -67,7 +67,7 @@ export const draftBulk = operation({
     const found = await (chosen ? judgeChosen(services, actor, chosen) : judgeMatching(services, actor, filter));
     if (found.length === 0) throw new Refused("invalid_request", "No request that matches is waiting any more.");
 
-    const { email, workspace, standing } = actor;
+    const { email, workspace, callerChecks } = actor;
     const now = services.now();
     const id = `blk_${digestOf(crypto.randomUUID())}`;
     const items = found.slice(0, MOST_AT_ONCE).map(({ refund, judgement }, position): BulkItem => {
@@ -87,9 +87,9 @@ export const draftBulk = operation({
     const draft = { id, workspaceId: workspace.id, email, verb, hasMore: found.length > MOST_AT_ONCE, ...times };
     // It is as large as a page of payments, and takes its turn like one.
     const verdict = await commit(services, {
-      guards: standing,
+      guards: callerChecks,
       writes: [["insertBulk", draft, items]],
-      isImport: true,
+      isBackground: true,
     });
     if (verdict.outcome !== "committed") throw lostRace();
     return { id };
@@ -136,11 +136,11 @@ export const confirmBulk = operation({
 
     const paymentIds = hasWords ? [...new Set(included.map(({ payment }) => payment.id))] : [];
     const { outcome } = await commit(services, {
-      guards: [...actor.standing, ["bulkIsDraft", { id }]],
+      guards: [...actor.callerChecks, ["bulkIsDraft", { id }]],
       writes: [["startBulk", { id, at: services.now(), message, staffNote: note, paymentIds }]],
     });
     if (outcome === "committed") {
-      services.defer(hintBulks(services, [id]).catch((error: unknown) => logFailure(services, "hint.lost", error)));
+      services.defer(wakeBulks(services, [id]).catch((error: unknown) => logFailure(services, "hint.lost", error)));
     } else if (!(await services.ledger.run(findBulk(bulk.workspaceId, id)))?.confirmedAt) throw lostRace();
   },
 });

@@ -9,10 +9,10 @@ import { listAgentNames, listMembers } from "../../../platform/database/policy.t
 import { databaseBytes } from "../../../platform/database/size.ts";
 import { listLimits } from "../../../platform/database/usage.ts";
 import * as fields from "../../../platform/operations/fields.ts";
-import { type MemberActor, reachOf, readOperation } from "../../../platform/operations/operation.ts";
+import { type MemberActor, readOperation, scopeOf } from "../../../platform/operations/operation.ts";
 import { type Paging, pagingOf } from "../../../platform/operations/paging.ts";
 import type { Services } from "../../../platform/services.ts";
-import { relativesOf, withOwners } from "../../refunds/context.ts";
+import { relatedOf, withOwners } from "../../refunds/context.ts";
 import { findRefundWithin, type RefundRecord } from "../../refunds/queries/search.ts";
 import { type Bulk, listConfirmedBulks } from "../queries/bulk.ts";
 import { findPreviousPlace, type InboxFilter, listAwaiting, totalAwaiting, type Waiting } from "../queries/inbox.ts";
@@ -61,7 +61,7 @@ export function judgeAll(
     const { refund, payment } = row;
     const limits = allLimits.filter((limit) => covers(limit, refund));
     const policy = { workspace, members, limits, hasLimit: limits.length > 0 };
-    const judgement = judge({ refund, payment, ...relativesOf(row), policy }, refund, now);
+    const judgement = judge({ refund, payment, ...relatedOf(row), policy }, refund, now);
     return { refund, payment, judgement };
   });
 }
@@ -105,7 +105,7 @@ export const nextToDecide = readOperation({
   input: { after: fields.text(100).optional() },
   async run(services, actor, { after }): Promise<string | undefined> {
     if (!hasRole(actor.role, "approver")) return undefined;
-    const current = after ? await services.ledger.run(findRefundWithin(reachOf(actor), after)) : null;
+    const current = after ? await services.ledger.run(findRefundWithin(scopeOf(actor), after)) : null;
     for (const from of current ? [placeOf(current), undefined] : [undefined]) {
       for await (const { refund, judgement } of judgeAwaiting(services, actor, {}, from)) {
         if (refund.id === after) break;

@@ -7,8 +7,8 @@ import { policyUnchanged } from "../../../platform/database/policy.ts";
 import type { Write } from "../../../platform/journal/entry.ts";
 import { commitChange } from "../../../platform/operations/change.ts";
 import * as fields from "../../../platform/operations/fields.ts";
-import { operation, reachOf, readOperation } from "../../../platform/operations/operation.ts";
-import { hintRefunds } from "../../refunds/jobs/sweeper.ts";
+import { operation, readOperation, scopeOf } from "../../../platform/operations/operation.ts";
+import { wakeRefunds } from "../../refunds/jobs/sweeper.ts";
 import { hastenHeldUp } from "../../refunds/queries/due.ts";
 import { listSetAside, type SetAside } from "../queries/set-aside.ts";
 import { type Approvals, countUnknown, readApprovals, sumUnsent, type UnsentTotal } from "../queries/unsent.ts";
@@ -49,7 +49,7 @@ export const previewResume = readOperation({
   allow: ["viewer"],
   input: {},
   async run(services, actor): Promise<ResumePreview> {
-    const { connectionIds } = reachOf(actor);
+    const { connectionIds } = scopeOf(actor);
     const [totals, approvals, unknownCount, setAside] = await services.ledger.batch([
       sumUnsent(connectionIds, lapsedUpTo(actor.workspace, services.now())),
       readApprovals(connectionIds),
@@ -91,7 +91,7 @@ export const unpause = operation({
   },
   async run(services, actor, { choice, ...seen }): Promise<void> {
     const { id, pausedBy, policyVersion } = actor.workspace;
-    const { connectionIds } = reachOf(actor);
+    const { connectionIds } = scopeOf(actor);
     const sendsBack = choice === "send_back";
     const [approvals, isOutdated, setAside] = await services.ledger.batch([
       readApprovals(connectionIds),
@@ -123,6 +123,6 @@ export const unpause = operation({
       guards: choice ? [["approvalsUnchanged", { connectionIds, fingerprint: approvals.fingerprint }]] : [],
       writes: [...review, ["updateWorkspace", id, { pausedBy: null, ...(sendsBack && { sentBackAt }) }]],
     });
-    await hintRefunds(services, await services.ledger.run(hastenHeldUp(connectionIds, services.now())));
+    await wakeRefunds(services, await services.ledger.run(hastenHeldUp(connectionIds, services.now())));
   },
 });

@@ -8,14 +8,14 @@ import { addDays, localDay, startOfDay } from "../../../core/time/calendar.ts";
 import { listsOf } from "../../../platform/database/paging.ts";
 import { periodsAt } from "../../../platform/database/usage.ts";
 import * as fields from "../../../platform/operations/fields.ts";
-import { type MemberActor, operation, reachOf, readOperation } from "../../../platform/operations/operation.ts";
+import { type MemberActor, operation, readOperation, scopeOf } from "../../../platform/operations/operation.ts";
 import type { Services } from "../../../platform/services.ts";
 import { listCustomerPayments } from "../../payments/queries/customer-history.ts";
 import { searchPayments } from "../../payments/queries/search.ts";
-import { toSituation, withErasedRefunds } from "../../refunds/context.ts";
+import { toDecisionContext, withErasedRefunds } from "../../refunds/context.ts";
 import { command, readRefund, refundId } from "../../refunds/operations/refunds.ts";
 import { lookNow } from "../../refunds/provider-reads.ts";
-import { readSituation } from "../../refunds/queries/context.ts";
+import { readContext } from "../../refunds/queries/context.ts";
 import { findReplacedId } from "../../refunds/queries/replaced.ts";
 import { listEvents } from "../../refunds/queries/search.ts";
 import { refuseIfDecidedBefore } from "../repeated-decisions.ts";
@@ -41,7 +41,7 @@ async function findLookalikes(services: Services, actor: MemberActor, payment: P
   const { amountMinor, currency } = payment;
   const day = localDay(payment.paidAt, timeZone);
   const sameDay = { from: startOfDay(day, timeZone), to: startOfDay(addDays(day, 1), timeZone), limit: MAX_LOOKALIKES };
-  const found = await services.ledger.batch(searchPayments(reachOf(actor), { ...sameDay, amountMinor, currency }));
+  const found = await services.ledger.batch(searchPayments(scopeOf(actor), { ...sameDay, amountMinor, currency }));
   return listsOf(found)
     .flat()
     .flatMap((record) => (record.payment.id === payment.id ? [] : record.payment));
@@ -60,25 +60,25 @@ export const getReview = readOperation({
   async run(services, actor, { id }): Promise<Review> {
     const now = services.now();
     const periods = periodsAt(actor.workspace.timeZone, now);
-    const key = { refundId: id, paymentId: null, reach: reachOf(actor), agentId: null, periods };
+    const key = { refundId: id, paymentId: null, scope: scopeOf(actor), agentId: null, periods };
     const [stored, events, customerPayments, originalId] = await services.ledger.batch([
-      readSituation(key),
+      readContext(key),
       listEvents(id),
-      listCustomerPayments(key.reach, { refundId: id }),
+      listCustomerPayments(key.scope, { refundId: id }),
       findReplacedId(id),
     ]);
-    if (!stored?.refund || !stored.isWithinReach) throw Refused.from(REFUND_NOT_FOUND);
+    if (!stored?.refund || !stored.isInScope) throw Refused.from(REFUND_NOT_FOUND);
 
     const { refund, payment } = stored;
-    const situation = { ...toSituation(services, await withErasedRefunds(services, stored)), refund };
+    const context = { ...toDecisionContext(services, await withErasedRefunds(services, stored)), refund };
     const status = statusAt(refund, now);
     const lookalikes = status === "awaiting_approval" ? await findLookalikes(services, actor, payment) : [];
     const customerHistory = historyOf(customerPayments, now);
-    const judgement = judge(situation, refund, now);
+    const judgement = judge(context, refund, now);
     return {
-      ...situation,
+      ...context,
       ...judgement,
-      original: situation.siblings.find((sibling) => sibling.id === originalId),
+      original: context.siblings.find((sibling) => sibling.id === originalId),
       lapsedVotes: status === "awaiting_approval" ? lapsedVotesOf(events, judgement) : [],
       now,
       status,

@@ -3,9 +3,9 @@ import { type StaffOutlook, staffOutlook } from "../../../core/refund/staff-outl
 import { PAYMENT_NOT_FOUND, Refused } from "../../../core/refusal.ts";
 import { periodsAt } from "../../../platform/database/usage.ts";
 import * as fields from "../../../platform/operations/fields.ts";
-import { reachOf, readOperation } from "../../../platform/operations/operation.ts";
-import { toSituation } from "../../refunds/context.ts";
-import { readSituation } from "../../refunds/queries/context.ts";
+import { readOperation, scopeOf } from "../../../platform/operations/operation.ts";
+import { toDecisionContext } from "../../refunds/context.ts";
+import { readContext } from "../../refunds/queries/context.ts";
 
 /** How much this person could request of a payment, and who would have to approve. */
 export const getStaffOutlook = readOperation({
@@ -14,9 +14,9 @@ export const getStaffOutlook = readOperation({
   async run(services, actor, { paymentId }): Promise<StaffOutlook> {
     const now = services.now();
     const periods = periodsAt(actor.workspace.timeZone, now);
-    const key = { refundId: "", paymentId, reach: reachOf(actor), agentId: STAFF, periods };
-    const stored = await services.ledger.run(readSituation(key));
-    if (!stored?.isWithinReach) throw Refused.from(PAYMENT_NOT_FOUND);
-    return staffOutlook(toSituation(services, stored), actor.email, now);
+    const key = { refundId: "", paymentId, scope: scopeOf(actor), agentId: STAFF, periods };
+    const stored = await services.ledger.run(readContext(key));
+    if (!stored?.isInScope) throw Refused.from(PAYMENT_NOT_FOUND);
+    return staffOutlook(toDecisionContext(services, stored), actor.email, now);
   },
 });

@@ -4,7 +4,7 @@ import { inList, through } from "../../../platform/database/fragments.ts";
 import { mapQuery, orm, type Query, query } from "../../../platform/database/ledger.ts";
 import { inWindow, type Window } from "../../../platform/database/paging.ts";
 import { payments, refunds } from "../../../platform/database/schema.ts";
-import type { Reach } from "../../../platform/database/scope.ts";
+import type { Scope } from "../../../platform/database/scope.ts";
 import type { Run } from "../../../platform/database/survey.ts";
 import { REFUND_RECORD, type RefundRecord } from "../../refunds/queries/search.ts";
 
@@ -22,7 +22,7 @@ export interface Troubled {
 /** The first release stored a sentence here, which is not JSON. */
 const waitingCode = sql`iif(json_valid(${refunds.waitingOn}), ${refunds.waitingOn} ->> 'code', ${refunds.waitingOn})`;
 
-export function troubledRun({ workspaceId, connectionIds }: Reach, trouble: Trouble): Run {
+export function troubledRun({ workspaceId, connectionIds }: Scope, trouble: Trouble): Run {
   const run = (index: string, where: SQL | undefined): Run => ({
     source: through(refunds, index),
     where,
@@ -60,8 +60,8 @@ export function troubledRun({ workspaceId, connectionIds }: Reach, trouble: Trou
 }
 
 /** Newest first. */
-export function listTroubled(reach: Reach, trouble: Trouble, window: Window): Query<Troubled> {
-  const run = troubledRun(reach, trouble);
+export function listTroubled(scope: Scope, trouble: Trouble, window: Window): Query<Troubled> {
+  const run = troubledRun(scope, trouble);
   const source = sql`from ${run.source} where ${run.where}`;
   const newestFirst = sql`${refunds.createdAt} desc, ${refunds.id} desc`;
   const ids = sql`select ${refunds.id} ${source} and ${inWindow(refunds.createdAt, refunds.id, window) ?? sql`true`}

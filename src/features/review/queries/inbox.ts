@@ -6,13 +6,13 @@ import { inList } from "../../../platform/database/fragments.ts";
 import { first, orm, type Query, query } from "../../../platform/database/ledger.ts";
 import type { Position, Window } from "../../../platform/database/paging.ts";
 import { payments, refunds } from "../../../platform/database/schema.ts";
-import { paymentRefunds, relativesText } from "../../payments/queries/related.ts";
+import { paymentRefunds, relatedText } from "../../payments/queries/related.ts";
 import { REFUND_RECORD, type RefundRecord } from "../../refunds/queries/search.ts";
 
 export interface Waiting extends RefundRecord {
   /** All of the payment's refunds, this one too. */
   paymentRefunds: Sibling[];
-  relativesText: string;
+  relatedText: string;
 }
 
 export interface InboxFilter {
@@ -48,7 +48,7 @@ function listWaiting(where: SQL | undefined, limit: number): Query<Waiting[]> {
       .select({
         ...REFUND_RECORD,
         paymentRefunds: paymentRefunds().as("payment_refunds"),
-        relativesText: relativesText().as("relatives"),
+        relatedText: relatedText().as("relatives"),
       })
       .from(sql`${refunds} cross join ${payments}`)
       .where(and(eq(payments.id, refunds.paymentId), where))

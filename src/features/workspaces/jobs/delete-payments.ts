@@ -30,7 +30,11 @@ export const deletionPage: JobPage = async (services, { id: connectionId, worksp
   const deletion = { workspaceId, connectionId, at: deletedAt };
   const page = await services.ledger.run(listSomePayments(connectionId, ERASURE_CHUNK));
   const { guards, writes } = entryFor(deletion, page, services.now());
-  const verdict = await commit(services, { guards: [["deletionGoesOn", deletion], ...guards], writes, isImport: true });
+  const verdict = await commit(services, {
+    guards: [["deletionGoesOn", deletion], ...guards],
+    writes,
+    isBackground: true,
+  });
   if (verdict.outcome !== "committed") return { cursor: MORE, count: 0 };
   return { cursor: page.length > 0 ? MORE : null, count: page.length };
 };

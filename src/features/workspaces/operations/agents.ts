@@ -13,7 +13,7 @@ import {
   once,
 } from "../../../platform/operations/change.ts";
 import * as fields from "../../../platform/operations/fields.ts";
-import { connectionOf, invalid, type MemberActor, operation, reachOf } from "../../../platform/operations/operation.ts";
+import { connectionOf, invalid, type MemberActor, operation, scopeOf } from "../../../platform/operations/operation.ts";
 import type { Services } from "../../../platform/services.ts";
 import { findHolder } from "../../auth/queries/actors.ts";
 import { everHadKey } from "../queries/deletion.ts";
@@ -152,7 +152,7 @@ export const setAgentDisabled = operation({
       after: { disabled },
       writes: [["putAgent", { ...agent, disabled, epoch: agent.epoch + Number(disabled) }]],
     });
-    if (disabled) await cancelWithdrawn(services, { agentId, connectionIds: reachOf(actor).connectionIds });
+    if (disabled) await cancelWithdrawn(services, { agentId, connectionIds: scopeOf(actor).connectionIds });
   },
 });
 

@@ -3,7 +3,7 @@ import { connectionIdFor } from "../../../core/ids.ts";
 import { type Connection, PROVIDER_NAMES, type TransferTerms } from "../../../core/policy/policy.ts";
 import { Refused } from "../../../core/refusal.ts";
 import { pick } from "../../../platform/database/fragments.ts";
-import { hintJobs } from "../../../platform/jobs/wake.ts";
+import { wakeJobs } from "../../../platform/jobs/wake.ts";
 import {
   checkCurrency,
   commitChange,
@@ -14,14 +14,14 @@ import {
   secretNamed,
 } from "../../../platform/operations/change.ts";
 import * as fields from "../../../platform/operations/fields.ts";
-import { connectionOf, connectionsInReach, invalid, operation } from "../../../platform/operations/operation.ts";
+import { connectionOf, connectionsInScope, invalid, operation } from "../../../platform/operations/operation.ts";
 import type { Services } from "../../../platform/services.ts";
 import { type ProviderKind, ProviderProblem } from "../../../providers/provider.ts";
 import { PROVIDERS } from "../../../providers/registry.ts";
 import { checkKey, type KeyFacts, PROVIDER_SECRET_NAME, providerSecret, recheckKey } from "../../payments/connect.ts";
 import { lacking, lackWords } from "../../payments/health.ts";
 import { findConnection, listConnectionsTo, recordHealth } from "../../payments/queries/connections.ts";
-import { hintRefunds } from "../../refunds/jobs/sweeper.ts";
+import { wakeRefunds } from "../../refunds/jobs/sweeper.ts";
 import { hastenHeldUp } from "../../refunds/queries/due.ts";
 import { cancelWithdrawn } from "../withdrawal.ts";
 import { backfillOf, importsFromFor, loadSkipped, scopeField } from "./scope.ts";
@@ -80,7 +80,7 @@ function settingsFrom(
 }
 
 /** Where the account cannot be verified, two labels for one credential would make each payment refundable twice. */
-async function refuseTwin(services: Services, { id, provider, secretName }: Connection): Promise<void> {
+async function refuseDuplicate(services: Services, { id, provider, secretName }: Connection): Promise<void> {
   const secret = providerSecret(services, secretName);
   if (PROVIDERS[provider].canVerifyAccount || secret === null) return;
   const others = await services.ledger.run(listConnectionsTo(provider));
@@ -91,7 +91,7 @@ async function refuseTwin(services: Services, { id, provider, secretName }: Conn
 
 /** Asks the provider afresh, whatever passed before. */
 async function verified(services: Services, connection: Connection): Promise<KeyFacts & { problem: null }> {
-  await refuseTwin(services, connection);
+  await refuseDuplicate(services, connection);
   try {
     const facts = await checkKey(services, connection);
     const needed = lacking({ ...connection, ...facts }, "to_send", "to_save");
@@ -155,7 +155,7 @@ export const addConnection = operation({
       deletedAt: null,
     };
     const connection = { ...unchecked, ...(await verified(services, unchecked)) };
-    ensureNameIsFree(connectionsInReach(actor), chosen.name, "a connection");
+    ensureNameIsFree(connectionsInScope(actor), chosen.name, "a connection");
     await commitChange(services, actor, {
       action: `Added the connection ${chosen.name}`,
       after: chosen,
@@ -173,7 +173,7 @@ export const saveConnection = operation({
     const connection = connectionOf(actor, input.connectionId);
     const after = settingsFrom(PROVIDERS[connection.provider], input);
     const before = pick(connection, CHANGEABLE_FIELDS);
-    ensureNameIsFree(connectionsInReach(actor), after.name, "a connection", connection.name);
+    ensureNameIsFree(connectionsInScope(actor), after.name, "a connection", connection.name);
     const health = await verified(services, { ...connection, ...after });
     // Nothing will be committed, but the key has been checked.
     if (isSame(before, after)) await services.ledger.run(recordHealth(connection, health));
@@ -187,8 +187,8 @@ export const saveConnection = operation({
     });
     const dropped = before.currencies.filter((currency) => !after.currencies.includes(currency));
     await cancelWithdrawn(services, { connectionIds: [connection.id], currencies: dropped });
-    if (loading.length > 0) await hintJobs(services, [backfillOf(connection)]);
-    await hintRefunds(services, await services.ledger.run(hastenHeldUp([connection.id], services.now())));
+    if (loading.length > 0) await wakeJobs(services, [backfillOf(connection)]);
+    await wakeRefunds(services, await services.ledger.run(hastenHeldUp([connection.id], services.now())));
   },
 });
 
@@ -197,6 +197,6 @@ export const checkConnection = operation({
   input: { connectionId: fields.text(60) },
   async run(services, actor, { connectionId }): Promise<void> {
     await recheckKey(services, connectionOf(actor, connectionId));
-    await hintRefunds(services, await services.ledger.run(hastenHeldUp([connectionId], services.now())));
+    await wakeRefunds(services, await services.ledger.run(hastenHeldUp([connectionId], services.now())));
   },
 });

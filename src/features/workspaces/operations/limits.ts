@@ -19,7 +19,7 @@ import { type AgentUse, listAgentUses, listLimits } from "../../../platform/data
 import { boundMinor, checkCurrency, commitChange, ensureRoom } from "../../../platform/operations/change.ts";
 import * as fields from "../../../platform/operations/fields.ts";
 import {
-  connectionsInReach,
+  connectionsInScope,
   invalid,
   type MemberActor,
   operation,
@@ -32,7 +32,7 @@ const MAX_LIMITS = 100;
 
 /** "the limit of $500.00 a day for Support assistant". */
 function named(limit: Limit, agents: Agent[], actor: MemberActor): string {
-  const connections = connectionsInReach(actor);
+  const connections = connectionsInScope(actor);
   const holder = [...agents, ...connections].find(({ id }) => id === (limit.agentId ?? limit.connectionId));
   if (holder) return `the limit of ${describeLimit(limit)} for ${holder.name}`;
   return `the ${limit.agentId || limit.connectionId ? "" : "shared "}limit of ${describeLimit(limit)}`;
@@ -78,15 +78,15 @@ export const addLimit = operation({
 
     const scope = { currency, period, connectionId, agentId };
     const limit = { id: `lim_${digestOf(scope)}`, ...scope, amountMinor };
-    const twin = limits.find(
+    const duplicate = limits.find(
       (other) => digestOf(pick(other, ["currency", "period", "connectionId", "agentId"])) === digestOf(scope),
     );
     // A second tap on the button finds what the first one added.
-    if (twin?.amountMinor === amountMinor) return;
-    if (twin)
+    if (duplicate?.amountMinor === amountMinor) return;
+    if (duplicate)
       throw new Refused(
         "invalid_request",
-        `There is such a limit already, of ${describeLimit(twin)}. Change that one.`,
+        `There is such a limit already, of ${describeLimit(duplicate)}. Change that one.`,
       );
     const whyIdle = whyLimitIsIdle(limit, agents, connections);
     if (whyIdle)

@@ -5,19 +5,25 @@ import { Refused } from "../../../core/refusal.ts";
 import type { Unmet } from "../../../platform/database/guards.ts";
 import { listAgents } from "../../../platform/database/policy.ts";
 import { type Job, type JobKey, listJobs } from "../../../platform/jobs/queries.ts";
-import { hintJobs } from "../../../platform/jobs/wake.ts";
+import { wakeJobs } from "../../../platform/jobs/wake.ts";
 import type { Condition, Write } from "../../../platform/journal/entry.ts";
 import { commitChange, ensureRoom } from "../../../platform/operations/change.ts";
 import * as fields from "../../../platform/operations/fields.ts";
 import {
-  connectionsInReach,
+  connectionsInScope,
   ensurePermitted,
   type MemberActor,
   operation,
   readOperation,
 } from "../../../platform/operations/operation.ts";
 import type { Services } from "../../../platform/services.ts";
-import { countPayments, hasNoOpenRefund, listBeingDeleted, neverHadRequest, type Part } from "../queries/lifecycle.ts";
+import {
+  countPayments,
+  listBeingDeleted,
+  neverHadRequest,
+  type Part,
+  partHasNoOpenRefund,
+} from "../queries/lifecycle.ts";
 import { MAX_AGENTS } from "./agents.ts";
 import { MAX_CONNECTIONS } from "./connections.ts";
 
@@ -49,7 +55,7 @@ async function find(services: Services, actor: MemberActor, { connectionId, agen
     if (!agent) throw new Refused("not_found", "No such agent. It may have been deleted already.");
     return { kind: "agent", ...factsOf(agent), part: { ...whole, agentId }, connections: [], agent };
   }
-  const connections = connectionsInReach(actor);
+  const connections = connectionsInScope(actor);
   if (connectionId !== undefined) {
     const connection = connections.find(({ id }) => id === connectionId);
     if (!connection) throw new Refused("not_found", "No such connection. It may have been deleted already.");
@@ -90,7 +96,7 @@ export const previewRemoval = readOperation({
     const found = await find(services, actor, input);
     const [hadRequest, hasOpenRefund, payments] = await services.ledger.batch([
       neverHadRequest(found.part),
-      hasNoOpenRefund(found.part),
+      partHasNoOpenRefund(found.part),
       countPayments(found.part, found.agent ? 0 : MOST_PAYMENTS_COUNTED + 1),
     ]);
     return { ...found, hadRequest, hasOpenRefund, payments };
@@ -121,7 +127,7 @@ export const deleteUnused = operation({
     const accounts = connections.map(({ accountId }) => accountId);
     const before = { id: idOf(found), ...(accounts.length > 0 && { accounts }) };
     await commitChange(services, actor, { action: `Deleted the ${kind} ${name}`, before, guards: [guard], writes });
-    await hintJobs(services, jobs);
+    await wakeJobs(services, jobs);
   },
 });
 
@@ -145,10 +151,10 @@ export const archive = operation({
     const { kind, name, part } = found;
     if (found.isArchived) return;
     const refusal = `This ${kind} still has an open refund. It can be archived once that has ended.`;
-    await ensure(services, hasNoOpenRefund(part), refusal);
+    await ensure(services, partHasNoOpenRefund(part), refusal);
     await commitChange(services, actor, {
       action: `Archived the ${kind} ${name}`,
-      guards: [["hasNoOpenRefund", part]],
+      guards: [["partHasNoOpenRefund", part]],
       writes: archiving(found, services.now()),
     });
   },

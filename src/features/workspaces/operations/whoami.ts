@@ -4,7 +4,7 @@ import type { LimitUse } from "../../../core/policy/policy.ts";
 import { isoTime } from "../../../core/time/calendar.ts";
 import { pick } from "../../../platform/database/fragments.ts";
 import { listLimits } from "../../../platform/database/usage.ts";
-import { reachOf, readOperation } from "../../../platform/operations/operation.ts";
+import { readOperation, scopeOf } from "../../../platform/operations/operation.ts";
 import type * as Wire from "../../../platform/operations/wire.ts";
 import { whyNotWorking } from "../../payments/health.ts";
 
@@ -33,7 +33,7 @@ export const whoami = readOperation({
       agent.kind === "agent" && !actor.customer ? await services.ledger.run(listLimits(workspace, now)) : [];
     const coversAgent = ({ agentId, connectionId }: LimitUse): boolean =>
       (agentId ?? agent.id) === agent.id &&
-      (connectionId === null || reachOf(actor).connectionIds.includes(connectionId));
+      (connectionId === null || scopeOf(actor).connectionIds.includes(connectionId));
     return {
       workspace: { id: workspace.id, name: workspace.name },
       mode: workspace.mode,

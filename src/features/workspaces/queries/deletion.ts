@@ -7,7 +7,7 @@ import * as tables from "../../../platform/database/schema.ts";
 import { countOutside } from "../../payments/queries/outside-totals.ts";
 
 const { agents, connections, credentials, formerSalts, jobs, limits, members, misses } = tables;
-const { notices, noticeTargets, outsideRefunds, outsideTotals, payments, workspaces } = tables;
+const { notices, channels, outsideRefunds, outsideTotals, payments, workspaces } = tables;
 
 export interface Deletion {
   workspaceId: string;
@@ -79,13 +79,13 @@ export function deleteAgent(workspaceId: string, agentId: string): Query[] {
 
 /** Each of its connections is closed by a write of its own. */
 export function emptyWorkspace(workspaceId: string, at: number): Query[] {
-  const idsIn = (table: typeof agents | typeof noticeTargets) =>
+  const idsIn = (table: typeof agents | typeof channels) =>
     orm.select({ id: table.id }).from(table).where(eq(table.workspaceId, workspaceId));
   return [
     query(orm.update(workspaces).set({ archivedAt: at, deletedAt: at }).where(eq(workspaces.id, workspaceId))),
     query(orm.delete(credentials).where(inArray(credentials.agentId, idsIn(agents)))),
-    query(orm.delete(notices).where(inArray(notices.targetId, idsIn(noticeTargets)))),
-    ...[agents, noticeTargets, members, limits].map((table) =>
+    query(orm.delete(notices).where(inArray(notices.targetId, idsIn(channels)))),
+    ...[agents, channels, members, limits].map((table) =>
       query(orm.delete(table).where(eq(table.workspaceId, workspaceId))),
     ),
   ];

@@ -29,7 +29,7 @@ export const neverHadRequest = condition(
       where ${usage.workspaceId} = ${part.workspaceId} and ${usage.day} = ${ALL_DAYS} and ${usage.agentId} = ${part.agentId}))`,
 );
 
-export const hasNoOpenRefund = condition(
+export const partHasNoOpenRefund = condition(
   (part: Slots<Part>) =>
     sql`not exists (${refundsIn(part)} and ${isOpen} and ${refunds.agentId} = coalesce(${part.agentId}, ${refunds.agentId}))`,
 );

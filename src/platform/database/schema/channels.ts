@@ -1,14 +1,14 @@
 import { index, sqliteTable, text } from "drizzle-orm/sqlite-core";
-import type { NoticeTarget, TestResult } from "../../../core/notifications.ts";
+import type { Channel, TestResult } from "../../../core/notifications.ts";
 import { json } from "./columns.ts";
 
-export const noticeTargets = sqliteTable(
+export const channels = sqliteTable(
   "notice_targets",
   {
     id: text().primaryKey(),
     workspaceId: text().notNull(),
     name: text().notNull(),
-    kind: text().$type<NoticeTarget["kind"]>().notNull(),
+    kind: text().$type<Channel["kind"]>().notNull(),
     url: text(),
     secretName: text().notNull(),
     lastTest: json<TestResult>(),

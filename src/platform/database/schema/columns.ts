@@ -1,6 +1,6 @@
 import { customType, integer, text } from "drizzle-orm/sqlite-core";
 import type { JobProblem } from "../../../core/job-problem.ts";
-import { OBSTACLE_WORDS, type Obstacle } from "../../../core/payment/non-refundable.ts";
+import { NON_REFUNDABLE_WORDS, type NonRefundableReason } from "../../../core/payment/non-refundable.ts";
 import type { Cause, Sentence } from "../../../core/refund/causes.ts";
 import type { Review } from "../../../core/refund/refund.ts";
 
@@ -32,11 +32,11 @@ export const review = customType<{ data: Review; driverData: string }>({
   },
 });
 
-export const obstacle = customType<{ data: Obstacle | null; driverData: string }>({
+export const obstacle = customType<{ data: NonRefundableReason | null; driverData: string }>({
   dataType: () => "text",
   fromDriver(stored) {
     // Age bars no refund, but a replay of the journal can still write this.
     if (stored === "too_old") return null;
-    return Object.hasOwn(OBSTACLE_WORDS, stored) ? (stored as Obstacle) : "unexplained";
+    return Object.hasOwn(NON_REFUNDABLE_WORDS, stored) ? (stored as NonRefundableReason) : "unexplained";
   },
 });

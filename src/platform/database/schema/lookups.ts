@@ -1,11 +1,11 @@
 /** Reads of a provider that a caller caused and that have brought no payment. */
 
 import { index, integer, sqliteTable, text } from "drizzle-orm/sqlite-core";
-import type { PaymentReading } from "../../../core/payment/payment.ts";
+import type { PaymentSnapshot } from "../../../core/payment/payment.ts";
 import { json } from "./columns.ts";
 
 /** The facts that keep a payment out of the ledger. */
-export type Unrecorded = Pick<PaymentReading, "capturedMinor" | "currency" | "obstacle">;
+export type Unrecorded = Pick<PaymentSnapshot, "capturedMinor" | "currency" | "obstacle">;
 
 export const misses = sqliteTable(
   "misses",
