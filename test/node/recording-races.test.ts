@@ -18,6 +18,8 @@ beforeEach(async () => {
 
 /** A webhook's read of the payment, with `rival` committed between its plan and its write. */
 function readOvertakenBy(rival) {
+  // A read that brings no news commits nothing.
+  world.stripe.refundOutside(payment, 100);
   let pending = rival;
   const commit = async (proposal) => {
     await pending?.();

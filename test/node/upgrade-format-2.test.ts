@@ -221,7 +221,7 @@ describe("the queue of format 2", () => {
 
   it("has its cue read the provider", async () => {
     world.stripe.setRefundStatus(cases.pending.refundSeen.providerRefundId, "succeeded");
-    await deliverOnly((body) => body.mayHaveNews);
+    await deliverOnly((body) => body.cued);
     expect(await statusOf("pending")).toBe("succeeded");
   });
 
@@ -229,7 +229,7 @@ describe("the queue of format 2", () => {
     const { id, refundSeen } = cases.paid;
     world.stripe.webhookMode = "drop";
     world.stripe.setRefundStatus(refundSeen.providerRefundId, "failed");
-    await deliverOnly((body) => body.providerRead && body.refundId === id);
+    await deliverOnly((body) => body.errand && body.refundId === id);
     expect(await statusOf("paid")).toBe("failed");
   });
 

@@ -198,7 +198,7 @@ describe("after the upgrade", () => {
 
   it("a queued cue reads the provider", async () => {
     world.stripe.setRefundStatus(stored.pending.refundSeen.providerRefundId, "succeeded");
-    await deliverOnly((body) => body.mayHaveNews);
+    await deliverOnly((body) => body.cued);
     expect(await statusOf("pending")).toBe("succeeded");
   });
 
