@@ -179,6 +179,19 @@ describe("a replay", () => {
     await health();
   });
 
+  it("is written into the audit log once D1 takes that, and holds nothing up until then", async () => {
+    const point = await world.snapshot();
+    await commitWrites(world.services, [limit("a")]);
+    await world.restore(point);
+    const mend = refuseBatches(([, second]) => second?.sql.startsWith('insert into "audit"'));
+    await cronTick();
+    await commitWrites(world.services, [limit("b")]);
+    mend();
+    await cronTick();
+    await cronTick();
+    expect(await world.sql("select actor from audit where actor = 'Refundgate'")).toHaveLength(1);
+  });
+
   it("waits on any error but a constraint, and fails /health", async () => {
     const point = await world.snapshot();
     await commitWrites(world.services, [limit("a")]);

@@ -58,16 +58,16 @@ export class Chain {
   async open(): Promise<void> {
     const log = this.#log;
     if (!log.hasBegun || log.lostSince !== undefined) await this.inspect();
-    const { pending, lostSince } = log;
+    const { pending } = log;
     if (pending) await this.#run(pending, entriesOf(pending).flatMap(statementsOf), true);
-    if (lostSince === undefined) return;
+  }
 
-    log.transaction(() => {
-      log.lostSince = undefined;
-      this.#store({ guards: [], writes: [["logRestore", this.#services.now(), lostSince]] });
-    });
-    this.#services.log({ event: "journal.replayed" });
-    await this.open();
+  /** Writes a finished replay into the audit log. If the ledger refuses that, the next call tries again. */
+  async reportRestore(): Promise<void> {
+    const { lostSince } = this.#log;
+    if (lostSince === undefined) return;
+    const entry: Entry = { guards: [], writes: [["logRestore", this.#services.now(), lostSince]] };
+    if (!(await this.commit([entry], statementsOf(entry)))) this.#services.log({ event: "journal.replayed" });
   }
 
   /** `statements` are those of the proposals. Null once they are committed. */
@@ -145,13 +145,13 @@ export class Chain {
     }
   }
 
-  /** The ledger has the batch. If the log cannot note that, it reads the head and tries once more. */
-  async #confirm(id: string): Promise<void> {
+  /** The ledger has the batch. If the log cannot note that at a second try, the batch stays pending. */
+  #confirm(id: string): void {
     try {
       this.#log.confirmIfPending(id);
     } catch (error) {
       logFailure(this.#services, "journal.storage_failed", error);
-      await this.inspect();
+      this.#log.confirmIfPending(id);
     }
   }
 
@@ -162,7 +162,7 @@ export class Chain {
     for (let tries = 1; ; tries++) {
       const failure = await this.#send(batch.previousId, batch, statements);
       if (!failure) {
-        await this.#confirm(batch.id);
+        this.#confirm(batch.id);
         return null;
       }
       const { error } = failure;
@@ -187,7 +187,7 @@ export class Chain {
   async #fence(batch: Batch, error: unknown): Promise<Rejection | null> {
     const fence = this.#log.fence();
     const failure = await this.#send(batch.previousId, fence, []);
-    if (!failure) await this.#confirm(fence.id);
+    if (!failure) this.#confirm(fence.id);
     else if (isHeadMismatch(failure.error)) await this.inspect();
     if (this.#log.pending) throw error;
     return this.#log.confirmed.id === batch.id ? null : { error, isRace: false };

@@ -77,6 +77,7 @@ export class JournalKeeper implements JournalObject {
         await this.#chain.inspect();
         await this.#chain.open();
         this.#isReplaying = false;
+        await this.#chain.reportRestore();
         this.#health.replayTried({ isFailing: false });
         this.#log.transaction(() => this.#log.prune(this.#services.now()));
         return null;

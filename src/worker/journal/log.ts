@@ -40,6 +40,8 @@ export interface Batch extends Mark {
   /** The payments about which it was written with something personal. */
   exposes?: string[];
   erasures?: Erasure[];
+  /** It tells staff of a restore. */
+  reportsRestore?: boolean;
   /** The id of an empty batch that was sent in its place. At most one of the two can commit. */
   fenceId?: string;
   /** What a replay found not to fit the restored ledger. */
@@ -142,6 +144,7 @@ export class Log {
       claims: proposals.flatMap(({ claim }) => claim ?? []),
       exposes: [...new Set(proposals.flatMap(paymentsExposedBy))],
       erasures: proposals.flatMap(erasuresIn),
+      reportsRestore: proposals.some(({ writes }) => writes.some(([name]) => name === "logRestore")) || undefined,
     };
     this.#batches.put(batch);
     return batch;
@@ -169,8 +172,8 @@ export class Log {
     });
   }
 
-  #confirm({ number, id, claims, exposes = [], erasures = [] }: Batch): void {
-    this.#update({ confirmed: { number, id } });
+  #confirm({ number, id, claims, exposes = [], erasures = [], reportsRestore }: Batch): void {
+    this.#update({ confirmed: { number, id }, ...(reportsRestore && { lostSince: undefined }) });
     this.rememberClaims(claims);
     for (const paymentId of exposes) this.#setExposures(paymentId, [...this.#exposures(paymentId), number]);
     for (const erasure of erasures) this.#erase(erasure);

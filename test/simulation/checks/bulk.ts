@@ -11,7 +11,7 @@ export function checkNoConcern(checker: Checker, { event, request }: Step, press
   const siblings = record.siblingsOf(request);
   const onRelated = relatedTo(request.sale).flatMap(record.requestsOn);
   const concerns = {
-    "where refunds cannot be seen": !request.sale.showsRefunds,
+    "where refunds cannot be seen": !record.wire.hasShownRefunds(request.sale),
     "beside another refund of the payment": siblings.some((other) => isOpenOrPaid(other, event.at)),
     "after a person turned one down": siblings.some(({ wasTurnedDown }) => wasTurnedDown),
     "after a refund of the payment failed": siblings.some(({ status }) => status === "failed"),

@@ -14,7 +14,7 @@ function ruleCovers({ record }: Checker, request: Request) {
 function checkOwnFacts(checker: Checker, { event, request }: Step, siblings: Request[], verb: string) {
   const objections = {
     "outside its tier, or with no limit": !ruleCovers(checker, request),
-    "where refunds cannot be seen": !request.sale.showsRefunds,
+    "where refunds cannot be seen": !checker.record.wire.hasShownRefunds(request.sale),
     "beside another refund of the payment": siblings.some((other) => isOpenOrPaid(other, event.at)),
     "after a person turned one down": siblings.some(({ wasTurnedDown }) => wasTurnedDown),
     "after a refund of the payment failed": siblings.some(({ status }) => status === "failed"),
@@ -56,7 +56,7 @@ export function checkRuleAtSend(checker: Checker, step: Step) {
       !record.requestsOn(related).some((other) => counts(other) && isOpenOrPaid(other, event.at)),
       "P9: sent by rule though a twin has a refund",
     );
-    checker.expect(related.showsRefunds, "P9: sent by rule though a twin's refunds cannot be seen");
+    checker.expect(record.wire.hasShownRefunds(related), "P9: sent by rule though a twin's refunds cannot be seen");
     const fresh = record.wire.snapshotsOf(related, { after: request.lastTick });
     const isRefunded =
       fresh.length > 0

@@ -34,6 +34,11 @@ export class Wire {
     return this.#snapshots.filter(({ name, tick }) => tick > after && tick < before && sale.names.includes(name));
   }
 
+  /** A terminal's receipt shows no refunds, but Clip's list of payments may since have shown its total. */
+  hasShownRefunds(sale: Sale): boolean {
+    return sale.showsRefunds || this.snapshotsOf(sale, {}).some(({ refundedMinor }) => refundedMinor !== null);
+  }
+
   sendsOf(refundId: string): Sends {
     if (!this.#sends.has(refundId)) this.#sends.set(refundId, { claims: 0, sends: 0, inDoubt: 0 });
     return this.#sends.get(refundId);
