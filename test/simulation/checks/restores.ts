@@ -108,7 +108,9 @@ export class RestoreChecks {
     const checker = this.#checker;
     const batch = checker.world.journalBatches().find(({ number }) => number === head.number);
     const isFence = batch?.fenceId === head.id;
-    if (isFence || checker.disaster) this.#forgetUnacknowledged(before.id);
+    // Of a batch and the empty one sent in its place, a restore may hide either, and then the other may commit.
+    const isRival = isFence || batch?.fenceId === this.#heads.at(-1);
+    if (isRival || checker.disaster) this.#forgetUnacknowledged(before.id);
     this.#undoLatest = checker.record.checkpoint();
     const isReconciling = checker.disaster?.reconciledTick && !this.#heads.includes(before.id);
     this.#heads.push(head.id);
