@@ -1,4 +1,5 @@
 /** How a page or a form's action is declared: find the member, call, render. */
+
 import type { Context, Hono } from "hono";
 import { html } from "hono/html";
 import type { Child } from "hono/jsx";
@@ -8,6 +9,7 @@ import { REFUSAL_STATUS, Refused } from "../core/refusal.ts";
 import { memberAt } from "../features/auth/access.ts";
 import type { TransportEnv } from "../platform/http.ts";
 import { refusalFor } from "../platform/operations/failures.ts";
+import { CONFLICT, retryOnConflict } from "../platform/optimistic-retry.ts";
 import type { Drawing } from "./form-reader.ts";
 import { isStale, type StoredValues } from "./stale-form.ts";
 import { Banner } from "./ui/blocks.tsx";
@@ -114,14 +116,20 @@ export async function showFormPage(context: Context<ConsoleEnv>): Promise<Respon
 }
 
 /** "Busy" means that it lost a race and wrote nothing. `attempt` must read the member and the settings afresh. */
-export async function untilNotBusy<Result>(attempt: () => Promise<Result>): Promise<Result> {
-  for (let tries = 1; ; tries++) {
+export function untilNotBusy<Result>(attempt: () => Promise<Result>): Promise<Result> {
+  let lastRefusal: Refused | undefined;
+  const giveUp = (): never => {
+    throw lastRefusal;
+  };
+  return retryOnConflict<Result>({ maxTries: MAX_TRIES, giveUp }, async () => {
     try {
       return await attempt();
     } catch (error) {
-      if (!(error instanceof Refused && error.refusal.code === "busy") || tries === MAX_TRIES) throw error;
+      if (!(error instanceof Refused && error.refusal.code === "busy")) throw error;
+      lastRefusal = error;
+      return CONFLICT;
     }
-  }
+  });
 }
 
 /**

@@ -1,5 +1,4 @@
 import type { ImportKind } from "../core/storage.ts";
-import { MINUTE_MS } from "../core/time/calendar.ts";
 import { withGrantedPermissions } from "../features/payments/connect.ts";
 import { withLeftOut } from "../features/payments/jobs/leave-out.ts";
 import { backfillPage, rereadPage } from "../features/payments/jobs/load-payments.ts";
@@ -26,7 +25,6 @@ import { wakeJobs } from "../platform/jobs/wake.ts";
 import { logFailure, type Services } from "../platform/services.ts";
 import { ProviderProblem } from "../providers/provider.ts";
 
-const LEASE_MS = 2 * MINUTE_MS;
 /** At most ten pages a second, well inside the 25 calls that Stripe allows a test account. */
 const SHORTEST_PAGE_MS = 100;
 
@@ -56,7 +54,7 @@ function withSkipped(job: Job, currencies: string[]): Job["skipped"] {
 export async function runJob(services: Services, key: JobKey): Promise<void> {
   const { ledger, now } = services;
   const [job, connection, size] = await ledger.batch([
-    claimJob(key, now(), now() + LEASE_MS),
+    claimJob(key, now()),
     findConnection(key.connectionId),
     databaseBytes(),
   ]);

@@ -10,7 +10,7 @@ import { findPayment } from "../../src/features/payments/queries/search.ts";
 import { recordSnapshots } from "../../src/features/payments/record.ts";
 import { listAttention } from "../../src/features/review/operations/attention.ts";
 import { getInbox } from "../../src/features/review/operations/inbox.ts";
-import { claimJob } from "../../src/platform/jobs/queries.ts";
+import { claimJob, JOB_LEASE_MS } from "../../src/platform/jobs/queries.ts";
 import { sweep } from "../../src/worker/cron.ts";
 import { newWorld, refusal } from "../support/workerd.ts";
 import { OWNER, STRIPE_CONNECTION, STRIPE_KEY, WORKSPACE_ID, type World } from "../support/world.ts";
@@ -122,8 +122,11 @@ describe("a page that fails", () => {
   it("shows a try that died without a word", async () => {
     await startImport();
     const key = { connectionId: STRIPE_CONNECTION, kind: "backfill" } as const;
-    const claim = () => world.services.ledger.run(claimJob(key, world.now, world.now));
+    const claim = () => world.services.ledger.run(claimJob(key, world.now));
     expect((await claim()).problem).toBeNull();
+    world.now += JOB_LEASE_MS - 1;
+    expect(await claim()).toBeNull();
+    world.now += 1;
     expect(await claim()).toMatchObject({ tries: 2, problem: { code: "interrupted" } });
   });
 

@@ -1,6 +1,6 @@
 import { isStillNews } from "../../core/notifications.ts";
 import { refundPath } from "../../core/paths.ts";
-import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from "../../core/time/calendar.ts";
+import { DAY_MS, HOUR_MS, SECOND_MS } from "../../core/time/calendar.ts";
 import { commitWrites } from "../../platform/journal/commit.ts";
 import { enqueue, type Services, wakeUpDelaySeconds } from "../../platform/services.ts";
 import { slackMessage, webhookMessage } from "./messages.ts";
@@ -11,7 +11,7 @@ const GIVE_UP_AFTER_MS = 3 * DAY_MS;
 /** If the three days went by in an outage of our own, the target has not had its chance yet. */
 const FEWEST_TRIES = 8;
 
-/** Hints at those that are due soon. The sweeper finds the rest. */
+/** Sends a wake-up message for those that are due soon. The sweeper finds the rest. */
 export async function wakeNotifications(
   services: Services,
   notices: readonly Pick<Notification, "id" | "targetId" | "dueAt">[],
@@ -33,10 +33,7 @@ function afterFailure(notice: Notification, now: number): Pick<Notification, "st
 export async function deliverNotification(services: Services, id: string): Promise<void> {
   const { ledger, now } = services;
   const position = await services.journal().position();
-  const [notice, context] = await ledger.batch([
-    claimNotice({ id, now: now(), leaseUntil: now() + MINUTE_MS, position }),
-    findNoticeContext(id),
-  ]);
+  const [notice, context] = await ledger.batch([claimNotice({ id, position }, now()), findNoticeContext(id)]);
   if (!notice) return;
   const { topic, snapshot, createdAt } = notice;
   if (!context || !isStillNews(topic, context.refund, createdAt)) {

@@ -6,6 +6,7 @@ import { Refused } from "../../core/refusal.ts";
 import type { Query } from "../../platform/database/ledger.ts";
 import { commit, stillHolds } from "../../platform/journal/commit.ts";
 import type { Condition, Write } from "../../platform/journal/entry.ts";
+import { CONFLICT, type Conflict, retryOnConflict } from "../../platform/optimistic-retry.ts";
 import type { Services } from "../../platform/services.ts";
 import { eraserFor } from "./erase.ts";
 import { keepRefundsOfSaved } from "./erased-refunds.ts";
@@ -83,51 +84,61 @@ async function saveInHalves(
   return saved;
 }
 
-/** Saves what `plan` makes of the stored payments, and plans again if one of them changed meanwhile. */
-export async function save(services: Services, saver: Saver, find: Query<Stored[]>, plan: Plan): Promise<Change[]> {
-  const { connection, guards: callerGuards = [], isFromBackend } = saver;
-  for (let tries = 0; tries < MAX_TRIES; tries++) {
-    const [stored, marking, current] = await services.ledger.batch([
-      find,
-      readMarking(connection),
-      findConnection(connection.id),
-    ]);
-    // Only a restored ledger lacks a connection's workspace.
-    if (!marking) break;
-    // While the provider was being read, the connection may have been narrowed, archived, or deleted and made again.
-    if (current?.workspaceId !== connection.workspaceId || current.deletedAt !== null) return [];
-    const mayAdd = isFromBackend ? current.archivedAt === null : importsWholeAccount(current);
-    const planned = plan(stored).filter(({ previous }) => mayAdd || previous !== null);
-    if (planned.length === 0) return [];
-    const eraseIfMarked = await eraserFor(
-      services,
-      connection.id,
-      marking,
-      planned.map(({ payment }) => payment),
-    );
-    const changes = planned.map((change) => ({ ...change, payment: eraseIfMarked(change.payment) }));
-    const beingErased = planned.filter(({ payment }, index) => payment.erasedAt !== changes[index]?.payment.erasedAt);
-    const { news = [], unchanged = [] } = Object.groupBy(changes, (change) => (isNews(change) ? "news" : "unchanged"));
-    const writes: Write[] = [
-      ["savePayments", news.map(({ payment, previous, mustIndex }) => savingOf(payment, previous, mustIndex))],
-      ...keepRefundsOfSaved(marking.salt, beingErased, services.now()),
-      ...news
-        .filter(isNewlyErased)
-        .map(({ payment }): Write => ["eraseLater", { paymentId: payment.id, dueAt: services.now() }]),
-    ];
-    const ids = [...new Set(changes.map(({ payment }) => payment.id))];
-    if (ids.length > 1 && JSON.stringify(writes).length > MAX_ENTRY_LENGTH)
-      return saveInHalves(services, saver, find, plan, ids);
-
-    // Every erasure moves the policy's version, and so does every change to the connection.
-    const guards: Condition[] = [
-      ["policyUnchanged", { id: connection.workspaceId, policyVersion: marking.policyVersion }],
-      ...callerGuards,
-    ];
-    if (!(await confirmUnchanged(services, unchanged, guards))) continue;
-    if (news.length === 0) return changes;
-    const proposal = { guards: [stillAsRead(news), ...guards], writes, isBackground: changes.length > 1 };
-    if ((await commit(services, proposal)).outcome === "committed") return changes;
-  }
+function refuseAsBusy(): never {
   throw new Refused("busy", "This payment kept changing while it was being recorded. Try again.");
+}
+
+async function trySaving(
+  services: Services,
+  saver: Saver,
+  find: Query<Stored[]>,
+  plan: Plan,
+): Promise<Change[] | Conflict> {
+  const { connection, guards: callerGuards = [], isFromBackend } = saver;
+  const [stored, marking, current] = await services.ledger.batch([
+    find,
+    readMarking(connection),
+    findConnection(connection.id),
+  ]);
+  // Only a restored ledger lacks a connection's workspace.
+  if (!marking) return refuseAsBusy();
+  // While the provider was being read, the connection may have been narrowed, archived, or deleted and made again.
+  if (current?.workspaceId !== connection.workspaceId || current.deletedAt !== null) return [];
+  const mayAdd = isFromBackend ? current.archivedAt === null : importsWholeAccount(current);
+  const planned = plan(stored).filter(({ previous }) => mayAdd || previous !== null);
+  if (planned.length === 0) return [];
+  const eraseIfMarked = await eraserFor(
+    services,
+    connection.id,
+    marking,
+    planned.map(({ payment }) => payment),
+  );
+  const changes = planned.map((change) => ({ ...change, payment: eraseIfMarked(change.payment) }));
+  const beingErased = planned.filter(({ payment }, index) => payment.erasedAt !== changes[index]?.payment.erasedAt);
+  const { news = [], unchanged = [] } = Object.groupBy(changes, (change) => (isNews(change) ? "news" : "unchanged"));
+  const writes: Write[] = [
+    ["savePayments", news.map(({ payment, previous, mustIndex }) => savingOf(payment, previous, mustIndex))],
+    ...keepRefundsOfSaved(marking.salt, beingErased, services.now()),
+    ...news
+      .filter(isNewlyErased)
+      .map(({ payment }): Write => ["eraseLater", { paymentId: payment.id, dueAt: services.now() }]),
+  ];
+  const ids = [...new Set(changes.map(({ payment }) => payment.id))];
+  if (ids.length > 1 && JSON.stringify(writes).length > MAX_ENTRY_LENGTH)
+    return saveInHalves(services, saver, find, plan, ids);
+
+  // Every erasure moves the policy's version, and so does every change to the connection.
+  const guards: Condition[] = [
+    ["policyUnchanged", { id: connection.workspaceId, policyVersion: marking.policyVersion }],
+    ...callerGuards,
+  ];
+  if (!(await confirmUnchanged(services, unchanged, guards))) return CONFLICT;
+  if (news.length === 0) return changes;
+  const proposal = { guards: [stillAsRead(news), ...guards], writes, isBackground: changes.length > 1 };
+  return (await commit(services, proposal)).outcome === "committed" ? changes : CONFLICT;
+}
+
+/** Saves what `plan` makes of the stored payments, and plans again if one of them changed meanwhile. */
+export function save(services: Services, saver: Saver, find: Query<Stored[]>, plan: Plan): Promise<Change[]> {
+  return retryOnConflict({ maxTries: MAX_TRIES, giveUp: refuseAsBusy }, () => trySaving(services, saver, find, plan));
 }

@@ -1,14 +1,18 @@
 /** Long work on a connection, done a page at a time. Like a refund, a job is found again by its `dueAt`. */
-import { and, eq, isNotNull, lte, sql } from "drizzle-orm";
+
+import { and, eq, sql } from "drizzle-orm";
 import type { JobProblem } from "../../core/job-problem.ts";
+import { MINUTE_MS } from "../../core/time/calendar.ts";
 import { inList, insertFrom } from "../database/fragments.ts";
-import { first, orm, prepared, type Query, query, type Slots } from "../database/ledger.ts";
+import { isDue, leaseOn } from "../database/lease.ts";
+import { orm, prepared, type Query, query, type Slots } from "../database/ledger.ts";
 import { connections, jobs, payments, refunds } from "../database/schema.ts";
 
 export type Job = typeof jobs.$inferSelect;
 export type JobKey = Pick<Job, "connectionId" | "kind">;
 
-const isJob = ({ connectionId, kind }: JobKey) => and(eq(jobs.connectionId, connectionId), eq(jobs.kind, kind));
+const isJob = ({ connectionId, kind }: JobKey | Slots<JobKey>) =>
+  and(eq(jobs.connectionId, connectionId), eq(jobs.kind, kind));
 
 const NO_PROGRESS = { cursor: null, count: 0, skipped: null, leftOut: null, problem: null, tries: 0, pageSize: null };
 const UNSTARTED = { ...NO_PROGRESS, turn: 0 };
@@ -101,24 +105,18 @@ export const startRechecks = prepared(
 const mayRun = sql`(${jobs.kind} in ('hand_over', 'deletion') or not exists (select 1 from ${connections}
   where ${connections.id} = ${jobs.connectionId} and ${connections.archivedAt} is not null))`;
 
-/** Null unless the job is due. If the caller dies, it is due again when the lease ends, and that try has been counted. */
-export function claimJob(key: JobKey, now: number, leaseUntil: number): Query<Job | null> {
-  const claimed = {
-    dueAt: leaseUntil,
+export const JOB_LEASE_MS = 2 * MINUTE_MS;
+
+/** The try is counted now, in case it dies without reporting. */
+export const claimJob = leaseOn(jobs, {
+  leaseMs: JOB_LEASE_MS,
+  where: (key: Slots<JobKey>) => and(isJob(key), mayRun),
+  set: {
     turn: sql`${jobs.turn} + 1`,
     tries: sql`${jobs.tries} + 1`,
     problem: sql`coalesce(${jobs.problem}, iif(${jobs.tries} > 0, ${INTERRUPTED}, null))`,
-  };
-  return first(
-    query(
-      orm
-        .update(jobs)
-        .set(claimed)
-        .where(and(isJob(key), lte(jobs.dueAt, now), mayRun))
-        .returning(),
-    ),
-  );
-}
+  },
+});
 
 export function reportJob(job: Job, progress: Partial<Job>): Query {
   return query(
@@ -130,8 +128,8 @@ export function reportJob(job: Job, progress: Partial<Job>): Query {
 }
 
 export function listDueJobs(now: number): Query<JobKey[]> {
-  const isDue = and(isNotNull(jobs.dueAt), lte(jobs.dueAt, now), mayRun);
-  return query(orm.select({ connectionId: jobs.connectionId, kind: jobs.kind }).from(jobs).where(isDue));
+  const where = and(isDue(jobs, now), mayRun);
+  return query(orm.select({ connectionId: jobs.connectionId, kind: jobs.kind }).from(jobs).where(where));
 }
 
 export function listJobs(connectionIds: string[]): Query<Job[]> {

@@ -1,8 +1,10 @@
-import { and, desc, eq, isNotNull, lte, ne, sql } from "drizzle-orm";
+import { and, desc, eq, lte, ne, sql } from "drizzle-orm";
 import type { Channel, NewNotification, TestResult } from "../../../core/notifications.ts";
 import { ERASED } from "../../../core/personal-fields.ts";
 import type { Refund } from "../../../core/refund/refund.ts";
+import { MINUTE_MS } from "../../../core/time/calendar.ts";
 import { headHasReached } from "../../../platform/database/head.ts";
+import { isDue, leaseOn } from "../../../platform/database/lease.ts";
 import { first, orm, prepared, type Query, query, type Slots } from "../../../platform/database/ledger.ts";
 import { rowOf } from "../../../platform/database/packed-rows.ts";
 import { channels, notices, refunds, workspaces } from "../../../platform/database/schema.ts";
@@ -77,24 +79,15 @@ export function insertNotification(notice: NewNotification & { id: string }, now
 
 interface NoticeClaim {
   id: string;
-  now: number;
-  leaseUntil: number;
   /** The journal's. A ledger that is behind it may have forgotten that the notice was delivered. */
   position: number;
 }
 
-const claimOne = prepared(({ id, now, leaseUntil, position }: Slots<NoticeClaim>) =>
-  orm
-    .update(notices)
-    .set({ dueAt: leaseUntil, tries: sql`${notices.tries} + 1` })
-    .where(and(eq(notices.id, id), lte(notices.dueAt, now), headHasReached(position)))
-    .returning(),
-);
-
-/** Null unless the notice is due. If the caller dies, it is due again when the lease ends. */
-export function claimNotice(claim: NoticeClaim): Query<Notification | null> {
-  return first(claimOne(claim));
-}
+export const claimNotice = leaseOn(notices, {
+  leaseMs: MINUTE_MS,
+  where: ({ id, position }: Slots<NoticeClaim>) => and(eq(notices.id, id), headHasReached(position)),
+  set: { tries: sql`${notices.tries} + 1` },
+});
 
 const selectContext = prepared(({ id }: Slots<{ id: string }>) =>
   orm
@@ -116,9 +109,10 @@ export const recordDelivery = prepared(
 );
 
 export function listDueNotices(now: number): Query<Pick<Notification, "id" | "targetId">[]> {
-  const isDue = and(isNotNull(notices.dueAt), lte(notices.dueAt, now));
   const { id, targetId } = notices;
-  return query(orm.select({ id, targetId }).from(notices).where(isDue).orderBy(notices.dueAt).limit(1000));
+  return query(
+    orm.select({ id, targetId }).from(notices).where(isDue(notices, now)).orderBy(notices.dueAt).limit(1000),
+  );
 }
 
 /** Those whose time has come, latest first. */

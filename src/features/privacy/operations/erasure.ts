@@ -9,6 +9,7 @@ import { commitChange } from "../../../platform/operations/change.ts";
 import * as fields from "../../../platform/operations/fields.ts";
 import { type Actor, operation, readOperation, scopeOf } from "../../../platform/operations/operation.ts";
 import type * as Wire from "../../../platform/operations/wire.ts";
+import { CONFLICT, type Conflict, retryOnConflict } from "../../../platform/optimistic-retry.ts";
 import type { Services } from "../../../platform/services.ts";
 import { failsCheck } from "../../auth/queries/actors.ts";
 import { eraseChunk } from "../../payments/erase.ts";
@@ -56,7 +57,7 @@ async function finishIndexing(services: Services): Promise<void> {
 async function erase(services: Services, actor: Actor, subject: Subject): Promise<Wire.CustomerErasure> {
   const erased = { payments: 0, refunds: 0 };
   let isMarked = false;
-  for (let lostRaces = 0; lostRaces < MAX_LOST_RACES; ) {
+  const eraseTheRest = async (): Promise<Wire.CustomerErasure | Conflict> => {
     const [chunk, [open], someAreUnindexed, ...unmet] = await services.ledger.batch([
       listErasable(subject),
       listOpenRefunds(subject),
@@ -65,8 +66,7 @@ async function erase(services: Services, actor: Actor, subject: Subject): Promis
     ]);
     if (someAreUnindexed) {
       await finishIndexing(services);
-      lostRaces++;
-      continue;
+      return CONFLICT;
     }
     // From a page, nothing left means that a second press got there first.
     if (chunk.length === 0 && (isMarked || subject.paymentId !== null)) return erased;
@@ -80,15 +80,16 @@ async function erase(services: Services, actor: Actor, subject: Subject): Promis
       guards: [...actor.callerChecks, ["noneIsErased", { ids: chunk.map(({ id }) => id) }]],
       writes: isMarked ? [] : firstWrites(actor, subject, services.now()),
     });
-    if (isErased) {
-      isMarked = true;
-      erased.payments += chunk.length;
-      erased.refunds += chunk.flatMap(({ refunds }) => refunds).length;
-    } else {
-      lostRaces++;
-    }
-  }
-  throw new Refused("busy", "This customer's payments kept changing, so the erasure is not complete. Try again.");
+    if (!isErased) return CONFLICT;
+    isMarked = true;
+    erased.payments += chunk.length;
+    erased.refunds += chunk.flatMap(({ refunds }) => refunds).length;
+    return eraseTheRest();
+  };
+  const giveUp = (): never => {
+    throw new Refused("busy", "This customer's payments kept changing, so the erasure is not complete. Try again.");
+  };
+  return retryOnConflict({ maxTries: MAX_LOST_RACES, giveUp }, eraseTheRest);
 }
 
 export const eraseCustomer = operation({

@@ -4,7 +4,7 @@ import { type BulkOutcome, type Deed, isDeed, type WhyNot } from "../../../core/
 import type { Command } from "../../../core/refund/machine/types.ts";
 import type { RefundEvent } from "../../../core/refund/refund.ts";
 import type { RefusalCode } from "../../../core/refusal.ts";
-import { HOUR_MS, MINUTE_MS, SECOND_MS } from "../../../core/time/calendar.ts";
+import { HOUR_MS, SECOND_MS } from "../../../core/time/calendar.ts";
 import { pick } from "../../../platform/database/fragments.ts";
 import { commitWrites } from "../../../platform/journal/commit.ts";
 import type { Caller } from "../../../platform/refund-object.ts";
@@ -21,7 +21,6 @@ import {
 } from "../queries/bulk.ts";
 
 const PAGE_SIZE = 50;
-const LEASE_MS = MINUTE_MS;
 const RETRY_SECONDS = 5;
 /** After this long, a request that still gets no answer is reported as not done. */
 const PATIENCE_MS = HOUR_MS;
@@ -70,7 +69,7 @@ function earlierDeed({ id }: Bulk, events: readonly RefundEvent[]): Deed | undef
 
 export async function runBulk(services: Services, id: string): Promise<void> {
   const { ledger, now } = services;
-  const [bulk, open] = await ledger.batch([claimBulk(id, now(), now() + LEASE_MS), listOpenItems(id, PAGE_SIZE + 1)]);
+  const [bulk, open] = await ledger.batch([claimBulk({ id }, now()), listOpenItems(id, PAGE_SIZE + 1)]);
   const place = bulk && (await ledger.run(findMembership(bulk.email, { workspaceId: bulk.workspaceId })));
   if (!bulk || !place) return;
   const caller: Caller = {

@@ -1,8 +1,11 @@
 /** Decisions on many requests. Like a refund, one that is running is found again by its `dueAt`. */
+
 import { and, desc, eq, isNotNull, isNull, lte, type SQL, sql } from "drizzle-orm";
 import { type BulkOutcome, isDeed, REPORT_LIFETIME_MS } from "../../../core/refund/bulk.ts";
+import { MINUTE_MS } from "../../../core/time/calendar.ts";
 import { inList, insertRows } from "../../../platform/database/fragments.ts";
 import { condition } from "../../../platform/database/guards.ts";
+import { isDue, leaseOn } from "../../../platform/database/lease.ts";
 import { first, orm, prepared, type Query, query, type Slots } from "../../../platform/database/ledger.ts";
 import { rowOf } from "../../../platform/database/packed-rows.ts";
 import { bulkItems, bulks, payments, refunds } from "../../../platform/database/schema.ts";
@@ -77,21 +80,17 @@ export function discardBulks(ids: string[], now: number): Query[] {
   ];
 }
 
-/** Null unless it is due. If the caller dies, it is due again when the lease ends. */
-export function claimBulk(id: string, now: number, leaseUntil: number): Query<Bulk | null> {
-  const isDue = and(eq(bulks.id, id), lte(bulks.dueAt, now));
-  return first(query(orm.update(bulks).set({ dueAt: leaseUntil }).where(isDue).returning()));
-}
+export const claimBulk = leaseOn(bulks, {
+  leaseMs: MINUTE_MS,
+  where: ({ id }: Slots<{ id: string }>) => eq(bulks.id, id),
+});
 
 export function listOpenItems(id: string, limit: number): Query<BulkItem[]> {
   return query(orm.select().from(bulkItems).where(isOpenItemOf(id)).orderBy(bulkItems.position).limit(limit));
 }
 
 export const listDueBulks = prepared(({ now }: Slots<{ now: number }>) =>
-  orm
-    .select({ id: bulks.id })
-    .from(bulks)
-    .where(and(isNotNull(bulks.dueAt), lte(bulks.dueAt, now))),
+  orm.select({ id: bulks.id }).from(bulks).where(isDue(bulks, now)),
 );
 
 export const listBulksToDiscard = prepared(({ now }: Slots<{ now: number }>) =>

@@ -11,6 +11,7 @@ import type { Write } from "../../../platform/journal/entry.ts";
 import { commitChange, ensureNameIsFree, idOnce, name, once } from "../../../platform/operations/change.ts";
 import * as fields from "../../../platform/operations/fields.ts";
 import { invalid, operation, parseInput, readOperation } from "../../../platform/operations/operation.ts";
+import { CONFLICT, retryOnConflict } from "../../../platform/optimistic-retry.ts";
 import type { Services } from "../../../platform/services.ts";
 import { listMemberships } from "../../auth/queries/actors.ts";
 import { withOwners } from "../../refunds/context.ts";
@@ -63,8 +64,11 @@ export async function createWorkspace(services: Services, email: string, raw: un
   const id = idOnce("ws", email, input);
   const chosen = { name: input.name, mode: input.mode, timeZone: timeZoneNamed(input.timeZone) };
   const workspace = { id, salt: crypto.randomUUID(), ...DEFAULTS, ...chosen };
+  const giveUp = (): never => {
+    throw new Refused("stale_review", "This form has been used before. No workspace was made. Send it again.");
+  };
   // Whoever loses a race finds the winner's workspace the second time.
-  for (let tries = 0; tries < 2; tries++) {
+  return retryOnConflict<Workspace>({ maxTries: 2, giveUp }, async () => {
     const existing = await workspacesWithNames(services, email);
     const made = existing.find((other) => other.id === id);
     if (made) return made;
@@ -79,9 +83,8 @@ export async function createWorkspace(services: Services, email: string, raw: un
         ],
       ],
     });
-    if (outcome === "committed") return workspace;
-  }
-  throw new Refused("stale_review", "This form has been used before. No workspace was made. Send it again.");
+    return outcome === "committed" ? workspace : CONFLICT;
+  });
 }
 
 const wholeWorkspace = ({ id }: Workspace): Part => ({ workspaceId: id, connectionId: null, agentId: null });
