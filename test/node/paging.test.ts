@@ -1,6 +1,6 @@
 import { beforeAll, expect, it, vi } from "vitest";
 import { browsePayments, listPayments } from "../../src/features/payments/operations/payments.ts";
-import { browseRefunds, listRefunds, MOST_SIFTED } from "../../src/features/refunds/operations/lists.ts";
+import { browseRefunds, listRefunds } from "../../src/features/refunds/operations/lists.ts";
 import { listAttention } from "../../src/features/review/operations/attention.ts";
 import { getInbox } from "../../src/features/review/operations/inbox.ts";
 import { pause } from "../../src/features/review/operations/pause.ts";
@@ -63,8 +63,8 @@ it.each([
     return batches;
   };
   const [counted, plain] = [await batchesOf(browse), await batchesOf(list)];
-  const isSurvey = ({ sql }) => sql.includes("place_id");
-  expect([counted.length, counted.flat().some(isSurvey), plain.flat().some(isSurvey)]).toEqual([
+  const isCount = ({ sql }) => sql.includes("position_id");
+  expect([counted.length, counted.flat().some(isCount), plain.flat().some(isCount)]).toEqual([
     plain.length,
     true,
     false,
@@ -72,7 +72,7 @@ it.each([
   expect(Math.max(...counted.flat().map(({ values }) => values.length))).toBeLessThanOrEqual(100);
 });
 
-it("on a long list the count stops, and a search by amount says how far it looked and reaches the rest", async () => {
+it("on a long list the count stops, and a search by amount reaches the oldest refund", async () => {
   const [seed] = await world.sql("select * from refunds where currency = 'usd' order by created_at limit 1");
   const varied = {
     id: "'rf_copy' || n",
@@ -81,20 +81,14 @@ it("on a long list the count stops, and a search by amount says how far it looke
     amount_minor: "iif(n % 2500 = 0, 777, 5)",
   };
   await world.sql(
-    `with recursive copies(n) as (select 1 union all select n + 1 from copies where n < ${MOST_SIFTED * 2})
+    `with recursive copies(n) as (select 1 union all select n + 1 from copies where n < 10000)
      insert into refunds select ${Object.keys(seed).map((column) => varied[column] ?? column)} from copies, refunds where id = ?`,
     seed.id,
   );
   expect((await world.as(OWNER, browseRefunds)).paging.count).toBe(1001);
 
-  const rounds = [];
-  let to: string | undefined;
-  do {
-    const list = await world.as(OWNER, browseRefunds, { amountMinor: 777, currency: "usd", to });
-    rounds.push(idsOf(list));
-    to = list.searchedSince && new Date(list.searchedSince - 1).toISOString();
-  } while (to);
-  expect(rounds).toEqual([["rf_copy2500"], ["rf_copy5000", "rf_copy7500"], ["rf_copy10000"]]);
+  const rare = await world.as(OWNER, browseRefunds, { amountMinor: 777, currency: "usd" });
+  expect([idsOf(rare), rare.paging.count]).toEqual([["rf_copy2500", "rf_copy5000", "rf_copy7500", "rf_copy10000"], 4]);
   const common = await world.as(OWNER, browseRefunds, { amountMinor: 5, currency: "usd" });
   expect([idsOf(common)[0], common.paging.count]).toEqual(["rf_copy1", 1001]);
 });

@@ -1,34 +1,17 @@
-import { figure } from "../../core/english.ts";
 import { STAFF, STATUSES } from "../../core/refund/refund.ts";
-import { isoTime } from "../../core/time/calendar.ts";
-import { browseRefunds, MOST_SIFTED } from "../../features/refunds/operations/lists.ts";
+import { browseRefunds } from "../../features/refunds/operations/lists.ts";
 import { listAskers } from "../../features/review/operations/inbox.ts";
 import { RefundRows, Who } from "../payments/rows.tsx";
 import type { Page } from "../routing.tsx";
 import { moneySought } from "../ui/amount-box.ts";
-import { Banner, Empty } from "../ui/blocks.tsx";
+import { Empty } from "../ui/blocks.tsx";
 import { attempt, NotListed } from "../ui/filters.tsx";
 import { type Option, Select } from "../ui/forms.tsx";
 import { OutsideRefundRow } from "../ui/outside-refund.tsx";
-import { addressWith } from "../ui/pager.tsx";
 import { Results, Search } from "../ui/search.tsx";
-import { STATUS_LOOKS, Time } from "../ui/text.tsx";
-import { useVisit } from "../visit.ts";
+import { STATUS_LOOKS } from "../ui/text.tsx";
 
 const STATUS_OPTIONS: Option[] = [["", "Any"], ...STATUSES.map((each): Option => [each, STATUS_LOOKS[each].label])];
-
-function OnlySince({ at }: { at: number }) {
-  const earlier = addressWith(useVisit().query, { to: isoTime(at - 1), cursor: "" });
-  return (
-    <Banner tone="warn">
-      <span>
-        Only refunds requested since <Time at={at} /> were searched and counted: a search by amount, currency or agent
-        looks through about {figure(MOST_SIFTED)} at a time.
-      </span>
-      <a href={earlier}>Search the earlier ones</a>
-    </Banner>
-  );
-}
 
 export const refundsPage: Page = async (visit) => {
   const { services, actor, base } = visit;
@@ -49,7 +32,6 @@ export const refundsPage: Page = async (visit) => {
         />
       </Search>
       {refusal && <NotListed refusal={refusal} />}
-      {list?.searchedSince && <OnlySince at={list.searchedSince} />}
       {list && (
         <Results
           list={list}

@@ -1,5 +1,5 @@
 import { figure } from "../../core/english.ts";
-import { MOST_COUNTED } from "../../platform/database/survey.ts";
+import { MOST_COUNTED } from "../../platform/database/page-queries.ts";
 import type { Paging } from "../../platform/operations/paging.ts";
 import { useVisit, type Visit } from "../visit.ts";
 

@@ -3,7 +3,7 @@ import { type Column, type SQL, sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/sqlite-core";
 import { inList } from "./fragments.ts";
 import type { Slots } from "./ledger.ts";
-import { connections, customerKeys, payments } from "./schema.ts";
+import { customerKeys, payments } from "./schema.ts";
 
 export interface Scope {
   workspaceId: string;
@@ -31,15 +31,6 @@ export function inScope({ workspaceId, connectionIds, customer }: AnyScope, paym
   const isTheirs = sql`exists (${customerPaymentIds(workspaceId, customer)}
     and ${owned.paidAt} = ${payment.paidAt} and ${owned.paymentId} = ${payment.id})`;
   return sql`${onConnection} and ${Array.isArray(customer) ? isTheirs : sql`(${customer} is null or ${isTheirs})`}`;
-}
-
-/** For a payment of the workspace. Its row is not read if the reach is the whole workspace. */
-export function idInScope(scope: Scope, paymentId: Column): SQL {
-  const isReached = sql`exists (select 1 from ${payments} where ${payments.id} = ${paymentId} and ${inScope(scope)})`;
-  if (scope.customer !== null) return isReached;
-  const reachesAll = sql`not exists (select 1 from ${connections}
-    where ${connections.workspaceId} = ${scope.workspaceId} and not ${inList(connections.id, scope.connectionIds)})`;
-  return sql`(${reachesAll} or ${isReached})`;
 }
 
 /** The ids of the payments within reach that have this id, ours or the provider's. */

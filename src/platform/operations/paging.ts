@@ -1,6 +1,7 @@
 /** Where a page of the console stands in its list. The API's searches give only a next cursor, and pay for no more. */
+
+import type { PageCounts } from "../database/page-queries.ts";
 import type { Position } from "../database/paging.ts";
-import type { PageCounts } from "../database/survey.ts";
 import { cursorOf } from "./fields.ts";
 
 export interface Paging {

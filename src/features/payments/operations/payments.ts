@@ -2,8 +2,8 @@ import type { z } from "zod";
 import type { Connection } from "../../../core/policy/policy.ts";
 import { PAYMENT_NOT_FOUND, Refused } from "../../../core/refusal.ts";
 import { isoTime } from "../../../core/time/calendar.ts";
+import { pageCountsOf, rowsBefore, rowsToCount } from "../../../platform/database/page-queries.ts";
 import { listsOf, mergePages, onlyLooseMatch } from "../../../platform/database/paging.ts";
-import { pageCountsOf, survey, surveysOf } from "../../../platform/database/survey.ts";
 import * as fields from "../../../platform/operations/fields.ts";
 import {
   type Actor,
@@ -21,7 +21,7 @@ import { ProviderProblem } from "../../../providers/provider.ts";
 import { PROVIDERS } from "../../../providers/registry.ts";
 import { fetchWithinBudget } from "../lookup-budget.ts";
 import { fetchUnseen } from "../on-demand.ts";
-import { oldestPaymentAt, paymentRuns, searchPayments } from "../queries/search.ts";
+import { oldestPaymentAt, paymentRanges, searchPayments } from "../queries/search.ts";
 import { paymentView } from "../views.ts";
 
 /** A name or an order number can have the very shape of a Clip receipt number. */
@@ -60,15 +60,17 @@ async function findPage(
   const window = fields.toWindow(input, actor.workspace.timeZone, services.now());
   const search = async (text: string | undefined) => {
     const filter = { amountMinor, currency, last4, ...window, query: text };
-    const runs = isCounted ? paymentRuns(scope, filter) : [];
-    const [[oldest = null], results, surveys] = await services.ledger.groups([
+    const ranges = isCounted ? paymentRanges(scope, filter) : [];
+    const [[oldest = null], results, counted, before] = await services.ledger.groups([
       [oldestPaymentAt(scope)],
       searchPayments(scope, filter),
-      runs.map((run) => survey(run, window)),
+      ranges.map((range) => rowsToCount(range, window)),
+      ranges.flatMap((range) => rowsBefore(range, window)),
     ]);
     const isLoose = onlyLooseMatch(results);
     const page = mergePages(listsOf(results), window.limit, ({ payment }) => ({ at: payment.paidAt, id: payment.id }));
-    const paging = pagingOf(pageCountsOf(surveysOf(runs, surveys, isLoose), window.limit), page.next);
+    const counts = pageCountsOf(listsOf(counted, isLoose), listsOf(before, isLoose), window.limit);
+    const paging = pagingOf(counts, page.next);
     return { records: page.rows, paging, isLoose, oldest };
   };
   const stored = await search(query);

@@ -8,17 +8,16 @@ import type { Sibling } from "../../../core/refund/refund.ts";
 import { inList, through } from "../../../platform/database/fragments.ts";
 import { first, mapQuery, orm, prepared, type Query, type Slots } from "../../../platform/database/ledger.ts";
 import { rowOf } from "../../../platform/database/packed-rows.ts";
+import { type IndexRange, pageOf } from "../../../platform/database/page-queries.ts";
 import type { Found, Window } from "../../../platform/database/paging.ts";
 import { outsideRefunds, payments, paymentTerms, refunds } from "../../../platform/database/schema.ts";
 import {
   customerPaymentIds,
-  idInScope,
   inScope,
   paymentIdNamed,
   paymentIdsNamed,
   type Scope,
 } from "../../../platform/database/scope.ts";
-import { pageOf, type SearchRun } from "../../../platform/database/survey.ts";
 import { latestStepOf } from "./payments.ts";
 import { paymentRefunds } from "./related.ts";
 
@@ -133,23 +132,23 @@ function termSampledSince({ workspaceId }: Scope, term: string): SQL {
   return sampledSince(sql`${paymentTerms}`, paymentTerms.paidAt, where);
 }
 
-export function paymentRuns(scope: Scope, filter: PaymentFilter): SearchRun[] {
+export function paymentRanges(scope: Scope, filter: PaymentFilter): IndexRange[] {
   const { amountMinor, currency, last4 } = filter;
   const hasAmount = amountMinor === undefined ? undefined : eq(payments.amountMinor, amountMinor);
   const hasCurrency = currency === undefined ? undefined : eq(payments.currency, currency);
-  const run = (source: SQL, where: SQL | undefined): SearchRun => ({
+  const range = (source: SQL, where: SQL | undefined): IndexRange => ({
     source,
     where: and(where, hasAmount, hasCurrency),
     at: payments.paidAt,
     id: payments.id,
   });
-  const byIndex = (index: string, isWanted?: SQL, where?: SQL): SearchRun[] =>
+  const byIndex = (index: string, isWanted?: SQL, where?: SQL): IndexRange[] =>
     scope.connectionIds.map((id) =>
-      run(through(payments, index), and(eq(payments.connectionId, keyIf(isWanted, id)), where)),
+      range(through(payments, index), and(eq(payments.connectionId, keyIf(isWanted, id)), where)),
     );
 
   /** Two ways to the same payments. SQLite settles which is the rarer before it starts, and walks only that one. */
-  const orByCurrency = (usual: (isWanted?: SQL) => SearchRun[], usualSince: SQL, where?: SQL): SearchRun[] => {
+  const orByCurrency = (usual: (isWanted?: SQL) => IndexRange[], usualSince: SQL, where?: SQL): IndexRange[] => {
     if (!hasCurrency) return usual();
     const isRarer = sql`(${valueSampledSince(scope, "payments_by_currency", hasCurrency)} < ${usualSince})`;
     return [...usual(not(isRarer)), ...byIndex("payments_by_currency", isRarer, where)];
@@ -159,39 +158,36 @@ export function paymentRuns(scope: Scope, filter: PaymentFilter): SearchRun[] {
   const isRefundedDirectly = filter.isRefundedDirectly
     ? sql`exists (select 1 from ${outsideRefunds} where ${outsideRefunds.paymentId} = ${payments.id})`
     : undefined;
-  const ofCustomer = (keys: string[], variant?: QueryVariant): SearchRun =>
-    run(sql`${payments}`, and(customersMatching(scope, keys, variant), inScope(scope), isRefundedDirectly));
+  const ofCustomer = (keys: string[], variant?: QueryVariant): IndexRange =>
+    range(sql`${payments}`, and(customersMatching(scope, keys, variant), inScope(scope), isRefundedDirectly));
   if (filter.query === undefined && last4 === undefined) {
     if (customer) return [ofCustomer(customer)];
     if (!hasAmount) return byIndex(hasCurrency ? "payments_by_currency" : "payments_by_time");
-    const byAmount = (isWanted?: SQL): SearchRun[] => byIndex("payments_by_amount", isWanted);
+    const byAmount = (isWanted?: SQL): IndexRange[] => byIndex("payments_by_amount", isWanted);
     return orByCurrency(byAmount, valueSampledSince(scope, "payments_by_amount", hasAmount));
   }
   const { paidAt, paymentId } = paymentTerms;
-  const runsOf = (variant: QueryVariant): SearchRun[] => {
+  const rangesOf = (variant: QueryVariant): IndexRange[] => {
     if (customer) return [ofCustomer(customer, variant)];
-    const usual = (isWanted?: SQL): SearchRun[] => {
-      const matches = hasTerms(scope, variant, isWanted);
-      const where = and(matches, eq(payments.id, paymentId), inScope(scope));
-      const keys = { source: sql`${paymentTerms}`, where: and(matches, idInScope(scope, paymentId)) };
-      const keysOnly = hasAmount || hasCurrency ? undefined : keys;
-      return [{ ...run(sql`${paymentTerms} cross join ${payments}`, where), at: paidAt, id: paymentId, keysOnly }];
+    const usual = (isWanted?: SQL): IndexRange[] => {
+      const where = and(hasTerms(scope, variant, isWanted), eq(payments.id, paymentId), inScope(scope));
+      return [{ ...range(sql`${paymentTerms} cross join ${payments}`, where), at: paidAt, id: paymentId }];
     };
     const { lead, narrower = lead } = variant;
     return isShared(lead) ? orByCurrency(usual, termSampledSince(scope, narrower), fits(scope, variant)) : usual();
   };
   const byTerm = variantsOf(filter).flatMap((variant) =>
-    runsOf(variant).map((each) => ({ ...each, isLoose: variant.isLoose })),
+    rangesOf(variant).map((each) => ({ ...each, isLoose: variant.isLoose })),
   );
   if (filter.query === undefined) return byTerm;
   const hasCard =
     last4 === undefined ? undefined : hasTerm(scope.workspaceId, cardTerm(last4), payments.paidAt, payments.id);
-  return [run(sql`${payments}`, and(isNamed(scope, filter.query), hasCard)), ...byTerm];
+  return [range(sql`${payments}`, and(isNamed(scope, filter.query), hasCard)), ...byTerm];
 }
 
 /** The queries whose merged results are the page. */
 export function searchPayments(scope: Scope, filter: PaymentFilter): Query<Found<PaymentRecord>>[] {
-  return paymentRuns(scope, filter).map((run) => pageOf(RECORD, run, filter));
+  return paymentRanges(scope, filter).map((range) => pageOf(RECORD, range, filter));
 }
 
 const selectOldest = prepared(({ connectionIds }: Slots<Pick<Scope, "connectionIds">>) => {

@@ -2,9 +2,9 @@
 import type { z } from "zod";
 import { refundIdFor } from "../../../core/ids.ts";
 import { STATUSES } from "../../../core/refund/refund.ts";
+import { pageCountsOf, rowsBefore, rowsToCount } from "../../../platform/database/page-queries.ts";
 import { listsOf, mergePages, onlyLooseMatch } from "../../../platform/database/paging.ts";
 import { listAgentNames } from "../../../platform/database/policy.ts";
-import { pageCountsOf, sift, survey, surveysOf } from "../../../platform/database/survey.ts";
 import * as fields from "../../../platform/operations/fields.ts";
 import { type Actor, readOperation, scopeOf } from "../../../platform/operations/operation.ts";
 import { pagingOf } from "../../../platform/operations/paging.ts";
@@ -12,18 +12,14 @@ import type * as Wire from "../../../platform/operations/wire.ts";
 import type { Services } from "../../../platform/services.ts";
 import { type PaymentRecord, searchPayments } from "../../payments/queries/search.ts";
 import { customerOf, outsideRefundViews } from "../../payments/views.ts";
-import { passesSieve, type RefundFilter, refundRuns, type Sieve, searchRefunds } from "../queries/search.ts";
+import { type RefundFilter, refundRanges, searchRefunds } from "../queries/search.ts";
 import { refundView } from "../views.ts";
 
-/** No index leads to a refund by its amount, currency or agent, so such a search reads this many of each run. */
-export const MOST_SIFTED = 5000;
-/** Up to so many matches are fetched by their ids. Where there are more, a page soon fills without them. */
-const MOST_KEPT = 200;
 const PAYMENTS_SEARCHED_FOR_OUTSIDE = 20;
 
 function madeElsewhere(
   lists: PaymentRecord[][],
-  { from = 0, to = Number.POSITIVE_INFINITY, sieve = {} }: RefundFilter,
+  { from = 0, to = Number.POSITIVE_INFINITY, ...filter }: RefundFilter,
 ): Wire.FoundOutsideRefund[] {
   const { rows } = mergePages(lists, PAYMENTS_SEARCHED_FOR_OUTSIDE, ({ payment }) => ({
     at: payment.paidAt,
@@ -38,7 +34,7 @@ function madeElsewhere(
       .filter(isInWindow)
       .filter(
         ({ amountMinor }) =>
-          amountMinor === (sieve.amountMinor ?? amountMinor) && currency === (sieve.currency ?? currency),
+          amountMinor === (filter.amountMinor ?? amountMinor) && currency === (filter.currency ?? currency),
       )
       .map((outside) => ({ ...about, ...outside }));
   });
@@ -70,17 +66,18 @@ async function findPage(
   filter: RefundFilter,
   { isForConsole }: { isForConsole: boolean },
 ) {
-  const { query, status, refundId, paymentId, after, sieve } = filter;
+  const { query, status, refundId, paymentId, after, agentId } = filter;
   const now = services.now();
   const scope = scopeOf(actor);
-  const runs = isForConsole ? refundRuns(scope, filter, now) : [];
+  const ranges = isForConsole ? refundRanges(scope, filter, now) : [];
   const namesSomeone = query !== undefined || scope.customer !== null;
   const outsideFilter = { query: query?.text, isRefundedDirectly: !query, limit: PAYMENTS_SEARCHED_FOR_OUTSIDE };
-  const seeksOutside = namesSomeone && [status, refundId, paymentId, after, sieve?.agentId].every((each) => !each);
-  const [refunds, payments, surveys, [agents = []]] = await services.ledger.groups([
+  const seeksOutside = namesSomeone && [status, refundId, paymentId, after, agentId].every((each) => !each);
+  const [refunds, payments, counted, before, [agents = []]] = await services.ledger.groups([
     searchRefunds(scope, filter, now),
     seeksOutside ? searchPayments(scope, outsideFilter) : [],
-    runs.map((run) => survey(run, filter)),
+    ranges.map((range) => rowsToCount(range, filter)),
+    ranges.flatMap((range) => rowsBefore(range, filter)),
     isForConsole ? [listAgentNames(actor.workspace.id)] : [],
   ]);
 
@@ -92,7 +89,7 @@ async function findPage(
   return {
     refunds: page.rows.map((record) => refundView(services, actor, record)),
     outsideRefunds: madeElsewhere(listsOf(payments, isLoose), filter),
-    paging: pagingOf(pageCountsOf(surveysOf(runs, surveys, isLoose), filter.limit), page.next),
+    paging: pagingOf(pageCountsOf(listsOf(counted, isLoose), listsOf(before, isLoose), filter.limit), page.next),
     isLoose,
     agents,
   };
@@ -115,24 +112,6 @@ export const listRefunds = readOperation({
   },
 });
 
-/** `since` is the time back to which no run holds more than `MOST_SIFTED`, or undefined if none holds more at all. */
-async function siftRefunds(
-  services: Services,
-  actor: Actor,
-  filter: RefundFilter,
-  sieve: Sieve,
-): Promise<{ since?: number; among?: string[] }> {
-  const runs = refundRuns(scopeOf(actor), filter, services.now());
-  const bounds = { depth: MOST_SIFTED, most: MOST_KEPT };
-  const sifted = await services.ledger.batch(runs.map((run) => sift(run, passesSieve(sieve), filter, bounds)));
-  const reached = sifted.flatMap(({ since }) => since ?? []);
-  const ids = sifted.flatMap((each) => each.ids);
-  return {
-    since: reached.length > 0 ? Math.max(...reached) : undefined,
-    among: ids.length > MOST_KEPT ? undefined : ids,
-  };
-}
-
 /** The console's list: the same search, with more filters, a count and the way back. */
 export const browseRefunds = readOperation({
   allow: ["viewer"],
@@ -143,11 +122,7 @@ export const browseRefunds = readOperation({
     agentId: fields.text(100).optional(),
   },
   async run(services, actor, { amountMinor, currency, agentId, ...input }) {
-    const sieve: Sieve = { amountMinor, currency, agentId };
-    const filter = filterOf(actor, input, services.now());
-    const isSifted = Object.values(sieve).some((each) => each !== undefined);
-    const { since: searchedSince, among } = isSifted ? await siftRefunds(services, actor, filter, sieve) : {};
-    const bounded = { ...filter, sieve, among, from: searchedSince ?? filter.from };
-    return { ...(await findPage(services, actor, bounded, { isForConsole: true })), searchedSince };
+    const filter = { ...filterOf(actor, input, services.now()), amountMinor, currency, agentId };
+    return findPage(services, actor, filter, { isForConsole: true });
   },
 });

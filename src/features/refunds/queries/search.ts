@@ -4,13 +4,13 @@ import { and, type Column, eq, gt, lte, type SQL, sql } from "drizzle-orm";
 import type { Payment } from "../../../core/payment/payment.ts";
 import { type QueryVariant, variantsOf } from "../../../core/payment/search/query-variants.ts";
 import type { Refund, RefundEvent, Status } from "../../../core/refund/refund.ts";
-import { inList, through } from "../../../platform/database/fragments.ts";
+import { through } from "../../../platform/database/fragments.ts";
 import { first, mapQuery, orm, prepared, type Query, type Slots } from "../../../platform/database/ledger.ts";
 import { rowOf } from "../../../platform/database/packed-rows.ts";
+import { type IndexRange, pageOf } from "../../../platform/database/page-queries.ts";
 import type { Found, Window } from "../../../platform/database/paging.ts";
 import { events, payments, paymentTerms, refunds, refundTerms } from "../../../platform/database/schema.ts";
 import { inScope, paymentIdsNamed, type Scope } from "../../../platform/database/scope.ts";
-import { pageOf, type SearchRun } from "../../../platform/database/survey.ts";
 import { customersMatching, hasTerms } from "../../payments/queries/search.ts";
 
 export interface RefundRecord {
@@ -18,13 +18,10 @@ export interface RefundRecord {
   payment: Payment;
 }
 
-/** What no index leads to. Whoever sets one of these must bound the window. */
-export type Sieve = Partial<Pick<Refund, "amountMinor" | "currency" | "agentId">>;
-
 export interface RefundFilter extends Window {
-  sieve?: Sieve;
-  /** The ids of all that can match, where an earlier read has found them. */
-  among?: string[];
+  amountMinor?: number;
+  currency?: string;
+  agentId?: string;
   refundId?: string;
   paymentId?: string;
   status?: Status;
@@ -85,8 +82,6 @@ interface Entry {
   where?: SQL;
   order?: [at: Column, id: Column];
   isLoose?: boolean;
-  /** It leads only to refunds within reach, so counting them needs no look at their payments. */
-  isInScope?: boolean;
 }
 
 function ofPayment(scope: Scope, id: string): SQL {
@@ -137,7 +132,8 @@ function entriesForText(scope: Scope, { text, refundIds }: NonNullable<RefundFil
   ];
 }
 
-export function passesSieve({ amountMinor, currency, agentId }: Sieve = {}): SQL | undefined {
+/** The indexes by time and by status hold these columns too, so a refund that does not match is never fetched. */
+function matchesFilters({ amountMinor, currency, agentId }: RefundFilter): SQL | undefined {
   return and(
     amountMinor === undefined ? undefined : eq(refunds.amountMinor, amountMinor),
     currency === undefined ? undefined : eq(refunds.currency, currency),
@@ -151,37 +147,33 @@ function entriesFor(scope: Scope, filter: RefundFilter, now: number): Entry[] {
     filter.paymentId === undefined ? undefined : ofPayment(scope, filter.paymentId),
   );
   const listed = through(refunds, filter.status ? "refunds_by_status" : "refunds_by_time");
-  let entries = scope.connectionIds.map(
-    (id): Entry => ({ source: listed, where: eq(refunds.connectionId, id), isInScope: true }),
-  );
+  let entries = scope.connectionIds.map((id): Entry => ({ source: listed, where: eq(refunds.connectionId, id) }));
   if (scope.customer) entries = [ofCustomer(scope, scope.customer)];
-  if (filter.among) entries = [{ source: sql`${refunds}`, where: inList(refunds.id, filter.among) }];
   if (exact) entries = [{ source: sql`${refunds}` }];
   if (filter.query) entries = entriesForText(scope, filter.query);
 
   return entries.flatMap((entry) =>
     statusConditions(filter.status, now).map((hasStatus) => ({
       ...entry,
-      where: and(entry.where, exact, hasStatus, passesSieve(filter.sieve)),
+      where: and(entry.where, exact, hasStatus, matchesFilters(filter)),
     })),
   );
 }
 
-function runOf({ source, where, isLoose, order: [at, id] = [refunds.createdAt, refunds.id] }: Entry): SearchRun {
-  return { source, where, at, id, isLoose };
-}
-
-function withPayments(scope: Scope, entry: Entry): SearchRun {
-  const where = and(eq(payments.id, refunds.paymentId), entry.where, inScope(scope));
-  return runOf({ ...entry, source: sql`${entry.source} cross join ${payments}`, where });
-}
-
-/** For counting. */
-export function refundRuns(scope: Scope, filter: RefundFilter, now: number): SearchRun[] {
-  return entriesFor(scope, filter, now).map((entry) => (entry.isInScope ? runOf(entry) : withPayments(scope, entry)));
+export function refundRanges(scope: Scope, filter: RefundFilter, now: number): IndexRange[] {
+  return entriesFor(scope, filter, now).map(({ source, where, isLoose, order }) => {
+    const [at, id] = order ?? [refunds.createdAt, refunds.id];
+    return {
+      source: sql`${source} cross join ${payments}`,
+      where: and(eq(payments.id, refunds.paymentId), where, inScope(scope)),
+      at,
+      id,
+      isLoose,
+    };
+  });
 }
 
 /** The queries whose merged results are the page. */
 export function searchRefunds(scope: Scope, filter: RefundFilter, now: number): Query<Found<RefundRecord>>[] {
-  return entriesFor(scope, filter, now).map((entry) => pageOf(REFUND_RECORD, withPayments(scope, entry), filter));
+  return refundRanges(scope, filter, now).map((range) => pageOf(REFUND_RECORD, range, filter));
 }

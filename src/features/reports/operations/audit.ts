@@ -12,8 +12,8 @@ import {
   type Names,
 } from "../../../core/audit.ts";
 import type { Query } from "../../../platform/database/ledger.ts";
+import { MOST_COUNTED, previousOf } from "../../../platform/database/page-queries.ts";
 import { mergePages, type Position } from "../../../platform/database/paging.ts";
-import { MOST_COUNTED, pageCountsOf } from "../../../platform/database/survey.ts";
 import * as fields from "../../../platform/operations/fields.ts";
 import { type MemberActor, readOperation } from "../../../platform/operations/operation.ts";
 import { type Paging, pagingOf } from "../../../platform/operations/paging.ts";
@@ -97,7 +97,7 @@ export const getAudit = readOperation({
       [readNames(search.workspaceId)],
     ]);
     const { rows, next } = mergePages(lists, PAGE_SIZE, positionOf);
-    const { previous } = pageCountsOf([{ ids: [], behind: behind.flat().map(positionOf) }], PAGE_SIZE);
+    const previous = previousOf([behind.flat().map(positionOf)], PAGE_SIZE);
     const people = actors.map((id) => ({ id, name: names.get(id) ?? id }));
     return {
       entries: rows.map((row) => entryOf(row, names)),

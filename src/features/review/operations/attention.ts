@@ -3,16 +3,16 @@
 import { hasRole } from "../../../core/policy/policy.ts";
 import type { Shortage } from "../../../core/storage.ts";
 import type { Query } from "../../../platform/database/ledger.ts";
-import { mergePages } from "../../../platform/database/paging.ts";
+import { pageCountsOf, rowsBefore, rowsToCount } from "../../../platform/database/page-queries.ts";
+import { listsOf, mergePages } from "../../../platform/database/paging.ts";
 import { databaseBytes } from "../../../platform/database/size.ts";
-import { pageCountsOf, survey } from "../../../platform/database/survey.ts";
 import * as fields from "../../../platform/operations/fields.ts";
 import { type MemberActor, readOperation, scopeOf } from "../../../platform/operations/operation.ts";
 import { NO_PAGES, type Paging, pagingOf } from "../../../platform/operations/paging.ts";
 import type { Services } from "../../../platform/services.ts";
 import { findShortage } from "../../payments/storage.ts";
 import type { RefundRecord } from "../../refunds/queries/search.ts";
-import { listTroubled, TROUBLES, type Trouble, type Troubled, troubledRun } from "../queries/attention.ts";
+import { listTroubled, TROUBLES, type Trouble, type Troubled, troubledRange } from "../queries/attention.ts";
 
 const PAGE_SIZE = 25;
 export const FIRST_FEW = 3;
@@ -63,17 +63,20 @@ export const listAttention = readOperation({
       return { attention, shortage, trouble, records: [], paging: NO_PAGES };
     }
     const window = { after: fields.positionOf(input.cursor), limit: PAGE_SIZE };
-    const [{ records }, around] = await services.ledger.batch([
-      listTroubled(scopeOf(actor), trouble, { ...window, limit: PAGE_SIZE + 1 }),
-      survey(troubledRun(scopeOf(actor), trouble), window),
+    const range = troubledRange(scopeOf(actor), trouble);
+    const [troubled, counted, before] = await services.ledger.groups([
+      [listTroubled(scopeOf(actor), trouble, { ...window, limit: PAGE_SIZE + 1 })],
+      [rowsToCount(range, window)],
+      rowsBefore(range, window),
     ]);
-    const page = mergePages([records], PAGE_SIZE, ({ refund }) => ({ at: refund.createdAt, id: refund.id }));
+    const lists = troubled.map(({ records }) => records);
+    const page = mergePages(lists, PAGE_SIZE, ({ refund }) => ({ at: refund.createdAt, id: refund.id }));
     return {
       attention,
       shortage,
       trouble,
       records: page.rows,
-      paging: pagingOf(pageCountsOf([around], PAGE_SIZE), page.next),
+      paging: pagingOf(pageCountsOf(listsOf(counted), listsOf(before), PAGE_SIZE), page.next),
     };
   },
 });

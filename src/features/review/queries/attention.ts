@@ -2,10 +2,10 @@
 import { and, eq, isNotNull, isNull, ne, type SQL, sql } from "drizzle-orm";
 import { inList, through } from "../../../platform/database/fragments.ts";
 import { mapQuery, orm, type Query, query } from "../../../platform/database/ledger.ts";
+import type { IndexRange } from "../../../platform/database/page-queries.ts";
 import { inWindow, type Window } from "../../../platform/database/paging.ts";
 import { payments, refunds } from "../../../platform/database/schema.ts";
 import type { Scope } from "../../../platform/database/scope.ts";
-import type { Run } from "../../../platform/database/survey.ts";
 import { REFUND_RECORD, type RefundRecord } from "../../refunds/queries/search.ts";
 
 /** Most urgent first. A refund has at most one. */
@@ -22,17 +22,17 @@ export interface Troubled {
 /** The first release stored a sentence here, which is not JSON. */
 const waitingCode = sql`iif(json_valid(${refunds.waitingOn}), ${refunds.waitingOn} ->> 'code', ${refunds.waitingOn})`;
 
-export function troubledRun({ workspaceId, connectionIds }: Scope, trouble: Trouble): Run {
-  const run = (index: string, where: SQL | undefined): Run => ({
+export function troubledRange({ workspaceId, connectionIds }: Scope, trouble: Trouble): IndexRange {
+  const range = (index: string, where: SQL | undefined): IndexRange => ({
     source: through(refunds, index),
     where,
     at: refunds.createdAt,
     id: refunds.id,
   });
-  const withStatus = (status: "approved" | "outcome_unknown" | "pending", ...more: SQL[]): Run =>
-    run("refunds_by_status", and(inList(refunds.connectionId, connectionIds), eq(refunds.status, status), ...more));
-  const flagged = (how: SQL): Run =>
-    run(
+  const withStatus = (status: "approved" | "outcome_unknown" | "pending", ...more: SQL[]): IndexRange =>
+    range("refunds_by_status", and(inList(refunds.connectionId, connectionIds), eq(refunds.status, status), ...more));
+  const flagged = (how: SQL): IndexRange =>
+    range(
       "refunds_needing_attention",
       and(
         eq(refunds.workspaceId, workspaceId),
@@ -61,8 +61,8 @@ export function troubledRun({ workspaceId, connectionIds }: Scope, trouble: Trou
 
 /** Newest first. */
 export function listTroubled(scope: Scope, trouble: Trouble, window: Window): Query<Troubled> {
-  const run = troubledRun(scope, trouble);
-  const source = sql`from ${run.source} where ${run.where}`;
+  const range = troubledRange(scope, trouble);
+  const source = sql`from ${range.source} where ${range.where}`;
   const newestFirst = sql`${refunds.createdAt} desc, ${refunds.id} desc`;
   const ids = sql`select ${refunds.id} ${source} and ${inWindow(refunds.createdAt, refunds.id, window) ?? sql`true`}
     order by ${newestFirst} limit ${window.limit}`;
