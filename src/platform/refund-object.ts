@@ -2,7 +2,7 @@
 
 import type { Payment } from "../core/payment/payment.ts";
 import type { Workspace } from "../core/policy/policy.ts";
-import type { Accepted, Command } from "../core/refund/machine/types.ts";
+import type { Accepted, Command, Step } from "../core/refund/machine/types.ts";
 import type { Refund } from "../core/refund/refund.ts";
 import type { Refusal } from "../core/refusal.ts";
 import type { Scope } from "./database/scope.ts";
@@ -33,8 +33,21 @@ export interface Outcome extends Pick<Accepted, "task" | "providerRead"> {
 /** Refusals are values, because an exception loses its class on the way. */
 export type Reply = Outcome | { refusal: Refusal };
 
+/** Refunding less, as the larger request's object decided it. */
+export interface Replacement<Basis = unknown> {
+  /** Followed by the smaller request and the vote on it. */
+  rejection: Step;
+  /** The read that it was decided on. Only the objects know its shape. */
+  basis: Basis;
+}
+
+/** Not committed if the read no longer holds. */
+export type ReplacementReply = { refusal?: undefined; isCommitted: boolean } | { refusal: Refusal };
+
 export interface RefundObject {
   execute(call: Call): Promise<Reply>;
-  /** Gives the journal what an object of the first release knew of its sends, and then forgets it. */
+  /** Called on the smaller request's object, by the larger one's. It calls no other refund's object. */
+  commitReplacement(replacement: Replacement): Promise<ReplacementReply>;
+  /** Gives the journal what an object of format 1 knew of its sends, and then forgets it. */
   handOver(): Promise<void>;
 }

@@ -1,11 +1,13 @@
 /** The Durable Objects: shells around code that also runs without them. */
 import { DurableObject } from "cloudflare:workers";
+import { sendNoteIn } from "../features/refunds/jobs/hand-over.ts";
+import type { StoredContext } from "../features/refunds/queries/context.ts";
 import { RefundRunner } from "../features/refunds/runner.ts";
 import type { Closure } from "../platform/database/head.ts";
 import { type Env, servicesFor } from "../platform/env.ts";
 import type { Condition } from "../platform/journal/entry.ts";
 import type { Claim, JournalObject, JournalStatus, Proposal, Verdict } from "../platform/journal/protocol.ts";
-import type { Call, RefundObject, Reply } from "../platform/refund-object.ts";
+import type { Call, RefundObject, Replacement, ReplacementReply, Reply } from "../platform/refund-object.ts";
 import { JournalKeeper } from "./journal/keeper.ts";
 import type { KeyValues } from "./journal/log.ts";
 
@@ -16,14 +18,15 @@ export class RefundRequest extends DurableObject<Env> implements RefundObject {
   constructor(state: DurableObjectState, env: Env) {
     super(state, env);
     if (state.id.name === undefined) throw new Error("A RefundRequest must be addressed by name");
-    this.#runner = new RefundRunner(state.id.name, servicesFor(env, state), {
-      read: () => state.storage.kv.get("sendNote"),
-      erase: () => state.storage.deleteAll(),
-    });
+    this.#runner = new RefundRunner(state.id.name, servicesFor(env, state), sendNoteIn(state.storage));
   }
 
   execute(call: Call): Promise<Reply> {
     return this.#runner.execute(call);
+  }
+
+  commitReplacement(replacement: Replacement<StoredContext>): Promise<ReplacementReply> {
+    return this.#runner.commitReplacement(replacement);
   }
 
   handOver(): Promise<void> {

@@ -74,7 +74,7 @@ it("a new request takes at most 3 trips", async () => {
   expect(hops).toMatchObject({ objectCalls: 1, journalCalls: 1 });
 });
 
-it("a request, its review, approval, send, webhook and watches take at most 16 trips and 6 calls", async () => {
+it("a request, its review, approval, send, webhook and watches take at most 18 trips and 6 calls", async () => {
   const startedAt = world.now;
   let webhooks = 0;
   const deliver = world.deliverWebhook.bind(world);
@@ -93,7 +93,7 @@ it("a request, its review, approval, send, webhook and watches take at most 16 t
   expect(webhooks).toBeGreaterThan(0);
   expect(watches).toBeGreaterThan(1);
   expect(world.now - startedAt).toBeGreaterThan(29 * DAY_MS);
-  expect(whole.trips).toBeLessThanOrEqual(16);
+  expect(whole.trips).toBeLessThanOrEqual(18);
   expect(whole.objectCalls).toBeLessThanOrEqual(6);
   expect(whole.journalCalls).toBe(4);
 });

@@ -213,6 +213,13 @@ export class ChaoticWorld extends World {
     };
     const refundObject = (id) => ({
       handOver: () => this.objectFor(id).handOver(),
+      commitReplacement: async (replacement) => {
+        await this.#gate(process);
+        const reply = await this.objectFor(id).commitReplacement(structuredClone(replacement));
+        await this.#gate(process);
+        if (this.#strikes()) throw new Injected("The object's reply was lost");
+        return reply;
+      },
       execute: async (call) => {
         if (!process.alive) throw new Injected("The process died");
         if (call.command.type === "report") this.reports.push({ id, call });

@@ -1,5 +1,5 @@
 /** What a reviewer can do besides approving and rejecting. */
-import { beforeEach, describe, expect, it } from "vitest";
+import { beforeEach, describe, expect, it, vi } from "vitest";
 import { addChannel } from "../../src/features/notifications/operations/channels.ts";
 import { listRefunds } from "../../src/features/refunds/operations/lists.ts";
 import { cancelRefund, getRefund } from "../../src/features/refunds/operations/refunds.ts";
@@ -53,6 +53,33 @@ describe("refunding less", () => {
     const told = world.received.map(({ body }) => JSON.parse(body).data);
     expect(told).toContainEqual(expect.objectContaining({ id, status: "rejected", replacedBy }));
     await expect(less(2000)).rejects.toMatchObject(refusal("wrong_status"));
+  });
+
+  it("commits nothing until the smaller request's object is free, and keeps the larger one's locked", async () => {
+    const { id, less } = await asked();
+    const [entered, busy] = [Promise.withResolvers<string>(), Promise.withResolvers<void>()];
+    world.services.refundObject = (objectId) => {
+      const object = world.objectFor(objectId);
+      if (objectId !== id) {
+        world.services.refundObject = (other) => world.objectFor(other);
+        // A command that is slow to hand over its note holds the smaller request's lock.
+        vi.spyOn(object, "handOver").mockReturnValueOnce(busy.promise);
+        void object.execute({ command: { type: "wake", mayHaveNews: false } });
+        entered.resolve(objectId);
+      }
+      return object;
+    };
+    const replacing = less(3000);
+    const smallerId = await entered.promise;
+    const canceling = world.objectFor(id).execute({ command: { type: "cancel", actor: AGENTS[0] } });
+    await world.request(await world.pay(), 100, { requestKey: "meanwhile" });
+    expect(await world.sql("select id from refunds where id = ?", smallerId)).toEqual([]);
+    expect(await world.status(id)).toBe("awaiting_approval");
+
+    busy.resolve();
+    expect((await replacing).refund).toMatchObject({ status: "rejected", replacedBy: smallerId });
+    await canceling;
+    expect([await world.status(id), await world.status(smallerId)]).toEqual(["rejected", "approved"]);
   });
 
   it("is one vote, and no rule's business", async () => {

@@ -5,7 +5,6 @@ import type { Cause } from "../../../core/refund/causes.ts";
 import type { Refund } from "../../../core/refund/refund.ts";
 import { inList, pick } from "../../../platform/database/fragments.ts";
 import { mapQuery, orm, prepared, type Query, query, type Slots } from "../../../platform/database/ledger.ts";
-import type { Position } from "../../../platform/database/paging.ts";
 import { IS_NOT_JUST_EXPIRING, refunds, workspaces } from "../../../platform/database/schema.ts";
 
 export type RefundKey = Pick<Refund, "id" | "connectionId">;
@@ -59,30 +58,6 @@ export const reschedule = prepared((refund: Slots<Pick<Refund, "id" | "version" 
     .set({ dueAt: refund.dueAt, waitingOn: refund.waitingOn })
     .where(and(eq(refunds.id, refund.id), eq(refunds.version, refund.version))),
 );
-
-/** Oldest first. */
-export function listClaims(
-  connectionId: string,
-  after: Position,
-  until: number,
-  limit: number,
-): Query<{ id: string; createdAt: number; attempt: number }[]> {
-  const { id, createdAt } = refunds;
-  return query(
-    orm
-      .select({ id, createdAt, attempt: sql<number>`${refunds.sending} ->> 'attempt'` })
-      .from(refunds)
-      .where(
-        and(
-          eq(refunds.connectionId, connectionId),
-          sql`(${createdAt}, ${id}) > (${after.at}, ${after.id})`,
-          lte(createdAt, until),
-        ),
-      )
-      .orderBy(createdAt, id)
-      .limit(limit),
-  );
-}
 
 export type ProviderFacts = Pick<Refund, "status" | "providerRefundId" | "providerStatus" | "atBank">;
 
