@@ -1,7 +1,7 @@
 /** All that the rest of Refundgate knows about a payment provider. */
 
 import type { Labels, Payment, PaymentSnapshot, ProviderRefund } from "../core/payment/payment.ts";
-import type { Connection, Mode } from "../core/policy/policy.ts";
+import type { Connection, Mode, ProviderTimings } from "../core/policy/policy.ts";
 import type { SendResult } from "../core/refund/machine/types.ts";
 import type { Refund } from "../core/refund/refund.ts";
 
@@ -94,10 +94,37 @@ export interface Permission {
   purpose: string;
 }
 
+/** A provider's quotas and timings. Rates are for one connection. */
+export interface ProviderLimits {
+  timings: ProviderTimings;
+  /** How fast a backlog of refunds may reach it. */
+  refundsPerSecond: number;
+  /** Reads in 24 hours for a typed id that find no payment. */
+  emptyLookupsPerDay: number;
+  /** The least time that one page of a sync or an import takes. */
+  shortestPageMs: number;
+  /** Reading what is new in the account. */
+  sync: {
+    everyMs: number;
+    /** Once working webhooks have been silent this long, it is also the time between syncs. */
+    quietMs: number;
+    /** Its lists may lag, so each sync begins this long before the last one ended. */
+    overlapMs: number;
+  };
+  /** Comparing stored payments with its lists. Null if its webhooks tell of refunds made in its dashboard. */
+  recheck: {
+    everyMs: number;
+    shortestPageMs: number;
+    /** An older payment can no longer be refunded. */
+    oldestMs: number;
+    /** How long before it was paid a payment may be listed. */
+    marginMs: number;
+  } | null;
+}
+
 export interface ProviderKind {
   label: string;
-  /** How long after the first send the same key is safe to send again. Zero means never. */
-  keyLifetimeMs: number;
+  limits: ProviderLimits;
   /** Null if it takes every supported currency. */
   currencies: string[] | null;
   canVerifyAccount: boolean;

@@ -1,9 +1,11 @@
 /** The machine by itself: what each command does in each status. */
+
 import { expect, it } from "vitest";
 import { judge } from "../../src/core/refund/judgement.ts";
 import { decide } from "../../src/core/refund/machine/decide.ts";
 import { STATUSES } from "../../src/core/refund/refund.ts";
 import { HOUR_MS } from "../../src/core/time/calendar.ts";
+import { STRIPE_LIMITS } from "../../src/providers/stripe/limits.ts";
 
 const NOW = Date.parse("2027-03-10T15:00:00Z");
 const email = "approver@sample.example";
@@ -37,7 +39,7 @@ const policy = {
   channels: [],
   openRequests: 0,
   sendsPaused: false,
-  keyLifetimeMs: 23 * HOUR_MS,
+  timings: STRIPE_LIMITS.timings,
 };
 const submitted = { paymentId: "pay_1", amountMinor: 2500, currency: null, reason: null, note: null };
 const request = {

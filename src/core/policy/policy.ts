@@ -166,8 +166,17 @@ export interface Policy {
   /** The agent's requests on the payments of the customer that the call is made for, if there is one. */
   customerRequests?: CustomerRequests | null;
   sendsPaused: boolean;
+  timings: ProviderTimings;
+}
+
+/** The time spans in a refund's life that its provider sets. */
+export interface ProviderTimings {
   /** How long after the first send the provider still knows its key. Zero means never send twice. */
   keyLifetimeMs: number;
+  /** How long the provider may hold a refund for an approval of its own. */
+  deferralMs: number;
+  /** How long a refund that succeeded can still fail. */
+  watchMs: number;
 }
 
 export interface CustomerRequests {

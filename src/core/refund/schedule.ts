@@ -1,6 +1,6 @@
-/** Every time span in a refund's life, and when to look at one next. */
+/** The time spans in a refund's life that are the same for every provider, and when to look at one next. */
 
-import type { Connection } from "../policy/policy.ts";
+import type { Connection, ProviderTimings } from "../policy/policy.ts";
 import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from "../time/calendar.ts";
 import { isInDoubt, type Refund } from "./refund.ts";
 
@@ -14,10 +14,6 @@ export const SETTLING_MS = 2 * MINUTE_MS;
 export const APPROVAL_LIFETIME_MS = DAY_MS;
 /** Time for a send to finish at the provider and show in its dashboard. */
 export const RESOLVE_AFTER_MS = HOUR_MS;
-/** Stripe's own approval requests lapse after 14 days. */
-export const DEFERRAL_MS = 14 * DAY_MS;
-/** Banks return refunds for up to 30 days. */
-const WATCH_MS = 30 * DAY_MS;
 /** About as many checks as the back-off fits into a key's lifetime. */
 export const MAX_REPLAYS = 20;
 /** The queue's clock and ours may differ a little. */
@@ -36,27 +32,28 @@ function backOff(refund: Pick<Refund, "id">, now: number, wantedMs: number, long
   return now + Math.round(Math.min(Math.max(wantedMs, SECOND_MS), longestMs) * jitter);
 }
 
-/** A few reads over the 30 days, the last at their end. They begin late where webhooks and the event log bring news sooner. */
+interface Watching {
+  connection: Pick<Connection, "webhookSecretName">;
+  timings: ProviderTimings;
+}
+
+/** A few reads over the watch period, the last at its end. They begin late where webhooks and the event log bring news sooner. */
 export function nextWatch(
   refund: Pick<Refund, "id" | "statusSince" | "waitingOn" | "providerRefundId">,
-  connection: Pick<Connection, "webhookSecretName">,
+  { connection, timings: { watchMs } }: Watching,
   now: number,
 ): number | null {
   const hasWebhooks = connection.webhookSecretName !== null;
-  const endsAt = refund.statusSince + WATCH_MS;
+  const endsAt = refund.statusSince + watchMs;
   const lastReadFailed = refund.waitingOn !== null;
-  if (lastReadFailed && now < endsAt + WATCH_MS) return backOff(refund, now, 6 * HOUR_MS, 6 * HOUR_MS);
+  if (lastReadFailed && now < endsAt + watchMs) return backOff(refund, now, 6 * HOUR_MS, 6 * HOUR_MS);
   if (now + EARLY_TOLERANCE_MS >= endsAt) return null;
   const firstWithWebhooksMs = refund.providerRefundId === null ? HOUR_MS : 3 * DAY_MS;
   const firstMs = hasWebhooks ? firstWithWebhooksMs : 10 * SECOND_MS;
-  return Math.min(endsAt, backOff(refund, now, Math.max(firstMs, 4 * (now - refund.statusSince)), WATCH_MS));
+  return Math.min(endsAt, backOff(refund, now, Math.max(firstMs, 4 * (now - refund.statusSince)), watchMs));
 }
 
-export function nextDueAt(
-  refund: Refund,
-  connection: Pick<Connection, "webhookSecretName">,
-  now: number,
-): number | null {
+export function nextDueAt(refund: Refund, watching: Watching, now: number): number | null {
   const { waitingOn } = refund;
   const ageMs = now - (waitingOn?.code === "reading_unsettled" ? waitingOn.since : refund.statusSince);
   const { attempt, leaseUntil, deferredUntil, doubtfulRefusal } = refund.sending;
@@ -76,10 +73,10 @@ export function nextDueAt(
     case "pending":
       return Math.min(backOff(refund, now, ageMs, 6 * HOUR_MS), deferredUntil ?? Number.POSITIVE_INFINITY);
     case "succeeded":
-      return nextWatch(refund, connection, now);
+      return nextWatch(refund, watching, now);
     case "failed":
       return (refund.resolvedBy !== null || doubtfulRefusal) && refund.providerRefundId === null
-        ? nextWatch(refund, connection, now)
+        ? nextWatch(refund, watching, now)
         : null;
     case "rejected":
     case "expired":

@@ -10,7 +10,7 @@ import { periodsAt } from "../../platform/database/usage.ts";
 import { refuseIfClosed } from "../../platform/journal/commit.ts";
 import type { Call } from "../../platform/refund-object.ts";
 import type { Services } from "../../platform/services.ts";
-import { PROVIDERS } from "../../providers/registry.ts";
+import { providerKind } from "../../providers/registry.ts";
 import { failsCheck } from "../auth/queries/actors.ts";
 import { listErasedRefunds } from "../payments/queries/erased-refunds.ts";
 import { parseRelated } from "../payments/queries/related.ts";
@@ -115,7 +115,7 @@ export function toDecisionContext(services: Services, stored: StoredContext): De
       channels,
       openRequests,
       sendsPaused: services.settings.sendsPaused,
-      keyLifetimeMs: PROVIDERS[connection.provider].keyLifetimeMs,
+      timings: providerKind(connection.provider).limits.timings,
     },
   };
 }

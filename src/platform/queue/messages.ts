@@ -13,6 +13,8 @@ const wakeUpFields = z.object({
   mayHaveNews: z.boolean().optional(),
   /** Part of a backlog, which must not reach the provider faster than it allows. */
   paced: z.boolean().optional(),
+  /** What its provider allows. Messages that earlier versions queued do not say. */
+  perSecond: z.number().optional(),
   /** What waking the refund would give. */
   providerRead: z.custom<ProviderRead>().optional(),
   /** The answer to a send, which the object could not take at the time. */

@@ -1,13 +1,13 @@
 import type { ProviderKind } from "../provider.ts";
 import { ClipAccount, TRANSACTION_ID } from "./account.ts";
 import { ClipHttp } from "./http.ts";
+import { CLIP_LIMITS } from "./limits.ts";
 
 const RECEIPT_NUMBER = /^[A-Za-z0-9]{7,8}$/;
 
 export const clip: ProviderKind = {
   label: "Clip",
-  // Clip remembers a key for one minute, which a queue's delay can outlast.
-  keyLifetimeMs: 0,
+  limits: CLIP_LIMITS,
   currencies: ["mxn"],
   canVerifyAccount: false,
   hasConnectedAccounts: false,

@@ -1,8 +1,8 @@
 import Stripe from "stripe";
 import { PROVIDER_TIMEOUT_MS } from "../../core/refund/schedule.ts";
-import { HOUR_MS } from "../../core/time/calendar.ts";
 import type { Fetch, ProviderKind } from "../provider.ts";
 import { StripeAccount } from "./account.ts";
+import { STRIPE_LIMITS } from "./limits.ts";
 import { PERMISSIONS } from "./permissions.ts";
 import { stripeWebhooks } from "./webhooks.ts";
 
@@ -50,8 +50,7 @@ function clientFor(secret: string, address: string, fetcher: Fetch): Stripe {
 
 export const stripe: ProviderKind = {
   label: "Stripe",
-  // Stripe may forget a key after 24 hours, and would then run it as a new refund.
-  keyLifetimeMs: 23 * HOUR_MS,
+  limits: STRIPE_LIMITS,
   currencies: null,
   canVerifyAccount: true,
   hasConnectedAccounts: true,

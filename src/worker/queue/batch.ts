@@ -6,12 +6,13 @@
 import { Refused } from "../../core/refusal.ts";
 import { SECOND_MS } from "../../core/time/calendar.ts";
 import { logFailure, OPEN_CONNECTIONS, type Services } from "../../platform/services.ts";
+import { slowestRefundsPerSecond } from "../../providers/registry.ts";
 import type { DetachedWork } from "./detached.ts";
 import { type Message, nextRound, type PutBack, putBack, retryAll } from "./message.ts";
 
 const TURN_MS = 1500;
-/** Of one lane's backlog. Times `max_concurrency` in wrangler.toml, it is just under Stripe's 25 for one endpoint. */
-const PACED_PER_SECOND = 6;
+/** The refund queue's `max_concurrency` in wrangler.toml. So many consumers share a provider's pace. */
+const CONSUMERS = 4;
 /** Putting messages back takes a connection, so a turn waits this much longer for one to come free. */
 const GRACE_MS = 500;
 /** Detached work has ended by then, one way or the other. */
@@ -33,10 +34,18 @@ interface Running {
 const isJobPage = ({ wakeUp }: Message): boolean =>
   "type" in wakeUp && (wakeUp.type === "job" || wakeUp.type === "bulk");
 
+/** How many messages of this one's backlog a consumer may begin in a second. */
+function shareOf({ wakeUp }: Message): number {
+  const perSecond = "perSecond" in wakeUp ? wakeUp.perSecond : undefined;
+  return Math.max(1, Math.floor((perSecond ?? slowestRefundsPerSecond()) / CONSUMERS));
+}
+
 /** What a batch holds of each lane's backlog beyond one second's share. */
 function surplusOf(messages: readonly Message[]): Message[] {
   const paced = messages.filter(({ wakeUp }) => "paced" in wakeUp && wakeUp.paced);
-  return [...Map.groupBy(paced, ({ lane }) => lane).values()].flatMap((own) => own.slice(PACED_PER_SECOND));
+  return [...Map.groupBy(paced, ({ lane }) => lane).values()].flatMap((own) =>
+    own.filter((message, index) => index >= shareOf(message)),
+  );
 }
 
 export class Turn {

@@ -3,7 +3,7 @@ import { addsUp, isSameRefund, stateFrom, unlistedAmong } from "../../payment/ba
 import { fingerprintOf, type PaymentSnapshot, type PaymentState, type ProviderRefund } from "../../payment/payment.ts";
 import type { Cause } from "../causes.ts";
 import { type Attention, isInDoubt, type ProviderAnswer, type Refund, takesFromPayment } from "../refund.ts";
-import { DEFERRAL_MS, isDue, READ_LIFETIME_MS, RESOLVE_AFTER_MS, SETTLING_MS } from "../schedule.ts";
+import { isDue, READ_LIFETIME_MS, RESOLVE_AFTER_MS, SETTLING_MS } from "../schedule.ts";
 import { relatedIdsToRead } from "./provider-reads.ts";
 import { replay, sendFirst } from "./sending.ts";
 import { change, lookAgainLater, unanswered, unchanged } from "./step.ts";
@@ -88,7 +88,7 @@ export function report(context: Existing, attempt: number, result: SendResult, n
     }
   }
   if (result.outcome === "deferred" && sending.deferredUntil === null) {
-    const deferred = { ...sending, replayBarred: true, deferredUntil: now + DEFERRAL_MS };
+    const deferred = { ...sending, replayBarred: true, deferredUntil: now + context.policy.timings.deferralMs };
     const status = wasInDoubt ? "pending" : refund.status;
     return change(context, { status, sending: deferred }, { type: "deferred", answer }, now);
   }

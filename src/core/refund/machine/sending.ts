@@ -75,7 +75,7 @@ export function replay(context: Existing, now: number): Accepted {
   const { refund, policy } = context;
   const isInFlight = now < (refund.sending.leaseUntil ?? 0);
   if (isInFlight || !isDue(refund, now)) return unchanged(context);
-  if (!hasReplaysLeft(refund, policy.keyLifetimeMs, now)) {
+  if (!hasReplaysLeft(refund, policy.timings.keyLifetimeMs, now)) {
     return lookAgainLater(context, { code: "needs_resolution" }, now);
   }
   // If the first send never arrived and someone has since refunded by hand, a replay would pay the customer twice.

@@ -21,7 +21,7 @@ export function step(context: DecisionContext, next: Refund, happening: Happenin
     version: Math.max(next.version, before?.version ?? 0) + 1,
     statusSince: next.status === before?.status ? before.statusSince : now,
   };
-  refund.dueAt = nextDueAt(refund, context.policy.connection, now);
+  refund.dueAt = nextDueAt(refund, context.policy, now);
 
   const usage = usageChange(before, refund, today);
   const leftTheWay = before !== null && before.status !== "awaiting_approval" && !isInDoubt(refund.status);
@@ -49,7 +49,7 @@ export function unchanged({ refund }: Existing): Accepted {
 
 export function lookAgainLater(context: Existing, waitingOn: Cause | null, now: number): Accepted {
   const refund = { ...context.refund, waitingOn };
-  return { kind: "rescheduled", refund: { ...refund, dueAt: nextDueAt(refund, context.policy.connection, now) } };
+  return { kind: "rescheduled", refund: { ...refund, dueAt: nextDueAt(refund, context.policy, now) } };
 }
 
 export function refuse(code: RefusalCode, detail: string, facts: RefusalFacts = {}): Decision {
