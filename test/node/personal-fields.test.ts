@@ -41,8 +41,9 @@ const NOT_PERSONAL = {
   receiptKeys: "kid x",
   refunds: `id workspaceId connectionId paymentId agentId currency transferTerms status attention providerRefundId
     providerStatus settledDay resolvedBy madeBy replacedBy atBank`,
-  tallyZones: "workspaceId timeZone",
-  usage: "workspaceId day currency connectionId agentId tally",
+  dailyTotals: "workspaceId day currency agentId part reason wait",
+  dailyTotalZones: "workspaceId timeZone",
+  usage: "workspaceId day currency connectionId agentId",
   workspaces: "id name mode timeZone pausedBy rules salt",
 };
 

@@ -46,7 +46,7 @@ it("no search, read or step walks a table that grows with use", async () => {
   await world.as(OWNER, listAttention, { cursor: "1.x" });
   await world.as(OWNER, unpause, { choice: "send_back", ...(await world.as(OWNER, previewResume)).seen });
   await world.as(OWNER, getReview, { id });
-  await world.sql("insert into tally_zones values ('ws_world', 'none')");
+  await world.sql("insert into daily_total_zones values ('ws_world', 'none')");
   await world.as(OWNER, getOverview);
   for (const line of ["total", "pending"]) await world.as(OWNER, listLineRows, { line, currency: "usd" });
   const common = { query: ["jane", "jane q doe"], from: ["2027-01-01"], to: ["today"], cursor: ["1.x"] };
@@ -72,7 +72,7 @@ it("no search, read or step walks a table that grows with use", async () => {
   );
   expect(
     onFullTables.filter(({ detail }) =>
-      /^SCAN (payments|named|refunds|sibling|twin|near|own|shared|recent|owned|customer_keys|erased_refunds|payment_keys|outside_refunds|outside_totals|events|payment_terms|refund_terms|other|usage|misses|notices|audit|erasure_marks|erasures_due)\b/.test(
+      /^SCAN (payments|named|refunds|sibling|twin|near|own|shared|recent|owned|customer_keys|erased_refunds|payment_keys|outside_refunds|outside_totals|events|payment_terms|refund_terms|other|usage|daily_totals|misses|notices|audit|erasure_marks|erasures_due)\b/.test(
         detail,
       ),
     ),

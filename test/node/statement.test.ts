@@ -161,8 +161,8 @@ it.each([
   await world.drain();
   expect(await overview(all), "after a replay").toEqual(whole);
 
-  await world.sql("update usage set tally = null");
-  await world.sql("update tally_zones set time_zone = 'none'");
+  await world.sql("delete from daily_totals");
+  await world.sql("update daily_total_zones set time_zone = 'none'");
   expect(await overview(all), "after a recount").toEqual(whole);
 });
 
@@ -201,7 +201,7 @@ it("moves rejections and outside refunds to their new days when the zone changes
     [0, 0],
     [1, 1],
   ]);
-  expect(await world.sql("select time_zone from tally_zones")).toEqual([{ time_zone: "Asia/Tokyo" }]);
+  expect(await world.sql("select time_zone from daily_total_zones")).toEqual([{ time_zone: "Asia/Tokyo" }]);
 });
 
 it("lets an outside refund that failed before its import cancel out on its own day, and pages through ties", async () => {

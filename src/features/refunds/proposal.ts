@@ -51,7 +51,7 @@ export function paymentWrites(payment: Payment, state: PaymentState | undefined)
   return writes;
 }
 
-/** A step that reports count is tallied in today's row, so a paid refund costs no further row. */
+/** `tallyStep` adds today's row of usage, and counts the step for reports. */
 function usageWrites({ refund, event, usage }: Step, timeZone: string): Write[] {
   const rows = usageRows(refund, usage);
   const add = (row: UsageRow): Write => ["addToUsage", row];

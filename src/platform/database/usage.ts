@@ -95,9 +95,9 @@ export function listAgentUses(workspace: Workspace, now: number): Query<AgentUse
   return selectAgentUses({ workspaceId: workspace.id, ...periodsAt(workspace.timeZone, now) });
 }
 
-export type UsageRow = Omit<typeof usage.$inferSelect, "tally">;
+export type UsageRow = typeof usage.$inferSelect;
 
-export const USAGE_COLUMNS = [
+const USAGE_COLUMNS = [
   "workspaceId",
   "day",
   "currency",
@@ -108,14 +108,14 @@ export const USAGE_COLUMNS = [
   "openRequests",
   "newRequests",
 ] as const;
-export const USAGE_KEY = [usage.workspaceId, usage.day, usage.currency, usage.connectionId, usage.agentId];
-export const ADD_USAGE = {
+const USAGE_KEY = [usage.workspaceId, usage.day, usage.currency, usage.connectionId, usage.agentId];
+const ADD_USAGE = {
   spentMinor: sql`${usage.spentMinor} + excluded.spent_minor`,
   heldMinor: sql`${usage.heldMinor} + excluded.held_minor`,
   openRequests: sql`${usage.openRequests} + excluded.open_requests`,
   newRequests: sql`${usage.newRequests} + excluded.new_requests`,
 };
-export const NO_USAGE = { spentMinor: 0, heldMinor: 0, openRequests: 0, newRequests: 0 };
+const NO_USAGE = { spentMinor: 0, heldMinor: 0, openRequests: 0, newRequests: 0 };
 
 export const addToUsage = prepared((row: Slots<UsageRow>) =>
   orm.insert(usage).values(pick(row, USAGE_COLUMNS)).onConflictDoUpdate({ target: USAGE_KEY, set: ADD_USAGE }),
@@ -143,7 +143,7 @@ export function recountUsage(workspaceIds: SQL): Query[] {
     const scope = pick(refunds, ["workspaceId", "currency", "connectionId", "agentId"]);
     const source = sql`from ${connections} cross join ${refunds} on ${refunds.connectionId} = ${connections.id}
       where ${connections.workspaceId} in (${workspaceIds}) and ${where} group by 1, 2, 3, 4, 5`;
-    const row = { ...scope, day, ...NO_USAGE, spentMinor: amountIf(isSpent), ...totals, tally: null };
+    const row = { ...scope, day, ...NO_USAGE, spentMinor: amountIf(isSpent), ...totals };
     return query(insertFrom(usage, row, source).onConflictDoUpdate({ target: USAGE_KEY, set: ADD_USAGE }));
   };
   const zero = { spentMinor: 0, heldMinor: 0, openRequests: 0 };

@@ -1,34 +1,51 @@
-/**
- * Daily totals for reports. They ride on the day's `usage` row, which a paying step writes anyway, as a JSON object from
- * "part/reason/wait" to [count, amount]. Unlike `spentMinor`, they book a reversal on its own day.
- */
-import { and, between, eq, isNotNull, ne, type SQL, type SQLWrapper, sql } from "drizzle-orm";
-import { type Tally, WAITS, type Wait } from "../../../core/money/statement.ts";
+/** Daily totals for reports: adding a step to them, counting them again from the history, and reading them. */
+import { and, between, eq, getTableColumns, ne, type SQL, type SQLWrapper, sql } from "drizzle-orm";
+import { type Tally, WAITS } from "../../../core/money/statement.ts";
 import type { Period, Span } from "../../../core/time/period.ts";
 import { insertFrom, pick, through } from "../../../platform/database/fragments.ts";
 import { first, mapQuery, orm, prepared, type Query, type Slots } from "../../../platform/database/ledger.ts";
-import { events, refunds, tallyZones, usage } from "../../../platform/database/schema.ts";
-import { ADD_USAGE, NO_USAGE, USAGE_COLUMNS, USAGE_KEY, type UsageRow } from "../../../platform/database/usage.ts";
+import { dailyTotals, dailyTotalZones, events, refunds } from "../../../platform/database/schema.ts";
+import { addToUsage, type UsageRow } from "../../../platform/database/usage.ts";
 import { inConnectionsOf } from "./movements.ts";
 
 const isRejection = (movedMinor: SQLWrapper): SQL => sql`${movedMinor} = 0`;
 
 /** Where a step of the row in `refunds` is counted. Steps and recounts share it, so they cannot differ. */
-function keyOf(movedMinor: SQLWrapper): SQL {
+function groupOf(movedMinor: SQLWrapper) {
   const part = sql`case when ${isRejection(movedMinor)} then 'rejected' when ${movedMinor} > 0 then 'refunded' else 'reversed' end`;
   const decidedAt = sql`case when ${isRejection(movedMinor)} then ${refunds.statusSince}
     when json_array_length(${refunds.review}, '$.votes') > 0 then ${refunds.review} ->> '$.approval.at' end`;
   const waits = WAITS.map(
     ({ name, belowMs }) => sql`when ${decidedAt} - ${refunds.createdAt} < ${sql.raw(`${belowMs} then '${name}'`)}`,
   );
-  return sql`${part} || '/' || coalesce(${refunds.submitted} ->> 'reason', '') || '/' || case ${sql.join(waits, sql` `)} else '' end`;
+  return {
+    currency: refunds.currency,
+    agentId: refunds.agentId,
+    part,
+    reason: sql`coalesce(${refunds.submitted} ->> 'reason', '')`,
+    wait: sql`case ${sql.join(waits, sql` `)} else '' end`,
+  };
 }
 
-type Zone = typeof tallyZones.$inferSelect;
+const GROUP = [dailyTotals.currency, dailyTotals.agentId, dailyTotals.part, dailyTotals.reason, dailyTotals.wait];
+
+/** Adds the steps that `source` selects, each with its row of `refunds`. */
+function addSteps(workspaceId: SQLWrapper, day: SQLWrapper, movedMinor: SQLWrapper, source: SQL) {
+  const row = { workspaceId, day, ...groupOf(movedMinor), count: sql`count(*)`, amountMinor: sql`sum(${movedMinor})` };
+  return insertFrom(dailyTotals, row, sql`${source} group by 1, 2, 3, 4, 5, 6, 7`).onConflictDoUpdate({
+    target: [dailyTotals.workspaceId, dailyTotals.day, ...GROUP],
+    set: {
+      count: sql`${dailyTotals.count} + excluded.count`,
+      amountMinor: sql`${dailyTotals.amountMinor} + excluded.amount_minor`,
+    },
+  });
+}
+
+type Zone = typeof dailyTotalZones.$inferSelect;
 
 const markZone = prepared((zone: Slots<Zone>) =>
   orm
-    .insert(tallyZones)
+    .insert(dailyTotalZones)
     .values(pick(zone, ["workspaceId", "timeZone"]))
     .onConflictDoNothing(),
 );
@@ -36,70 +53,47 @@ const markZone = prepared((zone: Slots<Zone>) =>
 /** A step that moved money or, if it moved none, a rejection. */
 export type TalliedStep = UsageRow & Zone & { refundId: string; movedMinor: number };
 
-const upsertTally = prepared((step: Slots<TalliedStep>) => {
-  const tally = sql`(select json_object(${keyOf(step.movedMinor)}, json_array(1, cast(${step.movedMinor} as integer)))
-    from ${refunds} where ${refunds.id} = ${step.refundId})`;
-  const plus = (place: number): SQL =>
-    sql`coalesce(${usage.tally} ->> ('$."' || added.key || '"[${sql.raw(String(place))}]'), 0) + (added.value ->> ${sql.raw(String(place))})`;
-  const merged = sql`(select json_patch(coalesce(${usage.tally}, '{}'), json_object(added.key, json_array(${plus(0)}, ${plus(1)})))
-    from json_each(excluded.tally) as added)`;
-  return orm
-    .insert(usage)
-    .values({ ...pick(step, USAGE_COLUMNS), tally })
-    .onConflictDoUpdate({ target: USAGE_KEY, set: { ...ADD_USAGE, tally: merged } });
-});
+const addStep = prepared(({ workspaceId, day, movedMinor, refundId }: Slots<TalliedStep>) =>
+  addSteps(workspaceId, day, movedMinor, sql`from ${refunds} where ${refunds.id} = ${refundId}`),
+);
 
-/** Adds to the day's `usage` row as `addToUsage` does, and counts the step in the same write. The refund is written first. */
+/** Adds to the day's usage and to its totals. The refund is written first. */
 export function tallyStep(step: TalliedStep): Query[] {
-  return [upsertTally(step), markZone(step)];
+  return [addToUsage(step), addStep(step), markZone(step)];
 }
 
 type Recount = Zone & Period & { days: (Span & { day: string })[] };
 
-const clearTallies = prepared(({ workspaceId, from, to }: Slots<Recount>) =>
-  orm
-    .update(usage)
-    .set({ tally: null })
-    .where(and(eq(usage.workspaceId, workspaceId), between(usage.day, from, to), isNotNull(usage.tally))),
+const clearDays = prepared(({ workspaceId, from, to }: Slots<Recount>) =>
+  orm.delete(dailyTotals).where(and(eq(dailyTotals.workspaceId, workspaceId), between(dailyTotals.day, from, to))),
 );
 
-const fillTallies = prepared(({ workspaceId, days }: Slots<Recount>) => {
-  const within = (at: SQLWrapper): SQL => sql`${at} >= days.value ->> 'since' and ${at} < days.value ->> 'until'`;
-  const columns = (movedMinor: SQLWrapper): SQL => sql`days.value ->> 'day' as day, ${refunds.currency} as currency,
-    ${refunds.connectionId} as connection, ${refunds.agentId} as agent, ${keyOf(movedMinor)} as key, ${movedMinor} as amount`;
-  const steps = sql`select ${columns(events.movedMinor)}
-      from json_each(${days}) as days cross join ${through(events, "events_moving_money")} cross join ${refunds}
-      where ${events.workspaceId} = ${workspaceId} and ${events.movedMinor} <> 0 and ${within(events.at)} and ${refunds.id} = ${events.refundId}
-    union all select ${columns(sql`0`)}
-      from ${through(refunds, "refunds_by_status")} cross join json_each(${days}) as days
-      where ${inConnectionsOf(workspaceId)} and ${refunds.status} = 'rejected' and ${within(refunds.statusSince)}`;
-  return insertFrom(
-    usage,
-    {
-      ...NO_USAGE,
-      workspaceId,
-      day: sql`day`,
-      currency: sql`currency`,
-      connectionId: sql`connection`,
-      agentId: sql`agent`,
-      tally: sql`json_group_object(key, json_array(steps, amount))`,
-    },
-    sql`from (select day, currency, connection, agent, key, count(*) as steps, sum(amount) as amount from (${steps})
-      group by day, currency, connection, agent, key) where true group by day, currency, connection, agent`,
-  ).onConflictDoUpdate({ target: USAGE_KEY, set: { tally: sql`excluded.tally` } });
+const DAY = sql`days.value ->> 'day'`;
+const isOnDay = (at: SQLWrapper): SQL => sql`${at} >= days.value ->> 'since' and ${at} < days.value ->> 'until'`;
+
+const addMovements = prepared(({ workspaceId, days }: Slots<Recount>) => {
+  const source = sql`from json_each(${days}) as days cross join ${through(events, "events_moving_money")} cross join ${refunds}
+    where ${events.workspaceId} = ${workspaceId} and ${events.movedMinor} <> 0 and ${isOnDay(events.at)} and ${refunds.id} = ${events.refundId}`;
+  return addSteps(workspaceId, DAY, events.movedMinor, source);
 });
 
-/** Sets these days' tallies from the history, so it can be repeated, and steps can commit between two of them. */
+const addRejections = prepared(({ workspaceId, days }: Slots<Recount>) => {
+  const source = sql`from ${through(refunds, "refunds_by_status")} cross join json_each(${days}) as days
+    where ${inConnectionsOf(workspaceId)} and ${refunds.status} = 'rejected' and ${isOnDay(refunds.statusSince)}`;
+  return addSteps(workspaceId, DAY, sql`0`, source);
+});
+
+/** Sets these days' totals from the history, so it can be repeated, and steps can commit between two of them. */
 export function recountDays(recount: Recount): Query[] {
-  return [markZone(recount), clearTallies(recount), fillTallies(recount)];
+  return [markZone(recount), clearDays(recount), addMovements(recount), addRejections(recount)];
 }
 
 const isOtherZone = ({ workspaceId, timeZone }: Slots<Zone>): SQL | undefined =>
-  and(eq(tallyZones.workspaceId, workspaceId), ne(tallyZones.timeZone, timeZone));
+  and(eq(dailyTotalZones.workspaceId, workspaceId), ne(dailyTotalZones.timeZone, timeZone));
 
-export const finishRecount = prepared((zone: Slots<Zone>) => orm.delete(tallyZones).where(isOtherZone(zone)));
+export const finishRecount = prepared((zone: Slots<Zone>) => orm.delete(dailyTotalZones).where(isOtherZone(zone)));
 
-const selectOtherZones = prepared((zone: Slots<Zone>) => orm.select().from(tallyZones).where(isOtherZone(zone)));
+const selectOtherZones = prepared((zone: Slots<Zone>) => orm.select().from(dailyTotalZones).where(isOtherZone(zone)));
 
 export function needsRecount(zone: Zone): Query<boolean> {
   return mapQuery(selectOtherZones(zone), (rows) => rows.length > 0);
@@ -121,24 +115,18 @@ type TallyRange = Period & { workspaceId: string; unitLength: number };
 const selectTallies = prepared(({ workspaceId, from, to, unitLength }: Slots<TallyRange>) =>
   orm
     .select({
-      when: sql<string>`substr(${usage.day}, 1, ${unitLength})`.as("unit"),
-      currency: usage.currency,
-      agentId: usage.agentId,
-      key: sql<string>`entry.key`.as("key"),
-      count: sql<number>`sum(entry.value ->> 0)`.as("steps"),
-      amountMinor: sql<number>`sum(entry.value ->> 1)`.as("amount"),
+      when: sql<string>`substr(${dailyTotals.day}, 1, ${unitLength})`.as("unit"),
+      ...pick(getTableColumns(dailyTotals), ["currency", "agentId", "part", "reason", "wait"]),
+      count: sql<number>`sum(${dailyTotals.count})`.as("steps"),
+      amountMinor: sql<number>`sum(${dailyTotals.amountMinor})`.as("amount"),
     })
-    .from(usage)
-    .crossJoin(sql`json_each(${usage.tally}) as entry`)
-    .where(and(eq(usage.workspaceId, workspaceId), between(usage.day, from, to)))
-    .groupBy(sql`unit`, usage.currency, usage.agentId, sql`entry.key`),
+    .from(dailyTotals)
+    .where(and(eq(dailyTotals.workspaceId, workspaceId), between(dailyTotals.day, from, to)))
+    .groupBy(sql`unit`, ...GROUP),
 );
 
 export function listTallies(range: TallyRange): Query<Tally[]> {
   return mapQuery(selectTallies(range), (rows) =>
-    rows.map(({ key, ...sums }) => {
-      const [part, reason, wait] = key.split("/") as [Tally["part"], string, Wait | ""];
-      return { ...sums, part, reason: reason || null, wait: wait || null };
-    }),
+    rows.map((row) => ({ ...row, reason: row.reason || null, wait: row.wait || null })),
   );
 }

@@ -54,7 +54,7 @@ export function listBeingDeleted(workspaceId: string): Query<Connection[]> {
 /** When a new time zone makes it another day, the day's requests still count against their agents. */
 export function carryRequests(workspaceId: string, fromDay: string, toDay: string): Query[] {
   const ofOldDay = and(eq(usage.workspaceId, workspaceId), eq(usage.day, fromDay));
-  const nothing = { spentMinor: 0, heldMinor: 0, openRequests: 0, tally: null };
+  const nothing = { spentMinor: 0, heldMinor: 0, openRequests: 0 };
   const { currency, connectionId, agentId, newRequests } = usage;
   const row = { ...nothing, workspaceId, day: toDay, currency, connectionId, agentId, newRequests };
   return [

@@ -57,8 +57,24 @@ export const refunds = sqliteTable(
   (table) => [
     check("refund_amount_is_positive", sql`amount_minor > 0`),
     index("refunds_by_payment").on(table.paymentId, table.createdAt),
-    index("refunds_by_time").on(table.connectionId, table.createdAt, table.id),
-    index("refunds_by_status").on(table.connectionId, table.status, table.createdAt, table.id),
+    // The columns after the id let a search filter by them without fetching rows, and without an index for each.
+    index("refunds_by_time").on(
+      table.connectionId,
+      table.createdAt,
+      table.id,
+      table.amountMinor,
+      table.currency,
+      table.agentId,
+    ),
+    index("refunds_by_status").on(
+      table.connectionId,
+      table.status,
+      table.createdAt,
+      table.id,
+      table.amountMinor,
+      table.currency,
+      table.agentId,
+    ),
     index("refunds_by_provider_id").on(table.providerRefundId).where(sql`provider_refund_id is not null`),
     index("refunds_by_reference")
       .on(table.workspaceId, sql`lower(reference)`, table.createdAt, table.id)
@@ -128,8 +144,6 @@ export const usage = sqliteTable(
     heldMinor: integer().notNull(),
     openRequests: integer().notNull(),
     newRequests: integer().notNull().default(0),
-    /** What was refunded, reversed and rejected on this day, for reports. `ledger/tallies.ts` gives its form. */
-    tally: text(),
   },
   (table) => [
     primaryKey({ columns: [table.workspaceId, table.day, table.currency, table.connectionId, table.agentId] }),
