@@ -21,7 +21,12 @@ export const paymentsPage: Page = async (visit) => {
       {refusal && <NotListed refusal={refusal} />}
       {list && (
         <Results list={list} noun={["payment", "payments"]}>
-          {list.records.length === 0 ? (
+          {list.providerNotAsked ? (
+            <Empty title="No recorded payment matches, and the provider could not be asked.">
+              If this is a receipt number, the payment may exist. The provider gave no answer, or too many lookups in
+              the last 24 hours found nothing. Try again later, or search by another detail.
+            </Empty>
+          ) : list.records.length === 0 ? (
             <Empty title="No payment found.">
               Try one part of the name, or the provider's id. An owner can load older payments from{" "}
               <a href={`${base}/connections`}>a connection's page</a>.

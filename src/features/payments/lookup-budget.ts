@@ -55,17 +55,19 @@ export interface Asking extends Omit<Recording, "readAt"> {
 
 const scopeOf = ({ workspaceId, connectionIds, customer }: Claim): Scope => ({ workspaceId, connectionIds, customer });
 
-/** Null once a read is reserved. Otherwise the answer, which needs no read. */
+/**
+ * Null once a read is reserved. Otherwise the answer, which needs no read.
+ * A read under way counts as a miss until it ends, so this waits rather than refuse a burst of real ids.
+ */
 async function reserve(
   services: Services,
   connection: Connection,
   id: string,
   wanted: Claim,
 ): Promise<Recorded | Refusal | null> {
-  let { unlessRemembered } = wanted;
   for (let waits = 0; waits <= MAX_WAITS; waits++) {
     if (waits > 0) await services.sleep(waits * WAIT_STEP_MS);
-    const claim = { ...wanted, unlessRemembered, now: services.now() };
+    const claim = { ...wanted, now: services.now() };
     const [, isReserved, stored, remembered, isWorthWaiting] = await services.ledger.batch([
       pruneMisses(claim),
       reserveRead(claim),
@@ -74,12 +76,13 @@ async function reserve(
       mayGetRoom(claim),
     ]);
     if (isReserved) return null;
-    if (stored && claim.unlessStored !== null) return { ...stored, isNew: false };
-    if (unlessRemembered && remembered?.state === "missed") {
-      const refusal = remembered.found ? whyNotRecordable(connection, remembered.found) : PAYMENT_NOT_FOUND;
-      if (refusal) return refusal;
-      // Its currency has been allowed since.
-      unlessRemembered = false;
+    if (claim.unlessKnown !== null) {
+      if (stored) return { ...stored, isNew: false };
+      if (remembered?.state === "missed") {
+        const refusal = remembered.found ? whyNotRecordable(connection, remembered.found) : PAYMENT_NOT_FOUND;
+        // With no refusal, its currency has been allowed since.
+        return refusal ?? reserve(services, connection, id, { ...wanted, unlessKnown: null });
+      }
     }
     if (!isWorthWaiting) break;
   }
@@ -120,8 +123,6 @@ async function readAndSettle(
 export async function fetchWithinBudget(services: Services, id: string, asking: Asking): Promise<Recorded | Refusal> {
   const { connection, purpose } = asking;
   if (!PROVIDERS[connection.provider].isPaymentId(id)) return PAYMENT_NOT_FOUND;
-  // A recorder brings news, so it is never answered from what was true before.
-  const acceptsKnown = purpose !== "record";
   const { customer = null } = asking;
   const callerPrefix = digestOf(connection.id, asking.caller);
   const customerHash = customer ? digestOf(connection.id, ...customer.toSorted()).slice(0, CUSTOMER_HASH_LENGTH) : "";
@@ -138,8 +139,8 @@ export async function fetchWithinBudget(services: Services, id: string, asking: 
     // What one customer was told says nothing about what another may see.
     subject: digestOf(connection.id, id + customerHash),
     now: services.now(),
-    unlessStored: acceptsKnown ? id : null,
-    unlessRemembered: acceptsKnown,
+    // A recorder brings news, so it is never answered from what was true before.
+    unlessKnown: purpose === "record" ? null : id,
   };
   const answer = await reserve(services, connection, id, claim);
   if (answer) return answer;

@@ -17,8 +17,7 @@ const NOT_LOOKED_UP: Refusal = {
 
 /**
  * Looks for an id that the ledger does not have, on the connections that cover their whole account.
- * Null if no provider has it within reach. Throws if one knows it but it cannot be refunded, or if one could not be asked.
- * A guess that is over the budget is null too, since it was most likely no id.
+ * Null if no provider has one that the caller may see. Throws if one knows it but it cannot be refunded, or if one could not be asked.
  */
 export async function fetchUnseen(
   services: Services,
@@ -40,7 +39,7 @@ export async function fetchUnseen(
     if (!("code" in result)) return result;
     if (result === PAYMENT_NOT_FOUND) continue;
     if (result !== TOO_MANY_MISSES) throw Refused.from(result);
-    if (purpose === "lookup") problem = Refused.from(result);
+    problem = Refused.from(result);
   }
   if (problem) throw problem;
   return null;

@@ -126,6 +126,10 @@ export const paymentListSchema = z.object({
   data: z.array(paymentSchema),
   nextCursor: z.string().optional(),
   looseMatch,
+  providerNotAsked: z
+    .boolean()
+    .optional()
+    .describe("The query could be a provider's id, but only recorded payments were searched. The payment may exist."),
   recordsSince: time
     .optional()
     .describe("The time of the oldest payment on record. Older ones can be found only by id."),

@@ -27,16 +27,25 @@ import { paymentView } from "../views.ts";
 /** A name or an order number can have the very shape of a Clip receipt number. */
 const PLAIN_WORD = /^[a-z0-9]+$/i;
 
+function meansNotAsked(error: unknown): boolean {
+  if (error instanceof ProviderProblem) return true;
+  return error instanceof Refused && ["provider_unavailable", "rate_limited"].includes(error.refusal.code);
+}
+
 /** Many a name looks like an id, so a provider that cannot be asked does not fail a search for a plain word. */
-async function fetchIfId(services: Services, actor: Actor, query: string): Promise<string | null> {
+async function fetchIfId(
+  services: Services,
+  actor: Actor,
+  query: string,
+): Promise<{ paymentId?: string; providerNotAsked: boolean }> {
   const purpose = PLAIN_WORD.test(query) ? "guess" : "lookup";
-  const found = await fetchUnseen(services, actor, scopeOf(actor), query, purpose).catch((error: unknown) => {
-    const isOutage =
-      error instanceof ProviderProblem || (error instanceof Refused && error.refusal.code === "provider_unavailable");
-    if (isOutage && purpose === "guess") return null;
+  try {
+    const found = await fetchUnseen(services, actor, scopeOf(actor), query, purpose);
+    return { paymentId: found?.payment.id, providerNotAsked: false };
+  } catch (error) {
+    if (purpose === "guess" && meansNotAsked(error)) return { providerNotAsked: true };
     throw error;
-  });
-  return found?.payment.id ?? null;
+  }
 }
 
 const searchFields = {
@@ -74,20 +83,23 @@ async function findPage(
     return { records: page.rows, paging, isLoose, oldest };
   };
   const stored = await search(query);
-  const fetched =
-    query !== undefined && !input.cursor && stored.records.length === 0 && (await fetchIfId(services, actor, query));
-  return fetched ? search(fetched) : stored;
+  if (query === undefined || input.cursor || stored.records.length > 0) return { ...stored, providerNotAsked: false };
+  const { paymentId, providerNotAsked } = await fetchIfId(services, actor, query);
+  return { ...(paymentId ? await search(paymentId) : stored), providerNotAsked };
 }
 
 export const listPayments = readOperation({
   allow: ["agent", "viewer"],
   input: searchFields,
   async run(services, actor, input): Promise<Wire.PaymentList> {
-    const { records, paging, isLoose, oldest } = await findPage(services, actor, input, { isCounted: false });
+    const { records, paging, isLoose, oldest, providerNotAsked } = await findPage(services, actor, input, {
+      isCounted: false,
+    });
     return {
       data: records.map((record) => paymentView(services, actor, record)),
       nextCursor: paging.next,
       looseMatch: isLoose || undefined,
+      providerNotAsked: providerNotAsked || undefined,
       recordsSince: oldest === null || isForCustomer(actor) ? undefined : isoTime(oldest),
     };
   },

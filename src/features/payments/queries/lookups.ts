@@ -21,10 +21,8 @@ export interface Claim extends Allowance, Scope, Pick<Miss, "id" | "connectionId
   /** What `caller` begins with, whichever customer the call is for. */
   callerPrefix: string;
   now: number;
-  /** No read starts if the ledger has a payment of this name within reach. Null reads regardless. */
-  unlessStored: string | null;
-  /** No read starts if the id was missed within the minute, or is being read. */
-  unlessRemembered: boolean;
+  /** The typed id. No read starts if it is stored, is being read, or was missed within the minute. Null reads regardless. */
+  unlessKnown: string | null;
 }
 
 /** A read that never reported, because its Worker died, is waited for no longer than this. */
@@ -58,9 +56,9 @@ const insertIfRoom = prepared((claim: Slots<Claim>) =>
     .select(sql`
       select ${claim.id}, ${claim.connectionId}, ${claim.caller}, ${claim.subject}, 'reading', null,
         ${claim.now}, ${claim.now} + ${DAY_MS}
-      where ${paymentIdNamed(claim.unlessStored, claim)} is null
+      where ${paymentIdNamed(claim.unlessKnown, claim)} is null
       and (select ${hasRoom(claim, sql`true`)}
-          and count(*) filter (where ${claim.unlessRemembered} and ${isRemembered(claim)}) = 0
+          and count(*) filter (where ${claim.unlessKnown} is not null and ${isRemembered(claim)}) = 0
         from ${misses} where ${misses.connectionId} = ${claim.connectionId})`)
     .returning({ id: misses.id }),
 );
