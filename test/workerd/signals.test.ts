@@ -131,7 +131,6 @@ it("a later read that overtakes the one before the send hides nothing", async ()
     return response;
   });
   const { id } = await world.request(payment.id, 4800);
-  // Past the time for which the refund's object remembers the payment.
   world.now += MINUTE_MS;
   await world.drain();
   await expectHeld(payment, id, [{ code: "fraud_warning" }]);

@@ -58,7 +58,7 @@ function stillAsRead(changes: Change[]): Condition {
 }
 
 /** False if the guards fail. The journal is asked, because a restored ledger may only look as if it had these facts. */
-async function confirmUnchanged(services: Services, unchanged: Change[], guards: Condition[]): Promise<boolean> {
+export async function confirmUnchanged(services: Services, unchanged: Change[], guards: Condition[]): Promise<boolean> {
   if (unchanged.length === 0) return true;
   if (!(await stillHolds(services, [stillAsRead(unchanged), ...guards]))) return false;
   const reads = unchanged.flatMap(({ payment: { id, readAt }, previous }) =>

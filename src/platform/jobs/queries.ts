@@ -6,7 +6,7 @@ import { MINUTE_MS } from "../../core/time/calendar.ts";
 import { inList, insertFrom } from "../database/fragments.ts";
 import { isDue, leaseOn } from "../database/lease.ts";
 import { orm, prepared, type Query, query, type Slots } from "../database/ledger.ts";
-import { connections, jobs, payments, refunds } from "../database/schema.ts";
+import { connections, jobs, payments } from "../database/schema.ts";
 
 export type Job = typeof jobs.$inferSelect;
 export type JobKey = Pick<Job, "connectionId" | "kind">;
@@ -15,7 +15,7 @@ const isJob = ({ connectionId, kind }: JobKey | Slots<JobKey>) =>
   and(eq(jobs.connectionId, connectionId), eq(jobs.kind, kind));
 
 const NO_PROGRESS = { cursor: null, count: 0, skipped: null, leftOut: null, problem: null, tries: 0, pageSize: null };
-const UNSTARTED = { ...NO_PROGRESS, turn: 0 };
+export const UNSTARTED = { ...NO_PROGRESS, turn: 0 };
 const INTERRUPTED = JSON.stringify({ code: "interrupted" } satisfies JobProblem);
 
 /** Replaces any earlier run. The turn moves on, so a page of that run can no longer report. */
@@ -32,18 +32,6 @@ export function startJob(key: JobKey, range: Pick<Job, "from" | "to">, now: numb
 
 export function dropJob(key: JobKey): Query {
   return query(orm.delete(jobs).where(isJob(key)));
-}
-
-/** For every connection that has refunds. */
-export function startHandOver(now: number): Query {
-  const fresh = { ...UNSTARTED, from: 0, to: now, dueAt: now, updatedAt: now };
-  const withRefunds = sql`from ${connections} where exists (select 1 from ${refunds} where ${refunds.connectionId} = ${connections.id})`;
-  return query(
-    insertFrom(jobs, { ...fresh, connectionId: connections.id, kind: "hand_over" }, withRefunds).onConflictDoUpdate({
-      target: [jobs.connectionId, jobs.kind],
-      set: fresh,
-    }),
-  );
 }
 
 /** For every connection that has anything to catch up on, unless its last catch-up is recent or still running. */

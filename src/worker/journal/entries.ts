@@ -20,6 +20,7 @@ import { paymentsUnchanged, savePayments, updatePaymentState } from "../../featu
 import { allAreIndexed, listStrayTerms } from "../../features/payments/queries/unindexed.ts";
 import { noneIsErased, paymentsHaveNoOpenRefund } from "../../features/privacy/queries/erasable.ts";
 import { eraseLater, erasePayments, markErased } from "../../features/privacy/queries/erasure.ts";
+import { startHandOver } from "../../features/refunds/jobs/hand-over.ts";
 import { rememberKey } from "../../features/refunds/queries/receipt-keys.ts";
 import * as steps from "../../features/refunds/queries/steps.ts";
 import { finishRecount, recountDays, tallyStep } from "../../features/reports/queries/tallies.ts";
@@ -39,7 +40,7 @@ import type { Query } from "../../platform/database/ledger.ts";
 import * as policy from "../../platform/database/policy.ts";
 import { eraseRefusalsBefore } from "../../platform/database/refusal-erasure.ts";
 import { addToUsage } from "../../platform/database/usage.ts";
-import { dropJob, startHandOver, startJob } from "../../platform/jobs/queries.ts";
+import { dropJob, startJob } from "../../platform/jobs/queries.ts";
 import type { Condition, Entry, Write } from "../../platform/journal/entry.ts";
 
 export const ENTRY_FORMAT = 1;

@@ -44,7 +44,10 @@ export class JournalKeeper implements JournalObject {
   readonly #health: Health;
   readonly #decisions: Waiter[] = [];
   readonly #imports: Waiter[] = [];
-  /** Lets the losers of a race be answered without a trip to the ledger. */
+  /**
+   * Lets the losers of a race be answered without a trip to the ledger. Otherwise each is found by halving its group,
+   * and 25 requests that race on one payment take seconds, and slow every other write.
+   */
   readonly #usedTurns = new Set<string>();
   /** Awaiting D1 lets other calls into the object, so work queues behind this promise. */
   #lock: Promise<unknown> = Promise.resolve();

@@ -7,10 +7,12 @@
  */
 import { and, eq, lte, sql } from "drizzle-orm";
 import pMap from "p-map";
+import { insertFrom } from "../../../platform/database/fragments.ts";
 import { orm, type Query, query } from "../../../platform/database/ledger.ts";
 import type { Position } from "../../../platform/database/paging.ts";
-import { refunds } from "../../../platform/database/schema.ts";
+import { connections, jobs, refunds } from "../../../platform/database/schema.ts";
 import type { JobPage } from "../../../platform/jobs/job.ts";
+import { UNSTARTED } from "../../../platform/jobs/queries.ts";
 import { OPEN_CONNECTIONS, type Services } from "../../../platform/services.ts";
 
 const PAGE_SIZE = 200;
@@ -31,6 +33,18 @@ export async function handOverNote(services: Services, refundId: string, note: S
   await services.journal().rememberClaims([{ refundId, attempt }]);
   await note.erase();
   return attempt;
+}
+
+/** Starts the job for every connection that has refunds. */
+export function startHandOver(now: number): Query {
+  const fresh = { ...UNSTARTED, from: 0, to: now, dueAt: now, updatedAt: now };
+  const withRefunds = sql`from ${connections} where exists (select 1 from ${refunds} where ${refunds.connectionId} = ${connections.id})`;
+  return query(
+    insertFrom(jobs, { ...fresh, connectionId: connections.id, kind: "hand_over" }, withRefunds).onConflictDoUpdate({
+      target: [jobs.connectionId, jobs.kind],
+      set: fresh,
+    }),
+  );
 }
 
 /** One page, oldest first. */

@@ -23,12 +23,12 @@ import {
 } from "../../../platform/database/schema.ts";
 import { customerPaymentIds, inScope, paymentIdNamed, type Scope } from "../../../platform/database/scope.ts";
 import { covering, limitUses, openRequests, type Periods, requestsOn } from "../../../platform/database/usage.ts";
-import { latestStepOf, ofLatestEvent } from "../../payments/queries/payments.ts";
+import { latestStepOf, ofLatestEvent, type PaymentBasis } from "../../payments/queries/payments.ts";
 import { paymentRefunds, relatedText } from "../../payments/queries/related.ts";
 
 export interface StoredContext {
   refund: Refund | null;
-  payment: Payment;
+  payment: Payment & Pick<PaymentBasis, "revision">;
   /** All of the payment's refunds, this one too. */
   paymentRefunds: Sibling[];
   relatedText: string;
