@@ -1,4 +1,10 @@
-/** Every reason to say no, with its HTTP status. The codes are public and stable. */
+import type { Audience } from "./refund/words.ts";
+import { forAgent } from "./refusals/for-agents.ts";
+import { forCustomer } from "./refusals/for-customers.ts";
+import { forStaff } from "./refusals/for-staff.ts";
+import type { RefusalReason } from "./refusals/reasons.ts";
+
+/** Every code of a refusal, with its HTTP status. The codes are public and stable. */
 export const REFUSAL_STATUS = {
   invalid_request: 400,
   unauthorized: 401,
@@ -32,6 +38,7 @@ export const REFUSAL_STATUS = {
 
 export type RefusalCode = keyof typeof REFUSAL_STATUS;
 
+/** A reason, worded for one audience. */
 export interface Refusal {
   code: RefusalCode;
   /** The cause and what to do next. Safe to show to the caller. */
@@ -42,36 +49,36 @@ export interface Refusal {
   refundId?: string;
 }
 
-export type RefusalFacts = Pick<Refusal, "field" | "refundId">;
+type RefusalFacts = Pick<Refusal, "field" | "refundId">;
 
-/** Carries a refusal from an operation up to the door that renders it. Any other exception is a bug or an outage. */
+const WORDING = { agent: forAgent, staff: forStaff, customer: forCustomer };
+
+export function wordRefusal(reason: RefusalReason, audience: Audience): Refusal {
+  return WORDING[audience](reason);
+}
+
+/**
+ * The core and the refund's object return a reason as a value. Above them, this carries it up to the transport.
+ * Any other exception is a bug or an outage.
+ */
 export class Refused extends Error {
-  readonly refusal: Refusal;
+  reason: RefusalReason;
+  refusal: Refusal;
 
-  constructor(code: RefusalCode, detail: string, facts: RefusalFacts = {}) {
-    super(detail);
-    this.refusal = { ...facts, code, detail };
+  /** Only for a sentence with a single audience, such as a settings form's validation. Otherwise use `from`. */
+  constructor(code: RefusalCode, text: string, facts: RefusalFacts = {}) {
+    super(text);
+    this.reason = { reason: "text", code, text, ...facts };
+    this.refusal = forAgent(this.reason);
   }
 
-  static from(refusal: Refusal): Refused {
-    return new Refused(refusal.code, refusal.detail, refusal);
+  static from(reason: RefusalReason | Refusal, audience: Audience = "agent"): Refused {
+    if (!("reason" in reason)) return new Refused(reason.code, reason.detail, { field: reason.field });
+    const refusal = wordRefusal(reason, audience);
+    return Object.assign(new Refused(refusal.code, refusal.detail), { reason, refusal });
   }
 }
 
-export const PAYMENT_NOT_FOUND: Refusal = {
-  code: "payment_not_found",
-  detail: "No payment has that id. Ask the user for the correct payment id or order number. Do not guess another.",
-  field: "paymentId",
-};
-
-export const REFUND_NOT_FOUND: Refusal = {
-  code: "refund_not_found",
-  detail: "No such refund. Search by order number or customer, or ask the user which refund they mean.",
-};
-
-/** The key names a refund that the caller may not see. */
-export const KEY_IN_USE: Refusal = {
-  code: "request_key_conflict",
-  detail: "This requestKey is already in use in the workspace. Choose another.",
-  field: "requestKey",
-};
+export const PAYMENT_NOT_FOUND = { reason: "payment_not_found" as const, ...forAgent({ reason: "payment_not_found" }) };
+export const REFUND_NOT_FOUND: RefusalReason = { reason: "refund_not_found" };
+export const KEY_IN_USE: RefusalReason = { reason: "key_in_use" };

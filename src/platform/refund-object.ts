@@ -4,7 +4,7 @@ import type { Payment } from "../core/payment/payment.ts";
 import type { Workspace } from "../core/policy/policy.ts";
 import type { Accepted, Command, Step } from "../core/refund/machine/types.ts";
 import type { Refund } from "../core/refund/refund.ts";
-import type { Refusal } from "../core/refusal.ts";
+import type { RefusalReason } from "../core/refusals/reasons.ts";
 import type { Scope } from "./database/scope.ts";
 import type { CallerCheck } from "./journal/entry.ts";
 
@@ -31,7 +31,7 @@ export interface Outcome extends Pick<Accepted, "task" | "providerRead"> {
 }
 
 /** Refusals are values, because an exception loses its class on the way. */
-export type Reply = Outcome | { refusal: Refusal };
+export type Reply = Outcome | { refusal: RefusalReason };
 
 /** Refunding less, as the larger request's object decided it. */
 export interface Replacement<Basis = unknown> {
@@ -42,7 +42,7 @@ export interface Replacement<Basis = unknown> {
 }
 
 /** Not committed if the read no longer holds. */
-export type ReplacementReply = { refusal?: undefined; isCommitted: boolean } | { refusal: Refusal };
+export type ReplacementReply = { refusal?: undefined; isCommitted: boolean } | { refusal: RefusalReason };
 
 export interface RefundObject {
   execute(call: Call): Promise<Reply>;

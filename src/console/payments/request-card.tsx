@@ -7,10 +7,8 @@ import type { Band, StaffOutlook } from "../../core/refund/staff-outlook.ts";
 import type * as Wire from "../../platform/operations/wire.ts";
 import { Banner, Card, Facts } from "../ui/blocks.tsx";
 import { Form, Input, type Option, Select, Submit, TextArea } from "../ui/forms.tsx";
-import { withLocalTimes } from "../ui/refusal-words.ts";
 import { asWords } from "../ui/text.tsx";
 import { type Rejected, useVisit } from "../visit.ts";
-import { forPeople } from "./request.ts";
 
 const REASON_OPTIONS: Option[] = [["", "None given"], ...REASONS.map((reason): Option => [reason, asWords(reason)])];
 const MOST_NAMED = 4;
@@ -35,13 +33,12 @@ function whoApproves({ approvers, votesNeeded }: Band, me: string): string {
 }
 
 function Approvals({ outlook: { bands, beyond }, currency }: { outlook: StaffOutlook; currency: string }) {
-  const { email, workspace } = useVisit().actor;
+  const { email } = useVisit().actor;
   const rows = bands.map((band): [string, string] => [
     `Up to ${formatMoney(band.upToMinor, currency)}`,
     whoApproves(band, email),
   ]);
-  if (beyond.code !== "amount_exceeds_refundable")
-    rows.push(["More", withLocalTimes(beyond.detail, workspace.timeZone)]);
+  if (beyond.code !== "amount_exceeds_refundable") rows.push(["More", beyond.detail]);
   const hasVote = bands.some(({ approvers }) => approvers.includes(email));
   return (
     <div>
@@ -80,9 +77,9 @@ function RequestForm({ payment, outlook }: { payment: Wire.Payment; outlook: Sta
 
 /** `outlook` is null for someone who may not request. */
 export function RequestCard({ payment, outlook }: { payment: Wire.PaymentWithRefunds; outlook: StaffOutlook | null }) {
-  const { actor, rejected } = useVisit();
+  const { rejected } = useVisit();
   const refusal = rejected?.refusal;
-  const barredBy = outlook?.bands.length === 0 ? forPeople(outlook.beyond) : undefined;
+  const barredBy = outlook?.bands.length === 0 ? outlook.beyond : undefined;
   const whyNot = payment.notRefundableReason ?? barredBy?.detail;
   const inTheWay = refusal?.refundId ?? barredBy?.refundId;
   const isSecond = refusal?.code === "request_key_conflict" && !whyNot;
@@ -96,7 +93,7 @@ export function RequestCard({ payment, outlook }: { payment: Wire.PaymentWithRef
           asks for another.
         </Banner>
       )}
-      {whyNot && <Banner tone="warn">{withLocalTimes(whyNot, actor.workspace.timeZone)}</Banner>}
+      {whyNot && <Banner tone="warn">{whyNot}</Banner>}
       {inTheWay && (
         <p>
           <a href={refundPath(inTheWay)}>See the earlier refund</a>.

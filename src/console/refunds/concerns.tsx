@@ -6,7 +6,8 @@ import { brokenTermWords } from "../../core/payment/method-terms.ts";
 import { describeLimit, resetsAt, roomMinor } from "../../core/policy/limits.ts";
 import type { LimitUse } from "../../core/policy/policy.ts";
 import type { Concern } from "../../core/refund/concerns.ts";
-import { refusalOfApproval } from "../../core/refund/machine/blockers.ts";
+import { blockedAt } from "../../core/refund/machine/blockers.ts";
+import { forStaff } from "../../core/refusals/for-staff.ts";
 import type { Review } from "../../features/review/operations/review.ts";
 import { Banner } from "../ui/blocks.tsx";
 import { Time } from "../ui/text.tsx";
@@ -100,7 +101,7 @@ export function Blockers({ review }: { review: Review }) {
           {blocker.code === "no_room" ? (
             <NoRoom limit={blocker.limit} review={review} />
           ) : (
-            refusalOfApproval(review, ruling, blocker, now).detail
+            forStaff(blockedAt("approval", review, ruling, blocker, now)).detail
           )}
         </Banner>
       )}

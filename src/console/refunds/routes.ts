@@ -10,7 +10,6 @@ import {
 } from "../../features/review/operations/review.ts";
 import { refundLess } from "../../features/review/operations/staff-refunds.ts";
 import { ensurePermitted, type Operation } from "../../platform/operations/operation.ts";
-import { rewordForPeople } from "../payments/request.ts";
 import { action, type ConsoleApp, page, visitOf } from "../routing.tsx";
 import { amountAboveZero } from "../ui/amount-box.ts";
 import type { Typed, Visit } from "../visit.ts";
@@ -49,9 +48,7 @@ const less: Act = async ({ services, actor }, typed, turn) => {
   const { id, digest, message, note } = typed;
   const { currency } = (await readRefund(services, actor, id)).refund;
   const amountMinor = amountAboveZero(typed, currency, "To refund nothing, reject the request.");
-  const { refund } = await refundLess(services, actor, { id, digest, amountMinor, message, note }).catch(
-    rewordForPeople,
-  );
+  const { refund } = await refundLess(services, actor, { id, digest, amountMinor, message, note });
   return pathWith(refund.replacedBy ?? refund.id, { ...turn, ...ACTED });
 };
 

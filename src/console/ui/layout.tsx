@@ -5,7 +5,7 @@ import { FrameContext, useVisit } from "../visit.ts";
 import { Banner, ForRole } from "./blocks.tsx";
 import { doneMessage } from "./done-messages.ts";
 import { Button } from "./forms.tsx";
-import { inWords, withLocalTimes } from "./refusal-words.ts";
+import { inWords } from "./refusal-words.ts";
 import { WhoMay, WhomToAsk } from "./who-may.tsx";
 
 const SECTIONS = {
@@ -118,8 +118,7 @@ function Outcome({ banner, arrival }: Pick<LayoutProps, "banner" | "arrival">) {
   if (rejected)
     return (
       <Banner tone="bad">
-        {withLocalTimes(inWords(rejected.refusal, findings?.label), actor?.workspace.timeZone ?? "UTC")}{" "}
-        {actor && rejected.refusal.code === "forbidden" && <WhomToAsk />}
+        {inWords(rejected.refusal, findings?.label)} {actor && rejected.refusal.code === "forbidden" && <WhomToAsk />}
       </Banner>
     );
   if (banner) return <>{banner}</>;

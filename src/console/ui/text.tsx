@@ -1,6 +1,7 @@
 import type { Payment, PaymentDetails } from "../../core/payment/payment.ts";
 import type { Status } from "../../core/refund/refund.ts";
 import { isoTime } from "../../core/time/calendar.ts";
+import { localTime } from "../../core/time/local-time.ts";
 import { neutralize } from "../../core/untrusted-text.ts";
 import { useVisit } from "../visit.ts";
 import { Badge, type Tone } from "./blocks.tsx";
@@ -14,15 +15,7 @@ export function Customer({ payment }: { payment: Payment }) {
   return <Untrusted text={payment.customerName ?? payment.customerEmail ?? payment.providerPaymentId} />;
 }
 
-const timeFormats = new Map<string, Intl.DateTimeFormat>();
-
-export function localTime(at: number, timeZone: string): string {
-  const format =
-    timeFormats.get(timeZone) ??
-    new Intl.DateTimeFormat("en-US", { timeZone, dateStyle: "medium", timeStyle: "short" });
-  timeFormats.set(timeZone, format);
-  return format.format(at);
-}
+export { localTime };
 
 export function Time({ at }: { at: number }) {
   return <time datetime={isoTime(at)}>{localTime(at, useVisit().actor.workspace.timeZone)}</time>;

@@ -1,7 +1,6 @@
 import { formatMoney } from "../money/money.ts";
 import { holdsLimits, type Refund } from "../refund/refund.ts";
-import type { Refusal } from "../refusal.ts";
-import { isoTime, localDay, nextPeriodStart, startOfDay } from "../time/calendar.ts";
+import { localDay, nextPeriodStart, startOfDay } from "../time/calendar.ts";
 import type { Limit, LimitUse } from "./policy.ts";
 
 /** A change to the running totals from which every limit is summed. */
@@ -27,16 +26,6 @@ export function resetsAt(limit: Limit, timeZone: string, now: number): number | 
 export function describeLimit(limit: Limit): string {
   const per = limit.period === "total" ? "in total" : `a ${limit.period}`;
   return `${formatMoney(limit.amountMinor, limit.currency)} ${per}`;
-}
-
-export function roomRefusal(limit: LimitUse, timeZone: string, now: number): Refusal {
-  const reset = resetsAt(limit, timeZone, now);
-  const room = formatMoney(roomMinor(limit), limit.currency);
-  const wait = reset === null ? "It does not reset." : `It resets at ${isoTime(reset)}.`;
-  return {
-    code: "limit_exceeded",
-    detail: `The limit of ${describeLimit(limit)} has ${room} left. ${wait} Only an administrator can raise it.`,
-  };
 }
 
 export function usageChange(before: Refund | null, after: Refund, today: string): UsageChange {

@@ -1,9 +1,11 @@
 /** What would become of a person's request, for every amount. It asks the machine and the judgement, and adds no rule. */
+
 import { digestOf } from "../ids.ts";
 import { smallestStepMinor } from "../money/money.ts";
 import type { Refusal } from "../refusal.ts";
+import { forStaff } from "../refusals/for-staff.ts";
 import { judge } from "./judgement.ts";
-import { refusalForStaff } from "./machine/blockers.ts";
+import { blockedAt } from "./machine/blockers.ts";
 import { newRequest } from "./machine/request.ts";
 import type { Decision, DecisionContext } from "./machine/types.ts";
 import { STAFF } from "./refund.ts";
@@ -29,7 +31,7 @@ function smallestRequest(context: DecisionContext, madeBy: string, now: number):
     const submitted = { paymentId, amountMinor, currency, reason: null, note: null };
     const request = { refundId: "", requestKey: "", reference: null, submitted, agentId: STAFF, madeBy };
     const decision = newRequest(context, { type: "request", ...request }, now);
-    const isOnlyTaken = decision.kind === "refused" && decision.refusal.code === "duplicate_in_flight";
+    const isOnlyTaken = decision.kind === "refused" && decision.refusal.reason === "duplicate_in_flight";
     return isOnlyTaken ? ask(amountMinor + stepMinor) : decision;
   };
   return ask(stepMinor);
@@ -44,7 +46,7 @@ function lastThat(passes: (each: number) => boolean, low: number, high: number):
 
 export function staffOutlook(context: DecisionContext, madeBy: string, now: number): StaffOutlook {
   const smallest = smallestRequest(context, madeBy, now);
-  if (smallest.kind === "refused") return { bands: [], beyond: smallest.refusal };
+  if (smallest.kind === "refused") return { bands: [], beyond: forStaff(smallest.refusal) };
 
   const stepMinor = smallestStepMinor(context.payment.currency);
   const judged = (steps: number) => {
@@ -59,7 +61,7 @@ export function staffOutlook(context: DecisionContext, madeBy: string, now: numb
   const bands: Band[] = [];
   for (let first = 1; ; ) {
     const { votesNeeded, approvers, ruling, blocker } = judged(first);
-    if (blocker) return { bands, beyond: refusalForStaff(context, ruling, blocker, now) };
+    if (blocker) return { bands, beyond: forStaff(blockedAt("request", context, ruling, blocker, now)) };
     const terms = termsAt(first);
     const last = lastThat((steps) => termsAt(steps) === terms, first, mostSteps);
     bands.push({ upToMinor: last * stepMinor, votesNeeded, approvers });

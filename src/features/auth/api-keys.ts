@@ -23,16 +23,16 @@ interface CustomerLimit {
   customer?: string;
 }
 
-async function countCalls(limiter: CallLimiter, key: string, calls: number, whose: string): Promise<void> {
+async function countCalls(limiter: CallLimiter, key: string, calls: number, per: "key" | "customer"): Promise<void> {
   for (let counted = 0; counted < calls; counted++) {
     if ((await limiter.limit({ key })).success) continue;
-    throw new Refused("rate_limited", `Too many calls ${whose}. Wait a minute, then retry with the same requestKey.`);
+    throw Refused.from({ reason: "too_many_calls", per });
   }
 }
 
 export function bearerToken(authorization: string | undefined): string {
   const token = /^bearer\s+(\S{1,8000})\s*$/i.exec(authorization ?? "")?.[1];
-  if (token === undefined) throw new Refused("unauthorized", 'Send an API key as "Authorization: Bearer rg_...".');
+  if (token === undefined) throw Refused.from({ reason: "caller", problem: "key_missing" });
   return token;
 }
 
@@ -62,27 +62,23 @@ export async function agentForCredential(
   // The customer's limit comes first, so that the calls it refuses take nothing from the key's.
   if (customerLimit.limiter && customerLimit.customer) {
     const key = sha256Hex(`${credentialId} ${customerLimit.customer.toLowerCase()}`);
-    await countCalls(customerLimit.limiter, key, calls, "for this customer");
+    await countCalls(customerLimit.limiter, key, calls, "customer");
   }
-  await countCalls(limiter, credentialId, calls, "with this key");
+  await countCalls(limiter, credentialId, calls, "key");
   const [head, holder] = await services.ledger.batch([readHead(), findHolder(credentialId)]);
   refuseIfClosed(closureOf(head));
   const now = services.now();
-  if (!holder) throw new Refused("unauthorized", "This key is not known here. Check the key and the address.");
+  if (!holder) throw Refused.from({ reason: "caller", problem: "key_unknown" });
 
   const { credential, agent, workspace, connections } = holder;
-  if (credential.revokedAt !== null)
-    throw new Refused("unauthorized", "This key was revoked. Ask an administrator for a new one.");
+  if (credential.revokedAt !== null) throw Refused.from({ reason: "caller", problem: "key_revoked" });
   if (isEndedGrant(credential, holder, services.settings.ownerEmails))
-    throw new Refused(
-      "unauthorized",
-      "Whoever connected this app is no longer an admin. An admin must connect it again.",
-    );
+    throw Refused.from({ reason: "caller", problem: "grant_ended" });
   if (credential.expiresAt !== null && now >= credential.expiresAt) {
-    throw new Refused("unauthorized", "This key has expired. Ask an administrator for a new one.");
+    throw Refused.from({ reason: "caller", problem: "key_expired" });
   }
-  if (workspace.archivedAt !== null) throw new Refused("unauthorized", "This workspace is archived. Ask its owner.");
-  if (agent.disabled) throw new Refused("unauthorized", "This agent is disabled. Ask an administrator.");
+  if (workspace.archivedAt !== null) throw Refused.from({ reason: "caller", problem: "workspace_archived" });
+  if (agent.disabled) throw Refused.from({ reason: "caller", problem: "agent_disabled" });
 
   if (now - (credential.lastUsedAt ?? 0) > LAST_USED_PRECISION_MS) {
     const marked = services.ledger.run(markUsed(credentialId, now));

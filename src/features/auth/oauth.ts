@@ -76,7 +76,6 @@ export function resourceMetadata(url: string): object {
 export async function agentForToken(services: Services, env: Env, token: string, calls: number): Promise<AgentActor> {
   const { publicUrl } = services.settings;
   const grant = await (await authorizationServer(publicUrl)).validateToken<GrantProps>(`${publicUrl}/mcp`, token, env);
-  if (!grant)
-    throw new Refused("unauthorized", "This token is not known here, or has expired. Refresh it, or sign in again.");
+  if (!grant) throw Refused.from({ reason: "caller", problem: "oauth_token_unknown" });
   return agentForCredential(services, env.CALL_LIMITER, grant.props.credentialId, calls);
 }

@@ -33,5 +33,5 @@ export async function openToken(services: Services, token: string): Promise<Conf
     },
   );
   if (opened && services.now() < opened.payload.expiresAt) return opened.payload;
-  throw new Refused("unauthorized", "This customer token has expired or is not known here. Make a new one.");
+  throw Refused.from({ reason: "caller", problem: "customer_token_unknown" });
 }

@@ -65,9 +65,8 @@ export async function checkCallerAgain(services: Services, { caller }: Call, sto
   if (!caller || caller.workspace.policyVersion === stored.workspace.policyVersion) return;
   const unmet = await services.ledger.batch(caller.callerChecks.map(failsCheck));
   const [name] = caller.callerChecks[unmet.indexOf(true)] ?? [];
-  if (name === "credentialIsValid")
-    throw new Refused("unauthorized", "This key no longer works. Ask an administrator.");
-  if (name) throw new Refused("forbidden", "Your role has just been changed. Nothing was done.");
+  if (name === "credentialIsValid") throw Refused.from({ reason: "caller", problem: "key_just_ended" });
+  if (name) throw Refused.from({ reason: "caller", problem: "role_just_changed" });
 }
 
 /** Owners come from the deployment's settings, and outrank any row of theirs. */

@@ -15,7 +15,7 @@ const RATE_LIMIT_PAUSE_MS = 100;
 /** Null if there is no such refund. */
 export async function tell(services: Services, refundId: string, command: Command): Promise<Outcome | null> {
   const reply = await services.refundObject(refundId).execute({ command });
-  if (reply.refusal?.code === "refund_not_found") return null;
+  if (reply.refusal?.reason === "refund_not_found") return null;
   if (reply.refusal) throw Refused.from(reply.refusal);
   return reply;
 }

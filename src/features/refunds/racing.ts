@@ -31,7 +31,7 @@ export async function unlessCrowded<Result>(
     else if (other.race === place.race) racing.add(other.refundId);
   }
   if (racing.size >= MAX_RACING_KEYS && !racing.has(refundId)) {
-    throw new Refused("busy", "Too many calls are racing on this payment. Try again with the same requestKey.");
+    throw Refused.from({ reason: "payment_contended" });
   }
   places.add(place);
   try {

@@ -3,7 +3,8 @@
 import { decide } from "../../core/refund/machine/decide.ts";
 import { overdueStep } from "../../core/refund/machine/overdue.ts";
 import type { Accepted, Step } from "../../core/refund/machine/types.ts";
-import { PAYMENT_NOT_FOUND, REFUND_NOT_FOUND, type Refusal, Refused } from "../../core/refusal.ts";
+import { PAYMENT_NOT_FOUND, REFUND_NOT_FOUND, Refused } from "../../core/refusal.ts";
+import type { RefusalReason } from "../../core/refusals/reasons.ts";
 import { commit, stillHolds } from "../../platform/journal/commit.ts";
 import type { Call, RefundObject, Replacement, ReplacementReply, Reply } from "../../platform/refund-object.ts";
 import type { Services } from "../../platform/services.ts";
@@ -19,11 +20,6 @@ import { reschedule } from "./queries/due.ts";
 const MAX_ROUNDS = 100;
 /** An agent that is told "busy" can ask again, so it is not kept waiting for all of them. */
 const REQUEST_PATIENCE = { rounds: 10, ms: 1500 };
-
-const TOO_MANY_RACING: Refusal = {
-  code: "busy",
-  detail: "Too many calls are racing on this payment. Try again with the same requestKey.",
-};
 
 export class RefundRunner implements RefundObject {
   readonly #id: string;
@@ -54,7 +50,7 @@ export class RefundRunner implements RefundObject {
     this.#attemptsSent = Math.max(this.#attemptsSent, attempt);
   }
 
-  #exclusively<Result>(work: () => Promise<Result>): Promise<Result | { refusal: Refusal }> {
+  #exclusively<Result>(work: () => Promise<Result>): Promise<Result | { refusal: RefusalReason }> {
     const reply = this.#lock
       .then(() => this.handOver())
       .then(work)
@@ -74,7 +70,7 @@ export class RefundRunner implements RefundObject {
       // Spreads out the refunds that lost the same race.
       if (round > 1) await sleep(Math.random() * Math.min(round * 4, 40));
     }
-    return { refusal: TOO_MANY_RACING };
+    return { refusal: { reason: "payment_contended" } };
   }
 
   /** Null if the ledger must be read again. */
@@ -148,7 +144,7 @@ function replyFor({ kind, refund, paymentState, task, providerRead }: Accepted, 
 }
 
 /** An exception would lose its class on the way out of the object. */
-function asReply(error: unknown): { refusal: Refusal } {
-  if (error instanceof Refused) return { refusal: error.refusal };
+function asReply(error: unknown): { refusal: RefusalReason } {
+  if (error instanceof Refused) return { refusal: error.reason };
   throw error;
 }

@@ -5,14 +5,8 @@ import type { Services } from "../services.ts";
 import type { Condition, Write } from "./entry.ts";
 import type { Proposal, Verdict } from "./protocol.ts";
 
-const WHY_CLOSED: Record<Closure, string> = {
-  replaying: "The database was restored, and is being brought up to date. Try again in a moment.",
-  unknown_head: "The database is not one that the journal knows, so it is closed until an owner reconciles it.",
-  schema_behind: "The database is closed until its migrations have been applied.",
-};
-
 export function refuseIfClosed(closure: Closure | null): void {
-  if (closure) throw new Refused("busy", WHY_CLOSED[closure]);
+  if (closure) throw Refused.from({ reason: "busy", because: closure });
 }
 
 export async function commit(
@@ -20,7 +14,7 @@ export async function commit(
   proposal: Proposal,
 ): Promise<Exclude<Verdict, { outcome: "closed" }>> {
   const verdict = await services.journal().commit(proposal);
-  if (verdict.outcome === "closed") throw new Refused("busy", WHY_CLOSED[verdict.because]);
+  if (verdict.outcome === "closed") throw Refused.from({ reason: "busy", because: verdict.because });
   return verdict;
 }
 
@@ -34,5 +28,5 @@ export async function stillHolds(services: Pick<Services, "journal">, guards: Co
 /** For writes that depend on nothing. */
 export async function commitWrites(services: Pick<Services, "journal">, writes: Write[]): Promise<void> {
   const { outcome } = await commit(services, { guards: [], writes });
-  if (outcome !== "committed") throw new Refused("busy", "The database changed under this call. Try again.");
+  if (outcome !== "committed") throw Refused.from({ reason: "busy", because: "database_changed" });
 }

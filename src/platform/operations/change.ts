@@ -1,9 +1,11 @@
 /** What every change to the policy shares. */
+
 import { z } from "zod";
 import { digestOf } from "../../core/ids.ts";
 import { currencyProblem, MAX_AMOUNT_MINOR } from "../../core/money/money.ts";
 import { parseAmount } from "../../core/money/typed-amounts.ts";
-import { type Refusal, Refused } from "../../core/refusal.ts";
+import { Refused } from "../../core/refusal.ts";
+import type { RefusalReason } from "../../core/refusals/reasons.ts";
 import { commit } from "../journal/commit.ts";
 import type { Condition, Write } from "../journal/entry.ts";
 import type { Services } from "../services.ts";
@@ -31,9 +33,10 @@ export function isSame(one: unknown, other: unknown): boolean {
   return JSON.stringify(one, inKeyOrder) === JSON.stringify(other, inKeyOrder);
 }
 
-export const OUT_OF_DATE: Refusal = {
+export const OUT_OF_DATE: RefusalReason = {
+  reason: "text",
   code: "stale_review",
-  detail: "Nothing was saved, because this changed after you opened the page. Check what is marked, and save again.",
+  text: "Nothing was saved, because this changed after you opened the page. Check what is marked, and save again.",
 };
 
 /** The change, its audit entry and the new policy version commit together or not at all. */

@@ -1,20 +1,19 @@
-import { type Audience, causeWords } from "../../core/refund/words.ts";
-import { type Refusal, Refused } from "../../core/refusal.ts";
+import { type Refusal, Refused, wordRefusal } from "../../core/refusal.ts";
+import type { RefusalReason } from "../../core/refusals/reasons.ts";
 import { ProviderProblem } from "../../providers/provider.ts";
 import { logFailure, type Services } from "../services.ts";
 
-/** What a caller may be told about any exception. An internal message goes to the log and nowhere else. */
-export function refusalFor(services: Pick<Services, "log">, error: unknown, audience: Audience = "agent"): Refusal {
-  if (error instanceof Refused) return error.refusal;
-  if (error instanceof ProviderProblem) {
-    const advice = error.needsPerson ? "The connection's owner must fix this." : "Try again shortly.";
-    const cause = causeWords({ code: "provider_problem", said: error.message }, "", audience);
-    return { code: "provider_unavailable", detail: `${cause} ${advice}` };
-  }
+function reasonFor(services: Pick<Services, "log">, error: unknown): RefusalReason {
+  if (error instanceof Refused) return error.reason;
+  if (error instanceof ProviderProblem)
+    return { reason: "provider_problem", said: error.message, needsPerson: error.needsPerson };
   logFailure(services, "call.failed", error);
-  return {
-    code: "internal_error",
-    detail:
-      "Refundgate could not finish this call, which may or may not have taken effect. Repeat it unchanged, with the same requestKey.",
-  };
+  return { reason: "internal_error" };
+}
+
+/** What a caller may be told about any exception. An internal message goes to the log and nowhere else. */
+export function refusalFor(services: Pick<Services, "log">, error: unknown, audience?: "staff"): Refusal {
+  // An operation has worded it for its caller, who may be a customer.
+  if (error instanceof Refused && !audience) return error.refusal;
+  return wordRefusal(reasonFor(services, error), audience ?? "agent");
 }

@@ -1,6 +1,8 @@
 /** Input fields, as people and models really send them. Each message continues a sentence begun by the field's name. */
+
 import { z } from "zod";
 import { MAX_AMOUNT_MINOR } from "../../core/money/money.ts";
+import { AMOUNT_PROBLEM, PAYMENT_ID_PROBLEM } from "../../core/refusals/sentences.ts";
 import { addDays, startOfDay } from "../../core/time/calendar.ts";
 import { parseWhen } from "../../core/time/typed-dates.ts";
 import type { Page, Position, Window } from "../database/paging.ts";
@@ -52,20 +54,12 @@ export const email = z.preprocess(
   z.email({ pattern: z.regexes.html5Email, error: "must be an e-mail address." }).max(254),
 );
 
-export const amountMinor = integer(
-  1,
-  MAX_AMOUNT_MINOR,
-  "must be a positive whole number of minor units: 2500 for $25.00, 500 for ¥500. If the amount is unclear, ask the user.",
-);
+export const amountMinor = integer(1, MAX_AMOUNT_MINOR, AMOUNT_PROBLEM);
 
 /** A UUID is the same in either case. Other ids are not. */
 const foldUuid = (id: string): string => (z.regexes.guid.test(id) ? id.toLowerCase() : id);
 
-export const paymentId = text(
-  200,
-  "must be the id of a payment. Find it by searching payments, or ask the user for it.",
-  foldUuid,
-);
+export const paymentId = text(200, PAYMENT_ID_PROBLEM, foldUuid);
 
 const KEY_ERROR = "must be printable text of 1 to 200 characters that stays the same when you retry.";
 /** Kept exactly as given: two keys that differ in any way are two requests. */

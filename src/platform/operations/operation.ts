@@ -3,7 +3,7 @@
 import { z } from "zod";
 import { customerKeyOf } from "../../core/payment/customers.ts";
 import { type Agent, type Connection, hasRole, type Role, type Workspace } from "../../core/policy/policy.ts";
-import { type RefusalCode, Refused } from "../../core/refusal.ts";
+import { Refused } from "../../core/refusal.ts";
 import type { Scope } from "../database/scope.ts";
 import type { CallerCheck } from "../journal/entry.ts";
 import { onCurrentLedger } from "../journal/no-change.ts";
@@ -51,8 +51,8 @@ function isPermitted(actor: Actor, permit: Permit): boolean {
 
 export function ensurePermitted(actor: Actor, allow: readonly Permit[]): void {
   if (allow.some((permit) => isPermitted(actor, permit))) return;
-  const who = actor.kind === "member" ? `Your role, ${actor.role},` : `This ${actor.kind} key`;
-  throw new Refused("forbidden", `${who} may not do this. It takes: ${allow.join(" or ")}.`);
+  const caller = actor.kind === "member" ? { role: actor.role } : { keyKind: actor.kind };
+  throw Refused.from({ reason: "not_permitted", caller, allowed: allow });
 }
 
 export function isForCustomer(actor: Actor): boolean {
@@ -61,27 +61,13 @@ export function isForCustomer(actor: Actor): boolean {
 
 export function ensureCustomerIsNamed(actor: Actor): void {
   if (actor.kind !== "agent" || actor.agent.faces !== "customers" || isForCustomer(actor)) return;
-  throw new Refused(
-    "customer_required",
-    "This agent faces customers, so each call must name one. Send the Refundgate-Customer header, or use a customer token.",
-  );
+  throw Refused.from({ reason: "caller", problem: "customer_not_named" });
 }
 
-const MERCHANT_MUST_HANDLE =
-  "This refund cannot be requested here. Tell the customer that the merchant's staff must handle it.";
-/** The usual words for these give away a limit or a threshold. */
-const FOR_CUSTOMER: Partial<Record<RefusalCode, string>> = {
-  limit_exceeded: MERCHANT_MUST_HANDLE,
-  refused_by_rule: MERCHANT_MUST_HANDLE,
-  too_many_open_requests: MERCHANT_MUST_HANDLE,
-  too_many_requests_today: MERCHANT_MUST_HANDLE,
-  transfer_choice_missing: MERCHANT_MUST_HANDLE,
-  currency_not_allowed: MERCHANT_MUST_HANDLE,
-};
-
-function rewordForCustomer(error: unknown): never {
-  const detail = error instanceof Refused && FOR_CUSTOMER[error.refusal.code];
-  throw detail ? Refused.from({ ...error.refusal, detail }) : error;
+function wordedFor(actor: Actor, error: unknown): unknown {
+  if (!(error instanceof Refused)) return error;
+  if (actor.kind === "member") return Refused.from(error.reason, "staff");
+  return isForCustomer(actor) ? Refused.from(error.reason, "customer") : error;
 }
 
 interface Definition<Allowed extends Permit, Shape extends z.ZodRawShape, Result> {
@@ -98,10 +84,13 @@ export function readOperation<const Allowed extends Permit, Shape extends z.ZodR
 ): Operation<Result, z.ZodObject<Shape, z.core.$strict>> {
   const input = z.strictObject(definition.input);
   const call = async (services: Services, actor: Actor, raw: unknown = {}): Promise<Result> => {
-    ensurePermitted(actor, definition.allow);
-    if (!definition.needsNoCustomer) ensureCustomerIsNamed(actor);
-    const result = definition.run(services, actor as ActorWith<Allowed>, parseInput(input, raw));
-    return isForCustomer(actor) ? result.catch(rewordForCustomer) : result;
+    try {
+      ensurePermitted(actor, definition.allow);
+      if (!definition.needsNoCustomer) ensureCustomerIsNamed(actor);
+      return await definition.run(services, actor as ActorWith<Allowed>, parseInput(input, raw));
+    } catch (error) {
+      throw wordedFor(actor, error);
+    }
   };
   return Object.assign(call, { input, allow: definition.allow });
 }
@@ -123,7 +112,7 @@ const isBlank = (value: unknown): boolean => value === null || (typeof value ===
 
 export function parseInput<Schema extends z.ZodObject>(schema: Schema, raw: unknown): z.output<Schema> {
   if (typeof raw !== "object" || raw === null || Array.isArray(raw)) {
-    throw new Refused("invalid_request", "The input must be a JSON object.");
+    throw Refused.from({ reason: "input_not_an_object" });
   }
   const given = Object.entries(raw).map(([name, value]) => [name, isBlank(value) ? undefined : value]);
   const parsed = schema.safeParse(Object.fromEntries(given));
@@ -133,8 +122,7 @@ export function parseInput<Schema extends z.ZodObject>(schema: Schema, raw: unkn
   const unknown = parsed.error.issues.find((issue) => issue.code === "unrecognized_keys");
   if (unknown) {
     const field = (unknown.keys[0] ?? "").slice(0, 60);
-    const known = Object.keys(schema.shape).join(", ") || "none";
-    throw new Refused("invalid_request", `Unknown field "${field}". The fields are: ${known}.`, { field });
+    throw Refused.from({ reason: "unknown_field", field, known: Object.keys(schema.shape) });
   }
   const [issue] = parsed.error.issues;
   throw invalid(String(issue?.path[0]), issue?.message ?? "is not valid.");
@@ -142,7 +130,7 @@ export function parseInput<Schema extends z.ZodObject>(schema: Schema, raw: unkn
 
 /** `problem` continues a sentence that begins with the field's name. */
 export function invalid(field: string, problem: string): Refused {
-  return new Refused("invalid_request", `${field} ${problem}`, { field });
+  return Refused.from({ reason: "invalid_field", field, problem });
 }
 
 export function connectionsInScope({ connections, archivedConnections }: Actor): Connection[] {
@@ -158,7 +146,7 @@ export function scopeOf(actor: Actor): Scope {
 /** For reading a payment or a refund, whose connection may be archived. */
 export function connectionInScope(actor: Actor, connectionId: string): Connection {
   const connection = connectionsInScope(actor).find(({ id }) => id === connectionId);
-  if (!connection) throw new Refused("not_found", "No such connection.", { field: "connectionId" });
+  if (!connection) throw Refused.from({ reason: "connection_not_found" });
   return connection;
 }
 

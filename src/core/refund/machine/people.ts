@@ -3,32 +3,19 @@
 import { balanceOf } from "../../payment/balance.ts";
 import { signalKeysOf } from "../../payment/signals.ts";
 import { hasRole } from "../../policy/policy.ts";
-import type { Refusal } from "../../refusal.ts";
-import { HOUR_MS, isoTime } from "../../time/calendar.ts";
+import { HOUR_MS } from "../../time/calendar.ts";
 import type { Cause } from "../causes.ts";
 import { judge } from "../judgement.ts";
 import { isUnsent, type Refund } from "../refund.ts";
 import { RESOLVE_AFTER_MS } from "../schedule.ts";
-import { causeWords } from "../words.ts";
-import { refusalOfApproval } from "./blockers.ts";
+import { blockedAt } from "./blockers.ts";
 import { change, refuse, unchanged } from "./step.ts";
 import type { ApproveCommand, Decision, Existing, RejectCommand, ResolveCommand, Step } from "./types.ts";
 
 /** An expiry or a cancellation may have been recorded by this very command, just before it was refused. */
-export function wrongStatus(refund: Refund, verb: string): Decision {
-  if (refund.status === "canceled" || refund.status === "expired") {
-    const ending = refund.status === "canceled" ? "was canceled" : "has expired";
-    const why = refund.canceledBecause ? ` ${causeWords(refund.canceledBecause, refund.currency, "agent")}` : "";
-    return refuse("wrong_status", `This request ${ending}, so it cannot be ${verb}.${why} Nothing was paid.`);
-  }
-  const status = refund.status.replaceAll("_", " ");
-  return refuse("wrong_status", `This refund cannot be ${verb}: its status is "${status}". Nothing was changed.`);
+export function wrongStatus({ status, canceledBecause, currency }: Refund, verb: string): Decision {
+  return refuse({ reason: "wrong_status", status, canceledBecause, currency, verb });
 }
-
-export const STALE_REVIEW: Refusal = {
-  code: "stale_review",
-  detail: "The facts changed after you opened this page. Read them again before you decide.",
-};
 
 export function approve(context: Existing, { email, digest, bulkId }: ApproveCommand, now: number): Decision {
   const { refund } = context;
@@ -39,18 +26,15 @@ export function approve(context: Existing, { email, digest, bulkId }: ApproveCom
   const judgement = judge(context, refund, now);
   const { ruling, balance, blocker } = judgement;
   if (!judgement.approvers.includes(email)) {
-    const why =
-      email === refund.madeBy ? "You asked for this refund" : "Your role or ceiling does not cover this refund";
-    return refuse("forbidden", `${why}, so another approver must decide it.`);
+    return refuse({ reason: "review", problem: email === refund.madeBy ? "own_request" : "above_ceiling" });
   }
-  if (digest !== judgement.digest) return { kind: "refused", refusal: STALE_REVIEW };
-  if (bulkId && judgement.concerns.length > 0)
-    return refuse("stale_review", "It has a concern, so it needs its own review.");
+  if (digest !== judgement.digest) return refuse({ reason: "review", problem: "facts_changed" });
+  if (bulkId && judgement.concerns.length > 0) return refuse({ reason: "review", problem: "concern_in_bulk" });
   const votes = [...new Set([...judgement.votes, email])];
   const isLastVote = votes.length >= judgement.votesNeeded;
   // Room is taken by the last vote, and may have come back by then.
   if (blocker && (isLastVote || blocker.code !== "no_room")) {
-    return { kind: "refused", refusal: refusalOfApproval(context, ruling, blocker, now) };
+    return refuse(blockedAt("approval", context, ruling, blocker, now));
   }
 
   const review = { ...refund.review, votes, votedOn: digest, rule: ruling };
@@ -71,7 +55,7 @@ export function approve(context: Existing, { email, digest, bulkId }: ApproveCom
 export function reject(context: Existing, { email, note, staffNote, bulkId }: RejectCommand, now: number): Decision {
   const { refund, policy } = context;
   if (!policy.members.some((member) => member.email === email && hasRole(member.role, "approver"))) {
-    return refuse("forbidden", "Only an approver can reject a refund.");
+    return refuse({ reason: "review", problem: "not_an_approver" });
   }
   if (refund.status === "rejected" && !refund.replacedBy && refund.decisionNote === note) return unchanged(context);
   if (refund.status !== "awaiting_approval") return wrongStatus(refund, "rejected");
@@ -104,10 +88,11 @@ export function resolve(context: Existing, command: ResolveCommand, now: number)
   if (refund.status === found && refund.resolvedBy === command.email) return unchanged(context);
   if (refund.status !== "outcome_unknown") return wrongStatus(refund, "resolved");
   if (now < resolvableAt(refund)) {
-    return refuse(
-      "wrong_status",
-      `The last send may still be running. Try again after ${isoTime(resolvableAt(refund))}.`,
-    );
+    return refuse({
+      reason: "send_may_be_running",
+      until: resolvableAt(refund),
+      timeZone: context.policy.workspace.timeZone,
+    });
   }
   const providerRefundId = command.refunded ? command.providerRefundId : null;
   const { outside } = balanceOf(payment, [...siblings, refund], now);
@@ -115,9 +100,7 @@ export function resolve(context: Existing, command: ResolveCommand, now: number)
     ({ key, amountMinor }) => key === providerRefundId && amountMinor === refund.amountMinor,
   );
   if (providerRefundId !== null && !isMatch) {
-    return refuse("invalid_request", "The payment has no other refund with that id and this amount.", {
-      field: "providerRefundId",
-    });
+    return refuse({ reason: "review", problem: "no_matching_refund" });
   }
   const answer = providerRefundId === null ? undefined : { refundId: providerRefundId };
   const changes: Partial<Refund> = {

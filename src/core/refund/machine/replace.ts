@@ -3,7 +3,7 @@ import { digestOf, refundIdFor } from "../../ids.ts";
 import { formatMoney } from "../../money/money.ts";
 import { judge } from "../judgement.ts";
 import { isByRule, type Refund, type Sibling } from "../refund.ts";
-import { approve, reject, STALE_REVIEW, wrongStatus } from "./people.ts";
+import { approve, reject, wrongStatus } from "./people.ts";
 import { openRequest } from "./request.ts";
 import { refuse, unchanged } from "./step.ts";
 import type { Decision, Existing, ReplaceCommand, RequestCommand } from "./types.ts";
@@ -37,13 +37,14 @@ export function replace(context: Existing, command: ReplaceCommand, now: number)
   if (made?.amountMinor === amountMinor) return unchanged(context);
   if (refund.status === "canceled" || refund.status === "expired") return wrongStatus(refund, "replaced");
   if (refund.status !== "awaiting_approval") {
-    return refuse("wrong_status", "This request has already been decided. No smaller refund was made.");
+    return refuse({ reason: "review", problem: "already_decided" });
   }
   if (amountMinor <= 0 || amountMinor >= refund.amountMinor) {
     const asked = formatMoney(refund.amountMinor, refund.currency);
-    return refuse("invalid_request", `amount must be above zero, and less than ${asked}.`, { field: "amount" });
+    return refuse({ reason: "invalid_field", field: "amount", problem: `must be above zero, and less than ${asked}.` });
   }
-  if (command.digest !== judge(context, refund, now).digest) return { kind: "refused", refusal: STALE_REVIEW };
+  if (command.digest !== judge(context, refund, now).digest)
+    return refuse({ reason: "review", problem: "facts_changed" });
 
   const rejected = reject(
     { ...context, refund: { ...refund, replacedBy: request.refundId } },

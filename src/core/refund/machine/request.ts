@@ -2,14 +2,13 @@
 
 import { smallestStepMinor } from "../../money/money.ts";
 import { balanceOf } from "../../payment/balance.ts";
-import { ARCHIVED_WORDS } from "../../payment/non-refundable.ts";
 import { isNamedBy } from "../../payment/payment.ts";
 import { PAYMENT_NOT_FOUND } from "../../refusal.ts";
 import { HOUR_MS } from "../../time/calendar.ts";
 import type { Ruling } from "../causes.ts";
 import { judge } from "../judgement.ts";
 import { isUnsent, type Refund, type Submitted, statusAt } from "../refund.ts";
-import { refusalForStaff, refusalOfRequest } from "./blockers.ts";
+import { blockedAt } from "./blockers.ts";
 import { refuse, step, unchanged } from "./step.ts";
 import type { Decision, DecisionContext, Existing, Guard, RequestCommand } from "./types.ts";
 
@@ -37,20 +36,14 @@ export function repeatRequest(context: Existing, command: RequestCommand): Decis
   };
   const fields = Object.entries(differences).flatMap(([field, isDifferent]) => (isDifferent ? field : []));
   if (fields.length === 0) return unchanged(context);
-  return refuse(
-    "request_key_conflict",
-    `This requestKey belongs to refund ${refund.id}, which has a different ${fields.join(" and ")}. Nothing new was ` +
-      "requested. Check that refund first, and use a new key only if the user wants a second, separate refund.",
-    { field: fields[0], refundId: refund.id },
-  );
+  return refuse({ reason: "key_has_other_terms", refundId: refund.id, fields });
 }
 
 export function newRequest(context: DecisionContext, command: RequestCommand, now: number): Decision {
   if (command.madeBy) return openRequest(context, command, now, command.madeBy);
   const { agent } = context.policy;
-  if (!agent || agent.disabled) return refuse("unauthorized", "This agent is disabled. Ask an administrator.");
-  if (!agent.connectionIds.includes(context.payment.connectionId))
-    return { kind: "refused", refusal: PAYMENT_NOT_FOUND };
+  if (!agent || agent.disabled) return refuse({ reason: "caller", problem: "agent_disabled" });
+  if (!agent.connectionIds.includes(context.payment.connectionId)) return refuse(PAYMENT_NOT_FOUND);
   return openRequest(context, command, now, null);
 }
 
@@ -72,23 +65,14 @@ export function openRequest(
   if (refusal) return refusal;
 
   const { balance, blocker, ...judged } = judge(context, { amountMinor, submitted: command.submitted }, now);
-  if (blocker) {
-    const refusalOf = person ? refusalForStaff : refusalOfRequest;
-    return { kind: "refused", refusal: refusalOf(context, judged.ruling, blocker, now) };
-  }
+  if (blocker) return refuse(blockedAt("request", context, judged.ruling, blocker, now));
   const ruling: Ruling = person && judged.ruling.tier === "by_rule" ? { tier: "one_approver" } : judged.ruling;
   const byRule = ruling.tier === "by_rule";
   if (!byRule && !person && policy.openRequests >= workspace.maxOpenRequests) {
-    return refuse(
-      "too_many_open_requests",
-      `This agent already has ${workspace.maxOpenRequests} requests awaiting approval. Wait for some to be decided.`,
-    );
+    return refuse({ reason: "too_many_open_requests", per: "agent", most: workspace.maxOpenRequests });
   }
   if (!byRule && (policy.customerRequests?.awaitingApproval ?? 0) >= MAX_OPEN_REQUESTS_PER_CUSTOMER) {
-    return refuse(
-      "too_many_open_requests",
-      `This customer already has ${MAX_OPEN_REQUESTS_PER_CUSTOMER} requests awaiting approval.`,
-    );
+    return refuse({ reason: "too_many_open_requests", per: "customer", most: MAX_OPEN_REQUESTS_PER_CUSTOMER });
   }
 
   const approval = byRule ? { at: now, outsideKeys: balance.outside.map(({ key }) => key) } : null;
@@ -164,40 +148,22 @@ function transferTermsFor({ payment, policy }: DecisionContext): Refund["transfe
 }
 
 function refuseTerms({ payment, policy }: DecisionContext, submitted: Submitted): Decision | null {
-  const code = payment.currency.toUpperCase();
-  if (policy.connection.archivedAt !== null) return refuse("payment_not_refundable", ARCHIVED_WORDS);
+  if (policy.connection.archivedAt !== null) return refuse({ reason: "connection_archived" });
   if (submitted.currency !== null && submitted.currency !== payment.currency) {
-    return refuse(
-      "currency_mismatch",
-      `The payment is in ${code}, so currency must be "${payment.currency}". Confirm the amount with the user; do not convert it.`,
-      { field: "currency" },
-    );
+    return refuse({ reason: "currency_mismatch", currency: payment.currency });
   }
   if (!policy.connection.currencies.includes(payment.currency)) {
-    return refuse("currency_not_allowed", `Refunds in ${code} are not allowed on this connection. Ask its owner.`);
+    return refuse({ reason: "currency_not_allowed", currency: payment.currency });
   }
   const stepMinor = smallestStepMinor(payment.currency);
   if (submitted.amountMinor !== null && submitted.amountMinor % stepMinor !== 0) {
-    return refuse(
-      "invalid_request",
-      `amountMinor must be a multiple of ${stepMinor} in ${code}. Ask the user for such an amount; do not round.`,
-      { field: "amountMinor" },
-    );
+    return refuse({ reason: "amount_not_a_multiple", stepMinor, currency: payment.currency });
   }
   if (submitted.amountMinor === null && payment.releaseUnclear) {
-    return refuse(
-      "invalid_request",
-      "full cannot be used: the provider's records do not show how much of this payment is left. Ask the user for the " +
-        "amount and give amountMinor. A person will decide.",
-      { field: "full" },
-    );
+    return refuse({ reason: "remainder_unclear" });
   }
   if (payment.isDestinationCharge && policy.connection.transferTerms === null) {
-    return refuse(
-      "transfer_choice_missing",
-      "This is a destination charge, and the owner has not chosen whether refunds reverse its transfer and fee. " +
-        "Ask them to choose on the connection's page.",
-    );
+    return refuse({ reason: "transfer_choice_missing" });
   }
   return null;
 }
@@ -206,11 +172,7 @@ function refuseTerms({ payment, policy }: DecisionContext, submitted: Submitted)
 function refuseRace({ siblings }: DecisionContext, amountMinor: number, now: number): Decision | null {
   const unknown = siblings.find((sibling) => sibling.status === "outcome_unknown");
   if (unknown) {
-    return refuse(
-      "outcome_unknown_on_payment",
-      `Refund ${unknown.id} of this payment may already have been paid. Request nothing more until it is settled.`,
-      { refundId: unknown.id },
-    );
+    return refuse({ reason: "outcome_unknown_on_payment", refundId: unknown.id });
   }
   const nothingIsLeftForFull = amountMinor === 0;
   const repeated = siblings.find((sibling) => {
@@ -219,37 +181,24 @@ function refuseRace({ siblings }: DecisionContext, amountMinor: number, now: num
     return isUnderWay && (sibling.amountMinor === amountMinor || nothingIsLeftForFull);
   });
   if (repeated) {
-    return refuse(
-      "duplicate_in_flight",
-      `Refund ${repeated.id} already asks for this amount of this payment. Check its status instead of asking again.`,
-      { refundId: repeated.id },
-    );
+    return refuse({ reason: "duplicate_in_flight", refundId: repeated.id });
   }
   return null;
 }
 
-const TOO_MANY_ON_PAYMENT = "This payment has had too many requests. The merchant must handle it.";
-
 function refuseCrowding({ siblings }: DecisionContext, now: number): Decision | null {
   const kept = siblings.filter((sibling) => !["canceled", "expired"].includes(statusAt(sibling, now)));
-  return kept.length >= MAX_REQUESTS_PER_PAYMENT ? refuse("too_many_requests_on_payment", TOO_MANY_ON_PAYMENT) : null;
+  return kept.length >= MAX_REQUESTS_PER_PAYMENT ? refuse({ reason: "too_many_requests_on_payment" }) : null;
 }
 
 function refuseLoop({ siblings, policy }: DecisionContext): Decision | null {
   const own = siblings.filter(({ agentId }) => agentId === policy.agent?.id);
-  if (own.length >= MAX_REQUESTS_PER_AGENT_AND_PAYMENT)
-    return refuse("too_many_requests_on_payment", TOO_MANY_ON_PAYMENT);
+  if (own.length >= MAX_REQUESTS_PER_AGENT_AND_PAYMENT) return refuse({ reason: "too_many_requests_on_payment" });
   if ((policy.customerRequests?.inLast24Hours ?? 0) >= MAX_REQUESTS_PER_CUSTOMER_AND_DAY) {
-    return refuse(
-      "too_many_requests_today",
-      `This customer has made ${MAX_REQUESTS_PER_CUSTOMER_AND_DAY} requests in 24 hours.`,
-    );
+    return refuse({ reason: "too_many_requests_today", per: "customer", most: MAX_REQUESTS_PER_CUSTOMER_AND_DAY });
   }
   if (policy.requestsToday >= MAX_REQUESTS_PER_AGENT_AND_DAY) {
-    return refuse(
-      "too_many_requests_today",
-      `This agent has made ${MAX_REQUESTS_PER_AGENT_AND_DAY} requests today, and can make no more until tomorrow.`,
-    );
+    return refuse({ reason: "too_many_requests_today", per: "agent", most: MAX_REQUESTS_PER_AGENT_AND_DAY });
   }
   return null;
 }

@@ -2,7 +2,7 @@
 
 import { notificationsFor } from "../../notifications.ts";
 import { usageChange } from "../../policy/limits.ts";
-import type { RefusalCode, RefusalFacts } from "../../refusal.ts";
+import type { RefusalReason } from "../../refusals/reasons.ts";
 import { localDay } from "../../time/calendar.ts";
 import type { Cause } from "../causes.ts";
 import { type Happening, isInDoubt, type Refund } from "../refund.ts";
@@ -52,8 +52,8 @@ export function lookAgainLater(context: Existing, waitingOn: Cause | null, now: 
   return { kind: "rescheduled", refund: { ...refund, dueAt: nextDueAt(refund, context.policy, now) } };
 }
 
-export function refuse(code: RefusalCode, detail: string, facts: RefusalFacts = {}): Decision {
-  return { kind: "refused", refusal: { code, detail, ...facts } };
+export function refuse(refusal: RefusalReason): Decision {
+  return { kind: "refused", refusal };
 }
 
 export function unanswered(

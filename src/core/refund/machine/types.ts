@@ -2,7 +2,7 @@ import type { NewNotification } from "../../notifications.ts";
 import type { PaymentSnapshot, PaymentState, ProviderRefund } from "../../payment/payment.ts";
 import type { UsageChange } from "../../policy/limits.ts";
 import type { Connection, Policy } from "../../policy/policy.ts";
-import type { Refusal } from "../../refusal.ts";
+import type { RefusalReason } from "../../refusals/reasons.ts";
 import type { Case } from "../judgement.ts";
 import type { ProviderAnswer, Refund, RefundEvent, Submitted } from "../refund.ts";
 
@@ -153,4 +153,4 @@ export interface Step extends Effects {
 /** "rescheduled": only `dueAt` and `waitingOn` moved, which is no event. */
 export type Accepted = Step | ({ kind: "unchanged" | "rescheduled"; refund: Refund } & Effects);
 
-export type Decision = Accepted | { kind: "refused"; refusal: Refusal };
+export type Decision = Accepted | { kind: "refused"; refusal: RefusalReason };

@@ -18,8 +18,7 @@ export const createCustomerToken = readOperation({
       .describe("One hour by default, a day at most."),
   },
   async run(services, actor, { customer, ttlSeconds = HOUR_SECONDS }): Promise<Wire.CustomerToken> {
-    if (actor.customer)
-      throw new Refused("forbidden", "A call made for one customer cannot make a token. Use the key alone.");
+    if (actor.customer) throw Refused.from({ reason: "caller", problem: "customer_cannot_make_token" });
     const expiresAt = services.now() + ttlSeconds * SECOND_MS;
     const token = await sealToken(services, { credentialId: actor.credentialId, customer, expiresAt });
     return { token, expiresAt: isoTime(expiresAt) };

@@ -169,7 +169,7 @@ export const cancelRefund = operation({
     if (actor.kind !== "member" || !hasRole(actor.role, "admin")) {
       const { refund } = await readRefund(services, actor, id);
       if (canceler !== (refund.madeBy ?? refund.agentId)) {
-        throw new Refused("forbidden", "Someone else made this request. Only they or an administrator can cancel it.");
+        throw Refused.from({ reason: "caller", problem: "not_the_requester" });
       }
     }
     return refundView(services, actor, await command(services, actor, id, { type: "cancel", actor: canceler }));

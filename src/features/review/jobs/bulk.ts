@@ -1,9 +1,11 @@
 /** Carries out a confirmed decision on many requests, a page for each message. Each command is safe to repeat. */
+
 import pMap from "p-map";
 import { type BulkOutcome, type Deed, isDeed, type WhyNot } from "../../../core/refund/bulk.ts";
 import type { Command } from "../../../core/refund/machine/types.ts";
 import type { RefundEvent } from "../../../core/refund/refund.ts";
 import type { RefusalCode } from "../../../core/refusal.ts";
+import { forStaff } from "../../../core/refusals/for-staff.ts";
 import { HOUR_MS, SECOND_MS } from "../../../core/time/calendar.ts";
 import { pick } from "../../../platform/database/fragments.ts";
 import { commitWrites } from "../../../platform/journal/commit.ts";
@@ -52,7 +54,7 @@ async function decideOne(services: Services, bulk: Bulk, item: BulkItem, caller:
   const { refundId } = item;
   try {
     const reply = await services.refundObject(refundId).execute({ command: commandFor(bulk, item), caller });
-    if (reply.refusal) return WHY_REFUSED[reply.refusal.code] ?? null;
+    if (reply.refusal) return WHY_REFUSED[forStaff(reply.refusal).code] ?? null;
     if (!reply.changed) return reply.refund.status === "awaiting_approval" ? "already_voted" : "no_longer_waiting";
     if (bulk.verb === "reject") return "rejected";
     return reply.refund.review.approval ? "approved" : "voted";

@@ -1,0 +1,60 @@
+/**
+ * Each reason as a call made for one customer gets it. Only the reasons listed as safe keep the agent's sentence:
+ * the others could give away a limit, a threshold or a setting. The code is the same for every audience.
+ */
+import type { Refusal } from "../refusal.ts";
+import { forAgent } from "./for-agents.ts";
+import type { RefusalReason } from "./reasons.ts";
+
+const MERCHANT_MUST_HANDLE =
+  "This refund cannot be requested here. Tell the customer that the merchant's staff must handle it.";
+const TRY_AGAIN = "This cannot be done just now. Try again with the same requestKey.";
+const CANNOT_BE_DONE = "This cannot be done here. Tell the customer that the merchant's staff must handle it.";
+
+export function forCustomer(why: RefusalReason): Refusal {
+  const usual = forAgent(why);
+  const saying = (detail: string): Refusal => ({ ...usual, detail });
+  switch (why.reason) {
+    case "invalid_field":
+    case "unknown_field":
+    case "input_not_an_object":
+    case "caller":
+    case "not_permitted":
+    case "too_many_calls":
+    case "busy":
+    case "payment_contended":
+    case "internal_error":
+    case "provider_problem":
+    case "not_looked_up":
+    case "too_many_failed_lookups":
+    case "payment_not_found":
+    case "refund_not_found":
+    case "connection_not_found":
+    case "not_refundable":
+    case "key_in_use":
+    case "key_has_other_terms":
+    case "connection_archived":
+    case "currency_mismatch":
+    case "amount_not_a_multiple":
+    case "remainder_unclear":
+    case "outcome_unknown_on_payment":
+    case "duplicate_in_flight":
+    case "too_many_requests_on_payment":
+    case "wrong_status":
+      return usual;
+    case "blocked": {
+      const isAboutTheirPayment = why.blocker.code === "not_refundable" || why.blocker.code === "too_little_left";
+      return isAboutTheirPayment ? usual : saying(MERCHANT_MUST_HANDLE);
+    }
+    case "currency_not_recordable":
+    case "currency_not_allowed":
+    case "transfer_choice_missing":
+    case "too_many_open_requests":
+    case "too_many_requests_today":
+      return saying(MERCHANT_MUST_HANDLE);
+    case "text":
+    case "review":
+    case "send_may_be_running":
+      return saying(usual.code === "busy" ? TRY_AGAIN : CANNOT_BE_DONE);
+  }
+}
