@@ -1,7 +1,7 @@
 /** All that the rest of Refundgate knows about a payment provider. */
 
 import type { Labels, Payment, PaymentSnapshot, ProviderRefund } from "../core/payment/payment.ts";
-import type { Connection, Mode, ProviderTimings } from "../core/policy/policy.ts";
+import type { Connection, Mode, ProviderTimings, TransferTerms } from "../core/policy/policy.ts";
 import type { SendResult } from "../core/refund/machine/types.ts";
 import type { Refund } from "../core/refund/refund.ts";
 
@@ -122,13 +122,25 @@ export interface ProviderLimits {
   } | null;
 }
 
+/** The settings of a connection whose account takes payments for sellers, in the provider's own words. */
+export interface Marketplace {
+  /** Asks for the seller's account that the secret is to act for. */
+  accountField: { label: string; hint: string };
+  choiceLabel: string;
+  /** Who may bear the refund of a payment that was passed on to a seller. With null terms it is refused. */
+  choices: { name: string; label: string; terms: TransferTerms | null }[];
+  /** For a reviewer. */
+  describe(terms: TransferTerms): string;
+}
+
 export interface ProviderKind {
   label: string;
   limits: ProviderLimits;
   /** Null if it takes every supported currency. */
   currencies: string[] | null;
   canVerifyAccount: boolean;
-  hasConnectedAccounts: boolean;
+  /** Absent unless one account can take payments for others. */
+  marketplace?: Marketplace;
   /** Payments carry metadata, in which an order id can be found. */
   hasMetadata: boolean;
   /** A read can bring `Signal`s. */

@@ -7,7 +7,7 @@ import { type AccountLine, TAKINGS, type Taking } from "../../core/payment/payme
 import { STAFF } from "../../core/refund/refund.ts";
 import type { PaymentAccount } from "../../features/refunds/operations/payment-refunds.ts";
 import { connectionInScope } from "../../platform/operations/operation.ts";
-import { PROVIDERS } from "../../providers/registry.ts";
+import { providerKind } from "../../providers/registry.ts";
 import { Badge, Banner, Card, Row, Rows } from "../ui/blocks.tsx";
 import { StatusBadge, Time } from "../ui/text.tsx";
 import { useVisit } from "../visit.ts";
@@ -20,7 +20,7 @@ const TAKING_WORDS: Record<Taking, string> = {
 };
 
 function useProviderLabel({ payment }: PaymentAccount): string {
-  return PROVIDERS[connectionInScope(useVisit().actor, payment.connectionId).provider].label;
+  return providerKind(connectionInScope(useVisit().actor, payment.connectionId).provider).label;
 }
 
 function Line({ line, account }: { line: AccountLine; account: PaymentAccount }) {

@@ -3,7 +3,7 @@ import { getJobs } from "../../features/payments/operations/imports.ts";
 import { getPaymentAccount } from "../../features/refunds/operations/payment-refunds.ts";
 import { getStaffOutlook } from "../../features/review/operations/staff-outlook.ts";
 import { connectionInScope } from "../../platform/operations/operation.ts";
-import { PROVIDERS } from "../../providers/registry.ts";
+import { providerKind } from "../../providers/registry.ts";
 import type { Page } from "../routing.tsx";
 import { Badge, Card, Facts } from "../ui/blocks.tsx";
 import { Freshness } from "../ui/freshness.tsx";
@@ -20,7 +20,7 @@ export const paymentPage: Page = async ({ services, actor, params, rejected }) =
   const mayRequest = hasRole(actor.role, "approver");
   const outlook = mayRequest ? await getStaffOutlook(services, actor, { paymentId: payment.id }) : null;
   const connection = connectionInScope(actor, account.payment.connectionId);
-  const jobs = PROVIDERS[connection.provider].webhooks ? [] : await getJobs(services, actor);
+  const jobs = providerKind(connection.provider).webhooks ? [] : await getJobs(services, actor);
   const request = <RequestCard payment={payment} outlook={outlook} />;
   const body = (
     <div class="columns">

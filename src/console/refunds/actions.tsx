@@ -6,7 +6,7 @@ import { lastReadAt } from "../../core/payment/payment.ts";
 import { resolvableAt } from "../../core/refund/machine/people.ts";
 import { isUnsent, mayBePaid } from "../../core/refund/refund.ts";
 import type { Review } from "../../features/review/operations/review.ts";
-import { PROVIDERS } from "../../providers/registry.ts";
+import { providerKind } from "../../providers/registry.ts";
 import { Banner, Card, Facts } from "../ui/blocks.tsx";
 import { Button, Choices, Confirm, Form, Select, Submit, TextArea } from "../ui/forms.tsx";
 import { Time, Untrusted } from "../ui/text.tsx";
@@ -34,7 +34,7 @@ function ProviderTotal({ review, label }: { review: Review; label: string }) {
 export function Resolution({ review }: { review: Review }) {
   const { refund, payment, policy, balance, now } = review;
   const receiptNumber = receiptNumberOf(review);
-  const { label, checkSteps } = PROVIDERS[policy.connection.provider];
+  const { label, checkSteps } = providerKind(policy.connection.provider);
   const candidates = balance.outside.filter(
     ({ key, amountMinor }) => amountMinor === refund.amountMinor && payment.listedRefunds.some(({ id }) => id === key),
   );

@@ -6,21 +6,15 @@ import { refundableMinor } from "../../core/payment/balance.ts";
 import type { Payment } from "../../core/payment/payment.ts";
 import { lastReadAt } from "../../core/payment/payment.ts";
 import { roomMinor } from "../../core/policy/limits.ts";
-import type { TransferTerms } from "../../core/policy/policy.ts";
 import { statusAt } from "../../core/refund/refund.ts";
 import { rulingWords } from "../../core/refund/words.ts";
 import { outsideRefundViews, presentedOf } from "../../features/payments/views.ts";
 import type { Review } from "../../features/review/operations/review.ts";
-import { PROVIDERS } from "../../providers/registry.ts";
+import { providerKind } from "../../providers/registry.ts";
 import { Card, Facts, More, Row, Rows } from "../ui/blocks.tsx";
 import { OutsideRefundRow } from "../ui/outside-refund.tsx";
 import { Customer, methodWords, StatusBadge, Time, Untrusted } from "../ui/text.tsx";
 import { useVisit } from "../visit.ts";
-
-function describeTransfer({ reverseTransfer, refundApplicationFee }: TransferTerms): string {
-  const transfer = reverseTransfer ? "The transfer is reversed" : "The transfer is not reversed, so the platform pays";
-  return `${transfer}. The application fee is ${refundApplicationFee ? "refunded" : "kept"}.`;
-}
 
 function Lookalikes({ payments }: { payments: Payment[] }) {
   const { base } = useVisit();
@@ -40,7 +34,7 @@ function Lookalikes({ payments }: { payments: Payment[] }) {
 
 /** Where it is also the charge's id, it outlasts erasure and is there for payments recorded without details. */
 export function receiptNumberOf({ payment, policy }: Review): string | undefined {
-  const { chargeIdIsReceiptNumber } = PROVIDERS[policy.connection.provider];
+  const { chargeIdIsReceiptNumber } = providerKind(policy.connection.provider);
   return payment.details?.receiptNumber ?? (chargeIdIsReceiptNumber ? payment.chargeId : undefined);
 }
 
@@ -97,11 +91,14 @@ export function PaymentFacts({ review }: { review: Review }) {
             <>
               {isOpen ? `${refundable} before this refund` : refundable}
               <small>
-                Read from {PROVIDERS[connection.provider].label} <Time at={lastReadAt(payment)} />
+                Read from {providerKind(connection.provider).label} <Time at={lastReadAt(payment)} />
               </small>
             </>,
           ],
-          ["Transfer", refund.transferTerms && describeTransfer(refund.transferTerms)],
+          [
+            "Transfer",
+            refund.transferTerms && providerKind(connection.provider).marketplace?.describe(refund.transferTerms),
+          ],
           [
             "Reference",
             refund.reference && (

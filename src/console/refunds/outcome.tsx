@@ -8,7 +8,7 @@ import { type Refund, type RefundEvent, statusAt } from "../../core/refund/refun
 import { Refused } from "../../core/refusal.ts";
 import { readRefund } from "../../features/refunds/operations/refunds.ts";
 import type { Review } from "../../features/review/operations/review.ts";
-import { PROVIDERS } from "../../providers/registry.ts";
+import { providerKind } from "../../providers/registry.ts";
 import { Banner } from "../ui/blocks.tsx";
 import { StatusBadge, Time } from "../ui/text.tsx";
 import type { Visit } from "../visit.ts";
@@ -77,7 +77,7 @@ export async function outcomeOf(visit: Visit, review: Review): Promise<Child> {
   if (checked !== proofOfCheck(visit, review.refund.id, checkedAt)) return null;
   return (
     <Banner tone="info">
-      Checked with {PROVIDERS[review.policy.connection.provider].label} on <Time at={checkedAt} />.
+      Checked with {providerKind(review.policy.connection.provider).label} on <Time at={checkedAt} />.
     </Banner>
   );
 }

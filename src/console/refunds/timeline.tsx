@@ -1,7 +1,7 @@
 import type { ProviderAnswer, RefundEvent } from "../../core/refund/refund.ts";
 import { eventWords } from "../../core/refund/words.ts";
 import type { Review } from "../../features/review/operations/review.ts";
-import { PROVIDERS } from "../../providers/registry.ts";
+import { providerKind } from "../../providers/registry.ts";
 import { Card } from "../ui/blocks.tsx";
 import { Time, Untrusted } from "../ui/text.tsx";
 import { describeEvent } from "./words.ts";
@@ -13,7 +13,7 @@ function answerLine({ httpStatus, code, message, refundId, requestId }: Provider
 export function eventSentence({ refund, policy }: Review, event: RefundEvent): string {
   const who = event.actor === refund.agentId ? (policy.agent?.name ?? "An agent") : (event.actor ?? "Refundgate");
   if (event.type === "rejected" && refund.replacedBy) return `${who} rejected it in favor of a smaller refund`;
-  return describeEvent(event, who, PROVIDERS[policy.connection.provider].label);
+  return describeEvent(event, who, providerKind(policy.connection.provider).label);
 }
 
 function Details({ event, currency }: { event: RefundEvent; currency: string }) {

@@ -2,7 +2,7 @@
 import { jobProblemWords } from "../../core/job-problem.ts";
 import type { Connection } from "../../core/policy/policy.ts";
 import type { Job } from "../../platform/jobs/queries.ts";
-import { PROVIDERS } from "../../providers/registry.ts";
+import { providerKind } from "../../providers/registry.ts";
 import { Banner } from "./blocks.tsx";
 import { Time } from "./text.tsx";
 
@@ -10,7 +10,7 @@ import { Time } from "./text.tsx";
 export function Freshness({ connection, jobs, paidAt }: { connection: Connection; jobs: Job[]; paidAt?: number }) {
   const job = jobs.find(({ connectionId, kind }) => connectionId === connection.id && kind === "recheck");
   if (!job || (paidAt !== undefined && (paidAt < job.from || paidAt > job.to))) return null;
-  const subject = `${connection.name}: refunds made in ${PROVIDERS[connection.provider].label}'s dashboard`;
+  const subject = `${connection.name}: refunds made in ${providerKind(connection.provider).label}'s dashboard`;
   if (job.dueAt === null) {
     return (
       <p class="hint">

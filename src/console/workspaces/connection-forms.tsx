@@ -1,8 +1,8 @@
-import { type Connection, PROVIDER_NAMES, type ProviderName } from "../../core/policy/policy.ts";
-import { TRANSFER_CHOICES } from "../../features/workspaces/operations/connections.ts";
+import type { Connection } from "../../core/policy/policy.ts";
 import { checkCurrency } from "../../platform/operations/change.ts";
 import { connectionOf } from "../../platform/operations/operation.ts";
-import { PROVIDERS } from "../../providers/registry.ts";
+import type { Marketplace } from "../../providers/provider.ts";
+import { providerKind, providerNames } from "../../providers/registry.ts";
 import type { FormReader } from "../form-reader.ts";
 import type { StoredValues } from "../stale-form.ts";
 import { More } from "../ui/blocks.tsx";
@@ -14,22 +14,13 @@ const SCOPE_WORDS = {
   recorded: "Only payments that our backend records",
 } as const;
 
-const TRANSFER_WORDS: Record<keyof typeof TRANSFER_CHOICES, string> = {
-  undecided: "Not chosen: refuse them",
-  reverse_both: "Reverse the transfer and refund our fee",
-  reverse_transfer: "Reverse the transfer and keep our fee",
-  reverse_nothing: "Reverse nothing: the platform pays",
-};
-
-function transferChoiceOf(connection: Connection | undefined): string | undefined {
-  return Object.entries(TRANSFER_CHOICES).find(
-    ([, terms]) => JSON.stringify(terms) === JSON.stringify(connection?.transferTerms),
-  )?.[0];
+function choiceOf({ choices }: Marketplace, connection: Connection | undefined): string | undefined {
+  return choices.find(({ terms }) => JSON.stringify(terms) === JSON.stringify(connection?.transferTerms))?.name;
 }
 
 /** The fields that can still be changed after a connection is made. */
-export function ConnectionFields({ provider, connection }: { provider: ProviderName; connection?: Connection }) {
-  const kind = PROVIDERS[provider];
+export function ConnectionFields({ provider, connection }: { provider: string; connection?: Connection }) {
+  const kind = providerKind(provider);
   const usualSecret = `PROVIDER_${provider}_${useVisit().actor.workspace.mode}`.toUpperCase();
   return (
     <div class="fields">
@@ -54,12 +45,12 @@ export function ConnectionFields({ provider, connection }: { provider: ProviderN
       {kind.webhooks && connection && (
         <Input name="webhookSecretName" label="Name of the webhook secret" value={connection.webhookSecretName ?? ""} />
       )}
-      {kind.hasConnectedAccounts && (
+      {kind.marketplace && (
         <Select
           name="transfers"
-          label="For destination charges"
-          options={Object.entries(TRANSFER_WORDS)}
-          value={transferChoiceOf(connection)}
+          label={kind.marketplace.choiceLabel}
+          options={kind.marketplace.choices.map(({ name, label }) => [name, label])}
+          value={choiceOf(kind.marketplace, connection)}
         />
       )}
     </div>
@@ -68,14 +59,14 @@ export function ConnectionFields({ provider, connection }: { provider: ProviderN
 
 export const storedConnection: StoredValues = ({ actor, params }) => {
   const connection = connectionOf(actor, params.connectionId ?? "");
-  const kind = PROVIDERS[connection.provider];
+  const kind = providerKind(connection.provider);
   return {
     name: connection.name,
     secretName: connection.secretName,
     currencies: connection.currencies.join(", "),
     ...(kind.hasMetadata && { orderIdKey: connection.orderIdKey ?? "order_id" }),
     ...(kind.webhooks && { webhookSecretName: connection.webhookSecretName ?? "" }),
-    ...(kind.hasConnectedAccounts && { transfers: transferChoiceOf(connection) ?? "" }),
+    ...(kind.marketplace && { transfers: choiceOf(kind.marketplace, connection) ?? "" }),
   };
 };
 
@@ -104,8 +95,8 @@ export function ScopeChoices({ scope }: { scope?: Connection["scope"] }) {
   return <Choices name="scope" label="What may agents see?" type="radio" options={options} values={scope && [scope]} />;
 }
 
-function NewConnectionForm({ provider, action }: { provider: ProviderName; action: string }) {
-  const kind = PROVIDERS[provider];
+function NewConnectionForm({ provider, action }: { provider: string; action: string }) {
+  const kind = providerKind(provider);
   return (
     <Form action={action}>
       <ol class="steps">
@@ -123,13 +114,7 @@ function NewConnectionForm({ provider, action }: { provider: ProviderName; actio
           hint={kind.canVerifyAccount ? "The key is checked against it." : "Any fixed label for the account."}
           required
         />
-        {kind.hasConnectedAccounts && (
-          <Input
-            name="connectedAccountId"
-            label="Connected account (optional)"
-            hint="For a platform's direct charges."
-          />
-        )}
+        {kind.marketplace && <Input name="connectedAccountId" {...kind.marketplace.accountField} />}
       </div>
       <ConnectionFields provider={provider} />
       <ScopeChoices />
@@ -142,8 +127,8 @@ export function NewConnectionForms() {
   const { base } = useVisit();
   return (
     <>
-      {PROVIDER_NAMES.map((provider) => (
-        <More label={`Connect ${PROVIDERS[provider].label}`} action={`${base}/providers/${provider}`}>
+      {providerNames().map((provider) => (
+        <More label={`Connect ${providerKind(provider).label}`} action={`${base}/providers/${provider}`}>
           <NewConnectionForm provider={provider} action={`${base}/providers/${provider}`} />
         </More>
       ))}

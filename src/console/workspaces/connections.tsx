@@ -6,7 +6,7 @@ import { previewConnection } from "../../features/workspaces/operations/conseque
 import { getDeletions } from "../../features/workspaces/operations/removal.ts";
 import { saveScope } from "../../features/workspaces/operations/scope.ts";
 import { connectionOf } from "../../platform/operations/operation.ts";
-import { PROVIDERS } from "../../providers/registry.ts";
+import { providerKind } from "../../providers/registry.ts";
 import { type ConsoleApp, type Page, page } from "../routing.tsx";
 import { Badge, Banner, Card, Empty, Facts, ForRole, Row, Rows } from "../ui/blocks.tsx";
 import { Button, Form, Input, Submit } from "../ui/forms.tsx";
@@ -30,7 +30,7 @@ function Health({ connection }: { connection: Connection }) {
 function PermissionsToAdd({ connection }: { connection: Connection }) {
   const missing = lacking(connection, "to_send", "to_save", "advised", "optional");
   if (missing.length === 0) return null;
-  const hint = `Give the key read access to these in ${PROVIDERS[connection.provider].label}, then press "Check the key now".`;
+  const hint = `Give the key read access to these in ${providerKind(connection.provider).label}, then press "Check the key now".`;
   return (
     <Card title="Permissions to add" hint={hint}>
       <Facts
@@ -82,7 +82,7 @@ const connectionsPage: Page = async (visit) => {
 const connectionPage: Page = async (visit) => {
   if (visit.actor.archivedConnections.some(({ id }) => id === visit.params.connectionId)) return removalPage(visit);
   const connection = connectionOf(visit.actor, visit.params.connectionId ?? "");
-  const kind = PROVIDERS[connection.provider];
+  const kind = providerKind(connection.provider);
   const path = `${visit.base}/connections/${connection.id}`;
   const jobs = (await getJobs(visit.services, visit.actor)).filter((job) => job.connectionId === connection.id);
   const isWholeAccount = connection.scope === "account";

@@ -4,7 +4,7 @@ import { hasRole } from "../../core/policy/policy.ts";
 import type { Gap, Need } from "../../core/policy/readiness.ts";
 import { webhookState } from "../../features/payments/health.ts";
 import { getReadiness, type Readiness } from "../../features/workspaces/operations/readiness.ts";
-import { PROVIDERS } from "../../providers/registry.ts";
+import { providerKind } from "../../providers/registry.ts";
 import { type ConsoleApp, type Page, page } from "../routing.tsx";
 import { Badge, Banner, Card, ForRole, type Tone } from "../ui/blocks.tsx";
 import { InSetup } from "../ui/forms.tsx";
@@ -46,7 +46,7 @@ interface Step {
 }
 
 function webhookStep({ actor }: Visit): Step[] {
-  const hooked = actor.connections.filter(({ provider }) => PROVIDERS[provider].webhooks);
+  const hooked = actor.connections.filter(({ provider }) => providerKind(provider).webhooks);
   if (hooked.length === 0 && actor.connections.length > 0) return [];
   const states = hooked.map(webhookState);
   const unlessRefused = hooked.length === 0 || states.includes("unproven") ? "optional" : "done";

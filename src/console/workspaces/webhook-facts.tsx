@@ -2,7 +2,7 @@ import { webhookPath } from "../../core/paths.ts";
 import type { Connection } from "../../core/policy/policy.ts";
 import { providerSecret } from "../../features/payments/connect.ts";
 import { type WebhookState, webhookState } from "../../features/payments/health.ts";
-import { PROVIDERS } from "../../providers/registry.ts";
+import { providerKind } from "../../providers/registry.ts";
 import { Badge, Banner, Facts, type Tone } from "../ui/blocks.tsx";
 import { Time } from "../ui/text.tsx";
 import { useVisit } from "../visit.ts";
@@ -17,7 +17,7 @@ const SECRET_LOOKS: Record<WebhookState, [Tone, string]> = {
 export function WebhookFacts({ connection }: { connection: Connection }) {
   const { services } = useVisit();
   const { id, provider, webhookSecretName, lastWebhookAt, webhookRefusedAt } = connection;
-  const { label, webhooks } = PROVIDERS[provider];
+  const { label, webhooks } = providerKind(provider);
   const state = webhookState(connection);
   const isSet = providerSecret(services, webhookSecretName) !== null;
   const [tone, words] = isSet ? SECRET_LOOKS[state] : (["warn", "Not set"] as const);

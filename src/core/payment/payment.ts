@@ -74,8 +74,9 @@ export interface PaymentSnapshot {
   /** Why it cannot be refunded at all. */
   obstacle: NonRefundableReason | null;
   disputed: boolean;
-  isDestinationCharge: boolean;
-  hasApplicationFee: boolean;
+  /** It was passed on to a seller, less any fee. A provider without marketplaces leaves both out. */
+  isDestinationCharge?: boolean;
+  hasApplicationFee?: boolean;
   /** The provider's refunded total, ours included. Null if it does not say. */
   refundedMinor: number | null;
   /** Null if the provider cannot list them. */
@@ -126,19 +127,13 @@ export interface Payment
   extends PaymentState,
     Pick<
       PaymentSnapshot,
-      | "chargeId"
-      | "providerPaymentId"
-      | "orderId"
-      | "customerName"
-      | "customerEmail"
-      | "currency"
-      | "paidAt"
-      | "isDestinationCharge"
-      | "hasApplicationFee"
+      "chargeId" | "providerPaymentId" | "orderId" | "customerName" | "customerEmail" | "currency" | "paidAt"
     > {
   id: string;
   workspaceId: string;
   connectionId: string;
+  isDestinationCharge: boolean;
+  hasApplicationFee: boolean;
   /** The merchant's backend gave the order id, so the provider's does not replace it. */
   orderIdIsRecorded: boolean;
   /** Both are null until they have been read. */

@@ -4,9 +4,6 @@ import type { Channel } from "../notifications.ts";
 export const MODES = ["test", "live"] as const;
 export type Mode = (typeof MODES)[number];
 
-export const PROVIDER_NAMES = ["stripe", "clip"] as const;
-export type ProviderName = (typeof PROVIDER_NAMES)[number];
-
 /** From least to most. Each role includes those before it. */
 export const ROLES = ["viewer", "approver", "admin", "owner"] as const;
 export type Role = (typeof ROLES)[number];
@@ -72,7 +69,8 @@ export interface Connection {
   id: string;
   workspaceId: string;
   name: string;
-  provider: ProviderName;
+  /** Its name in the list of providers. */
+  provider: string;
   mode: Mode;
   /** The account that holds the payments. */
   accountId: string;

@@ -4,7 +4,7 @@ import { digestOf } from "../../core/ids.ts";
 import type { Connection } from "../../core/policy/policy.ts";
 import type { Services } from "../../platform/services.ts";
 import { type Provider, ProviderProblem } from "../../providers/provider.ts";
-import { PROVIDERS } from "../../providers/registry.ts";
+import { providerKind } from "../../providers/registry.ts";
 import { SENDING } from "./health.ts";
 import { recordHealth } from "./queries/connections.ts";
 
@@ -23,7 +23,7 @@ export function secretProblem(services: Services, { provider, secretName, mode }
   const secret = providerSecret(services, secretName);
   if (secret === null)
     return `The Worker secret ${secretName} is not set. Set it with "npx wrangler secret put ${secretName}".`;
-  const problem = PROVIDERS[provider].secretProblem(secret, mode);
+  const problem = providerKind(provider).secretProblem(secret, mode);
   return problem ? `${secretName} ${problem}` : null;
 }
 
@@ -34,7 +34,7 @@ function secretOf(services: Services, connection: Connection): string {
 }
 
 function open(services: Services, connection: Connection): Provider {
-  return PROVIDERS[connection.provider].open(connection, secretOf(services, connection), services);
+  return providerKind(connection.provider).open(connection, secretOf(services, connection), services);
 }
 
 function fingerprintOf(services: Services, connection: Connection): string {

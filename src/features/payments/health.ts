@@ -4,7 +4,7 @@ import type { Connection } from "../../core/policy/policy.ts";
 import type { SendResult } from "../../core/refund/machine/types.ts";
 import type { Services } from "../../platform/services.ts";
 import type { Permission } from "../../providers/provider.ts";
-import { PROVIDERS } from "../../providers/registry.ts";
+import { providerKind } from "../../providers/registry.ts";
 import { amendMissingPermissions } from "./queries/connections.ts";
 
 /** Among the missing permissions once a send was forbidden. No read can show that it is back. */
@@ -13,7 +13,7 @@ export const SENDING = "Sending refunds";
 type Key = Pick<Connection, "provider" | "missingPermissions">;
 
 export function lacking({ provider, missingPermissions }: Key, ...needs: Permission["need"][]): Permission[] {
-  return PROVIDERS[provider].permissions.filter(
+  return providerKind(provider).permissions.filter(
     ({ name, need }) => needs.includes(need) && missingPermissions.includes(name),
   );
 }
@@ -27,7 +27,7 @@ export function whyNotWorking(connection: Connection): string | null {
   const vital = lacking(connection, "to_send");
   if (vital.length > 0) return lackWords(vital);
   if (connection.problem !== null || !connection.missingPermissions.includes(SENDING)) return connection.problem;
-  const { label } = PROVIDERS[connection.provider];
+  const { label } = providerKind(connection.provider);
   return `${label} does not let this key make refunds. Give it write access to refunds, or use another key. This notice stays until a refund goes through or the key is replaced.`;
 }
 

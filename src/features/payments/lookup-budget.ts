@@ -7,7 +7,7 @@ import { PAYMENT_NOT_FOUND, type Refusal } from "../../core/refusal.ts";
 import { MINUTE_MS } from "../../core/time/calendar.ts";
 import type { Scope } from "../../platform/database/scope.ts";
 import type { Services } from "../../platform/services.ts";
-import { PROVIDERS } from "../../providers/registry.ts";
+import { providerKind } from "../../providers/registry.ts";
 import { withProvider } from "./connect.ts";
 import {
   type Allowance,
@@ -122,7 +122,7 @@ async function readAndSettle(
 /** Reads and records one payment, if the budget allows. Throws `ProviderProblem` if the provider gives no answer. */
 export async function fetchWithinBudget(services: Services, id: string, asking: Asking): Promise<Recorded | Refusal> {
   const { connection, purpose } = asking;
-  if (!PROVIDERS[connection.provider].isPaymentId(id)) return PAYMENT_NOT_FOUND;
+  if (!providerKind(connection.provider).isPaymentId(id)) return PAYMENT_NOT_FOUND;
   const { customer = null } = asking;
   const callerPrefix = digestOf(connection.id, asking.caller);
   const customerHash = customer ? digestOf(connection.id, ...customer.toSorted()).slice(0, CUSTOMER_HASH_LENGTH) : "";

@@ -72,8 +72,8 @@ function merged(
     erasedAt: previous?.erasedAt ?? null,
     currency: snapshot.currency,
     paidAt: previous?.paidAt ?? snapshot.paidAt,
-    isDestinationCharge: snapshot.isDestinationCharge,
-    hasApplicationFee: snapshot.hasApplicationFee,
+    isDestinationCharge: snapshot.isDestinationCharge ?? false,
+    hasApplicationFee: snapshot.hasApplicationFee ?? false,
     ...stateFrom(snapshot, readAt, previous, known?.refunds ?? []),
   };
 }

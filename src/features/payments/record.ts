@@ -10,7 +10,7 @@ import { PAYMENT_NOT_FOUND, type Refusal } from "../../core/refusal.ts";
 import type { Unrecorded } from "../../platform/database/schema.ts";
 import type { Services } from "../../platform/services.ts";
 import { type Labelled, ProviderProblem, RateLimited } from "../../providers/provider.ts";
-import { PROVIDERS } from "../../providers/registry.ts";
+import { providerKind } from "../../providers/registry.ts";
 import { withProvider } from "./connect.ts";
 import { wakeDisputedRefunds } from "./disputed.ts";
 import { withLabels, withSnapshot } from "./merge.ts";
@@ -118,7 +118,7 @@ export async function fetchPayment(
   recording: Omit<Recording, "readAt"> & { isLabelled?: boolean; wantsSignals?: boolean },
 ): Promise<Recorded | Refusal> {
   const { connection } = recording;
-  if (!PROVIDERS[connection.provider].isPaymentId(providerPaymentId)) return PAYMENT_NOT_FOUND;
+  if (!providerKind(connection.provider).isPaymentId(providerPaymentId)) return PAYMENT_NOT_FOUND;
   const readAt = services.now();
   const wanted = { customer: true, labels: !recording.isLabelled, signals: recording.wantsSignals };
   const snapshot = await withProvider(services, connection, (provider) =>

@@ -4,7 +4,7 @@ import type { ProviderRead, Step } from "../../core/refund/machine/types.ts";
 import type { Refund } from "../../core/refund/refund.ts";
 import type { RefundWakeUp } from "../../platform/queue/messages.ts";
 import { logFailure, type Services, wakeUpDelaySeconds } from "../../platform/services.ts";
-import { PROVIDERS } from "../../providers/registry.ts";
+import { providerKind } from "../../providers/registry.ts";
 import { wakeNotifications } from "../notifications/deliver.ts";
 import { toDecisionContext } from "./context.ts";
 import { notificationsOf } from "./proposal.ts";
@@ -40,7 +40,7 @@ function readSignalsForReview(services: Services, { step, before, after }: Commi
   const wasWaiting = before.refund?.id === id && before.refund.status === status;
   const wasJustRead = step.paymentState !== undefined;
   if (status !== "awaiting_approval" || wasWaiting || wasJustRead) return;
-  if (!PROVIDERS[toDecisionContext(services, after).policy.connection.provider].hasSignals) return;
+  if (!providerKind(toDecisionContext(services, after).policy.connection.provider).hasSignals) return;
   const { chargeId } = after.payment;
   const body = { type: "payment", connectionId, chargeId, providerRefundId: null, isForReview: true } as const;
   mayBeLost(services, id, services.backgroundQueue.sendBatch([{ body, delaySeconds: 0 }]));

@@ -9,7 +9,7 @@ import { SECOND_MS } from "../../core/time/calendar.ts";
 import { databaseBytes } from "../../platform/database/size.ts";
 import { enqueue, type Services } from "../../platform/services.ts";
 import type { ProviderEvent } from "../../providers/provider.ts";
-import { PROVIDERS } from "../../providers/registry.ts";
+import { providerKind } from "../../providers/registry.ts";
 import { providerSecret } from "../payments/connect.ts";
 import { webhookState } from "../payments/health.ts";
 import {
@@ -41,7 +41,7 @@ export async function receiveWebhook(
   request: { body: string; headers: Headers },
 ): Promise<void> {
   const connection = await services.ledger.run(findConnection(connectionId));
-  const webhooks = connection && PROVIDERS[connection.provider].webhooks;
+  const webhooks = connection && providerKind(connection.provider).webhooks;
   if (!webhooks) throw new Refused("not_found", "No connection takes webhooks at this address.");
   const now = services.now();
   const refuse = async (refusal: Refused): Promise<never> => {

@@ -10,7 +10,6 @@ export const clip: ProviderKind = {
   limits: CLIP_LIMITS,
   currencies: ["mxn"],
   canVerifyAccount: false,
-  hasConnectedAccounts: false,
   hasMetadata: false,
   secretAdvice: [
     "Make a credential that may refund in Clip's developer dashboard.",

@@ -88,7 +88,7 @@ export function toProviderRefund(refund: z.output<typeof refundShape>): Provider
   };
 }
 
-const NOT_REPORTED = { disputed: false, isDestinationCharge: false, hasApplicationFee: false, refunds: null } as const;
+const NOT_REPORTED = { disputed: false, refunds: null } as const;
 
 const UNPAID: Record<string, NonRefundableReason> = {
   rejected: "payment_failed",

@@ -3,6 +3,7 @@ import { PROVIDER_TIMEOUT_MS } from "../../core/refund/schedule.ts";
 import type { Fetch, ProviderKind } from "../provider.ts";
 import { StripeAccount } from "./account.ts";
 import { STRIPE_LIMITS } from "./limits.ts";
+import { stripeConnect } from "./marketplace.ts";
 import { PERMISSIONS } from "./permissions.ts";
 import { stripeWebhooks } from "./webhooks.ts";
 
@@ -53,7 +54,7 @@ export const stripe: ProviderKind = {
   limits: STRIPE_LIMITS,
   currencies: null,
   canVerifyAccount: true,
-  hasConnectedAccounts: true,
+  marketplace: stripeConnect,
   hasMetadata: true,
   hasSignals: true,
   secretAdvice: [

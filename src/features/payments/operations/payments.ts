@@ -18,7 +18,7 @@ import { pagingOf } from "../../../platform/operations/paging.ts";
 import type * as Wire from "../../../platform/operations/wire.ts";
 import type { Services } from "../../../platform/services.ts";
 import { ProviderProblem } from "../../../providers/provider.ts";
-import { PROVIDERS } from "../../../providers/registry.ts";
+import { providerKind } from "../../../providers/registry.ts";
 import { fetchWithinBudget } from "../lookup-budget.ts";
 import { fetchUnseen } from "../on-demand.ts";
 import { oldestPaymentAt, paymentRanges, searchPayments } from "../queries/search.ts";
@@ -126,7 +126,7 @@ export const recordPayment = operation({
     actor,
     { providerPaymentId, connectionId, orderId },
   ): Promise<{ payment: Wire.Payment; isNew: boolean }> {
-    const couldHoldIt = ({ provider }: Connection): boolean => PROVIDERS[provider].isPaymentId(providerPaymentId);
+    const couldHoldIt = ({ provider }: Connection): boolean => providerKind(provider).isPaymentId(providerPaymentId);
     // An archived connection is taken only if there is no other, and is then refused as archived.
     const chosenId =
       connectionId ??

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { connectionIdFor } from "../../../core/ids.ts";
-import { type Connection, PROVIDER_NAMES, type TransferTerms } from "../../../core/policy/policy.ts";
+import type { Connection, TransferTerms } from "../../../core/policy/policy.ts";
 import { Refused } from "../../../core/refusal.ts";
 import { pick } from "../../../platform/database/fragments.ts";
 import { wakeJobs } from "../../../platform/jobs/wake.ts";
@@ -17,7 +17,7 @@ import * as fields from "../../../platform/operations/fields.ts";
 import { connectionOf, connectionsInScope, invalid, operation } from "../../../platform/operations/operation.ts";
 import type { Services } from "../../../platform/services.ts";
 import { type ProviderKind, ProviderProblem } from "../../../providers/provider.ts";
-import { PROVIDERS } from "../../../providers/registry.ts";
+import { providerKind, providerNames } from "../../../providers/registry.ts";
 import { checkKey, type KeyFacts, PROVIDER_SECRET_NAME, providerSecret, recheckKey } from "../../payments/connect.ts";
 import { lacking, lackWords } from "../../payments/health.ts";
 import { findConnection, listConnectionsTo, recordHealth } from "../../payments/queries/connections.ts";
@@ -28,13 +28,6 @@ import { backfillOf, importsFromFor, loadSkipped, scopeField } from "./scope.ts"
 
 /** A list of payments costs one statement for each. */
 export const MAX_CONNECTIONS = 20;
-
-export const TRANSFER_CHOICES = {
-  undecided: null,
-  reverse_both: { reverseTransfer: true, refundApplicationFee: true },
-  reverse_transfer: { reverseTransfer: true, refundApplicationFee: false },
-  reverse_nothing: { reverseTransfer: false, refundApplicationFee: false },
-} satisfies Record<string, TransferTerms | null>;
 
 const secretName = secretNamed("PROVIDER_", PROVIDER_SECRET_NAME);
 const accountId = fields
@@ -47,7 +40,7 @@ const changeable = {
   webhookSecretName: secretName.optional(),
   currencies: z.array(fields.currency, { error: "must list currency codes, such as usd, eur." }).max(200),
   orderIdKey: fields.text(40).optional(),
-  transfers: fields.choice(["undecided", "reverse_both", "reverse_transfer", "reverse_nothing"]).optional(),
+  transfers: fields.text(40).optional(),
 };
 const CHANGEABLE_FIELDS = [
   "name",
@@ -57,6 +50,13 @@ const CHANGEABLE_FIELDS = [
   "orderIdKey",
   "transferTerms",
 ] as const;
+
+function chosenTerms({ marketplace }: ProviderKind, chosen: string | undefined): TransferTerms | null {
+  if (!marketplace || chosen === undefined) return null;
+  const choice = marketplace.choices.find(({ name }) => name === chosen);
+  if (!choice) throw invalid("transfers", `must be one of: ${marketplace.choices.map(({ name }) => name).join(", ")}.`);
+  return choice.terms;
+}
 
 function settingsFrom(
   kind: ProviderKind,
@@ -75,14 +75,14 @@ function settingsFrom(
     webhookSecretName: kind.webhooks ? (input.webhookSecretName ?? `${input.secretName}_WEBHOOK`) : null,
     currencies,
     orderIdKey: input.orderIdKey ?? "order_id",
-    transferTerms: TRANSFER_CHOICES[input.transfers ?? "undecided"],
+    transferTerms: chosenTerms(kind, input.transfers),
   };
 }
 
 /** Where the account cannot be verified, two labels for one credential would make each payment refundable twice. */
 async function refuseDuplicate(services: Services, { id, provider, secretName }: Connection): Promise<void> {
   const secret = providerSecret(services, secretName);
-  if (PROVIDERS[provider].canVerifyAccount || secret === null) return;
+  if (providerKind(provider).canVerifyAccount || secret === null) return;
   const others = await services.ledger.run(listConnectionsTo(provider));
   if (others.some((other) => other.id !== id && providerSecret(services, other.secretName) === secret)) {
     throw invalid("secretName", "holds a credential that another connection already uses.");
@@ -114,7 +114,7 @@ function whyTaken(holder: Connection, workspaceId: string): string {
 export const addConnection = operation({
   allow: ["owner"],
   input: {
-    provider: fields.choice(PROVIDER_NAMES),
+    provider: fields.choice(providerNames()),
     accountId,
     connectedAccountId: accountId.optional(),
     scope: scopeField,
@@ -122,11 +122,11 @@ export const addConnection = operation({
   },
   async run(services, actor, input): Promise<Connection> {
     const { provider, connectedAccountId, scope } = input;
-    const kind = PROVIDERS[provider];
+    const kind = providerKind(provider);
     const { id: workspaceId, mode } = actor.workspace;
     if (actor.workspace.archivedAt !== null)
       throw new Refused("wrong_status", "This workspace is archived or deleted, so it takes no new connection.");
-    if (connectedAccountId && !kind.hasConnectedAccounts)
+    if (connectedAccountId && !kind.marketplace)
       throw invalid("connectedAccountId", `does not apply to ${kind.label}.`);
 
     const account = {
@@ -150,7 +150,7 @@ export const addConnection = operation({
       missingPermissions: [],
       lastWebhookAt: null,
       webhookRefusedAt: null,
-      importsFrom: importsFromFor(scope, services.now()),
+      importsFrom: importsFromFor({ provider, scope }, services.now()),
       archivedAt: null,
       deletedAt: null,
     };
@@ -171,7 +171,7 @@ export const saveConnection = operation({
   input: { connectionId: fields.text(60), ...changeable },
   async run(services, actor, input): Promise<void> {
     const connection = connectionOf(actor, input.connectionId);
-    const after = settingsFrom(PROVIDERS[connection.provider], input);
+    const after = settingsFrom(providerKind(connection.provider), input);
     const before = pick(connection, CHANGEABLE_FIELDS);
     ensureNameIsFree(connectionsInScope(actor), after.name, "a connection", connection.name);
     const health = await verified(services, { ...connection, ...after });

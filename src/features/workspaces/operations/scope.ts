@@ -6,7 +6,7 @@ import { commitChange } from "../../../platform/operations/change.ts";
 import * as fields from "../../../platform/operations/fields.ts";
 import { connectionOf, operation } from "../../../platform/operations/operation.ts";
 import type { Services } from "../../../platform/services.ts";
-import { CATCH_UP_PACE } from "../../payments/jobs/sync-pace.ts";
+import { providerKind } from "../../../providers/registry.ts";
 import { oldestPaymentAt } from "../../payments/queries/search.ts";
 
 export const scopeField = fields.choice(["recorded", "account"]);
@@ -14,8 +14,11 @@ export const scopeField = fields.choice(["recorded", "account"]);
 export const backfillOf = ({ id }: Connection): JobKey => ({ connectionId: id, kind: "backfill" });
 
 /** The first catch-up looks back this far. */
-export function importsFromFor(scope: Connection["scope"], now: number): number | null {
-  return scope === "account" ? now - CATCH_UP_PACE.everyMs : null;
+export function importsFromFor(
+  { provider, scope }: Pick<Connection, "provider" | "scope">,
+  now: number,
+): number | null {
+  return scope === "account" ? now - providerKind(provider).limits.sync.everyMs : null;
 }
 
 /** A backfill over all the time that imports have covered, for the payments of a currency that was not allowed then. */
@@ -42,7 +45,11 @@ export const saveScope = operation({
       before: { scope: connection.scope },
       after: { scope },
       writes: [
-        ["updateConnection", connectionId, { scope, importsFrom: importsFromFor(scope, services.now()) }],
+        [
+          "updateConnection",
+          connectionId,
+          { scope, importsFrom: importsFromFor({ ...connection, scope }, services.now()) },
+        ],
         ["dropJob", backfillOf(connection)],
       ],
     });
