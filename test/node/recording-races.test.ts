@@ -26,7 +26,8 @@ function readOvertakenBy(rival) {
     pending = null;
     return world.journal().commit(proposal);
   };
-  return fetchPayment({ ...world.services, journal: () => ({ commit }) }, payment, { connection });
+  const verify = (guards) => world.journal().verify(guards);
+  return fetchPayment({ ...world.services, journal: () => ({ commit, verify }) }, payment, { connection });
 }
 
 const orderId = async () => (await world.as(OWNER, getPayment, { paymentId: payment })).orderId;
