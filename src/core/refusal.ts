@@ -72,13 +72,12 @@ export class Refused extends Error {
     this.refusal = forAgent(this.reason);
   }
 
-  static from(reason: RefusalReason | Refusal, audience: Audience = "agent"): Refused {
-    if (!("reason" in reason)) return new Refused(reason.code, reason.detail, { field: reason.field });
+  static from(reason: RefusalReason, audience: Audience = "agent"): Refused {
     const refusal = wordRefusal(reason, audience);
     return Object.assign(new Refused(refusal.code, refusal.detail), { reason, refusal });
   }
 }
 
-export const PAYMENT_NOT_FOUND = { reason: "payment_not_found" as const, ...forAgent({ reason: "payment_not_found" }) };
+export const PAYMENT_NOT_FOUND: RefusalReason = { reason: "payment_not_found" };
 export const REFUND_NOT_FOUND: RefusalReason = { reason: "refund_not_found" };
 export const KEY_IN_USE: RefusalReason = { reason: "key_in_use" };

@@ -20,8 +20,7 @@ const PROBLEMS: Record<string, string> = {
 };
 
 function forPeople(refusal: Refusal): Refusal {
-  const { field = "", detail } = refusal;
-  if (detail === "to is before from.") return { ...refusal, detail: "The “To” date is before the “From” date." };
+  const { field = "" } = refusal;
   return PROBLEMS[field] ? { ...refusal, detail: `${field} ${PROBLEMS[field]}` } : refusal;
 }
 

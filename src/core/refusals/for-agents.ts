@@ -55,6 +55,8 @@ export function forAgent(why: RefusalReason): Refusal {
       const detail = `Unknown field "${why.field}". The fields are: ${why.known.join(", ") || "none"}.`;
       return { code: "invalid_request", detail, field: why.field };
     }
+    case "dates_reversed":
+      return { code: "invalid_request", detail: "to is before from.", field: "to" };
     case "input_not_an_object":
       return { code: "invalid_request", detail: "The input must be a JSON object." };
     case "caller":

@@ -17,6 +17,7 @@ export function forCustomer(why: RefusalReason): Refusal {
   switch (why.reason) {
     case "invalid_field":
     case "unknown_field":
+    case "dates_reversed":
     case "input_not_an_object":
     case "caller":
     case "not_permitted":

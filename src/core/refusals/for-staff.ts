@@ -21,6 +21,8 @@ export function forStaff(why: RefusalReason): Refusal {
       return why.field === "requestKey"
         ? saying("This form could not be used. Nothing was requested. Send it again.")
         : saying(`${why.field} ${why.problem}`);
+    case "dates_reversed":
+      return saying("The “To” date is before the “From” date.");
     case "payment_contended":
       return saying("Too many calls are racing on this payment. Try again.");
     case "internal_error":

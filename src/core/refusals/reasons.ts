@@ -28,6 +28,7 @@ export type RefusalReason =
   /** `problem` continues a sentence that begins with the field's name. */
   | { reason: "invalid_field"; field: string; problem: string }
   | { reason: "unknown_field"; field: string; known: string[] }
+  | { reason: "dates_reversed" }
   | { reason: "input_not_an_object" }
   | { reason: "caller"; problem: CallerProblem }
   | { reason: "not_permitted"; caller: { role: string } | { keyKind: string }; allowed: readonly string[] }

@@ -3,7 +3,8 @@
 import { digestOf } from "../../core/ids.ts";
 import { customerKeysOf } from "../../core/payment/customers.ts";
 import type { Connection } from "../../core/policy/policy.ts";
-import { PAYMENT_NOT_FOUND, type Refusal } from "../../core/refusal.ts";
+import { PAYMENT_NOT_FOUND } from "../../core/refusal.ts";
+import type { RefusalReason } from "../../core/refusals/reasons.ts";
 import { MINUTE_MS } from "../../core/time/calendar.ts";
 import type { Scope } from "../../platform/database/scope.ts";
 import type { Services } from "../../platform/services.ts";
@@ -38,13 +39,6 @@ const CUSTOMER_HASH_LENGTH = 4;
 const MAX_WAITS = 14;
 const WAIT_STEP_MS = 100;
 
-export const TOO_MANY_MISSES: Refusal = {
-  code: "rate_limited",
-  detail:
-    "Too many lookups have found no payment, so the provider was not asked about this id. Do not guess ids. " +
-    "The payment may exist. Each miss counts for 24 hours. Payments already recorded still work.",
-};
-
 export interface Asking extends Omit<Recording, "readAt"> {
   /** An agent's id or a member's address. */
   caller: string;
@@ -64,7 +58,7 @@ async function reserve(
   connection: Connection,
   id: string,
   wanted: Claim,
-): Promise<Recorded | Refusal | null> {
+): Promise<Recorded | RefusalReason | null> {
   for (let waits = 0; waits <= MAX_WAITS; waits++) {
     if (waits > 0) await services.sleep(waits * WAIT_STEP_MS);
     const claim = { ...wanted, now: services.now() };
@@ -86,7 +80,7 @@ async function reserve(
     }
     if (!isWorthWaiting) break;
   }
-  return TOO_MANY_MISSES;
+  return { reason: "too_many_failed_lookups" };
 }
 
 async function readAndSettle(
@@ -94,7 +88,7 @@ async function readAndSettle(
   id: string,
   asking: Asking,
   claim: Claim,
-): Promise<Recorded | Refusal> {
+): Promise<Recorded | RefusalReason> {
   const { connection, purpose } = asking;
   const readAt = services.now();
   const snapshot = await withProvider(services, connection, (provider) =>
@@ -120,7 +114,11 @@ async function readAndSettle(
 }
 
 /** Reads and records one payment, if the budget allows. Throws `ProviderProblem` if the provider gives no answer. */
-export async function fetchWithinBudget(services: Services, id: string, asking: Asking): Promise<Recorded | Refusal> {
+export async function fetchWithinBudget(
+  services: Services,
+  id: string,
+  asking: Asking,
+): Promise<Recorded | RefusalReason> {
   const { connection, purpose } = asking;
   if (!providerKind(connection.provider).isPaymentId(id)) return PAYMENT_NOT_FOUND;
   const { customer = null } = asking;

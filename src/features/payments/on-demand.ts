@@ -1,19 +1,13 @@
 import type { Connection } from "../../core/policy/policy.ts";
-import { PAYMENT_NOT_FOUND, type Refusal, Refused } from "../../core/refusal.ts";
+import { PAYMENT_NOT_FOUND, Refused } from "../../core/refusal.ts";
 import type { Scope } from "../../platform/database/scope.ts";
 import type { Services } from "../../platform/services.ts";
 import { ProviderProblem } from "../../providers/provider.ts";
-import { fetchWithinBudget, TOO_MANY_MISSES } from "./lookup-budget.ts";
+import { fetchWithinBudget } from "./lookup-budget.ts";
 import type { PaymentRecord } from "./queries/search.ts";
 
 type Purpose = "lookup" | "guess";
 type Asker = { connections: readonly Connection[] } & ({ agent: { id: string } } | { email: string });
-
-/** The provider's own words could tell a customer whether an id exists. */
-const NOT_LOOKED_UP: Refusal = {
-  code: "provider_unavailable",
-  detail: "The provider could not be asked about this id, so the payment may exist. Try again shortly.",
-};
 
 /**
  * Looks for an id that the ledger does not have, on the connections that cover their whole account.
@@ -32,13 +26,14 @@ export async function fetchUnseen(
     const result = await fetchWithinBudget(services, id, { connection, caller, customer, purpose }).catch(
       (error: unknown) => {
         if (!(error instanceof ProviderProblem)) throw error;
-        problem = customer ? Refused.from(NOT_LOOKED_UP) : error;
+        // The provider's own words could tell a customer whether an id exists.
+        problem = customer ? Refused.from({ reason: "not_looked_up" }) : error;
         return PAYMENT_NOT_FOUND;
       },
     );
-    if (!("code" in result)) return result;
-    if (result === PAYMENT_NOT_FOUND) continue;
-    if (result !== TOO_MANY_MISSES) throw Refused.from(result);
+    if (!("reason" in result)) return result;
+    if (result.reason === "payment_not_found") continue;
+    if (result.reason !== "too_many_failed_lookups") throw Refused.from(result);
     problem = Refused.from(result);
   }
   if (problem) throw problem;

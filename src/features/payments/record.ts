@@ -1,12 +1,11 @@
 /** Payments enter the ledger only from the provider's own data. */
 
 import { paymentIdFor } from "../../core/ids.ts";
-import { currencyProblem } from "../../core/money/money.ts";
-import { NON_REFUNDABLE_WORDS } from "../../core/payment/non-refundable.ts";
 import type { Payment, PaymentSnapshot } from "../../core/payment/payment.ts";
 import { signalKeysOf, withFailedRead } from "../../core/payment/signals.ts";
 import type { Connection } from "../../core/policy/policy.ts";
-import { PAYMENT_NOT_FOUND, type Refusal } from "../../core/refusal.ts";
+import { PAYMENT_NOT_FOUND } from "../../core/refusal.ts";
+import type { RefusalReason } from "../../core/refusals/reasons.ts";
 import type { Unrecorded } from "../../platform/database/schema.ts";
 import type { Services } from "../../platform/services.ts";
 import { type Labelled, ProviderProblem, RateLimited } from "../../providers/provider.ts";
@@ -30,15 +29,12 @@ export interface Recording extends Saver {
   onlyStored?: boolean;
 }
 
-export function whyNotRecordable(connection: Connection, snapshot: Unrecorded): Refusal | null {
+export function whyNotRecordable(connection: Connection, snapshot: Unrecorded): RefusalReason | null {
   if (snapshot.capturedMinor === 0) {
-    return { code: "payment_not_refundable", detail: NON_REFUNDABLE_WORDS[snapshot.obstacle ?? "never_paid"] };
+    return { reason: "not_refundable", why: snapshot.obstacle ?? "never_paid" };
   }
   if (!connection.currencies.includes(snapshot.currency)) {
-    const detail =
-      currencyProblem(snapshot.currency) ??
-      `The payment is in ${snapshot.currency.toUpperCase()}, which this connection does not allow. Ask its owner.`;
-    return { code: "currency_not_allowed", detail };
+    return { reason: "currency_not_recordable", currency: snapshot.currency };
   }
   return null;
 }
@@ -116,7 +112,7 @@ export async function fetchPayment(
   services: Services,
   providerPaymentId: string,
   recording: Omit<Recording, "readAt"> & { isLabelled?: boolean; wantsSignals?: boolean },
-): Promise<Recorded | Refusal> {
+): Promise<Recorded | RefusalReason> {
   const { connection } = recording;
   if (!providerKind(connection.provider).isPaymentId(providerPaymentId)) return PAYMENT_NOT_FOUND;
   const readAt = services.now();

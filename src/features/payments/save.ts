@@ -85,7 +85,7 @@ async function saveInHalves(
 }
 
 function refuseAsBusy(): never {
-  throw new Refused("busy", "This payment kept changing while it was being recorded. Try again.");
+  throw Refused.from({ reason: "busy", because: "payment_kept_changing" });
 }
 
 async function trySaving(

@@ -132,7 +132,7 @@ export async function refreshPayment(
   if (isForReview && !wantsSignals) return;
   const isLabelled = isForReview || Boolean(known?.payment.labels);
   const recorded = await fetchPayment(services, chargeId, { connection, isLabelled, wantsSignals });
-  if ("code" in recorded || providerRefundId === null) return;
+  if ("reason" in recorded || providerRefundId === null) return;
   // One of ours after all, whose metadata someone removed.
   const ours = recorded.refunds.filter((refund) => refund.providerRefundId === providerRefundId);
   await wakeRefunds(

@@ -2,6 +2,7 @@
 
 import { z } from "zod";
 import { MAX_AMOUNT_MINOR } from "../../core/money/money.ts";
+import { Refused } from "../../core/refusal.ts";
 import { AMOUNT_PROBLEM, PAYMENT_ID_PROBLEM } from "../../core/refusals/sentences.ts";
 import { addDays, startOfDay } from "../../core/time/calendar.ts";
 import { parseWhen } from "../../core/time/typed-dates.ts";
@@ -129,6 +130,6 @@ export function toWindow(
 ): Window {
   const from = instantOf("from", input.from, timeZone, now);
   const to = instantOf("to", input.to, timeZone, now);
-  if (from !== undefined && to !== undefined && to <= from) throw invalid("to", "is before from.");
+  if (from !== undefined && to !== undefined && to <= from) throw Refused.from({ reason: "dates_reversed" });
   return { from, to, after: positionOf(input.cursor), limit: input.limit ?? DEFAULT_PAGE_SIZE };
 }

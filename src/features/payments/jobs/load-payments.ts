@@ -24,7 +24,7 @@ export async function loadPage(
   const stored = new Set(recorded.map(({ payment }) => payment.chargeId));
   const skipped = page.items
     .filter((snapshot) => !onlyStored && !stored.has(snapshot.chargeId))
-    .filter((snapshot) => whyNotRecordable(connection, snapshot)?.code === "currency_not_allowed")
+    .filter((snapshot) => whyNotRecordable(connection, snapshot)?.reason === "currency_not_recordable")
     .map(({ currency }) => currency);
   return {
     cursor: page.cursor,

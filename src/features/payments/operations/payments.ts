@@ -149,11 +149,11 @@ export const recordPayment = operation({
           orderId,
         })
       : PAYMENT_NOT_FOUND;
-    if (result === PAYMENT_NOT_FOUND) {
+    if ("reason" in result && result.reason === "payment_not_found") {
       const detail = "The provider has no payment with that providerPaymentId. Check the id, the account and the mode.";
       throw new Refused("payment_not_found", detail, { field: "providerPaymentId" });
     }
-    if ("code" in result) throw Refused.from(result);
+    if ("reason" in result) throw Refused.from(result);
     return { payment: paymentView(services, actor, result), isNew: result.isNew };
   },
 });

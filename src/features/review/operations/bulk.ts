@@ -39,7 +39,7 @@ async function judgeChosen(services: Services, actor: MemberActor, chosen: strin
     listMembers(workspace.id),
     listLimits(workspace, now),
   ]);
-  if (read[0].length < new Set(chosen).size) throw new Refused("refund_not_found", "One of these is no request here.");
+  if (read[0].length < new Set(chosen).size) throw Refused.from({ reason: "refund_not_found" });
   return judgeAll(services, actor, read, now);
 }
 
