@@ -1,4 +1,5 @@
 /** What the audit log holds, and how each entry reads. */
+import { actionWords, type StoredAction } from "./audit-actions.ts";
 import { formatMoney } from "./money/money.ts";
 import type { RefundEvent } from "./refund/refund.ts";
 
@@ -21,13 +22,13 @@ interface Placed {
   /** Orders the entries of one millisecond. */
   id: string;
   at: number;
-  /** A member's address, an agent's id, or "Refundgate". */
+  /** A member's address, an agent's id, or `SYSTEM_ACTOR`. */
   actor: string;
 }
 
 export interface Logged extends Placed {
   kind: "change" | "refusal";
-  action: string;
+  action: StoredAction;
   before: object | null;
   after: object | null;
 }
@@ -42,9 +43,13 @@ export interface Decided extends Placed, Pick<RefundEvent, "refundId" | "status"
   smallerMinor: number | null;
 }
 
-export interface AuditEntry extends Omit<Logged, "kind"> {
+export interface AuditEntry extends Omit<Logged, "kind" | "action"> {
   kind: Logged["kind"] | DecisionKind;
   who: string;
+  /** In words, or a refusal's code. */
+  action: string;
+  /** The agent or connection that it is about, if that still exists. */
+  subject?: { kind: "agent" | "connection"; id: string };
   refund?: Pick<Decided, "refundId" | "amountMinor" | "currency">;
 }
 
@@ -60,16 +65,23 @@ function withNames(fields: object | null, names: Names): Record<string, unknown>
   return fields && Object.fromEntries(Object.entries(fields).map(([field, value]) => [field, named(value, names)]));
 }
 
-/** The first release did not say which. */
-const UNNAMED_LIMIT = /^(Added|Changed|Removed) a limit$/;
+function subjectOf(action: StoredAction, names: Names): AuditEntry["subject"] {
+  if (typeof action === "string") return undefined;
+  const agentId = "agentId" in action && action.agentId;
+  if (agentId && names.has(agentId)) return { kind: "agent", id: agentId };
+  const connectionId = "connectionId" in action && action.connectionId;
+  return connectionId && names.has(connectionId) ? { kind: "connection", id: connectionId } : undefined;
+}
 
-export function entryOfLogged(logged: Logged, names: Names): AuditEntry {
-  const who = names.get(logged.actor) ?? logged.actor;
+export function entryOfLogged({ action, ...logged }: Logged, names: Names): AuditEntry {
+  const entry = { ...logged, who: names.get(logged.actor) ?? logged.actor, action: actionWords(action) };
   // What an agent sent is shown as it was sent.
-  if (logged.kind === "refusal") return { ...logged, who };
+  if (logged.kind === "refusal") return entry;
   const [before, after] = [withNames(logged.before, names), withNames(logged.after, names)];
-  const appliesTo = UNNAMED_LIMIT.test(logged.action) && (after ?? before)?.appliesTo;
-  return { ...logged, who, before, after, action: appliesTo ? `${logged.action} for ${appliesTo}` : logged.action };
+  const isUnnamedLimit = typeof action !== "string" && action.code === "unnamed_limit_edited";
+  const appliesTo = isUnnamedLimit && (after ?? before)?.appliesTo;
+  const words = appliesTo ? `${entry.action} for ${appliesTo}` : entry.action;
+  return { ...entry, before, after, action: words, subject: subjectOf(action, names) };
 }
 
 function decisionWords({ type, status, amountMinor, currency, smallerMinor }: Decided): string {

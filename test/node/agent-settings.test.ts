@@ -1,6 +1,7 @@
 import { beforeEach, expect, it } from "vitest";
 import { uncoveredAgents } from "../../src/core/policy/gaps.ts";
 import { DAY_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
+import { getAudit } from "../../src/features/reports/operations/audit.ts";
 import { addAgent, grantAccess, saveAgent, setAgentDisabled } from "../../src/features/workspaces/operations/agents.ts";
 import { showNewKey } from "../../src/features/workspaces/operations/keys.ts";
 import { addLimit, saveRule } from "../../src/features/workspaces/operations/limits.ts";
@@ -58,7 +59,9 @@ it("new names are unique whatever their case and spaces, and agents that already
   await expect(world.as(OWNER, addAgent, { ...taken, kind: "recorder" })).rejects.toThrow('called "Help Desk"');
   await expect(world.as(OWNER, saveAgent, { ...taken, agentId: AGENTS[2] })).rejects.toThrow("is taken");
   await world.as(OWNER, saveAgent, { ...NAMED, name: "Help Desk", agentId: AGENTS[0] });
-  expect(await world.sql("select action from audit")).toEqual([{ action: "Changed the agent Help Desk" }]);
+  expect((await world.as(OWNER, getAudit, {})).entries).toMatchObject([
+    { action: "Changed the agent Help Desk", subject: { kind: "agent", id: "agt_0" } },
+  ]);
 });
 
 it("a save that changes nothing commits nothing", async () => {

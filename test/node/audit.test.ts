@@ -89,7 +89,7 @@ it("names what old entries give by id, and keeps an id that names nothing here",
   await world.addAgents("ws_other", ["agt_foreign"], []);
   await world.sql("update agents set name = 'Foreign' where id = 'agt_foreign'");
   await log(
-    "Changed a limit",
+    JSON.stringify({ code: "unnamed_limit_edited", edit: "changed" }),
     { limit: "$1.00 a day", appliesTo: "agt_0" },
     { limit: "$2.00 a day", appliesTo: "agt_0" },
   );

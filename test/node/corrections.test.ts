@@ -126,5 +126,5 @@ it("two presses make one workspace or connection, and two makers cannot share a 
   await refusedWith(world.connect(WORKSPACE_ID, { name: "stripe" }), "is taken");
   expect((await world.connect()).id).toBe((await world.connect()).id);
   await refusedWith(world.connect(WORKSPACE_ID, { scope: "recorded" }), 'as "Spare"');
-  expect(await world.sql("select id from audit where action like 'Added the connection%'")).toHaveLength(1);
+  expect(await world.sql("select id from audit where action ->> 'code' = 'connection_added'")).toHaveLength(1);
 });

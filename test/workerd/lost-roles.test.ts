@@ -1,6 +1,8 @@
 /** What becomes of a person's OAuth grants and keys when they stop being an owner or admin. */
+
 import { beforeEach, describe, expect, it, vi } from "vitest";
 import { agentForCredential, agentForKey } from "../../src/features/auth/api-keys.ts";
+import { getAudit } from "../../src/features/reports/operations/audit.ts";
 import { addKey, grantAccess } from "../../src/features/workspaces/operations/agents.ts";
 import { showNewKey } from "../../src/features/workspaces/operations/keys.ts";
 import { removeMember, saveMember } from "../../src/features/workspaces/operations/members.ts";
@@ -75,7 +77,7 @@ describe.each([
     await sweep(world.services);
     setOwners(OWNER, LEAVER);
     expect(await theirs()).toEqual({ app: false, key: true });
-    expect(await world.sql("select action from audit where actor = 'Refundgate'")).toEqual([
+    expect((await world.as(OWNER, getAudit, { person: "Refundgate" })).entries).toMatchObject([
       { action: `Revoked an app of ${LEAVER}, who is no longer an owner or admin` },
     ]);
   });

@@ -1,5 +1,6 @@
 import type { AuditEntry, AuditKind } from "../../core/audit.ts";
 import { refundPath } from "../../core/paths.ts";
+import { mayManageAgents } from "../../core/policy/credentials.ts";
 import { Refused } from "../../core/refusal.ts";
 import { type AuditPage, exportAudit, getAudit } from "../../features/reports/operations/audit.ts";
 import { MAX_REFUSALS_LOGGED_PER_HOUR } from "../../platform/database/audit.ts";
@@ -64,10 +65,16 @@ function Filters({ people }: Pick<AuditPage, "people">) {
   );
 }
 
+function linkOf({ refund, subject }: AuditEntry, { base, actor }: ReturnType<typeof useVisit>): string | undefined {
+  if (refund) return refundPath(refund.refundId);
+  if (subject?.kind === "connection") return `${base}/connections/${subject.id}`;
+  return subject && mayManageAgents(actor.role) ? `${base}/agents/${subject.id}` : undefined;
+}
+
 function EntryRow({ entry }: { entry: AuditEntry }) {
   return (
     <Row
-      href={entry.refund && refundPath(entry.refund.refundId)}
+      href={linkOf(entry, useVisit())}
       title={
         <>
           <Untrusted text={titleOf(entry)} />

@@ -1,5 +1,6 @@
 /** Stored refunds as callers see them. */
 
+import { isPerson } from "../../core/actors.ts";
 import { personIdFor } from "../../core/ids.ts";
 import { formatMoney } from "../../core/money/money.ts";
 import { refundPath } from "../../core/paths.ts";
@@ -55,7 +56,7 @@ export function audienceOf(actor: Actor): Audience {
 
 /** An event's actor or a voter: an agent's id, or a member's address. */
 export function nameFor(actor: Actor, who: string): string {
-  return audienceOf(actor) !== "staff" && who.includes("@") ? personIdFor(actor.workspace.salt, who) : who;
+  return audienceOf(actor) !== "staff" && isPerson(who) ? personIdFor(actor.workspace.salt, who) : who;
 }
 
 function whereTheMoneyIs({ reference, isReversal }: AtBank): string {

@@ -1,5 +1,8 @@
 /** Writing the audit log. */
+
 import { sql } from "drizzle-orm";
+import { SYSTEM_ACTOR } from "../../core/actors.ts";
+import type { AuditAction } from "../../core/audit-actions.ts";
 import { HOUR_MS, isoTime } from "../../core/time/calendar.ts";
 import { insertFrom, pick } from "./fragments.ts";
 import { orm, prepared, type Query, query, type Slots } from "./ledger.ts";
@@ -29,16 +32,23 @@ export const logRefusal = prepared(
     ),
 );
 
-export function logChange(entry: Omit<typeof audit.$inferInsert, "id" | "kind">): Query {
+export function logChange(entry: Omit<typeof audit.$inferInsert, "id" | "kind"> & { action: AuditAction }): Query {
   return query(orm.insert(audit).values({ ...entry, kind: "change" }));
 }
 
-export function logInEveryWorkspace(at: number, actor: string, action: string, after: object | null): Query {
-  const entry = { id: null, kind: "change", at, actor, action, before: null, after: after && JSON.stringify(after) };
+export function logInEveryWorkspace(at: number, actor: string, action: AuditAction, after: object | null): Query {
+  const entry = {
+    id: null,
+    kind: "change",
+    at,
+    actor,
+    action: JSON.stringify(action),
+    before: null,
+    after: after && JSON.stringify(after),
+  };
   return query(insertFrom(audit, { ...entry, workspaceId: workspaces.id }, sql`from ${workspaces}`));
 }
 
 export function logRestore(at: number, lostSince: number): Query {
-  const action = "The database was restored, and the journal wrote back all that it had lost";
-  return logInEveryWorkspace(at, "Refundgate", action, { since: isoTime(lostSince) });
+  return logInEveryWorkspace(at, SYSTEM_ACTOR, { code: "database_restored" }, { since: isoTime(lostSince) });
 }

@@ -27,7 +27,7 @@ export function advancePolicy(workspaceId: string): Query {
 export function stopEverything(email: string, now: number): Query[] {
   return [
     query(orm.update(workspaces).set({ pausedBy: email, sentBackAt: now, policyVersion: nextVersion })),
-    logInEveryWorkspace(now, email, "Accepted a database that the journal did not know, and paused sending", null),
+    logInEveryWorkspace(now, email, { code: "unknown_database_accepted" }, null),
   ];
 }
 

@@ -1,6 +1,7 @@
 /** What every change to the policy shares. */
 
 import { z } from "zod";
+import type { AuditAction } from "../../core/audit-actions.ts";
 import { digestOf } from "../../core/ids.ts";
 import { currencyProblem, MAX_AMOUNT_MINOR } from "../../core/money/money.ts";
 import { parseAmount } from "../../core/money/typed-amounts.ts";
@@ -13,7 +14,7 @@ import * as fields from "./fields.ts";
 import { invalid, type MemberActor } from "./operation.ts";
 
 export interface Change {
-  action: string;
+  action: AuditAction;
   before?: object | null;
   after?: object | null;
   writes: Write[];

@@ -53,7 +53,7 @@ export class RestoreChecks {
   }
 
   #auditLines(): number {
-    return this.#all("select count(*) as lines from audit where action like '%was restored%'")[0].lines;
+    return this.#all("select count(*) as lines from audit where action like '%database_restored%'")[0].lines;
   }
 
   /** `onCommit` runs when the ledger first takes the proposal, even if its caller never hears that it did. */

@@ -1,4 +1,5 @@
 /** What a replay could not write back into a restored database. */
+import { actionWords } from "../../../core/audit-actions.ts";
 import { counted } from "../../../core/english.ts";
 import { formatMoney } from "../../../core/money/money.ts";
 import { refundPath } from "../../../core/paths.ts";
@@ -9,7 +10,7 @@ import { Time } from "../../ui/text.tsx";
 const spaced = (code: string): string => code.replaceAll("_", " ");
 
 function What({ refundId, facts, amountMinor, currency }: SetAside["entries"][number]) {
-  if (facts.kind === "write") return <>Part of this change: {facts.action ?? facts.name}</>;
+  if (facts.kind === "write") return <>Part of this change: {facts.action ? actionWords(facts.action) : facts.name}</>;
   const amount = amountMinor !== null && currency !== null ? ` of ${formatMoney(amountMinor, currency)}` : "";
   return (
     <>

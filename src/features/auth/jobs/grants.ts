@@ -2,6 +2,7 @@
  * Revokes the OAuth grants of people who lost their role outside the console, as by leaving OWNER_EMAILS. Those grants
  * are refused from that moment. Revoking them keeps them from working again if the person returns.
  */
+import { SYSTEM_ACTOR } from "../../../core/actors.ts";
 import { isEndedGrant } from "../../../core/policy/credentials.ts";
 import { commit } from "../../../platform/journal/commit.ts";
 import type { Write } from "../../../platform/journal/entry.ts";
@@ -20,11 +21,11 @@ export async function sweepGrants(services: Services): Promise<void> {
       guards: [["policyUnchanged", { id: workspaceId, policyVersion: grants[0]?.policyVersion ?? 0 }]],
       writes: [
         ["advancePolicy", workspaceId],
-        ...grants.flatMap(({ id, label, maker }): Write[] => {
-          const action = `Revoked an app of ${maker ?? "someone"}, who is no longer an owner or admin`;
+        ...grants.flatMap(({ id, agentId, label, maker }): Write[] => {
+          const action = { code: "former_admins_app_revoked", email: maker, agentId } as const;
           return [
             ["revokeCredential", id, at],
-            ["logChange", { workspaceId, at, actor: "Refundgate", action, before: { app: label } }],
+            ["logChange", { workspaceId, at, actor: SYSTEM_ACTOR, action, before: { app: label } }],
           ];
         }),
       ],

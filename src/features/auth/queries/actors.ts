@@ -47,6 +47,7 @@ export const listGrants = prepared(() =>
   orm
     .select({
       id: credentials.id,
+      agentId: credentials.agentId,
       label: credentials.label,
       workspaceId: agents.workspaceId,
       policyVersion: workspaces.policyVersion,

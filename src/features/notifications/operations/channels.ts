@@ -132,7 +132,7 @@ export const addChannel = operation({
     ensureNameIsFree(targets, name, "a target");
     await checkDestination(services, target, targets);
     await commitChange(services, actor, {
-      action: `Added the notice target ${name}`,
+      action: { code: "channel_edited", edit: "added", channelId: target.id, name },
       after: describeTarget(target),
       writes: [["insertChannel", target]],
     });
@@ -156,7 +156,10 @@ export const changeChannel = operation({
     );
     if (hasMoved) await checkDestination(services, after, targets);
     await commitChange(services, actor, {
-      action: `Changed ${url === before.url ? "" : "the address of "}the notice target ${before.name}`,
+      action:
+        url === before.url
+          ? { code: "channel_edited", edit: "changed", channelId: before.id, name: before.name }
+          : { code: "channel_address_changed", channelId: before.id, name: before.name },
       before: { name: before.name, ...describeTarget(before) },
       after: { name, ...describeTarget(after) },
       changesNothing: !hasMoved && name === before.name,
@@ -171,7 +174,7 @@ export const removeChannel = operation({
   async run(services, actor, input): Promise<void> {
     const target = await findTarget(services, actor, input.targetId);
     await commitChange(services, actor, {
-      action: `Removed the notice target ${target.name}`,
+      action: { code: "channel_edited", edit: "removed", channelId: target.id, name: target.name },
       before: describeTarget(target),
       writes: [["deleteChannel", target.id]],
     });

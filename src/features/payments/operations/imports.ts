@@ -27,7 +27,7 @@ export const backfill = operation({
     const key: JobKey = { connectionId: id, kind: "backfill" };
     const now = services.now();
     await commitChange(services, actor, {
-      action: `Started a backfill of ${name}`,
+      action: { code: "backfill_started", connectionId: id, name },
       after: { from: isoTime(from) },
       writes: [
         ["startJob", key, { from, to: now }, now],
@@ -50,7 +50,7 @@ export const rereadPayments = operation({
     // A provider may list a payment by when it began, a little before it was paid.
     const from = oldest - DAY_MS;
     await commitChange(services, actor, {
-      action: `Started reading the payments of ${name} again`,
+      action: { code: "reread_started", connectionId: id, name },
       after: { from: isoTime(from) },
       writes: [["startJob", key, { from, to: now }, now]],
     });

@@ -1,9 +1,11 @@
 /** The erasures that happen by themselves. */
 
+import { SYSTEM_ACTOR } from "../../../core/actors.ts";
 import type { Workspace } from "../../../core/policy/policy.ts";
 import { addDays, localDay, startOfDay } from "../../../core/time/calendar.ts";
 import { eraseDueRefusals } from "../../../platform/database/refusal-erasure.ts";
 import type { Write } from "../../../platform/journal/entry.ts";
+import { isSame } from "../../../platform/operations/change.ts";
 import type { Services } from "../../../platform/services.ts";
 import { eraseChunk } from "../../payments/erase.ts";
 import { lastChangeBy } from "../../reports/queries/audit-search.ts";
@@ -17,19 +19,19 @@ async function applyRetention(services: Services, workspace: Workspace): Promise
   const at = services.now();
   const firstDayKept = addDays(localDay(at, timeZone), -retentionDays);
   const before = startOfDay(firstDayKept, timeZone);
-  const action = `Erased the customer details of payments made before ${firstDayKept}`;
+  const action = { code: "retention_applied", firstDayKept } as const;
 
   for (let done = 0; done < CHUNKS_PER_SWEEP; done++) {
     const [chunk, lastChange] = await services.ledger.batch([
       listOlderThan(workspaceId, before),
-      lastChangeBy(workspaceId, "Refundgate"),
+      lastChangeBy(workspaceId, SYSTEM_ACTOR),
     ]);
     if (chunk.length === 0) return;
-    const daily: Write = ["logChange", { workspaceId, at, actor: "Refundgate", action }];
+    const daily: Write = ["logChange", { workspaceId, at, actor: SYSTEM_ACTOR, action }];
     const isErased = await eraseChunk(services, workspaceId, chunk, {
       // An owner may just have lengthened the period. Each chunk moves the version by one.
       guards: [["policyUnchanged", { id: workspaceId, policyVersion: policyVersion + done }]],
-      writes: lastChange?.action === action ? [] : [daily],
+      writes: isSame(lastChange?.action, action) ? [] : [daily],
     });
     if (!isErased || chunk.length < ERASURE_CHUNK) return;
   }

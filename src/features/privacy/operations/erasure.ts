@@ -40,7 +40,7 @@ function firstWrites(actor: Actor, { workspaceId, connectionIds, customer }: Sub
   return [
     ["markErased", { connectionIds, hashes, at }],
     ["eraseStrayRefusals", { workspaceId, before: at + 1 }],
-    ["logChange", { workspaceId, at, actor: who, action: "Erased a customer's details" }],
+    ["logChange", { workspaceId, at, actor: who, action: { code: "customer_erased" } }],
   ];
 }
 
@@ -161,7 +161,7 @@ export const saveRetention = operation({
   input: { retentionDays: fields.integer(RETENTION_DAYS.least, RETENTION_DAYS.most).optional() },
   run: (services, actor, { retentionDays = null }) =>
     commitChange(services, actor, {
-      action: "Changed how long customer details are kept",
+      action: { code: "retention_changed" },
       before: { retentionDays: actor.workspace.retentionDays },
       after: { retentionDays },
       writes: [["updateWorkspace", actor.workspace.id, { retentionDays }]],

@@ -1,4 +1,5 @@
 /** The audit log: changes to the settings, people's decisions on refunds, and agents' refused requests. */
+import { isPerson } from "../../../core/actors.ts";
 import {
   AUDIT_KINDS,
   type AuditEntry,
@@ -61,7 +62,7 @@ const entryOf = (found: Found, names: Names): AuditEntry =>
 const filters = {
   kind: fields.choice(AUDIT_KINDS).optional(),
   /** A member's address, or an agent's id. */
-  person: fields.text(254, undefined, (typed) => (typed.includes("@") ? typed.toLowerCase() : typed)).optional(),
+  person: fields.text(254, undefined, (typed) => (isPerson(typed) ? typed.toLowerCase() : typed)).optional(),
   from: fields.windowFields.from,
   to: fields.windowFields.to,
 };

@@ -3,11 +3,13 @@
  * Both are indexed by actor, then time. A list of everyone's entries takes at most a page from each actor's run of the
  * index, so its cost follows the number of staff and not the size of the ledger.
  */
+
 import { and, asc, type Column, desc, eq, inArray, type SQL, sql } from "drizzle-orm";
 import type { Decided, DecisionType, Logged, Names } from "../../../core/audit.ts";
 import { subquery, through } from "../../../platform/database/fragments.ts";
 import { first, mapQuery, orm, type Query, query } from "../../../platform/database/ledger.ts";
 import type { Window } from "../../../platform/database/paging.ts";
+import { isByPerson } from "../../../platform/database/schema/columns.ts";
 import { agents, audit, connections, events, refunds } from "../../../platform/database/schema.ts";
 
 export interface AuditSearch extends Window {
@@ -40,7 +42,7 @@ function loggedIn(workspaceId: string, kind: Logged["kind"]): Source {
 function decidedIn(workspaceId: string): Source {
   return {
     table: through(events, "events_by_person"),
-    scope: sql`${events.workspaceId} = ${workspaceId} and instr(${events.actor}, '@') > 0`,
+    scope: sql`${events.workspaceId} = ${workspaceId} and ${isByPerson}`,
     actor: events.actor,
     at: events.at,
     id: sql`printf('%s_%08d', ${events.paymentId}, ${events.sequence})`,

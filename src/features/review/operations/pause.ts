@@ -20,7 +20,7 @@ export const pause = operation({
     const { id, pausedBy } = actor.workspace;
     const after = { pausedBy: actor.email };
     return commitChange(services, actor, {
-      action: "Paused sending",
+      action: { code: "paused" },
       before: { pausedBy },
       after,
       writes: [["updateWorkspace", id, after]],
@@ -117,7 +117,7 @@ export const unpause = operation({
     // An approval was timed by another machine's clock, which may be ahead of this one.
     const sentBackAt = Math.max(services.now(), approvals.latestAt);
     await commitChange(services, actor, {
-      action: sendsBack ? "Sent the approved refunds back for review, and resumed sending" : "Resumed sending",
+      action: { code: sendsBack ? "sent_back_and_resumed" : "resumed" },
       before: { pausedBy },
       after: { pausedBy: null },
       guards: choice ? [["approvalsUnchanged", { connectionIds, fingerprint: approvals.fingerprint }]] : [],

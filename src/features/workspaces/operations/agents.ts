@@ -105,7 +105,7 @@ export const addAgent = operation({
     };
     const { logged, write } = makeKey(services, actor, made, input.expiresInDays);
     await commitChange(services, actor, {
-      action: `Added the ${agent.kind} ${agent.name}`,
+      action: { code: "agent_added", agentId: agent.id, name: agent.name, kind: agent.kind },
       after: { ...described(actor, agent), ...logged },
       writes: [["putAgent", agent], write],
     });
@@ -129,7 +129,7 @@ export const saveAgent = operation({
     };
     const inOrder = (each: Agent): Agent => ({ ...each, connectionIds: [...each.connectionIds].sort() });
     await commitChange(services, actor, {
-      action: `Changed the ${agent.kind} ${agent.name}`,
+      action: { code: "agent_changed", agentId: agent.id, name: agent.name, kind: agent.kind },
       before: described(actor, agent),
       after: described(actor, after),
       // Two connections may share a name.
@@ -147,7 +147,7 @@ export const setAgentDisabled = operation({
   async run(services, actor, { agentId, disabled }): Promise<void> {
     const { agent } = await findAgent(services, actor, agentId);
     await commitChange(services, actor, {
-      action: `${disabled ? "Disabled" : "Enabled"} ${agent.name}`,
+      action: { code: disabled ? "agent_disabled" : "agent_enabled", agentId: agent.id, name: agent.name },
       before: { disabled: agent.disabled },
       after: { disabled },
       writes: [["putAgent", { ...agent, disabled, epoch: agent.epoch + Number(disabled) }]],
@@ -165,7 +165,11 @@ export const addKey = operation({
     const { id, logged, write } = makeKey(services, actor, made, input.expiresInDays);
     if (await isMadeAlready(services, id)) return made;
     ensureRoom(credentials, MAX_CREDENTIALS_PER_AGENT, "keys and apps for an agent");
-    await commitChange(services, actor, { action: `Made a key for ${agent.name}`, after: logged, writes: [write] });
+    await commitChange(services, actor, {
+      action: { code: "key_made", agentId: agent.id, name: agent.name },
+      after: logged,
+      writes: [write],
+    });
     return made;
   },
 });
@@ -187,7 +191,11 @@ export const grantAccess = operation({
     const writes: Write[] = [
       ["insertCredential", { id, agentId, label, createdAt: services.now(), createdBy: actor.email }],
     ];
-    await commitChange(services, actor, { action: `Let an app act as ${agent.name}`, after: { app: label }, writes });
+    await commitChange(services, actor, {
+      action: { code: "app_granted", agentId: agent.id, name: agent.name },
+      after: { app: label },
+      writes,
+    });
     return id;
   },
 });
@@ -201,7 +209,7 @@ export const revokeKey = operation({
     if (!credential) throw new Refused("not_found", "That key does not exist, or is revoked already.");
     const writes: Write[] = [["revokeCredential", credential.id, services.now()]];
     await commitChange(services, actor, {
-      action: `Revoked access of ${agent.name}`,
+      action: { code: "access_revoked", agentId: agent.id, name: agent.name },
       before: { key: credential.label },
       writes,
       isUrgent: true,

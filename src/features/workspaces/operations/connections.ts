@@ -157,7 +157,7 @@ export const addConnection = operation({
     const connection = { ...unchecked, ...(await verified(services, unchecked)) };
     ensureNameIsFree(connectionsInScope(actor), chosen.name, "a connection");
     await commitChange(services, actor, {
-      action: `Added the connection ${chosen.name}`,
+      action: { code: "connection_added", connectionId: id, name: chosen.name },
       after: chosen,
       guards: [["connectionIsNew", { id }]],
       writes: [["insertConnection", connection]],
@@ -180,7 +180,7 @@ export const saveConnection = operation({
     const hasNewCurrency = after.currencies.some((currency) => !before.currencies.includes(currency));
     const loading = hasNewCurrency && connection.scope === "account" ? [await loadSkipped(services, connection)] : [];
     await commitChange(services, actor, {
-      action: `Changed the connection ${connection.name}`,
+      action: { code: "connection_changed", connectionId: connection.id, name: connection.name },
       before,
       after,
       writes: [["updateConnection", connection.id, { ...after, ...health }], ...loading],

@@ -1,5 +1,6 @@
 /** Limits and rules: the amounts that bound an agent. */
 
+import type { LimitFacts } from "../../../core/audit-actions.ts";
 import { digestOf } from "../../../core/ids.ts";
 import { formatMoney } from "../../../core/money/money.ts";
 import { whyLimitIsIdle } from "../../../core/policy/gaps.ts";
@@ -30,12 +31,11 @@ import type { Services } from "../../../platform/services.ts";
 /** Each one that covers a refund is summed at its approval. */
 const MAX_LIMITS = 100;
 
-/** "the limit of $500.00 a day for Support assistant". */
-function named(limit: Limit, agents: Agent[], actor: MemberActor): string {
-  const connections = connectionsInScope(actor);
-  const holder = [...agents, ...connections].find(({ id }) => id === (limit.agentId ?? limit.connectionId));
-  if (holder) return `the limit of ${describeLimit(limit)} for ${holder.name}`;
-  return `the ${limit.agentId || limit.connectionId ? "" : "shared "}limit of ${describeLimit(limit)}`;
+function factsOf(limit: Limit, agents: Agent[], actor: MemberActor): LimitFacts {
+  const holder = [...agents, ...connectionsInScope(actor)].find(
+    ({ id }) => id === (limit.agentId ?? limit.connectionId),
+  );
+  return { ...limit, holder: holder?.name ?? null };
 }
 
 function described({ amountMinor, currency }: Limit): object {
@@ -93,7 +93,7 @@ export const addLimit = operation({
       throw new Refused("invalid_request", `This limit would bound nothing: ${whyIdle}.`, { field: "currency" });
     ensureRoom(limits, MAX_LIMITS, "limits");
     await commitChange(services, actor, {
-      action: `Added ${named(limit, agents, actor)}`,
+      action: { code: "limit_edited", edit: "added", ...factsOf(limit, agents, actor) },
       after: described(limit),
       writes: [["putLimit", workspace.id, limit]],
     });
@@ -104,7 +104,7 @@ async function findLimit(
   services: Services,
   actor: MemberActor,
   limitId: string,
-): Promise<{ limit: Limit; name: string }> {
+): Promise<{ limit: Limit; facts: LimitFacts }> {
   const { workspace } = actor;
   const [limits, agents] = await services.ledger.batch([
     listLimits(workspace, services.now()),
@@ -113,7 +113,7 @@ async function findLimit(
   const found = limits.find(({ id }) => id === limitId);
   if (!found) throw new Refused("not_found", "That limit does not exist, or was removed.");
   const { heldMinor: _held, spentMinor: _spent, ...limit } = found;
-  return { limit, name: named(limit, agents, actor) };
+  return { limit, facts: factsOf(limit, agents, actor) };
 }
 
 export const getLimit = readOperation({
@@ -127,10 +127,10 @@ export const changeLimit = operation({
   allow: ["admin"],
   input: { limitId: fields.text(60), amountMinor: boundMinor },
   async run(services, actor, { limitId, amountMinor }): Promise<void> {
-    const { limit, name } = await findLimit(services, actor, limitId);
+    const { limit, facts } = await findLimit(services, actor, limitId);
     const after = { ...limit, amountMinor };
     await commitChange(services, actor, {
-      action: `Changed ${name}`,
+      action: { code: "limit_edited", edit: "changed", ...facts },
       before: described(limit),
       after: described(after),
       writes: [["putLimit", actor.workspace.id, after]],
@@ -142,9 +142,9 @@ export const removeLimit = operation({
   allow: ["admin"],
   input: { limitId: fields.text(60) },
   async run(services, actor, { limitId }): Promise<void> {
-    const { limit, name } = await findLimit(services, actor, limitId);
+    const { limit, facts } = await findLimit(services, actor, limitId);
     await commitChange(services, actor, {
-      action: `Removed ${name}`,
+      action: { code: "limit_edited", edit: "removed", ...facts },
       before: described(limit),
       writes: [["deleteLimit", actor.workspace.id, limitId]],
     });
@@ -193,7 +193,7 @@ export const saveRule = operation({
     };
     const { id, rules } = actor.workspace;
     return commitChange(services, actor, {
-      action: `Changed the rule for ${currency.toUpperCase()}`,
+      action: { code: "rule_changed", currency },
       before: describedRule(rules[currency], currency),
       after: describedRule(rule, currency),
       writes: [["updateWorkspace", id, { rules: { ...rules, [currency]: rule } }]],

@@ -57,12 +57,12 @@ async function revocations(
   return (await credentialsMadeBy(services, actor, email))
     .filter((credential) => revokesKeys || isGrant(credential))
     .flatMap((credential): Write[] => {
-      const [thing, before] = isGrant(credential)
-        ? ["an app", { app: credential.label }]
-        : ["a key", { key: credential.label }];
+      const [code, before] = isGrant(credential)
+        ? (["members_app_revoked", { app: credential.label }] as const)
+        : (["members_key_revoked", { key: credential.label }] as const);
       return [
         ["revokeCredential", credential.id, entry.at],
-        ["logChange", { ...entry, action: `Revoked ${thing} of ${email}`, before }],
+        ["logChange", { ...entry, action: { code, email, agentId: credential.agentId }, before }],
       ];
     });
 }
@@ -101,9 +101,8 @@ export const saveMember = operation({
     // Someone who becomes an admin again does not get back a grant that ended with their earlier role.
     const staysAdmin = mayManageAgents(before?.role) && mayManageAgents(role);
     const revoked = staysAdmin ? [] : await revocations(services, actor, { email, revokesKeys });
-    const action = `${before ? "Changed" : "Added"} ${email}`;
     await commitChange(services, actor, {
-      action,
+      action: { code: "member_edited", edit: before ? "changed" : "added", email },
       before: described(before),
       after: described(member),
       writes: [["putMember", actor.workspace.id, member], ...revoked],
@@ -118,7 +117,7 @@ export const removeMember = operation({
     const before = await memberToChange(services, actor, email);
     if (!before) throw new Refused("not_found", `${email} is not a member.`);
     await commitChange(services, actor, {
-      action: `Removed ${email}`,
+      action: { code: "member_edited", edit: "removed", email },
       before: described(before),
       writes: [
         ["deleteMember", actor.workspace.id, email],

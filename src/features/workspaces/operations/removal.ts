@@ -1,5 +1,6 @@
 /** Deleting a workspace, connection or agent that never had a request, and archiving or restoring any other. */
 
+import type { PartFacts } from "../../../core/audit-actions.ts";
 import type { Agent, Connection } from "../../../core/policy/policy.ts";
 import { Refused } from "../../../core/refusal.ts";
 import type { Unmet } from "../../../platform/database/guards.ts";
@@ -80,6 +81,13 @@ async function ensure(services: Services, unmet: Unmet, otherwise: string): Prom
   if (await services.ledger.run(unmet)) throw new Refused("wrong_status", otherwise);
 }
 
+const partFacts = ({ kind, name, part: { connectionId, agentId } }: Removable): PartFacts => ({
+  kind,
+  name,
+  connectionId,
+  agentId,
+});
+
 const idOf = ({ part }: Removable): string => part.agentId ?? part.connectionId ?? part.workspaceId;
 
 export interface RemovalPreview extends Removable {
@@ -108,7 +116,7 @@ export const deleteUnused = operation({
   input: named,
   async run(services, actor, input): Promise<void> {
     const found = await findToChange(services, actor, input);
-    const { kind, name, part, connections, agent } = found;
+    const { kind, part, connections, agent } = found;
     const { workspaceId } = part;
     const refusal = `This ${kind} has had a refund request, so it can only be archived. Nothing was deleted.`;
     await ensure(services, neverHadRequest(part), refusal);
@@ -126,7 +134,12 @@ export const deleteUnused = operation({
       writes.push(["emptyWorkspace", workspaceId, at], ["eraseStrayRefusals", { workspaceId, before: at + 1 }]);
     const accounts = connections.map(({ accountId }) => accountId);
     const before = { id: idOf(found), ...(accounts.length > 0 && { accounts }) };
-    await commitChange(services, actor, { action: `Deleted the ${kind} ${name}`, before, guards: [guard], writes });
+    await commitChange(services, actor, {
+      action: { code: "deleted", ...partFacts(found) },
+      before,
+      guards: [guard],
+      writes,
+    });
     await wakeJobs(services, jobs);
   },
 });
@@ -148,12 +161,12 @@ export const archive = operation({
   input: named,
   async run(services, actor, input): Promise<void> {
     const found = await findToChange(services, actor, input);
-    const { kind, name, part } = found;
+    const { kind, part } = found;
     if (found.isArchived) return;
     const refusal = `This ${kind} still has an open refund. It can be archived once that has ended.`;
     await ensure(services, partHasNoOpenRefund(part), refusal);
     await commitChange(services, actor, {
-      action: `Archived the ${kind} ${name}`,
+      action: { code: "archived", ...partFacts(found) },
       guards: [["partHasNoOpenRefund", part]],
       writes: archiving(found, services.now()),
     });
@@ -184,7 +197,7 @@ export const restore = operation({
     const found = await findToChange(services, actor, input);
     if (!found.isArchived) return;
     const writes = await restoring(services, actor, found);
-    await commitChange(services, actor, { action: `Restored the ${found.kind} ${found.name}`, writes });
+    await commitChange(services, actor, { action: { code: "restored", ...partFacts(found) }, writes });
   },
 });
 

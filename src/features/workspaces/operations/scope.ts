@@ -41,7 +41,7 @@ export const saveScope = operation({
   run(services, actor, { connectionId, scope }): Promise<void> {
     const connection = connectionOf(actor, connectionId);
     return commitChange(services, actor, {
-      action: `Changed which payments ${connection.name} takes`,
+      action: { code: "scope_changed", connectionId, name: connection.name },
       before: { scope: connection.scope },
       after: { scope },
       writes: [

@@ -79,7 +79,7 @@ export async function createWorkspace(services: Services, email: string, raw: un
         ["insertWorkspace", workspace],
         [
           "logChange",
-          { workspaceId: id, at: services.now(), actor: email, action: "Made the workspace", after: chosen },
+          { workspaceId: id, at: services.now(), actor: email, action: { code: "workspace_made" }, after: chosen },
         ],
       ],
     });
@@ -117,7 +117,7 @@ export const saveWorkspace = operation({
     const [oldDay, newDay] = [localDay(now, workspace.timeZone), localDay(now, after.timeZone)];
     if (oldDay !== newDay) writes.push(["carryRequests", workspace.id, oldDay, newDay]);
     await commitChange(services, actor, {
-      action: "Changed the workspace",
+      action: { code: "workspace_changed" },
       before: pick(workspace, ["name", "timeZone", "reviewHours", "maxOpenRequests"]),
       after,
       guards: isNewZone ? [["nothingWasSent", wholeWorkspace(workspace)]] : [],
@@ -131,7 +131,7 @@ export const saveMakersMayVote = operation({
   input: { makersMayVote: fields.truth },
   run: (services, actor, after) =>
     commitChange(services, actor, {
-      action: "Changed who may approve staff refunds",
+      action: { code: "staff_approval_changed" },
       before: pick(actor.workspace, ["makersMayVote"]),
       after,
       writes: [["updateWorkspace", actor.workspace.id, after]],

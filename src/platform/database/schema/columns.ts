@@ -1,4 +1,6 @@
+import { sql } from "drizzle-orm";
 import { customType, integer, text } from "drizzle-orm/sqlite-core";
+import { PERSON_MARK } from "../../../core/actors.ts";
 import type { JobProblem } from "../../../core/job-problem.ts";
 import { NON_REFUNDABLE_WORDS, type NonRefundableReason } from "../../../core/payment/non-refundable.ts";
 import type { Cause, Sentence } from "../../../core/refund/causes.ts";
@@ -6,6 +8,9 @@ import type { Review } from "../../../core/refund/refund.ts";
 
 export const flag = () => integer({ mode: "boolean" }).notNull();
 export const json = <Value>() => text({ mode: "json" }).$type<Value>();
+
+/** `isPerson` in SQL. SQLite uses a partial index only if a query repeats its condition, so the mark is not a parameter. */
+export const isByPerson = sql.raw(`instr(actor, '${PERSON_MARK}') > 0`);
 
 // Earlier releases stored sentences in the columns below. They are history, so they are read as they were written.
 

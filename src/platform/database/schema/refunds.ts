@@ -13,7 +13,7 @@ import type {
   Status,
   Submitted,
 } from "../../../core/refund/refund.ts";
-import { cause, json, review } from "./columns.ts";
+import { cause, isByPerson, json, review } from "./columns.ts";
 
 /** A request that is due only at its expiry is found through `refunds_inbox`, so `refunds_due` leaves it out. */
 export const IS_NOT_JUST_EXPIRING = "(status <> 'awaiting_approval' or due_at <> expires_at)";
@@ -127,7 +127,7 @@ export const events = sqliteTable(
       .where(sql`moved_minor < 0`),
     index("events_by_person")
       .on(table.workspaceId, table.actor, table.type, table.at, table.paymentId, table.sequence)
-      .where(sql`instr(actor, '@') > 0`),
+      .where(isByPerson),
   ],
 );
 
