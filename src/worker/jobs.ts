@@ -2,8 +2,7 @@ import type { ImportKind } from "../core/storage.ts";
 import { withGrantedPermissions } from "../features/payments/connect.ts";
 import { withLeftOut } from "../features/payments/jobs/leave-out.ts";
 import { backfillPage, rereadPage } from "../features/payments/jobs/load-payments.ts";
-import { RECHECK_PACE, RECHECKED_PROVIDERS, recheckPage } from "../features/payments/jobs/recheck.ts";
-import { CATCH_UP_PACE } from "../features/payments/jobs/sync-pace.ts";
+import { recheckPage } from "../features/payments/jobs/recheck.ts";
 import { findConnection } from "../features/payments/queries/connections.ts";
 import { findShortage } from "../features/payments/storage.ts";
 import { handOverPage } from "../features/refunds/jobs/hand-over.ts";
@@ -24,9 +23,7 @@ import { afterFailure, LONGEST_WAIT_MS, nextPageSize } from "../platform/jobs/re
 import { wakeJobs } from "../platform/jobs/wake.ts";
 import { logFailure, type Services } from "../platform/services.ts";
 import { ProviderProblem } from "../providers/provider.ts";
-
-/** At most ten pages a second, well inside the 25 calls that Stripe allows a test account. */
-const SHORTEST_PAGE_MS = 100;
+import { PROVIDERS, providerKind } from "../providers/registry.ts";
 
 const PAGES: Record<Job["kind"], JobPage> = {
   hand_over: handOverPage,
@@ -48,6 +45,11 @@ function withSkipped(job: Job, currencies: string[]): Job["skipped"] {
   const counts = { ...job.skipped };
   for (const currency of currencies) counts[currency] = (counts[currency] ?? 0) + 1;
   return counts;
+}
+
+function shortestPageMs({ kind }: Job, provider: string): number {
+  const { limits } = providerKind(provider);
+  return kind === "recheck" && limits.recheck ? limits.recheck.shortestPageMs : limits.shortestPageMs;
 }
 
 /** One page for each message, and one message at a time for each job. */
@@ -73,7 +75,7 @@ export async function runJob(services: Services, key: JobKey): Promise<void> {
     const current = isStartOfLoad ? await withGrantedPermissions(services, connection) : connection;
     const [{ cursor, count, skipped = [], leftOut = [] }] = await Promise.all([
       PAGES[job.kind](services, current, job),
-      services.sleep(job.kind === "recheck" ? RECHECK_PACE.shortestPageMs : SHORTEST_PAGE_MS),
+      services.sleep(shortestPageMs(job, connection.provider)),
     ]);
     const dueAt = cursor === null ? null : now();
     const counts = {
@@ -95,8 +97,10 @@ export async function runJob(services: Services, key: JobKey): Promise<void> {
 
 export async function sweepJobs(services: Services): Promise<void> {
   const now = services.now();
-  const catchUps = startCatchUps({ now, ...CATCH_UP_PACE });
-  const rechecks = startRechecks({ providers: RECHECKED_PROVIDERS, now, ...RECHECK_PACE });
-  const [, , due] = await services.ledger.batch([catchUps, rechecks, listDueJobs(now)]);
+  const starts = Object.entries(PROVIDERS).flatMap(([provider, { limits }]) => [
+    startCatchUps({ provider, now, ...limits.sync }),
+    ...(limits.recheck ? [startRechecks({ provider, now, ...limits.recheck })] : []),
+  ]);
+  const due = (await services.ledger.batch([...starts, listDueJobs(now)])).at(-1) as JobKey[];
   await wakeJobs(services, due);
 }

@@ -3,6 +3,7 @@
 import { and, eq, sql } from "drizzle-orm";
 import type { JobProblem } from "../../core/job-problem.ts";
 import { MINUTE_MS } from "../../core/time/calendar.ts";
+import type { ProviderLimits } from "../../providers/provider.ts";
 import { inList, insertFrom } from "../database/fragments.ts";
 import { isDue, leaseOn } from "../database/lease.ts";
 import { orm, prepared, type Query, query, type Slots } from "../database/ledger.ts";
@@ -34,9 +35,11 @@ export function dropJob(key: JobKey): Query {
   return query(orm.delete(jobs).where(isJob(key)));
 }
 
-/** For every connection that has anything to catch up on, unless its last catch-up is recent or still running. */
+type Starting = { provider: string; now: number };
+
+/** For every connection to this provider that has anything to catch up on, unless its last catch-up is recent or still running. */
 export const startCatchUps = prepared(
-  ({ now, everyMs, quietMs, overlapMs }: Slots<{ now: number; everyMs: number; quietMs: number; overlapMs: number }>) =>
+  ({ provider, now, everyMs, quietMs, overlapMs }: Slots<Starting & ProviderLimits["sync"]>) =>
     insertFrom(
       jobs,
       {
@@ -48,7 +51,7 @@ export const startCatchUps = prepared(
         dueAt: now,
         updatedAt: now,
       },
-      sql`from ${connections} where archived_at is null and (scope = 'account' or webhook_secret_name is not null)`,
+      sql`from ${connections} where provider = ${provider} and archived_at is null and (scope = 'account' or webhook_secret_name is not null)`,
     ).onConflictDoUpdate({
       target: [jobs.connectionId, jobs.kind],
       set: { from: sql`${jobs.to} - ${overlapMs}`, to: now, count: 0, skipped: null, dueAt: now },
@@ -58,15 +61,9 @@ export const startCatchUps = prepared(
     }),
 );
 
-/** For every connection to these providers with a stored payment that is recent enough, unless its last recheck is recent or still running. */
+/** For every connection to this provider with a stored payment that is recent enough, unless its last recheck is recent or still running. */
 export const startRechecks = prepared(
-  ({
-    providers,
-    now,
-    everyMs,
-    oldestMs,
-    marginMs,
-  }: Slots<{ providers: string[]; now: number; everyMs: number; oldestMs: number; marginMs: number }>) => {
+  ({ provider, now, everyMs, oldestMs, marginMs }: Slots<Starting & NonNullable<ProviderLimits["recheck"]>>) => {
     const firstPaidAt = sql`(select min(${payments.paidAt}) from ${payments}
       where ${payments.connectionId} = ${connections.id} and ${payments.paidAt} >= ${now} - ${oldestMs})`;
     return insertFrom(
@@ -80,7 +77,7 @@ export const startRechecks = prepared(
         dueAt: now,
         updatedAt: now,
       },
-      sql`from ${connections} where ${inList(connections.provider, providers)} and archived_at is null and ${firstPaidAt} is not null`,
+      sql`from ${connections} where provider = ${provider} and archived_at is null and ${firstPaidAt} is not null`,
     ).onConflictDoUpdate({
       target: [jobs.connectionId, jobs.kind],
       set: { from: sql`excluded."from"`, to: now, count: 0, dueAt: now },

@@ -5,27 +5,13 @@
 
 import { paymentIdFor } from "../../../core/ids.ts";
 import type { Payment } from "../../../core/payment/payment.ts";
-import { DAY_MS, HOUR_MS, SECOND_MS } from "../../../core/time/calendar.ts";
 import type { JobPage } from "../../../platform/jobs/job.ts";
 import { rangeOf } from "../../../platform/jobs/retry.ts";
-import { PROVIDERS } from "../../../providers/registry.ts";
 import { withProvider } from "../connect.ts";
 import { withSnapshot } from "../merge.ts";
 import { findPayments } from "../queries/search.ts";
 import { recordSnapshots } from "../record.ts";
 import { storeOrLeaveOut } from "./leave-out.ts";
-
-export const RECHECKED_PROVIDERS = Object.entries(PROVIDERS).flatMap(([name, { webhooks }]) => (webhooks ? [] : name));
-
-export const RECHECK_PACE = {
-  everyMs: 6 * HOUR_MS,
-  /** Clip states no rate limit, and the merchant's own code shares whatever there is. */
-  shortestPageMs: SECOND_MS,
-  /** Clip's 180 days, and a few more for a refund that was made on the last of them. */
-  oldestMs: 185 * DAY_MS,
-  /** A list may go by when a payment was begun, which can be days before it was paid. */
-  marginMs: 7 * DAY_MS,
-};
 
 const FIGURES = ["amountMinor", "refundedMinor", "unlistedMinor", "obstacle"] as const satisfies (keyof Payment)[];
 
