@@ -1,6 +1,6 @@
 /** Read, decide, and commit under guards. When a guard fails, someone else wrote first, so all three are done again. */
 
-/** What an attempt returns when it wrote nothing because what it had read no longer holds. */
+/** What an attempt returns when what it had read no longer holds. */
 export const CONFLICT: unique symbol = Symbol("conflict");
 export type Conflict = typeof CONFLICT;
 

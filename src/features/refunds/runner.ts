@@ -6,6 +6,7 @@ import type { Accepted, Step } from "../../core/refund/machine/types.ts";
 import { PAYMENT_NOT_FOUND, REFUND_NOT_FOUND, Refused } from "../../core/refusal.ts";
 import type { RefusalReason } from "../../core/refusals/reasons.ts";
 import { commit, stillHolds } from "../../platform/journal/commit.ts";
+import { CONFLICT, type Conflict, retryOnConflict } from "../../platform/optimistic-retry.ts";
 import type { Call, RefundObject, Replacement, ReplacementReply, Reply } from "../../platform/refund-object.ts";
 import type { Services } from "../../platform/services.ts";
 import { announceStep, wakeWhenDue } from "./announce.ts";
@@ -16,10 +17,10 @@ import { basisGuard, proposalFor, stepsOf } from "./proposal.ts";
 import type { StoredContext } from "./queries/context.ts";
 import { reschedule } from "./queries/due.ts";
 
-/** Each round lost to another refund of the payment means that one moved on, so this is how many may race. */
-const MAX_ROUNDS = 100;
+/** Each try lost to another refund of the payment means that one moved on, so this is how many may race. */
+const MAX_TRIES = 100;
 /** An agent that is told "busy" can ask again, so it is not kept waiting for all of them. */
-const REQUEST_PATIENCE = { rounds: 10, ms: 1500 };
+const REQUEST_PATIENCE = { retries: 10, ms: 1500 };
 
 export class RefundRunner implements RefundObject {
   readonly #id: string;
@@ -59,22 +60,22 @@ export class RefundRunner implements RefundObject {
     return reply;
   }
 
-  async #run(call: Call): Promise<Reply> {
+  #run(call: Call): Promise<Reply> {
     const { now, sleep } = this.#services;
     const startedAt = now();
     const isRequest = call.command.type === "request";
-    for (let round = 0; round < MAX_ROUNDS; round++) {
-      const reply = await this.#readAndDecide(call);
-      if (reply) return reply;
-      if (isRequest && round >= REQUEST_PATIENCE.rounds && now() - startedAt > REQUEST_PATIENCE.ms) break;
+    const beforeRetry = async (triesMade: number): Promise<boolean> => {
+      const retries = triesMade - 1;
+      if (isRequest && retries >= REQUEST_PATIENCE.retries && now() - startedAt > REQUEST_PATIENCE.ms) return false;
       // Spreads out the refunds that lost the same race.
-      if (round > 1) await sleep(Math.random() * Math.min(round * 4, 40));
-    }
-    return { refusal: { reason: "payment_contended" } };
+      if (retries > 1) await sleep(Math.random() * Math.min(retries * 4, 40));
+      return true;
+    };
+    const giveUp = (): Reply => ({ refusal: { reason: "payment_contended" } });
+    return retryOnConflict<Reply>({ maxTries: MAX_TRIES, beforeRetry, giveUp }, () => this.#readAndDecide(call));
   }
 
-  /** Null if the ledger must be read again. */
-  async #readAndDecide(call: Call): Promise<Reply | null> {
+  async #readAndDecide(call: Call): Promise<Reply | Conflict> {
     const services = this.#services;
     const stored = await loadContext(services, this.#id, call);
     if (!stored) return { refusal: call.command.type === "request" ? PAYMENT_NOT_FOUND : REFUND_NOT_FOUND };
@@ -85,18 +86,18 @@ export class RefundRunner implements RefundObject {
     const overdue = overdueStep(context, this.#attemptsSent, now);
     if (overdue) {
       await this.#commit(overdue, stored);
-      return null;
+      return CONFLICT;
     }
     const decision = decide(context, call.command, now);
     if (decision.kind === "refused") return { refusal: decision.refusal };
     // A repeated request only reads. Any other caller is being told that what they asked for is done.
     const needsNoChange = decision.kind === "unchanged" && call.caller && call.command.type !== "request";
-    if (needsNoChange && !(await stillHolds(services, [basisGuard(this.#id, stored)]))) return null;
+    if (needsNoChange && !(await stillHolds(services, [basisGuard(this.#id, stored)]))) return CONFLICT;
     const isWritten = await (decision.kind === "step"
       ? this.#commitUnderAllLocks(decision, stored)
       : this.#writeWithoutEvent(decision, stored));
     const isKeyOfForgottenSend = stored.refund === null && this.#attemptsSent > 0;
-    return isWritten && !isKeyOfForgottenSend ? replyFor(decision, stored) : null;
+    return isWritten && !isKeyOfForgottenSend ? replyFor(decision, stored) : CONFLICT;
   }
 
   /**
