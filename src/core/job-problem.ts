@@ -1,9 +1,10 @@
 /** Why a job is not getting on. It is stored as a code with facts, and worded only here. */
+import { type ConnectionProblem, connectionProblemWords } from "./connection-problem.ts";
 import type { Sentence } from "./refund/causes.ts";
 import { type Shortage, shortageWords } from "./storage.ts";
 
 export type JobProblem =
-  | { code: "provider_problem"; said: string }
+  | { code: "provider_problem"; problem: ConnectionProblem }
   | ({ code: "storage_low" } & Shortage)
   | { code: "ledger_busy" }
   /** `error` is as it would be logged. */
@@ -22,7 +23,7 @@ export interface LeftOut {
 export function jobProblemWords(problem: JobProblem): string {
   switch (problem.code) {
     case "provider_problem":
-      return problem.said;
+      return connectionProblemWords(problem.problem);
     case "storage_low":
       return shortageWords(problem);
     case "ledger_busy":

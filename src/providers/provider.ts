@@ -1,5 +1,6 @@
 /** All that the rest of Refundgate knows about a payment provider. */
 
+import { type ConnectionProblem, connectionProblemWords, NEEDS_PERSON } from "../core/connection-problem.ts";
 import type { Labels, Payment, PaymentSnapshot, ProviderRefund } from "../core/payment/payment.ts";
 import type { Connection, Mode, ProviderTimings, TransferTerms } from "../core/policy/policy.ts";
 import type { SendResult } from "../core/refund/machine/types.ts";
@@ -17,21 +18,19 @@ export interface Outside {
 /** A read that gave no answer. Its message is safe to show and to store. */
 export class ProviderProblem extends Error {
   override readonly name = "ProviderProblem";
+  readonly problem: ConnectionProblem;
   /** True if a person has to fix the connection, false if waiting may do. */
   readonly needsPerson: boolean;
 
-  constructor(message: string, needsPerson: boolean) {
-    super(message);
-    this.needsPerson = needsPerson;
+  constructor(problem: ConnectionProblem) {
+    super(connectionProblemWords(problem));
+    this.problem = problem;
+    this.needsPerson = NEEDS_PERSON[problem.code];
   }
 }
 
 /** The provider asks us to slow down. */
-export class RateLimited extends ProviderProblem {
-  constructor(message: string) {
-    super(message, false);
-  }
-}
+export class RateLimited extends ProviderProblem {}
 
 export interface ListRange {
   from: number;

@@ -192,7 +192,7 @@ describe("getting payments in", () => {
     await world.deliver(world.queue.shift());
     world.stripe.failNextReads(1, 429);
     await world.deliver(world.queue.shift());
-    expect(await progress()).toMatchObject({ count: 100, problem: { said: expect.stringContaining("429") } });
+    expect(await progress()).toMatchObject({ count: 100, problem: { problem: { httpStatus: 429 } } });
     world.now += MINUTE_MS;
     await sweep(world.services);
     world.queue.length = 0;

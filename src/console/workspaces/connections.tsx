@@ -1,3 +1,4 @@
+import { connectionProblemWords } from "../../core/connection-problem.ts";
 import type { Connection } from "../../core/policy/policy.ts";
 import { lacking, whyNotWorking } from "../../features/payments/health.ts";
 import { backfill, getJobs, rereadPayments } from "../../features/payments/operations/imports.ts";
@@ -92,7 +93,9 @@ const connectionPage: Page = async (visit) => {
   const problem = whyNotWorking(connection);
   const content = (
     <>
-      {problem && <Banner tone="bad">{problem} Nothing is refunded until this is fixed.</Banner>}
+      {problem && (
+        <Banner tone="bad">{connectionProblemWords(problem)} Nothing is refunded until this is fixed.</Banner>
+      )}
       <PermissionsToAdd connection={connection} />
       <Card title="Account">
         <Facts

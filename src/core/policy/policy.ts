@@ -1,4 +1,5 @@
 /** What people have set up: the boundary inside which agents act. */
+import type { ConnectionProblem } from "../connection-problem.ts";
 import type { Channel } from "../notifications.ts";
 
 export const MODES = ["test", "live"] as const;
@@ -82,7 +83,7 @@ export interface Connection {
   /** A hash of the secret that was last checked against the account. */
   secretFingerprint: string | null;
   /** Why the provider cannot be used, while that lasts. */
-  problem: string | null;
+  problem: ConnectionProblem | null;
   /** The permissions that its key was found to lack, as the provider names them. */
   missingPermissions: string[];
   transferTerms: TransferTerms | null;

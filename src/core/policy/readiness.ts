@@ -3,6 +3,7 @@
  * smallest amount past every check. So parts that are each in order, but do not fit together, are not ready.
  */
 
+import { type ConnectionProblem, connectionProblemWords } from "../connection-problem.ts";
 import { smallestStepMinor } from "../money/money.ts";
 import { mayApproveTotal, tierOf } from "../refund/judgement.ts";
 import { covers, describeLimit, roomMinor } from "./limits.ts";
@@ -12,7 +13,7 @@ export interface Preparations {
   workspace: Pick<Workspace, "rules" | "pausedBy">;
   sendsPaused: boolean;
   connections: (Pick<Connection, "id" | "name" | "scope" | "currencies" | "archivedAt"> & {
-    whyNotWorking: string | null;
+    whyNotWorking: ConnectionProblem | null;
     /** Those of its currencies in which a payment is stored. */
     paidIn: string[];
   })[];
@@ -53,7 +54,7 @@ const smallestTier = ({ currency }: Route, { workspace }: Preparations) =>
 const CHECKS: Record<Need, Check> = {
   connection({ connection: { name, archivedAt, whyNotWorking } }) {
     if (archivedAt !== null) return `${name} is archived.`;
-    return whyNotWorking && `${name} is not working. ${whyNotWorking}`;
+    return whyNotWorking && `${name} is not working. ${connectionProblemWords(whyNotWorking)}`;
   },
 
   payments({ connection, currency }, facts, now) {

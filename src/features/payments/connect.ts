@@ -1,5 +1,6 @@
 /** Turns a connection into a provider that is known to be the right account. */
 
+import type { ConnectionProblem } from "../../core/connection-problem.ts";
 import { digestOf } from "../../core/ids.ts";
 import type { Connection } from "../../core/policy/policy.ts";
 import type { Services } from "../../platform/services.ts";
@@ -19,17 +20,19 @@ export function providerSecret(services: Services, name: string | null): string 
 export type KeyFacts = Pick<Connection, "secretFingerprint" | "missingPermissions">;
 
 /** What is wrong with the secret, as far as can be told without the provider. */
-export function secretProblem(services: Services, { provider, secretName, mode }: Connection): string | null {
+export function secretProblem(
+  services: Services,
+  { provider, secretName, mode }: Connection,
+): ConnectionProblem | null {
   const secret = providerSecret(services, secretName);
-  if (secret === null)
-    return `The Worker secret ${secretName} is not set. Set it with "npx wrangler secret put ${secretName}".`;
-  const problem = providerKind(provider).secretProblem(secret, mode);
-  return problem ? `${secretName} ${problem}` : null;
+  if (secret === null) return { code: "secret_not_set", secretName };
+  const reason = providerKind(provider).secretProblem(secret, mode);
+  return reason ? { code: "secret_malformed", secretName, reason } : null;
 }
 
 function secretOf(services: Services, connection: Connection): string {
   const problem = secretProblem(services, connection);
-  if (problem) throw new ProviderProblem(problem, true);
+  if (problem) throw new ProviderProblem(problem);
   return providerSecret(services, connection.secretName) ?? "";
 }
 
@@ -78,8 +81,9 @@ async function openChecked(services: Services, connection: Connection): Promise<
 
 /** True if the error is one for a person, and new. */
 async function noteProblem(services: Services, connection: Connection, error: unknown): Promise<boolean> {
-  if (!(error instanceof ProviderProblem && error.needsPerson) || error.message === connection.problem) return false;
-  await services.ledger.run(recordHealth(connection, { problem: error.message }));
+  if (!(error instanceof ProviderProblem && error.needsPerson)) return false;
+  if (JSON.stringify(error.problem) === JSON.stringify(connection.problem)) return false;
+  await services.ledger.run(recordHealth(connection, { problem: error.problem }));
   return true;
 }
 

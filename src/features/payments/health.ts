@@ -1,5 +1,6 @@
-/** What is known of a connection's key, in words for its owner. */
+/** What is known of a connection's key. */
 
+import type { ConnectionProblem } from "../../core/connection-problem.ts";
 import type { Connection } from "../../core/policy/policy.ts";
 import type { SendResult } from "../../core/refund/machine/types.ts";
 import type { Services } from "../../platform/services.ts";
@@ -18,17 +19,16 @@ export function lacking({ provider, missingPermissions }: Key, ...needs: Permiss
   );
 }
 
-export function lackWords(permissions: Permission[]): string {
-  return `The key lacks read access to ${permissions.map(({ name }) => name).join(", ")}.`;
+export function lackOf(permissions: Permission[]): ConnectionProblem {
+  return { code: "lacks_read_access", permissions: permissions.map(({ name }) => name) };
 }
 
 /** Null while it can refund, as far as is known. */
-export function whyNotWorking(connection: Connection): string | null {
+export function whyNotWorking(connection: Connection): ConnectionProblem | null {
   const vital = lacking(connection, "to_send");
-  if (vital.length > 0) return lackWords(vital);
+  if (vital.length > 0) return lackOf(vital);
   if (connection.problem !== null || !connection.missingPermissions.includes(SENDING)) return connection.problem;
-  const { label } = providerKind(connection.provider);
-  return `${label} does not let this key make refunds. Give it write access to refunds, or use another key. This notice stays until a refund goes through or the key is replaced.`;
+  return { code: "lacks_write_access", provider: providerKind(connection.provider).label };
 }
 
 /** Costs a write only when the send says something new about the key. */

@@ -81,7 +81,7 @@ export async function lookNow(services: Services, refundId: string): Promise<boo
   if (!providerRead) return false;
   const readAt = services.now();
   const { observation } = await readProvider(services, refundId, providerRead);
-  if (observation.kind === "problem") throw new ProviderProblem(observation.cause, false);
+  if (observation.kind === "problem") throw new ProviderProblem({ code: "sentence", text: observation.cause });
   const { version, connection } = providerRead;
   const seen = await tell(services, refundId, { type: "observe", version, readAt, observation, onlyLooks: true });
   if (seen?.refund.status === "approved" || seen?.task === "wake_again") {

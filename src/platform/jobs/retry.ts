@@ -29,7 +29,7 @@ export function nextPageSize(job: Job): number {
 }
 
 function problemOf(error: unknown): JobProblem {
-  if (error instanceof ProviderProblem) return { code: "provider_problem", said: error.message };
+  if (error instanceof ProviderProblem) return { code: "provider_problem", problem: error.problem };
   if (error instanceof Refused && error.refusal.code === "busy") return { code: "ledger_busy" };
   return { code: "internal_error", error: loggable(error).slice(0, MAX_ERROR_LENGTH) };
 }

@@ -45,7 +45,7 @@ export class ClipAccount implements Provider {
     const path = "/payments/receipt-no/00000000";
     if (shapes.receiptShape.safeParse((await this.#http.call("transactions", path))?.body).success) return;
     await this.#http.read("transactions", path, shapes.receiptShape);
-    throw new ProviderProblem("Clip's answer does not show that the credential works.", true);
+    throw new ProviderProblem({ code: "key_unproven", provider: "Clip" });
   }
 
   async readPayment(id: string): Promise<PaymentSnapshot | null> {
@@ -131,8 +131,7 @@ export class ClipAccount implements Provider {
       .catch(this.#noCheckout);
     if (!list || list.results.length === 0) return { items: [], page: null };
     const { number, total } = list.pages;
-    if (page !== null && number !== Number(page))
-      throw new ProviderProblem("Clip did not return the page that was asked for.", false);
+    if (page !== null && number !== Number(page)) throw new ProviderProblem({ code: "wrong_page", provider: "Clip" });
     return {
       items: list.results.map((each) => shapes.fromCheckout(each, this.#now())),
       page: number < total ? String(number + 1) : null,

@@ -59,14 +59,14 @@ export class ClipHttp {
   /** Null for a 404. */
   async read<Shape extends z.ZodType>(api: Api, path: string, shape: Shape): Promise<z.output<Shape> | null> {
     const answer = await this.call(api, path);
-    if (!answer) throw new ProviderProblem("Clip could not be reached.", false);
-    if (answer.status === 429) throw new RateLimited("Clip answered 429: too many calls.");
+    if (!answer) throw new ProviderProblem({ code: "unreachable", provider: "Clip" });
+    if (answer.status === 429) throw new RateLimited({ code: "too_many_calls", provider: "Clip" });
     if (answer.status === 404) return null;
     if (answer.status === 401 || answer.status === 403) {
-      throw new ProviderProblem(`Clip does not accept the credential for its ${api} API (${answer.status}).`, true);
+      throw new ProviderProblem({ code: "key_rejected_by_api", provider: "Clip", api, httpStatus: answer.status });
     }
     const parsed = shape.safeParse(answer.body);
     if (answer.status === 200 && parsed.success) return parsed.data;
-    throw new ProviderProblem(`Clip's answer (${answer.status}) could not be read.`, false);
+    throw new ProviderProblem({ code: "unreadable", provider: "Clip", httpStatus: answer.status });
   }
 }

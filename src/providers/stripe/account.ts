@@ -179,7 +179,7 @@ export class StripeAccount implements Provider {
   async #complete(charge: Stripe.Charge): Promise<PaymentSnapshot> {
     const { mode, orderIdKey } = this.#connection;
     if (charge.livemode !== (mode === "live"))
-      throw new ProviderProblem(`Stripe answered with data that is not ${mode} data.`, true);
+      throw new ProviderProblem({ code: "wrong_mode", provider: "Stripe", expectedMode: mode });
     if (![charge.amount_captured, charge.amount_refunded].every(Number.isSafeInteger)) throw unreadable();
     const refunds =
       charge.refunds && !charge.refunds.has_more ? charge.refunds.data : await this.#allRefunds(charge.id);
@@ -206,6 +206,6 @@ export class StripeAccount implements Provider {
       refunds.push(...page.data);
       if (!page.has_more) return refunds;
     }
-    throw new TooManyRefunds(`The payment has more than ${MAX_REFUND_PAGES * PAGE_SIZE} refunds.`, false);
+    throw new TooManyRefunds({ code: "too_many_refunds", most: MAX_REFUND_PAGES * PAGE_SIZE });
   }
 }

@@ -16,7 +16,7 @@ function isWhole(response: { object: string; data?: unknown }): boolean {
 }
 
 export function unreadable(): ProviderProblem {
-  return new ProviderProblem("Stripe's answer could not be read.", false);
+  return new ProviderProblem({ code: "unreadable", provider: "Stripe" });
 }
 
 export async function read<Result extends { object: string }>(

@@ -65,16 +65,11 @@ export class Forbidden extends ProviderProblem {}
 export function problemOf(error: unknown): ProviderProblem {
   if (error instanceof ProviderProblem) return error;
   const { httpStatus, code, message } = answerOf(error);
-  if ((httpStatus === 400 || httpStatus === 404) && code === "resource_missing")
-    return new NotFound(`Stripe answered ${httpStatus}: ${message}`, false);
-  if (httpStatus === 429) return new RateLimited(`Stripe answered 429: ${message}`);
-  if (httpStatus === 401)
-    return new ProviderProblem("Stripe does not accept the key: it is wrong, expired or revoked.", true);
-  if (httpStatus === 403) return new Forbidden(`The key lacks a permission. Stripe says: ${message}`, true);
-  return new ProviderProblem(
-    httpStatus
-      ? `Stripe answered ${httpStatus}: ${message}`
-      : "Stripe could not be reached, or its answer could not be read.",
-    false,
-  );
+  const provider = "Stripe";
+  if (!httpStatus) return new ProviderProblem({ code: "unreachable_or_unreadable", provider });
+  if (httpStatus === 401) return new ProviderProblem({ code: "key_rejected", provider });
+  if (httpStatus === 403) return new Forbidden({ code: "forbidden", provider, said: message });
+  const answer = { code: "error_answer", provider, httpStatus, said: message } as const;
+  if ((httpStatus === 400 || httpStatus === 404) && code === "resource_missing") return new NotFound(answer);
+  return httpStatus === 429 ? new RateLimited(answer) : new ProviderProblem(answer);
 }

@@ -38,7 +38,7 @@ function invoiceLabels({ invoice }: Stripe.InvoicePayment): Labels {
 
 function refused(permission: OptionalPermission): never {
   // The connection itself works, so this must not mark it.
-  throw new ProviderProblem(`The key needs read access to ${permission} to follow this id. Use the pi_ id.`, false);
+  throw new ProviderProblem({ code: "cannot_follow_id", permission, paymentIdPrefix: "pi_" });
 }
 
 export class StripeLabels {
@@ -110,7 +110,7 @@ export class StripeLabels {
       .then((found) => found ?? refused("Invoices"))
       .catch(nullIfMissing);
     const [only = null, another] = page?.data.flatMap(paidBy) ?? [];
-    if (another) throw new ProviderProblem("This invoice was paid in parts. Name one payment by its pi_ id.", false);
+    if (another) throw new ProviderProblem({ code: "paid_in_parts", paymentIdPrefix: "pi_" });
     return only;
   }
 

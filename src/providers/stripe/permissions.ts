@@ -1,5 +1,7 @@
 /** Whose key this is and what it may read. Every check is a GET: only a real refund shows whether it may write. */
+
 import type Stripe from "stripe";
+import type { ConnectionProblem } from "../../core/connection-problem.ts";
 import type { Connection } from "../../core/policy/policy.ts";
 import { type Permission, ProviderProblem } from "../provider.ts";
 import { Forbidden, isAboutTheRequest, problemOf } from "./errors.ts";
@@ -103,18 +105,22 @@ interface AccountReads {
   connectedCharges(): Promise<unknown>;
 }
 
-function ifForbidden(message: string): (problem: unknown) => never {
+function ifForbidden(diagnosis: ConnectionProblem): (problem: unknown) => never {
   return (problem) => {
-    throw problem instanceof Forbidden ? new Forbidden(message, true) : problem;
+    throw problem instanceof Forbidden ? new Forbidden(diagnosis) : problem;
   };
 }
 
 export async function verifyAccount(connection: Connection, reads: AccountReads): Promise<void> {
   const { accountId, platformAccountId, secretName } = connection;
   const expected = platformAccountId ?? accountId;
-  const own = await reads.ownAccount().catch(ifForbidden(`${secretName} lacks read access to Accounts.`));
-  if (own.id !== expected) throw new ProviderProblem(`${secretName} is a key of ${own.id}, not of ${expected}.`, true);
+  const own = await reads
+    .ownAccount()
+    .catch(ifForbidden({ code: "lacks_read_access", secretName, permissions: ["Accounts"] }));
+  if (own.id !== expected)
+    throw new ProviderProblem({ code: "wrong_account", secretName, accountId: own.id, expectedAccountId: expected });
   if (platformAccountId === null) return;
-  const advice = "The account must be connected, and the key needs its Connect permissions.";
-  await reads.connectedCharges().catch(ifForbidden(`${secretName} cannot act for ${accountId}. ${advice}`));
+  await reads
+    .connectedCharges()
+    .catch(ifForbidden({ code: "cannot_act_for_account", secretName, accountId, permission: "Connect" }));
 }

@@ -19,7 +19,7 @@ import type { Services } from "../../../platform/services.ts";
 import { type ProviderKind, ProviderProblem } from "../../../providers/provider.ts";
 import { providerKind, providerNames } from "../../../providers/registry.ts";
 import { checkKey, type KeyFacts, PROVIDER_SECRET_NAME, providerSecret, recheckKey } from "../../payments/connect.ts";
-import { lacking, lackWords } from "../../payments/health.ts";
+import { lacking, lackOf } from "../../payments/health.ts";
 import { findConnection, listConnectionsTo, recordHealth } from "../../payments/queries/connections.ts";
 import { wakeRefunds } from "../../refunds/jobs/sweeper.ts";
 import { hastenHeldUp } from "../../refunds/queries/due.ts";
@@ -95,7 +95,7 @@ async function verified(services: Services, connection: Connection): Promise<Key
   try {
     const facts = await checkKey(services, connection);
     const needed = lacking({ ...connection, ...facts }, "to_send", "to_save");
-    if (needed.length > 0) throw new ProviderProblem(lackWords(needed), true);
+    if (needed.length > 0) throw new ProviderProblem(lackOf(needed));
     return { ...facts, problem: null };
   } catch (error) {
     if (!(error instanceof ProviderProblem && error.needsPerson)) throw error;

@@ -1,6 +1,7 @@
 import { sql } from "drizzle-orm";
 import { customType, integer, text } from "drizzle-orm/sqlite-core";
 import { PERSON_MARK } from "../../../core/actors.ts";
+import type { ConnectionProblem } from "../../../core/connection-problem.ts";
 import type { JobProblem } from "../../../core/job-problem.ts";
 import { NON_REFUNDABLE_WORDS, type NonRefundableReason } from "../../../core/payment/non-refundable.ts";
 import type { Cause, Sentence } from "../../../core/refund/causes.ts";
@@ -26,6 +27,7 @@ const codeOrSentence = <Value>() =>
   });
 
 export const cause = codeOrSentence<Cause>();
+export const connectionProblem = codeOrSentence<ConnectionProblem>();
 export const jobProblem = codeOrSentence<JobProblem>();
 
 export const review = customType<{ data: Review; driverData: string }>({

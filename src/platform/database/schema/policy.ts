@@ -11,7 +11,7 @@ import type {
   TransferTerms,
   Workspace,
 } from "../../../core/policy/policy.ts";
-import { flag, json } from "./columns.ts";
+import { connectionProblem, flag, json } from "./columns.ts";
 
 export const workspaces = sqliteTable("workspaces", {
   id: text().primaryKey(),
@@ -57,7 +57,7 @@ export const connections = sqliteTable(
     secretName: text().notNull(),
     webhookSecretName: text(),
     secretFingerprint: text(),
-    problem: text(),
+    problem: connectionProblem(),
     transferTerms: json<TransferTerms>(),
     scope: text().$type<Connection["scope"]>().notNull(),
     orderIdKey: text().notNull(),
