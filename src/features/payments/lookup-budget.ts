@@ -23,14 +23,20 @@ import {
 import { findPayment } from "./queries/search.ts";
 import { type Recorded, type Recording, recordSnapshots, whyNotRecordable } from "./record.ts";
 
-/** Misses in 24 hours. Stripe allows the smallest account 10,000 reads a month, which is about 330 a day. */
+/** Misses in 24 hours. `share` is the part of the provider's allowance that a connection may spend. */
 const ALLOWANCES = {
   // A payment that is not recorded cannot be refunded, so nobody else can shut a recorder out, and it is soon let back in.
-  record: { perCustomer: null, perCaller: 50, perConnection: null, retryAfterMs: 15 * MINUTE_MS },
-  lookup: { perCustomer: 5, perCaller: 50, perConnection: 120, retryAfterMs: null },
+  record: { perCustomer: null, perCaller: 50, share: null, retryAfterMs: 15 * MINUTE_MS },
+  lookup: { perCustomer: 5, perCaller: 50, share: 1, retryAfterMs: null },
   /** A search for a word that may be an id or a name leaves room for real ids. */
-  guess: { perCustomer: 2, perCaller: 25, perConnection: 60, retryAfterMs: null },
-} satisfies Record<string, Allowance>;
+  guess: { perCustomer: 2, perCaller: 25, share: 0.5, retryAfterMs: null },
+} satisfies Record<string, Omit<Allowance, "perConnection"> & { share: number | null }>;
+
+function allowanceFor({ provider }: Connection, purpose: keyof typeof ALLOWANCES): Allowance {
+  const { share, ...own } = ALLOWANCES[purpose];
+  const { emptyLookupsPerDay } = providerKind(provider).limits;
+  return { ...own, perConnection: share === null ? null : Math.floor(share * emptyLookupsPerDay) };
+}
 
 /** So short that many addresses share each hash, and a stored one identifies nobody. */
 const CUSTOMER_HASH_LENGTH = 4;
@@ -125,7 +131,7 @@ export async function fetchWithinBudget(
   const callerPrefix = digestOf(connection.id, asking.caller);
   const customerHash = customer ? digestOf(connection.id, ...customer.toSorted()).slice(0, CUSTOMER_HASH_LENGTH) : "";
   const claim: Claim = {
-    ...ALLOWANCES[purpose],
+    ...allowanceFor(connection, purpose),
     ...(customer === null && { perCustomer: null }),
     workspaceId: connection.workspaceId,
     connectionIds: [connection.id],
