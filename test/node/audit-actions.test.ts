@@ -19,12 +19,17 @@ it("turns the released sentences that code must recognize into codes, and shows 
     ('${WORKSPACE_ID}', 'change', 3, 'Refundgate', '${erased}', null),
     ('${WORKSPACE_ID}', 'change', 2, '${OWNER}', 'Removed a limit', '{"appliesTo":"${STRIPE_CONNECTION}"}'),
     ('${WORKSPACE_ID}', 'change', 1, '${OWNER}', 'Paused sending', null)`;
-  const world = await new World(new SqliteDatabase({ "0013_due.sql": released })).setUp();
-  expect((await world.sql("select action from audit order by id")).map(({ action }) => action)).toEqual([
+  const database = new SqliteDatabase({ "0013_due.sql": released });
+  const migrated = database.all("select * from audit order by id");
+  expect(migrated.map(({ action }) => action)).toEqual([
     JSON.stringify({ code: "retention_applied", firstDayKept: "2026-12-01" }),
     JSON.stringify({ code: "unnamed_limit_edited", edit: "removed" }),
     "Paused sending",
   ]);
+  // Setting up empties every table.
+  const world = await new World(database).setUp();
+  for (const row of migrated)
+    await world.sql("insert into audit values (?, ?, ?, ?, ?, ?, ?, ?)", ...Object.values(row));
   const shown = (await entriesOf(world)).map(({ action }) => action);
   expect(shown).toEqual([erased, "Removed a limit for Stripe", "Paused sending"]);
 });
