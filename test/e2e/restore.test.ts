@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import { cpSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
+import { DatabaseSync } from "node:sqlite";
 import { beforeAll, beforeEach, describe, expect, it, vi } from "vitest";
 import { hiddenFields, useGateway } from "../support/gateway.ts";
 
@@ -10,15 +10,27 @@ import { hiddenFields, useGateway } from "../support/gateway.ts";
 const gateway = useGateway({ cronMs: 0 });
 const SECOND = "second@sample.example";
 const RECOVERY = "/admin/recovery";
-const ALARM_END_MS = 1000;
+let storageFolder;
 
 function copyLedger(from, to) {
   return gateway.sandbox.restartWorker({
     whileStopped(storage) {
+      storageFolder = storage;
       rmSync(join(storage, to), { recursive: true, force: true });
       cpSync(join(storage, from), join(storage, to), { recursive: true });
     },
   });
+}
+
+/** workerd keeps an alarm's row until its handler has ended. */
+function journalAlarms() {
+  const file = join(storageFolder, "do", "refundgate-Journal", "metadata.sqlite");
+  const database = new DatabaseSync(file, { readOnly: true });
+  try {
+    return database.prepare("select actor_id from _cf_ALARM").all();
+  } finally {
+    database.close();
+  }
 }
 
 async function save(page, action, fields?) {
@@ -64,6 +76,8 @@ let stopped, twoVotes, approval, clipId, revoked, grant, refundCount;
 
 beforeAll(async () => {
   const { sandbox } = gateway;
+  // A webhook that a restart cut off comes again seconds later, and could meet the old ledger first.
+  sandbox.stripe.webhookMode = "drop";
   await sandbox.restartWorker({ vars: { SENDS_PAUSED: "true" } });
   await save("/members", "/members", { email: SECOND, role: "approver" });
   await save("/limits", "/limits", { amount: "50", currency: "mxn", period: "day" });
@@ -102,7 +116,7 @@ describe("after D1 is put back", () => {
     return async () => {
       await eventually(async () => expect((await gateway.get("/health")).status).toBe(200));
       // The ledger opens before the journal's alarm ends. One cut off by the next restart runs again, and meets the old ledger first.
-      await sleep(ALARM_END_MS);
+      await eventually(() => expect(journalAlarms()).toEqual([]));
     };
   });
 
