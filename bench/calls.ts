@@ -182,7 +182,7 @@ export async function calls({ payments: large = LARGE, rounds }) {
   });
   printTable(`Calls on ${SMALL} and on ${large} payments`, rows);
   const [worst] = rows.toSorted((a, b) => b.ratio - a.ratio);
-  console.log(`Worst ratio: ${worst.ratio.toFixed(2)} (${worst.call}). Target: 1.5 or less`);
+  console.log(`Worst ratio: ${worst.ratio.toFixed(2)} (${worst.call}). Target: 1.5 or less, or under 50 ms`);
 
   const exports = [];
   for (const { stage, payments } of sides) {

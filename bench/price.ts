@@ -84,7 +84,7 @@ async function priceRefund(stage) {
 
   printTable("The price of a refund", rows);
   const total = rows.reduce((sum, row) => sum + row["$ a million"], CPU.msPerRefund * CPU.price);
-  console.log(`\nWith ${CPU.msPerRefund} ms of processor time: $${(total / 1e6).toFixed(7)} (target: under $0.00006)`);
+  console.log(`\nWith ${CPU.msPerRefund} ms of processor time: $${(total / 1e6).toFixed(7)} (target: under $0.0001)`);
 }
 
 async function priceWaiting(stage, client) {

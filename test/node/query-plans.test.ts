@@ -66,13 +66,17 @@ it("no search, read or step walks a table that grows with use", async () => {
     database.all(`explain query plan ${sql}`, ...values).map(({ detail }) => ({ detail, sql })),
   );
   expect(steps.length).toBeGreaterThan(500);
+  const listings = steps.filter(({ detail }) => detail.startsWith("SEARCH refund_index"));
+  expect(new Set(listings.map(({ detail }) => /USING (.*) \(connection_id/.exec(detail)?.[1]))).toEqual(
+    new Set(["COVERING INDEX refunds_by_time", "COVERING INDEX refunds_by_status"]),
+  );
   // These partial indexes are empty except just after an upgrade.
   const onFullTables = steps.filter(
     ({ detail }) => !/INDEX (payment_keys_outdated|payments_never_indexed)$/.test(detail),
   );
   expect(
     onFullTables.filter(({ detail }) =>
-      /^SCAN (payments|named|refunds|sibling|twin|near|own|shared|recent|owned|customer_keys|erased_refunds|payment_keys|outside_refunds|outside_totals|events|payment_terms|refund_terms|other|usage|daily_totals|misses|notices|audit|erasure_marks|erasures_due)\b/.test(
+      /^SCAN (payments|named|refund_index|refunds|sibling|twin|near|own|shared|recent|owned|customer_keys|erased_refunds|payment_keys|outside_refunds|outside_totals|events|payment_terms|refund_terms|other|usage|daily_totals|misses|notices|audit|erasure_marks|erasures_due)\b/.test(
         detail,
       ),
     ),

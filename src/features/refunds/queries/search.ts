@@ -1,6 +1,7 @@
 /** Reading refunds. These reads go straight to the ledger, past the Durable Object. */
 
 import { and, type Column, eq, gt, lte, type SQL, sql } from "drizzle-orm";
+import { alias } from "drizzle-orm/sqlite-core";
 import type { Payment } from "../../../core/payment/payment.ts";
 import { type QueryVariant, variantsOf } from "../../../core/payment/search/query-variants.ts";
 import type { Refund, RefundEvent, Status } from "../../../core/refund/refund.ts";
@@ -67,13 +68,20 @@ export function listEvents(refundId: string): Query<RefundEvent[]> {
   return selectEvents({ id: refundId });
 }
 
+/**
+ * An index of `refunds` under a name of its own, joined to the table. SQLite then filters within the index, and fetches
+ * only the rows that match. Under one name it would fetch every row first, since the table has no rowid.
+ */
+const listed = alias(refunds, "refund_index");
+type Filtered = typeof refunds | typeof listed;
+
 /** A request past its expiry reads as expired, so each such status is two ranges of the index. */
-function statusConditions(status: Status | undefined, now: number): (SQL | undefined)[] {
-  const isAwaiting = eq(refunds.status, "awaiting_approval");
+function statusConditions(table: Filtered, status: Status | undefined, now: number): (SQL | undefined)[] {
+  const isAwaiting = eq(table.status, "awaiting_approval");
   if (status === undefined) return [undefined];
   if (status === "awaiting_approval") return [and(isAwaiting, gt(refunds.expiresAt, now))];
-  if (status === "expired") return [eq(refunds.status, status), and(isAwaiting, lte(refunds.expiresAt, now))];
-  return [eq(refunds.status, status)];
+  if (status === "expired") return [eq(table.status, status), and(isAwaiting, lte(refunds.expiresAt, now))];
+  return [eq(table.status, status)];
 }
 
 /** One way into the refunds: where to start, and the columns that come in order from there. */
@@ -82,6 +90,8 @@ interface Entry {
   where?: SQL;
   order?: [at: Column, id: Column];
   isLoose?: boolean;
+  /** Where the filters are tried, if not on `refunds`. */
+  filtered?: Filtered;
 }
 
 function ofPayment(scope: Scope, id: string): SQL {
@@ -132,12 +142,21 @@ function entriesForText(scope: Scope, { text, refundIds }: NonNullable<RefundFil
   ];
 }
 
-/** The indexes by time and by status hold these columns too, so a refund that does not match is never fetched. */
-function matchesFilters({ amountMinor, currency, agentId }: RefundFilter): SQL | undefined {
+function ofConnection(connectionId: string, { status }: RefundFilter): Entry {
+  const index = sql.identifier(status ? "refunds_by_status" : "refunds_by_time");
+  return {
+    source: sql`${refunds} ${listed} indexed by ${index} cross join ${refunds}`,
+    where: and(eq(listed.connectionId, connectionId), eq(refunds.id, listed.id)),
+    order: [listed.createdAt, listed.id],
+    filtered: listed,
+  };
+}
+
+function matchesFilters(table: Filtered, { amountMinor, currency, agentId }: RefundFilter): SQL | undefined {
   return and(
-    amountMinor === undefined ? undefined : eq(refunds.amountMinor, amountMinor),
-    currency === undefined ? undefined : eq(refunds.currency, currency),
-    agentId === undefined ? undefined : eq(refunds.agentId, agentId),
+    amountMinor === undefined ? undefined : eq(table.amountMinor, amountMinor),
+    currency === undefined ? undefined : eq(table.currency, currency),
+    agentId === undefined ? undefined : eq(table.agentId, agentId),
   );
 }
 
@@ -146,16 +165,15 @@ function entriesFor(scope: Scope, filter: RefundFilter, now: number): Entry[] {
     filter.refundId === undefined ? undefined : eq(refunds.id, filter.refundId),
     filter.paymentId === undefined ? undefined : ofPayment(scope, filter.paymentId),
   );
-  const listed = through(refunds, filter.status ? "refunds_by_status" : "refunds_by_time");
-  let entries = scope.connectionIds.map((id): Entry => ({ source: listed, where: eq(refunds.connectionId, id) }));
+  let entries = scope.connectionIds.map((id) => ofConnection(id, filter));
   if (scope.customer) entries = [ofCustomer(scope, scope.customer)];
   if (exact) entries = [{ source: sql`${refunds}` }];
   if (filter.query) entries = entriesForText(scope, filter.query);
 
-  return entries.flatMap((entry) =>
-    statusConditions(filter.status, now).map((hasStatus) => ({
+  return entries.flatMap(({ filtered = refunds, ...entry }) =>
+    statusConditions(filtered, filter.status, now).map((hasStatus) => ({
       ...entry,
-      where: and(entry.where, exact, hasStatus, matchesFilters(filter)),
+      where: and(entry.where, exact, hasStatus, matchesFilters(filtered, filter)),
     })),
   );
 }
