@@ -1,6 +1,5 @@
 import type { AuditEntry, AuditKind } from "../../core/audit.ts";
 import { refundPath } from "../../core/paths.ts";
-import { mayManageAgents } from "../../core/policy/credentials.ts";
 import { Refused } from "../../core/refusal.ts";
 import { type AuditPage, exportAudit, getAudit } from "../../features/reports/operations/audit.ts";
 import { MAX_REFUSALS_LOGGED_PER_HOUR } from "../../platform/database/audit.ts";
@@ -65,16 +64,15 @@ function Filters({ people }: Pick<AuditPage, "people">) {
   );
 }
 
-function linkOf({ refund, subject }: AuditEntry, { base, actor }: ReturnType<typeof useVisit>): string | undefined {
+function linkOf({ refund, subject }: AuditEntry, base: string): string | undefined {
   if (refund) return refundPath(refund.refundId);
-  if (subject?.kind === "connection") return `${base}/connections/${subject.id}`;
-  return subject && mayManageAgents(actor.role) ? `${base}/agents/${subject.id}` : undefined;
+  return subject && `${base}/${subject.kind === "agent" ? "agents" : "connections"}/${subject.id}`;
 }
 
 function EntryRow({ entry }: { entry: AuditEntry }) {
   return (
     <Row
-      href={linkOf(entry, useVisit())}
+      href={linkOf(entry, useVisit().base)}
       title={
         <>
           <Untrusted text={titleOf(entry)} />
