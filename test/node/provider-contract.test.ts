@@ -178,5 +178,6 @@ it("no code outside providers/ and the sandbox branches on a provider's name", (
     (file) => /\.tsx?$/.test(file) && !/^(providers|sandbox|cli)/.test(file),
   );
   const naming = files.filter((file) => /["'.](stripe|clip)\b/.test(readFileSync(`src/${file}`, "utf8")));
-  expect(naming, "only the list of names").toEqual(["core/policy/policy.ts"]);
+  expect(files.length).toBeGreaterThan(100);
+  expect(naming).toEqual([]);
 });
