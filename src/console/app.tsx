@@ -2,12 +2,15 @@
 
 import { Hono } from "hono";
 import { secureHeaders } from "hono/secure-headers";
-import { REFUSAL_STATUS } from "../core/refusal.ts";
+import { REFUSAL_STATUS, Refused } from "../core/refusal.ts";
 import { signedInEmail } from "../features/auth/access.ts";
 import { checkFormPost, consoleAddress, formTokenFor } from "../features/auth/forms.ts";
+import { verifySignature } from "../features/auth/webauthn.ts";
 import { limitBody } from "../platform/http.ts";
 import { refusalFor } from "../platform/operations/failures.ts";
 import { consentRoutes } from "./auth/consent.tsx";
+import { passkeyRoutes } from "./auth/passkeys.tsx";
+import { splitPost } from "./auth/signing.tsx";
 import { drawingOf } from "./form-reader.ts";
 import { homeRoutes } from "./home.tsx";
 import { customerRoutes } from "./payments/customer.tsx";
@@ -60,12 +63,23 @@ admin.use(limitBody(64), async (context, next) => {
   const frame = { email, formToken: formTokenFor(settings, email) };
   context.set("frame", frame);
   if (context.req.method === "POST") {
-    const { formToken, pageUrl, once, shown, ...typed } = await context.req
-      .parseBody({ all: true })
-      .catch((): Typed => ({}));
+    const body = await context.req.parseBody({ all: true }).catch((): Typed => ({}));
+    if (
+      Object.values(body)
+        .flat()
+        .some((value) => typeof value !== "string")
+    )
+      throw new Refused("invalid_request", "The console takes no files.");
+    const posted = splitPost(email, context.req.url, body as Typed);
+    const { formToken, pageUrl, once, shown, ...typed } = posted.form.fields;
     context.set("frame", { ...frame, pageUrl: consoleAddress(settings, pageUrl) });
     checkFormPost(settings, email, context.req.header("Origin"), formToken);
-    context.set("typed", typed as Typed);
+    context.set("posted", posted);
+    context.set(
+      "passkey",
+      posted.signature && (await verifySignature(context.var.services, posted.form, posted.signature)),
+    );
+    context.set("typed", typed);
     context.set("drawing", drawingOf(once, shown));
   } else {
     const { pathname, search } = new URL(context.req.url);
@@ -77,6 +91,7 @@ admin.use(limitBody(64), async (context, next) => {
 homeRoutes(admin);
 recoveryRoutes(admin);
 consentRoutes(admin);
+passkeyRoutes(admin);
 inboxRoutes(admin);
 attentionRoutes(admin);
 refundRoutes(admin);

@@ -4,7 +4,7 @@ import type { Workspace } from "../core/policy/policy.ts";
 import { REFUSAL_STATUS } from "../core/refusal.ts";
 import { createWorkspace, listWorkspaces } from "../features/workspaces/operations/workspaces.ts";
 import { refusalFor } from "../platform/operations/failures.ts";
-import { type ConsoleApp, type ConsoleEnv, render } from "./routing.tsx";
+import { type ConsoleApp, type ConsoleEnv, render, untilNotBusy } from "./routing.tsx";
 import { Card, Empty, Row, Rows } from "./ui/blocks.tsx";
 import { Choices, Form, Input, Submit } from "./ui/forms.tsx";
 import { ModeBadge } from "./ui/layout.tsx";
@@ -86,9 +86,11 @@ export function homeRoutes(app: ConsoleApp): void {
   });
   app.get("/workspaces", (context) => showWorkspaces(context));
   app.post("/workspaces", async (context) => {
-    const { services, frame, typed, drawing } = context.var;
+    const { services, frame, typed, drawing, passkey } = context.var;
     try {
-      const { id } = await createWorkspace(services, frame.email, { ...typed, once: drawing.once });
+      const { id } = await untilNotBusy(() =>
+        createWorkspace(services, frame.email, { ...typed, once: drawing.once }, passkey),
+      );
       return context.redirect(`${workspacePath(id)}/setup`, 303);
     } catch (error) {
       return showWorkspaces(context, { action: PATH, typed, refusal: refusalFor(services, error, "staff") });

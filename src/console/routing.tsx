@@ -5,11 +5,13 @@ import { html } from "hono/html";
 import type { Child } from "hono/jsx";
 import { TrieRouter } from "hono/router/trie-router";
 import type { HtmlEscapedString } from "hono/utils/html";
+import type { PasskeyUse } from "../core/passkeys.ts";
 import { REFUSAL_STATUS, Refused } from "../core/refusal.ts";
 import { memberAt } from "../features/auth/access.ts";
 import type { TransportEnv } from "../platform/http.ts";
 import { refusalFor } from "../platform/operations/failures.ts";
 import { CONFLICT, retryOnConflict } from "../platform/optimistic-retry.ts";
+import { type Posted, signingPrompt } from "./auth/signing.tsx";
 import type { Drawing } from "./form-reader.ts";
 import { isStale, type StoredValues } from "./stale-form.ts";
 import { Banner } from "./ui/blocks.tsx";
@@ -21,6 +23,9 @@ export interface ConsoleEnv extends TransportEnv {
     frame: Frame;
     typed: Typed;
     drawing: Drawing;
+    posted: Posted;
+    /** If a passkey signed the form that was posted. */
+    passkey: PasskeyUse | undefined;
   };
 }
 export type ConsoleApp = Hono<ConsoleEnv>;
@@ -42,7 +47,7 @@ export type Page = (visit: Visit) => Promise<Screen>;
 const TEXT_FIELD = /<(textarea|input type="text")/;
 
 /** By a link on another site, a typed address or a sign-in: not by one of our own forms or links. */
-function isFromOutside(context: Context<ConsoleEnv>): boolean {
+export function isFromOutside(context: Context<ConsoleEnv>): boolean {
   return (context.req.header("Sec-Fetch-Site") ?? "same-origin") !== "same-origin";
 }
 
@@ -73,7 +78,9 @@ export async function render(
     answers: context.req.method === "POST" ? (frame.pageUrl ?? context.req.path) : undefined,
   };
   const { title, section, banner } = screen;
-  const document = await draw(<Layout {...{ title, section, banner, arrival, follow }}>{body}</Layout>);
+  const { services, posted } = context.var;
+  const prompt = frame.rejected?.refusal.needsPasskey && (await signingPrompt(services, posted, frame.pageUrl));
+  const document = await draw(<Layout {...{ title, section, banner, prompt, arrival, follow }}>{body}</Layout>);
   return context.html(html`<!doctype html>${document}`, status as 200);
 }
 
@@ -84,7 +91,7 @@ export async function visitOf(
 ): Promise<Visit> {
   const { services, frame } = context.var;
   const place = params.workspaceId ? { workspaceId: params.workspaceId } : { refundId: params.refundId ?? "" };
-  const actor = await memberAt(services, frame.email, place);
+  const actor = { ...(await memberAt(services, frame.email, place)), passkey: context.var.passkey };
   const base = workspacePath(actor.workspace.id);
   const visit = { ...frame, services, actor, base, params, query: context.req.query() };
   // From here on, a page that reports an error is drawn inside the workspace.

@@ -41,6 +41,7 @@ export type AuditAction =
   | { code: "paused" | "resumed" | "sent_back_and_resumed" }
   | { code: "customer_erased" | "retention_changed" }
   | { code: "retention_applied"; firstDayKept: string }
+  | { code: "passkey_edited"; edit: "added" | "confirmed" | "removed"; email: string; name: string }
   | { code: "database_restored" | "unknown_database_accepted" };
 
 /** Earlier releases stored a sentence, in the ledger and in the journal's entries. It is shown as it was written. */
@@ -123,6 +124,10 @@ export function actionWords(action: StoredAction): string {
       return "Changed how long customer details are kept";
     case "retention_applied":
       return `Erased the customer details of payments made before ${action.firstDayKept}`;
+    case "passkey_edited": {
+      const verb = action.edit === "confirmed" ? "Confirmed" : EDIT_WORDS[action.edit];
+      return `${verb} the passkey "${action.name}" of ${action.email}`;
+    }
     case "database_restored":
       return "The database was restored, and the journal wrote back all that it had lost";
     case "unknown_database_accepted":

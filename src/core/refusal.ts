@@ -47,6 +47,8 @@ export interface Refusal {
   field?: string;
   /** The existing refund that stands in the way. */
   refundId?: string;
+  /** The same form would be taken if it were signed. */
+  needsPasskey?: true;
 }
 
 type RefusalFacts = Pick<Refusal, "field" | "refundId">;

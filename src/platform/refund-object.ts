@@ -1,5 +1,6 @@
 /** What crosses the boundary of a refund's Durable Object. */
 
+import type { PasskeyUse } from "../core/passkeys.ts";
 import type { Payment } from "../core/payment/payment.ts";
 import type { Workspace } from "../core/policy/policy.ts";
 import type { Accepted, Command, Step } from "../core/refund/machine/types.ts";
@@ -20,6 +21,10 @@ export interface Caller {
   workspace: Pick<Workspace, "timeZone" | "policyVersion">;
   /** What must be true for them to be let in again. */
   callerChecks: CallerCheck[];
+  /** A passkey signed this command, or the bulk approval that it is part of. */
+  isSigned?: boolean;
+  /** Spent in the same commit as the step. */
+  passkey?: PasskeyUse;
 }
 
 export interface Outcome extends Pick<Accepted, "task" | "providerRead"> {
@@ -39,6 +44,7 @@ export interface Replacement<Basis = unknown> {
   rejection: Step;
   /** The read that it was decided on. Only the objects know its shape. */
   basis: Basis;
+  passkey?: PasskeyUse;
 }
 
 /** Not committed if the read no longer holds. */

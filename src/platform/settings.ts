@@ -1,3 +1,4 @@
+import type { PasskeyRequirement } from "../core/passkeys.ts";
 import { Refused } from "../core/refusal.ts";
 
 /** What a door cannot open without, and how to set it. */
@@ -50,6 +51,17 @@ export class Settings {
 
   get publicUrl(): string {
     return this.origin("PUBLIC_URL");
+  }
+
+  /** What passkeys are bound to. */
+  get hostname(): string {
+    return new URL(this.publicUrl).hostname;
+  }
+
+  /** A value that is not known covers every workspace, so that a typo opens nothing. */
+  get requirePasskeys(): PasskeyRequirement {
+    const value = this.optional("REQUIRE_PASSKEYS")?.toLowerCase() ?? "live";
+    return value === "live" || value === "none" ? value : "all";
   }
 
   get accessIssuer(): string {

@@ -2,6 +2,7 @@
 
 import pMap from "p-map";
 import { sweepGrants } from "../features/auth/jobs/grants.ts";
+import { confirmTrustedPasskey } from "../features/auth/operations/passkeys.ts";
 import { sweepNotifications } from "../features/notifications/deliver.ts";
 import { sweepErasedRefunds } from "../features/payments/erased-refunds.ts";
 import { reindexPayments } from "../features/payments/jobs/reindex.ts";
@@ -24,6 +25,7 @@ export async function sweep(services: Services): Promise<void> {
     sweepErasures,
     sweepErasedRefunds,
     sweepGrants,
+    confirmTrustedPasskey,
     reindexPayments,
   ];
   await pMap(sweeps, async (sweepOne) => void (await sweepOne(services)), {

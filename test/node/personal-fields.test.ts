@@ -28,6 +28,8 @@ const NOT_PERSONAL = {
   formerSalts: "connectionId salt",
   jobs: "connectionId kind cursor problem skipped leftOut",
   ledgerHead: "id closed",
+  passkeys: "fingerprint email name credentialId publicKey hostname confirmedBy",
+  spentNonces: "nonce useId",
   setAsideEntries: "workspaceId id refundId facts",
   limits: "workspaceId id currency period connectionId agentId",
   members: "workspaceId email role ceilings",

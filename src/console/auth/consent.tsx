@@ -116,13 +116,13 @@ async function showConsent(context: Context<ConsoleEnv>, asking: Asking, rejecte
 
 /** Gives the id of the app's credential. */
 async function grant(context: Context<ConsoleEnv>, { client, request }: Asking): Promise<string> {
-  const { services, frame, typed, drawing } = context.var;
+  const { services, frame, typed, drawing, passkey } = context.var;
   const [workspaceId, agentId] = new FormReader(typed).text("agent")?.split("/") ?? [];
   if (!workspaceId || !agentId) throw new Refused("invalid_request", "Choose an agent.", { field: "agent" });
   const actor = await memberAt(services, frame.email, { workspaceId });
   const label = `${client.clientName.slice(0, 80)} (OAuth, ${destinationOf(request).slice(0, 100)})`;
   const once = drawing.once && digestOf(drawing.once, request.clientId);
-  return grantAccess(services, actor, { agentId, label, once });
+  return grantAccess(services, { ...actor, passkey }, { agentId, label, once });
 }
 
 export function consentRoutes(app: ConsoleApp): void {

@@ -1,10 +1,13 @@
-// The console's one script. It only adds comfort: every page works without it.
+// The console's one script. Every page works without it, except for signing with a passkey.
 //
 // What was typed, unfolded and scrolled to is carried to the tab's next console page, and no further.
 const CARRIED = "refundgate.carried";
 const PRESSED_BY_SPACE = "button, summary, [type=checkbox], [type=radio]";
 const page = document.body.dataset;
 const all = (selector) => [...document.querySelectorAll(selector)];
+
+/** Someone who must first add a passkey finds what they had typed when they come back. */
+const isDetour = location.pathname.startsWith("/admin/passkeys");
 
 /** The form that is leaving this page, if any. */
 let submitted;
@@ -64,11 +67,15 @@ function markUnsaved() {
   }
 }
 
+/** The passkey prompt sends a copy of the form that it was shown for. */
+const isSent = (form) =>
+  form === submitted || (submitted?.matches(".signing") && actionOf(form) === actionOf(submitted));
+
 function drafts() {
   // A key may be pasted in place of a secret's name.
   return fields
     .filter((field) => isEdited(field) && !/secretName$/i.test(field.name))
-    .map((field) => ({ key: field.key, entry: entryOf(field), over: field.stored, wasSent: field.form === submitted }));
+    .map((field) => ({ key: field.key, entry: entryOf(field), over: field.stored, wasSent: isSent(field.form) }));
 }
 
 function place() {
@@ -79,6 +86,7 @@ function place() {
 }
 
 function carry() {
+  if (isDetour) return;
   const open = [...folds].filter(([, fold]) => fold.open && !fold.contains(submitted ?? null)).map(([name]) => name);
   const carried = { person: page.person, path: location.pathname, drafts: drafts(), open, place: place() };
   sessionStorage.setItem(CARRIED, JSON.stringify(carried));
@@ -111,6 +119,7 @@ function restorePlace({ scrollY, focus, top }) {
 }
 
 function restore() {
+  if (isDetour) return;
   const carried = JSON.parse(sessionStorage.getItem(CARRIED));
   sessionStorage.removeItem(CARRIED);
   if (!carried || carried.person !== page.person) return;
@@ -159,11 +168,47 @@ function dropStrayKey(event) {
   if (!repeat) coverAgain();
 }
 
+const PASSKEY_PROBLEMS = {
+  NotAllowedError:
+    "The passkey prompt was canceled or timed out, so nothing was done. If none appeared, open this page in your browser and not inside another app.",
+  InvalidStateError: "This device already has one of your passkeys.",
+  SecurityError: "A passkey cannot be used at this address. Open the console at its usual one.",
+};
+const NO_PASSKEYS_HERE =
+  "This browser cannot use passkeys, so nothing was done. If the page is open inside another app, open it in your own browser.";
+
+/** Asks the device, puts its answer into the form, and sends the form. */
+async function sign(form) {
+  const answer = form.elements.passkeyCredential;
+  const problem = form.querySelector(".passkey-problem");
+  if (form.ariaBusy === "true") return;
+  form.ariaBusy = "true";
+  problem.textContent = "";
+  try {
+    const { ceremony, options } = answer.dataset;
+    const parse = ceremony === "create" ? "parseCreationOptionsFromJSON" : "parseRequestOptionsFromJSON";
+    const publicKey = PublicKeyCredential[parse](JSON.parse(options));
+    answer.value = JSON.stringify(await navigator.credentials[ceremony]({ publicKey }));
+    submitted = form;
+    carry();
+    form.submit();
+  } catch (error) {
+    problem.textContent = PASSKEY_PROBLEMS[error.name] ?? NO_PASSKEYS_HERE;
+    form.ariaBusy = "false";
+  }
+}
+
 addEventListener("keydown", dropStrayKey, { capture: true });
 addEventListener("input", markUnsaved);
 addEventListener("keydown", ({ key, target }) => key === "Escape" && closeQuestion(target));
 addEventListener("click", ({ target }) => target.matches(".confirm-no") && closeQuestion(target));
-addEventListener("submit", ({ target }) => {
+addEventListener("submit", (event) => {
+  const { target } = event;
+  if (target.elements.passkeyCredential) {
+    event.preventDefault();
+    sign(target);
+    return;
+  }
   if (!target.matches("[method=post]")) return;
   submitted = target;
   // On the way to a sign-in on another site, a busy browser may end this page before "pagehide".
@@ -185,3 +230,4 @@ if (page.answers) history.replaceState(null, "", page.answers);
 if (page.followSeconds) setTimeout(follow, page.followSeconds * 1000);
 restore();
 markUnsaved();
+for (const form of all("form[data-at-once]")) sign(form);

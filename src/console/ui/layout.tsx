@@ -1,6 +1,6 @@
 import { type Child, useContext } from "hono/jsx";
+import { SYSTEM_ACTOR } from "../../core/actors.ts";
 import type { Mode } from "../../core/policy/policy.ts";
-import { PAUSED_BY_REPLAY } from "../../features/review/queries/set-aside.ts";
 import { FrameContext, useVisit } from "../visit.ts";
 import { Banner, ForRole } from "./blocks.tsx";
 import { doneMessage } from "./done-messages.ts";
@@ -32,7 +32,7 @@ function PauseBanners() {
       {pausedBy !== null && (
         <Banner tone="warn">
           <span>
-            {pausedBy === PAUSED_BY_REPLAY
+            {pausedBy === SYSTEM_ACTOR
               ? "Sending is paused, because some work was set aside after a restore. An owner must look at it and resume."
               : `${pausedBy} paused sending. Approved refunds wait until an admin resumes it.`}
           </span>
@@ -108,6 +108,8 @@ interface LayoutProps {
   title: string;
   section?: Section;
   banner?: Child;
+  /** Asks for a passkey, in place of the refusal. */
+  prompt?: Child;
   arrival: Arrival;
   follow?: { seconds: number; url: string; byHeader: boolean };
   children: Child;
@@ -127,7 +129,7 @@ function Outcome({ banner, arrival }: Pick<LayoutProps, "banner" | "arrival">) {
   return message ? <Banner tone="good">{message}</Banner> : null;
 }
 
-export function Layout({ title, section, banner, arrival, follow, children }: LayoutProps) {
+export function Layout({ title, section, banner, prompt, arrival, follow, children }: LayoutProps) {
   const { email, actor } = useContext(FrameContext);
   return (
     <html lang="en">
@@ -161,9 +163,7 @@ export function Layout({ title, section, banner, arrival, follow, children }: La
         <main>
           {actor && <ArchiveBanner />}
           {actor && <PauseBanners />}
-          <div class="outcome">
-            <Outcome banner={banner} arrival={arrival} />
-          </div>
+          <div class="outcome">{prompt || <Outcome banner={banner} arrival={arrival} />}</div>
           <h1>{title}</h1>
           {follow && !follow.byHeader && (
             <noscript>
@@ -178,6 +178,7 @@ export function Layout({ title, section, banner, arrival, follow, children }: La
         <footer>
           Refundgate{email && ` · ${email}`}
           {actor && ` · ${actor.role} · times in ${actor.workspace.timeZone}`}
+          {email && [" · ", <a href="/admin/passkeys">Passkeys</a>]}
         </footer>
       </body>
     </html>

@@ -192,6 +192,8 @@ export interface EventFacts {
   message?: string;
   /** The bulk approval or rejection that gave this decision. */
   bulkId?: string;
+  /** The person signed it with a passkey. */
+  isSigned?: boolean;
 }
 
 /** What one step adds to the history. */

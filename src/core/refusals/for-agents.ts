@@ -59,6 +59,8 @@ export function forAgent(why: RefusalReason): Refusal {
       return { code: "invalid_request", detail: "to is before from.", field: "to" };
     case "input_not_an_object":
       return { code: "invalid_request", detail: "The input must be a JSON object." };
+    case "passkey_required":
+      return { code: "forbidden", detail: "This needs a passkey. Nothing was changed.", needsPasskey: true };
     case "caller":
       return CALLER_PROBLEMS[why.problem];
     case "not_permitted": {

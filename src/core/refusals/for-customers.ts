@@ -19,6 +19,7 @@ export function forCustomer(why: RefusalReason): Refusal {
     case "unknown_field":
     case "dates_reversed":
     case "input_not_an_object":
+    case "passkey_required":
     case "caller":
     case "not_permitted":
     case "too_many_calls":

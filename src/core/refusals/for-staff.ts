@@ -65,6 +65,7 @@ export function forStaff(why: RefusalReason): Refusal {
     case "text":
     case "unknown_field":
     case "input_not_an_object":
+    case "passkey_required":
     case "caller":
     case "not_permitted":
     case "too_many_calls":

@@ -30,6 +30,7 @@ export type RefusalReason =
   | { reason: "unknown_field"; field: string; known: string[] }
   | { reason: "dates_reversed" }
   | { reason: "input_not_an_object" }
+  | { reason: "passkey_required" }
   | { reason: "caller"; problem: CallerProblem }
   | { reason: "not_permitted"; caller: { role: string } | { keyKind: string }; allowed: readonly string[] }
   | { reason: "too_many_calls"; per: "key" | "customer" }

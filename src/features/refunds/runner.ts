@@ -1,11 +1,13 @@
 /** Runs the commands of one refund, one at a time: read, decide, commit. The Durable Object is a shell around this. */
 
+import type { PasskeyUse } from "../../core/passkeys.ts";
 import { decide } from "../../core/refund/machine/decide.ts";
 import { overdueStep } from "../../core/refund/machine/overdue.ts";
 import type { Accepted, Step } from "../../core/refund/machine/types.ts";
 import { PAYMENT_NOT_FOUND, REFUND_NOT_FOUND, Refused } from "../../core/refusal.ts";
 import type { RefusalReason } from "../../core/refusals/reasons.ts";
 import { commit, stillHolds } from "../../platform/journal/commit.ts";
+import { signedWith } from "../../platform/journal/signed.ts";
 import { CONFLICT, type Conflict, retryOnConflict } from "../../platform/optimistic-retry.ts";
 import type { Call, RefundObject, Replacement, ReplacementReply, Reply } from "../../platform/refund-object.ts";
 import type { Services } from "../../platform/services.ts";
@@ -42,8 +44,8 @@ export class RefundRunner implements RefundObject {
     return this.#exclusively(() => this.#run(call));
   }
 
-  commitReplacement({ rejection, basis }: Replacement<StoredContext>): Promise<ReplacementReply> {
-    return this.#exclusively(async () => ({ isCommitted: await this.#commit(rejection, basis) }));
+  commitReplacement({ rejection, basis, passkey }: Replacement<StoredContext>): Promise<ReplacementReply> {
+    return this.#exclusively(async () => ({ isCommitted: await this.#commit(rejection, basis, passkey) }));
   }
 
   async handOver(): Promise<void> {
@@ -94,7 +96,7 @@ export class RefundRunner implements RefundObject {
     const needsNoChange = decision.kind === "unchanged" && call.caller && call.command.type !== "request";
     if (needsNoChange && !(await stillHolds(services, [basisGuard(this.#id, stored)]))) return CONFLICT;
     const isWritten = await (decision.kind === "step"
-      ? this.#commitUnderAllLocks(decision, stored)
+      ? this.#commitUnderAllLocks(call.caller?.isSigned ? asSigned(decision) : decision, stored, call.caller?.passkey)
       : this.#writeWithoutEvent(decision, stored));
     const isKeyOfForgottenSend = stored.refund === null && this.#attemptsSent > 0;
     return isWritten && !isKeyOfForgottenSend ? replyFor(decision, stored) : CONFLICT;
@@ -104,21 +106,26 @@ export class RefundRunner implements RefundObject {
    * Refunding less also has steps of the smaller request, so its object commits them all while this one keeps its lock.
    * That cannot deadlock: an object waits only for one whose id is derived from a hash of its own, never the reverse.
    */
-  async #commitUnderAllLocks(step: Step, stored: StoredContext): Promise<boolean> {
+  async #commitUnderAllLocks(step: Step, stored: StoredContext, passkey?: PasskeyUse): Promise<boolean> {
     const smallerId = step.followedBy?.[0]?.refund.id;
-    if (smallerId === undefined) return this.#commit(step, stored);
-    const reply = await this.#services.refundObject(smallerId).commitReplacement({ rejection: step, basis: stored });
+    if (smallerId === undefined) return this.#commit(step, stored, passkey);
+    const reply = await this.#services
+      .refundObject(smallerId)
+      .commitReplacement({ rejection: step, basis: stored, passkey });
     if (reply.refusal) throw Refused.from(reply.refusal);
     return reply.isCommitted;
   }
 
   /** False if the step was decided on a read that no longer holds. */
-  async #commit(step: Step, stored: StoredContext): Promise<boolean> {
+  async #commit(step: Step, stored: StoredContext, passkey?: PasskeyUse): Promise<boolean> {
     const services = this.#services;
     const stepId = crypto.randomUUID();
     const { turn, ...proposal } = proposalFor(step, stored, stepId);
     // To be offered the same turn twice may mean a restore, which only a trip to the ledger would show.
-    const verdict = await commit(services, turn === this.#lastTurn ? proposal : { ...proposal, turn });
+    const verdict = await commit(
+      signedWith(services, passkey),
+      turn === this.#lastTurn ? proposal : { ...proposal, turn },
+    );
     this.#lastTurn = turn;
     if (verdict.outcome === "already_sent") this.#attemptsSent = verdict.attempt;
     if (verdict.outcome !== "committed") return false;
@@ -137,6 +144,11 @@ export class RefundRunner implements RefundObject {
     }
     return true;
   }
+}
+
+function asSigned(step: Step): Step {
+  const event = { ...step.event, facts: { ...step.event.facts, isSigned: true } };
+  return { ...step, event, followedBy: step.followedBy?.map(asSigned) };
 }
 
 function replyFor({ kind, refund, paymentState, task, providerRead }: Accepted, stored: StoredContext): Reply {

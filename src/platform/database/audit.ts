@@ -1,6 +1,6 @@
 /** Writing the audit log. */
 
-import { sql } from "drizzle-orm";
+import { type SQL, sql } from "drizzle-orm";
 import { SYSTEM_ACTOR } from "../../core/actors.ts";
 import type { AuditAction } from "../../core/audit-actions.ts";
 import { HOUR_MS, isoTime } from "../../core/time/calendar.ts";
@@ -36,7 +36,13 @@ export function logChange(entry: Omit<typeof audit.$inferInsert, "id" | "kind"> 
   return query(orm.insert(audit).values({ ...entry, kind: "change" }));
 }
 
-export function logInEveryWorkspace(at: number, actor: string, action: AuditAction, after: object | null): Query {
+export function logInEveryWorkspace(
+  at: number,
+  actor: string,
+  action: AuditAction,
+  after: object | null,
+  where: SQL = sql`true`,
+): Query {
   const entry = {
     id: null,
     kind: "change",
@@ -46,7 +52,7 @@ export function logInEveryWorkspace(at: number, actor: string, action: AuditActi
     before: null,
     after: after && JSON.stringify(after),
   };
-  return query(insertFrom(audit, { ...entry, workspaceId: workspaces.id }, sql`from ${workspaces}`));
+  return query(insertFrom(audit, { ...entry, workspaceId: workspaces.id }, sql`from ${workspaces} where ${where}`));
 }
 
 export function logRestore(at: number, lostSince: number): Query {

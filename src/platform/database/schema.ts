@@ -8,6 +8,7 @@ export * from "./schema/credentials.ts";
 export * from "./schema/customers.ts";
 export * from "./schema/erasure.ts";
 export * from "./schema/lookups.ts";
+export * from "./schema/passkeys.ts";
 export * from "./schema/payments.ts";
 export * from "./schema/policy.ts";
 export * from "./schema/refunds.ts";

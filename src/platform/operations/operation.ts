@@ -1,12 +1,14 @@
 /** What an actor can do. Each operation states once who may call it and what it takes, for every door. */
 
 import { z } from "zod";
+import { type PasskeyExemption, type PasskeyUse, requiresPasskey } from "../../core/passkeys.ts";
 import { customerKeyOf } from "../../core/payment/customers.ts";
 import { type Agent, type Connection, hasRole, type Role, type Workspace } from "../../core/policy/policy.ts";
 import { Refused } from "../../core/refusal.ts";
 import type { Scope } from "../database/scope.ts";
 import type { CallerCheck } from "../journal/entry.ts";
 import { onCurrentLedger } from "../journal/no-change.ts";
+import { ensureSigned, signedWith } from "../journal/signed.ts";
 import type { Services } from "../services.ts";
 
 interface InWorkspace {
@@ -31,6 +33,8 @@ export type MemberActor = InWorkspace & {
   role: Role;
   /** The form that they sent showed something that has changed since. */
   isOutOfDate?: boolean;
+  /** If they signed that form. */
+  passkey?: PasskeyUse;
 };
 export type Actor = AgentActor | MemberActor;
 
@@ -95,15 +99,24 @@ export function readOperation<const Allowed extends Permit, Shape extends z.ZodR
   return Object.assign(call, { input, allow: definition.allow });
 }
 
-/** An operation that may change something. */
+interface Change<Allowed extends Permit, Shape extends z.ZodRawShape, Result>
+  extends Definition<Allowed, Shape, Result> {
+  /** Says why a person may do this without a passkey, if they may. */
+  exemption?: (input: z.output<z.ZodObject<Shape>>) => PasskeyExemption | null;
+}
+
+/** An operation that may change something. Where passkeys are required, a person needs one unless it is exempt. */
 export function operation<const Allowed extends Permit, Shape extends z.ZodRawShape, Result>(
-  definition: Definition<Allowed, Shape, Result>,
+  definition: Change<Allowed, Shape, Result>,
 ): Operation<Result, z.ZodObject<Shape, z.core.$strict>> {
   return readOperation({
     ...definition,
     run(services, actor, input) {
-      const work = (own: Services): Promise<Result> => definition.run(own, actor, input);
-      return actor.kind === "member" ? onCurrentLedger(services, actor.workspace, work) : work(services);
+      if (actor.kind !== "member") return definition.run(services, actor, input);
+      const isCovered = requiresPasskey(services.settings.requirePasskeys, actor.workspace.mode);
+      if (isCovered && !definition.exemption?.(input)) ensureSigned(actor.passkey);
+      const signed = signedWith(services, actor.passkey);
+      return onCurrentLedger(signed, actor.workspace, (own) => definition.run(own, actor, input));
     },
   });
 }

@@ -6,6 +6,15 @@
 
 import { credentialIsValid, memberHasRole } from "../../features/auth/queries/actors.ts";
 import {
+  insertPasskey,
+  logPasskeyChange,
+  passkeyCanBeAdded,
+  passkeyIsAsRead,
+  passkeyUseHolds,
+  spendNonce,
+  updatePasskey,
+} from "../../features/auth/queries/passkeys.ts";
+import {
   deleteChannel,
   insertChannel,
   insertNotification,
@@ -49,6 +58,9 @@ export const ENTRY_FORMAT = 1;
 const CONDITIONS = {
   credentialIsValid,
   memberHasRole,
+  passkeyUseHolds,
+  passkeyCanBeAdded,
+  passkeyIsAsRead,
   connectionIsNew,
   paymentsUnchanged,
   paymentsHaveNoOpenRefund,
@@ -103,6 +115,10 @@ const WRITES = {
   deleteLimit: policy.deleteLimit,
   logChange,
   logRestore,
+  insertPasskey,
+  updatePasskey,
+  logPasskeyChange,
+  spendNonce,
   reviewSetAside,
   startJob,
   startHandOver,

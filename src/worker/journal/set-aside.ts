@@ -54,8 +54,8 @@ function inPlaceOfSteps(entry: Entry, id: string): Query[] {
       ...(last ? [markStepsSetAside(refundId, summaryOf(last, paymentId), at)] : []),
     ];
   });
-  const erasures = entry.writes.filter(([name]) => name === "eraseLater");
-  return [...requested.flatMap(reserveRefund), ...perEvent, ...erasures.flatMap(queriesOf)];
+  const kept = entry.writes.filter(([name]) => name === "eraseLater" || name === "spendNonce");
+  return [...requested.flatMap(reserveRefund), ...perEvent, ...kept.flatMap(queriesOf)];
 }
 
 function inPlaceOfWrite(entry: Entry, [name]: Write, id: string, at: number): Query[] {

@@ -64,7 +64,7 @@ function confirmation({ base }: Visit, view: BulkView): Screen {
             Every request is left out. <a href={base}>Back to the inbox</a>
           </p>
         ) : (
-          <Form action={bulkPath(base, id)} least="approver">
+          <Form action={bulkPath(base, id)} hidden={{ verb }} least="approver">
             <p class="figure">
               {sumOf(included)}
               <small>

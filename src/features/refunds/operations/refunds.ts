@@ -37,6 +37,7 @@ export async function command(services: Services, actor: Actor, id: string, what
     scope: scopeOf(actor),
     workspace: pick(actor.workspace, ["timeZone", "policyVersion"]),
     callerChecks: actor.callerChecks,
+    ...(actor.kind === "member" && actor.passkey && { isSigned: true, passkey: actor.passkey }),
   };
   const reply = await services.refundObject(id).execute({ command: what, caller });
   if (reply.refusal) throw Refused.from(reply.refusal);
@@ -163,6 +164,7 @@ export const getRefund = readOperation({
 
 export const cancelRefund = operation({
   allow: ["agent", "approver"],
+  exemption: () => "cancel",
   input: { id: refundId },
   async run(services, actor, { id }): Promise<Wire.Refund> {
     const canceler = actor.kind === "member" ? actor.email : actor.agent.id;

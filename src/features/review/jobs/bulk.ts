@@ -79,6 +79,7 @@ export async function runBulk(services: Services, id: string): Promise<void> {
     workspace: pick(place.workspace, ["timeZone", "policyVersion"]),
     // The machine checks the member's role and ceiling at each request, under the policy's version.
     callerChecks: [],
+    isSigned: bulk.isSigned,
   };
   const tried = await pMap(
     open.slice(0, PAGE_SIZE),

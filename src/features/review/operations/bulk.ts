@@ -60,6 +60,7 @@ async function judgeMatching(
 /** Takes `ids`, or `all` with the inbox's filters. It decides nothing. */
 export const draftBulk = operation({
   allow: ["approver"],
+  exemption: () => "draft_bulk",
   input: { verb: fields.choice(VERBS), ids: ids.optional(), all: fields.truth.optional(), ...filterFields },
   async run(services, actor, { verb, ids: chosen, all, ...filter }): Promise<{ id: string }> {
     if (chosen && all) throw invalid("all", "cannot be given with ids.");
@@ -124,10 +125,17 @@ export const listBulks = readOperation({
 /** To confirm again changes nothing. */
 export const confirmBulk = operation({
   allow: ["approver"],
-  input: { id: bulkId, message: fields.text(500).optional(), note: fields.text(500).optional() },
-  async run(services, actor, { id, message = null, note = null }): Promise<void> {
+  exemption: ({ verb }) => (verb === "reject" ? "reject" : null),
+  input: {
+    id: bulkId,
+    verb: fields.choice(VERBS).optional(),
+    message: fields.text(500).optional(),
+    note: fields.text(500).optional(),
+  },
+  async run(services, actor, { id, verb, message = null, note = null }): Promise<void> {
     const { bulk, rows } = await readBulk(services, actor, id);
     if (bulk.email !== actor.email) throw new Refused("forbidden", `Only ${bulk.email} could confirm this list.`);
+    if (verb && verb !== bulk.verb) throw invalid("verb", "is not what this list was made for.");
     if (bulk.confirmedAt !== null) return;
     const included = rows.filter(({ item }) => !item.isLeftOut);
     if (included.length === 0) throw new Refused("invalid_request", "Every request on this list is left out.");
@@ -137,7 +145,12 @@ export const confirmBulk = operation({
     const paymentIds = hasWords ? [...new Set(included.map(({ payment }) => payment.id))] : [];
     const { outcome } = await commit(services, {
       guards: [...actor.callerChecks, ["bulkIsDraft", { id }]],
-      writes: [["startBulk", { id, at: services.now(), message, staffNote: note, paymentIds }]],
+      writes: [
+        [
+          "startBulk",
+          { id, at: services.now(), message, staffNote: note, paymentIds, isSigned: Boolean(actor.passkey) },
+        ],
+      ],
     });
     if (outcome === "committed") {
       services.defer(wakeBulks(services, [id]).catch((error: unknown) => logFailure(services, "hint.lost", error)));

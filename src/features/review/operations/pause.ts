@@ -15,6 +15,7 @@ import { type Approvals, countUnknown, readApprovals, sumUnsent, type UnsentTota
 
 export const pause = operation({
   allow: ["approver"],
+  exemption: () => "pause",
   input: {},
   run(services, actor) {
     const { id, pausedBy } = actor.workspace;

@@ -98,6 +98,7 @@ export const approveRefund = operation({
 
 export const rejectRefund = operation({
   allow: ["approver"],
+  exemption: () => "reject",
   input: { id: refundId, message: fields.text(500).optional(), note: fields.text(500).optional() },
   async run(services, actor, { id, message = null, note }) {
     const press = { email: actor.email, staffNote: note };
@@ -134,6 +135,7 @@ export const acknowledgeRefund = operation({
 
 export const checkRefund = operation({
   allow: ["approver"],
+  exemption: () => "check_now",
   input: { id: refundId },
   async run(services, actor, { id }): Promise<{ wasRead: boolean }> {
     await readRefund(services, actor, id);

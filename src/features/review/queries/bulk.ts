@@ -32,10 +32,11 @@ export interface Start extends Pick<Bulk, "id" | "message" | "staffNote"> {
   at: number;
   /** The payments that its words are about. To erase any of them takes the words out of the journal. */
   paymentIds: string[];
+  isSigned?: boolean;
 }
 
-export function startBulk({ id, at, message, staffNote }: Start): Query {
-  const started = { confirmedAt: at, dueAt: at, discardAt: null, message, staffNote };
+export function startBulk({ id, at, message, staffNote, isSigned = false }: Start): Query {
+  const started = { confirmedAt: at, dueAt: at, discardAt: null, message, staffNote, isSigned };
   return query(orm.update(bulks).set(started).where(eq(bulks.id, id)));
 }
 

@@ -1,5 +1,7 @@
 /** What a replay leaves in the ledger in place of a write that does not fit it. */
+
 import { and, eq, isNull, type SQL, sql } from "drizzle-orm";
+import { SYSTEM_ACTOR } from "../../../core/actors.ts";
 import type { SetAsideSteps } from "../../../core/refund/refund.ts";
 import { insertFrom } from "../../../platform/database/fragments.ts";
 import { mapQuery, orm, type Query, query } from "../../../platform/database/ledger.ts";
@@ -8,8 +10,6 @@ import { recountUsage } from "../../../platform/database/usage.ts";
 
 export type SetAsideEntry = typeof setAsideEntries.$inferSelect;
 
-/** Stands where a member's e-mail address would. */
-export const PAUSED_BY_REPLAY = "Refundgate";
 const MAX_LISTED = 200;
 
 /** With no workspace, it is recorded in all. */
@@ -50,8 +50,8 @@ export function stopWhereSetAside(): Query[] {
   const ids = sql`select ${setAsideEntries.workspaceId} from ${setAsideEntries} where ${setAsideEntries.reviewedAt} is null`;
   const pause = orm
     .update(workspaces)
-    .set({ pausedBy: PAUSED_BY_REPLAY, policyVersion: sql`${workspaces.policyVersion} + 1` })
-    .where(and(sql`${workspaces.id} in (${ids})`, sql`${workspaces.pausedBy} is not ${PAUSED_BY_REPLAY}`));
+    .set({ pausedBy: SYSTEM_ACTOR, policyVersion: sql`${workspaces.policyVersion} + 1` })
+    .where(and(sql`${workspaces.id} in (${ids})`, sql`${workspaces.pausedBy} is not ${SYSTEM_ACTOR}`));
   return [query(pause), ...recountUsage(ids)];
 }
 

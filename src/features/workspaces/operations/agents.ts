@@ -143,6 +143,7 @@ export const saveAgent = operation({
 
 export const setAgentDisabled = operation({
   allow: ["admin"],
+  exemption: ({ disabled }) => (disabled ? "disable_agent" : null),
   input: { agentId, disabled: z.boolean({ error: "must be true or false." }) },
   async run(services, actor, { agentId, disabled }): Promise<void> {
     const { agent } = await findAgent(services, actor, agentId);
@@ -202,6 +203,7 @@ export const grantAccess = operation({
 
 export const revokeKey = operation({
   allow: ["admin"],
+  exemption: () => "revoke",
   input: { agentId, credentialId: fields.text(100) },
   async run(services, actor, input): Promise<void> {
     const { agent, credentials } = await findAgent(services, actor, input.agentId);

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { type PasskeyUse, requiresPasskey } from "../../../core/passkeys.ts";
 import { type Agent, type LimitUse, type Member, MODES, type Workspace } from "../../../core/policy/policy.ts";
 import { Refused } from "../../../core/refusal.ts";
 import { localDay } from "../../../core/time/calendar.ts";
@@ -8,6 +9,7 @@ import { type Credential, listAgents, listCredentials, listMembers } from "../..
 import { listLimits } from "../../../platform/database/usage.ts";
 import { commit, refuseIfClosed } from "../../../platform/journal/commit.ts";
 import type { Write } from "../../../platform/journal/entry.ts";
+import { ensureSigned, signedWith } from "../../../platform/journal/signed.ts";
 import { commitChange, ensureNameIsFree, idOnce, name, once } from "../../../platform/operations/change.ts";
 import * as fields from "../../../platform/operations/fields.ts";
 import { invalid, operation, parseInput, readOperation } from "../../../platform/operations/operation.ts";
@@ -57,10 +59,16 @@ async function workspacesWithNames(services: Services, owner: string): Promise<W
   return (await listWorkspaces(services, owner)).workspaces.filter(({ deletedAt }) => deletedAt === null);
 }
 
-export async function createWorkspace(services: Services, email: string, raw: unknown): Promise<Workspace> {
+export async function createWorkspace(
+  services: Services,
+  email: string,
+  raw: unknown,
+  passkey?: PasskeyUse,
+): Promise<Workspace> {
   if (!services.settings.ownerEmails.includes(email))
     throw new Refused("forbidden", "Only an owner can make a workspace.");
   const input = parseInput(newWorkspace, raw);
+  if (requiresPasskey(services.settings.requirePasskeys, input.mode)) ensureSigned(passkey);
   const id = idOnce("ws", email, input);
   const chosen = { name: input.name, mode: input.mode, timeZone: timeZoneNamed(input.timeZone) };
   const workspace = { id, salt: crypto.randomUUID(), ...DEFAULTS, ...chosen };
@@ -73,7 +81,7 @@ export async function createWorkspace(services: Services, email: string, raw: un
     const made = existing.find((other) => other.id === id);
     if (made) return made;
     ensureNameIsFree(existing, chosen.name, "a workspace");
-    const { outcome } = await commit(services, {
+    const { outcome } = await commit(signedWith(services, passkey), {
       guards: [["workspaceIsNew", { id, name: chosen.name }]],
       writes: [
         ["insertWorkspace", workspace],

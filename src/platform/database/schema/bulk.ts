@@ -18,6 +18,8 @@ export const bulks = sqliteTable(
     hasMore: flag(),
     createdAt: integer().notNull(),
     confirmedAt: integer(),
+    /** It was confirmed with a passkey. */
+    isSigned: flag().default(false),
     finishedAt: integer(),
     /** A rejection's words, kept only while it runs. */
     message: text(),
