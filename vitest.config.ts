@@ -10,6 +10,9 @@ const assetsInclude = ["**/*.browser.js"];
 // Loading the product takes longer than most files' tests, so files share a process. Each makes its own world or sandbox.
 const shared = { isolate: false, setupFiles: ["test/support/tidy.ts"], testTimeout: 60_000, hookTimeout: 120_000 };
 
+// This changes the list of providers before the product is loaded, so it needs a process of its own.
+const ALONE = ["test/node/third-provider.test.ts"];
+
 export default defineConfig({
   logLevel: "error",
   test: {
@@ -18,7 +21,8 @@ export default defineConfig({
     globalSetup: "test/support/global-setup.ts",
     projects: [
       // Plain Node: pure code, the stand-ins, the adapters and the simulation.
-      { assetsInclude, test: { name: "node", include: ["test/node/**/*.test.ts"], ...shared } },
+      { assetsInclude, test: { name: "node", include: ["test/node/**/*.test.ts"], exclude: ALONE, ...shared } },
+      { assetsInclude, test: { name: "alone", include: ALONE, ...shared, isolate: true } },
       // Inside workerd on real D1, with a clock that the test moves.
       {
         // Stripe's package has source maps without sources, and each would print a warning.
