@@ -1,4 +1,4 @@
-/** The real journal on a database that can be made distant, with doors that hand it ready steps. */
+/** The real journal on a database that can be made distant, with routes that hand it ready steps. */
 import { journalOf } from "../../src/platform/env.ts";
 import { distance } from "./distance.ts";
 import worker, { Journal as DistantJournal } from "./distant.ts";

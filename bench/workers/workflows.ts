@@ -1,7 +1,8 @@
 /**
- * The same product on Cloudflare Workflows. It shares Refundgate's doors, machine, SQL and adapter, so only the design
+ * The same product on Cloudflare Workflows. It shares Refundgate's routes, machine, SQL and adapter, so only the design
  * differs: an instance takes the place of the Durable Object and the queue. It starts at the approval, which does not
- * wait for it, gets the errand that our hint gets, and has one step. It keeps no journal, so it would not survive a restore.
+ * wait for it, gets the provider read that our wake-up message gets, and has one step.
+ * It keeps no journal, so it would not survive a restore.
  */
 import { WorkflowEntrypoint } from "cloudflare:workers";
 import { workOnRefund } from "../../src/features/refunds/consumer.ts";

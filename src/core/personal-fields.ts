@@ -1,6 +1,7 @@
 /**
  * The one list of the fields that can hold a customer's details, or someone's own words about them. Erasure builds its
- * SQL from it (`ledger/personal-columns.ts`), and the journal blanks its copies by it (`journal/personal.ts`).
+ * SQL from it (`platform/database/personal-columns.ts`), and the journal blanks its copies by it
+ * (`worker/journal/personal.ts`).
  */
 
 export const ERASED = "(erased)";

@@ -1,4 +1,4 @@
-/** What the HTTP doors share. */
+/** What the HTTP transports share. */
 import type { Context } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { REFUSAL_STATUS, type Refusal, Refused } from "../core/refusal.ts";

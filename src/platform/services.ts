@@ -68,7 +68,7 @@ export async function enqueue<Body>(
 /** Anything due later than this is left to the sweeper. */
 const WAKE_UP_HORIZON_SECONDS = 120;
 
-/** Null if no hint is wanted. */
+/** Null if no wake-up message is wanted. */
 export function wakeUpDelaySeconds(dueAt: number | null, now: number): number | null {
   const seconds = Math.ceil(((dueAt ?? Number.POSITIVE_INFINITY) - now) / 1000);
   return seconds <= WAKE_UP_HORIZON_SECONDS ? Math.max(0, seconds) : null;

@@ -1,7 +1,7 @@
 import type { PasskeyRequirement } from "../core/passkeys.ts";
 import { Refused } from "../core/refusal.ts";
 
-/** What a door cannot open without, and how to set it. */
+/** What a transport cannot work without, and how to set it. */
 const REQUIRED = {
   PUBLIC_URL: "the address of this gateway, such as https://refunds.example.com",
   ACCESS_TEAM_URL: "your Cloudflare Access team domain, such as https://acme.cloudflareaccess.com",

@@ -1,4 +1,4 @@
-/** Calls made for one customer, through the real doors. */
+/** Calls made for one customer, through the real transports. */
 import { decodeJwt } from "jose";
 import { beforeEach, expect, it, vi } from "vitest";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";

@@ -81,7 +81,7 @@ async function build(seed: number, hasStrangers: boolean) {
   const roll = dice(seed + 1);
   const own = [];
   for (const payer of OWN_PAYERS) own.push(...(await addPayment(world, roll, payer)));
-  // A rule approves yen. Nobody shares this order, since a refunded twin rightly sends a request to a person.
+  // A rule approves yen. Nobody shares this order, since a related refund rightly sends a request to a person.
   own.push(...(await addPayment(world, roll, OWN_PAYERS[0], { currency: "jpy", metadata: { order_id: "J-1" } })));
   own.push(...(await addPayment(world, roll, OWN_PAYERS[0], { isSeen: false })));
   world.stripe.refundOutside(own[0], 100);

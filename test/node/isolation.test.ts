@@ -18,7 +18,7 @@ const isClip = (url) => url.startsWith(world.vars.CLIP_API_URL);
 const logged = (event) => world.logs.filter((entry) => entry.event === event);
 const payments = () => world.queue.filter(({ body }) => body.type === "payment");
 
-/** Approved refunds, whose hints are held until `release`. */
+/** Approved refunds, whose wake-up messages are held until `release`. */
 async function prepare(count, connectionId) {
   const refunds = [];
   while (refunds.length < count) {
@@ -169,10 +169,10 @@ describe("a webhook that overtakes the answer to its send", () => {
   });
 });
 
-describe("no cue is lost", () => {
+describe("no provider event is lost", () => {
   const refundable = async (paymentId) => (await world.as(OWNER, getPayment, { paymentId })).refundableMinor;
 
-  /** A refund by hand, of which only the catch-up's cue tells. */
+  /** A refund by hand, which only the sync discovers. */
   async function eventFromSync() {
     const payment = await world.pay();
     world.stripe.refundOutside(payment, 4000);

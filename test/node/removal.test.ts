@@ -203,7 +203,7 @@ describe.each([
   it.each([
     ["a page of a backfill", () => world.load()],
     [
-      "a webhook's cue",
+      "a provider event",
       ({ chargeId }) => refreshPayment(world.services, { ...spare, chargeId, providerRefundId: null }),
     ],
   ])("stops %s that was already read", async (_name, bringIn) => {

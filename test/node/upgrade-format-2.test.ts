@@ -219,7 +219,7 @@ describe("the queue of format 2", () => {
       expect(await statusOf(name), name).toBe(CASES[name].ends);
   });
 
-  it("has its cue read the provider", async () => {
+  it("has its queued provider event read the provider", async () => {
     world.stripe.setRefundStatus(cases.pending.refundSeen.providerRefundId, "succeeded");
     await deliverOnly((body) => body.cued);
     expect(await statusOf("pending")).toBe("succeeded");

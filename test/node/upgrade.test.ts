@@ -196,7 +196,7 @@ describe("after the upgrade", () => {
       expect(await statusOf(name), name).toBe(CASES[name].ends);
   });
 
-  it("a queued cue reads the provider", async () => {
+  it("a queued provider event reads the provider", async () => {
     world.stripe.setRefundStatus(stored.pending.refundSeen.providerRefundId, "succeeded");
     await deliverOnly((body) => body.cued);
     expect(await statusOf("pending")).toBe("succeeded");

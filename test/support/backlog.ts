@@ -8,7 +8,7 @@ import { OWNER } from "./world.ts";
 const STEP_MS = 100;
 const GIVE_UP_MS = 900_000;
 
-/** With `sweepAfterMs` the minute's sweep comes that long after the release, and hints at what still waits. */
+/** With `sweepAfterMs` the minute's sweep comes that long after the release, and wakes what still waits. */
 export async function drainBacklog(count: number, { sweepAfterMs, latencyMs = () => 300 }) {
   const world = await new BatchingWorld(new SqliteDatabase()).setUp();
   await world.as(OWNER, pause);

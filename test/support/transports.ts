@@ -1,4 +1,4 @@
-/** The real HTTP and MCP doors in front of a World, with its parts as the Worker's bindings. */
+/** The real HTTP and MCP transports in front of a World, with its parts as the Worker's bindings. */
 import { onTestFinished, vi } from "vitest";
 import { sha256Hex } from "../../src/core/ids.ts";
 import { insertCredential } from "../../src/platform/database/policy.ts";

@@ -174,7 +174,7 @@ describe("a draft", () => {
 });
 
 describe("a run", () => {
-  it("survives a lost hint, and its report is deleted after 30 days", async () => {
+  it("survives a lost wake-up message, and its report is deleted after 30 days", async () => {
     const asked = await askEach(1000);
     const id = await draft();
     await confirm(id);

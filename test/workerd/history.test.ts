@@ -19,7 +19,7 @@ beforeEach(async () => {
   await world.as(OWNER, saveRule, { currency: "usd", byRuleUpToMinor: 5000 });
 });
 
-/** Each has its own price, so that none is another's twin. */
+/** Each has its own price, so that no two are related payments. */
 const buy = (payer) => world.pay(5000 + orders++, payer);
 const ask = async (payer) => world.request(await buy(payer), 4900);
 const paidByRule = () => world.posts().length;

@@ -214,7 +214,7 @@ describe("two approvals by rule that turn out to be of one order", () => {
   });
 });
 
-it("the same customer's purchase of another day or amount is no twin", async () => {
+it("the same customer's purchase of another day or amount is not a related payment", async () => {
   const email = "jo@sample.example";
   await paid(await world.pay(3900, { email }), 3900);
   await paid(await world.pay(3800, { email }), 3800);

@@ -65,7 +65,7 @@ describe("a webhook", () => {
     );
   });
 
-  it("survives a lost hint and an outage, and stops when its target is removed", async () => {
+  it("survives a lost wake-up message and an outage, and stops when its target is removed", async () => {
     await addWebhook();
     world.receiverStatus = 503;
     await world.request(await world.pay(), 100);

@@ -143,7 +143,7 @@ describe("the order", () => {
       await expect(record(id)).rejects.toMatchObject({ refusal: { code: "payment_not_found" } });
   });
 
-  it("is neither read again nor lost by a send, a twin's refresh or a later webhook", async () => {
+  it("is neither read again nor lost by a send, a related payment's refresh or a later webhook", async () => {
     const [id, related] = [await world.pay(4000, SUBSCRIBED), await world.pay(4000, SUBSCRIBED)];
     const [before, calls] = [await stored(related), labelCalls()];
     world.stripe.webhookMode = "normal";

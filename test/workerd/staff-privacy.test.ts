@@ -1,4 +1,4 @@
-/** What staff know and write stays with staff, at every door that an agent has. */
+/** What staff know and write stays with staff, over every transport that an agent has. */
 import { decodeJwt } from "jose";
 import { beforeEach, expect, it } from "vitest";
 import { HOUR_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";

@@ -177,7 +177,7 @@ export function hasRefundsAtProvider({ listedRefunds, unlistedMinor }: PaymentSt
   return listedRefunds.length > 0 || unlistedMinor > 0;
 }
 
-/** Two readings of a refund with the same gist have nothing to tell each other. */
+/** If two snapshots of a refund have the same fingerprint, nothing that matters has changed. */
 export function fingerprintOf(status: string | null, atBank: AtBank | null | undefined): string {
   const wait = atBank?.awaitsCustomer ? [atBank.awaitsCustomer.until] : [];
   return [status, atBank?.reference, atBank?.isReversal || undefined, ...wait].join();

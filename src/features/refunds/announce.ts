@@ -1,4 +1,7 @@
-/** What follows a commit: a line in the log, and hints. No caller waits for a hint, and the sweeper makes up for a lost one. */
+/**
+ * What follows a commit: a line in the log, and wake-up messages. No caller waits for a message to be queued, and the
+ * sweeper makes up for a lost one.
+ */
 import { providerReadAtOnce } from "../../core/refund/machine/provider-reads.ts";
 import type { ProviderRead, Step } from "../../core/refund/machine/types.ts";
 import type { Refund } from "../../core/refund/refund.ts";

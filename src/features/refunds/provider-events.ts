@@ -77,7 +77,7 @@ async function factsAfterSends(services: Services, refundIds: string[]): Promise
   return services.ledger.run(listProviderFacts(refundIds));
 }
 
-/** Queues a read for each cue, except those that only repeat what the ledger already says of one of our refunds. */
+/** Queues a read for each event, except those that only repeat what the ledger already says of one of our refunds. */
 export async function followProviderEvents(
   services: Services,
   connection: Connection,

@@ -1,4 +1,4 @@
-/** What an actor can do. Each operation states once who may call it and what it takes, for every door. */
+/** What an actor can do. Each operation states once who may call it and what it takes, for every transport. */
 
 import { z } from "zod";
 import { type PasskeyExemption, type PasskeyUse, requiresPasskey } from "../../core/passkeys.ts";

@@ -4,7 +4,7 @@ import { isRefundId } from "../../core/ids.ts";
 import type { Command, ProviderRead } from "../../core/refund/machine/types.ts";
 import { JOB_KINDS } from "../database/schema.ts";
 
-/** A hint to look at a refund now. Repeating one is harmless, and the sweeper makes up for a plain one that is lost. */
+/** Says to look at a refund now. Repeating one is harmless, and the sweeper makes up for a plain one that is lost. */
 const wakeUpFields = z.object({
   refundId: z.string().refine(isRefundId),
   /** Keeps one connection's trouble from the others. */

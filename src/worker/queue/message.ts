@@ -20,7 +20,7 @@ export interface Delivery {
   retry(options: { delaySeconds: number }): void;
 }
 
-/** Rides in the body, beside the hint, of a message that was put back. */
+/** Extra fields in the body of a message that was put back. */
 const travels = z.object({
   waitedSeconds: z.number().optional(),
   goingRoundSince: z.number().optional(),
@@ -46,7 +46,7 @@ export interface PutBack {
   travels?: Travels;
 }
 
-/** Null if it is no hint. */
+/** Null if the body is not a wake-up message. */
 export function readMessage(delivery: Delivery): Message | null {
   const wakeUp = refundWakeUp.safeParse(delivery.body).data ?? backgroundWakeUp.safeParse(delivery.body).data;
   if (!wakeUp) return null;
@@ -60,7 +60,7 @@ export function readMessage(delivery: Delivery): Message | null {
   return { ...read, lane: `${wakeUp.type}:${party}`, mustArrive: wakeUp.type === "payment" };
 }
 
-/** Another try, the later the longer it has been going round. Null for a cue that is too old; a report never is. */
+/** Another try, with a delay that grows with its age. Null for a provider event that is too old; a report never is. */
 export function nextRound(services: Services, message: Message, soonestSeconds: number): PutBack | null {
   const { goingRoundSince = services.now() } = message.travels;
   const ageMs = services.now() - goingRoundSince;

@@ -43,7 +43,7 @@ export function wake(context: Existing, { mayHaveNews, onlyLooks }: WakeCommand,
     : { ...unchanged(context), providerRead: providerReadFor(context) };
 }
 
-/** What waking it now would give, so that its hint can save the consumer that call. */
+/** What waking it now would give, so that its wake-up message can save the consumer that call. */
 export function providerReadAtOnce(context: Existing, now: number): ProviderRead | undefined {
   return wake(context, { type: "wake", mayHaveNews: false }, now).providerRead;
 }

@@ -1,4 +1,7 @@
-/** What a judgement looks at beside the `payments` row of the enclosing query: its refunds, its twins' and its customer's. */
+/**
+ * What a judgement looks at beside the `payments` row of the enclosing query: its refunds, and those of its related
+ * payments and its customer.
+ */
 import { type SQL, sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/sqlite-core";
 import type { RelatedPayment } from "../../../core/payment/payment.ts";
