@@ -43,6 +43,18 @@ function refuseBatches(isRefused) {
 }
 const holding = (text) => (statements) => statements.some(({ values }) => values.includes(text));
 const movesHead = ([{ sql }]) => sql.startsWith('insert into "ledger_head"');
+
+/** D1 takes the journal's batches, but no reply to them arrives, until the returned function is called. */
+function loseReplies() {
+  const batch = world.database.batch.bind(world.database);
+  world.database.batch = async (statements) => {
+    if (!movesHead(statements)) return batch(statements);
+    await batch(statements).catch(() => undefined);
+    throw new Error("Network connection lost");
+  };
+  return () => Object.assign(world.database, { batch });
+}
+
 const limit = (id) => ["putLimit", "ws", { id, currency: "usd", period: "day", amountMinor: 1 }];
 const limitIds = async () => (await world.sql("select id from limits where workspace_id = 'ws'")).map(({ id }) => id);
 const pausedBy = async () => (await world.sql("select paused_by from workspaces"))[0].paused_by;
@@ -146,6 +158,19 @@ it("a pause is not answered from a ledger that was restored to an earlier pause"
   expect(world.journalBatches()).toHaveLength(stored);
 });
 
+it("staff are told of a second restore that hides the unconfirmed report of the first", async () => {
+  const point = await world.snapshot();
+  await commitWrites(world.services, [limit("a")]);
+  await world.restore(point);
+  const mend = refuseBatches((statements) => movesHead(statements) && !holding("replaying")(statements));
+  await world.journal().alarm();
+  expect(await world.journal().status()).toMatchObject({ hasPending: true });
+  mend();
+  await world.restore(point);
+  await cronTick();
+  expect(await world.sql("select 1 from audit where action like '%database_restored%'")).toHaveLength(2);
+});
+
 it("/health fails when the sweep has not run for some minutes", async () => {
   await health();
   world.now += 21 * MINUTE_MS;
@@ -245,6 +270,20 @@ describe("work on a damaged database, which is then restored", () => {
     expect((await setAside()).entries).toMatchObject(
       ["approved", "submitting", "succeeded"].map((status) => ({ refundId: id, amountMinor: 6000, facts: { status } })),
     );
+  });
+
+  it("keeps a request that only its repeat acknowledged", async () => {
+    const payment = await world.pay();
+    await world.request(payment, 100);
+    const point = await world.snapshot();
+    await world.sql("delete from events");
+    const mend = loseReplies();
+    await expect(world.request(payment, 200, { requestKey: "again" })).rejects.toThrow("connection lost");
+    mend();
+    const { id, replayed } = await world.request(payment, 200, { requestKey: "again" });
+    await restore(point);
+    expect([replayed, await world.status(id)]).toEqual([true, "awaiting_approval"]);
+    expect((await setAside()).entries).toMatchObject([{ refundId: id }]);
   });
 
   it("stays paused until an owner has been shown what was set aside, also after a second restore", async () => {

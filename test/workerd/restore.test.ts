@@ -125,7 +125,7 @@ describe("before the cron has noticed", () => {
     expect(await world.status(id)).toBe("succeeded");
   });
 
-  it("a revoked key that the old ledger lets in commits nothing after the replay", async () => {
+  async function newKey() {
     const made = await world.as(OWNER, addAgent, {
       name: "A",
       kind: "agent",
@@ -133,10 +133,36 @@ describe("before the cron has noticed", () => {
       connectionIds: [STRIPE_CONNECTION],
     });
     const { key, agent } = await world.as(OWNER, showNewKey, made);
+    const [{ id: credentialId }] = await world.sql("select id from credentials");
+    return { key, credentialId, revoke: () => world.as(OWNER, revokeKey, { agentId: agent.id, credentialId }) };
+  }
+
+  it("a revoked key commits nothing when a restore hides the revocation from its second check", async () => {
+    const { key, credentialId, revoke } = await newKey();
+    const paymentId = await world.pay();
+    const actor = await agentForKey(world.services, NO_LIMITER, key);
+    await world.drain();
+    const point = await world.snapshot();
+    await revoke();
+    const batch = world.database.batch.bind(world.database);
+    world.database.batch = async (statements) => {
+      if (!statements.some(({ values }) => values.includes(credentialId))) return batch(statements);
+      world.database.batch = batch;
+      await world.restore(point);
+      const results = await batch(statements);
+      await cronTick();
+      return results;
+    };
+    const asked = requestRefund(world.services, actor, { paymentId, requestKey: "k", amountMinor: 100 });
+    await expect(asked).rejects.toMatchObject(refusal("unauthorized"));
+    expect([world.database.batch, await world.sql("select id from refunds")]).toEqual([batch, []]);
+  });
+
+  it("a revoked key that the old ledger lets in commits nothing after the replay", async () => {
+    const { key, revoke } = await newKey();
     const paymentId = await world.pay();
     const point = await world.snapshot();
-    const [{ id: credentialId }] = await world.sql("select id from credentials");
-    await world.as(OWNER, revokeKey, { agentId: agent.id, credentialId });
+    await revoke();
     await world.restore(point);
     const actor = await agentForKey(world.services, NO_LIMITER, key);
     await cronTick();

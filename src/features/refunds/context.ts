@@ -6,6 +6,7 @@ import { isUnsent } from "../../core/refund/refund.ts";
 import { historyHashesOf } from "../../core/refund/refund-history.ts";
 import { KEY_IN_USE, REFUND_NOT_FOUND, Refused } from "../../core/refusal.ts";
 import { readHead } from "../../platform/database/head.ts";
+import { policyUnchanged } from "../../platform/database/policy.ts";
 import { periodsAt } from "../../platform/database/usage.ts";
 import { refuseIfClosed } from "../../platform/journal/commit.ts";
 import type { Call } from "../../platform/refund-object.ts";
@@ -59,14 +60,20 @@ async function readIfCurrent(services: Services, key: ContextKey): Promise<Store
 
 /**
  * Whatever takes access away also moves the policy's version, on which every step is guarded. So a caller who was let
- * in under another version, perhaps on a restored ledger, is checked again.
+ * in under another version, perhaps on a restored ledger, is checked again. False if that check saw yet another
+ * version, since it then says nothing of the one on which the step would be guarded.
  */
-export async function checkCallerAgain(services: Services, { caller }: Call, stored: StoredContext): Promise<void> {
-  if (!caller || caller.workspace.policyVersion === stored.workspace.policyVersion) return;
-  const unmet = await services.ledger.batch(caller.callerChecks.map(failsCheck));
+export async function checkCallerAgain(services: Services, { caller }: Call, stored: StoredContext): Promise<boolean> {
+  const { id, policyVersion } = stored.workspace;
+  if (!caller || caller.workspace.policyVersion === policyVersion) return true;
+  const [hasPolicyChanged, ...unmet] = await services.ledger.batch([
+    policyUnchanged({ id, policyVersion }),
+    ...caller.callerChecks.map(failsCheck),
+  ]);
   const [name] = caller.callerChecks[unmet.indexOf(true)] ?? [];
   if (name === "credentialIsValid") throw Refused.from({ reason: "caller", problem: "key_just_ended" });
   if (name) throw Refused.from({ reason: "caller", problem: "role_just_changed" });
+  return !hasPolicyChanged;
 }
 
 /** Owners come from the deployment's settings, and outrank any row of theirs. */

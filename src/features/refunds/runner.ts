@@ -33,6 +33,8 @@ export class RefundRunner implements RefundObject {
   /** The last attempt that the journal is known to remember. */
   #attemptsSent = 0;
   #lastTurn: string | undefined;
+  /** A row may come from a batch that the journal has yet to confirm, and that a restore could still take away. */
+  #isKnownToJournal = false;
 
   constructor(id: string, services: Services, note: SendNote) {
     this.#id = id;
@@ -81,7 +83,7 @@ export class RefundRunner implements RefundObject {
     const services = this.#services;
     const stored = await loadContext(services, this.#id, call);
     if (!stored) return { refusal: call.command.type === "request" ? PAYMENT_NOT_FOUND : REFUND_NOT_FOUND };
-    await checkCallerAgain(services, call, stored);
+    if (!(await checkCallerAgain(services, call, stored))) return CONFLICT;
 
     const now = services.now();
     const context = toDecisionContext(services, stored);
@@ -92,14 +94,20 @@ export class RefundRunner implements RefundObject {
     }
     const decision = decide(context, call.command, now);
     if (decision.kind === "refused") return { refusal: decision.refusal };
-    // A repeated request only reads. Any other caller is being told that what they asked for is done.
-    const needsNoChange = decision.kind === "unchanged" && call.caller && call.command.type !== "request";
-    if (needsNoChange && !(await stillHolds(services, [basisGuard(this.#id, stored)]))) return CONFLICT;
+    if (decision.kind === "unchanged" && !(await this.#mayAcknowledge(call, stored))) return CONFLICT;
     const isWritten = await (decision.kind === "step"
       ? this.#commitUnderAllLocks(call.caller?.isSigned ? asSigned(decision) : decision, stored, call.caller?.passkey)
       : this.#writeWithoutEvent(decision, stored));
     const isKeyOfForgottenSend = stored.refund === null && this.#attemptsSent > 0;
     return isWritten && !isKeyOfForgottenSend ? replyFor(decision, stored) : CONFLICT;
+  }
+
+  /** The caller is about to be told that what they asked for is done. For a repeated request, that is only its row. */
+  async #mayAcknowledge({ caller, command }: Call, stored: StoredContext): Promise<boolean> {
+    if (!caller || (command.type === "request" && this.#isKnownToJournal)) return true;
+    const holds = await stillHolds(this.#services, [basisGuard(this.#id, stored)]);
+    this.#isKnownToJournal ||= holds;
+    return holds;
   }
 
   /**
@@ -129,6 +137,7 @@ export class RefundRunner implements RefundObject {
     this.#lastTurn = turn;
     if (verdict.outcome === "already_sent") this.#attemptsSent = verdict.attempt;
     if (verdict.outcome !== "committed") return false;
+    this.#isKnownToJournal = true;
 
     const after = afterStep(stored, step, stepId);
     for (const each of stepsOf(step, stepId)) announceStep(services, { ...each, before: stored, after });

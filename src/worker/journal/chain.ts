@@ -131,7 +131,7 @@ export class Chain {
 
     const firstLost = log.after(head);
     if (!firstLost) return "unknown_head";
-    if (firstLost.at < (log.lostSince ?? Number.POSITIVE_INFINITY)) log.lostSince = firstLost.at;
+    log.noteLoss(firstLost.at);
     return "replaying";
   }
 

@@ -40,7 +40,7 @@ export interface Batch extends Mark {
   /** The payments about which it was written with something personal. */
   exposes?: string[];
   erasures?: Erasure[];
-  /** It tells staff of a restore. */
+  /** It tells staff of the latest restore. */
   reportsRestore?: boolean;
   /** The id of an empty batch that was sent in its place. At most one of the two can commit. */
   fenceId?: string;
@@ -101,8 +101,11 @@ export class Log {
     return this.#state.lostSince;
   }
 
-  set lostSince(time: number | undefined) {
-    this.#update({ lostSince: time });
+  /** A report that is still pending was written before this restore, so staff are owed another. */
+  noteLoss(since: number): void {
+    const { pending, lostSince = Number.POSITIVE_INFINITY } = this;
+    if (pending?.reportsRestore) this.#batches.put({ ...pending, reportsRestore: undefined });
+    if (since < lostSince) this.#update({ lostSince: since });
   }
 
   begin({ number, id }: Mark): void {
