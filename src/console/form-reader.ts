@@ -7,7 +7,7 @@ import type { Typed } from "./visit.ts";
 
 const shownSchema = z.record(z.string(), z.union([z.string(), z.array(z.string())]));
 
-/** What every `Form` says of itself. */
+/** The hidden fields that every `Form` posts. */
 export interface Drawing {
   /** Random, and new each time that the form is drawn. */
   once?: string;

@@ -46,7 +46,7 @@ export type Page = (visit: Visit) => Promise<Screen>;
 
 const TEXT_FIELD = /<(textarea|input type="text")/;
 
-/** By a link on another site, a typed address or a sign-in: not by one of our own forms or links. */
+/** By a link on another site, a typed URL or a sign-in: not by one of our own forms or links. */
 export function isFromOutside(context: Context<ConsoleEnv>): boolean {
   return (context.req.header("Sec-Fetch-Site") ?? "same-origin") !== "same-origin";
 }
@@ -65,7 +65,7 @@ export async function render(
   const draw = (part: Child) => drawIn(drawing, part);
   const body = await draw(screen.body);
 
-  // The header would wipe what is being typed. The script waits for it.
+  // A Refresh header would wipe what is being typed, so on a page with a text field the script does the reloading.
   const refresh = frame.rejected ? undefined : screen.refresh;
   const follow = refresh && { ...refresh, byHeader: !TEXT_FIELD.test(body) };
   if (follow?.byHeader) context.header("Refresh", `${follow.seconds}; url=${follow.url}`);
@@ -73,7 +73,8 @@ export async function render(
   const arrival = {
     done: context.req.query("done"),
     isFromOutside: isFromOutside(context),
-    // A page that reloads every second would otherwise take almost no press, not even on Pause.
+    // A new page ignores presses for a moment. One that reloads every second must not, or even Pause could not be
+    // pressed.
     isRefresh: follow !== undefined && !isFromOutside(context) && !context.req.header("Sec-Fetch-User"),
     answers: context.req.method === "POST" ? (frame.pageUrl ?? context.req.path) : undefined,
   };
@@ -106,10 +107,10 @@ export function page(app: ConsoleApp, path: string, show: Page): void {
   });
 }
 
-/** By the address of each action, the page that its form is on. */
+/** By the URL of each action, the page that its form is on. */
 const formPages = new TrieRouter<Page>();
 
-/** Answers an address that is no page. Access ends a sign-in by opening the action's address, and drops the form. */
+/** Handles a GET of an action's URL, which Cloudflare Access makes after a sign-in, dropping the posted form. */
 export async function showFormPage(context: Context<ConsoleEnv>): Promise<Response> {
   const [[found]] = formPages.match(context.req.method, context.req.path);
   if (!found) throw new Refused("not_found", "There is no such page.");
@@ -140,8 +141,8 @@ export function untilNotBusy<Result>(attempt: () => Promise<Result>): Promise<Re
 }
 
 /**
- * `act` gives the address to go to next, or a screen that must be shown only once. If refused, `formPage` says why.
- * With `savesOver`, no change to the policy commits if one of those values is not the one that the form showed.
+ * `act` gives the URL to go to next, or a screen that must be shown only once. If refused, `formPage` says why. With
+ * `savesOver`, no change to the policy commits if one of those values is not the one that the form showed.
  */
 export function action(
   app: ConsoleApp,
@@ -153,13 +154,13 @@ export function action(
   formPages.add("GET", `/admin${path}`, formPage);
   app.post(path, async (context) => {
     const { inSetup, goesBack, ...typed } = context.var.typed;
-    // A post that does not say what it showed has shown nothing, so it cannot save over any value.
+    // A post without `shown` counts as having shown no values, so it cannot overwrite any.
     const { shown = {} } = context.var.drawing;
     const sent = { action: context.req.path, typed: context.var.typed, shown: savesOver && shown };
     let visit: Visit | undefined;
     try {
       return await untilNotBusy(async () => {
-        // Someone who lost their place between two tries is not shown the page.
+        // Someone who lost their membership between two tries is not shown the page.
         visit = undefined;
         visit = await visitOf(context);
         // The commit is guarded by this visit's policy version, so nothing can change between comparing and saving.

@@ -1,4 +1,4 @@
-/** One member's view of one page, which every component can reach. */
+/** One member's view of one page, which every component can read. */
 import { createContext, useContext } from "hono/jsx";
 import { hasRole, type Role } from "../core/policy/policy.ts";
 import type { Refusal } from "../core/refusal.ts";
@@ -25,7 +25,7 @@ export interface Findings {
 export interface Frame {
   email: string;
   formToken: string;
-  /** The address of this page or, in answer to a form, of the page that the form was on. */
+  /** The URL of this page or, in answer to a form, of the page that the form was on. */
   pageUrl?: string;
   rejected?: Rejected;
   findings?: Findings;

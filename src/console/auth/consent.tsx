@@ -21,11 +21,11 @@ interface Asking {
   oauth: OAuthHelpers;
   request: AuthRequest;
   client: ConsentDescription;
-  /** The form posts back to the same address, where the request is checked afresh. */
+  /** The form posts back to the same URL, where the request is checked afresh. */
   action: string;
 }
 
-/** A bad request is explained here and never redirected: anyone can register an address to be redirected to. */
+/** A bad request is explained here and never redirected: anyone can register a URL to be redirected to. */
 async function readRequest(context: Context<ConsoleEnv>): Promise<Asking> {
   const { publicUrl } = context.var.services.settings;
   const { AuthorizationError, CimdFetchError } = await oauthLibrary();

@@ -22,7 +22,7 @@ import type { Rejected } from "../visit.ts";
 import { CeremonyFields, PASSKEYS_PATH } from "./signing.tsx";
 
 type Verb = "add" | "confirm" | "remove";
-/** Every address keeps `back`, the page that the person was on their way through. */
+/** Every URL keeps `back`, the page to return to afterwards. */
 type PathTo = (verb: Verb) => string;
 
 function State({ state, hostname }: ListedPasskey) {
@@ -173,7 +173,7 @@ const ACTS: Record<Verb, (context: Context<ConsoleEnv>) => Promise<unknown>> = {
 export function passkeyRoutes(app: ConsoleApp): void {
   app.get("/passkeys", (context) => showPasskeys(context));
   for (const [verb, act] of Object.entries(ACTS)) {
-    // Access ends a sign-in by opening the action's address.
+    // After a sign-in, Cloudflare Access opens the action's URL with a GET.
     app.get(`/passkeys/${verb}`, (context) => showPasskeys(context));
     app.post(`/passkeys/${verb}`, async (context) => {
       try {

@@ -60,7 +60,7 @@ export async function signingPrompt(services: Services, { form, signature }: Pos
   }
   const values = Object.entries(form.fields).flatMap(([name, value]) => [value].flat().map((each) => [name, each]));
   return (
-    // After an answer that failed, it waits for a press, so that it cannot go round for ever.
+    // After a failed signature the script waits for a press, so that it cannot loop.
     <form method="post" action={form.action} class="banner info signing" data-at-once={signature ? undefined : ""}>
       <span>
         {signature && "The passkey's answer had expired or could not be checked. "}

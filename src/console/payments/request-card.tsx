@@ -83,7 +83,8 @@ export function RequestCard({ payment, outlook }: { payment: Wire.PaymentWithRef
   const whyNot = payment.notRefundableReason ?? barredBy?.detail;
   const inTheWay = refusal?.refundId ?? barredBy?.refundId;
   const isSecond = refusal?.code === "request_key_conflict" && !whyNot;
-  // Back loads the page afresh, with a new key, so the form must not pass for the one that was sent.
+  // Going Back reloads the form with a new key, so it could be sent again by mistake. The latest refund is shown to
+  // prevent that.
   const latest = payment.refunds.find(({ status }) => takesFromPayment(status));
   return (
     <Card title="Request a refund">

@@ -1,4 +1,4 @@
-/** What the reader has just done. The address only says where to look: the words come from the refund's history. */
+/** What the reader has just done. The URL only says where to look: the words come from the refund's history. */
 
 import type { Child } from "hono/jsx";
 import { digestOf, isRefundId } from "../../core/ids.ts";
@@ -13,7 +13,7 @@ import { Banner } from "../ui/blocks.tsx";
 import { StatusBadge, Time } from "../ui/text.tsx";
 import type { Visit } from "../visit.ts";
 
-/** A check that finds nothing new leaves no record, so the address carries its time, sealed for this person. */
+/** A check that finds nothing new leaves no record, so the URL carries its time, sealed for this person. */
 export function proofOfCheck({ formToken }: Visit, refundId: string, at: number): string {
   return `${at}.${digestOf(formToken, "checked", refundId, at)}`;
 }

@@ -18,7 +18,7 @@ import { refundPage } from "./page.tsx";
 import { receiptFileName } from "./receipt.tsx";
 import { IN_TURN, pathWith } from "./turn.ts";
 
-/** `turn` is what keeps a reviewer going through the inbox, and is empty if they are not. */
+/** `turn` holds the query parameters of a reviewer who is working through the inbox, and is otherwise empty. */
 type Act = (visit: Visit, input: Typed & { id: string }, turn: Record<string, string>) => Promise<string>;
 
 const ACTED = { acted: "1" };

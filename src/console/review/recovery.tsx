@@ -1,4 +1,4 @@
-/** The one page that opens while the ledger is closed. */
+/** The one page that opens while the ledger is closed to writes, as after a database restore. */
 import { getRecoveryState, type RecoveryState, reconcile } from "../../features/review/operations/recovery.ts";
 import { type ConsoleApp, render } from "../routing.tsx";
 import { Banner, Card } from "../ui/blocks.tsx";

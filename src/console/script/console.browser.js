@@ -72,14 +72,14 @@ const isSent = (form) =>
   form === submitted || (submitted?.matches(".signing") && actionOf(form) === actionOf(submitted));
 
 function drafts() {
-  // A key may be pasted in place of a secret's name.
+  // Secrets' names are not carried over, since someone may have pasted the key itself there.
   return fields
     .filter((field) => isEdited(field) && !/secretName$/i.test(field.name))
     .map((field) => ({ key: field.key, entry: entryOf(field), over: field.stored, wasSent: isSent(field.form) }));
 }
 
 function place() {
-  // After a decision or a saved form, the news is at the top.
+  // After a decision or a saved form, the result is at the top of the page.
   if (submitted && (!submitted.matches(".inline") || submitted.closest(".confirm"))) return undefined;
   const [focus, control] = [...controls].find(([, each]) => each === document.activeElement) ?? [];
   return { scrollY, focus, top: control?.getBoundingClientRect().top };
@@ -129,7 +129,7 @@ function restore() {
   if (carried.place && !page.answers) restorePlace(carried.place);
 }
 
-/** Loads the page again, but never under someone's hands. */
+/** Reloads the page, unless someone is using it. */
 function follow() {
   const isInUse = submitted || document.activeElement.matches("textarea, select, input") || all(".confirm[open]")[0];
   if (isInUse) setTimeout(follow, 1000);
@@ -149,7 +149,9 @@ function closeQuestion(inside) {
   question?.querySelector("summary").focus();
 }
 
-/** The style sheet covers a page as it arrives, which stops taps and clicks. Keys go by the same clock. */
+/**
+ * The style sheet blocks taps and clicks while a page's arrival animation runs. Key presses are ignored for as long.
+ */
 const hasJustArrived = () => document.getAnimations().some(({ animationName }) => animationName === "take-stray-press");
 
 function coverAgain() {
@@ -164,7 +166,7 @@ function dropStrayKey(event) {
   const presses = key === "Enter" ? !target.matches("textarea") : key === " " && target.matches(PRESSED_BY_SPACE);
   if (!presses || !(repeat || hasJustArrived())) return;
   event.preventDefault();
-  // The next press of an impatient run is as stray as this one.
+  // Repeated presses are all accidental, so each one restarts the block.
   if (!repeat) coverAgain();
 }
 
@@ -217,14 +219,14 @@ addEventListener("submit", (event) => {
 addEventListener("toggle", holdForQuestion, { capture: true });
 addEventListener("load", () => setTimeout(holdForQuestion));
 addEventListener("pagehide", carry);
-// Back and Forward may bring a page out of the browser's memory, with its cover gone and its facts old.
+// Back and Forward may restore a cached page, with old data and no block on stray taps.
 addEventListener("pageshow", ({ persisted }) => {
   if (!persisted) return;
   coverAgain();
   location.reload();
 });
 
-// The answer to a form takes the address of the form's page, so that a reload sends nothing again.
+// The answer to a form takes the URL of the form's page, so that a reload sends nothing again.
 if (page.answers) history.replaceState(null, "", page.answers);
 // A page with a field to type into gets no Refresh header.
 if (page.followSeconds) setTimeout(follow, page.followSeconds * 1000);

@@ -1,4 +1,4 @@
-/** A list's filters come in its address. One that cannot be read is explained at its field, which keeps what was typed. */
+/** A list's filters come in its URL. One that cannot be read is explained at its field, which keeps what was typed. */
 import type { Child } from "hono/jsx";
 import { type Refusal, Refused } from "../../core/refusal.ts";
 import type { Typed } from "../visit.ts";

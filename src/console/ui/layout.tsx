@@ -100,7 +100,7 @@ interface Arrival {
   isFromOutside: boolean;
   /** The page loaded itself again, to follow something that is under way. */
   isRefresh: boolean;
-  /** In answer to a form: the address of the form's page. */
+  /** In answer to a form: the URL of the form's page. */
   answers?: string;
 }
 

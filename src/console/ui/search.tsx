@@ -10,7 +10,7 @@ import { FilterFields } from "./filters.tsx";
 import { Input, type Option, Select, Submit } from "./forms.tsx";
 import { Pager } from "./pager.tsx";
 
-/** A date picker would drop a time, or a day that does not exist, from the address. */
+/** A date picker would drop a time, or a day that does not exist, from the URL. */
 function DateFilter({ name, label }: { name: string; label: string }) {
   const value = useVisit().query[name];
   const fitsPicker = !value || new Date(value).toJSON()?.slice(0, 10) === value;

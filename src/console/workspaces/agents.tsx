@@ -52,7 +52,7 @@ export function AgentForm() {
   if (actor.connections.length === 0)
     return <p class="hint">Add a connection first: an agent acts only on those that it is given.</p>;
   return (
-    // Even in set-up, it leads to the new key.
+    // Even during set-up, this form leads to the new key and not back to the set-up page.
     <InSetup.Provider value={false}>
       <Form action={`${base}/agents`}>
         <div class="fields">
@@ -114,7 +114,7 @@ const agentsPage: Page = async (visit) => {
 const agentPage: Page = async (visit) => {
   const { agents, credentials } = await getSetup(visit.services, visit.actor);
   const agent = agents.find(({ id }) => id === visit.params.agentId);
-  // It is archived, or that page says that there is none.
+  // The agent is archived or does not exist. The removal page handles both.
   if (!agent) return removalPage(visit);
   const path = `${visit.base}/agents/${agent.id}`;
   const content = (

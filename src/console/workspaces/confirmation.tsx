@@ -50,7 +50,7 @@ function Answers({ yes, keys = [] }: Consequences) {
 
 interface SentForm {
   action: string;
-  /** The address of the page that it is on. */
+  /** The URL of the page that the form is on. */
   back: string;
   typed: Typed;
   drawing: Drawing;

@@ -129,7 +129,7 @@ function cookieScope({ services }: Visit, path: string): Parameters<typeof setCo
   return { path, httpOnly: true, sameSite: "Strict", secure: services.settings.publicUrl.startsWith("https:") };
 }
 
-/** The ticket crosses the redirect in a cookie, so that it is in no address. */
+/** The ticket, from which the new key is derived, crosses the redirect in a cookie so that it is in no URL. */
 export function makesKey<Input extends z.ZodObject>(
   app: ConsoleApp,
   path: string,

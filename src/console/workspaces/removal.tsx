@@ -207,7 +207,7 @@ export function removalRoutes(app: ConsoleApp): void {
       try {
         await WAYS[way](visit.services, visit.actor, namedIn(visit));
       } catch (error) {
-        // The first of two presses deleted it.
+        // A double tap: the first press has already deleted it.
         if (way === "delete" && error instanceof Refused && error.refusal.code === "not_found") return list;
         throw error;
       }

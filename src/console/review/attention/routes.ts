@@ -11,7 +11,7 @@ export function attentionRoutes(app: ConsoleApp): void {
     pause(services, actor).then(() => base),
   );
   action(app, "/w/:workspaceId/unpause", resumePage, async ({ services, actor, base }, typed) => {
-    // There is always a choice, so a form that shows no figures lets nothing go.
+    // Always pass a choice: without one, the operation would resume without checking what the person saw.
     const choice = typed.choice || "send";
     await unpause(services, actor, { ...typed, choice });
     return `${base}/resume?choice=${choice}`;

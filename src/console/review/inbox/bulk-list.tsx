@@ -1,4 +1,4 @@
-/** Where a decision on many requests is found again. */
+/** Links to the latest bulk approvals and rejections. */
 
 import { listBulks, MOST_LISTED } from "../../../features/review/operations/bulk.ts";
 import type { Bulk } from "../../../features/review/queries/bulk.ts";

@@ -1,4 +1,4 @@
-/** The requests of a decision on many, in groups that each say their count and total. */
+/** The requests of a bulk approval or rejection, in groups that each say their count and total. */
 
 import type { Child } from "hono/jsx";
 import { figure } from "../../../core/english.ts";

@@ -1,4 +1,4 @@
-/** One address shows a decision on many requests through its life: the confirmation, the progress and the report. */
+/** The page of a bulk approval or rejection: first its confirmation, then its progress, then its report. */
 
 import { counted, figure } from "../../../core/english.ts";
 import { isDeed, MOST_AT_ONCE } from "../../../core/refund/bulk.ts";

@@ -6,7 +6,7 @@ import { Input, type Option, Select, Submit } from "../../ui/forms.tsx";
 import { asWords } from "../../ui/text.tsx";
 import { useRole, useVisit, type Visit } from "../../visit.ts";
 
-/** The filters that the address sets. */
+/** The filters that the URL sets. */
 export function filtersIn(query: Visit["query"]): Record<string, string> {
   const given = Object.keys(filterFields).map((name) => [name, query[name]?.trim()]);
   return Object.fromEntries(given.filter(([, value]) => value));

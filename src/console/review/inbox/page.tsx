@@ -19,7 +19,7 @@ import { Filters, filtersIn } from "./filters.tsx";
 import { WaitingRow } from "./rows.tsx";
 import { VERB_WORDS } from "./words.ts";
 
-/** The forms post to the inbox's own address, so that a refusal shows the same filters and page. */
+/** The forms post to the inbox's own URL, so that a refusal shows the same filters and page. */
 function ownAddress({ base, query }: Visit): string {
   const kept = new URLSearchParams({ ...filtersIn(query), ...(query.cursor && { cursor: query.cursor }) });
   return kept.size > 0 ? `${base}?${kept}` : base;
@@ -94,7 +94,7 @@ function NothingWaits() {
   );
 }
 
-/** An address that cannot be read is explained, and lists nothing that could be taken for a match. */
+/** A URL that cannot be read is explained, and lists nothing that could be taken for a match. */
 async function readInbox({ services, actor, query }: Visit): Promise<{ inbox: Inbox; refusal?: Refusal }> {
   const { list, refusal } = await attempt(() =>
     getInbox(services, actor, { ...filtersIn(query), cursor: query.cursor }),
