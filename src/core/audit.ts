@@ -22,7 +22,7 @@ interface Placed {
   /** Orders the entries of one millisecond. */
   id: string;
   at: number;
-  /** A member's address, an agent's id, or `SYSTEM_ACTOR`. */
+  /** A member's e-mail address, an agent's id, or `SYSTEM_ACTOR`. */
   actor: string;
 }
 

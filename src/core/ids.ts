@@ -10,7 +10,7 @@ export function digestOf(...parts: unknown[]): string {
   return sha256Hex(JSON.stringify(parts)).slice(0, 32);
 }
 
-// These ids are derived, never drawn, so the same thing always gets the same id.
+// These ids are derived, not random, so the same thing always gets the same id.
 
 export function refundIdFor(workspaceId: string, requestKey: string): string {
   return `rf_${digestOf(workspaceId, requestKey)}`;

@@ -1,4 +1,4 @@
-/** Why a job is not getting on. It is stored as a code with facts, and worded only here. */
+/** Why a job is not making progress. It is stored as a code with facts, and worded only here. */
 import { type ConnectionProblem, connectionProblemWords } from "./connection-problem.ts";
 import type { Sentence } from "./refund/causes.ts";
 import { type Shortage, shortageWords } from "./storage.ts";

@@ -1,4 +1,4 @@
-/** Whom a step must be told to. Notices are committed with the step, and delivered apart from it. */
+/** Which notifications a refund's step causes. They are committed with the step, and delivered afterwards. */
 
 import type { Payment } from "./payment/payment.ts";
 import type { Mode } from "./policy/policy.ts";
@@ -14,7 +14,7 @@ export interface Channel {
   name: string;
   /** Slack is for reviewers; a webhook is for the merchant's systems. */
   kind: "slack" | "webhook";
-  /** Null for Slack, whose address is itself the secret. */
+  /** Null for Slack, whose URL is itself the secret. */
   url: string | null;
   secretName: string;
 }
@@ -29,7 +29,7 @@ export interface TestResult {
 
 export type Topic = "status" | "request" | "reminder" | "unknown" | Attention;
 
-/** The refund as it stood at the step, however much later the notice goes out. */
+/** The refund as it stood at the step, however much later the notification goes out. */
 export interface Snapshot
   extends Pick<
       Refund,
@@ -48,7 +48,7 @@ export interface Snapshot
     >,
     Pick<Payment, "providerPaymentId" | "orderId"> {
   reason: Refund["submitted"]["reason"];
-  /** Never who: a notice leaves the console. */
+  /** Does not name the member, because a notification leaves the console. */
   byStaff?: true;
   sequence: number;
   previousStatus: Status | null;
@@ -115,7 +115,7 @@ export function notificationsFor(
   );
 }
 
-/** A call to look at something is dropped if there is nothing to look at any more. */
+/** A notification that asks for attention is dropped once the refund no longer needs it. */
 export function isStillNews(topic: Topic, refund: Refund | null, noticeAt: number): boolean {
   if (topic === "unknown") return refund?.status === "outcome_unknown";
   if (topic === "reminder") return refund?.status === "awaiting_approval" && refund.statusSince <= noticeAt;

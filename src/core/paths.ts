@@ -1,4 +1,4 @@
-/** Addresses that leave the console, in answers and notices, and so must not change. */
+/** Console paths that appear in API answers and notifications, and so must not change. */
 
 export function refundPath(refundId: string): string {
   return `/admin/refunds/${refundId}`;

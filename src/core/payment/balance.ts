@@ -52,7 +52,10 @@ export function balanceOf(
   return { outside, takenMinor, remainingMinor: payment.amountMinor - takenMinor };
 }
 
-/** Every refund that was made elsewhere, failed ones too. A provider that gives only a total leaves most of it unsaid. */
+/**
+ * Every refund that was made directly at the provider, failed ones too. A provider that gives only a total leaves most
+ * of it unsaid.
+ */
 export function outsideRecordsOf(
   { listedRefunds, unlistedMinor }: Pick<PaymentState, "listedRefunds" | "unlistedMinor">,
   refunds: readonly Share[],

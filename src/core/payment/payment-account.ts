@@ -15,7 +15,7 @@ export interface AccountLine {
   status?: Status;
   at?: number;
   providerRefundId?: string;
-  /** Absent if it was made elsewhere. */
+  /** Absent if it was made directly at the provider. */
   ours?: Sibling;
 }
 

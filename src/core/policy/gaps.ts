@@ -16,7 +16,10 @@ export interface Uncovered {
   only: Connection[] | null;
 }
 
-/** The agents that can request the currency where no limit covers them, so that no rule approves for them. */
+/**
+ * The agents that can request the currency where no limit covers them, so that nothing is approved automatically for
+ * them.
+ */
 export function uncoveredAgents(
   currency: string,
   agents: readonly Agent[],

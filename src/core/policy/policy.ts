@@ -18,7 +18,7 @@ export interface Rule {
   byRuleUpToMinor: number | null;
   twoApproversAboveMinor: number | null;
   refuseAboveMinor: number | null;
-  /** Approval by rule has these two conditions. */
+  /** Automatic approval has these two conditions. */
   maxAgeDays?: number;
   maxEarlierRefunds?: number;
 }
@@ -119,7 +119,7 @@ export interface Agent {
   workspaceId: string;
   name: string;
   kind: "agent" | "recorder";
-  /** One that faces customers works only for one customer at a time. */
+  /** A customer-facing agent works only for one customer at a time. */
   faces: "customers" | "staff";
   connectionIds: string[];
   disabled: boolean;

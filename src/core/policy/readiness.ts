@@ -80,7 +80,7 @@ const CHECKS: Record<Need, Check> = {
   rules: (route, facts) =>
     smallestTier(route, facts) === "refused" ? `The ${route.currency.toUpperCase()} rule refuses every amount.` : null,
 
-  // Approval by rule falls back on a person, so it needs one too.
+  // Automatic approval falls back on a person, so it needs one too.
   approvers(route, facts) {
     const { currency } = route;
     const able = facts.members.filter((member) => mayApproveTotal(member, currency, smallestStepMinor(currency)));

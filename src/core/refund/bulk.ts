@@ -1,4 +1,4 @@
-/** One decision on many requests. It is only a list: each request still goes through the machine by itself. */
+/** A bulk approval or rejection. It is only a list: each request still goes through the refund machine by itself. */
 import { DAY_MS, HOUR_MS } from "../time/calendar.ts";
 import type { Blocker, Judgement } from "./judgement.ts";
 import type { Status } from "./refund.ts";

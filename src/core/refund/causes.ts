@@ -19,7 +19,7 @@ export interface Sentence {
 
 /** `said` is the provider's own text, or our diagnosis of its connection. Only staff may read it. */
 export type Cause =
-  // It waits.
+  // Why it waits.
   | { code: "paused"; scope: "deployment" | "workspace" }
   | { code: "sibling_in_doubt"; refundId: string }
   | { code: "provider_problem"; said: string }
@@ -28,26 +28,26 @@ export type Cause =
   | { code: "needs_resolution" }
   | { code: "replay_could_pay_twice" }
   | { code: "keeps_failing" }
-  // It came back to a person.
+  // Why it came back to a person.
   | { code: "approval_expired"; heldUpBy: Cause | null }
   | { code: "refunded_outside_since" }
   | { code: "new_concern" }
   | { code: "rule_no_longer_holds"; ruling: Ruling }
   | { code: "sent_back" }
-  // Its outcome is unknown.
+  // Why its outcome is unknown.
   | { code: "never_reported" }
   | { code: "sent_before" }
   | { code: "refusal_unconfirmed" }
   | { code: "deferral_lapsed" }
   | { code: "no_longer_shown" }
   | { code: "total_shows_it" }
-  // It failed, or would.
+  // Why it failed, or would.
   | { code: "not_refundable"; obstacle: NonRefundableReason }
   | { code: "too_little_left"; remainingMinor: number }
   | { code: "provider_refused"; said: string }
   | { code: "provider_failed"; status: string; reason: string | null }
   | { code: "found_not_refunded" }
-  // It was canceled, and not by its agent.
+  // Why it was canceled, if not by its agent.
   | { code: "canceled_by_staff" }
   | { code: "agent_disabled" }
   | { code: "connection_withdrawn" }

@@ -1,4 +1,4 @@
-/** What a reviewer must be warned of. Any one of them bars approval by rule. */
+/** What a reviewer must be warned of. Any one of them bars automatic approval. */
 
 import { sumMinor } from "../money/money.ts";
 import { balanceOf, type OutsideRefund } from "../payment/balance.ts";

@@ -104,7 +104,7 @@ export interface Refund {
   /** The member who asked for it, if no agent did. */
   madeBy: string | null;
   requestKey: string;
-  /** A ticket's id or address. */
+  /** A ticket's id or URL. */
   reference: string | null;
   submitted: Submitted;
   amountMinor: number;

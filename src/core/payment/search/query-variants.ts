@@ -2,7 +2,7 @@
 import { cardTerm, initialTerm, nameTerm, wholeTerm, withAmount } from "./terms.ts";
 import { nameWords, numbersIn, spellingsOf } from "./words.ts";
 
-/** Each reading is a statement, so a pasted page must not make hundreds. */
+/** Each variant costs an SQL statement, so a pasted page must not make hundreds. */
 const MAX_PICKED = 3;
 const ADDRESS = /[^\s<>(),;:"[\]]+@[^\s<>(),;:"[\]]*[\p{L}\p{N}]/gu;
 const TITLES = new Set("mr mrs ms miss mx dr prof sir dame rev jr sr sra srta herr frau mme mlle".split(" "));
@@ -16,7 +16,7 @@ export interface QueryVariant {
   narrower?: string;
   /** One word of the name, by which refunds are indexed too. */
   oneName?: string;
-  /** It leaves out a part of the query, so it counts only if no other reading matches. */
+  /** It leaves out a part of the query, so it counts only if no other variant matches. */
   isLoose: boolean;
 }
 

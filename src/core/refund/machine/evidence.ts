@@ -1,4 +1,4 @@
-/** The provider's word: answers to sends, and reads. It is always recorded, and never needs room. */
+/** Records the provider's answers to sends and reads. No limit can refuse them. */
 import { addsUp, isSameRefund, stateFrom, unlistedAmong } from "../../payment/balance.ts";
 import { fingerprintOf, type PaymentSnapshot, type PaymentState, type ProviderRefund } from "../../payment/payment.ts";
 import type { Cause } from "../causes.ts";

@@ -23,7 +23,7 @@ export function lapsedUpTo({ sentBackAt }: Pick<Workspace, "sentBackAt">, now: n
   return Math.max(sentBackAt ?? -1, now - APPROVAL_LIFETIME_MS);
 }
 
-/** `attemptsSent` is the journal's word, which outlasts any copy of the ledger. */
+/** `attemptsSent` comes from the journal, so it is right even after the ledger is restored. */
 export function overdueStep(subject: DecisionContext, attemptsSent: number, now: number): Step | null {
   const { refund } = subject;
   if (refund === null) return null;

@@ -32,7 +32,7 @@ export function approve(context: Existing, { email, digest, bulkId }: ApproveCom
   if (bulkId && judgement.concerns.length > 0) return refuse({ reason: "review", problem: "concern_in_bulk" });
   const votes = [...new Set([...judgement.votes, email])];
   const isLastVote = votes.length >= judgement.votesNeeded;
-  // Room is taken by the last vote, and may have come back by then.
+  // Only the last vote takes from a limit, and enough of the limit may be free by then.
   if (blocker && (isLastVote || blocker.code !== "no_room")) {
     return refuse(blockedAt("approval", context, ruling, blocker, now));
   }

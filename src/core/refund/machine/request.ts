@@ -47,7 +47,7 @@ export function newRequest(context: DecisionContext, command: RequestCommand, no
   return openRequest(context, command, now, null);
 }
 
-/** No rule approves what a `person` asks for, and the bounds on a looping agent are not theirs. */
+/** A `person`'s request is never approved automatically, and the caps on a looping agent do not apply to it. */
 export function openRequest(
   context: DecisionContext,
   command: RequestCommand,
@@ -105,12 +105,12 @@ export function openRequest(
   );
   if (person) return requested;
   const guards: Guard[] = [byRule ? "limits_have_room" : "inbox_has_room"];
-  // A customer's requests on their other payments are among the relatives, so racing ones are counted in turn.
+  // This guard covers the customer's requests on their other payments too, so two that race cannot both pass a cap.
   if (byRule || policy.customerRequests) guards.push("related_unchanged");
   return { ...requested, guards };
 }
 
-/** After every request that this one was judged against, though the clocks of their objects may differ. */
+/** A time later than every request that this one was judged against, even if their objects' clocks differ. */
 function timeInLine({ siblings, relatedPayments, history }: DecisionContext, now: number): number {
   const others = [...siblings, ...relatedPayments.flatMap(({ refunds }) => refunds), ...history.ours];
   return others.reduce((time, other) => Math.max(time, other.createdAt + 1), now);
