@@ -23,11 +23,11 @@ export function checkFormPost(settings: Settings, email: string, origin: string 
   }
 }
 
-/** An address that a form names is followed only if it is a page of this console. */
+/** A URL that a form names is followed only if it is a page of this console. */
 export function consoleAddress(settings: Settings, address: unknown): string | undefined {
   const url = typeof address === "string" ? URL.parse(address, settings.publicUrl) : null;
   if (url?.origin !== settings.publicUrl || !url.pathname.startsWith("/admin/")) return undefined;
-  // Its news would be old by the time that anyone came back.
+  // The `done` message would be out of date by the time that anyone came back.
   url.searchParams.delete("done");
   return url.pathname + url.search;
 }

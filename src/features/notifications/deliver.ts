@@ -8,7 +8,7 @@ import { post } from "./post.ts";
 import { claimNotice, findNoticeContext, listDueNotices, type Notification } from "./queries/notifications.ts";
 
 const GIVE_UP_AFTER_MS = 3 * DAY_MS;
-/** If the three days went by in an outage of our own, the target has not had its chance yet. */
+/** Retries last three days. If those passed in an outage of our own, the channel still gets this many tries. */
 const FEWEST_TRIES = 8;
 
 /** Sends a wake-up message for those that are due soon. The sweeper finds the rest. */

@@ -1,4 +1,4 @@
-/** One attempt to post to a target. No problem ever quotes an address or an answer: either could hold a secret. */
+/** One attempt to post to a channel. No error quotes the URL or the answer, since either could hold a secret. */
 import { Webhook } from "standardwebhooks";
 import type { Channel, TestResult } from "../../core/notifications.ts";
 import { SECOND_MS } from "../../core/time/calendar.ts";
@@ -6,7 +6,7 @@ import type { Services } from "../../platform/services.ts";
 import { reasonOf, tokensIn } from "./reason.ts";
 
 const POST_TIMEOUT_MS = 10 * SECOND_MS;
-/** The prefix keeps a target from naming any other secret of the Worker. */
+/** The prefix keeps a channel from naming any other secret of the Worker. */
 export const NOTICE_SECRET_NAME = /^NOTICE_[A-Z0-9_]{1,60}$/;
 
 /** A public name over HTTPS: no IP address, no port, no private suffix and no password. */
@@ -42,7 +42,10 @@ export function secretProblem(services: Services, target: Channel): string | nul
   return isKey ? null : `${target.secretName} must be whsec_ followed by at least 24 random bytes in base64.`;
 }
 
-/** Only a test may want the reason: the answer to a real notice could quote a customer's details, beyond erasure's reach. */
+/**
+ * Only a test may want the reason: the answer to a real notification could quote a customer's details, beyond erasure's
+ * reach.
+ */
 export async function post(
   services: Services,
   target: Channel,

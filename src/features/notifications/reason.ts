@@ -3,7 +3,7 @@ import { neutralize } from "../../core/untrusted-text.ts";
 
 const MOST_BYTES_READ = 4096;
 const LONGEST_REASON = 200;
-/** Shorter parts of an address, such as "v1", are no secret, and would blank ordinary words. */
+/** Shorter parts of a URL, such as "v1", are no secret, and would blank ordinary words. */
 const SHORTEST_SECRET = 4;
 const HIDDEN = "[hidden]";
 /** A receiver may quote a key of its own, which we cannot know: a long word that has a digit or both cases. */

@@ -79,7 +79,7 @@ async function openChecked(services: Services, connection: Connection): Promise<
   return open(services, { ...connection, missingPermissions: facts?.missingPermissions ?? [] });
 }
 
-/** True if the error is one for a person, and new. */
+/** True if the error needs a person and was not already recorded. */
 async function noteProblem(services: Services, connection: Connection, error: unknown): Promise<boolean> {
   if (!(error instanceof ProviderProblem && error.needsPerson)) return false;
   if (JSON.stringify(error.problem) === JSON.stringify(connection.problem)) return false;

@@ -16,7 +16,7 @@ export async function eraseChunk(
   chunk: readonly Erasable[],
   more: Entry,
 ): Promise<boolean> {
-  // First, since nothing leads to these objects afterwards.
+  // Done first: an object of format 1 may hold personal data, and after the erasure nothing would lead to it.
   const refunds = chunk.flatMap((payment) => payment.refunds);
   await pMap(refunds, ({ id }) => services.refundObject(id).handOver(), { concurrency: OPEN_CONNECTIONS });
   const ids = chunk.map(({ id }) => id);

@@ -45,7 +45,7 @@ export async function noteSend(services: Services, connection: Connection, resul
 export type WebhookState = "unproven" | "refused" | "working" | "questioned";
 
 /**
- * Anyone can post a bad signature, so a refusal only questions a webhook that works. If it is truly broken, a catch-up
+ * Anyone can post a bad signature, so a refusal only questions a webhook that works. If it is truly broken, a sync
  * finds what it missed and forgets `lastWebhookAt`.
  */
 export function webhookState({ lastWebhookAt, webhookRefusedAt }: Connection): WebhookState {

@@ -23,9 +23,13 @@ import {
 import { findPayment } from "./queries/search.ts";
 import { type Recorded, type Recording, recordSnapshots, whyNotRecordable } from "./record.ts";
 
-/** Misses in 24 hours. `share` is the part of the provider's allowance that a connection may spend. */
+/**
+ * Lookups that may find nothing in 24 hours. `share` is the part of the provider's allowance that a connection may
+ * spend.
+ */
 const ALLOWANCES = {
-  // A payment that is not recorded cannot be refunded, so nobody else can shut a recorder out, and it is soon let back in.
+  // For the backend that records payments. Other callers cannot use up its budget, since an unrecorded payment cannot
+  // be refunded.
   record: { perCustomer: null, perCaller: 50, share: null, retryAfterMs: 15 * MINUTE_MS },
   lookup: { perCustomer: 5, perCaller: 50, share: 1, retryAfterMs: null },
   /** A search for a word that may be an id or a name leaves room for real ids. */
@@ -56,8 +60,8 @@ export interface Asking extends Omit<Recording, "readAt"> {
 const scopeOf = ({ workspaceId, connectionIds, customer }: Claim): Scope => ({ workspaceId, connectionIds, customer });
 
 /**
- * Null once a read is reserved. Otherwise the answer, which needs no read.
- * A read under way counts as a miss until it ends, so this waits rather than refuse a burst of real ids.
+ * Null once a read is reserved. Otherwise the answer, which needs no read. A read under way counts as having found
+ * nothing until it ends, so this waits rather than refuse a burst of real ids.
  */
 async function reserve(
   services: Services,
@@ -143,7 +147,7 @@ export async function fetchWithinBudget(
     // What one customer was told says nothing about what another may see.
     subject: digestOf(connection.id, id + customerHash),
     now: services.now(),
-    // A recorder brings news, so it is never answered from what was true before.
+    // A backend that records a payment knows of a change, so it always gets a fresh read.
     unlessKnown: purpose === "record" ? null : id,
   };
   const answer = await reserve(services, connection, id, claim);

@@ -37,7 +37,7 @@ function merged(
 ): Payment {
   const previous = known?.payment ?? null;
   const recordedOrderId = orderId ?? (previous?.orderIdIsRecorded ? previous.orderId : null);
-  // Read under its lesser name, a payment may come without facts that are already known, so those stay.
+  // Read by a secondary id, a payment may come without facts that are already known, so those stay.
   if (
     previous &&
     snapshot.providerPaymentId === snapshot.chargeId &&

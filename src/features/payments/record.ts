@@ -39,7 +39,7 @@ export function whyNotRecordable(connection: Connection, snapshot: Unrecorded): 
   return null;
 }
 
-/** Readings that cannot be recorded are left out of the result. */
+/** Snapshots that cannot be recorded are left out of the result. */
 export async function recordSnapshots(
   services: Services,
   snapshots: readonly PaymentSnapshot[],

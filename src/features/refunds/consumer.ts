@@ -42,7 +42,7 @@ export async function workOnRefund(services: Services, wakeUp: RefundWakeUp): Pr
     }
     if (observed?.task !== "wake_again") return;
   }
-  // It changed during every read, so it goes to the back of the queue.
+  // The refund changed during every read, so it goes to the back of the queue.
   await enqueue(services.refundQueue, [{ refundId, connectionId, mayHaveNews }]);
 }
 

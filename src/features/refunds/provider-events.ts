@@ -126,7 +126,7 @@ export async function refreshPayment(
     databaseBytes(),
   ]);
   if (!connection || (!known && !importsWholeAccount(connection))) return;
-  // The catch-up waits at its place, and brings this payment in when there is room.
+  // Storage is short. The sync resumes where it stopped, and imports this payment once there is space.
   if (!known && (await findShortage(services, "new_payments", size))) return;
   const wantsSignals = known?.refunds.some((refund) => statusAt(refund, services.now()) === "awaiting_approval");
   if (isForReview && !wantsSignals) return;

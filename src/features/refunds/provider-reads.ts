@@ -1,4 +1,4 @@
-/** Reading a provider for a refund's object, and telling it things. Nothing here can send. */
+/** Reading a provider for a refund's object, and sending that object commands. Nothing here can send. */
 
 import pMap from "p-map";
 import type { Command, Observation, ProviderRead } from "../../core/refund/machine/types.ts";
@@ -72,8 +72,8 @@ export async function readProvider(
 }
 
 /**
- * Reads the provider for a person, pause or no pause, and throws if it could not. Any send is left to the queue.
- * False if the reading was not used, because the refund moved on meanwhile.
+ * Reads the provider for a person, pause or no pause, and throws if it could not. Any send is left to the queue. False
+ * if the snapshot was not used, because the refund moved on meanwhile.
  */
 export async function lookNow(services: Services, refundId: string): Promise<boolean> {
   const providerRead = (await tell(services, refundId, { type: "wake", mayHaveNews: true, onlyLooks: true }))

@@ -19,7 +19,7 @@ import { basisGuard, proposalFor, stepsOf } from "./proposal.ts";
 import type { StoredContext } from "./queries/context.ts";
 import { reschedule } from "./queries/due.ts";
 
-/** Each try lost to another refund of the payment means that one moved on, so this is how many may race. */
+/** We retry when another refund of the same payment commits first. This caps the retries. */
 const MAX_TRIES = 100;
 /** An agent that is told "busy" can ask again, so it is not kept waiting for all of them. */
 const REQUEST_PATIENCE = { retries: 10, ms: 1500 };
@@ -129,7 +129,8 @@ export class RefundRunner implements RefundObject {
     const services = this.#services;
     const stepId = crypto.randomUUID();
     const { turn, ...proposal } = proposalFor(step, stored, stepId);
-    // To be offered the same turn twice may mean a restore, which only a trip to the ledger would show.
+    // The journal refuses a repeated `turn` without asking the ledger. That would hide a restore, so a retry does not
+    // repeat one.
     const verdict = await commit(
       signedWith(services, passkey),
       turn === this.#lastTurn ? proposal : { ...proposal, turn },

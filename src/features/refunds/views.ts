@@ -54,7 +54,7 @@ export function audienceOf(actor: Actor): Audience {
   return isForCustomer(actor) ? "customer" : "agent";
 }
 
-/** An event's actor or a voter: an agent's id, or a member's address. */
+/** An event's actor or a voter: an agent's id, or a member's e-mail address. */
 export function nameFor(actor: Actor, who: string): string {
   return audienceOf(actor) !== "staff" && isPerson(who) ? personIdFor(actor.workspace.salt, who) : who;
 }

@@ -1,14 +1,17 @@
-/** Waiting for a refund to change. The Worker looks at the ledger itself, since only an object is billed by the clock. */
+/**
+ * Waiting for a refund to change. The Worker polls the ledger itself, since a Durable Object is billed for time spent
+ * waiting.
+ */
 
 import { isSettled, type Refund, statusAt } from "../../core/refund/refund.ts";
 import type { Ledger } from "../../platform/database/ledger.ts";
 import type { Services } from "../../platform/services.ts";
 import { readVersion } from "./queries/search.ts";
 
-/** A send usually ends within a second, so its first looks come sooner. */
+/** A send usually ends within a second, so its first polls come sooner. */
 const FIRST_PAUSE_IN_SEND_MS = 250;
 const PAUSE_MS = 1500;
-/** A slow look means a queue at D1. Waiting callers then give way to the work that they wait for. */
+/** A slow poll means that D1 is busy, so waiting callers poll less often. */
 const PAUSE_PER_LOOK_MS = 5;
 /** An invocation may make 1,000 queries, and an MCP batch can hold 100 waits. More than this many slow down together. */
 const WAITS_AT_FULL_PACE = 25;
@@ -46,7 +49,7 @@ async function keepLooking(
 
     const lookedAt = now();
     if (isSettled(statusAt(refund, lookedAt))) return;
-    // A look that fails, in a deploy for one, is no news.
+    // A poll that fails, as during a deploy, counts as no change.
     const version = await ledger.run(readVersion(refund.id)).catch(() => refund.version);
     if (version === null || version > refund.version) return;
     lookMs = now() - lookedAt;

@@ -4,7 +4,7 @@ import { wakeRefunds } from "../refunds/jobs/sweeper.ts";
 import { tell } from "../refunds/provider-reads.ts";
 import { hastenWithdrawn, type Withdrawal } from "./queries/withdrawn.ts";
 
-/** So many are canceled before the page answers, and the rest through the queue. None can be sent meanwhile. */
+/** This many are canceled before the page answers, and the rest through the queue. None can be sent meanwhile. */
 const CANCELED_AT_ONCE = 50;
 
 /** Call it once the change is committed. Each refund then finds for itself that its permission is gone. */

@@ -47,7 +47,7 @@ function describeTarget({ kind, url, secretName }: Channel): object {
   return { kind, host: url && new URL(url).host, secretName };
 }
 
-/** For those below an owner: the address may hold a token, and a receiver may say anything. */
+/** For those below an owner: the URL may hold a token, and a receiver may say anything. */
 function withoutPrivate({ url, lastTest, ...target }: StoredTarget): StoredTarget {
   return { ...target, url: url && new URL(url).origin, lastTest: lastTest && { ...lastTest, reason: null } };
 }
@@ -69,7 +69,7 @@ function duplicateOf(services: Services, target: Channel, targets: Channel[]): C
 export interface TargetView {
   target: StoredTarget;
   recent: Notification[];
-  /** A secret can be changed or deleted after its target was checked. */
+  /** A secret can be changed or deleted after its channel was checked. */
   warning: string | null;
 }
 
@@ -139,7 +139,7 @@ export const addChannel = operation({
   },
 });
 
-/** Notices that are still waiting go to the new address at their next try. */
+/** Notifications that are still waiting go to the new URL at their next try. */
 export const changeChannel = operation({
   allow: ["owner"],
   input: { targetId, ...editable },

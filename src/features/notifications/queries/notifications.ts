@@ -35,7 +35,7 @@ export function updateChannel(
   return query(orm.update(channels).set(changes).where(eq(channels.id, id)));
 }
 
-/** Keeps nothing if the target was pointed elsewhere while the test ran. */
+/** Keeps nothing if the channel was pointed elsewhere while the test ran. */
 export function recordTest(
   { id, secretName, url }: Pick<Channel, "id" | "secretName" | "url">,
   lastTest: TestResult,
@@ -68,7 +68,7 @@ const insertOne = prepared(
   },
 );
 
-/** They are copied from the refund's row, so that the journal need not hold them at every step. */
+/** The agent's words are copied from the refund's row, so that the journal need not hold them at every step. */
 export function withoutAgentsWords<Kind extends NewNotification>(notice: Kind): Kind {
   return { ...notice, snapshot: { ...notice.snapshot, requestKey: ERASED, reference: null } };
 }
@@ -79,7 +79,7 @@ export function insertNotification(notice: NewNotification & { id: string }, now
 
 interface NoticeClaim {
   id: string;
-  /** The journal's. A ledger that is behind it may have forgotten that the notice was delivered. */
+  /** The journal's position. A ledger that is behind it may have forgotten that the notification was delivered. */
   position: number;
 }
 
@@ -98,7 +98,7 @@ const selectContext = prepared(({ id }: Slots<{ id: string }>) =>
     .where(eq(notices.id, id)),
 );
 
-/** Null if its target has been removed. */
+/** Null if its channel has been removed. */
 export function findNoticeContext(id: string): Query<{ target: Channel; refund: Refund } | null> {
   return first(selectContext({ id }));
 }

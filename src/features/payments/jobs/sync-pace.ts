@@ -8,7 +8,7 @@ import type { Job } from "../../../platform/jobs/queries.ts";
 import type { Services } from "../../../platform/services.ts";
 import { forgetWebhookBefore, LAST_WEBHOOK_PRECISION_MS } from "../queries/connections.ts";
 
-/** Call when a catch-up has found something. */
+/** Call when a sync has found something. */
 export async function doubtWebhooks(services: Services, connection: Connection, { from }: Job): Promise<void> {
   const expectedSince = from - LAST_WEBHOOK_PRECISION_MS;
   if (connection.lastWebhookAt === null || connection.lastWebhookAt >= expectedSince) return;

@@ -105,7 +105,7 @@ export const listPayments = readOperation({
   },
 });
 
-/** The console's list: the same search, with a count and the way back. */
+/** The console's list: the same search, with a count and a link to the previous page. */
 export const browsePayments = readOperation({
   allow: ["viewer"],
   input: searchFields,

@@ -32,7 +32,7 @@ const selectPayments = prepared((key: Slots<Start & Scope>) => {
     .limit(MAX_HISTORY_PAYMENTS + 1);
 });
 
-/** The payment that it starts from, then the latest others: one more than a history holds. Empty if out of reach. */
+/** The payment that it starts from, then the latest others: one more than a history holds. Empty if out of scope. */
 export function listCustomerPayments(scope: Scope, start: Partial<Start>): Query<CustomerPayment[]> {
   return selectPayments({ paymentId: null, refundId: null, ...start, ...scope });
 }

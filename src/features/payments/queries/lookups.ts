@@ -8,12 +8,12 @@ import { paymentIdNamed, type Scope } from "../../../platform/database/scope.ts"
 
 export type Miss = typeof misses.$inferSelect;
 
-/** A read may start while the misses of the last 24 hours are below all of these. Null is no bound. */
+/** A read may start while the empty lookups of the last 24 hours are below all of these. Null is no bound. */
 export interface Allowance {
   perCustomer: number | null;
   perCaller: number;
   perConnection: number | null;
-  /** After this long without a miss, a caller may make one read beyond the bounds. */
+  /** After this long without an empty lookup, a caller may make one read beyond the bounds. */
   retryAfterMs: number | null;
 }
 
@@ -21,7 +21,10 @@ export interface Claim extends Allowance, Scope, Pick<Miss, "id" | "connectionId
   /** What `caller` begins with, whichever customer the call is for. */
   callerPrefix: string;
   now: number;
-  /** The typed id. No read starts if it is stored, is being read, or was missed within the minute. Null reads regardless. */
+  /**
+   * The typed id. No read starts if it is stored, is being read, or was not found within the minute. Null reads
+   * regardless.
+   */
   unlessKnown: string | null;
 }
 
@@ -63,7 +66,7 @@ const insertIfRoom = prepared((claim: Slots<Claim>) =>
     .returning({ id: misses.id }),
 );
 
-/** Counts a read as a miss before it is made, in one statement, so that calls made at once cannot overdraw. */
+/** Counts a read as an empty lookup before it is made, in one statement, so that calls made at once cannot overdraw. */
 export function reserveRead(claim: Claim): Query<boolean> {
   return mapQuery(insertIfRoom(claim), (rows) => rows.length > 0);
 }

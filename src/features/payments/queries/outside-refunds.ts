@@ -1,4 +1,4 @@
-/** Keeps the records of refunds made elsewhere in step with their payments' rows. */
+/** Keeps the records of refunds made directly at the provider in step with their payments' rows. */
 import { and, eq, type SQL, sql } from "drizzle-orm";
 import { UNLISTED } from "../../../core/payment/balance.ts";
 import { inList, insertFrom } from "../../../platform/database/fragments.ts";

@@ -1,4 +1,7 @@
-/** Sums of refunds made elsewhere. They are kept by UTC day, so no change of a workspace's zone can make them wrong. */
+/**
+ * Sums of refunds made directly at the provider. They are kept by UTC day, so no change of a workspace's zone can make
+ * them wrong.
+ */
 import { and, eq, gte, lt, type SQL, sql } from "drizzle-orm";
 import type { PartSum } from "../../../core/money/statement.ts";
 import { DAY_MS } from "../../../core/time/calendar.ts";

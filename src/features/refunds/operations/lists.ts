@@ -112,7 +112,7 @@ export const listRefunds = readOperation({
   },
 });
 
-/** The console's list: the same search, with more filters, a count and the way back. */
+/** The console's list: the same search, with more filters, a count and a link to the previous page. */
 export const browseRefunds = readOperation({
   allow: ["viewer"],
   input: {

@@ -44,7 +44,7 @@ export async function command(services: Services, actor: Actor, id: string, what
   return reply;
 }
 
-/** Knowing an id grants nothing: a refund out of reach does not exist for this actor. */
+/** Knowing an id grants nothing: a refund out of scope does not exist for this actor. */
 export async function readRefund(
   services: Services,
   actor: Actor,

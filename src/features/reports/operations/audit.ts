@@ -61,7 +61,7 @@ const entryOf = (found: Found, names: Names): AuditEntry =>
 
 const filters = {
   kind: fields.choice(AUDIT_KINDS).optional(),
-  /** A member's address, or an agent's id. */
+  /** A member's e-mail address, or an agent's id. */
   person: fields.text(254, undefined, (typed) => (isPerson(typed) ? typed.toLowerCase() : typed)).optional(),
   from: fields.windowFields.from,
   to: fields.windowFields.to,

@@ -22,10 +22,10 @@ export interface Movement extends Place {
   connectionId: string;
   orderId: string | null;
   providerPaymentId: string;
-  /** A name, or else an address. */
+  /** A name, or else an e-mail address. */
   customer: string | null;
   answer: Pick<ProviderAnswer, "refundId" | "balanceTransaction"> | null;
-  /** The rest is absent from a refund made elsewhere. */
+  /** The rest is absent from a refund made directly at the provider. */
   refundId?: string;
   agentId?: string;
   madeBy?: string | null;

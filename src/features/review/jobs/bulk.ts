@@ -1,4 +1,4 @@
-/** Carries out a confirmed decision on many requests, a page for each message. Each command is safe to repeat. */
+/** Carries out a confirmed bulk approval or rejection, a page for each message. Each command is safe to repeat. */
 
 import pMap from "p-map";
 import { type BulkOutcome, type Deed, isDeed, type WhyNot } from "../../../core/refund/bulk.ts";

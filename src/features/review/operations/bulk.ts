@@ -43,7 +43,7 @@ async function judgeChosen(services: Services, actor: MemberActor, chosen: strin
   return judgeAll(services, actor, read, now);
 }
 
-/** One more than the most, if there is one. */
+/** Gives one more than a bulk decision may hold, if there is one, to show that some were left out. */
 async function judgeMatching(
   services: Services,
   actor: MemberActor,
@@ -86,7 +86,7 @@ export const draftBulk = operation({
     });
     const times = { createdAt: now, discardAt: now + DRAFT_LIFETIME_MS };
     const draft = { id, workspaceId: workspace.id, email, verb, hasMore: found.length > MOST_AT_ONCE, ...times };
-    // It is as large as a page of payments, and takes its turn like one.
+    // A draft is as large as a page of payments, so it is committed as background work.
     const verdict = await commit(services, {
       guards: callerChecks,
       writes: [["insertBulk", draft, items]],

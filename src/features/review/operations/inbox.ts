@@ -34,10 +34,10 @@ export interface Inbox {
   awaiting: Judged[];
   /** Of all that match, on any page. */
   totals: Total[];
-  /** More wait than "I can decide" reads. */
+  /** More requests wait than the "I can decide" filter reads. */
   isCutShort: boolean;
   agents: { id: string; name: string }[];
-  /** The latest decisions on many. */
+  /** The latest bulk approvals and rejections. */
   bulks: Bulk[];
   paging: Paging;
 }

@@ -1,4 +1,4 @@
-/** Decisions on many requests. Like a refund, one that is running is found again by its `dueAt`. */
+/** Bulk approvals and rejections. Like a refund, one that is running is found again by its `dueAt`. */
 
 import { and, desc, eq, isNotNull, isNull, lte, type SQL, sql } from "drizzle-orm";
 import { type BulkOutcome, isDeed, REPORT_LIFETIME_MS } from "../../../core/refund/bulk.ts";

@@ -1,4 +1,4 @@
-/** Empties a connection that was deleted, and then frees its account. */
+/** Empties a connection that was deleted, and then frees its provider account to be connected again. */
 
 import type { JobPage } from "../../../platform/jobs/job.ts";
 import { commit } from "../../../platform/journal/commit.ts";
@@ -6,7 +6,7 @@ import type { Entry, Write } from "../../../platform/journal/entry.ts";
 import { ERASURE_CHUNK } from "../../privacy/queries/erasable.ts";
 import { type Deletion, listSomePayments } from "../queries/deletion.ts";
 
-/** What is left is always at the front, so there is no place to remember. */
+/** Deleted payments are gone, so each page starts from the beginning and the cursor holds no position. */
 const MORE = "more";
 
 function entryFor(deletion: Deletion, page: { id: string; erasedAt: number | null }[], at: number): Entry {

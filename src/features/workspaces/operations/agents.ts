@@ -60,7 +60,7 @@ function checkedConnections(actor: MemberActor, ids: string[]): string[] {
   return [...new Set(ids)].map((id) => connectionOf(actor, id).id);
 }
 
-/** There is no default: an agent that faces staff can read every customer's payments. */
+/** There is no default: an internal agent can read every customer's payments. */
 function checkedFaces(kind: Agent["kind"], chosen: Agent["faces"] | undefined): Agent["faces"] {
   if (kind === "recorder") return "staff";
   if (chosen) return chosen;

@@ -13,7 +13,7 @@ export const scopeField = fields.choice(["recorded", "account"]);
 
 export const backfillOf = ({ id }: Connection): JobKey => ({ connectionId: id, kind: "backfill" });
 
-/** The first catch-up looks back this far. */
+/** The first sync looks back this far. */
 export function importsFromFor(
   { provider, scope }: Pick<Connection, "provider" | "scope">,
   now: number,
@@ -21,7 +21,10 @@ export function importsFromFor(
   return scope === "account" ? now - providerKind(provider).limits.sync.everyMs : null;
 }
 
-/** A backfill over all the time that imports have covered, for the payments of a currency that was not allowed then. */
+/**
+ * An import of history over all the time that imports have covered, for the payments of a currency that was not allowed
+ * then.
+ */
 export async function loadSkipped(services: Services, connection: Connection): Promise<Write> {
   const { id, workspaceId, importsFrom } = connection;
   const [jobs, oldest] = await services.ledger.batch([

@@ -69,7 +69,10 @@ export function everHadKey(agentId: string): Query<boolean> {
   return mapQuery(query(keys), (rows) => rows.length > 0);
 }
 
-/** Its keys' hashes stay, and open nothing without it. They keep the form that made it from making the same key again. */
+/**
+ * Its keys' hashes stay but no longer sign in. A key is derived from its form, so this stops a resent form from
+ * recreating it.
+ */
 export function deleteAgent(workspaceId: string, agentId: string): Query[] {
   return [
     query(orm.delete(limits).where(and(eq(limits.workspaceId, workspaceId), eq(limits.agentId, agentId)))),
