@@ -1,6 +1,7 @@
 /**
  * Rows that travel as JSON in one result column. In a batch D1 keys results by column name, so joined tables would
- * collide. Aliases cannot serve: a refund's situation has more than D1's 100 columns, and a search takes twice the CPU.
+ * collide. Aliases cannot serve: a refund's decision context has more than D1's 100 columns, and a search takes twice
+ * the CPU.
  */
 import { Column, getTableColumns, is, type SQL, sql, type Table } from "drizzle-orm";
 import { SQLiteSyncDialect } from "drizzle-orm/sqlite-core";

@@ -48,13 +48,13 @@ export function mergePages<Row>(lists: readonly Row[][], limit: number, position
   return { rows, next: unique.length > limit && last ? positionOf(last) : null };
 }
 
-/** The rows of one reading of a query. */
+/** The rows that one variant of a query found. */
 export interface Found<Row> {
   rows: Row[];
   isLoose: boolean;
 }
 
-/** Loose readings count only if no other found anything. */
+/** Loose variants count only if no other found anything. */
 export function onlyLooseMatch(results: readonly Found<unknown>[]): boolean {
   const matched = results.filter(({ rows }) => rows.length > 0);
   return matched.length > 0 && matched.every(({ isLoose }) => isLoose);

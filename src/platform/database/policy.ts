@@ -31,7 +31,7 @@ export function stopEverything(email: string, now: number): Query[] {
   ];
 }
 
-/** Settles a race between two makers, who share no policy. */
+/** Settles a race between two people who create a workspace, which has no policy version to guard it yet. */
 export const workspaceIsNew = condition(
   ({ id, name }: Slots<Pick<Workspace, "id" | "name">>) => sql`not exists (select 1 from ${workspaces}
     where ${workspaces.id} = ${id} or (lower(${workspaces.name}) = lower(${name}) and ${workspaces.deletedAt} is null))`,

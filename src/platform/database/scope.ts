@@ -1,4 +1,4 @@
-/** Whose payments an actor may reach. Every query and command goes through `inScope`. */
+/** Whose payments an actor may access. Every query and command goes through `inScope`. */
 import { type Column, type SQL, sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/sqlite-core";
 import { inList } from "./fragments.ts";
@@ -33,7 +33,7 @@ export function inScope({ workspaceId, connectionIds, customer }: AnyScope, paym
   return sql`${onConnection} and ${Array.isArray(customer) ? isTheirs : sql`(${customer} is null or ${isTheirs})`}`;
 }
 
-/** The ids of the payments within reach that have this id, ours or the provider's. */
+/** The ids of the payments in scope that have this id, ours or the provider's. */
 export function paymentIdsNamed(id: SQL | string, scope: AnyScope, selection: SQL = sql`${named.id}`): SQL {
   return sql`(select ${selection} from ${payments} ${named}
     where (${named.id} = ${id} or ${named.chargeId} = ${id} or ${named.providerPaymentId} = ${id})

@@ -36,11 +36,11 @@ function problemOf(error: unknown): JobProblem {
 
 export function afterFailure(job: Job, error: unknown, now: number): Partial<Job> {
   const needsPerson = error instanceof ProviderProblem && error.needsPerson;
-  // A smaller page cures neither, and would take more calls.
+  // A smaller page helps with neither a broken connection nor a rate limit, and would take more calls.
   const tries = needsPerson || error instanceof RateLimited ? job.tries - 1 : job.tries;
-  // A catch-up that waits for a person could otherwise spend the month's reads in days. A recheck is in no hurry.
+  // A sync that waits for a person could otherwise spend the month's reads in days. A recheck is in no hurry.
   const mustWait = job.kind === "recheck" || (needsPerson && job.kind === "catch_up");
-  // A catch-up makes up for the webhooks that an outage lost, so it must go on as soon as the outage ends.
+  // A sync makes up for the webhooks that an outage lost, so it must go on as soon as the outage ends.
   const backoffMs =
     job.kind === "catch_up" ? FIRST_WAIT_MS : Math.min(LONGEST_WAIT_MS, FIRST_WAIT_MS * 2 ** (job.tries - 1));
   return { problem: problemOf(error), tries, dueAt: now + (mustWait ? LONGEST_WAIT_MS : backoffMs) };

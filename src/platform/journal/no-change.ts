@@ -17,7 +17,7 @@ export async function onCurrentLedger<Result>(
       hasAsked = true;
       return services.journal();
     },
-    // A refund's object asks for itself.
+    // A refund's object checks with the journal itself.
     refundObject(refundId) {
       hasAsked = true;
       return services.refundObject(refundId);

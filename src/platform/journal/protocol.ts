@@ -10,7 +10,9 @@ export interface Claim {
 }
 
 export interface Proposal extends Entry {
-  /** Of all proposals with the same turn, at most one can pass its guards. */
+  /**
+   * Names the state that this was decided on. Of all proposals with the same value, at most one can pass its guards.
+   */
   turn?: string;
   /** Refused if the journal knows of this attempt or a later one, whatever the ledger says. */
   claim?: Claim;

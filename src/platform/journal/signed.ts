@@ -1,4 +1,4 @@
-/** Ties a verified passkey assertion to the commits that it allows. */
+/** Binds a verified passkey assertion to the commits that it allows. */
 import type { PasskeyUse } from "../../core/passkeys.ts";
 import { Refused } from "../../core/refusal.ts";
 import type { Services } from "../services.ts";

@@ -77,7 +77,7 @@ function wordedFor(actor: Actor, error: unknown): unknown {
 interface Definition<Allowed extends Permit, Shape extends z.ZodRawShape, Result> {
   allow: Allowed[];
   input: Shape;
-  /** Even an agent that faces customers may call it without naming one. */
+  /** Even a customer-facing agent may call it without naming one. */
   needsNoCustomer?: boolean;
   run(services: Services, actor: ActorWith<Allowed>, input: z.output<z.ZodObject<Shape>>): Promise<Result>;
 }

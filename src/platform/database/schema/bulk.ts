@@ -1,4 +1,4 @@
-/** Decisions on many requests at once. */
+/** Bulk approvals and rejections. */
 
 import { sql } from "drizzle-orm";
 import { index, integer, primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core";

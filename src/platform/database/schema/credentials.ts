@@ -9,7 +9,7 @@ export const credentials = sqliteTable(
     /** Enough to tell it from the others. */
     label: text().notNull(),
     createdAt: integer().notNull(),
-    /** The address of whoever made it. Null for those made before this was kept. */
+    /** The e-mail address of whoever made it. Null for those made before this was kept. */
     createdBy: text(),
     expiresAt: integer(),
     revokedAt: integer(),
