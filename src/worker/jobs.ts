@@ -62,7 +62,7 @@ export async function runJob(services: Services, key: JobKey): Promise<void> {
   ]);
   if (!job || !connection) return;
   try {
-    // A catch-up on a narrower scope follows only the payments that are stored.
+    // A sync on a narrower scope follows only the payments that are stored.
     const importKind = job.kind === "catch_up" && connection.scope !== "account" ? undefined : IMPORTS[job.kind];
     const shortage = importKind && (await findShortage(services, importKind, size));
     if (shortage) {
@@ -70,7 +70,7 @@ export async function runJob(services: Services, key: JobKey): Promise<void> {
       await ledger.run(reportJob(job, { problem, tries: 0, dueAt: now() + LONGEST_WAIT_MS }));
       return;
     }
-    // An owner who has just added a permission starts one of these to gain by it.
+    // An owner who has just added a permission starts an import to use it, so the key's permissions are checked again.
     const isStartOfLoad = job.cursor === null && (job.kind === "backfill" || job.kind === "reread");
     const current = isStartOfLoad ? await withGrantedPermissions(services, connection) : connection;
     const [{ cursor, count, skipped = [], leftOut = [] }] = await Promise.all([

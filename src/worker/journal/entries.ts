@@ -1,7 +1,7 @@
 /**
- * What the journal stores: the name of a write and its arguments, never SQL, so that it can be replayed on a later schema.
- * These names and arguments are a stored format. A change that an older entry would not survive needs a new
- * `ENTRY_FORMAT`, and a conversion in `entriesOf`. A write that holds anything personal must be known to `journal/personal.ts`.
+ * What the journal stores: the name of a write and its arguments, never SQL, so that it can be replayed on a later
+ * schema. These names and arguments are a stored format. A change that an older entry would not survive needs a new
+ * `ENTRY_FORMAT`, and a conversion in `entriesOf`. A write that holds anything personal must be known to `personal.ts`.
  */
 
 import { credentialIsValid, memberHasRole } from "../../features/auth/queries/actors.ts";

@@ -1,6 +1,7 @@
 /**
- * One batch's turn. Cloudflare hands over the next batch only when this one has finished, so a turn is short:
- * work that is still running at its end goes on detached, and what has not begun goes to the back of the queue.
+ * Runs one batch of messages, called its turn. Cloudflare hands over the next batch only when this one has finished, so
+ * a turn is short: work that is still running at its end goes on detached, and what has not begun goes to the back of
+ * the queue.
  */
 
 import { Refused } from "../../core/refusal.ts";
@@ -15,7 +16,7 @@ const TURN_MS = 1500;
 const CONSUMERS = 4;
 /** Putting messages back takes a connection, so a turn waits this much longer for one to come free. */
 const GRACE_MS = 500;
-/** Detached work has ended by then, one way or the other. */
+/** By then, work that outlived its batch has finished or been stopped. */
 const SPARE_DELAY_SECONDS = 35;
 const BUSY_DELAY_SECONDS = 5;
 const LONGEST_STALL_DELAY_SECONDS = 10;
@@ -151,7 +152,7 @@ export class Turn {
     else delivery.retry({ delaySeconds: 2 ** (delivery.attempts - 1) });
   }
 
-  /** Detached work may die unseen, so a message that must arrive leaves a spare in the queue. */
+  /** Work that outlives its batch may die unseen, so a message that must arrive leaves a spare copy in the queue. */
   #detach(running: Running): void {
     const { message, startedAt, ending } = running;
     const services = this.#services;
