@@ -24,7 +24,7 @@ function inputSchemaOf(tool: Tool): JsonSchema {
   const schema = jsonSchemaOf(tool.input);
   const properties = Object.entries(schema.properties ?? {}).map(([name, property]) => {
     const { description: _forPeople, ...rules } = property as JsonSchema;
-    const description = tool.wakeUps[name];
+    const description = tool.inputDescriptions[name];
     if (schema.required?.includes(name)) return [name, { description, ...rules }];
     // Blank text counts as absent, and so may a zero.
     const { minLength: _blank, ...optional } = rules;

@@ -25,7 +25,7 @@ export interface Tool<Input extends z.ZodObject = z.ZodObject> {
   customerDescription?: string;
   input: Input;
   /** What a model is told of an input, where its name and the description leave something unsaid. */
-  wakeUps: Partial<Record<keyof Input["shape"], string>>;
+  inputDescriptions: Partial<Record<keyof Input["shape"], string>>;
   /** Where it needs none, an `amountMinor` of 0 is a model's way to leave it out. */
   needsNoAmount?(input: Record<string, unknown>): boolean;
   output: z.ZodObject;
@@ -83,7 +83,7 @@ const listPaymentsTool = tool({
   customerDescription:
     "List the payments of the customer that you are talking to, newest first. You cannot see anyone else's, so never ask who they are.",
   input: listPayments.input,
-  wakeUps: {
+  inputDescriptions: {
     query: "Name, e-mail, order, invoice or receipt number, or an id",
     amountMinor: "Exact amount paid, in minor units: 15000 for $150.00",
     last4: "Of the card. Give a day or amount too",
@@ -128,7 +128,7 @@ const requestRefundTool = tool({
     "Give amountMinor or full: true. If the payment or amount is unclear, ask the user first. " +
     "After an error or timeout, repeat the call unchanged: it cannot refund twice.",
   input: requestRefund.input.extend({ currency: fields.currency }),
-  wakeUps: {
+  inputDescriptions: {
     paymentId: "Ours or the provider's. Never guess it",
     requestKey:
       "Must be the same if you are asked again: paymentId:amountMinor (pay_123:2500) or paymentId:full. Never random or the time. " +
@@ -181,7 +181,7 @@ const getRefundStatusTool = tool({
     query: fields.searchText.optional(),
     waitSeconds: fields.integer(0, MAX_WAIT_SECONDS).optional(),
   }),
-  wakeUps: {
+  inputDescriptions: {
     query: "Name, e-mail, order or payment id",
     waitSeconds: "To wait for a change. Leave out to answer at once",
   },
@@ -213,7 +213,7 @@ const cancelRefundTool = tool({
   title: "Cancel a request",
   description: "Withdraw your own request by refundId or requestKey, only while nothing has been sent.",
   input: z.strictObject(refundName),
-  wakeUps: {},
+  inputDescriptions: {},
   output: wire.refundSchema,
   readOnly: false,
   run(services, actor, name) {

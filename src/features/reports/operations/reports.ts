@@ -123,7 +123,7 @@ export const getOverview = readOperation({
     readOverview(services, actor, periodIn(input, actor.workspace.timeZone, services.now())),
 });
 
-const startAt = (at: number): Place => ({ at, paymentId: "", customerKey: 0 });
+const startAt = (at: number): Place => ({ at, paymentId: "", tieBreaker: 0 });
 
 /** Oldest first, in either direction. */
 async function readRows(
@@ -138,12 +138,12 @@ async function readRows(
 }
 
 const cursorAt = (place: Place | undefined): string | undefined =>
-  place && `${place.at}.${place.paymentId}.${place.customerKey}`;
+  place && `${place.at}.${place.paymentId}.${place.tieBreaker}`;
 
 function placeIn(cursor: string): Place {
-  const [, at, paymentId, customerKey] = /^(\d{1,15})\.(\w+)\.(.+)$/.exec(cursor) ?? [];
-  if (paymentId === undefined || customerKey === undefined) throw invalid("cursor", "must come from an earlier page.");
-  return { at: Number(at), paymentId, customerKey: /^\d+$/.test(customerKey) ? Number(customerKey) : customerKey };
+  const [, at, paymentId, tieBreaker] = /^(\d{1,15})\.(\w+)\.(.+)$/.exec(cursor) ?? [];
+  if (paymentId === undefined || tieBreaker === undefined) throw invalid("cursor", "must come from an earlier page.");
+  return { at: Number(at), paymentId, tieBreaker: /^\d+$/.test(tieBreaker) ? Number(tieBreaker) : tieBreaker };
 }
 
 export interface LineRows extends Pick<Report, "period" | "agents"> {
@@ -196,7 +196,7 @@ export const exportMovements = readOperation({
         const last = page.at(-1);
         if (last) yield page;
         if (!last || page.length < range.limit) return;
-        after = { at: last.at, paymentId: last.paymentId, customerKey: last.customerKey };
+        after = { at: last.at, paymentId: last.paymentId, tieBreaker: last.tieBreaker };
       }
     }
     return { agents: await services.ledger.run(listAgents(workspace.id)), pages: pages() };

@@ -12,7 +12,7 @@ import { OUTSIDE_PARTS, type OutsidePart } from "../../payments/queries/outside-
 export interface Place {
   at: number;
   paymentId: string;
-  customerKey: number | string;
+  tieBreaker: number | string;
 }
 
 export interface Movement extends Place {
@@ -72,10 +72,10 @@ function inRange(
   range: Slots<MovementRange>,
   at: SQLWrapper,
   paymentId: SQLWrapper,
-  customerKey: SQLWrapper,
+  tieBreaker: SQLWrapper,
 ): SQL {
   const [side, end] = direction === "forwards" ? [sql`>`, sql`< ${range.until}`] : [sql`<=`, sql`>= ${range.since}`];
-  return sql`(${at}, ${paymentId}, ${customerKey}) ${side} (${range.at}, ${range.paymentId}, ${range.customerKey}) and ${at} ${end}
+  return sql`(${at}, ${paymentId}, ${tieBreaker}) ${side} (${range.at}, ${range.paymentId}, ${range.tieBreaker}) and ${at} ${end}
     and ${payments.id} = ${paymentId} and +${payments.currency} = coalesce(${range.currency}, ${payments.currency})`;
 }
 
@@ -87,7 +87,7 @@ const ours = (direction: Direction, moves: SQL): Source =>
         ...OF_PAYMENT,
         ...OF_REFUND,
         at: events.at,
-        customerKey: events.sequence,
+        tieBreaker: events.sequence,
         movedMinor: events.movedMinor,
         answer: events.answer,
         recordedBy: events.actor,
@@ -110,13 +110,13 @@ const ours = (direction: Direction, moves: SQL): Source =>
 function outside(direction: Direction, part: OutsidePart): Source {
   const { at, movedMinor } = OUTSIDE_PARTS[part];
   // "!" sorts before anything in an id, so a reversal comes straight after its refund.
-  const customerKey = sql<string>`':' || ${outsideRefunds.key} || ${part === "elsewhere" ? "" : "!"}`;
+  const tieBreaker = sql<string>`':' || ${outsideRefunds.key} || ${part === "elsewhere" ? "" : "!"}`;
   const select = prepared((range: Slots<MovementRange>) =>
     orm
       .select({
         ...OF_PAYMENT,
         at: sql<number>`${at}`.as("at"),
-        customerKey: customerKey.as("tie"),
+        tieBreaker: tieBreaker.as("tie"),
         movedMinor: movedMinor.as("moved_minor"),
         key: outsideRefunds.key,
       })
@@ -125,7 +125,7 @@ function outside(direction: Direction, part: OutsidePart): Source {
       .where(
         and(
           eq(outsideRefunds.workspaceId, range.workspaceId),
-          inRange(direction, range, at, outsideRefunds.paymentId, customerKey),
+          inRange(direction, range, at, outsideRefunds.paymentId, tieBreaker),
         ),
       )
       .orderBy(...inOrder(direction, at, outsideRefunds.paymentId, outsideRefunds.key))
@@ -152,7 +152,7 @@ const unsettled = (direction: Direction, part: Part): Source =>
         ...OF_PAYMENT,
         ...OF_REFUND,
         at: sentAt.as("at"),
-        customerKey: sql<string>`${refunds.id}`.as("tie"),
+        tieBreaker: sql<string>`${refunds.id}`.as("tie"),
         movedMinor: refunds.amountMinor,
         answer: sql`${refunds.providerRefundId}`.mapWith((refundId: string) => ({ refundId })).as("answer"),
       })
@@ -190,7 +190,7 @@ function compare(a: number | string, b: number | string): number {
 }
 
 export function byPlace(a: Place, b: Place): number {
-  return a.at - b.at || compare(a.paymentId, b.paymentId) || compare(a.customerKey, b.customerKey);
+  return a.at - b.at || compare(a.paymentId, b.paymentId) || compare(a.tieBreaker, b.tieBreaker);
 }
 
 /** The refunds that were sent before `until` and are not settled today. */
