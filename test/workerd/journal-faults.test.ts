@@ -171,6 +171,27 @@ it("staff are told of a second restore that hides the unconfirmed report of the 
   expect(await world.sql("select 1 from audit where action like '%database_restored%'")).toHaveLength(2);
 });
 
+it.each([
+  ["commits", "lost_race", []],
+  ["fails too", "closed", ["a"]],
+])("a restore during a batch's last try is no error, if the empty batch %s", async (fence, outcome, kept) => {
+  const point = await world.snapshot();
+  const batch = world.database.batch.bind(world.database);
+  let tries = 0;
+  world.database.batch = async (statements) => {
+    if (!movesHead(statements)) return batch(statements);
+    tries++;
+    if (tries === 2) await batch(statements);
+    if (tries === 3) return batch(statements).finally(() => world.restore(point));
+    if (tries < 3 || (tries === 4 && fence === "fails too")) throw new Error("Network connection lost");
+    return batch(statements);
+  };
+  expect(await world.journal().commit({ guards: [], writes: [limit("a")] })).toMatchObject({ outcome });
+  await cronTick();
+  await health();
+  expect(await limitIds()).toEqual(kept);
+});
+
 it("/health fails when the sweep has not run for some minutes", async () => {
   await health();
   world.now += 21 * MINUTE_MS;

@@ -189,7 +189,9 @@ export class Chain {
     const failure = await this.#send(batch.previousId, fence, []);
     if (!failure) this.#confirm(fence.id);
     else if (isHeadMismatch(failure.error)) await this.inspect();
-    if (this.#log.pending) throw error;
-    return this.#log.confirmed.id === batch.id ? null : { error, isRace: false };
+    // A head that was wrong, and then right again, was restored. That is no fault of the batch.
+    const wasRestored = isHeadMismatch(error);
+    if (this.#log.pending) throw wasRestored ? new Closed("replaying") : error;
+    return this.#log.confirmed.id === batch.id ? null : { error, isRace: wasRestored };
   }
 }
