@@ -1,5 +1,5 @@
 import { CommanderError } from "commander";
-import { type Options, readOptions, SETTING_FLAGS } from "./options.ts";
+import { type Options, REQUIRED_FLAGS, readOptions } from "./options.ts";
 import { type Config, checkSignedIn, prepareDatabase, readConfig, withExistingNamespaces } from "./resources.ts";
 import { settingsForUpload, storeSettings } from "./settings.ts";
 import { buildOnly, upload } from "./upload.ts";
@@ -13,7 +13,7 @@ function stillToDo(config: Config, present: Set<string>): string[] {
     }
   }
   if (!present.has("ACCESS_AUD")) steps.push("Create a Cloudflare Access application for /admin and /admin/* only.");
-  const missing = SETTING_FLAGS.filter(({ name }) => !present.has(name));
+  const missing = REQUIRED_FLAGS.filter(({ name }) => !present.has(name));
   if (missing.length > 0) {
     const flags = missing.map(({ flag }) => flag).join(" ");
     steps.push(`Set ${missing.map(({ name }) => name).join(", ")}: npm run deploy -- ${flags}`);
@@ -28,12 +28,30 @@ function stillToDo(config: Config, present: Set<string>): string[] {
   return [...steps, "Check that /health on the gateway answers 200."];
 }
 
+const PASSKEY_STEPS = `
+In a live workspace, approving and changing settings take a passkey. Waiting requests stay, and rules keep working.
+If no owner has a passkey yet (see docs/passkeys.md):
+  1. An owner opens /admin/passkeys, adds one, and copies its fingerprint.
+  2. Confirm it: npm run deploy -- --trust-passkey FINGERPRINT
+  3. Each approver and admin adds one, and gives its fingerprint to that owner, who confirms it on the same page.
+To go on without passkeys while people enrol: npm run deploy -- --require-passkeys none`;
+
+/** A secret's value cannot be read back, so only one that was just given is known. */
+function printPasskeyAdvice(present: Set<string>, given: Options["settings"]): void {
+  if (!present.has("TRUSTED_PASSKEY")) console.log(PASSKEY_STEPS);
+  const remedy = "a signed-in browser can approve live refunds. To end that: npm run deploy -- --require-passkeys live";
+  if (given.REQUIRE_PASSKEYS === "none") console.log(`\nWith REQUIRE_PASSKEYS set to none, ${remedy}`);
+  else if (present.has("REQUIRE_PASSKEYS") && !given.REQUIRE_PASSKEYS)
+    console.log(`\nREQUIRE_PASSKEYS is set. If it is none, ${remedy}`);
+}
+
 function deploy(wrangler: Wrangler, { isDryRun, settings }: Options): void {
   const config = readConfig();
   if (isDryRun) {
     buildOnly(wrangler, config);
     console.log("\nDry run: nothing was changed. A real run creates what is missing, migrates and deploys.");
     for (const [name, value] of Object.entries(settings)) console.log(`It would set ${name} to ${value}`);
+    printPasskeyAdvice(new Set(Object.keys(settings)), settings);
     return;
   }
   checkSignedIn(wrangler);
@@ -42,6 +60,9 @@ function deploy(wrangler: Wrangler, { isDryRun, settings }: Options): void {
   const present = storeSettings(wrangler, deployment, settings);
   console.log(`\nDeployed ${deployment.workersDevUrl ?? deployment.workerName}\nStill to do (see docs/deploy.md):`);
   for (const [index, step] of stillToDo(config, present).entries()) console.log(`  ${index + 1}. ${step}`);
+  if (settings.TRUSTED_PASSKEY)
+    console.log("\nReload /admin/passkeys. The passkey shows as Ready if it is an owner's, added in the last day.");
+  printPasskeyAdvice(present, settings);
 }
 
 /** Returns the exit code. */

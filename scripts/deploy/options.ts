@@ -1,5 +1,6 @@
 import { Command, InvalidArgumentError } from "commander";
 import { z } from "zod";
+import { parseFingerprint } from "../../src/core/passkeys.ts";
 
 export interface Options {
   isDryRun: boolean;
@@ -30,11 +31,40 @@ function emailList(text: string): string {
   return emails.join(",");
 }
 
-export const SETTING_FLAGS = [
+function fingerprint(text: string): string {
+  const digits = parseFingerprint(text);
+  if (!digits) {
+    throw new InvalidArgumentError("A fingerprint is 32 hexadecimal characters. Copy it from /admin/passkeys.");
+  }
+  return digits;
+}
+
+function passkeyRequirement(text: string): string {
+  if (!/^(live|all|none)$/i.test(text)) throw new InvalidArgumentError("Give live, all or none.");
+  return text.toLowerCase();
+}
+
+export const REQUIRED_FLAGS = [
   { name: "PUBLIC_URL", flag: "--public-url <url>", parse: httpsOrigin, meaning: "this gateway's address" },
   { name: "ACCESS_TEAM_URL", flag: "--access-team-url <url>", parse: httpsOrigin, meaning: "your Access team domain" },
   { name: "ACCESS_AUD", flag: "--access-aud <tag>", parse: audienceTag, meaning: "the Access application's audience" },
   { name: "OWNER_EMAILS", flag: "--owner-emails <list>", parse: emailList, meaning: "every owner's e-mail address" },
+];
+
+const SETTING_FLAGS = [
+  ...REQUIRED_FLAGS,
+  {
+    name: "TRUSTED_PASSKEY",
+    flag: "--trust-passkey <fingerprint>",
+    parse: fingerprint,
+    meaning: "an owner's passkey to confirm",
+  },
+  {
+    name: "REQUIRE_PASSKEYS",
+    flag: "--require-passkeys <live|all|none>",
+    parse: passkeyRequirement,
+    meaning: "which workspaces need passkeys",
+  },
 ];
 
 export function readOptions(args: string[]): Options {

@@ -52,13 +52,14 @@ async function verify(file: string, options: Options): Promise<void> {
     console.log(JSON.stringify({ valid: true, ...claims }));
     return;
   }
-  const { refund, approvedBy, iss, iat, meaning } = claims;
+  const { refund, approvedBy, signedWithPasskeyBy, iss, iat, meaning } = claims;
   console.log(`Valid. Issued by ${iss} at ${isoTime(iat * 1000)}.`);
   console.log(
     `Refund ${refund.id} of ${refund.amountDisplay} (${refund.mode} mode) was ${refund.status.replaceAll("_", " ")}.`,
   );
   if (refund.replacedBy) console.log(`A smaller refund, ${refund.replacedBy}, was made in its place.`);
   if (approvedBy.length > 0) console.log(`Approved by ${approvedBy.join(" and ")}.`);
+  if (signedWithPasskeyBy) console.log(`Signed with a passkey by ${signedWithPasskeyBy.join(" and ")}.`);
   console.log(meaning);
 }
 

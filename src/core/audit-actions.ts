@@ -45,7 +45,7 @@ export type AuditAction =
   | { code: "database_restored" | "unknown_database_accepted" };
 
 /** Earlier releases stored a sentence, in the ledger and in the journal's entries. It is shown as it was written. */
-export type StoredAction = AuditAction | string;
+export type StoredAction = (AuditAction & { isSigned?: boolean }) | string;
 
 const EDIT_WORDS: Record<Edit, string> = { added: "Added", changed: "Changed", removed: "Removed" };
 

@@ -35,6 +35,7 @@ export interface Logged extends Placed {
 
 export interface Decided extends Placed, Pick<RefundEvent, "refundId" | "status"> {
   type: DecisionType;
+  isSigned: boolean;
   amountMinor: number;
   currency: string;
   agentId: string;
@@ -48,6 +49,8 @@ export interface AuditEntry extends Omit<Logged, "kind" | "action"> {
   who: string;
   /** In words, or a refusal's code. */
   action: string;
+  /** With a passkey. */
+  isSigned?: boolean;
   /** The agent or connection that it is about, if that still exists. */
   subject?: { kind: "agent" | "connection"; id: string };
   refund?: Pick<Decided, "refundId" | "amountMinor" | "currency">;
@@ -81,7 +84,8 @@ export function entryOfLogged({ action, ...logged }: Logged, names: Names): Audi
   const isUnnamedLimit = typeof action !== "string" && action.code === "unnamed_limit_edited";
   const appliesTo = isUnnamedLimit && (after ?? before)?.appliesTo;
   const words = appliesTo ? `${entry.action} for ${appliesTo}` : entry.action;
-  return { ...entry, before, after, action: words, subject: subjectOf(action, names) };
+  const isSigned = typeof action === "string" ? undefined : action.isSigned;
+  return { ...entry, before, after, isSigned, action: words, subject: subjectOf(action, names) };
 }
 
 function decisionWords({ type, status, amountMinor, currency, smallerMinor }: Decided): string {
@@ -118,6 +122,7 @@ export function entryOfDecided(decided: Decided, names: Names): AuditEntry {
     who: actor,
     kind: KIND_OF_TYPE[type],
     action: decisionWords(decided),
+    isSigned: decided.isSigned || undefined,
     before: null,
     after: { askedForBy: madeBy ?? named(agentId, names) },
     refund: { refundId, amountMinor, currency },

@@ -50,6 +50,14 @@ export function passkeyState(passkey: Passkey, hostname: string, now: number): P
   return passkey.confirmedAt === null ? "unconfirmed" : "active";
 }
 
+/** Where a person stands, going by the best of their passkeys. */
+export type PasskeyStatus = "active" | "unconfirmed" | "other_hostname" | "none";
+
+export function passkeyStatus(own: readonly Passkey[], hostname: string, now: number): PasskeyStatus {
+  const states = own.map((passkey) => passkeyState(passkey, hostname, now));
+  return (["active", "unconfirmed", "other_hostname"] as const).find((state) => states.includes(state)) ?? "none";
+}
+
 /** 128 bits. It covers the holder, so one person's fingerprint confirms nobody else's passkey. */
 export function passkeyFingerprint(email: string, publicKey: string): string {
   return digestOf("passkey", email, publicKey);

@@ -47,6 +47,10 @@ export class Settings {
     this.origin("PUBLIC_URL");
     this.origin("ACCESS_TEAM_URL");
     void this.mcpOrigins;
+    if (this.requirePasskeys !== (this.optional("REQUIRE_PASSKEYS")?.toLowerCase() ?? "live")) {
+      const meanwhile = "Until it is, every workspace needs passkeys.";
+      throw new Refused("not_configured", `REQUIRE_PASSKEYS must be live, all or none. ${meanwhile}`);
+    }
   }
 
   get publicUrl(): string {

@@ -1,6 +1,6 @@
 import Papa from "papaparse";
 import { beforeEach, expect, it } from "vitest";
-import { auditColumns, differences } from "../../src/console/reports/audit-words.ts";
+import { auditColumns, detailsOf } from "../../src/console/reports/audit-words.ts";
 import { csvOf } from "../../src/console/reports/csv-file.ts";
 import { DAY_MS, HOUR_MS } from "../../src/core/time/calendar.ts";
 import { cancelRefund } from "../../src/features/refunds/operations/refunds.ts";
@@ -94,7 +94,7 @@ it("names what old entries give by id, and keeps an id that names nothing here",
     { limit: "$2.00 a day", appliesTo: "agt_0" },
   );
   await log("Added the agent Support", null, { connectionIds: [STRIPE_CONNECTION, "agt_foreign"] });
-  expect((await read()).entries.map((entry) => [entry.action, ...differences(entry)])).toEqual([
+  expect((await read()).entries.map((entry) => [entry.action, ...detailsOf(entry)])).toEqual([
     ["Added the agent Support", "Connections: Stripe, agt_foreign"],
     ["Changed a limit for Support", "Limit: $1.00 a day → $2.00 a day"],
   ]);

@@ -79,6 +79,26 @@ it("takes an empty account to a configured gateway, saying what is left and prin
   expect(readdirSync(folder).sort()).toEqual(["account.json", "node_modules", "wrangler.toml"]);
 });
 
+it("prints the steps to a first passkey until one is trusted, and takes its fingerprint as the page prints it", () => {
+  const steps = "npm run deploy -- --trust-passkey FINGERPRINT";
+  expect(deploy(["--dry-run"]).output).toContain(steps);
+  expect(deploy(FLAGS).output).toContain(steps);
+  expect(secrets()).not.toHaveProperty("REQUIRE_PASSKEYS");
+
+  expect(deploy(["--trust-passkey", "0123-4567-89AB-cdef-0123-4567-89ab-cdef"]).status).toBe(0);
+  expect(secrets().TRUSTED_PASSKEY).toBe("0123456789abcdef0123456789abcdef");
+  expect(deploy().output).not.toMatch(/passkey/i);
+});
+
+it("turns passkeys off and on, with a warning on every deploy that may leave them off", () => {
+  const warning = "a signed-in browser can approve live refunds";
+  expect(deploy(["--require-passkeys", "none"]).output).toContain(warning);
+  expect(deploy().output).toContain(warning);
+  expect(new Settings(secrets()).requirePasskeys).toBe("none");
+  expect(deploy(["--require-passkeys", "Live"]).output).not.toContain(warning);
+  expect(secrets().REQUIRE_PASSKEYS).toBe("live");
+});
+
 it("keeps query strings and request headers out of Workers Logs", () => {
   deploy();
   expect(account().workers.refundgate.observability).toEqual({
@@ -158,6 +178,8 @@ it.each([
   "--access-team-url=https://example.com/a",
   "--access-aud=1",
   "--owner-emails=ana",
+  "--trust-passkey=0123-4567",
+  "--require-passkeys=off",
 ])("refuses %s before it changes anything", (flag) => {
   expect(deploy([flag])).toMatchObject({ status: 1, output: expect.stringContaining("is invalid") });
   expect(account()).toEqual(EMPTY);

@@ -6,10 +6,11 @@ import { refundPath } from "../../core/paths.ts";
 import { hasRole } from "../../core/policy/policy.ts";
 import { hasVote } from "../../core/refund/judgement.ts";
 import type { Review } from "../../features/review/operations/review.ts";
+import { PASSKEYS_PATH } from "../auth/signing.tsx";
 import { Banner } from "../ui/blocks.tsx";
 import { Form, Input, Submit, TextArea } from "../ui/forms.tsx";
 import { useRole, useVisit, type Visit } from "../visit.ts";
-import { useInTurn } from "./turn.ts";
+import { pathWith, useInTurn } from "./turn.ts";
 import { anyOf } from "./words.ts";
 
 function whyNotApprove(review: Review, { actor, email }: Visit): string | null {
@@ -39,6 +40,27 @@ function LapsedVotes({ review }: { review: Review }) {
     return `The approval by ${voter} lapsed, because ${why}.`;
   });
   return <Banner tone="warn">{sentences.join(" ")}</Banner>;
+}
+
+const NO_PASSKEY_WORDS = {
+  none: ["you have none yet", "Set one up"],
+  unconfirmed: ["yours has not been confirmed yet", "See how to confirm it"],
+  other_hostname: ["yours was made for another address", "Set up a new one"],
+};
+
+function MissingPasskey({ review: { passkeyStatus, refund } }: { review: Review }) {
+  const back = pathWith(refund.id, useInTurn());
+  // After a press, the top of the page says it.
+  if (passkeyStatus === null || passkeyStatus === "active" || useVisit().rejected?.refusal.needsPasskey) return null;
+  const [why, label] = NO_PASSKEY_WORDS[passkeyStatus];
+  return (
+    <Banner tone="warn">
+      <span>
+        Approving takes a passkey, and {why}. You can reject without one.{" "}
+        <a href={`${PASSKEYS_PATH}?${new URLSearchParams({ back })}`}>{label}</a>
+      </span>
+    </Banner>
+  );
 }
 
 /** A button that unfolds its form. It stays open if the form was refused. */
@@ -87,6 +109,7 @@ export function Decision({ review }: { review: Review }) {
   return (
     <>
       <LapsedVotes review={review} />
+      {!obstacle && <MissingPasskey review={review} />}
       <div class="decision">
         {standing && <p class="hint">{standing}</p>}
         {!obstacle && (

@@ -1,4 +1,4 @@
-import type { ProviderAnswer, RefundEvent } from "../../core/refund/refund.ts";
+import { isSignedByPerson, type ProviderAnswer, type RefundEvent } from "../../core/refund/refund.ts";
 import { eventWords } from "../../core/refund/words.ts";
 import type { Review } from "../../features/review/operations/review.ts";
 import { providerKind } from "../../providers/registry.ts";
@@ -37,6 +37,7 @@ export function Timeline({ review }: { review: Review }) {
           <li>
             <strong>{eventSentence(review, event)}</strong>
             <Details event={event} currency={review.refund.currency} />
+            {isSignedByPerson(event) && <small>Signed with a passkey.</small>}
             {event.type === "voted" && review.lapsedVotes.includes(event.actor ?? "") && <small>It has lapsed.</small>}
             {event.answer && <code>{answerLine(event.answer)}</code>}
             <Time at={event.at} />

@@ -14,7 +14,7 @@ function show(value: unknown): string {
 }
 
 /** One line for each field that differs. */
-export function differences({ before, after }: AuditEntry): string[] {
+function differences({ before, after }: AuditEntry): string[] {
   const [was, is] = [new Map(Object.entries(before ?? {})), new Map(Object.entries(after ?? {}))];
   return [...new Set([...was.keys(), ...is.keys()])]
     .filter((field) => show(was.get(field)) !== show(is.get(field)))
@@ -22,6 +22,10 @@ export function differences({ before, after }: AuditEntry): string[] {
       const sides = [before && show(was.get(field)), after && show(is.get(field))];
       return `${asWords(field)}: ${sides.filter((side) => side !== null).join(" → ")}`;
     });
+}
+
+export function detailsOf(entry: AuditEntry): string[] {
+  return [...differences(entry), ...(entry.isSigned ? ["Signed with a passkey"] : [])];
 }
 
 export function titleOf({ kind, action }: AuditEntry): string {
@@ -36,7 +40,7 @@ export function auditColumns({ name, mode, timeZone }: Workspace): Columns<Audit
     kind: ({ kind }) => kind,
     who: ({ who }) => who,
     action: titleOf,
-    details: (entry) => (entry.kind === "refusal" ? null : differences(entry).join("; ")),
+    details: (entry) => (entry.kind === "refusal" ? null : detailsOf(entry).join("; ")),
     amount: ({ refund }) => refund && toDecimal(refund.amountMinor, refund.currency),
     currency: ({ refund }) => refund?.currency.toUpperCase(),
     refund_id: ({ refund }) => refund?.refundId,

@@ -11,7 +11,7 @@ import { inWords } from "../ui/refusal-words.ts";
 import { Time, Untrusted } from "../ui/text.tsx";
 import { useVisit, type Visit } from "../visit.ts";
 import { settingsScreen } from "../workspaces/frame.tsx";
-import { auditColumns, differences, titleOf } from "./audit-words.ts";
+import { auditColumns, detailsOf, titleOf } from "./audit-words.ts";
 import { csvHeaders, csvOf } from "./csv-file.ts";
 
 const KIND_LABELS: Record<Exclude<AuditKind, "refusal">, string> = {
@@ -81,7 +81,7 @@ function EntryRow({ entry }: { entry: AuditEntry }) {
           </small>
         </>
       }
-      detail={differences(entry).map((line) => (
+      detail={detailsOf(entry).map((line) => (
         <div>
           <Untrusted text={line} />
         </div>

@@ -1,9 +1,12 @@
 import { toTyped } from "../../core/money/typed-amounts.ts";
+import type { PasskeyStatus } from "../../core/passkeys.ts";
 import type { Member } from "../../core/policy/policy.ts";
 import { previewMember, previewMemberRemoval } from "../../features/workspaces/operations/consequences.ts";
 import { describeCeilings, removeMember, saveMember } from "../../features/workspaces/operations/members.ts";
+import { getPasskeyStatuses, type PasskeyStatuses } from "../../features/workspaces/operations/passkeys.ts";
 import { getSetup } from "../../features/workspaces/operations/workspaces.ts";
 import { checkCurrency } from "../../platform/operations/change.ts";
+import { PASSKEYS_PATH } from "../auth/signing.tsx";
 import type { FormReader } from "../form-reader.ts";
 import { type ConsoleApp, type Page, page } from "../routing.tsx";
 import type { StoredValues } from "../stale-form.ts";
@@ -60,9 +63,22 @@ function detailOf(member: Member): string {
     : `Up to ${ceilings}`;
 }
 
+const PASSKEY_WORDS: Record<PasskeyStatus, string> = {
+  active: "Has a passkey",
+  unconfirmed: "Passkey waits to be confirmed",
+  other_hostname: "Passkey was made for another address",
+  none: "No passkey",
+};
+
+/** Having none is worth saying only of someone who needs one. */
+function passkeyOf({ email, role }: Member, { areRequired, byEmail }: PasskeyStatuses): string {
+  const status = byEmail.get(email) ?? "none";
+  return status === "none" && (!areRequired || role === "viewer") ? "" : PASSKEY_WORDS[status];
+}
+
 const membersPage: Page = async (visit) => {
   const { services, actor, base, query, rejected } = visit;
-  const setup = await getSetup(services, actor);
+  const [setup, passkeys] = await Promise.all([getSetup(services, actor), getPasskeyStatuses(services, actor)]);
   const { members } = setup;
   const canChange = ({ role }: Member): boolean =>
     role !== "owner" && (actor.role === "owner" || (actor.role === "admin" && role === "viewer"));
@@ -82,10 +98,16 @@ const membersPage: Page = async (visit) => {
               href={canChange(member) ? `${base}/members?${new URLSearchParams({ email: member.email })}` : undefined}
               title={member.email}
               aside={<Badge tone="plain">{member.role}</Badge>}
-              detail={detailOf(member)}
+              detail={[detailOf(member), passkeyOf(member, passkeys)].filter(Boolean).join(" · ")}
             />
           ))}
         </Rows>
+        {[...passkeys.byEmail.values()].includes("unconfirmed") && (
+          <p class="hint">
+            An owner confirms a passkey under <a href={PASSKEYS_PATH}>Passkeys</a>, with the fingerprint that its holder
+            gives them.
+          </p>
+        )}
       </Card>
       <KeysOfFormerAdmins {...setup} />
       <ForRole least="admin">

@@ -5,6 +5,7 @@ import type { Gap, Need } from "../../core/policy/readiness.ts";
 import { webhookState } from "../../features/payments/health.ts";
 import { getReadiness, type Readiness } from "../../features/workspaces/operations/readiness.ts";
 import { providerKind } from "../../providers/registry.ts";
+import { PASSKEYS_PATH } from "../auth/signing.tsx";
 import { type ConsoleApp, type Page, page } from "../routing.tsx";
 import { Badge, Banner, Card, ForRole, type Tone } from "../ui/blocks.tsx";
 import { InSetup } from "../ui/forms.tsx";
@@ -30,6 +31,7 @@ const MENDED_AT: Record<Need, [path: string, label: string]> = {
   limits: ["limits", "Open Limits"],
   rules: ["rules", "Open Rules"],
   approvers: ["members", "Open People"],
+  passkeys: ["members", "See who has one"],
   sending: ["resume", "Open the pause"],
 };
 
@@ -66,7 +68,29 @@ function webhookStep({ actor }: Visit): Step[] {
   ];
 }
 
-function stepsOf(visit: Visit, { agents, credentials, members, limits, gaps }: Readiness): Step[] {
+/** It comes first, because every other step is a change that needs one. */
+function passkeyStep({ email }: Visit, { members, passkeyHolders, gaps }: Readiness): Step[] {
+  if (passkeyHolders === null) return [];
+  const approvers = members.filter(({ role }) => hasRole(role, "approver"));
+  const lacking = approvers.filter((member) => !passkeyHolders.includes(member.email));
+  const isNeeded = gaps.some(({ need }) => need === "passkeys") || lacking.some((member) => member.email === email);
+  const unlessNeeded = lacking.length > 0 ? "optional" : "done";
+  return [
+    {
+      title: "Add passkeys",
+      state: isNeeded || lacking.length === approvers.length ? "needed" : unlessNeeded,
+      finding: `Approving and changing settings take a passkey here. Approvers with a confirmed one: ${approvers.length - lacking.length} of ${approvers.length}.`,
+      facts: (
+        <a class="button" href={PASSKEYS_PATH}>
+          Open your passkeys
+        </a>
+      ),
+    },
+  ];
+}
+
+function stepsOf(visit: Visit, readiness: Readiness): Step[] {
+  const { agents, credentials, members, limits, gaps } = readiness;
   const { connections } = visit.actor;
   const stateOf = (need: Need, otherwise: Step["state"]): Step["state"] =>
     gaps.some((gap) => gap.need === need) ? "needed" : otherwise;
@@ -81,6 +105,7 @@ function stepsOf(visit: Visit, { agents, credentials, members, limits, gaps }: R
       "On a connection for recorded payments, your backend names each one with POST /v1/payments. For its key, add an agent of the kind Recorder in the next step.",
   };
   return [
+    ...passkeyStep(visit, readiness),
     {
       title: "Connect a provider",
       state: stateOf("connection", "done"),
@@ -118,8 +143,11 @@ function Missing({ gaps }: { gaps: Gap[] }) {
   const shown = [...Map.groupBy(gaps, ({ need }) => need).values()].flatMap((alike) =>
     alike.slice(0, GAPS_SHOWN_PER_NEED),
   );
+  const hint = gaps.every(({ need }) => need === "passkeys")
+    ? "No refund that needs a person's approval can go through yet."
+    : "No agent's refund can go through yet.";
   return (
-    <Card title="Not ready" hint="No agent's refund can go through yet.">
+    <Card title="Not ready" hint={hint}>
       <ul class="steps">
         {shown.map(({ need, words }) => (
           <li>
@@ -134,6 +162,8 @@ function Missing({ gaps }: { gaps: Gap[] }) {
 const setupPage: Page = async (visit) => {
   const readiness = await getReadiness(visit.services, visit.actor);
   const { gaps, lackingSecondApprover } = readiness;
+  const steps = stepsOf(visit, readiness);
+  const firstOpen = steps.findIndex(({ state }) => state !== "done");
   const hasConnection = visit.actor.connections.length > 0;
   return settingsScreen(
     visit,
@@ -146,11 +176,11 @@ const setupPage: Page = async (visit) => {
       )}
       {gaps.length === 0 && lackingSecondApprover.length > 0 && (
         <Banner tone="warn">
-          {`Refunds in ${lackingSecondApprover.join(", ").toUpperCase()} that need two approvers cannot go through until a second person can approve them.`}
+          {`Refunds in ${lackingSecondApprover.join(", ").toUpperCase()} that need two approvers cannot go through until a second person can approve them${readiness.passkeyHolders ? " and has a confirmed passkey" : ""}.`}
         </Banner>
       )}
-      {stepsOf(visit, readiness).map(({ title, state, finding, facts, form }, index) => (
-        <details class="card step" open={state !== "done" && (hasConnection || index === 0)}>
+      {steps.map(({ title, state, finding, facts, form }, index) => (
+        <details class="card step" open={state !== "done" && (hasConnection || index === firstOpen)}>
           <summary>
             {`${index + 1}. ${title}`} <Badge tone={STATE_LOOKS[state][0]}>{STATE_LOOKS[state][1]}</Badge>
           </summary>

@@ -23,9 +23,11 @@ export interface Preparations {
   /** Owners included. */
   members: Member[];
   limits: LimitUse[];
+  /** Who has a passkey that works. Null where none is needed. */
+  passkeyHolders: string[] | null;
 }
 
-export type Need = "connection" | "payments" | "agent" | "limits" | "rules" | "approvers" | "sending";
+export type Need = "connection" | "payments" | "agent" | "limits" | "rules" | "approvers" | "passkeys" | "sending";
 
 export interface Gap {
   need: Need;
@@ -50,6 +52,14 @@ function whyIdle(agent: Agent, { credentials }: Preparations, now: number): stri
 
 const smallestTier = ({ currency }: Route, { workspace }: Preparations) =>
   tierOf(workspace.rules[currency], smallestStepMinor(currency)).tier;
+
+function approversOf({ members }: Preparations, currency: string, totalMinor: number): Member[] {
+  return members.filter((member) => mayApproveTotal(member, currency, totalMinor));
+}
+
+function canSign({ passkeyHolders }: Preparations, { email }: Member): boolean {
+  return passkeyHolders?.includes(email) ?? true;
+}
 
 const CHECKS: Record<Need, Check> = {
   connection({ connection: { name, archivedAt, whyNotWorking } }) {
@@ -83,10 +93,19 @@ const CHECKS: Record<Need, Check> = {
   // Automatic approval falls back on a person, so it needs one too.
   approvers(route, facts) {
     const { currency } = route;
-    const able = facts.members.filter((member) => mayApproveTotal(member, currency, smallestStepMinor(currency)));
+    const able = approversOf(facts, currency, smallestStepMinor(currency));
     if (able.length === 0) return `Nobody can approve a refund in ${currency.toUpperCase()}.`;
     if (able.length > 1 || smallestTier(route, facts) !== "two_approvers") return null;
     return `Every refund in ${currency.toUpperCase()} needs two approvers, and only one person can approve it.`;
+  },
+
+  passkeys(route, facts) {
+    if (facts.passkeyHolders === null) return null;
+    const { currency } = route;
+    const able = approversOf(facts, currency, smallestStepMinor(currency)).filter((member) => canSign(facts, member));
+    if (able.length === 0) return `Nobody who can approve ${currency.toUpperCase()} has a confirmed passkey.`;
+    if (able.length > 1 || smallestTier(route, facts) !== "two_approvers") return null;
+    return `Every refund in ${currency.toUpperCase()} needs two approvers, and only one has a confirmed passkey.`;
   },
 
   sending(_route, { sendsPaused, workspace }) {
@@ -114,12 +133,13 @@ export function gapsOf(facts: Preparations, now: number): Gap[] {
   return gaps;
 }
 
-/** The currencies in which larger refunds need a second approver whom the workspace does not have. */
-export function lackingSecondApprover({ workspace, members, connections }: Preparations): string[] {
+/** The currencies in which larger refunds need a second approver whom the workspace does not have, or who has no passkey. */
+export function lackingSecondApprover(facts: Preparations): string[] {
+  const { workspace, connections } = facts;
   return [...new Set(connections.flatMap(({ currencies }) => currencies))].filter((currency) => {
     const rule = workspace.rules[currency];
     const totalMinor = (rule?.twoApproversAboveMinor ?? 0) + smallestStepMinor(currency);
-    const able = members.filter((member) => mayApproveTotal(member, currency, totalMinor));
+    const able = approversOf(facts, currency, totalMinor).filter((member) => canSign(facts, member));
     return tierOf(rule, totalMinor).tier === "two_approvers" && able.length < 2;
   });
 }

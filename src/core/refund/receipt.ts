@@ -11,4 +11,6 @@ export interface ReceiptClaims {
   meaning: string;
   refund: { id: string; status: string; amountDisplay: string; mode: string; replacedBy?: string };
   approvedBy: string[];
+  /** Those of them who signed their approval. Missing if none did. */
+  signedWithPasskeyBy?: string[];
 }

@@ -1,5 +1,6 @@
 /** One request and its whole life. */
 
+import { isPerson } from "../actors.ts";
 import type { AtBank } from "../payment/payment.ts";
 import type { TransferTerms } from "../policy/policy.ts";
 import type { Cause, Ruling, Sentence } from "./causes.ts";
@@ -194,6 +195,11 @@ export interface EventFacts {
   bulkId?: string;
   /** The person signed it with a passkey. */
   isSigned?: boolean;
+}
+
+/** A step that only followed from a signed one carries the mark too, but nobody signed it. */
+export function isSignedByPerson({ actor, facts }: Pick<RefundEvent, "actor" | "facts">): boolean {
+  return facts?.isSigned === true && actor !== null && isPerson(actor);
 }
 
 /** What one step adds to the history. */

@@ -52,12 +52,13 @@ export async function commitChange(
   if (actor.isOutOfDate) throw Refused.from(OUT_OF_DATE);
   const { id, policyVersion } = actor.workspace;
   const unchanged: Condition[] = isUrgent ? actor.callerChecks : [["policyUnchanged", { id, policyVersion }]];
+  const action = actor.passkey ? { ...entry.action, isSigned: true } : entry.action;
   const { outcome } = await commit(services, {
     guards: [...unchanged, ...guards],
     writes: [
       ["advancePolicy", id],
       ...writes,
-      ["logChange", { workspaceId: id, at: services.now(), actor: actor.email, ...entry }],
+      ["logChange", { workspaceId: id, at: services.now(), actor: actor.email, ...entry, action }],
     ],
   });
   if (outcome !== "committed") {

@@ -1,13 +1,19 @@
 /** Signed receipts. */
 
 import { RECEIPT_MEANING } from "../../../core/refund/receipt.ts";
-import { isByRule } from "../../../core/refund/refund.ts";
+import { isByRule, isSignedByPerson, type RefundEvent } from "../../../core/refund/refund.ts";
 import { isoTime } from "../../../core/time/calendar.ts";
 import { connectionInScope, readOperation } from "../../../platform/operations/operation.ts";
 import type * as Wire from "../../../platform/operations/wire.ts";
 import { signReceipt } from "../receipts.ts";
 import { audienceOf, eventView, nameFor, refundView } from "../views.ts";
 import { readRefund, refundId } from "./refunds.ts";
+
+/** Only a person's latest vote counts: an earlier one may have lapsed. */
+function signedTheirVote(events: RefundEvent[], email: string): boolean {
+  const vote = events.findLast(({ type, actor }) => actor === email && (type === "voted" || type === "approved"));
+  return vote !== undefined && isSignedByPerson(vote);
+}
 
 export const getReceipt = readOperation({
   allow: ["agent", "viewer"],
@@ -18,6 +24,7 @@ export const getReceipt = readOperation({
     const { provider, accountId } = connectionInScope(actor, refund.connectionId);
     const { nextStep: _advice, approvalUrl: _link, ...terms } = refundView(services, actor, record);
     const { approval, votes } = refund.review;
+    const signers = approval ? votes.filter((email) => signedTheirVote(events, email)) : [];
     const claims = {
       meaning: RECEIPT_MEANING,
       refund: {
@@ -35,9 +42,13 @@ export const getReceipt = readOperation({
       agentId: refund.agentId,
       requestedBy: refund.madeBy === null ? undefined : nameFor(actor, refund.madeBy),
       approvedBy: approval ? votes.map((email) => nameFor(actor, email)) : [],
+      signedWithPasskeyBy: signers.length > 0 ? signers.map((email) => nameFor(actor, email)) : undefined,
       approvedByRule: isByRule(refund),
       approvedAt: approval ? isoTime(approval.at) : undefined,
-      events: events.map((event) => eventView(actor, refund, event)),
+      events: events.map((event) => ({
+        ...eventView(actor, refund, event),
+        signedWithPasskey: isSignedByPerson(event) || undefined,
+      })),
     };
     return { receipt: await signReceipt(services, id, claims) };
   },

@@ -99,6 +99,7 @@ export function listDecided(types: DecisionType[], search: AuditSearch): Query<D
     at: events.at,
     actor: sql<string>`${events.actor}`.as("actor"),
     type: sql<DecisionType>`${events.type}`.as("type"),
+    isSigned: sql`coalesce(json_extract(${events.facts}, '$.isSigned'), 0)`.mapWith(Boolean).as("is_signed"),
     status: events.status,
     refundId: events.refundId,
     smallerMinor: smallerMinor.as("smaller_minor"),

@@ -1,3 +1,4 @@
+import { type PasskeyStatus, passkeyStatus, requiresPasskey } from "../../../core/passkeys.ts";
 import { type CustomerHistory, historyOf } from "../../../core/payment/customer-history.ts";
 import type { Payment } from "../../../core/payment/payment.ts";
 import { type Judgement, judge } from "../../../core/refund/judgement.ts";
@@ -10,6 +11,7 @@ import { periodsAt } from "../../../platform/database/usage.ts";
 import * as fields from "../../../platform/operations/fields.ts";
 import { type MemberActor, operation, readOperation, scopeOf } from "../../../platform/operations/operation.ts";
 import type { Services } from "../../../platform/services.ts";
+import { listPasskeys } from "../../auth/queries/passkeys.ts";
 import { listCustomerPayments } from "../../payments/queries/customer-history.ts";
 import { searchPayments } from "../../payments/queries/search.ts";
 import { toDecisionContext, withErasedRefunds } from "../../refunds/context.ts";
@@ -31,6 +33,8 @@ export interface Review extends Existing, Judgement {
   original: Sibling | undefined;
   /** Who gave a vote in this round of review that no longer counts. */
   lapsedVotes: string[];
+  /** The reader's. Null where approving needs no passkey. */
+  passkeyStatus: PasskeyStatus | null;
 }
 
 const MAX_LOOKALIKES = 5;
@@ -61,11 +65,12 @@ export const getReview = readOperation({
     const now = services.now();
     const periods = periodsAt(actor.workspace.timeZone, now);
     const key = { refundId: id, paymentId: null, scope: scopeOf(actor), agentId: null, periods };
-    const [stored, events, customerPayments, originalId] = await services.ledger.batch([
+    const [stored, events, customerPayments, originalId, passkeys] = await services.ledger.batch([
       readContext(key),
       listEvents(id),
       listCustomerPayments(key.scope, { refundId: id }),
       findReplacedId(id),
+      listPasskeys([actor.email]),
     ]);
     if (!stored?.refund || !stored.isInScope) throw Refused.from(REFUND_NOT_FOUND);
 
@@ -75,11 +80,13 @@ export const getReview = readOperation({
     const lookalikes = status === "awaiting_approval" ? await findLookalikes(services, actor, payment) : [];
     const customerHistory = historyOf(customerPayments, now);
     const judgement = judge(context, refund, now);
+    const needsPasskey = requiresPasskey(services.settings.requirePasskeys, actor.workspace.mode);
     return {
       ...context,
       ...judgement,
       original: context.siblings.find((sibling) => sibling.id === originalId),
       lapsedVotes: status === "awaiting_approval" ? lapsedVotesOf(events, judgement) : [],
+      passkeyStatus: needsPasskey ? passkeyStatus(passkeys, services.settings.hostname, now) : null,
       now,
       status,
       events,
