@@ -1,8 +1,9 @@
 import { Command, InvalidArgumentError } from "commander";
+import { parseFingerprint } from "../core/passkeys.ts";
 import { SandboxError } from "../sandbox/errors.ts";
 import { isLoopback } from "../sandbox/loopback.ts";
 import { GUIDE_PATH, NOTICES_PATH, SECOND_STRIPE_ACCOUNT_ID } from "../sandbox/names.ts";
-import type { Sandbox } from "../sandbox/sandbox.ts";
+import type { Sandbox, SandboxOptions } from "../sandbox/sandbox.ts";
 import { CliError } from "./errors.ts";
 
 interface DevOptions {
@@ -10,6 +11,8 @@ interface DevOptions {
   state: string;
   json?: boolean;
   forwardWebhooks?: string;
+  passkeys?: boolean;
+  trustPasskey?: string;
 }
 
 const PARENT_CHECK_MS = 250;
@@ -35,6 +38,27 @@ function parseHandler(text: string): string {
   return url.href;
 }
 
+function parseTrusted(text: string): string {
+  const fingerprint = parseFingerprint(text);
+  if (fingerprint) return fingerprint;
+  throw new InvalidArgumentError("A fingerprint is 32 digits and letters from a to f, as the Passkeys page shows it.");
+}
+
+/** No passkey can be made at 127.0.0.1, so there even a live workspace needs none. */
+function passkeyOptions({ passkeys, trustPasskey }: DevOptions): SandboxOptions {
+  if (!passkeys && !trustPasskey) return { vars: { REQUIRE_PASSKEYS: "none" } };
+  return { hostname: "localhost", vars: { REQUIRE_PASSKEYS: "all", TRUSTED_PASSKEY: trustPasskey ?? "" } };
+}
+
+function passkeySteps(url: string): string {
+  return `Approving needs a passkey here. Once signed in, add one:
+  ${url}/admin/passkeys
+Your first must be confirmed from outside the browser. Stop the sandbox, and start it again with:
+  --passkeys --trust-passkey FINGERPRINT
+
+`;
+}
+
 function jsonLine(sandbox: Sandbox, approvalUrl: string): string {
   const { url, agentKey, customerAgentKey, recorderKey, adminCookie, stripeUrl, stripeKey, clipUrl, clipKey } = sandbox;
   return JSON.stringify({
@@ -55,7 +79,7 @@ function jsonLine(sandbox: Sandbox, approvalUrl: string): string {
   });
 }
 
-function welcome({ url, agentKey, samplePaymentId }: Sandbox, approvalUrl: string): string {
+function welcome({ url, agentKey, samplePaymentId }: Sandbox, approvalUrl: string, options: DevOptions): string {
   const body = JSON.stringify({ paymentId: samplePaymentId, requestKey: "my-first-refund", amountMinor: 500 });
   return `
 The Refundgate sandbox is running at ${url}. It holds sample data and moves no real money.
@@ -63,7 +87,7 @@ The Refundgate sandbox is running at ${url}. It holds sample data and moves no r
 Review the sample request for $25.00. This link signs you in, so keep it from your agent:
   ${approvalUrl}
 
-Agent key:
+${options.passkeys && !options.trustPasskey ? passkeySteps(url) : ""}Agent key:
   ${agentKey}
 
 Request a $5.00 refund as the agent:
@@ -104,9 +128,9 @@ async function dev(options: DevOptions): Promise<void> {
   try {
     const { startSandbox } = await import("../sandbox/sandbox.ts");
     const { port, state: stateDir, forwardWebhooks } = options;
-    const sandbox = await startSandbox({ port, stateDir, forwardWebhooks });
+    const sandbox = await startSandbox({ port, stateDir, forwardWebhooks, ...passkeyOptions(options) });
     const approvalUrl = sandbox.signInUrl(`/admin/refunds/${sandbox.sampleRefundId}`);
-    console.log(options.json ? jsonLine(sandbox, approvalUrl) : welcome(sandbox, approvalUrl));
+    console.log(options.json ? jsonLine(sandbox, approvalUrl) : welcome(sandbox, approvalUrl, options));
   } catch (error) {
     throw error instanceof SandboxError ? new CliError(error.message) : error;
   }
@@ -118,6 +142,8 @@ export function devCommand(): Command {
     .option("--port <number>", "port to listen on; 0 picks a free one", parsePort, 8787)
     .option("--state <folder>", "folder that keeps the sandbox's data", parseFolder, ".refundgate/sandbox")
     .option("--forward-webhooks <url>", "pass signed webhooks on to your handler on 127.0.0.1", parseHandler)
+    .option("--passkeys", "serve at localhost, and require a passkey in every workspace")
+    .option("--trust-passkey <fingerprint>", "confirm the owner's passkey; implies --passkeys", parseTrusted)
     .option("--json", "print one JSON line with the addresses and keys")
     .action(dev);
 }

@@ -25,6 +25,8 @@ export type { SandboxSecrets } from "./state.ts";
 export interface SandboxOptions {
   /** Default: a free one. */
   port?: number;
+  /** The name in its address. Browsers refuse passkeys at the default, 127.0.0.1. */
+  hostname?: "localhost";
   /** Default: a temporary folder, removed at close. */
   stateDir?: string;
   /** Extra or overriding Worker variables and secrets. */
@@ -184,7 +186,7 @@ async function assemble(options: SandboxOptions, cleanups: Cleanup[], close: San
   const { url: clipUrl, close: closeClip } = await hostStandIn(clip, { dropsConnection, onError });
   cleanups.push(closeClip);
 
-  const url = `http://${LOOPBACK}:${port}`;
+  const url = `http://${options.hostname ?? LOOPBACK}:${port}`;
   const access = { url, port, sessionSecret, audience: accessAudience, signingKey: secrets.accessKey };
   const vars = { ...workerVars({ url, stripeUrl, clipUrl }, secrets), ...options.vars };
   openSecondAccount(stripe, url, secrets);

@@ -58,6 +58,10 @@ function Remove({ passkey, pathTo }: { passkey: ListedPasskey; pathTo: PathTo })
 
 function HowToConfirm({ passkey, list, pathTo }: { passkey: ListedPasskey; list: PasskeyList; pathTo: PathTo }) {
   const fingerprint = formatFingerprint(passkey.fingerprint);
+  const [where, command] =
+    passkey.hostname === "localhost"
+      ? ["stop the sandbox, start it again like this", "npm start -- --passkeys"]
+      : ["run this where you deploy", "npm run deploy --"];
   return (
     <>
       <p>
@@ -67,8 +71,10 @@ function HowToConfirm({ passkey, list, pathTo }: { passkey: ListedPasskey; list:
       </p>
       {list.isOwner && (
         <p>
-          If no owner has a passkey, run this where you deploy, and reload:{" "}
-          <code class="fingerprint">npm run deploy -- --trust-passkey {fingerprint}</code>
+          If no owner has a passkey, {where}, and reload:{" "}
+          <code class="fingerprint">
+            {command} --trust-passkey {fingerprint}
+          </code>
         </p>
       )}
       {list.own.some(({ state }) => state === "active") && (

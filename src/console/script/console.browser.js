@@ -200,8 +200,16 @@ async function sign(form) {
   }
 }
 
+/** The prompt holds what was posted, so after an edit it would sign something other than what the page shows. */
+function withdrawPrompt({ target }) {
+  const prompt = document.querySelector(".signing");
+  if (!prompt || actionOf(prompt) !== actionOf(target.form)) return;
+  prompt.replaceChildren("You changed the form, and nothing has been done. Send it again to use your passkey.");
+}
+
 addEventListener("keydown", dropStrayKey, { capture: true });
 addEventListener("input", markUnsaved);
+addEventListener("input", withdrawPrompt);
 addEventListener("keydown", ({ key, target }) => key === "Escape" && closeQuestion(target));
 addEventListener("click", ({ target }) => target.matches(".confirm-no") && closeQuestion(target));
 addEventListener("submit", (event) => {

@@ -3,7 +3,7 @@
 import { createHash } from "node:crypto";
 import { type Context, Hono } from "hono";
 import { getCookie, setCookie } from "hono/cookie";
-import { isLoopback, refuseForeignRequest } from "../loopback.ts";
+import { isLoopback, LOOPBACK, refuseForeignRequest } from "../loopback.ts";
 import { GUIDE_PATH, NOTICES_PATH } from "../names.ts";
 import { noticesPage } from "../notices/page.ts";
 import type { SentNotice } from "../notices/sent.ts";
@@ -51,7 +51,9 @@ function ownPage(path = ""): string {
 function askForSignIn(c: AccessContext): Response {
   const { pathname, search } = new URL(c.req.url);
   const query = new URLSearchParams({ redirect_url: pathname + search });
-  return c.redirect(`http://localhost:${c.env.SETTINGS.port}${LOGIN_PATH}?${query}`);
+  const { url, port } = c.env.SETTINGS;
+  const otherName = new URL(url).hostname === LOOPBACK ? "localhost" : LOOPBACK;
+  return c.redirect(`http://${otherName}:${port}${LOGIN_PATH}?${query}`);
 }
 
 function signIn(c: AccessContext, email: string, next?: string): Response {
@@ -70,10 +72,11 @@ app.get("/cdn-cgi/access/certs", (c) => {
 
 app.get(LOGIN_PATH, (c) => c.html(signedOutPage(c.env.SETTINGS.url + ownPage(c.req.query("redirect_url")))));
 
-// The cookie and the Worker's Origin check both belong to 127.0.0.1.
+// The cookie and the Worker's Origin check both belong to one of this machine's two names.
 app.on("GET", ["/admin/*", "/_sandbox/*"], async (c, next) => {
   const { hostname, pathname, search } = new URL(c.req.url);
-  return hostname === "localhost" ? c.redirect(c.env.SETTINGS.url + pathname + search) : next();
+  const { url } = c.env.SETTINGS;
+  return hostname === new URL(url).hostname ? next() : c.redirect(url + pathname + search);
 });
 
 app.use("/_sandbox/*", async (c, next) => {
