@@ -14,7 +14,8 @@ const OWNER = ["owner"];
 const ADMIN = ["admin", ...OWNER];
 const APPROVER = ["approver", ...ADMIN];
 const VIEWER = ["viewer", ...APPROVER];
-const PEOPLE = ["stranger", "other workspace's admin", ...VIEWER];
+const STAFF = ["other workspace's admin", ...VIEWER];
+const PEOPLE = ["stranger", ...STAFF];
 const ANY_AGENT = ["agent", "fellow agent", "other workspace's agent"];
 const OUR_AGENTS = ["agent", "fellow agent"];
 const KEYS = ["recorder", ...ANY_AGENT];
@@ -58,6 +59,14 @@ const TABLE = {
   // Anyone signed in may see the request and deny it. That only an admin may allow it needs a real client: see oauth.test.ts.
   "GET /admin/oauth/authorize": PEOPLE,
   "POST /admin/oauth/authorize": PEOPLE,
+  // These are for the members of any workspace. What needs a passkey is in passkey-permissions.test.ts.
+  "GET /admin/passkeys": STAFF,
+  "GET /admin/passkeys/add": STAFF,
+  "GET /admin/passkeys/confirm": STAFF,
+  "GET /admin/passkeys/remove": STAFF,
+  "POST /admin/passkeys/add": STAFF,
+  "POST /admin/passkeys/confirm": STAFF,
+  "POST /admin/passkeys/remove": STAFF,
   [`GET ${R}`]: VIEWER,
   [`POST ${R}/approve`]: APPROVER,
   [`POST ${R}/reject`]: APPROVER,

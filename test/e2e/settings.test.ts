@@ -11,7 +11,7 @@ const SECRETS = {
   PROVIDER_PUBLISHABLE: "pk_live_shop",
   PROVIDER_ORGANIZATION: "sk_org_live_shop",
 };
-const gateway = useGateway({ vars: SECRETS });
+const gateway = useGateway({ vars: { ...SECRETS, REQUIRE_PASSKEYS: "none" } });
 
 beforeAll(() => {
   const { stripe } = gateway.sandbox;

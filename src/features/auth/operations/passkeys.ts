@@ -75,8 +75,13 @@ export async function confirmTrustedPasskey(services: Services): Promise<void> {
   const fingerprint = parseFingerprint(services.settings.optional("TRUSTED_PASSKEY") ?? "");
   const found = fingerprint && (await services.ledger.run(findPasskey(fingerprint)));
   const [passkey] = withStates(services, found ? [found] : []);
-  if (passkey?.state === "unconfirmed" && isOwner(services, passkey.email))
+  if (passkey?.state !== "unconfirmed" || !isOwner(services, passkey.email)) return;
+  try {
     await commitConfirmation(services, passkey, SYSTEM_ACTOR);
+  } catch (error) {
+    // The sweep and every page that lists passkeys try this, so another may just have done it.
+    if (!(error instanceof Refused && error.refusal.code === "busy")) throw error;
+  }
 }
 
 export interface PasskeyList {
