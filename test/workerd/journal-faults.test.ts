@@ -329,6 +329,26 @@ describe("work on a damaged database, which is then restored", () => {
     expect([(await setAside()).count, await used()]).toEqual([0, { heldMinor: 0, spentMinor: 6000 }]);
   });
 
+  it("an owner's Resume does not cover what a later restore, to an earlier point, sets aside", async () => {
+    const points = [];
+    const requests = [await world.request(await world.pay(), 6000), await world.request(await world.pay(), 6000)];
+    for (const { id } of requests) {
+      points.push(await world.snapshot());
+      await world.sql(`delete from events where refund_id = '${id}'`);
+      await world.as(OWNER, rejectRefund, { id, note: "No" });
+    }
+    for (const index of [1, 0]) {
+      world.now += MINUTE_MS;
+      await restore(points[index]);
+      expect([await pausedBy(), (await setAside()).entries]).toMatchObject([
+        "Refundgate",
+        [{ refundId: requests[index].id }],
+      ]);
+      await resume();
+    }
+    expect([await pausedBy(), (await setAside()).count]).toEqual([null, 0]);
+  });
+
   it("an agent's retry after its row was deleted pays nothing twice", async () => {
     const { id, payment, requestKey } = await world.approved([], 6000);
     await world.drain();

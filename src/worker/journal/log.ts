@@ -30,6 +30,11 @@ export interface Position {
   write: number;
 }
 
+export interface SetAsideWrite extends Position {
+  /** When a replay first found that it does not fit. */
+  foundAt: number;
+}
+
 export interface Batch extends Mark {
   previousId: string;
   at: number;
@@ -45,7 +50,7 @@ export interface Batch extends Mark {
   /** The id of an empty batch that was sent in its place. At most one of the two can commit. */
   fenceId?: string;
   /** What a replay found not to fit the restored ledger. */
-  setAside?: Position[];
+  setAside?: SetAsideWrite[];
 }
 
 interface State {
@@ -126,8 +131,9 @@ export class Log {
     for (let next = this.after(mark); next && next.number <= last; next = this.after(next)) yield next;
   }
 
-  setAside(batch: Batch, positions: Position[]): void {
-    if (positions.length > 0) this.#batches.put({ ...batch, setAside: [...(batch.setAside ?? []), ...positions] });
+  setAside(batch: Batch, positions: Position[], foundAt: number): void {
+    const found = positions.map((position) => ({ ...position, foundAt }));
+    if (found.length > 0) this.#batches.put({ ...batch, setAside: [...(batch.setAside ?? []), ...found] });
   }
 
   /** Stored, and perhaps committed. */

@@ -75,7 +75,7 @@ export class Replay {
     }
     const position = writes[passing]?.position;
     if (!position) throw error;
-    setAside(this.#log, batch, position);
+    setAside(this.#log, batch, position, this.#services.now());
     this.#services.log({ event: "journal.set_aside", batch: batch.number, entry: position.entry });
   }
 

@@ -39,14 +39,14 @@ function summaryOf(refund: Omit<Refund, "paymentId">, paymentId: string): SetAsi
 }
 
 /** Each refund keeps its row, and so its key. Its object settles it at its next step. */
-function inPlaceOfSteps(entry: Entry, id: string): Query[] {
+function inPlaceOfSteps(entry: Entry, id: string, foundAt: number): Query[] {
   const requested = argumentsOf(entry, "insertRefund");
   const states = [...requested, ...argumentsOf(entry, "updateRefund")] as Refund[];
   const perEvent = argumentsOf(entry, "insertEvent").flatMap((event, index): Query[] => {
     const { workspaceId, paymentId, refundId, at, type, status, actor } = event;
     const last = states.findLast((state) => state.id === refundId);
     const amountMinor = requested.find((refund) => refund.id === refundId)?.amountMinor;
-    const facts = { kind: "step", type, status, actor, amountMinor } as const;
+    const facts = { kind: "step", type, status, actor, amountMinor, foundAt } as const;
     return [
       recordSetAside({ id: `${id}.${index}`, workspaceId, refundId, at, facts }),
       advancePolicy(workspaceId),
@@ -58,9 +58,9 @@ function inPlaceOfSteps(entry: Entry, id: string): Query[] {
   return [...requested.flatMap(reserveRefund), ...perEvent, ...kept.flatMap(queriesOf)];
 }
 
-function inPlaceOfWrite(entry: Entry, [name]: Write, id: string, at: number): Query[] {
+function inPlaceOfWrite(entry: Entry, [name]: Write, id: string, at: number, foundAt: number): Query[] {
   const [change] = argumentsOf(entry, "logChange");
-  const facts: SetAsideEntry["facts"] = { kind: "write", name, actor: change?.actor, action: change?.action };
+  const facts: SetAsideEntry["facts"] = { kind: "write", name, actor: change?.actor, action: change?.action, foundAt };
   return [recordSetAside({ id, workspaceId: change?.workspaceId ?? null, refundId: null, at, facts })];
 }
 
@@ -68,17 +68,18 @@ export function replayedWrites(batch: Batch): ReplayedWrite[] {
   return entriesOf(batch).flatMap((entry, entryIndex): ReplayedWrite[] => {
     const marked = (batch.setAside ?? []).filter((position) => position.entry === entryIndex);
     const id = `${batch.id}.${entryIndex}`;
-    if (marked.length > 0 && refundIdsOf(entry).length > 0) return [{ queries: inPlaceOfSteps(entry, id) }];
-    return entry.writes.map((write, writeIndex) =>
-      marked.some((position) => position.write === writeIndex)
-        ? { queries: inPlaceOfWrite(entry, write, `${id}.${writeIndex}`, batch.at) }
-        : { position: { entry: entryIndex, write: writeIndex }, queries: queriesOf(write) },
-    );
+    if (marked[0] && refundIdsOf(entry).length > 0) return [{ queries: inPlaceOfSteps(entry, id, marked[0].foundAt) }];
+    return entry.writes.map((write, writeIndex) => {
+      const mark = marked.find((position) => position.write === writeIndex);
+      return mark
+        ? { queries: inPlaceOfWrite(entry, write, `${id}.${writeIndex}`, batch.at, mark.foundAt) }
+        : { position: { entry: entryIndex, write: writeIndex }, queries: queriesOf(write) };
+    });
   });
 }
 
 /** Marks the write and, if it belongs to a step, every later step of that refund and of any that took its place. */
-export function setAside(log: Log, first: Batch, position: Position): void {
+export function setAside(log: Log, first: Batch, position: Position, now: number): void {
   const refundIds = new Set(
     entriesOf(first)
       .slice(position.entry, position.entry + 1)
@@ -93,11 +94,11 @@ export function setAside(log: Log, first: Batch, position: Position): void {
     });
 
   log.transaction(() => {
-    log.setAside(first, [position, ...laterStepsIn(first, position.entry + 1)]);
+    log.setAside(first, [position, ...laterStepsIn(first, position.entry + 1)], now);
     if (refundIds.size === 0) return;
     for (const batch of log.confirmedAfter(first)) {
       // Searching the text is much faster than parsing it.
-      if ([...refundIds].some((id) => batch.entries.includes(id))) log.setAside(batch, laterStepsIn(batch, 0));
+      if ([...refundIds].some((id) => batch.entries.includes(id))) log.setAside(batch, laterStepsIn(batch, 0), now);
     }
   });
 }

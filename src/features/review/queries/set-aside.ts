@@ -55,9 +55,11 @@ export function stopWhereSetAside(): Query[] {
   return [query(pause), ...recountUsage(ids)];
 }
 
+/** When this is replayed after a restore to an earlier point, it does not cover what only that restore set aside. */
 export function reviewSetAside(workspaceId: string, at: number): Query[] {
+  const wasShown = and(isUnreviewedIn(workspaceId), sql`${setAsideEntries.facts} ->> 'foundAt' <= ${at}`);
   return [
-    query(orm.update(setAsideEntries).set({ reviewedAt: at }).where(isUnreviewedIn(workspaceId))),
+    query(orm.update(setAsideEntries).set({ reviewedAt: at }).where(wasShown)),
     ...recountUsage(sql`${workspaceId}`),
   ];
 }

@@ -4,9 +4,10 @@ import type { Happening, Status } from "../../../core/refund/refund.ts";
 import { json } from "./columns.ts";
 
 /** Says what was done and by whom, and nothing of a customer. */
-export type SetAsideFacts =
+export type SetAsideFacts = { foundAt: number } & (
   | { kind: "step"; type: Happening["type"]; status: Status; actor: string | null; amountMinor?: number }
-  | { kind: "write"; name: string; actor?: string; action?: StoredAction };
+  | { kind: "write"; name: string; actor?: string; action?: StoredAction }
+);
 
 /** What a replay could not write back into the restored database. */
 export const setAsideEntries = sqliteTable(
