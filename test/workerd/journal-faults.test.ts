@@ -192,6 +192,24 @@ it.each([
   expect(await limitIds()).toEqual(kept);
 });
 
+it("an empty batch that meets a restore, which is then undone, closes the ledger and blames no write", async () => {
+  const point = await world.snapshot();
+  await commitWrites(world.services, [limit("a")]);
+  const latest = await world.snapshot();
+  const batch = world.database.batch.bind(world.database);
+  world.database.batch = async (statements) => {
+    if (holding("bad")(statements)) throw new Error(CPU_RESET);
+    world.database.batch = batch;
+    await world.restore(point);
+    return batch(statements).finally(() => world.restore(latest));
+  };
+  await expect(commitWrites(world.services, [limit("bad")])).rejects.toMatchObject(refusal("busy"));
+  refuseBatches(holding("bad"));
+  await cronTick();
+  await commitWrites(world.services, [limit("c")]);
+  expect(await limitIds()).toEqual(["a", "c"]);
+});
+
 it("/health fails when the sweep has not run for some minutes", async () => {
   await health();
   world.now += 21 * MINUTE_MS;

@@ -190,8 +190,8 @@ export class Chain {
     if (!failure) this.#confirm(fence.id);
     else if (isHeadMismatch(failure.error)) await this.inspect();
     // A head that was wrong, and then right again, was restored. That is no fault of the batch.
-    const wasRestored = isHeadMismatch(error);
+    const wasRestored = [error, failure?.error].some(isHeadMismatch);
     if (this.#log.pending) throw wasRestored ? new Closed("replaying") : error;
-    return this.#log.confirmed.id === batch.id ? null : { error, isRace: wasRestored };
+    return this.#log.confirmed.id === batch.id ? null : { error, isRace: isHeadMismatch(error) };
   }
 }
