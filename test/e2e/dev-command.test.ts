@@ -281,3 +281,17 @@ describe("no process is left behind", () => {
   test("after its parent dies", () =>
     expectAllToEnd(run(["-c", '"$@" & wait', "sh", process.execPath, ...devArgs("stopped")], "sh"), "SIGKILL"));
 });
+
+test("--passkeys serves at localhost and asks for a passkey, and --trust-passkey takes only a fingerprint", async () => {
+  const dev = await start("passkeys", "--passkeys");
+  expect(dev.url).toMatch(/^http:\/\/localhost:\d+$/);
+  const byAddress = await fetch(`${dev.url.replace("localhost", "127.0.0.1")}/admin/passkeys`, { redirect: "manual" });
+  expect(byAddress.headers.get("Location")).toBe(`${dev.url}/admin/passkeys`);
+  const gateway = Object.assign(new Gateway(), { sandbox: dev });
+  const refundId = /rf_[0-9a-f]+/.exec(dev.approvalUrl)[0];
+  expect((await gateway.decide(refundId, "approve")).text).toContain("this needs a passkey");
+  dev.child.kill();
+
+  const { code, stderr } = await run(devArgs("passkeys", "--trust-passkey", "1234")).closed;
+  expect([code === 0, stderr]).toEqual([false, expect.stringContaining("A fingerprint is 32 digits")]);
+});

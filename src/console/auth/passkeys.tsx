@@ -9,6 +9,7 @@ import {
   confirmPasskey,
   getPasskeys,
   type ListedPasskey,
+  MAX_PASSKEY_NAME_LENGTH,
   type PasskeyList,
   removePasskey,
 } from "../../features/auth/operations/passkeys.ts";
@@ -58,6 +59,7 @@ function Remove({ passkey, pathTo }: { passkey: ListedPasskey; pathTo: PathTo })
 
 function HowToConfirm({ passkey, list, pathTo }: { passkey: ListedPasskey; list: PasskeyList; pathTo: PathTo }) {
   const fingerprint = formatFingerprint(passkey.fingerprint);
+  const canSign = list.own.some(({ state }) => state === "active");
   const [where, command] =
     passkey.hostname === "localhost"
       ? ["stop the sandbox, start it again like this", "npm start -- --passkeys"]
@@ -65,19 +67,17 @@ function HowToConfirm({ passkey, list, pathTo }: { passkey: ListedPasskey; list:
   return (
     <>
       <p>
-        Its fingerprint is <code class="fingerprint">{fingerprint}</code>. If you added it, send that to{" "}
-        {list.isOwner ? "another owner" : "an owner"} by chat or phone, and they confirm it on this page. It lapses
-        after a day.
+        If you added it, send this fingerprint to {list.isOwner ? "another owner" : "an owner"} by chat or phone. They
+        enter it on their own Passkeys page. Unless it is confirmed within a day, you must add it again.
+        <code class="fingerprint">{fingerprint}</code>
       </p>
-      {list.isOwner && (
+      {list.isOwner && !canSign && (
         <p>
-          If no owner has a passkey, {where}, and reload:{" "}
-          <code class="fingerprint">
-            {command} --trust-passkey {fingerprint}
-          </code>
+          If no owner has a passkey, {where}, and reload this page:
+          <code class="fingerprint">{`${command} --trust-passkey ${fingerprint}`}</code>
         </p>
       )}
-      {list.own.some(({ state }) => state === "active") && (
+      {canSign && (
         <Button action={pathTo("confirm")} hidden={{ fingerprint }}>
           Confirm with my other passkey
         </Button>
@@ -129,7 +129,7 @@ function Others({ others, pathTo }: { others: ListedPasskey[]; pathTo: PathTo })
 }
 
 const DONE: Record<Verb, string> = {
-  add: "The passkey was added. It works once it is confirmed.",
+  add: "The passkey was added.",
   confirm: "The passkey was confirmed.",
   remove: "The passkey was removed.",
 };
@@ -149,7 +149,7 @@ async function showPasskeys(context: Context<ConsoleEnv>, rejected?: Rejected): 
       <Passkeys list={list} pathTo={pathTo} />
       <Card title="Add a passkey" hint="Use a phone or a security key that no agent controls.">
         <Form action={pathTo("add")}>
-          <Input name="name" label="Name" placeholder="My phone" required />
+          <Input name="name" label="Name" placeholder="My phone" maxlength={MAX_PASSKEY_NAME_LENGTH} required />
           <CeremonyFields kind="create" {...enrolmentOptions(services, frame.email, list.own)} />
           <Submit kind="primary">Add passkey</Submit>
         </Form>

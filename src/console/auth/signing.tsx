@@ -63,6 +63,7 @@ export async function signingPrompt(services: Services, { form, signature }: Pos
     // After a failed signature the script waits for a press, so that it cannot loop.
     <form method="post" action={form.action} class="banner info signing" data-at-once={signature ? undefined : ""}>
       <span>
+        <span class="pressed" />
         {signature && "The passkey's answer had expired or could not be checked. "}
         Nothing is done until you confirm it with your passkey.
       </span>

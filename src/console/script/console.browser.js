@@ -2,6 +2,7 @@
 //
 // What was typed, unfolded and scrolled to is carried to the tab's next console page, and no further.
 const CARRIED = "refundgate.carried";
+const LAST_PRESSED = "refundgate.pressed";
 const PRESSED_BY_SPACE = "button, summary, [type=checkbox], [type=radio]";
 const page = document.body.dataset;
 const all = (selector) => [...document.querySelectorAll(selector)];
@@ -200,6 +201,14 @@ async function sign(form) {
   }
 }
 
+/** A page has many buttons, and the device's own prompt does not say which one it confirms. */
+function namePressedButton() {
+  const prompt = document.querySelector(".signing");
+  const { action, label } = JSON.parse(sessionStorage.getItem(LAST_PRESSED)) ?? {};
+  if (label && prompt && action === actionOf(prompt))
+    prompt.querySelector(".pressed").append(`You pressed “${label}”. `);
+}
+
 /** The prompt holds what was posted, so after an edit it would sign something other than what the page shows. */
 function withdrawPrompt({ target }) {
   const prompt = document.querySelector(".signing");
@@ -221,6 +230,8 @@ addEventListener("submit", (event) => {
   }
   if (!target.matches("[method=post]")) return;
   submitted = target;
+  const pressed = { action: actionOf(target), label: event.submitter?.textContent };
+  sessionStorage.setItem(LAST_PRESSED, JSON.stringify(pressed));
   // On the way to a sign-in on another site, a busy browser may end this page before "pagehide".
   carry();
 });
@@ -240,4 +251,5 @@ if (page.answers) history.replaceState(null, "", page.answers);
 if (page.followSeconds) setTimeout(follow, page.followSeconds * 1000);
 restore();
 markUnsaved();
+namePressedButton();
 for (const form of all("form[data-at-once]")) sign(form);

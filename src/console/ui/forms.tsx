@@ -122,13 +122,19 @@ function Labelled({
 }
 
 export function Input(
-  props: FieldProps & { required?: boolean; placeholder?: string; type?: "date" | "month" | "search"; list?: string },
+  props: FieldProps & {
+    required?: boolean;
+    placeholder?: string;
+    type?: "date" | "month" | "search";
+    list?: string;
+    maxlength?: number;
+  },
 ) {
   const { value, note, marks } = useField(props, props.value ?? "");
-  const { name, required, placeholder, type = "text", list } = props;
+  const { name, required, placeholder, type = "text", list, maxlength } = props;
   return (
     <Labelled label={props.label} hint={props.hint} note={note}>
-      <input {...{ type, name, value, required, placeholder, list }} {...marks} autocomplete="off" />
+      <input {...{ type, name, value, required, placeholder, list, maxlength }} {...marks} autocomplete="off" />
     </Labelled>
   );
 }

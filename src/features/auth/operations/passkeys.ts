@@ -25,6 +25,7 @@ import { findPasskey, listPasskeys, type PasskeyChange } from "../queries/passke
 import { type Signature, verifyEnrolment } from "../webauthn.ts";
 
 export const MAX_PASSKEYS_PER_PERSON = 10;
+export const MAX_PASSKEY_NAME_LENGTH = 60;
 
 export interface Person {
   email: string;
@@ -100,7 +101,7 @@ export async function getPasskeys(services: Services, email: string): Promise<Pa
   return { own, others, isOwner: seesAll };
 }
 
-const enrolment = z.strictObject({ name: fields.text(60) });
+const enrolment = z.strictObject({ name: fields.text(MAX_PASSKEY_NAME_LENGTH) });
 
 export async function addPasskey(
   services: Services,
