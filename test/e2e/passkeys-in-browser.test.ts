@@ -204,7 +204,9 @@ describeWithBrowser("passkeys", () => {
     await owner.press("Add passkey");
     await owner.sees("This device already has one of your passkeys.");
     const putBack = await device.takePasskeys();
-    await enrol(owner, "Security key");
+    const fingerprint = await enrol(owner, "Security key");
+    // The first one may be lost, although it is still listed.
+    await owner.sees(`--trust-passkey ${fingerprint}`);
     await device.takePasskeys();
     await putBack();
     await owner.press("Confirm with my other passkey");

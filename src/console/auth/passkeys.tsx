@@ -71,9 +71,9 @@ function HowToConfirm({ passkey, list, pathTo }: { passkey: ListedPasskey; list:
         enter it on their own Passkeys page. Unless it is confirmed within a day, you must add it again.
         <code class="fingerprint">{fingerprint}</code>
       </p>
-      {list.isOwner && !canSign && (
+      {list.isOwner && (
         <p>
-          If no owner has a passkey, {where}, and reload this page:
+          If no owner has a passkey, or yours is lost, {where}, and reload this page:
           <code class="fingerprint">{`${command} --trust-passkey ${fingerprint}`}</code>
         </p>
       )}
