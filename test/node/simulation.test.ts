@@ -34,6 +34,8 @@ it("keeps every promise through 450 random histories, which reach every kind of 
   const closures = ["closed as schema_behind", "closed as unknown_head", "reconciled"];
   const recoveries = ["an empty batch took another's place", "set aside", "sent, set aside and settled"];
   for (const what of [...outages, ...closures, ...recoveries]) expect(reached[what], what).toBeGreaterThan(5);
+  for (const what of ["signed", "refused as unsigned", "refused as replayed"])
+    expect(reached[what], what).toBeGreaterThan(5);
   expect(reached.replay).toBeGreaterThan(400);
 });
 

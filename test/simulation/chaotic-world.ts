@@ -18,6 +18,7 @@ import type { Change } from "./actions/settings.ts";
 import type { Backups } from "./backups.ts";
 import { checkAnswer } from "./checks/answers.ts";
 import { Checker } from "./checks/checker.ts";
+import type { PasskeyChecks } from "./checks/passkeys.ts";
 import { afterSend, beforeSend } from "./checks/sends.ts";
 import { Injected, Outages } from "./outages.ts";
 import { clip, stripe } from "./providers.ts";
@@ -51,6 +52,8 @@ export function seededRandom(seed: number) {
 
 export class ChaoticWorld extends World {
   checker: Checker;
+  /** Only in a history that requires them. */
+  passkeys?: PasskeyChecks;
   random = seededRandom(1);
   /** The chance that any one call fails. */
   faultRate = 0;
@@ -85,6 +88,10 @@ export class ChaoticWorld extends World {
   /** The agent's first key that has not been revoked. */
   keyOf(shop: Shop, agent: string): string {
     return keysOf(agent).find((key) => !this.record.policyOf(shop).revoked[key]);
+  }
+
+  as(who: string, operation, ...rest) {
+    return super.as(who, this.passkeys && who.includes("@") ? this.passkeys.signing(operation) : operation, ...rest);
   }
 
   /** Calls an operation in a shop, and checks what the caller is told. */

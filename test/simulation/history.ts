@@ -26,6 +26,7 @@ import { ChaoticWorld, seededRandom } from "./chaotic-world.ts";
 import { watchEvents } from "./checks/checker.ts";
 import { checkEndingOfDisaster } from "./checks/disasters.ts";
 import { checkEnding } from "./checks/ending.ts";
+import { PasskeyChecks } from "./checks/passkeys.ts";
 import { checkStatement } from "./checks/statement.ts";
 import { playDisaster } from "./disasters.ts";
 import { clip, flipClipSwitches } from "./providers.ts";
@@ -96,6 +97,7 @@ export async function begin({ seed, faultRate, restoreRate, isDeskBusy }) {
   await home.provider.prepare(world);
   for (const shop of world.shops) issueKeys(world, shop);
   database.all("update workspaces set salt = 'salt of ' || id");
+  if (seed % 4 === 0) world.passkeys = new PasskeyChecks(world);
   backups.clear();
   backups.take();
   for (const name of isDeskBusy ? ["cat", "dan", "eve"] : [])
