@@ -106,6 +106,21 @@ describe("a batch that D1 refuses every time, in words that we do not know", () 
     expect(await limitIds()).toEqual(["a"]);
   });
 
+  it("leaves no unknown head if the empty batch arrives late, after the first has lost a race", async () => {
+    let late;
+    const mend = refuseBatches((statements) => {
+      if (movesHead(statements)) late = statements;
+      return movesHead(statements);
+    });
+    const guards = [["policyUnchanged", { id: WORKSPACE_ID, policyVersion: -1 }]];
+    await expect(world.journal().commit({ guards, writes: [limit("bad")] })).rejects.toThrow("CPU");
+    mend();
+    await world.journal().check();
+    await world.database.batch(late).catch(() => undefined);
+    await commitWrites(world.services, [limit("a")]);
+    expect(await limitIds()).toEqual(["a"]);
+  });
+
   it("fails /health once a full database has refused several, until a write goes through", async () => {
     const payment = await world.pay();
     world.database.limits.maxBytes = 1;

@@ -172,6 +172,8 @@ export class Chain {
         await this.inspect();
         if (!this.#log.pending) return this.#log.confirmed.id === batch.id ? null : { error, isRace: true };
       } else if (violatesConstraint(error)) {
+        // An empty batch that was sent in its place may yet arrive, and the log must then know that head.
+        if (batch.fenceId) return this.#fence(batch, error);
         this.#log.drop(batch);
         return { error, isRace: isGuardFailure(error) };
       }
@@ -191,7 +193,7 @@ export class Chain {
     else if (isHeadMismatch(failure.error)) await this.inspect();
     // A head that was wrong, and then right again, was restored. That is no fault of the batch.
     const wasRestored = [error, failure?.error].some(isHeadMismatch);
-    if (this.#log.pending) throw wasRestored ? new Closed("replaying") : error;
+    if (this.#log.pending) throw wasRestored ? new Closed("replaying") : (failure?.error ?? error);
     return this.#log.confirmed.id === batch.id ? null : { error, isRace: isHeadMismatch(error) };
   }
 }
