@@ -72,6 +72,7 @@ export function paymentRow(
     ...{
       details: null,
       labels: null,
+      purchase: null,
       erasedAt: null,
       listedRefunds: [],
       unlistedMinor: 0,

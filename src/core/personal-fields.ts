@@ -25,6 +25,7 @@ export const PERSONAL_FIELDS = {
     customerEmail: null,
     details: null,
     labels: null,
+    purchase: null,
   },
   refunds: {
     requestKey: ERASED,

@@ -2,6 +2,7 @@
 
 import { type ConnectionProblem, connectionProblemWords, NEEDS_PERSON } from "../core/connection-problem.ts";
 import type { Labels, Payment, PaymentSnapshot, ProviderRefund } from "../core/payment/payment.ts";
+import type { Purchase } from "../core/payment/purchase.ts";
 import type { Connection, Mode, ProviderTimings, TransferTerms } from "../core/policy/policy.ts";
 import type { SendResult } from "../core/refund/machine/types.ts";
 import type { Refund } from "../core/refund/refund.ts";
@@ -71,6 +72,8 @@ export interface Provider {
   readLabels?(providerPaymentId: string): Promise<Labels | null>;
   /** Covers the payments made in the range, and may name others. */
   listLabels?(range: ListRange): Promise<Listed<Labelled>>;
+  /** What was bought. Null if that cannot be known, as when the secret may not read it. */
+  readPurchase?(payment: Pick<Payment, "providerPaymentId" | "amountMinor">): Promise<Purchase | null>;
   /** One HTTP attempt, under the refund's id as the idempotency key. */
   send(refund: Refund, payment: Pick<Payment, "chargeId" | "providerPaymentId">): Promise<SendResult>;
   lookUp(refund: Pick<Refund, "id" | "amountMinor">, providerRefundId: string): Promise<ProviderRefund | null>;

@@ -3,6 +3,7 @@
 import type { Sibling } from "../refund/refund.ts";
 import type { MethodTerms } from "./method-terms.ts";
 import type { NonRefundableReason } from "./non-refundable.ts";
+import type { Purchase } from "./purchase.ts";
 import type { Signal, Signals } from "./signals.ts";
 
 export interface ProviderRefund {
@@ -139,6 +140,10 @@ export interface Payment
   /** Both are null until they have been read. */
   details: PaymentDetails | null;
   labels: Labels | null;
+  /** Null until the payment has been opened. */
+  purchase: Purchase | null;
+  /** When its subscription was last read. It is not journaled, so a restore may forget it. */
+  purchaseCheckedAt?: number | null;
   /** When its customer's details were erased. */
   erasedAt: number | null;
   /** When the last read that found nothing new began. It is not journaled, so a restore may forget it. */

@@ -69,6 +69,7 @@ function merged(
     chargeId: snapshot.chargeId,
     ...names,
     ...payerFrom(snapshot, previous),
+    purchase: previous?.purchase ?? null,
     erasedAt: previous?.erasedAt ?? null,
     currency: snapshot.currency,
     paidAt: previous?.paidAt ?? snapshot.paidAt,

@@ -103,6 +103,7 @@ const CHANGING_COLUMNS = [
   "customerEmail",
   "details",
   "labels",
+  "purchase",
   "erasedAt",
 ] as const satisfies (keyof Payment)[];
 
@@ -123,6 +124,14 @@ export const markChecked = prepared(({ reads }: Slots<{ reads: Omit<PaymentBasis
     .set({ checkedAt: sql`max(coalesce(${payments.checkedAt}, 0), seen.value ->> 'readAt')` })
     .from(sql`json_each(${reads}) as seen`)
     .where(sql`${payments.id} = seen.value ->> 'id' and ${payments.revision} is seen.value ->> 'revision'`),
+);
+
+/** Goes round the journal, so no guard may read it. */
+export const markPurchaseChecked = prepared(({ id, readAt }: Slots<{ id: string; readAt: number }>) =>
+  orm
+    .update(payments)
+    .set({ purchaseCheckedAt: sql`max(coalesce(${payments.purchaseCheckedAt}, 0), ${readAt})` })
+    .where(eq(payments.id, id)),
 );
 
 const upsertPayments = prepared(({ rows }: Slots<{ rows: Payment[] }>) => {

@@ -2,6 +2,7 @@ import { sql } from "drizzle-orm";
 import { index, integer, primaryKey, sqliteTable, text, uniqueIndex } from "drizzle-orm/sqlite-core";
 import type { MethodTerms } from "../../../core/payment/method-terms.ts";
 import type { Labels, ListedRefund, PaymentDetails, ProviderRefund } from "../../../core/payment/payment.ts";
+import type { Purchase } from "../../../core/payment/purchase.ts";
 import type { Signals } from "../../../core/payment/signals.ts";
 import { flag, json, obstacle } from "./columns.ts";
 
@@ -49,6 +50,8 @@ export const payments = sqliteTable(
     methodTerms: json<MethodTerms>(),
     signals: json<Signals>(),
     checkedAt: integer(),
+    purchase: json<Purchase>(),
+    purchaseCheckedAt: integer(),
   },
   (table) => [
     uniqueIndex("payments_by_charge").on(table.chargeId, table.connectionId),
