@@ -98,7 +98,7 @@ export function Blockers({ review }: { review: Review }) {
     <>
       {blocker && (
         <Banner tone="bad">
-          {blocker.code === "no_room" ? (
+          {blocker.code === "no_room" && !blocker.isAboveWholeLimit ? (
             <NoRoom limit={blocker.limit} review={review} />
           ) : (
             forStaff(blockedAt("approval", review, ruling, blocker, now)).detail

@@ -35,9 +35,19 @@ export interface Case {
 
 /** Why the refund can be neither approved nor sent as things stand. */
 export type Blocker =
-  | Extract<Cause, { code: "not_refundable" | "too_little_left" }>
-  | { code: "refused_by_rule" }
-  | { code: "no_room"; limit: LimitUse };
+  Extract<Cause, { code: "not_refundable" | "too_little_left" }> | { code: "refused_by_rule" } | NoRoom;
+
+interface NoRoom {
+  code: "no_room";
+  limit: LimitUse;
+  /** It would not fit even if nothing else used the limit. */
+  isAboveWholeLimit: boolean;
+}
+
+/** A request may wait in the inbox for a limit that will have room once it resets. Every other blocker refuses it. */
+export function refusesRequest(blocker: Blocker): boolean {
+  return blocker.code !== "no_room" || blocker.isAboveWholeLimit || blocker.limit.period === "total";
+}
 
 export interface Judgement {
   /** With this refund counted. */
@@ -84,7 +94,22 @@ function unmetCondition({ refund, payment, history, policy }: Case, now: number)
   return isWhole(history, now) && !mayLackAddress ? null : "history_unread";
 }
 
-function rulingOf(subject: Case, totals: RunningTotals, concerns: readonly Concern[], now: number): Ruling {
+/** Of several limits without room, one that no reset would help comes first. An approved refund already holds its share. */
+function lackOfRoom({ refund, policy }: Case, amountMinor: number): NoRoom | null {
+  if (refund?.status === "approved") return null;
+  const lacking = policy.limits
+    .filter((limit) => roomMinor(limit) < amountMinor)
+    .map((limit): NoRoom => ({ code: "no_room", limit, isAboveWholeLimit: amountMinor > limit.amountMinor }));
+  return lacking.find(refusesRequest) ?? lacking[0] ?? null;
+}
+
+function rulingOf(
+  subject: Case,
+  amountMinor: number,
+  totals: RunningTotals,
+  concerns: readonly Concern[],
+  now: number,
+): Ruling {
   const { refund, payment, policy } = subject;
   const ruling = tierOf(policy.workspace.rules[payment.currency], totals.paymentMinor, totals.orderMinor);
   if (ruling.tier !== "by_rule") return ruling;
@@ -92,6 +117,7 @@ function rulingOf(subject: Case, totals: RunningTotals, concerns: readonly Conce
   const unmet = unmetCondition(subject, now);
   if (unmet) return { tier: "one_approver", because: unmet };
   if (!policy.hasLimit) return { tier: "one_approver", because: "no_limit" };
+  if (lackOfRoom(subject, amountMinor)) return { tier: "one_approver", because: "limit_full" };
   // A request that waits for a person stays with a person.
   if (refund?.status === "awaiting_approval")
     return { tier: "one_approver", because: refund.review.returnedBecause ? "returned" : undefined };
@@ -126,17 +152,16 @@ function bearsOn(refund: Refund | null): (other: Sibling) => boolean {
 }
 
 function blockerOf(subject: Case, amountMinor: number, ruling: Ruling, now: number): Blocker | null {
-  const { refund, payment, siblings, policy } = subject;
+  const { refund, payment, siblings } = subject;
   if (payment.obstacle !== null) return { code: "not_refundable", obstacle: payment.obstacle };
 
-  // An approved refund already holds its share of the payment and the limits, so only money that left can take it.
+  // An approved refund already holds its share of the payment, so only money that left can take it.
   const isApproved = refund?.status === "approved";
   const rivals = isApproved ? siblings.filter(({ status }) => !isUnsent(status)) : siblings;
   const remainingMinor = Math.max(0, balanceOf(payment, rivals, now).remainingMinor);
   if (remainingMinor === 0 || remainingMinor < amountMinor) return { code: "too_little_left", remainingMinor };
   if (ruling.tier === "refused") return { code: "refused_by_rule" };
-  const limit = isApproved ? undefined : policy.limits.find((candidate) => roomMinor(candidate) < amountMinor);
-  return limit ? { code: "no_room", limit } : null;
+  return lackOfRoom(subject, amountMinor);
 }
 
 /** The expiry tells one round of review from the next. */
@@ -158,7 +183,7 @@ export function judge(subject: Case, asked: Asked, now: number): Judgement {
   const isOpenOrPaid = (other: Sibling): boolean => counts(other) && takesFromPayment(statusAt(other, now));
   const paymentMinor = amountMinor + sumMinor(siblings.filter(isOpenOrPaid)) + sumMinor(balance.outside);
   const orderMinor = paymentMinor + restOfOrderMinor(payment, relatedPayments, isOpenOrPaid, now);
-  const ruling = rulingOf(subject, { paymentMinor, orderMinor }, concerns, now);
+  const ruling = rulingOf(subject, amountMinor, { paymentMinor, orderMinor }, concerns, now);
   const approvers = approversOf(subject, orderMinor);
 
   const digest = refund ? digestFor(refund, concerns) : "";

@@ -4,7 +4,7 @@ import { digestOf } from "../ids.ts";
 import { smallestStepMinor } from "../money/money.ts";
 import type { Refusal } from "../refusal.ts";
 import { forStaff } from "../refusals/for-staff.ts";
-import { judge } from "./judgement.ts";
+import { judge, refusesRequest } from "./judgement.ts";
 import { blockedAt } from "./machine/blockers.ts";
 import { newRequest } from "./machine/request.ts";
 import type { Decision, DecisionContext } from "./machine/types.ts";
@@ -15,6 +15,8 @@ export interface Band {
   upToMinor: number;
   votesNeeded: number;
   approvers: string[];
+  /** It can be requested, but not approved until a limit has room. */
+  waitsForLimit?: boolean;
 }
 
 export interface StaffOutlook {
@@ -61,10 +63,11 @@ export function staffOutlook(context: DecisionContext, madeBy: string, now: numb
   const bands: Band[] = [];
   for (let first = 1; ; ) {
     const { votesNeeded, approvers, ruling, blocker } = judged(first);
-    if (blocker) return { bands, beyond: forStaff(blockedAt("request", context, ruling, blocker, now)) };
+    if (blocker && refusesRequest(blocker))
+      return { bands, beyond: forStaff(blockedAt("request", context, ruling, blocker, now)) };
     const terms = termsAt(first);
     const last = lastThat((steps) => termsAt(steps) === terms, first, mostSteps);
-    bands.push({ upToMinor: last * stepMinor, votesNeeded, approvers });
+    bands.push({ upToMinor: last * stepMinor, votesNeeded, approvers, ...(blocker && { waitsForLimit: true }) });
     first = last + 1;
   }
 }

@@ -15,6 +15,7 @@ const WHY_A_PERSON: Record<NonNullable<Ruling["because"]>, string> = {
   history: "the customer has had other refunds recently",
   history_unread: "the customer's earlier refunds could not all be checked",
   no_limit: "no limit covers this agent and currency",
+  limit_full: "a limit has too little left",
   returned: "the approval went stale",
 };
 

@@ -99,6 +99,10 @@ export function blockerRefusal({ blocker, ruling, currency, timeZone, now }: Blo
       return saying("refused_by_rule", `${rulingWords(ruling, currency)}.`);
     case "no_room": {
       const { limit } = blocker;
+      if (blocker.isAboveWholeLimit) {
+        const detail = `The amount is above the whole limit of ${describeLimit(limit)}. Only an administrator can raise it.`;
+        return saying("limit_exceeded", detail);
+      }
       const reset = resetsAt(limit, timeZone, now);
       const left = formatMoney(roomMinor(limit), limit.currency);
       const wait = reset === null ? "It does not reset." : `It resets at ${timeWords(reset, timeZone)}.`;

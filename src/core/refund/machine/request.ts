@@ -6,7 +6,7 @@ import { isNamedBy } from "../../payment/payment.ts";
 import { PAYMENT_NOT_FOUND } from "../../refusal.ts";
 import { HOUR_MS } from "../../time/calendar.ts";
 import type { Ruling } from "../causes.ts";
-import { judge } from "../judgement.ts";
+import { judge, refusesRequest } from "../judgement.ts";
 import { isUnsent, type Refund, type Submitted, statusAt } from "../refund.ts";
 import { blockedAt } from "./blockers.ts";
 import { refuse, step, unchanged } from "./step.ts";
@@ -65,7 +65,7 @@ export function openRequest(
   if (refusal) return refusal;
 
   const { balance, blocker, ...judged } = judge(context, { amountMinor, submitted: command.submitted }, now);
-  if (blocker) return refuse(blockedAt("request", context, judged.ruling, blocker, now));
+  if (blocker && refusesRequest(blocker)) return refuse(blockedAt("request", context, judged.ruling, blocker, now));
   const ruling: Ruling = person && judged.ruling.tier === "by_rule" ? { tier: "one_approver" } : judged.ruling;
   const byRule = ruling.tier === "by_rule";
   if (!byRule && !person && policy.openRequests >= workspace.maxOpenRequests) {
