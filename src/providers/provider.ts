@@ -6,6 +6,7 @@ import type { Purchase } from "../core/payment/purchase.ts";
 import type { Connection, Mode, ProviderTimings, TransferTerms } from "../core/policy/policy.ts";
 import type { SendResult } from "../core/refund/machine/types.ts";
 import type { Refund } from "../core/refund/refund.ts";
+import type { FollowUpCalls } from "./follow-ups.ts";
 
 export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
 
@@ -61,7 +62,7 @@ export interface Labelled {
 }
 
 /** One account. Reads throw `ProviderProblem`; `send` never throws. */
-export interface Provider {
+export interface Provider extends Partial<FollowUpCalls> {
   /** Checks that the secret works and, as far as the provider can say, that it belongs to the account. */
   verifyAccount(): Promise<void>;
   readPayment(providerPaymentId: string, wanted?: Wanted): Promise<PaymentSnapshot | null>;

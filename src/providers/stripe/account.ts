@@ -4,6 +4,7 @@ import type { Connection } from "../../core/policy/policy.ts";
 import type { SendResult } from "../../core/refund/machine/types.ts";
 import type { Refund } from "../../core/refund/refund.ts";
 import { SECOND_MS } from "../../core/time/calendar.ts";
+import type { CreditNote, NewCreditNote, ProviderSubscription, WriteResult } from "../follow-ups.ts";
 import {
   type Labelled,
   type Listed,
@@ -14,6 +15,7 @@ import {
   type Wanted,
 } from "../provider.ts";
 import { cursorAfter, isGenuine, nullIfMissing, PAGE_SIZE, pageParameters, read, unreadable } from "./calls.ts";
+import { findCreditNote, issueCreditNote } from "./credit-notes.ts";
 import { resultOfError } from "./errors.ts";
 import { EVENT_TYPES } from "./event-types.ts";
 import { StripeLabels } from "./labels.ts";
@@ -23,7 +25,9 @@ import { findMissingPermissions, verifyAccount } from "./permissions.ts";
 import { toSnapshot, toUnpaidSnapshot } from "./reading.ts";
 import { findRelease } from "./release.ts";
 import { readSignals } from "./signals.ts";
+import { cancelAtPeriodEnd, cancelNow, readSubscription } from "./subscriptions.ts";
 import { providerEventOf } from "./webhooks.ts";
+import type { Access } from "./writes.ts";
 
 const MAX_REFUND_PAGES = 50;
 
@@ -145,6 +149,26 @@ export class StripeAccount implements Provider {
     // A replayed answer is the saved one, so its status may be out of date.
     const current = await this.lookUp(refund, made.id).catch(() => null);
     return { outcome: "created", refund: current ?? { ...saved, state: "pending", status: "unconfirmed" }, answer };
+  }
+
+  readSubscription(id: string): Promise<ProviderSubscription | null> {
+    return readSubscription(this.#access, id);
+  }
+
+  cancelSubscription(id: string, when: "now" | "at_period_end", idempotencyKey: string): Promise<WriteResult> {
+    return when === "now" ? cancelNow(this.#access, id) : cancelAtPeriodEnd(this.#access, id, idempotencyKey);
+  }
+
+  findCreditNote(invoiceId: string, providerRefundId: string): Promise<CreditNote | null> {
+    return findCreditNote(this.#access, invoiceId, providerRefundId);
+  }
+
+  issueCreditNote(note: NewCreditNote): Promise<WriteResult<{ creditNote: CreditNote }>> {
+    return issueCreditNote(this.#access, note);
+  }
+
+  get #access(): Access {
+    return { api: this.#api, options: this.#options };
   }
 
   async #readCharge(id: string, wanted: Wanted): Promise<PaymentSnapshot | null> {

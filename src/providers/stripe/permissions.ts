@@ -63,8 +63,14 @@ export const PERMISSIONS: (Permission & { probe: Probe })[] = [
   {
     name: "Credit Notes",
     need: "optional",
-    purpose: "see how an invoice was credited",
+    purpose: "see how an invoice was credited and, with write access, issue credit notes",
     probe: (api, as) => api.creditNotes.list(ONE, as),
+  },
+  {
+    name: "Subscriptions",
+    need: "optional",
+    purpose: "see whether a subscription renews and, with write access, cancel it",
+    probe: (api, as) => api.subscriptions.list(ONE, as),
   },
   {
     name: "Reviews",

@@ -28,11 +28,9 @@ export function invoiceObject(store: Store, invoice: InvoiceRecord): Partial<Str
   const { id, created, scope, customerId: customer, number = null } = invoice;
   const unpaidStatus = number ? "open" : "draft";
   const status = invoice.paymentId ? "paid" : unpaidStatus;
-  const isSubscribed = store
-    .timelineNaming(id, "sessions")
-    ?.ids()
-    .some((it) => store.billing("sessions", it).mode === "subscription");
-  const subscription = { subscription: id.replace("in_", "sub_"), metadata: {} };
+  const { subscriptionId } = invoice;
+  const subscriptionReason =
+    subscriptionId === id.replace("in_", "sub_") ? "subscription_create" : "subscription_cycle";
   return {
     id,
     object: "invoice",
@@ -44,9 +42,14 @@ export function invoiceObject(store: Store, invoice: InvoiceRecord): Partial<Str
     currency: invoice.paymentId && store.payment(invoice.paymentId).currency,
     post_payment_credit_notes_amount: creditNotesOf(store, id).reduce((sum, note) => sum + note.amount, 0),
     metadata: {},
-    billing_reason: isSubscribed ? "subscription_create" : "manual",
-    parent: isSubscribed
-      ? ({ type: "subscription_details", subscription_details: subscription } as Stripe.Invoice.Parent)
+    auto_advance: invoice.autoAdvance ?? status === "open",
+    billing_reason: subscriptionId ? subscriptionReason : "manual",
+    parent: subscriptionId
+      ? ({
+          type: "subscription_details",
+          quote_details: null,
+          subscription_details: { subscription: subscriptionId, metadata: {} },
+        } as Stripe.Invoice.Parent)
       : null,
   };
 }

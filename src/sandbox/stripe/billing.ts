@@ -1,3 +1,4 @@
+import { addSubscription, type NewSubscription } from "./follow-ups.ts";
 import type { CustomerRecord, InvoiceRecord, Metadata, PaymentRecord, Scope, SessionRecord } from "./records.ts";
 import type { Store } from "./store.ts";
 
@@ -12,7 +13,8 @@ export type NewSession = {
   metadata?: Metadata;
   secondsBefore?: number;
 };
-export type Paperwork = { invoice?: NewInvoice; checkout?: NewSession };
+/** `subscription` starts one, or names the one that this payment renews. */
+export type Paperwork = { invoice?: NewInvoice; checkout?: NewSession; subscription?: NewSubscription | string };
 
 export function savedCustomer(store: Store, scope: Scope, customer: NewCustomer | string): CustomerRecord {
   if (typeof customer === "string") return store.billing("customers", customer, scope, "customer");
@@ -50,20 +52,29 @@ export function addSession(
   return store.putBilling("sessions", { id, scope, created, mode, clientReferenceId, metadata, ...paid });
 }
 
-export const isInvoiced = ({ invoice, checkout }: Paperwork): boolean =>
-  invoice !== undefined || checkout?.mode === "subscription";
+export const isInvoiced = ({ invoice, checkout, subscription }: Paperwork): boolean =>
+  invoice !== undefined || subscription !== undefined || checkout?.mode === "subscription";
 
 export function addPaperwork(
   store: Store,
   { id: paymentId, scope, created: at, customer }: PaymentRecord,
   paperwork: Paperwork,
-): { invoiceId?: string; sessionId?: string } {
-  const { invoice, checkout } = paperwork;
+): { invoiceId?: string; sessionId?: string; subscriptionId?: string } {
+  const { invoice, checkout, subscription = checkout?.mode === "subscription" ? {} : undefined } = paperwork;
+  let subscriptionId = typeof subscription === "string" ? subscription : undefined;
   let invoiceId: string | undefined;
   if (customer && isInvoiced(paperwork)) {
     const created = at - (invoice?.secondsBefore ?? (checkout ? 2 : 3600));
     const open = { id: store.newId("in"), scope, created, customerId: customer.id, number: invoice?.number };
-    invoiceId = settleInvoice(store, open, paymentId, created).id;
+    if (typeof subscription === "object") {
+      const first = { id: open.id.replace("in_", "sub_"), scope, created: at, customerId: customer.id };
+      subscriptionId = addSubscription(store, first, subscription).id;
+    }
+    invoiceId = settleInvoice(store, { ...open, subscriptionId }, paymentId, created).id;
   }
-  return { invoiceId, sessionId: checkout && addSession(store, scope, checkout, { at, paymentId, invoiceId }).id };
+  return {
+    invoiceId,
+    subscriptionId,
+    sessionId: checkout && addSession(store, scope, checkout, { at, paymentId, invoiceId }).id,
+  };
 }

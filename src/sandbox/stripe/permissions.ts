@@ -16,6 +16,7 @@ export type Resource =
   | "Invoices"
   | "PaymentIntents"
   | "Reviews"
+  | "Subscriptions"
   | "Transfers";
 
 /** Whatever is not named may be read and written. */
@@ -37,6 +38,7 @@ const BY_PATH: Record<string, Resource> = {
   payment_intents: "PaymentIntents",
   radar: "Charges and Refunds",
   reviews: "Reviews",
+  subscriptions: "Subscriptions",
   transfers: "Transfers",
 };
 
@@ -48,6 +50,7 @@ const BY_FIELD: Record<string, Resource> = {
   customer: "Customers",
   invoice: "Invoices",
   payment_intent: "PaymentIntents",
+  subscription: "Subscriptions",
 };
 
 export function checkPermissions(

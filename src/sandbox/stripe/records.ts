@@ -30,7 +30,31 @@ export type CustomerRecord = Stored & {
   credit?: Record<string, number>;
 };
 export type InvoiceItemRecord = Stored & { customerId: string; amount: number; currency: string; invoiceId?: string };
-export type InvoiceRecord = Stored & { customerId: string; number?: string; paymentId?: string };
+export type InvoiceRecord = Stored & {
+  customerId: string;
+  number?: string;
+  paymentId?: string;
+  subscriptionId?: string;
+  autoAdvance?: boolean;
+};
+export type SubscriptionRecord = Stored & {
+  customerId: string;
+  status: Stripe.Subscription.Status;
+  /** One for each item. */
+  periodEnds: number[];
+  cancelAt?: number;
+  cancelsAtPeriodEnd?: boolean;
+  canceledAt?: number;
+  endedAt?: number;
+  hasSchedule?: boolean;
+  /** How many calls to cancel it have run. */
+  cancellations?: number;
+};
+/** `by` is the subscription or the credit note. */
+export type MoneyMovedRecord = Stored & {
+  by: string;
+  kind: "proration" | "final_invoice" | "refund" | "credit" | "out_of_band";
+};
 export type InvoicePaymentRecord = Stored & { invoiceId: string; paymentId: string };
 export type SessionRecord = Stored & {
   mode: "payment" | "subscription";
@@ -48,6 +72,8 @@ export type CreditNoteRecord = Stored & {
   credit: number;
   outOfBand: number;
   refund?: { id: string; amount: number };
+  isEmailed?: boolean;
+  metadata?: Metadata;
 };
 export type TransferRecord = Stored & {
   amount: number;
@@ -65,6 +91,8 @@ export type BillingRecords = {
   invoicePayments: InvoicePaymentRecord;
   sessions: SessionRecord;
   creditNotes: CreditNoteRecord;
+  subscriptions: SubscriptionRecord;
+  moneyMoved: MoneyMovedRecord;
   transfers: TransferRecord;
   fraudWarnings: Stored & { paymentId: string };
   reviews: Stored & { paymentId: string; open: boolean };

@@ -1,13 +1,27 @@
 import type Stripe from "stripe";
 import { listOf, retrieve } from "./billing-endpoints.ts";
 import { type Endpoint, PAGING, visiblePayment } from "./endpoints.ts";
+import { moneyCameBack } from "./records.ts";
 import { noSuch } from "./replies.ts";
+import { creditNotesOf } from "./signals.ts";
 import type { Store } from "./store.ts";
 
 // Credit notes, transfers, early fraud warnings and reviews, checked against the SDK's types.
 
-function creditNoteView(store: Store, id: string): Partial<Stripe.CreditNote> {
-  const { amount, currency, created, invoiceId, credit, outOfBand, refund } = store.billing("creditNotes", id);
+export function creditNoteView(store: Store, id: string): Partial<Stripe.CreditNote> {
+  const {
+    amount,
+    currency,
+    created,
+    invoiceId,
+    credit,
+    outOfBand,
+    refund,
+    metadata = {},
+  } = store.billing("creditNotes", id);
+  const place = creditNotesOf(store, invoiceId).findIndex((note) => note.id === id) + 1;
+  const isVoid =
+    refund && store.unconfirmed.failedRefundVoidsCreditNote && moneyCameBack(store.refund(refund.id).status);
   return {
     id,
     object: "credit_note",
@@ -15,7 +29,9 @@ function creditNoteView(store: Store, id: string): Partial<Stripe.CreditNote> {
     currency,
     created,
     invoice: invoiceId,
-    status: "issued",
+    number: `${store.billing("invoices", invoiceId).number}-CN-${String(place).padStart(2, "0")}`,
+    metadata,
+    status: isVoid ? "void" : "issued",
     type: "post_payment",
     pre_payment_amount: 0,
     post_payment_amount: amount,

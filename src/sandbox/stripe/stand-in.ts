@@ -1,8 +1,11 @@
 import { Bank, type NewPayment } from "./bank.ts";
 import { addPaperwork, addSession, isInvoiced, type NewCustomer, type NewSession, type Paperwork } from "./billing.ts";
 import { BILLING_ENDPOINTS } from "./billing-endpoints.ts";
+import { CREDIT_NOTE_ENDPOINTS } from "./credit-note-endpoints.ts";
 import { type ApiCall, ENDPOINTS, visiblePayment } from "./endpoints.ts";
 import { type Outcome, type StripeFault, scriptFaults, takeFault } from "./faults.ts";
+import { type FollowUpFault, scriptFollowUpFaults, withFollowUpFault } from "./follow-up-faults.ts";
+import { FollowUps } from "./follow-ups.ts";
 import { type Incoming, readRequest, toResponse, unlessAborted } from "./http.ts";
 import { Idempotency } from "./idempotency.ts";
 import { type KeyOptions, Keys } from "./keys.ts";
@@ -14,6 +17,7 @@ import { ConnectionDropped, errorReply, ok, RATE_LIMITED, Refusal, type Reply, S
 import { SIGNAL_ENDPOINTS } from "./signal-endpoints.ts";
 import { Signals } from "./signals.ts";
 import { type Lags, Store, type StoreOptions } from "./store.ts";
+import { SUBSCRIPTION_ENDPOINTS } from "./subscription-endpoints.ts";
 import type { Unconfirmed } from "./unconfirmed.ts";
 import { type Deliver, WEBHOOK_MODES, type WebhookMode, Webhooks } from "./webhooks.ts";
 
@@ -29,8 +33,16 @@ export type PaymentIds = {
   customerId?: string;
   invoiceId?: string;
   sessionId?: string;
+  subscriptionId?: string;
 };
 
+const ROUTES = {
+  ...ENDPOINTS,
+  ...BILLING_ENDPOINTS,
+  ...SIGNAL_ENDPOINTS,
+  ...SUBSCRIPTION_ENDPOINTS,
+  ...CREDIT_NOTE_ENDPOINTS,
+};
 const CALLS_KEPT = 2000;
 const CREATE_REFUND = "POST /v1/refunds";
 const READ_FAILURES = { 429: RATE_LIMITED, 500: SERVER_ERROR, dropped: "dropped" } as const;
@@ -96,6 +108,11 @@ export class StripeStandIn {
     return new Signals(this.#store);
   }
 
+  /** Subscriptions and credit notes. */
+  get followUps(): FollowUps {
+    return new FollowUps(this.#store);
+  }
+
   get webhookMode(): WebhookMode {
     return this.#webhooks.mode;
   }
@@ -138,7 +155,9 @@ export class StripeStandIn {
 
   /** An invoice, or a Checkout in subscription mode, gets a nameless Customer unless one is given. */
   createPayment(key: string, input: NewPayment & Paperwork & { account?: string }): PaymentIds {
-    const customer = input.customer ?? (isInvoiced(input) ? {} : undefined);
+    const renewed =
+      typeof input.subscription === "string" ? this.followUps.subscription(input.subscription) : undefined;
+    const customer = input.customer ?? renewed?.customerId ?? (isInvoiced(input) ? {} : undefined);
     const payment = this.#bank.pay(this.#keys.caller(key, input.account).scope, { ...input, customer });
     const ids = { paymentIntentId: payment.id, chargeId: payment.chargeId, customerId: payment.customer?.id };
     return { ...ids, ...addPaperwork(this.#store, payment, input) };
@@ -180,6 +199,11 @@ export class StripeStandIn {
   /** Replaces the payment's script. Each refund POST uses up one fault, even when it is a replay. */
   scriptFaults(paymentId: string, faults: readonly StripeFault[]): void {
     scriptFaults(this.#store, paymentId, faults);
+  }
+
+  /** Replaces the script of a subscription's cancellations, or of an invoice's new credit notes. */
+  scriptFollowUpFaults(subscriptionOrInvoiceId: string, faults: readonly FollowUpFault[]): void {
+    scriptFollowUpFaults(this.#store, subscriptionOrInvoiceId, faults);
   }
 
   failNextReads(count: number, kind: keyof typeof READ_FAILURES): void {
@@ -255,7 +279,7 @@ export class StripeStandIn {
   async #answer(request: Incoming, latency?: Promise<void>): Promise<Outcome> {
     const { method, path, route, id, idempotencyKey, version } = request;
     const caller = this.#keys.caller(request.key, request.account);
-    const endpoint = ENDPOINTS[route] ?? BILLING_ENDPOINTS[route] ?? SIGNAL_ENDPOINTS[route];
+    const endpoint = ROUTES[route];
     if (!endpoint) return errorReply(404, { message: `Unrecognized request: ${method} ${path}` });
     const params = new Params(`${request.query}&${request.body}`);
     checkPermissions(
@@ -281,6 +305,8 @@ export class StripeStandIn {
       idempotencyKey,
       version,
     };
+    const faulty = withFollowUpFault(route, call, endpoint);
+    call.fault = faulty.fault;
     if (route === CREATE_REFUND) {
       const payment = visiblePayment(call, params.text("charge") ?? params.text("payment_intent") ?? "");
       call.fault = payment && takeFault(this.#store, payment.id);
@@ -290,7 +316,7 @@ export class StripeStandIn {
       route === CREATE_REFUND && this.webhookMode === "before_reply"
         ? this.#webhooks.flush().then(() => latency)
         : latency;
-    const reply = await this.#idempotency.run(endpoint, call, finish).catch(replyTo);
+    const reply = await this.#idempotency.run(faulty.endpoint, call, finish).catch(replyTo);
     return call.fault?.disguise ?? reply;
   }
 

@@ -97,6 +97,13 @@ export class Store {
     return record as BillingRecords[List];
   }
 
+  /** In every account. */
+  allBilling<List extends BillingList>(list: List): BillingRecords[List][] {
+    return [...this.#billing].flatMap(([key, record]) =>
+      key.startsWith(`${list}/`) ? [record as BillingRecords[List]] : [],
+    );
+  }
+
   putBilling<List extends BillingList>(list: List, record: BillingRecords[List]): BillingRecords[List] {
     this.commit({ kind: "billing", list, record });
     return record;
