@@ -6,6 +6,7 @@ import { createCustomerToken } from "../features/auth/operations/customer-tokens
 import { listPayments, recordPayment } from "../features/payments/operations/payments.ts";
 import { eraseCustomer } from "../features/privacy/operations/erasure.ts";
 import { listRefunds } from "../features/refunds/operations/lists.ts";
+import { addRefundNote } from "../features/refunds/operations/notes.ts";
 import { getPayment } from "../features/refunds/operations/payment-refunds.ts";
 import { getReceipt } from "../features/refunds/operations/receipts.ts";
 import { cancelRefund, getRefund, requestRefund } from "../features/refunds/operations/refunds.ts";
@@ -114,6 +115,15 @@ export const ROUTES: Route[] = [
     operation: cancelRefund,
     output: wire.refundSchema,
     refusals: [404, 409],
+  }),
+  route({
+    name: "addRefundNote",
+    method: "post",
+    path: "/v1/refunds/{id}/notes",
+    summary: "Answer a reviewer's question, or add a note, while a request awaits approval",
+    operation: addRefundNote,
+    output: wire.refundSchema,
+    refusals: [404, 409, 422],
   }),
   route({
     name: "createCustomerToken",

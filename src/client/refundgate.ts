@@ -19,6 +19,10 @@ const LONGEST_WAIT_SECONDS = 25;
 /** Keeps a wait from spinning when its polls are cut short. */
 const POLL_GAP_MS = 250;
 
+function countQuestions({ events }: Pick<Wire.RefundWithEvents, "events">): number {
+  return events.filter(({ type }) => type === "question_asked").length;
+}
+
 export class Refundgate<For extends Result.Audience = "staff"> {
   #transport: Transport;
   readonly #options: Input.RefundgateOptions;
@@ -82,14 +86,19 @@ export class Refundgate<For extends Result.Audience = "staff"> {
    * in its place: wait for that one next. Giving up does not cancel the refund.
    */
   async waitForRefund(id: string, options: Input.WaitOptions = {}): Promise<Result.RefundWithEvents<For>> {
-    const { signal, timeoutMs, until = [] } = options;
+    const { signal, timeoutMs, until = [], onQuestion } = options;
     const ends = [...SETTLED_STATUSES, ...until];
     const ms = timeoutMs === undefined ? undefined : duration(timeoutMs);
     const detail = `The wait ended after ${ms} ms. The refund may still be paid. Check it later; do not request it again.`;
     const reason = new RefundgateError({ code: "wait_timeout", detail, refundId: id });
     return within({ ms, reason, signal }, async (stop) => {
       let refund = await this.#readRefund(id, undefined, stop);
+      let questionsHeard = 0;
       while (!ends.includes(refund.status)) {
+        if (refund.question !== undefined && countQuestions(refund) > questionsHeard) {
+          questionsHeard = countQuestions(refund);
+          await onQuestion?.(refund.question);
+        }
         const before = refund.status;
         refund = await this.#readRefund(id, LONGEST_WAIT_SECONDS, stop);
         if (refund.status === before) await sleep(POLL_GAP_MS, stop);
@@ -101,6 +110,11 @@ export class Refundgate<For extends Result.Audience = "staff"> {
   /** Cancels this agent's own request, while nothing has been sent. */
   async cancelRefund(id: string): Promise<Result.Refund<For>> {
     return this.#transport.post(`/v1/refunds/${segment("id", id)}/cancel`);
+  }
+
+  /** Answers a reviewer's question, or tells them news, while the request awaits approval. Safe to repeat. */
+  async addRefundNote(id: string, input: Input.NoteInput): Promise<Result.Refund<For>> {
+    return this.#transport.post(`/v1/refunds/${segment("id", id)}/notes`, input);
   }
 
   #readRefund(id: string, wait: number | undefined, signal?: AbortSignal): Promise<Result.RefundWithEvents<For>> {

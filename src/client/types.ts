@@ -80,7 +80,14 @@ export interface GetRefundOptions {
   wait?: number;
 }
 
+export interface NoteInput {
+  /** For the reviewer. At most 500 characters. */
+  note: string;
+}
+
 export interface WaitOptions {
+  /** Called once for each question that a reviewer asks. The wait then goes on, unless this throws. */
+  onQuestion?: (question: string) => unknown;
   signal?: AbortSignal;
   /** The limit for the whole wait. Default: none. */
   timeoutMs?: number;

@@ -26,6 +26,7 @@ export const REFUSAL_STATUS = {
   payment_not_refundable: 422,
   refused_by_rule: 422,
   transfer_choice_missing: 422,
+  too_many_notes: 422,
   too_many_requests_on_payment: 422,
   too_many_requests_today: 422,
   too_many_open_requests: 429,

@@ -1,9 +1,11 @@
-/** The four tools, written for a model to read. None can approve, delete or change a price. */
+/** The five tools, written for a model to read. None can approve, delete or change a price. */
+
 import { z } from "zod";
 import { refundIdFor } from "../core/ids.ts";
 import { localDay } from "../core/time/calendar.ts";
 import { listPayments } from "../features/payments/operations/payments.ts";
 import { listRefunds } from "../features/refunds/operations/lists.ts";
+import { addRefundNote } from "../features/refunds/operations/notes.ts";
 import {
   cancelRefund,
   getRefund,
@@ -223,7 +225,24 @@ const cancelRefundTool = tool({
   },
 });
 
-export const TOOLS: Tool[] = [listPaymentsTool, requestRefundTool, getRefundStatusTool, cancelRefundTool];
+const addRefundNoteTool = tool({
+  name: "add_refund_note",
+  title: "Add a note",
+  description: "Answer a reviewer's question, or tell them news, while a request awaits approval. It changes no terms.",
+  input: z.strictObject({ refundId, note: addRefundNote.input.shape.note }),
+  inputDescriptions: {},
+  output: wire.refundSchema,
+  readOnly: false,
+  run: (services, actor, { refundId: id, note }) => addRefundNote(services, actor, { id, note }),
+});
+
+export const TOOLS: Tool[] = [
+  listPaymentsTool,
+  requestRefundTool,
+  getRefundStatusTool,
+  cancelRefundTool,
+  addRefundNoteTool,
+];
 
 function withoutZeroAmount(tool: Tool, input: Record<string, unknown>): Record<string, unknown> {
   const isZero = input.amountMinor === 0 || input.amountMinor === "0";

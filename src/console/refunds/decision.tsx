@@ -10,6 +10,7 @@ import { PASSKEYS_PATH } from "../auth/signing.tsx";
 import { Banner } from "../ui/blocks.tsx";
 import { Form, Input, Submit, TextArea } from "../ui/forms.tsx";
 import { useRole, useVisit, type Visit } from "../visit.ts";
+import { QuestionFields } from "./discussion.tsx";
 import { pathWith, useInTurn } from "./turn.ts";
 import { anyOf } from "./words.ts";
 
@@ -119,7 +120,7 @@ export function Decision({ review }: { review: Review }) {
         )}
         {useRole("approver") && (
           <div class="other-choices">
-            <Choice label="Reject…" action={`${path}/reject`} hidden={hidden}>
+            <Choice label="Reject…" action={`${path}/reject`} hidden={{ ...hidden, digest }}>
               <Notes review={review} />
               <Submit kind="danger">{`Reject${andNext}`}</Submit>
             </Choice>
@@ -133,6 +134,11 @@ export function Decision({ review }: { review: Review }) {
                 />
                 <Notes review={review} />
                 <Submit kind="primary">Approve the smaller refund</Submit>
+              </Choice>
+            )}
+            {refund.madeBy === null && (
+              <Choice label="Ask…" action={`${path}/ask`} hidden={hidden}>
+                <QuestionFields review={review} />
               </Choice>
             )}
             <OnwardLink review={review}>Skip</OnwardLink>

@@ -23,6 +23,8 @@ const DEEDS: Partial<Record<RefundEvent["type"], string>> = {
   approved: "Your approval is recorded.",
   rejected: "The request is rejected.",
   canceled: "The request is canceled.",
+  question_asked: "Your question is recorded for the agent.",
+  commented: "Your comment is saved.",
   resolved: "Your finding is recorded.",
   acknowledged: "The warning is marked as seen.",
 };

@@ -14,6 +14,7 @@ import type { Visit } from "../visit.ts";
 import { Resolution, Tools } from "./actions.tsx";
 import { Blockers, Concerns } from "./concerns.tsx";
 import { Decision, NextRequest } from "./decision.tsx";
+import { CommentForm, Messages } from "./discussion.tsx";
 import { OtherRefunds, PaymentFacts } from "./facts.tsx";
 import { outcomeOf } from "./outcome.tsx";
 import { Receipt } from "./receipt.tsx";
@@ -101,6 +102,7 @@ function refreshFor({ refund, status, now }: Review, visit: Visit): Screen["refr
 export const refundPage: Page = async (visit) => {
   const review = await getReview(visit.services, visit.actor, { id: visit.params.refundId });
   const { refund, payment, status } = review;
+  const refresh = refreshFor(review, visit);
   const body = (
     <div class="refund">
       <Standing review={review} />
@@ -110,6 +112,7 @@ export const refundPage: Page = async (visit) => {
           {status === "outcome_unknown" && <Resolution review={review} />}
           <Card>
             <Summary review={review} />
+            <Messages review={review} />
             {status === "awaiting_approval" ? (
               [<Concerns review={review} />, <Blockers review={review} />, <Decision review={review} />]
             ) : (
@@ -118,6 +121,7 @@ export const refundPage: Page = async (visit) => {
           </Card>
           <WholeNote review={review} />
           <Timeline review={review} />
+          {!refresh && <CommentForm review={review} />}
           <Tools review={review} />
           {status !== "awaiting_approval" && <Receipt refundId={review.refund.id} />}
         </div>
@@ -136,5 +140,5 @@ export const refundPage: Page = async (visit) => {
   const title = `Refund of ${formatMoney(refund.amountMinor, refund.currency)}`;
   // Never empty, so that no message for `?done=` is shown here.
   const banner = [await outcomeOf(visit, review)];
-  return { title, banner, body, refresh: refreshFor(review, visit) };
+  return { title, banner, body, refresh };
 };

@@ -1,3 +1,4 @@
+import { addComment, askQuestion } from "../../features/refunds/operations/notes.ts";
 import { getReceipt } from "../../features/refunds/operations/receipts.ts";
 import { cancelRefund, readRefund } from "../../features/refunds/operations/refunds.ts";
 import { nextToDecide } from "../../features/review/operations/inbox.ts";
@@ -62,6 +63,8 @@ const ACTS: Record<string, Act> = {
   reject: movingOn(rejectRefund),
   less,
   check,
+  ask: staying(askQuestion),
+  comment: staying(addComment),
   cancel: staying(cancelRefund),
   resolve: staying(resolveRefund),
   acknowledge: staying(acknowledgeRefund),

@@ -1,3 +1,4 @@
+import { isMessage } from "../../core/refund/discussion.ts";
 import { isSignedByPerson, type ProviderAnswer, type RefundEvent } from "../../core/refund/refund.ts";
 import { eventWords } from "../../core/refund/words.ts";
 import type { Review } from "../../features/review/operations/review.ts";
@@ -10,8 +11,9 @@ function answerLine({ httpStatus, code, message, refundId, requestId }: Provider
   return [httpStatus && `HTTP ${httpStatus}`, code, message, refundId, requestId].filter(Boolean).join(" · ");
 }
 
-export function eventSentence({ refund, policy }: Review, event: RefundEvent): string {
-  const who = event.actor === refund.agentId ? (policy.agent?.name ?? "An agent") : (event.actor ?? "Refundgate");
+export function eventSentence({ refund, policy, agentNames }: Review, event: RefundEvent): string {
+  const other = agentNames.find(({ id }) => id === event.actor)?.name ?? event.actor;
+  const who = event.actor === refund.agentId ? (policy.agent?.name ?? "An agent") : (other ?? "Refundgate");
   if (event.type === "rejected" && refund.replacedBy) return `${who} rejected it in favor of a smaller refund`;
   return describeEvent(event, who, providerKind(policy.connection.provider).label);
 }
@@ -36,7 +38,7 @@ export function Timeline({ review }: { review: Review }) {
         {review.events.map((event) => (
           <li>
             <strong>{eventSentence(review, event)}</strong>
-            <Details event={event} currency={review.refund.currency} />
+            {!isMessage(event) && <Details event={event} currency={review.refund.currency} />}
             {isSignedByPerson(event) && <small>Signed with a passkey.</small>}
             {event.type === "voted" && review.lapsedVotes.includes(event.actor ?? "") && <small>It has lapsed.</small>}
             {event.answer && <code>{answerLine(event.answer)}</code>}

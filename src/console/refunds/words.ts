@@ -64,6 +64,12 @@ export function describeEvent(event: RefundEvent, who: string, provider: string)
       return `${provider} reports a dispute of the payment`;
     case "resolved":
       return `${who} found that it was ${event.status === "succeeded" ? "refunded" : "not refunded"}`;
+    case "question_asked":
+      return `${who} asked a question`;
+    case "note_added":
+      return `${who} added a note`;
+    case "commented":
+      return `${who} commented for staff`;
     case "restored":
       return "The database was restored";
     case "acknowledged":

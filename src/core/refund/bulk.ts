@@ -17,6 +17,7 @@ export type Deed = (typeof DEEDS)[number];
 export type WhyNot =
   | Blocker["code"]
   | "concern"
+  | "open_question"
   | "not_allowed"
   | "already_voted"
   | "no_longer_waiting"
@@ -40,6 +41,7 @@ export function whyLeftOut(verb: Verb, status: Status, judgement: Judgement, ema
   if (status !== "awaiting_approval") return "no_longer_waiting";
   if (verb === "reject") return null;
   if (concerns.length > 0) return "concern";
+  if (judgement.hasOpenQuestion) return "open_question";
   if (!approvers.includes(email)) return "not_allowed";
   const isFirstOfTwo = needsSecondVote(judgement, email);
   if (isFirstOfTwo && votes.includes(email)) return "already_voted";

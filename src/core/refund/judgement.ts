@@ -9,6 +9,7 @@ import { DEFAULT_CONDITIONS, hasRole, type LimitUse, type Member, type Policy, t
 import { DAY_MS } from "../time/calendar.ts";
 import type { Cause, Ruling } from "./causes.ts";
 import { type Asked, type Concern, concernsOf } from "./concerns.ts";
+import { openQuestion, withRevision } from "./discussion.ts";
 import {
   isByRule,
   isUnsent,
@@ -59,8 +60,11 @@ export interface Judgement {
   votesNeeded: number;
   /** The votes given so far that still count. */
   votes: string[];
-  /** Binds an approval to what the reviewer saw. */
+  /** Binds a decision to what the reviewer saw: the facts, and the messages. */
   digest: string;
+  /** A vote counts while this stays the same. */
+  factsDigest: string;
+  hasOpenQuestion: boolean;
   blocker: Blocker | null;
 }
 
@@ -186,9 +190,10 @@ export function judge(subject: Case, asked: Asked, now: number): Judgement {
   const ruling = rulingOf(subject, amountMinor, { paymentMinor, orderMinor }, concerns, now);
   const approvers = approversOf(subject, orderMinor);
 
-  const digest = refund ? digestFor(refund, concerns) : "";
+  const factsDigest = refund ? digestFor(refund, concerns) : "";
   // A vote lapses when the facts change, or when its giver could no longer give it.
-  const votes = refund?.review.votedOn === digest ? refund.review.votes.filter((by) => approvers.includes(by)) : [];
+  const votes =
+    refund?.review.votedOn === factsDigest ? refund.review.votes.filter((by) => approvers.includes(by)) : [];
   return {
     balance,
     ruling,
@@ -196,7 +201,9 @@ export function judge(subject: Case, asked: Asked, now: number): Judgement {
     approvers,
     votesNeeded: ruling.tier === "two_approvers" ? 2 : 1,
     votes,
-    digest,
+    digest: withRevision(factsDigest, refund),
+    factsDigest,
+    hasOpenQuestion: refund !== null && openQuestion(refund) !== undefined,
     blocker: blockerOf(subject, amountMinor, ruling, now),
   };
 }

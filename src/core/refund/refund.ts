@@ -4,6 +4,7 @@ import { isPerson } from "../actors.ts";
 import type { AtBank } from "../payment/payment.ts";
 import type { TransferTerms } from "../policy/policy.ts";
 import type { Cause, Ruling, Sentence } from "./causes.ts";
+import type { Discussion } from "./discussion.ts";
 
 export const STATUSES = [
   "awaiting_approval",
@@ -53,6 +54,8 @@ export interface Review {
   approval: { at: number; outsideKeys: string[]; signalKeys?: string[] } | null;
   /** Why an earlier approval went stale. */
   returnedBecause: Cause | null;
+  /** Absent until someone asks, adds a note or comments. */
+  discussion?: Discussion;
 }
 
 /** A payment can still be refunded during an inquiry. A chargeback takes the money. */
@@ -183,6 +186,9 @@ export const EVENT_TYPES = [
   "resolved",
   "restored",
   "acknowledged",
+  "question_asked",
+  "note_added",
+  "commented",
 ] as const;
 
 export interface EventFacts {

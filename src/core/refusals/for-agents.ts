@@ -163,6 +163,8 @@ export function forAgent(why: RefusalReason): Refusal {
       const detail = `Refund ${why.refundId} already asks for this amount of this payment. Check its status instead of asking again.`;
       return { code: "duplicate_in_flight", detail, refundId: why.refundId };
     }
+    case "too_many_notes":
+      return { code: why.reason, detail: "This request can take no more notes from you. This one was not added." };
     case "too_many_requests_on_payment":
       return { code: why.reason, detail: "This payment has had too many requests. The merchant must handle it." };
     case "too_many_open_requests": {

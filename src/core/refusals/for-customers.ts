@@ -41,6 +41,7 @@ export function forCustomer(why: RefusalReason): Refusal {
     case "remainder_unclear":
     case "outcome_unknown_on_payment":
     case "duplicate_in_flight":
+    case "too_many_notes":
     case "too_many_requests_on_payment":
     case "wrong_status":
       return usual;

@@ -1,4 +1,5 @@
 /** Each reason as the console gives it: with local times, and without the advice that is meant for an agent. */
+import { MAX_MESSAGES, MAX_MESSAGES_PER_AUTHOR } from "../refund/discussion.ts";
 import type { Refusal } from "../refusal.ts";
 import { localTime } from "../time/local-time.ts";
 import { forAgent } from "./for-agents.ts";
@@ -56,6 +57,10 @@ export function forStaff(why: RefusalReason): Refusal {
       );
     case "duplicate_in_flight":
       return saying("A refund of this amount is already under way on this payment. Nothing new was requested.");
+    case "too_many_notes":
+      return saying(
+        `This was not saved. A refund takes ${MAX_MESSAGES} questions and ${MAX_MESSAGES} comments, and at most ${MAX_MESSAGES_PER_AUTHOR} of each from one person.`,
+      );
     case "too_many_requests_on_payment":
       return saying("This payment has had too many requests, and can take no more.");
     case "blocked":

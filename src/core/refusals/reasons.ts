@@ -57,6 +57,7 @@ export type RefusalReason =
   | { reason: "outcome_unknown_on_payment"; refundId: string }
   | { reason: "duplicate_in_flight"; refundId: string }
   | { reason: "too_many_requests_on_payment" }
+  | { reason: "too_many_notes" }
   | { reason: "too_many_open_requests"; per: "agent" | "customer"; most: number }
   | { reason: "too_many_requests_today"; per: "agent" | "customer"; most: number }
   | Blocked

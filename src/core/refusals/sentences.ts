@@ -67,6 +67,19 @@ export const REVIEW_PROBLEMS = {
     "stale_review",
     "The facts changed after you opened this page. Read them again before you decide.",
   ),
+  new_message: saying(
+    "stale_review",
+    "A note, question or comment was added after you opened this page. Read it before you decide.",
+  ),
+  question_in_bulk: saying("stale_review", "It has an open question, so it needs its own review."),
+  asked_before: saying(
+    "wrong_status",
+    "You have asked this before, so it was not sent again. To ask again, use other words.",
+  ),
+  no_agent_to_ask: saying(
+    "wrong_status",
+    "A member of staff made this request, so there is no agent to ask. Add a comment.",
+  ),
   concern_in_bulk: saying("stale_review", "It has a concern, so it needs its own review."),
   already_decided: saying("wrong_status", "This request has already been decided. No smaller refund was made."),
   no_matching_refund: {

@@ -82,6 +82,7 @@ export const refundSchema = z.object({
     .optional()
     .describe("Where a person reviews it, after their own sign-in. Absent in a call for one customer."),
   decisionNote: z.string().optional().describe("A reviewer's message to the customer, or why it was canceled."),
+  question: z.string().optional().describe("A reviewer's open question. Answer it with a note."),
   failureReason: z.string().optional(),
   providerRefundId: z.string().optional(),
   replacedBy: z.string().optional().describe("The smaller refund that a reviewer made in its place."),

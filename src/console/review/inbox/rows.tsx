@@ -1,8 +1,10 @@
 /** A waiting request, with enough to tell whether it needs a closer look. */
 
+import { counted } from "../../../core/english.ts";
 import { formatMoney } from "../../../core/money/money.ts";
 import { refundPath } from "../../../core/paths.ts";
 import type { Concern } from "../../../core/refund/concerns.ts";
+import { countMessages } from "../../../core/refund/discussion.ts";
 import { DAY_MS } from "../../../core/time/calendar.ts";
 import type { Judged } from "../../../features/review/operations/inbox.ts";
 import { Badge } from "../../ui/blocks.tsx";
@@ -21,6 +23,20 @@ export function ConcernBadges({ codes }: { codes: Concern["code"][] }) {
   return <>{[...new Set(codes)].map((code) => [<Badge tone="warn">{CONCERN_LABELS[code]}</Badge>, " "])}</>;
 }
 
+function DiscussionBadges({ refund }: Pick<Judged, "refund">) {
+  const question = refund.review.discussion?.question;
+  const notes = countMessages(refund, "note_added");
+  const comments = countMessages(refund, "commented");
+  return (
+    <>
+      {question?.isAnswered === false && <Badge tone="info">Waiting for an answer</Badge>}
+      {question?.isAnswered && <Badge tone="good">Answered</Badge>}
+      {notes > 0 && <Badge tone="plain">{counted(notes, "note")}</Badge>}
+      {comments > 0 && <Badge tone="plain">{counted(comments, "comment")}</Badge>}
+    </>
+  );
+}
+
 function Flags({ refund, judgement: { concerns, votes, blocker } }: Judged) {
   const { email, services } = useVisit();
   const leftMs = refund.expiresAt - services.now();
@@ -28,6 +44,7 @@ function Flags({ refund, judgement: { concerns, votes, blocker } }: Judged) {
     <div class="flags">
       <ConcernBadges codes={concerns.map(({ code }) => code)} />
       {blocker && <Badge tone="bad">{blocker.code === "no_room" ? "Over a limit" : "Cannot be approved"}</Badge>}
+      <DiscussionBadges refund={refund} />
       {refund.review.returnedBecause && <Badge tone="info">Came back</Badge>}
       {votes.length > 0 && <Badge tone="info">{votes.includes(email) ? "Has your vote" : "One approval given"}</Badge>}
       {leftMs < DAY_MS && <Badge tone="plain">Expires in {spanWords(leftMs)}</Badge>}

@@ -25,6 +25,7 @@ export const CONCERN_LABELS: Record<Concern["code"], string> = {
 
 export const WHY_NOT: Record<WhyNot, string> = {
   concern: "It has a concern, so it needs its own review.",
+  open_question: "A question about it is waiting for an answer.",
   not_allowed: "Another approver must decide it: the role or ceiling falls short, or it is the member's own request.",
   already_voted: "It has this member's vote already, and needs another approver's.",
   no_longer_waiting: "It was no longer waiting for a decision.",

@@ -1,6 +1,8 @@
 /** The refund machine. Pure: no I/O and no clock. Nothing else writes a status. */
+
 import { REFUND_NOT_FOUND } from "../../refusal.ts";
 import { noteSecondRefund, observe, report } from "./evidence.ts";
+import { addMessage } from "./messages.ts";
 import { acknowledge, approve, cancel, reject, resolve } from "./people.ts";
 import { wake } from "./provider-reads.ts";
 import { replace } from "./replace.ts";
@@ -34,6 +36,8 @@ function decideExisting(context: Existing, command: Command, now: number): Decis
       return resolve(context, command, now);
     case "acknowledge":
       return acknowledge(context, command.email, now);
+    case "add_message":
+      return addMessage(context, command, now);
     case "wake":
       return wake(context, command, now);
     case "observe":

@@ -5,6 +5,7 @@ import { signalKeysOf } from "../../payment/signals.ts";
 import { hasRole } from "../../policy/policy.ts";
 import { HOUR_MS } from "../../time/calendar.ts";
 import type { Cause } from "../causes.ts";
+import { hasMessageSince, withRevision } from "../discussion.ts";
 import { judge } from "../judgement.ts";
 import { isUnsent, type Refund } from "../refund.ts";
 import { RESOLVE_AFTER_MS } from "../schedule.ts";
@@ -19,7 +20,9 @@ export function wrongStatus({ status, canceledBecause, currency }: Refund, verb:
 
 export function approve(context: Existing, { email, digest, bulkId }: ApproveCommand, now: number): Decision {
   const { refund } = context;
-  const isSentTwice = refund.review.votedOn === digest && refund.review.votes.includes(email);
+  const { votedOn } = refund.review;
+  const isSentTwice =
+    votedOn !== null && withRevision(votedOn, refund) === digest && refund.review.votes.includes(email);
   if (isSentTwice && refund.review.approval) return unchanged(context);
   if (refund.status !== "awaiting_approval") return wrongStatus(refund, "approved");
 
@@ -28,8 +31,10 @@ export function approve(context: Existing, { email, digest, bulkId }: ApproveCom
   if (!judgement.approvers.includes(email)) {
     return refuse({ reason: "review", problem: email === refund.madeBy ? "own_request" : "above_ceiling" });
   }
+  if (hasMessageSince(digest, refund)) return refuse({ reason: "review", problem: "new_message" });
   if (digest !== judgement.digest) return refuse({ reason: "review", problem: "facts_changed" });
   if (bulkId && judgement.concerns.length > 0) return refuse({ reason: "review", problem: "concern_in_bulk" });
+  if (bulkId && judgement.hasOpenQuestion) return refuse({ reason: "review", problem: "question_in_bulk" });
   const votes = [...new Set([...judgement.votes, email])];
   const isLastVote = votes.length >= judgement.votesNeeded;
   // Only the last vote takes from a limit, and enough of the limit may be free by then.
@@ -37,7 +42,7 @@ export function approve(context: Existing, { email, digest, bulkId }: ApproveCom
     return refuse(blockedAt("approval", context, ruling, blocker, now));
   }
 
-  const review = { ...refund.review, votes, votedOn: digest, rule: ruling };
+  const review = { ...refund.review, votes, votedOn: judgement.factsDigest, rule: ruling };
   if (!isLastVote) {
     if (judgement.votes.includes(email)) return unchanged(context);
     return change(context, { review }, { type: "voted", actor: email, facts: bulkId ? { bulkId } : undefined }, now);
@@ -52,13 +57,15 @@ export function approve(context: Existing, { email, digest, bulkId }: ApproveCom
   return { ...approved, guards: ["limits_have_room"] };
 }
 
-export function reject(context: Existing, { email, note, staffNote, bulkId }: RejectCommand, now: number): Decision {
+export function reject(context: Existing, command: RejectCommand, now: number): Decision {
+  const { email, note, staffNote, bulkId, digest } = command;
   const { refund, policy } = context;
   if (!policy.members.some((member) => member.email === email && hasRole(member.role, "approver"))) {
     return refuse({ reason: "review", problem: "not_an_approver" });
   }
   if (refund.status === "rejected" && !refund.replacedBy && refund.decisionNote === note) return unchanged(context);
   if (refund.status !== "awaiting_approval") return wrongStatus(refund, "rejected");
+  if (digest && hasMessageSince(digest, refund)) return refuse({ reason: "review", problem: "new_message" });
   const happening = {
     type: "rejected",
     actor: email,
@@ -121,11 +128,13 @@ export function acknowledge(context: Existing, email: string, now: number): Deci
 /** Withdraws an approval that can no longer be relied on. */
 export function returnToPerson(context: Existing, cause: Cause, now: number): Step {
   const { refund, policy } = context;
+  // The approval closed any question.
+  const discussion = refund.review.discussion && { ...refund.review.discussion, question: undefined };
   const returned: Refund = {
     ...refund,
     status: "awaiting_approval",
     expiresAt: now + policy.workspace.reviewHours * HOUR_MS,
-    review: { ...refund.review, votes: [], approval: null, returnedBecause: cause },
+    review: { ...refund.review, votes: [], approval: null, returnedBecause: cause, discussion },
   };
   const { ruling } = judge({ ...context, refund: returned }, refund, now);
   const changes = { ...returned, waitingOn: null, review: { ...returned.review, rule: ruling } };

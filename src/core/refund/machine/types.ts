@@ -3,6 +3,7 @@ import type { PaymentSnapshot, PaymentState, ProviderRefund } from "../../paymen
 import type { UsageChange } from "../../policy/limits.ts";
 import type { Connection, Policy } from "../../policy/policy.ts";
 import type { RefusalReason } from "../../refusals/reasons.ts";
+import type { MessageType } from "../discussion.ts";
 import type { Case } from "../judgement.ts";
 import type { ProviderAnswer, Refund, RefundEvent, Submitted } from "../refund.ts";
 
@@ -63,6 +64,8 @@ export interface RejectCommand {
   staffNote?: string;
   /** The bulk rejection that it is part of. */
   bulkId?: string;
+  /** Of the page or bulk draft. A rejection is stale only if a message has come since. */
+  digest?: string;
 }
 
 export interface ResolveCommand {
@@ -72,6 +75,14 @@ export interface ResolveCommand {
   note: string;
   /** A refund at the provider that the person identified as this one. */
   providerRefundId: string | null;
+}
+
+export interface MessageCommand {
+  type: "add_message";
+  messageType: MessageType;
+  /** A member's e-mail address or an agent's id. */
+  author: string;
+  text: string;
 }
 
 export interface WakeCommand {
@@ -97,6 +108,7 @@ export type Command =
   | RejectCommand
   | { type: "cancel"; actor: string }
   | ResolveCommand
+  | MessageCommand
   | { type: "acknowledge"; email: string }
   /** The provider lists another refund under this one's id. */
   | { type: "second_refund"; providerRefundId: string }

@@ -44,6 +44,14 @@ export async function command(services: Services, actor: Actor, id: string, what
   return reply;
 }
 
+/** An agent reads no staff comment and no other agent's note. */
+function eventsShownTo(actor: Actor, events: RefundEvent[]): RefundEvent[] {
+  if (actor.kind === "member") return events;
+  return events.filter(
+    ({ type, actor: author }) => type !== "commented" && (type !== "note_added" || author === actor.agent.id),
+  );
+}
+
 /** Knowing an id grants nothing: a refund out of scope does not exist for this actor. */
 export async function readRefund(
   services: Services,
@@ -52,7 +60,7 @@ export async function readRefund(
 ): Promise<RefundRecord & { events: RefundEvent[] }> {
   const [record, events] = await services.ledger.batch([findRefundWithin(scopeOf(actor), id), listEvents(id)]);
   if (!record) throw Refused.from(REFUND_NOT_FOUND);
-  return { ...record, events };
+  return { ...record, events: eventsShownTo(actor, events) };
 }
 
 async function submit(services: Services, actor: AgentActor, request: RequestCommand): Promise<Outcome> {

@@ -46,7 +46,7 @@ export function wakeBulks(services: Services, ids: readonly string[], delaySecon
 function commandFor({ id: bulkId, verb, email, message, staffNote }: Bulk, { digest }: BulkItem): Command {
   return verb === "approve"
     ? { type: "approve", email, digest, bulkId }
-    : { type: "reject", email, note: message, staffNote: staffNote ?? undefined, bulkId };
+    : { type: "reject", email, note: message, staffNote: staffNote ?? undefined, bulkId, digest };
 }
 
 /** Null if there was no certain answer. */

@@ -1,12 +1,14 @@
 import { type PasskeyStatus, passkeyStatus, requiresPasskey } from "../../../core/passkeys.ts";
 import { type CustomerHistory, historyOf } from "../../../core/payment/customer-history.ts";
 import type { Payment } from "../../../core/payment/payment.ts";
+import { isMessage } from "../../../core/refund/discussion.ts";
 import { type Judgement, judge } from "../../../core/refund/judgement.ts";
 import type { Existing } from "../../../core/refund/machine/types.ts";
 import { type RefundEvent, type Sibling, type Status, statusAt } from "../../../core/refund/refund.ts";
 import { REFUND_NOT_FOUND, Refused } from "../../../core/refusal.ts";
 import { addDays, localDay, startOfDay } from "../../../core/time/calendar.ts";
 import { listsOf } from "../../../platform/database/paging.ts";
+import { listAgentNames } from "../../../platform/database/policy.ts";
 import { periodsAt } from "../../../platform/database/usage.ts";
 import * as fields from "../../../platform/operations/fields.ts";
 import { type MemberActor, operation, readOperation, scopeOf } from "../../../platform/operations/operation.ts";
@@ -26,6 +28,10 @@ export interface Review extends Existing, Judgement {
   now: number;
   status: Status;
   events: RefundEvent[];
+  /** The events that are questions, notes or comments. */
+  messages: RefundEvent[];
+  /** Read only if an agent other than the requester has added a note. */
+  agentNames: { id: string; name: string }[];
   /** Payments of the same amount on the same day, where this one has no customer or order to tell it by. */
   lookalikes: Payment[];
   customerHistory: CustomerHistory;
@@ -80,6 +86,8 @@ export const getReview = readOperation({
     const lookalikes = status === "awaiting_approval" ? await findLookalikes(services, actor, payment) : [];
     const customerHistory = historyOf(customerPayments, now);
     const judgement = judge(context, refund, now);
+    const hasOthersNote = events.some((event) => event.type === "note_added" && event.actor !== refund.agentId);
+    const agentNames = hasOthersNote ? await services.ledger.run(listAgentNames(actor.workspace.id)) : [];
     const needsPasskey = requiresPasskey(services.settings.requirePasskeys, actor.workspace.mode);
     return {
       ...context,
@@ -90,6 +98,8 @@ export const getReview = readOperation({
       now,
       status,
       events,
+      messages: events.filter(isMessage),
+      agentNames,
       lookalikes,
       customerHistory,
     };
@@ -106,10 +116,15 @@ export const approveRefund = operation({
 export const rejectRefund = operation({
   allow: ["approver"],
   exemption: () => "reject",
-  input: { id: refundId, message: fields.text(500).optional(), note: fields.text(500).optional() },
-  async run(services, actor, { id, message = null, note }) {
+  input: {
+    id: refundId,
+    digest: fields.text(100).optional(),
+    message: fields.text(500).optional(),
+    note: fields.text(500).optional(),
+  },
+  async run(services, actor, { id, digest, message = null, note }) {
     const press = { email: actor.email, staffNote: note };
-    const outcome = await command(services, actor, id, { type: "reject", note: message, ...press });
+    const outcome = await command(services, actor, id, { type: "reject", note: message, digest, ...press });
     return refuseIfDecidedBefore(services, outcome, { type: "rejected", ...press });
   },
 });
