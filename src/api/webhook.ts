@@ -5,7 +5,12 @@ import { REASONS, STATUSES } from "../core/refund/refund.ts";
 import * as wire from "../platform/operations/wire.ts";
 
 /** A field that is added to the snapshot is sent, so it must be described here. */
-type SentField = Exclude<keyof Snapshot, "failure" | "canceledBecause"> | "failureReason" | "approvalUrl";
+type SentField =
+  | Exclude<keyof Snapshot, "failure" | "canceledBecause" | "atBank" | "refundedDirectly">
+  | "failureReason"
+  | "approvalUrl"
+  | "amountDisplay"
+  | "nextStep";
 
 const { shape: refund } = wire.refundSchema;
 const { shape: payment } = wire.paymentSchema;
@@ -22,6 +27,7 @@ export const noticedRefundSchema = z
     byStaff: refund.byStaff,
     mode: refund.mode,
     amountMinor: refund.amountMinor,
+    amountDisplay: refund.amountDisplay,
     currency: refund.currency,
     paymentId: refund.paymentId,
     providerPaymentId: payment.providerPaymentId,
@@ -31,11 +37,14 @@ export const noticedRefundSchema = z
     replacedBy: refund.replacedBy,
     failureReason: refund.failureReason,
     decisionNote: refund.decisionNote,
+    nextStep: refund.nextStep,
   } satisfies Record<SentField, z.ZodType>)
   .describe("The refund as it stood at the change, however much later this arrives.");
 
 export const refundNoticeSchema = z.object({
-  type: z.enum(STATUSES.map((status) => `refund.${status}`)),
+  type: z
+    .enum([...STATUSES, "replaced"].map((event) => `refund.${event}`))
+    .describe("The new status, except that a request that gave way to a smaller refund sends `refund.replaced`."),
   timestamp: wire.time,
   data: noticedRefundSchema,
 });

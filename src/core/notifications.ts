@@ -1,7 +1,8 @@
 /** Which notifications a refund's step causes. They are committed with the step, and delivered afterwards. */
 
-import type { Payment } from "./payment/payment.ts";
+import type { AtBank, Payment } from "./payment/payment.ts";
 import type { Mode } from "./policy/policy.ts";
+import { type RefundedDirectly, refundedDirectly } from "./refund/next-step.ts";
 import type { Attention, Refund, Status } from "./refund/refund.ts";
 import { DAY_MS, SECOND_MS } from "./time/calendar.ts";
 
@@ -53,6 +54,9 @@ export interface Snapshot
   sequence: number;
   previousStatus: Status | null;
   mode: Mode;
+  /** These two only choose the words of `nextStep`. Notifications that earlier releases stored lack them. */
+  atBank?: Omit<AtBank, "reference">;
+  refundedDirectly?: RefundedDirectly;
 }
 
 export interface NewNotification {
@@ -103,6 +107,10 @@ export function notificationsFor(
     failure: after.failure,
     canceledBecause: after.canceledBecause,
     decisionNote: after.decisionNote,
+    atBank: after.atBank
+      ? { isReversal: after.atBank.isReversal, awaitsCustomer: after.atBank.awaitsCustomer }
+      : undefined,
+    refundedDirectly: status === "failed" ? refundedDirectly(after, payment) : undefined,
   };
   const forSystems: [Topic, number][] = status === before?.status ? [] : [["status", now]];
   return targets.flatMap(({ id: targetId, kind }) =>

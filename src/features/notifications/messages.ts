@@ -2,6 +2,7 @@
 
 import { formatMoney } from "../../core/money/money.ts";
 import type { Snapshot, Topic } from "../../core/notifications.ts";
+import { nextStep } from "../../core/refund/next-step.ts";
 import { endingWords } from "../../core/refund/words.ts";
 import { isoTime } from "../../core/time/calendar.ts";
 import { neutralize } from "../../core/untrusted-text.ts";
@@ -38,11 +39,18 @@ export function slackMessage(topic: Exclude<Topic, "status">, snapshot: Snapshot
 
 /** A merchant's systems often pass these on to the customer, so they get an agent's words. */
 export function webhookMessage(snapshot: Snapshot, at: number, reviewUrl: string): object {
-  const { failure: _failure, canceledBecause: _canceled, decisionNote: _message, ...facts } = snapshot;
+  const { failure: _failure, canceledBecause: _canceled, decisionNote: _message, ...rest } = snapshot;
+  const { atBank: _atBank, refundedDirectly: _direct, ...facts } = rest;
   const known = Object.entries(facts).filter(([, value]) => value !== null);
   return {
-    type: `refund.${snapshot.status}`,
+    type: snapshot.replacedBy ? "refund.replaced" : `refund.${snapshot.status}`,
     timestamp: isoTime(at),
-    data: { ...Object.fromEntries(known), ...endingWords(snapshot, "agent"), approvalUrl: reviewUrl },
+    data: {
+      ...Object.fromEntries(known),
+      ...endingWords(snapshot, "agent"),
+      amountDisplay: formatMoney(snapshot.amountMinor, snapshot.currency),
+      nextStep: nextStep(snapshot, "agent"),
+      approvalUrl: reviewUrl,
+    },
   };
 }

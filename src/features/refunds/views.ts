@@ -5,49 +5,15 @@ import { personIdFor } from "../../core/ids.ts";
 import { formatMoney } from "../../core/money/money.ts";
 import { refundPath } from "../../core/paths.ts";
 import { refundWarningOf } from "../../core/payment/method-terms.ts";
-import type { AtBank } from "../../core/payment/payment.ts";
-import {
-  isUnsent,
-  type ProviderAnswer,
-  type Refund,
-  type RefundEvent,
-  type Status,
-  statusAt,
-} from "../../core/refund/refund.ts";
-import {
-  type Audience,
-  causeWords,
-  endingWords,
-  eventWords,
-  isAboutTheCard,
-  rulingWords,
-} from "../../core/refund/words.ts";
+import { nextStep, refundedDirectly } from "../../core/refund/next-step.ts";
+import { isUnsent, type ProviderAnswer, type Refund, type RefundEvent, statusAt } from "../../core/refund/refund.ts";
+import { type Audience, endingWords, eventWords, isAboutTheCard, rulingWords } from "../../core/refund/words.ts";
 import { isoTime } from "../../core/time/calendar.ts";
 import { type Actor, isForCustomer } from "../../platform/operations/operation.ts";
 import type * as Wire from "../../platform/operations/wire.ts";
 import type { Services } from "../../platform/services.ts";
 import { customerOf } from "../payments/views.ts";
-import { adviceAfterDirectRefund } from "./direct-refund-advice.ts";
 import type { RefundRecord } from "./queries/search.ts";
-
-const NEXT_STEPS: Record<Status, string> = {
-  awaiting_approval:
-    "No money has moved. A person must approve it: tell the user, and pass approvalUrl to an approver. Do not request it again.",
-  approved: "Approved, but not sent yet. Check the status again shortly. Do not request it again.",
-  submitting: "Being sent to the provider. Check the status again in a few seconds.",
-  pending:
-    "The provider has it but has not completed it, which can take days. Tell the user it is pending. Do not request it again.",
-  outcome_unknown:
-    "The provider's answer was lost, so the money may have moved. Do not request it again, and do not say that it succeeded or failed. Check later.",
-  succeeded: "The provider made the refund. Tell the user that it can take 5 to 10 business days to show.",
-  failed:
-    "The customer was not refunded. Tell the user the failureReason. Ask again, under a new requestKey, only if they want to.",
-  rejected:
-    "A reviewer rejected it, and no money moved. Tell the user, with any decisionNote. Do not request it again.",
-  expired:
-    "Nobody approved it in time, and no money moved. Ask the user whether to request it again under a new requestKey.",
-  canceled: "It was canceled, and no money moved. If the user still wants it, request it again under a new requestKey.",
-};
 
 export function audienceOf(actor: Actor): Audience {
   if (actor.kind === "member") return "staff";
@@ -57,32 +23,6 @@ export function audienceOf(actor: Actor): Audience {
 /** An event's actor or a voter: an agent's id, or a member's e-mail address. */
 export function nameFor(actor: Actor, who: string): string {
   return audienceOf(actor) !== "staff" && isPerson(who) ? personIdFor(actor.workspace.salt, who) : who;
-}
-
-function whereTheMoneyIs({ reference, isReversal }: AtBank): string {
-  if (isReversal)
-    return "The provider reversed the charge. Tell the user that it will drop off their statement, and no credit will appear.";
-  return reference ? `${NEXT_STEPS.succeeded} Their bank can trace it by the bankReference.` : NEXT_STEPS.succeeded;
-}
-
-function whatTheCustomerMustDo(until: number | undefined): string {
-  const deadline = until === undefined ? "soon" : `by ${isoTime(until)}`;
-  return `The provider has e-mailed the customer for their bank details. Tell the user to answer that e-mail ${deadline}, or the refund fails. Do not request it again.`;
-}
-
-function nextStep(record: RefundRecord, status: Status, audience: Audience): string {
-  const { waitingOn, currency, atBank, replacedBy } = record.refund;
-  if (replacedBy) {
-    return `A reviewer made a smaller refund in its place, ${replacedBy}. Check that one's status and tell the user, with any decisionNote. Do not request it again.`;
-  }
-  if (status === "pending" && atBank?.awaitsCustomer) return whatTheCustomerMustDo(atBank.awaitsCustomer.until);
-  if (status === "failed") return adviceAfterDirectRefund(record) ?? NEXT_STEPS.failed;
-  if (status === "succeeded") return whereTheMoneyIs(atBank ?? {});
-  if (status === "awaiting_approval" && audience === "customer") {
-    return "No money has moved. Tell the customer that the merchant's staff will review it. Do not request it again.";
-  }
-  const isHeldUp = waitingOn !== null && (status === "approved" || status === "outcome_unknown");
-  return isHeldUp ? `${NEXT_STEPS[status]} Held up: ${causeWords(waitingOn, currency, audience)}` : NEXT_STEPS[status];
 }
 
 export function refundView(services: Services, actor: Actor, { refund, payment }: RefundRecord): Wire.Refund {
@@ -114,7 +54,8 @@ export function refundView(services: Services, actor: Actor, { refund, payment }
     reversal: refund.atBank?.isReversal || undefined,
     refundWarning,
     nextStep:
-      nextStep({ refund, payment }, status, audience) + (refundWarning ? " Tell the user the refundWarning." : ""),
+      nextStep({ ...refund, status, refundedDirectly: refundedDirectly(refund, payment) }, audience) +
+      (refundWarning ? " Tell the user the refundWarning." : ""),
   };
 }
 
