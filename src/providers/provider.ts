@@ -153,6 +153,8 @@ export interface ProviderKind {
   permissions: Permission[];
   /** How a person finds out whether a refund was made. */
   checkSteps: string[];
+  /** The page of its own dashboard that shows a payment and its refunds. */
+  dashboardUrl?(connection: Connection, providerPaymentId: string): string;
   chargeIdIsReceiptNumber: boolean;
   isPaymentId(text: string): boolean;
   secretProblem(secret: string, mode: Mode): string | null;

@@ -8,6 +8,7 @@ import type { Page } from "../routing.tsx";
 import { Badge, Card, Facts } from "../ui/blocks.tsx";
 import { Freshness } from "../ui/freshness.tsx";
 import { CustomerLink, ErasedBanner } from "../ui/history.tsx";
+import { dashboardRow } from "../ui/links.tsx";
 import { methodWords, Time, Untrusted } from "../ui/text.tsx";
 import { AccountCard } from "./account.tsx";
 import { RequestCard } from "./request-card.tsx";
@@ -42,6 +43,7 @@ export const paymentPage: Page = async ({ services, actor, params, rejected }) =
               ["Status", disputed && <Badge tone="bad">Disputed</Badge>],
               ["Provider's id", <code>{payment.providerPaymentId}</code>],
               ["Payment id", <code>{payment.id}</code>],
+              dashboardRow(connection, payment.providerPaymentId, "the payment"),
             ]}
           />
         </Card>

@@ -36,7 +36,7 @@ function Approvals({ outlook: { bands, beyond }, currency }: { outlook: StaffOut
   const { email } = useVisit().actor;
   const rows = bands.map((band): [string, string] => [
     `Up to ${formatMoney(band.upToMinor, currency)}`,
-    whoApproves(band, email),
+    whoApproves(band, email) + (band.waitsForLimit ? " (only once a limit has room again)" : ""),
   ]);
   if (beyond.code !== "amount_exceeds_refundable") rows.push(["More", beyond.detail]);
   const hasVote = bands.some(({ approvers }) => approvers.includes(email));

@@ -12,6 +12,7 @@ import { outsideRefundViews, presentedOf } from "../../features/payments/views.t
 import type { Review } from "../../features/review/operations/review.ts";
 import { providerKind } from "../../providers/registry.ts";
 import { Card, Facts, More, Row, Rows } from "../ui/blocks.tsx";
+import { dashboardRow, Reference } from "../ui/links.tsx";
 import { OutsideRefundRow } from "../ui/outside-refund.tsx";
 import { Customer, methodWords, StatusBadge, Time, Untrusted } from "../ui/text.tsx";
 import { useVisit } from "../visit.ts";
@@ -99,14 +100,12 @@ export function PaymentFacts({ review }: { review: Review }) {
             "Transfer",
             refund.transferTerms && providerKind(connection.provider).marketplace?.describe(refund.transferTerms),
           ],
-          [
-            "Reference",
-            refund.reference && (
-              <code>
-                <Untrusted text={refund.reference} />
-              </code>
-            ),
-          ],
+          ["Reference", refund.reference && <Reference text={refund.reference} />],
+          dashboardRow(
+            connection,
+            payment.providerPaymentId,
+            refund.providerRefundId ? "the payment and this refund" : "the payment",
+          ),
           ["Rule", rulingWords(isOpen ? review.ruling : refund.review.rule, refund.currency)],
           [
             "Limit",

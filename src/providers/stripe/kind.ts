@@ -2,6 +2,7 @@ import Stripe from "stripe";
 import { PROVIDER_TIMEOUT_MS } from "../../core/refund/schedule.ts";
 import type { Fetch, ProviderKind } from "../provider.ts";
 import { StripeAccount } from "./account.ts";
+import { dashboardUrl } from "./dashboard.ts";
 import { STRIPE_LIMITS } from "./limits.ts";
 import { stripeConnect } from "./marketplace.ts";
 import { PERMISSIONS } from "./permissions.ts";
@@ -71,6 +72,7 @@ export const stripe: ProviderKind = {
     "A refund made by this request has this refund's id in its metadata, as refundgate_id.",
     "Under Developers, Logs, search for the same id as the idempotency key to see each attempt.",
   ],
+  dashboardUrl,
   webhooks: stripeWebhooks,
 
   isPaymentId: (text) => /^(pi|ch|py|cs|in)_\w{1,100}$/.test(text),
