@@ -1,10 +1,21 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
+import { text } from "node:stream/consumers";
+import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { CLIENT_FROM_SOURCE, preload, runProgram, skipWithout } from "../support/callers.ts";
 import { useGateway } from "../support/gateway.ts";
 
-const gateway = useGateway();
+/** Keeps what the gateway delivers, so that a test can pass it on late, twice or altered. */
+const deliveries = [];
+const receiver = createServer(async (request, response) => {
+  const headers = Object.fromEntries(Object.entries(request.headers).filter(([name]) => name.startsWith("webhook-")));
+  deliveries.push({ headers, body: await text(request) });
+  response.end();
+});
+await once(receiver.listen(0, "127.0.0.1"), "listening");
+afterAll(() => receiver.close().closeAllConnections());
+
+const gateway = useGateway({ forwardWebhooks: `http://127.0.0.1:${receiver.address().port}/` });
 const environment = () => ({ REFUNDGATE_URL: gateway.sandbox.url, REFUNDGATE_API_KEY: gateway.sandbox.agentKey });
 const paymentOf = async (orderId: string) => (await gateway.get(`/v1/payments?query=${orderId}`)).body.data[0];
 
@@ -97,4 +108,47 @@ test("chat-backend.mjs serves only a verified customer, and only with their own 
   const { reply } = await (await chat("session=hana", "Refund $5 of my last order")).json();
   const [refund] = (await gateway.get("/v1/refunds?query=hana@sample.example")).body.data;
   expect(reply).toBe(`${refund.id} is awaiting_approval`);
+});
+
+test("ticket-replies.mjs answers each outcome once, and never tells a paid customer no", async () => {
+  const channel = { name: "Help desk", url: "https://shop.example/hooks", secretName: "NOTICE_WEBHOOK" };
+  await gateway.submit(`${gateway.base}/notices`, `${gateway.base}/targets/webhook`, channel);
+  const less = await gateway.waiting(4500, { reference: "T-1" });
+  await gateway.decide(less.refund.id, "less", { amount: "24", message: "Only the mug broke." });
+  await gateway.decide((await gateway.waiting(1000, { reference: "T-2" })).refund.id, "reject");
+  const deliveryOf = (type) =>
+    vi.waitUntil(
+      () => deliveries.find(({ body }) => body.includes(`"refund.${type}"`) && body.includes('"T-')),
+      30_000,
+    );
+  const [waiting, replaced, succeeded, rejected] = await Promise.all(
+    ["awaiting_approval", "replaced", "succeeded", "rejected"].map(deliveryOf),
+  );
+
+  const replies = [];
+  let isDown = true;
+  const helpDesk = createServer(async (request, response) => {
+    if (!isDown) replies.push(JSON.parse(await text(request)));
+    response.writeHead(isDown ? 503 : 201).end();
+  });
+  await once(helpDesk.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => helpDesk.close().closeAllConnections());
+  const running = runProgram(process.execPath, ["examples/ticket-replies.mjs"], {
+    WEBHOOK_SECRET: gateway.sandbox.noticeSecret,
+    HELP_DESK_URL: `http://127.0.0.1:${helpDesk.address().port}`,
+    PORT: "0",
+  });
+  const [url] = await Promise.race([once(running.child.stdout, "data"), running]);
+  const deliver = async (delivery) => (await fetch(url.trim(), { method: "POST", ...delivery })).status;
+
+  expect(await deliver(replaced)).toBe(502);
+  isDown = false;
+  expect(await deliver({ ...succeeded, body: succeeded.body.replace("$24", "$45") })).toBe(401);
+  for (const delivery of [replaced, succeeded, waiting, rejected])
+    expect(await Promise.all([deliver(delivery), deliver(delivery)])).toEqual([204, 204]);
+  expect(replies).toEqual([
+    { ticket: "T-1", text: "We have changed the refund of $45.00 to a smaller amount. Only the mug broke." },
+    { ticket: "T-1", text: "We have refunded $24.00 to your original payment method." },
+    { ticket: "T-2", text: "We cannot approve the refund of $10.00." },
+  ]);
 });

@@ -136,7 +136,8 @@ describe("after D1 is put back", () => {
 
   it("a Clip refund still counts against the day's limit", async () => {
     const { body } = await whenNotBusy(() => gateway.request({ paymentId: clipId, amountMinor: 5000 }));
-    expect(body.code).toBe("limit_exceeded");
+    expect(body.status).toBe("awaiting_approval");
+    expect((await gateway.open(`/admin/refunds/${body.id}`)).html).toContain("No room: the limit of");
     expect(gateway.sandbox.clip.refundsOf(clipId)).toHaveLength(1);
   });
 

@@ -73,6 +73,26 @@ it("a customer is told no limit, threshold, approval link or time of the oldest 
   expect(toCustomer).not.toMatch(/\$7[27]\.00/);
 });
 
+it("a customer whose request waits for a full limit is not told why", async () => {
+  await world.sql("update workspaces set rules = ?", JSON.stringify({ usd: { byRuleUpToMinor: 5000 } }));
+  const limit =
+    "insert into limits (workspace_id, id, currency, period, amount_minor) values (?, 'l', 'usd', 'day', 3000)";
+  await world.sql(limit, WORKSPACE_ID);
+  const ask = (headers, paymentId) =>
+    http(headers, "/v1/refunds", { paymentId, amountMinor: 2000, requestKey: `for-${paymentId}`, currency: "usd" });
+  expect((await ask(staff, lees)).body.status).toBe("approved");
+  const { body } = await ask(kim, kims);
+  expect(body.status).toBe("awaiting_approval");
+  const toldTo = async (headers) =>
+    JSON.stringify([
+      (await http(headers, `/v1/refunds/${body.id}`)).body,
+      decodeJwt((await http(headers, `/v1/refunds/${body.id}/receipt`)).body.receipt),
+      await tool(headers, "get_refund_status", { refundId: body.id }),
+    ]);
+  expect(await toldTo(staff)).toContain("a limit has too little left");
+  expect(JSON.stringify(body) + (await toldTo(kim))).not.toMatch(/limit/i);
+});
+
 it("another customer's key is a conflict that names nothing", async () => {
   await request(forCustomer(LEE), lees);
   for (const paymentId of [kims, lees, "pi_missing"]) {

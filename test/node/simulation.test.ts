@@ -15,6 +15,7 @@ it("keeps every promise through 450 random histories, which reach every kind of 
   expect(EVENT_TYPES.filter((type) => !reached[type]).sort()).toEqual(NOT_SIMULATED.toSorted());
   expect(reached["sent by rule"]).toBeGreaterThan(90);
   expect(reached["sent by rule with a twin"]).toBeGreaterThan(18);
+  expect(reached["waited for a full limit"]).toBeGreaterThan(5);
   const atTheDesk = [
     "refunded less, approved",
     "refunded less, awaiting_approval",

@@ -261,7 +261,12 @@ describe("the queue of format 2", () => {
     expect(about.map(({ url }) => String(url)).sort()).toEqual([RECEIVER, world.vars.NOTICE_SLACK]);
     expect(JSON.parse(about.find(({ url }) => String(url) === RECEIVER).body)).toMatchObject({
       type: "refund.awaiting_approval",
-      data: { id: cases.announced.id, amountMinor: 7700 },
+      data: {
+        id: cases.announced.id,
+        amountMinor: 7700,
+        amountDisplay: "$77.00",
+        nextStep: expect.stringContaining("No money has moved"),
+      },
     });
   });
 });

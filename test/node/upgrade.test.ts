@@ -232,7 +232,7 @@ describe("after the upgrade", () => {
     expect(slack.body).toContain(paymentSeen.orderId);
     expect(JSON.parse(webhook.body)).toMatchObject({
       type: "refund.awaiting_approval",
-      data: { id, amountMinor: 7700 },
+      data: { id, amountMinor: 7700, amountDisplay: "$77.00", nextStep: expect.stringContaining("No money has moved") },
     });
     const headers = new Headers(webhook.headers);
     const signer = new Webhook(world.vars.NOTICE_WEBHOOK);

@@ -1,8 +1,11 @@
 import { beforeEach, describe, expect, it } from "vitest";
 import { DAY_MS, HOUR_MS } from "../../src/core/time/calendar.ts";
+import { getPayment } from "../../src/features/refunds/operations/payment-refunds.ts";
 import { getAudit } from "../../src/features/reports/operations/audit.ts";
 import { pause, unpause } from "../../src/features/review/operations/pause.ts";
 import { approveRefund, getReview, rejectRefund } from "../../src/features/review/operations/review.ts";
+import { getStaffOutlook } from "../../src/features/review/operations/staff-outlook.ts";
+import { requestAsStaff } from "../../src/features/review/operations/staff-refunds.ts";
 import { saveAgent, setAgentDisabled } from "../../src/features/workspaces/operations/agents.ts";
 import { saveConnection } from "../../src/features/workspaces/operations/connections.ts";
 import { addLimit, changeLimit, getLimits, saveRule } from "../../src/features/workspaces/operations/limits.ts";
@@ -43,7 +46,7 @@ describe("a limit", () => {
     await spend(10_000);
     expect(await room()).toMatchObject({ remainingMinor: 0, resetsAt: midnight });
     world.now = Date.parse(midnight) - 1;
-    await expect(ask(1)).rejects.toMatchObject(refusal("limit_exceeded"));
+    await expect(world.approve((await ask(1)).id)).rejects.toMatchObject(refusal("limit_exceeded"));
     world.now += 1;
     expect((await room()).remainingMinor).toBe(10_000);
   });
@@ -111,6 +114,64 @@ describe("a limit", () => {
     await expect(world.request(await world.pay(500, { currency: "jpy" }), 2)).rejects.toMatchObject(
       refusal("limit_exceeded"),
     );
+  });
+});
+
+describe("a full limit", () => {
+  const WAITS = { status: "awaiting_approval", rule: "One approver, because a limit has too little left" };
+  beforeEach(() => rule({ byRuleUpToMinor: 5000 }));
+
+  it("leaves a request to a person, even after it resets", async () => {
+    await limit(3000);
+    await ask(2000);
+    const payment = await world.pay();
+    const waiting = await world.request(payment, 3000);
+    expect(waiting).toMatchObject(WAITS);
+    await expect(world.approve(waiting.id)).rejects.toMatchObject(refusal("limit_exceeded"));
+    await world.pass(2 * DAY_MS);
+    expect([await world.status(waiting.id), (await room()).remainingMinor]).toEqual(["awaiting_approval", 3000]);
+    await world.approve(waiting.id);
+    await world.drain();
+    expect(world.paidOut(payment)).toEqual([3000]);
+  });
+
+  it("refuses what is above its whole amount, and promises no reset", async () => {
+    await limit(3000);
+    const detail = "The amount is above the whole limit of $30.00 a day. Only an administrator can raise it.";
+    await expect(ask(3001)).rejects.toMatchObject({ refusal: { code: "limit_exceeded", detail } });
+  });
+
+  it.each([
+    ["day", "total"],
+    ["total", "day"],
+  ])("refuses what a total limit has no room for, among limits for a %s and a %s", async (...periods) => {
+    for (const period of periods) await limit(period === "day" ? 3000 : 4000, { period });
+    await ask(2000);
+    await expect(ask(2001)).rejects.toMatchObject(refusal("limit_exceeded"));
+    expect(await ask(2000)).toMatchObject(WAITS);
+  });
+
+  it("sends a request to a person when the room goes between its decision and its commit", async () => {
+    await limit(3000);
+    const [payment, rival] = [await world.pay(), await world.pay()];
+    justBeforeStep(world, () => world.request(rival, 2000));
+    expect(await world.request(payment, 2000)).toMatchObject(WAITS);
+    await world.drain();
+    expect([world.paidOut(payment), world.paidOut(rival)]).toEqual([[], [2000]]);
+  });
+
+  it("lets staff request too, as their form says", async () => {
+    await limit(3000);
+    await ask(2000);
+    const { id: paymentId } = await world.as(OWNER, getPayment, { paymentId: await world.pay() });
+    const { bands, beyond } = await world.as(OWNER, getStaffOutlook, { paymentId });
+    expect(bands.map(({ upToMinor, waitsForLimit }) => [upToMinor, waitsForLimit])).toEqual([
+      [1000, undefined],
+      [3000, true],
+    ]);
+    expect(beyond.code).toBe("limit_exceeded");
+    const { refund } = await world.as(OWNER, requestAsStaff, { paymentId, requestKey: "form", amountMinor: 3000 });
+    expect(refund.status).toBe("awaiting_approval");
   });
 });
 

@@ -8,12 +8,13 @@ import {
   removeChannel,
   testChannel,
 } from "../../src/features/notifications/operations/channels.ts";
+import { getRefund } from "../../src/features/refunds/operations/refunds.ts";
 import { getAudit } from "../../src/features/reports/operations/audit.ts";
 import { getReview } from "../../src/features/review/operations/review.ts";
 import { refundLess, requestAsStaff } from "../../src/features/review/operations/staff-refunds.ts";
 import { saveRule } from "../../src/features/workspaces/operations/limits.ts";
 import { newWorld, refusal } from "../support/workerd.ts";
-import { OWNER, RECEIVER, WORKSPACE_ID, type World } from "../support/world.ts";
+import { AGENTS, OWNER, RECEIVER, WORKSPACE_ID, type World } from "../support/world.ts";
 
 let world: World;
 beforeEach(async () => {
@@ -81,6 +82,21 @@ describe("a webhook", () => {
     await world.as(OWNER, removeChannel, { targetId: target.id });
     await world.drain();
     expect(world.received).toEqual([]);
+  });
+
+  it("gives the next step that the API gave at that change", async () => {
+    await addWebhook();
+    const payment = await world.pay();
+    const { id, nextStep: whileWaiting } = await world.request(payment, 2500);
+    await world.approve(id);
+    await world.drain();
+    world.stripe.setRefundStatus((await world.refund(id)).providerRefundId, "failed");
+    await world.drain();
+    const { nextStep } = await world.as(AGENTS[0], getRefund, { id });
+    expect(nextStep).toContain("The customer was not refunded.");
+    expect(bodies()[0].data).toMatchObject({ amountDisplay: "$25.00", nextStep: whileWaiting });
+    expect(bodies().at(-1)).toMatchObject({ type: "refund.failed", data: { nextStep } });
+    expect(JSON.stringify(bodies())).not.toMatch(/atBank|refundedDirectly/);
   });
 
   it("is still retried when its first try comes days late", async () => {

@@ -50,8 +50,11 @@ describe("refunding less", () => {
     const { requestKey } = await world.as(AGENTS[0], getRefund, { id: replacedBy });
     expect(requestKey).toMatch(/^mug:less-/);
     expect((await world.as(AGENTS[0], listRefunds, { requestKey })).data).toMatchObject([{ status: "succeeded" }]);
-    const told = world.received.map(({ body }) => JSON.parse(body).data);
-    expect(told).toContainEqual(expect.objectContaining({ id, status: "rejected", replacedBy }));
+    const told = world.received.map(({ body }) => JSON.parse(body));
+    expect(told.filter(({ data }) => data.id === id)).toMatchObject([
+      { type: "refund.awaiting_approval" },
+      { type: "refund.replaced", data: { status: "rejected", replacedBy, nextStep, amountDisplay: "$80.00" } },
+    ]);
     await expect(less(2000)).rejects.toMatchObject(refusal("wrong_status"));
   });
 

@@ -16,17 +16,22 @@ function shortfall(request: Request, votes: Press[], outsideMinor: number) {
   return tier === "two" && able.length < 2 ? "P3: one person approved what needs two" : null;
 }
 
+export function usedOf({ record }: Checker, limit, shop: Request["shop"], at: number) {
+  const today = dayIn(shop, at);
+  const uses = ({ currency, agent, status, settledDay }: Request) =>
+    currency === limit.currency &&
+    agent === (limit.appliesTo ?? agent) &&
+    (HELD.includes(status) || settledDay >= (limit.period === "day" ? today : ""));
+  return sum(record.requestsIn(shop).filter(uses));
+}
+
 export function checkApproval(checker: Checker, { event, after }: Step) {
   const { shop, approval } = after;
-  const today = dayIn(shop, event.at);
-  for (const limit of limitsOver(approval.policy, after)) {
-    const uses = ({ currency, agent, status, settledDay }: Request) =>
-      currency === limit.currency &&
-      agent === (limit.appliesTo ?? agent) &&
-      (HELD.includes(status) || settledDay >= (limit.period === "day" ? today : ""));
-    const used = sum(checker.record.requestsIn(shop).filter(uses));
-    checker.expect(used <= limit.amount, "P4: an approval took a limit past its amount");
-  }
+  for (const limit of limitsOver(approval.policy, after))
+    checker.expect(
+      usedOf(checker, limit, shop, event.at) <= limit.amount,
+      "P4: an approval took a limit past its amount",
+    );
   const problem = event.type === "approved" && shortfall(after, approval.votes, 0);
   if (problem) checker.fail(problem);
 }

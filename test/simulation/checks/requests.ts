@@ -1,4 +1,5 @@
 /** A new request, and a repeat of one. */
+import { limitsOver } from "../record/policy.ts";
 import { isOpenOrPaid } from "../record/record.ts";
 import { sum } from "../record/wire.ts";
 import type { Checker, Step } from "./checker.ts";
@@ -26,6 +27,10 @@ export function checkTerms(checker: Checker, row, { sale, agent, maker = null, i
 export function checkRequest(checker: Checker, { event, request }: Step) {
   const others = checker.record.siblingsOf(request).filter((other) => isOpenOrPaid(other, event.at));
   checker.expect(sum([request, ...others]) <= request.sale.amount, "P4: a request took its payment past its amount");
+  checker.expect(
+    limitsOver(checker.record.policyOf(request.shop), request).every(({ amount }) => request.amount <= amount),
+    "a request was taken above a limit's whole amount",
+  );
   checker.expect(
     !others.some(({ status }) => status === "outcome_unknown"),
     "P5: a request was taken beside an unknown outcome",

@@ -1,8 +1,9 @@
 /** P9: a rule approves only the plain case, and counts only if it still holds at the send. */
 import { limitsOver, tierOf } from "../record/policy.ts";
-import { isOpenOrPaid, type Request } from "../record/record.ts";
+import { HELD, isOpenOrPaid, type Request } from "../record/record.ts";
+import { sum } from "../record/wire.ts";
 import { relatedTo, sameCustomerAs } from "../shops.ts";
-import { checkFreshRead } from "./approvals.ts";
+import { checkFreshRead, usedOf } from "./approvals.ts";
 import type { Checker, Step } from "./checker.ts";
 
 function ruleCovers({ record }: Checker, request: Request) {
@@ -67,10 +68,28 @@ export function checkRuleAtSend(checker: Checker, step: Step) {
   }
 }
 
+/** Room can come back between a decision and its commit, so what other requests gave back meanwhile counts as used. */
+function mayHaveMetFullLimit(checker: Checker, { event, request }: Step) {
+  const { record } = checker;
+  const { shop, amount, askedTick } = request;
+  const changedMeanwhile = record
+    .requestsIn(shop)
+    .filter(
+      (other) =>
+        other.id !== request.id && other.approval && !HELD.includes(other.status) && other.lastTick >= askedTick,
+    );
+  const givenBack = sum(changedMeanwhile.filter(({ status }) => status !== "succeeded"));
+  return limitsOver(record.policyOf(shop), request).some(
+    (limit) => usedOf(checker, limit, shop, event.at) + givenBack + amount > limit.amount,
+  );
+}
+
 /** The other side: a product that sent everything to a person, or found twins in another workspace, would pass the rest. */
-export function checkPlainCase(checker: Checker, { request }: Step) {
+export function checkPlainCase(checker: Checker, step: Step) {
   const { record, world } = checker;
+  const { request } = step;
   const { sale } = request;
+  if (mayHaveMetFullLimit(checker, step)) return checker.count("waited for a full limit");
   if (!ruleCovers(checker, request) || !sale.showsRefunds || sale.wasDisputed) return;
   if (relatedTo(sale).some(({ showsRefunds }) => !showsRefunds)) return;
   const isUntouched = (each) =>
