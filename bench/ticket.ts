@@ -1,7 +1,7 @@
 /** One support ticket, and how its tokens are counted. A test holds the same budgets. */
 import { countTokens } from "gpt-tokenizer/encoding/o200k_base";
 
-export const BUDGETS = { answers: 590, tools: 1100 };
+export const BUDGETS = { answers: 590, tools: 1250 };
 export const REFUND_MINOR = 2500;
 
 const CUSTOMER = { name: "Maria Sample", email: "maria@sample.example" };

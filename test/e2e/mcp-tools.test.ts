@@ -10,13 +10,14 @@ beforeAll(async () => {
 });
 afterAll(() => client.close());
 
-it("lists exactly four tools, flat and fully annotated", async () => {
+it("lists exactly five tools, flat and fully annotated", async () => {
   const { tools } = await client.listTools();
   expect(tools.map(({ name }) => name)).toEqual([
     "list_payments",
     "request_refund",
     "get_refund_status",
     "cancel_refund",
+    "add_refund_note",
   ]);
   for (const tool of tools) {
     expect(Object.keys(tool.annotations).sort()).toEqual([

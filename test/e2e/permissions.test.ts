@@ -37,6 +37,7 @@ const TABLE = {
   "POST /v1/refunds": ANY_AGENT,
   "GET /v1/refunds": ANY_AGENT,
   "GET /v1/refunds/:id": OUR_AGENTS,
+  "POST /v1/refunds/:id/notes": OUR_AGENTS,
   "POST /v1/refunds/:id/cancel": ["agent"],
   "GET /v1/refunds/:id/receipt": OUR_AGENTS,
   "POST /v1/customer-tokens": ANY_AGENT,
@@ -73,6 +74,8 @@ const TABLE = {
   [`POST ${R}/less`]: APPROVER,
   [`GET ${R}/next`]: VIEWER,
   [`POST ${R}/check`]: APPROVER,
+  [`POST ${R}/ask`]: APPROVER,
+  [`POST ${R}/comment`]: APPROVER,
   [`POST ${R}/cancel`]: APPROVER,
   [`POST ${R}/resolve`]: ADMIN,
   [`POST ${R}/acknowledge`]: ADMIN,
@@ -148,6 +151,7 @@ const TOOL_TABLE = {
     input: () => ({ paymentId: gateway.sandbox.samplePaymentId, requestKey: "table", amountMinor: 1, currency: "usd" }),
     allowed: OUR_AGENTS,
   },
+  add_refund_note: { input: () => ({ refundId: gateway.sandbox.sampleRefundId, note: "Returned." }), allowed: OUR_AGENTS },
   cancel_refund: { input: () => ({ requestKey: "table" }), allowed: ["agent"] },
 };
 

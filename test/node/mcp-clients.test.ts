@@ -32,7 +32,7 @@ const STRICT_MODES = {
   },
 };
 
-it.each(Object.entries(STRICT_MODES))("a strict client that %s can use all four tools", async (_name, convert) => {
+it.each(Object.entries(STRICT_MODES))("a strict client that %s can use all five tools", async (_name, convert) => {
   const transports = await withPayment();
   async function call(name, given) {
     const listed = transports.tools.find((tool) => tool.name === name);
@@ -49,7 +49,9 @@ it.each(Object.entries(STRICT_MODES))("a strict client that %s can use all four 
   const whole = { ...transports.request, full: true };
   expect(await call("request_refund", whole)).toMatchObject({ amountMinor: 4000, replayed: false });
   expect(await call("request_refund", { ...whole, amountMinor: 0 })).toMatchObject({ replayed: true, requestKey: "k" });
-  expect((await call("get_refund_status", { requestKey: "k" })).status).toBe("awaiting_approval");
+  const { id: refundId, status } = await call("get_refund_status", { requestKey: "k" });
+  expect(status).toBe("awaiting_approval");
+  expect((await call("add_refund_note", { refundId, note: "Returned." })).nextStep).toContain("note was added");
   expect((await call("cancel_refund", { requestKey: "k" })).status).toBe("canceled");
   const part = { ...transports.request, requestKey: "part", amountMinor: 500, full: false };
   expect((await call("request_refund", part)).amountMinor).toBe(500);

@@ -21,6 +21,7 @@ const FOR_BOTH = {
   ],
   get_refund_status: ["Only status succeeded means"],
   cancel_refund: ["your own request", "only while nothing has been sent"],
+  add_refund_note: ["Answer a reviewer's question", "It changes no terms"],
 };
 
 /** Ids take more or fewer tokens by chance, so they are seeded. */
