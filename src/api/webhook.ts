@@ -37,14 +37,17 @@ export const noticedRefundSchema = z
     replacedBy: refund.replacedBy,
     failureReason: refund.failureReason,
     decisionNote: refund.decisionNote,
+    question: refund.question,
     nextStep: refund.nextStep,
   } satisfies Record<SentField, z.ZodType>)
   .describe("The refund as it stood at the change, however much later this arrives.");
 
 export const refundNoticeSchema = z.object({
   type: z
-    .enum([...STATUSES, "replaced"].map((event) => `refund.${event}`))
-    .describe("The new status, except that a request that gave way to a smaller refund sends `refund.replaced`."),
+    .enum([...STATUSES, "replaced", "question_asked"].map((event) => `refund.${event}`))
+    .describe(
+      "The new status, except that a request that gave way to a smaller refund sends `refund.replaced`, and a reviewer's question sends `refund.question_asked`.",
+    ),
   timestamp: wire.time,
   data: noticedRefundSchema,
 });

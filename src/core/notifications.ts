@@ -2,6 +2,7 @@
 
 import type { AtBank, Payment } from "./payment/payment.ts";
 import type { Mode } from "./policy/policy.ts";
+import { countMessages, openQuestion } from "./refund/discussion.ts";
 import { type RefundedDirectly, refundedDirectly } from "./refund/next-step.ts";
 import type { Attention, Refund, Status } from "./refund/refund.ts";
 import { DAY_MS, SECOND_MS } from "./time/calendar.ts";
@@ -28,7 +29,7 @@ export interface TestResult {
   reason: string | null;
 }
 
-export type Topic = "status" | "request" | "reminder" | "unknown" | Attention;
+export type Topic = "status" | "question" | "answer" | "request" | "reminder" | "unknown" | Attention;
 
 /** The refund as it stood at the step, however much later the notification goes out. */
 export interface Snapshot
@@ -51,6 +52,8 @@ export interface Snapshot
   reason: Refund["submitted"]["reason"];
   /** Does not name the member, because a notification leaves the console. */
   byStaff?: true;
+  /** A reviewer's open question. */
+  question?: string;
   sequence: number;
   previousStatus: Status | null;
   mode: Mode;
@@ -75,6 +78,8 @@ function topicsForReviewers(before: Refund | null, after: Refund, now: number): 
       ["reminder", after.expiresAt - Math.min(DAY_MS, Math.round((after.expiresAt - now) / 4))],
     );
   }
+  const wasAsked = before !== null && openQuestion(before) !== undefined;
+  if (wasAsked && after.status === "awaiting_approval" && !openQuestion(after)) topics.push(["answer", now]);
   if (hasEntered("outcome_unknown")) topics.push(["unknown", now + UNKNOWN_GRACE_MS]);
   if (after.attention !== null && after.attention !== before?.attention) topics.push([after.attention, now]);
   return topics;
@@ -107,12 +112,16 @@ export function notificationsFor(
     failure: after.failure,
     canceledBecause: after.canceledBecause,
     decisionNote: after.decisionNote,
+    question: openQuestion(after),
     atBank: after.atBank
       ? { isReversal: after.atBank.isReversal, awaitsCustomer: after.atBank.awaitsCustomer }
       : undefined,
     refundedDirectly: status === "failed" ? refundedDirectly(after, payment) : undefined,
   };
   const forSystems: [Topic, number][] = status === before?.status ? [] : [["status", now]];
+  if (before && countMessages(after, "question_asked") > countMessages(before, "question_asked")) {
+    forSystems.push(["question", now]);
+  }
   return targets.flatMap(({ id: targetId, kind }) =>
     (kind === "slack" ? topicsForReviewers(before, after, now) : forSystems).map(([topic, dueAt]) => ({
       targetId,
@@ -126,6 +135,7 @@ export function notificationsFor(
 /** A notification that asks for attention is dropped once the refund no longer needs it. */
 export function isStillNews(topic: Topic, refund: Refund | null, noticeAt: number): boolean {
   if (topic === "unknown") return refund?.status === "outcome_unknown";
+  if (topic === "answer") return refund?.status === "awaiting_approval";
   if (topic === "reminder") return refund?.status === "awaiting_approval" && refund.statusSince <= noticeAt;
   return true;
 }

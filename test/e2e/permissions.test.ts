@@ -151,7 +151,10 @@ const TOOL_TABLE = {
     input: () => ({ paymentId: gateway.sandbox.samplePaymentId, requestKey: "table", amountMinor: 1, currency: "usd" }),
     allowed: OUR_AGENTS,
   },
-  add_refund_note: { input: () => ({ refundId: gateway.sandbox.sampleRefundId, note: "Returned." }), allowed: OUR_AGENTS },
+  add_refund_note: {
+    input: () => ({ refundId: gateway.sandbox.sampleRefundId, note: "Returned." }),
+    allowed: OUR_AGENTS,
+  },
   cancel_refund: { input: () => ({ requestKey: "table" }), allowed: ["agent"] },
 };
 

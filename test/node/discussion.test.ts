@@ -62,7 +62,10 @@ describe("a question", () => {
     await note(kim, "Yes.");
     await world.drain();
     expect(world.received.map(({ body }) => JSON.parse(body))).toMatchObject([
-      { type: "refund.question_asked", data: { id, question: "Is there a photo?", nextStep: expect.stringContaining("has a question") } },
+      {
+        type: "refund.question_asked",
+        data: { id, question: "Is there a photo?", nextStep: expect.stringContaining("has a question") },
+      },
     ]);
   });
 
@@ -125,7 +128,11 @@ describe("a note", () => {
     await note(kim, "secret one");
     await note(warehouse, "secret two");
     await comment("secret three");
-    expect((await review()).messages.map(({ staffNote }) => staffNote)).toEqual(["secret one", "secret two", "secret three"]);
+    expect((await review()).messages.map(({ staffNote }) => staffNote)).toEqual([
+      "secret one",
+      "secret two",
+      "secret three",
+    ]);
     for (const headers of [kim, warehouse]) {
       const receipt = decodeJwt((await http(headers, `/v1/refunds/${id}/receipt`)).body.receipt);
       const refund = await read(headers);

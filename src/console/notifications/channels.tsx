@@ -29,6 +29,8 @@ const STATE_LOOKS: Record<Notification["state"], [Tone, string]> = {
 const TOPIC_WORDS: Record<Exclude<Notification["topic"], "status">, string> = {
   request: "New request",
   reminder: "Reminder",
+  question: "Question",
+  answer: "Answer",
   unknown: "Unknown outcome",
   failed: "Failure",
   late_failure: "Late failure",

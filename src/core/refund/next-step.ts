@@ -16,6 +16,8 @@ export interface RefundedDirectly {
 export interface NextStepFacts
   extends Pick<Refund, "status" | "currency" | "replacedBy">,
     Partial<Pick<Refund, "atBank" | "waitingOn">> {
+  /** A reviewer's open question. */
+  question?: string;
   /** Absent if it is not known. */
   refundedDirectly?: RefundedDirectly;
 }
@@ -38,6 +40,9 @@ const NEXT_STEPS: Record<Status, string> = {
     "Nobody approved it in time, and no money moved. Ask the user whether to request it again under a new requestKey.",
   canceled: "It was canceled, and no money moved. If the user still wants it, request it again under a new requestKey.",
 };
+
+const ANSWER_THE_QUESTION =
+  "No money has moved. A reviewer has a question: get the answer, from the user if need be, and add it as a note. Do not request it again.";
 
 export function refundedDirectly(refund: Refund, payment: Payment): RefundedDirectly {
   // Each refund that was made through Refundgate carries our id.
@@ -82,6 +87,7 @@ export function nextStep(facts: NextStepFacts, audience: Audience): string {
   if (replacedBy) {
     return `A reviewer made a smaller refund in its place, ${replacedBy}. Check that one's status and tell the user, with any decisionNote. Do not request it again.`;
   }
+  if (facts.question) return ANSWER_THE_QUESTION;
   if (status === "pending" && atBank?.awaitsCustomer) return whatTheCustomerMustDo(atBank.awaitsCustomer.until);
   if (status === "failed") return adviceAfterFailure(facts);
   if (status === "succeeded") return whereTheMoneyIs(atBank ?? {});

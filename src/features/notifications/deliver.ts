@@ -43,7 +43,9 @@ export async function deliverNotification(services: Services, id: string): Promi
 
   const reviewUrl = services.settings.publicUrl + refundPath(snapshot.id);
   const message =
-    topic === "status" ? webhookMessage(snapshot, createdAt, reviewUrl) : slackMessage(topic, snapshot, reviewUrl);
+    topic === "status" || topic === "question"
+      ? webhookMessage(topic, snapshot, createdAt, reviewUrl)
+      : slackMessage(topic, snapshot, reviewUrl);
   const { problem: result } = await post(services, context.target, id, message);
   const next = result === null ? ({ state: "delivered", dueAt: null } as const) : afterFailure(notice, now());
   await commitWrites(services, [["recordDelivery", { id, result, ...next }]]);

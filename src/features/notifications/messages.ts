@@ -7,9 +7,10 @@ import { endingWords } from "../../core/refund/words.ts";
 import { isoTime } from "../../core/time/calendar.ts";
 import { neutralize } from "../../core/untrusted-text.ts";
 
-const HEADLINES: Record<Exclude<Topic, "status">, (amount: string) => string> = {
+const HEADLINES: Record<Exclude<Topic, "status" | "question">, (amount: string) => string> = {
   request: (amount) => `A refund of ${amount} needs approval`,
   reminder: (amount) => `A refund of ${amount} will expire soon unless someone decides`,
+  answer: (amount) => `A question about a refund of ${amount} has an answer`,
   unknown: (amount) => `The outcome of a refund of ${amount} is unknown`,
   failed: (amount) => `A refund of ${amount} was approved, but failed`,
   late_failure: (amount) => `A refund of ${amount} failed after it had succeeded`,
@@ -23,7 +24,11 @@ function forSlack(text: string): string {
   return neutralize(text).replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 }
 
-export function slackMessage(topic: Exclude<Topic, "status">, snapshot: Snapshot, reviewUrl: string): object {
+export function slackMessage(
+  topic: Exclude<Topic, "status" | "question">,
+  snapshot: Snapshot,
+  reviewUrl: string,
+): object {
   const headline = `[${snapshot.mode}] ${HEADLINES[topic](formatMoney(snapshot.amountMinor, snapshot.currency))}`;
   const payment = snapshot.orderId ? `Order ${snapshot.orderId}` : `Payment ${snapshot.providerPaymentId}`;
   const about = snapshot.byStaff ? `Requested by staff · ${payment}` : payment;
@@ -37,13 +42,18 @@ export function slackMessage(topic: Exclude<Topic, "status">, snapshot: Snapshot
   };
 }
 
+function webhookType(topic: Topic, { status, replacedBy }: Snapshot): string {
+  if (topic === "question") return "refund.question_asked";
+  return replacedBy ? "refund.replaced" : `refund.${status}`;
+}
+
 /** A merchant's systems often pass these on to the customer, so they get an agent's words. */
-export function webhookMessage(snapshot: Snapshot, at: number, reviewUrl: string): object {
+export function webhookMessage(topic: Topic, snapshot: Snapshot, at: number, reviewUrl: string): object {
   const { failure: _failure, canceledBecause: _canceled, decisionNote: _message, ...rest } = snapshot;
   const { atBank: _atBank, refundedDirectly: _direct, ...facts } = rest;
   const known = Object.entries(facts).filter(([, value]) => value !== null);
   return {
-    type: snapshot.replacedBy ? "refund.replaced" : `refund.${snapshot.status}`,
+    type: webhookType(topic, snapshot),
     timestamp: isoTime(at),
     data: {
       ...Object.fromEntries(known),

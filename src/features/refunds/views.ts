@@ -5,6 +5,7 @@ import { personIdFor } from "../../core/ids.ts";
 import { formatMoney } from "../../core/money/money.ts";
 import { refundPath } from "../../core/paths.ts";
 import { refundWarningOf } from "../../core/payment/method-terms.ts";
+import { openQuestion } from "../../core/refund/discussion.ts";
 import { nextStep, refundedDirectly } from "../../core/refund/next-step.ts";
 import { isUnsent, type ProviderAnswer, type Refund, type RefundEvent, statusAt } from "../../core/refund/refund.ts";
 import { type Audience, endingWords, eventWords, isAboutTheCard, rulingWords } from "../../core/refund/words.ts";
@@ -28,6 +29,7 @@ export function nameFor(actor: Actor, who: string): string {
 export function refundView(services: Services, actor: Actor, { refund, payment }: RefundRecord): Wire.Refund {
   const audience = audienceOf(actor);
   const status = statusAt(refund, services.now());
+  const question = openQuestion(refund, status);
   const refundWarning = isUnsent(status) ? refundWarningOf(payment, refund.amountMinor, services.now()) : undefined;
   return {
     id: refund.id,
@@ -49,12 +51,13 @@ export function refundView(services: Services, actor: Actor, { refund, payment }
     ...endingWords(refund, audience),
     providerRefundId: refund.providerRefundId ?? undefined,
     replacedBy: refund.replacedBy ?? undefined,
+    question,
     settledAt: status === "succeeded" ? isoTime(refund.statusSince) : undefined,
     bankReference: refund.atBank?.reference,
     reversal: refund.atBank?.isReversal || undefined,
     refundWarning,
     nextStep:
-      nextStep({ ...refund, status, refundedDirectly: refundedDirectly(refund, payment) }, audience) +
+      nextStep({ ...refund, status, question, refundedDirectly: refundedDirectly(refund, payment) }, audience) +
       (refundWarning ? " Tell the user the refundWarning." : ""),
   };
 }

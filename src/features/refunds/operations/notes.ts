@@ -24,7 +24,9 @@ export const addRefundNote = operation({
     const outcome = await add(services, actor, id, "note_added", note);
     const view = refundView(services, actor, outcome);
     const result = outcome.changed ? "The note was added." : "You had added this very note before, so nothing changed.";
-    return { ...view, nextStep: `${result} ${view.nextStep}` };
+    const isForAnother = view.question !== undefined && outcome.refund.agentId !== actor.agent.id;
+    const advice = isForAnother ? "The question stays open for the agent that made the request." : view.nextStep;
+    return { ...view, nextStep: `${result} ${advice}` };
   },
 });
 
