@@ -1,6 +1,6 @@
 /** Reviewers' questions, agents' notes and staff comments, through the real transports. */
 import { decodeJwt } from "jose";
-import { beforeEach, describe, expect, it } from "vitest";
+import { beforeEach, describe, expect, it, vi } from "vitest";
 import { Refundgate } from "../../src/client/index.ts";
 import { HOUR_MS } from "../../src/core/time/calendar.ts";
 import { addChannel } from "../../src/features/notifications/operations/channels.ts";
@@ -70,6 +70,8 @@ describe("a question", () => {
   });
 
   it("is heard once by a waiting client, which can answer it and wait on", async () => {
+    // Node lacks the timer that a Worker waits with.
+    vi.stubGlobal("scheduler", { wait: async () => {} });
     const fetch = (url, init) => send(new Request(url, init));
     const client = new Refundgate({ url: world.vars.PUBLIC_URL, apiKey: CHAT_KEY, fetch }).forCustomer(KIM);
     await ask();
