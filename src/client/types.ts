@@ -46,7 +46,16 @@ export interface RefundTerms {
   requestKey: string;
   /** If given, it must be the payment's. */
   currency?: string;
-  reason?: "requested_by_customer" | "duplicate" | "damaged" | "wrong_item" | "not_received" | "order_canceled";
+  reason?:
+    | "requested_by_customer"
+    | "duplicate"
+    | "damaged"
+    | "wrong_item"
+    | "not_received"
+    | "order_canceled"
+    | "returned";
+  /** Also cancels the payment's subscription. A person must approve it, and `followUps` says what became of it. */
+  cancelSubscription?: "now" | "at_period_end";
   /** Why, for the reviewer. At most 500 characters. */
   note?: string;
   /** The ticket's id or address. At most 200 characters. */

@@ -25,7 +25,7 @@ export interface LimitFacts extends Limit {
 export type AuditAction =
   | { code: "workspace_made" | "workspace_changed" | "staff_approval_changed" }
   | ({ code: "deleted" | "archived" | "restored" } & PartFacts)
-  | ({ code: "connection_added" | "connection_changed" | "scope_changed" } & OfConnection)
+  | ({ code: "connection_added" | "connection_changed" | "scope_changed" | "follow_ups_changed" } & OfConnection)
   | ({ code: "backfill_started" | "reread_started" } & OfConnection)
   | ({ code: "agent_added" | "agent_changed"; kind: Agent["kind"] } & OfAgent)
   | ({ code: "agent_disabled" | "agent_enabled" | "key_made" | "app_granted" | "access_revoked" } & OfAgent)
@@ -74,6 +74,8 @@ export function actionWords(action: StoredAction): string {
       return `Added the connection ${action.name}`;
     case "connection_changed":
       return `Changed the connection ${action.name}`;
+    case "follow_ups_changed":
+      return `Changed what may follow a refund on ${action.name}`;
     case "scope_changed":
       return `Changed which payments ${action.name} takes`;
     case "backfill_started":

@@ -25,6 +25,7 @@ export const REFUSAL_STATUS = {
   limit_exceeded: 422,
   payment_not_refundable: 422,
   refused_by_rule: 422,
+  subscription_not_cancelable: 422,
   transfer_choice_missing: 422,
   too_many_notes: 422,
   too_many_requests_on_payment: 422,

@@ -27,7 +27,7 @@ export interface Caller {
   passkey?: PasskeyUse;
 }
 
-export interface Outcome extends Pick<Accepted, "task" | "providerRead"> {
+export interface Outcome extends Pick<Accepted, "task" | "providerRead" | "followUpTry"> {
   refusal?: undefined;
   refund: Refund;
   payment: Payment;

@@ -7,6 +7,7 @@ import { sweepNotifications } from "../features/notifications/deliver.ts";
 import { sweepErasedRefunds } from "../features/payments/erased-refunds.ts";
 import { reindexPayments } from "../features/payments/jobs/reindex.ts";
 import { sweepErasures } from "../features/privacy/jobs/retention.ts";
+import { sweepFollowUps } from "../features/refunds/follow-ups/consumer.ts";
 import { sweepRefunds } from "../features/refunds/jobs/sweeper.ts";
 import { sweepBulks } from "../features/review/jobs/bulk.ts";
 import type { Services } from "../platform/services.ts";
@@ -19,6 +20,7 @@ export async function sweep(services: Services): Promise<void> {
   if (await services.journal().check()) return;
   const sweeps = [
     sweepRefunds,
+    sweepFollowUps,
     sweepJobs,
     sweepBulks,
     sweepNotifications,

@@ -18,7 +18,7 @@ const NOT_PERSONAL = {
   bulkItems: "bulkId refundId digest concerns outcome",
   bulks: "id workspaceId email verb",
   connections: `id workspaceId name provider mode accountId platformAccountId currencies secretName webhookSecretName
-    secretFingerprint problem transferTerms scope orderIdKey missingPermissions`,
+    secretFingerprint problem transferTerms creditNotes scope orderIdKey missingPermissions`,
   credentials: "id agentId label createdBy",
   erasedRefunds: "workspaceId hash token",
   erasureMarks: "connectionId hash",
@@ -42,7 +42,7 @@ const NOT_PERSONAL = {
     methodTerms signals`,
   receiptKeys: "kid x",
   refunds: `id workspaceId connectionId paymentId agentId currency transferTerms status attention providerRefundId
-    providerStatus settledDay resolvedBy madeBy replacedBy atBank`,
+    providerStatus settledDay resolvedBy madeBy replacedBy atBank followUps`,
   dailyTotals: "workspaceId day currency agentId part reason wait",
   dailyTotalZones: "workspaceId timeZone",
   usage: "workspaceId day currency connectionId agentId",

@@ -316,7 +316,7 @@ export class World {
     await this.drain();
     while (this.now < end) {
       const [{ due }] = await this.sql(
-        "select min(due_at) as due from (select min(due_at) as due_at from refunds where due_at is not null union all select due_at from jobs union all select min(due_at) from notices)",
+        "select min(due_at) as due from (select min(due_at) as due_at from refunds where due_at is not null union all select min(follow_up_due_at) from refunds where follow_up_due_at is not null union all select due_at from jobs union all select min(due_at) from notices)",
       );
       const sweepAt = Math.ceil(Math.max(due ?? end + DAY_MS, this.now + 1) / MINUTE_MS) * MINUTE_MS;
       this.now = Math.min(end, sweepAt, ...this.queue.map(({ at }) => at));

@@ -34,6 +34,8 @@ const TOPIC_WORDS: Record<Exclude<Notification["topic"], "status">, string> = {
   unknown: "Unknown outcome",
   failed: "Failure",
   late_failure: "Late failure",
+  follow_up_failed: "Failed follow-up",
+  credit_note_stands: "Credit note without a refund",
   contradicted: "Contradiction",
   second_refund: "Second refund",
   disputed: "Dispute after a refund",

@@ -6,6 +6,7 @@ import { brokenTermWords } from "../../core/payment/method-terms.ts";
 import { describeLimit, resetsAt, roomMinor } from "../../core/policy/limits.ts";
 import type { LimitUse } from "../../core/policy/policy.ts";
 import type { Concern } from "../../core/refund/concerns.ts";
+import { CANCEL_TIME_WORDS } from "../../core/refund/follow-up-words.ts";
 import { blockedAt } from "../../core/refund/machine/blockers.ts";
 import { forStaff } from "../../core/refusals/for-staff.ts";
 import type { Review } from "../../features/review/operations/review.ts";
@@ -23,7 +24,7 @@ const CANNOT_SEE = {
   erased: "This customer's details were erased, so their other payments and refunds cannot be seen.",
 };
 
-function wordsOf(concern: Concern, { refund: { currency }, original }: Review, base: string): Child {
+function wordsOf(concern: Concern, { refund: { currency, submitted }, original, policy }: Review, base: string): Child {
   switch (concern.code) {
     case "already_refunded": {
       const { oursMinor, outsideMinor, isLikelyDuplicate } = concern;
@@ -55,6 +56,10 @@ function wordsOf(concern: Concern, { refund: { currency }, original }: Review, b
       return "The reason is a duplicate charge, but no second charge is on record: no other payment of this amount for this order, or from this customer within a day.";
     case "disputed":
       return "The payment has a dispute or an inquiry, so the customer may get the money back twice.";
+    case "cancels_subscription":
+      return policy.connection.cancelsSubscriptions
+        ? `Approving also cancels subscription ${submitted.subscriptionId} ${CANCEL_TIME_WORDS[concern.when]}, with no proration or final invoice.`
+        : "It also asks to cancel the subscription, which an owner has since turned off. It cannot be approved until that is on again.";
     case "cannot_see":
       return CANNOT_SEE[concern.what];
     case "window_passed":

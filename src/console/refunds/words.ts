@@ -22,11 +22,16 @@ export const ATTENTION_WORDS: Record<Attention, string> = {
   late_failure: "It failed after it had succeeded. The customer has not been refunded.",
   contradicted: "The provider's record contradicts what was recorded earlier. The provider's word stands.",
   second_refund: "The provider reported a second refund for this request. Check the payment with the provider.",
+  follow_up_failed:
+    "A cancellation or credit note that was to follow this refund failed. That does not change the refund.",
+  credit_note_stands:
+    "The refund failed, but its credit note cannot be voided. The invoice shows money that was not paid back.",
   disputed:
     "The payment is disputed as well as refunded, so the money could be taken twice. Answer the dispute at the provider, with proof of this refund.",
 };
 
 export function describeEvent(event: RefundEvent, who: string, provider: string): string {
+  const followUp = event.facts?.followUp === "credit_note" ? "credit note" : "subscription's cancellation";
   switch (event.type) {
     case "requested":
       return event.status === "approved" ? `${who} requested it, and a rule approved it` : `${who} requested it`;
@@ -70,6 +75,14 @@ export function describeEvent(event: RefundEvent, who: string, provider: string)
       return `${who} added a note`;
     case "commented":
       return `${who} commented for staff`;
+    case "follow_up_tried":
+      return `Began a try at the ${followUp}`;
+    case "follow_up_done":
+      return `${provider} confirmed the ${followUp}`;
+    case "follow_up_failed":
+      return `The ${followUp} failed`;
+    case "follow_up_skipped":
+      return `The ${followUp} was skipped`;
     case "restored":
       return "The database was restored";
     case "acknowledged":

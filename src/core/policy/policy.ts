@@ -66,6 +66,8 @@ export interface TransferTerms {
   refundApplicationFee: boolean;
 }
 
+export const CREDIT_NOTE_MODES = ["silent", "emailed"] as const;
+
 export interface Connection {
   id: string;
   workspaceId: string;
@@ -87,6 +89,10 @@ export interface Connection {
   /** The permissions that its key was found to lack, as the provider names them. */
   missingPermissions: string[];
   transferTerms: TransferTerms | null;
+  /** Whether a request may ask for its payment's subscription to be canceled. */
+  cancelsSubscriptions: boolean;
+  /** Whether the provider e-mails the credit note for an invoice's refund to the customer. Null issues none. */
+  creditNotes: (typeof CREDIT_NOTE_MODES)[number] | null;
   scope: "recorded" | "account";
   orderIdKey: string;
   /** Null until one arrives, and again once one is known to have been missed. */

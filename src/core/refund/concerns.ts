@@ -5,6 +5,7 @@ import { balanceOf, type OutsideRefund } from "../payment/balance.ts";
 import { type BrokenTerm, brokenTerms } from "../payment/method-terms.ts";
 import type { Payment, RelatedPayment } from "../payment/payment.ts";
 import { keyOfSignal, type Signal } from "../payment/signals.ts";
+import type { CancelTime } from "./follow-ups.ts";
 import { type Refund, type Sibling, statusAt, takesFromPayment } from "./refund.ts";
 import { canReadAllAgain, hasSecondCharge } from "./related-payments.ts";
 
@@ -16,6 +17,7 @@ export type Concern = { keys: string[] } & (
   | { code: "twin"; related: RelatedPayment }
   | { code: "no_second_charge" }
   | { code: "disputed" }
+  | { code: "cancels_subscription"; when: CancelTime }
   | Signal
   | BrokenTerm
   | { code: "cannot_see"; what: "earlier_refunds" | "released_hold" | "related_payments" | "erased" }
@@ -56,8 +58,10 @@ export function concernsOf(around: ConcernFacts, { amountMinor, submitted }: Ask
     ...balanceOf(related, related.refunds, now).outside.map(({ key }) => `${related.id}:${key}`),
   ];
   const lacksSecondCharge = submitted.reason === "duplicate" && !hasSecondCharge(payment, relatedPayments);
+  const { cancelSubscription: when, subscriptionId } = submitted;
 
   const candidates: Concern[] = [
+    ...(when ? [{ code: "cancels_subscription" as const, when, keys: [`cancel:${subscriptionId}:${when}`] }] : []),
     alreadyRefunded(siblings.filter(isOpenOrPaid), outside, amountMinor),
     { code: "turned_down", keys: counted.filter((other) => other.wasTurnedDown).map(({ id }) => `refused:${id}`) },
     { code: "failed_before", keys: failed.map(({ id }) => `failed:${id}`) },

@@ -5,6 +5,7 @@ import type { AtBank } from "../payment/payment.ts";
 import type { TransferTerms } from "../policy/policy.ts";
 import type { Cause, Ruling, Sentence } from "./causes.ts";
 import type { Discussion } from "./discussion.ts";
+import type { CancelTime, FollowUp, FollowUpType } from "./follow-ups.ts";
 
 export const STATUSES = [
   "awaiting_approval",
@@ -30,6 +31,7 @@ export const REASONS = [
   "wrong_item",
   "not_received",
   "order_canceled",
+  "returned",
 ] as const;
 
 /** The parameters exactly as the agent gave them, to compare a repeat with. A null amount means `full`. */
@@ -41,6 +43,9 @@ export interface Submitted {
   note: string | null;
   /** The merchant's code named the customer. A repeat is not compared in this. */
   isVouchedFor?: boolean;
+  cancelSubscription?: CancelTime;
+  /** The one to cancel. Refundgate fixes it at the request, so a repeat is not compared in this either. */
+  subscriptionId?: string;
 }
 
 export interface Review {
@@ -96,7 +101,8 @@ export interface SetAsideSteps extends Pick<Refund, "paymentId" | "status" | "ve
 }
 
 /** Something happened that a person should see. */
-export type Attention = "failed" | "late_failure" | "contradicted" | "second_refund" | "disputed";
+export type Attention =
+  "failed" | "late_failure" | "contradicted" | "second_refund" | "disputed" | "follow_up_failed" | "credit_note_stands";
 
 export interface Refund {
   id: string;
@@ -142,6 +148,10 @@ export interface Refund {
   failure: Cause | null;
   /** Null if whoever asked for it canceled it. */
   canceledBecause: Cause | null;
+  /** Null if it has none. */
+  followUps: FollowUp[] | null;
+  /** The earliest `dueAt` among them. */
+  followUpDueAt: number | null;
 }
 
 /** What a payment's balance needs to know about a refund. */
@@ -189,12 +199,17 @@ export const EVENT_TYPES = [
   "question_asked",
   "note_added",
   "commented",
+  "follow_up_tried",
+  "follow_up_done",
+  "follow_up_failed",
+  "follow_up_skipped",
 ] as const;
 
 export interface EventFacts {
   cause?: Cause;
   ruling?: Ruling;
   attempt?: number;
+  followUp?: FollowUpType;
   /** For the customer. */
   message?: string;
   /** The bulk approval or rejection that gave this decision. */

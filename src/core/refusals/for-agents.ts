@@ -9,6 +9,7 @@ import {
   BUSY_WORDS,
   blockerRefusal,
   CALLER_PROBLEMS,
+  NOT_CANCELABLE_WORDS,
   PAYMENT_ID_PROBLEM,
   providerProblemWords,
   REVIEW_PROBLEMS,
@@ -148,6 +149,10 @@ export function forAgent(why: RefusalReason): Refusal {
         "full cannot be used: the provider's records do not show how much of this payment is left. Ask the user for the " +
         "amount and give amountMinor. A person will decide.";
       return { code: "invalid_request", detail, field: "full" };
+    }
+    case "subscription_not_cancelable": {
+      const detail = `${NOT_CANCELABLE_WORDS[why.why]} Nothing was requested. Ask again without cancelSubscription, and tell the user that no subscription is being canceled.`;
+      return { code: "subscription_not_cancelable", detail, field: "cancelSubscription" };
     }
     case "transfer_choice_missing": {
       const detail =

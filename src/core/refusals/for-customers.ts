@@ -45,6 +45,10 @@ export function forCustomer(why: RefusalReason): Refusal {
     case "too_many_requests_on_payment":
     case "wrong_status":
       return usual;
+    case "subscription_not_cancelable":
+      return saying(
+        "No subscription can be canceled here, and nothing was requested. Ask again without cancelSubscription, and tell the customer that the merchant's staff must handle any cancellation.",
+      );
     case "blocked": {
       const isAboutTheirPayment = why.blocker.code === "not_refundable" || why.blocker.code === "too_little_left";
       return isAboutTheirPayment ? usual : saying(MERCHANT_MUST_HANDLE);

@@ -4,7 +4,7 @@ import type { Refusal } from "../refusal.ts";
 import { localTime } from "../time/local-time.ts";
 import { forAgent } from "./for-agents.ts";
 import type { Blocked, RefusalReason } from "./reasons.ts";
-import { blockerRefusal, providerProblemWords, withAdvice } from "./sentences.ts";
+import { blockerRefusal, NOT_CANCELABLE_WORDS, providerProblemWords, withAdvice } from "./sentences.ts";
 
 function blockedForStaff(blocked: Blocked): Refusal {
   const refusal = blockerRefusal(blocked, localTime);
@@ -63,6 +63,8 @@ export function forStaff(why: RefusalReason): Refusal {
       );
     case "too_many_requests_on_payment":
       return saying("This payment has had too many requests, and can take no more.");
+    case "subscription_not_cancelable":
+      return saying(`${NOT_CANCELABLE_WORDS[why.why]} Nothing was changed.`);
     case "blocked":
       return blockedForStaff(why);
     case "send_may_be_running":

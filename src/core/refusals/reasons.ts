@@ -54,6 +54,7 @@ export type RefusalReason =
   | { reason: "amount_not_a_multiple"; stepMinor: number; currency: string }
   | { reason: "remainder_unclear" }
   | { reason: "transfer_choice_missing" }
+  | { reason: "subscription_not_cancelable"; why: "turned_off" | "none" | "unread" }
   | { reason: "outcome_unknown_on_payment"; refundId: string }
   | { reason: "duplicate_in_flight"; refundId: string }
   | { reason: "too_many_requests_on_payment" }

@@ -137,3 +137,9 @@ export function providerProblemWords(said: string, needsPerson: boolean, audienc
   const advice = needsPerson ? "The connection's owner must fix this." : "Try again shortly.";
   return `${causeWords({ code: "provider_problem", said }, "", audience)} ${advice}`;
 }
+
+export const NOT_CANCELABLE_WORDS = {
+  turned_off: "An owner has not turned on canceling subscriptions for this connection.",
+  none: "This payment has no subscription.",
+  unread: "Refundgate cannot read whether this payment has a subscription.",
+};

@@ -16,6 +16,8 @@ const HEADLINES: Record<Exclude<Topic, "status" | "question">, (amount: string) 
   late_failure: (amount) => `A refund of ${amount} failed after it had succeeded`,
   contradicted: (amount) => `The provider contradicts our record of a refund of ${amount}`,
   second_refund: (amount) => `The provider reports a second refund of ${amount} for one request`,
+  follow_up_failed: (amount) => `The cancellation or credit note that was to follow a refund of ${amount} failed`,
+  credit_note_stands: (amount) => `A refund of ${amount} failed, but its credit note still stands`,
   disputed: (amount) => `A payment is disputed after a refund of ${amount}, and could be paid back twice`,
 };
 

@@ -71,7 +71,7 @@ async function learnPermissions(services: Services, connection: Connection): Pro
 }
 
 /** A secret that has not passed before must be the account's. What it may read never holds up its use. */
-async function openChecked(services: Services, connection: Connection): Promise<Provider> {
+export async function openChecked(services: Services, connection: Connection): Promise<Provider> {
   const provider = open(services, connection);
   if (fingerprintOf(services, connection) === connection.secretFingerprint) return provider;
   await provider.verifyAccount();

@@ -49,6 +49,13 @@ function readSignalsForReview(services: Services, { step, before, after }: Commi
   mayBeLost(services, id, services.backgroundQueue.sendBatch([{ body, delaySeconds: 0 }]));
 }
 
+/** A later try is left to the sweeper. */
+function wakeFollowUp(services: Services, { id, connectionId, followUpDueAt }: Refund): void {
+  if (followUpDueAt === null || followUpDueAt > services.now()) return;
+  const body = { type: "follow_up", id, connectionId } as const;
+  mayBeLost(services, id, services.backgroundQueue.sendBatch([{ body, delaySeconds: 0 }]));
+}
+
 export function announceStep(services: Services, { step, stepId, before, after }: Committed): void {
   const { refund, event, unblocks } = step;
   services.log({
@@ -68,6 +75,7 @@ export function announceStep(services: Services, { step, stepId, before, after }
     );
   }
   readSignalsForReview(services, { step, stepId, before, after });
+  wakeFollowUp(services, refund);
   if (unblocks) wakeUp(services, { refundId: unblocks, connectionId: refund.connectionId, mayHaveNews: true }, 0);
   mayBeLost(services, refund.id, wakeNotifications(services, notificationsOf(step, stepId)));
 }

@@ -161,9 +161,10 @@ function asSigned(step: Step): Step {
   return { ...step, event, followedBy: step.followedBy?.map(asSigned) };
 }
 
-function replyFor({ kind, refund, paymentState, task, providerRead }: Accepted, stored: StoredContext): Reply {
+function replyFor(decision: Accepted, stored: StoredContext): Reply {
+  const { kind, refund, paymentState, task, providerRead, followUpTry } = decision;
   const payment = { ...stored.payment, ...paymentState };
-  return { refund, payment, changed: kind === "step", task, providerRead };
+  return { refund, payment, changed: kind === "step", task, providerRead, followUpTry };
 }
 
 /** An exception would lose its class on the way out of the object. */

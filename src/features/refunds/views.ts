@@ -6,11 +6,20 @@ import { formatMoney } from "../../core/money/money.ts";
 import { refundPath } from "../../core/paths.ts";
 import { refundWarningOf } from "../../core/payment/method-terms.ts";
 import { openQuestion } from "../../core/refund/discussion.ts";
+import { cancellationForAgent } from "../../core/refund/follow-up-words.ts";
+import { type FollowUp, followUpsShownTo } from "../../core/refund/follow-ups.ts";
 import { nextStep, refundedDirectly } from "../../core/refund/next-step.ts";
-import { isUnsent, type ProviderAnswer, type Refund, type RefundEvent, statusAt } from "../../core/refund/refund.ts";
+import {
+  isUnsent,
+  type ProviderAnswer,
+  type Refund,
+  type RefundEvent,
+  type Status,
+  statusAt,
+} from "../../core/refund/refund.ts";
 import { type Audience, endingWords, eventWords, isAboutTheCard, rulingWords } from "../../core/refund/words.ts";
 import { isoTime } from "../../core/time/calendar.ts";
-import { type Actor, isForCustomer } from "../../platform/operations/operation.ts";
+import { type Actor, isForCustomer, scopeOf } from "../../platform/operations/operation.ts";
 import type * as Wire from "../../platform/operations/wire.ts";
 import type { Services } from "../../platform/services.ts";
 import { customerOf } from "../payments/views.ts";
@@ -26,11 +35,18 @@ export function nameFor(actor: Actor, who: string): string {
   return audienceOf(actor) !== "staff" && isPerson(who) ? personIdFor(actor.workspace.salt, who) : who;
 }
 
+/** An expiry shows before any step has recorded it. */
+function followUpView({ type, status }: FollowUp, refundStatus: Status): Pick<FollowUp, "type" | "status"> {
+  return { type, status: refundStatus === "expired" ? "skipped" : status };
+}
+
 export function refundView(services: Services, actor: Actor, { refund, payment }: RefundRecord): Wire.Refund {
   const audience = audienceOf(actor);
   const status = statusAt(refund, services.now());
   const question = openQuestion(refund, status);
   const refundWarning = isUnsent(status) ? refundWarningOf(payment, refund.amountMinor, services.now()) : undefined;
+  const followUps = followUpsShownTo(scopeOf(actor).customer, refund, payment);
+  const cancellation = cancellationForAgent({ ...refund, status, followUps });
   return {
     id: refund.id,
     requestKey: refund.requestKey,
@@ -56,9 +72,11 @@ export function refundView(services: Services, actor: Actor, { refund, payment }
     bankReference: refund.atBank?.reference,
     reversal: refund.atBank?.isReversal || undefined,
     refundWarning,
+    ...(followUps.length > 0 && { followUps: followUps.map((followUp) => followUpView(followUp, status)) }),
     nextStep:
       nextStep({ ...refund, status, question, refundedDirectly: refundedDirectly(refund, payment) }, audience) +
-      (refundWarning ? " Tell the user the refundWarning." : ""),
+      (refundWarning ? " Tell the user the refundWarning." : "") +
+      (cancellation ? ` ${cancellation}` : ""),
   };
 }
 

@@ -2,6 +2,7 @@
 
 import { deliverNotification } from "../../features/notifications/deliver.ts";
 import { workOnRefund } from "../../features/refunds/consumer.ts";
+import { workOnFollowUp } from "../../features/refunds/follow-ups/consumer.ts";
 import { refreshPayment } from "../../features/refunds/provider-events.ts";
 import { runBulk } from "../../features/review/jobs/bulk.ts";
 import type { Services } from "../../platform/services.ts";
@@ -18,6 +19,8 @@ async function handle(services: Services, { wakeUp }: Message): Promise<void> {
   switch (wakeUp.type) {
     case "notice":
       return deliverNotification(services, wakeUp.id);
+    case "follow_up":
+      return workOnFollowUp(services, wakeUp.id);
     case "bulk":
       return runBulk(services, wakeUp.id);
     case "job":

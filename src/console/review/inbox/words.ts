@@ -12,6 +12,7 @@ export const CONCERN_LABELS: Record<Concern["code"], string> = {
   twin: "Twin payment",
   no_second_charge: "No second charge",
   disputed: "Disputed",
+  cancels_subscription: "Cancels subscription",
   credit_note: "Already credited",
   customer_credit: "Customer has credit",
   separate_transfer: "Seller was paid",

@@ -2,6 +2,7 @@
 
 import { REFUND_NOT_FOUND } from "../../refusal.ts";
 import { noteSecondRefund, observe, report } from "./evidence.ts";
+import { claimFollowUp, reportFollowUp } from "./follow-ups.ts";
 import { addMessage } from "./messages.ts";
 import { acknowledge, approve, cancel, reject, resolve } from "./people.ts";
 import { wake } from "./provider-reads.ts";
@@ -44,6 +45,10 @@ function decideExisting(context: Existing, command: Command, now: number): Decis
       return observe(context, command, now);
     case "second_refund":
       return noteSecondRefund(context, { refundId: command.providerRefundId }, now);
+    case "claim_follow_up":
+      return claimFollowUp(context, now);
+    case "report_follow_up":
+      return reportFollowUp(context, command, now);
     case "report":
       return report(context, command.attempt, command.result, now);
   }

@@ -9,7 +9,7 @@ import { hasMessageSince, withRevision } from "../discussion.ts";
 import { judge } from "../judgement.ts";
 import { isUnsent, type Refund } from "../refund.ts";
 import { RESOLVE_AFTER_MS } from "../schedule.ts";
-import { blockedAt } from "./blockers.ts";
+import { blockedAt, refuseCancellation } from "./blockers.ts";
 import { change, refuse, unchanged } from "./step.ts";
 import type { ApproveCommand, Decision, Existing, RejectCommand, ResolveCommand, Step } from "./types.ts";
 
@@ -35,6 +35,8 @@ export function approve(context: Existing, { email, digest, bulkId }: ApproveCom
   if (digest !== judgement.digest) return refuse({ reason: "review", problem: "facts_changed" });
   if (bulkId && judgement.concerns.length > 0) return refuse({ reason: "review", problem: "concern_in_bulk" });
   if (bulkId && judgement.hasOpenQuestion) return refuse({ reason: "review", problem: "question_in_bulk" });
+  const notCancelable = refuseCancellation(context, refund.submitted);
+  if (notCancelable) return notCancelable;
   const votes = [...new Set([...judgement.votes, email])];
   const isLastVote = votes.length >= judgement.votesNeeded;
   // Only the last vote takes from a limit, and enough of the limit may be free by then.

@@ -2,7 +2,7 @@
 import { digestOf, refundIdFor } from "../../ids.ts";
 import { formatMoney } from "../../money/money.ts";
 import { judge } from "../judgement.ts";
-import { isByRule, type Refund, type Sibling } from "../refund.ts";
+import { isByRule, type Refund, type Sibling, type Submitted } from "../refund.ts";
 import { approve, reject, wrongStatus } from "./people.ts";
 import { openRequest } from "./request.ts";
 import { refuse, unchanged } from "./step.ts";
@@ -10,7 +10,13 @@ import type { Decision, Existing, ReplaceCommand, RequestCommand } from "./types
 
 const LONGEST_KEY_STEM = 180;
 
-function smallerRequest({ refund, policy }: Existing, amountMinor: number): RequestCommand {
+function smallerTerms({ submitted }: Refund, { amountMinor, cancelSubscription: chosen }: ReplaceCommand): Submitted {
+  const { cancelSubscription, subscriptionId, ...rest } = submitted;
+  const when = chosen ?? cancelSubscription ?? "no";
+  return when === "no" ? { ...rest, amountMinor } : { ...rest, amountMinor, cancelSubscription: when, subscriptionId };
+}
+
+function smallerRequest({ refund, policy }: Existing, command: ReplaceCommand): RequestCommand {
   // Salted, so that no agent can take the key first.
   const suffix = digestOf(policy.workspace.salt, refund.id).slice(0, 12);
   const requestKey = `${refund.requestKey.slice(0, LONGEST_KEY_STEM).toWellFormed()}:less-${suffix}`;
@@ -19,7 +25,7 @@ function smallerRequest({ refund, policy }: Existing, amountMinor: number): Requ
     refundId: refundIdFor(refund.workspaceId, requestKey),
     requestKey,
     reference: refund.reference,
-    submitted: { ...refund.submitted, amountMinor },
+    submitted: smallerTerms(refund, command),
     agentId: refund.agentId,
     madeBy: refund.madeBy ?? undefined,
   };
@@ -32,7 +38,7 @@ function asTurnedDown(refund: Refund): Sibling {
 export function replace(context: Existing, command: ReplaceCommand, now: number): Decision {
   const { refund, siblings, policy } = context;
   const { email, amountMinor } = command;
-  const request = smallerRequest(context, amountMinor);
+  const request = smallerRequest(context, command);
   const made = siblings.find(({ id }) => id === refund.replacedBy);
   if (made?.amountMinor === amountMinor) return unchanged(context);
   if (refund.status === "canceled" || refund.status === "expired") return wrongStatus(refund, "replaced");

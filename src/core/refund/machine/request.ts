@@ -3,12 +3,13 @@
 import { smallestStepMinor } from "../../money/money.ts";
 import { balanceOf } from "../../payment/balance.ts";
 import { isNamedBy } from "../../payment/payment.ts";
+import { subscriptionFor } from "../../payment/purchase.ts";
 import { PAYMENT_NOT_FOUND } from "../../refusal.ts";
 import { HOUR_MS } from "../../time/calendar.ts";
 import type { Ruling } from "../causes.ts";
 import { judge, refusesRequest } from "../judgement.ts";
 import { isUnsent, type Refund, type Submitted, statusAt } from "../refund.ts";
-import { blockedAt } from "./blockers.ts";
+import { blockedAt, refuseCancellation } from "./blockers.ts";
 import { refuse, step, unchanged } from "./step.ts";
 import type { Decision, DecisionContext, Existing, Guard, RequestCommand } from "./types.ts";
 
@@ -23,7 +24,7 @@ const MAX_REQUESTS_PER_CUSTOMER_AND_DAY = 100;
 
 export function repeatRequest(context: Existing, command: RequestCommand): Decision {
   const { refund, payment } = context;
-  const differs = (field: "amountMinor" | "currency" | "reason" | "note"): boolean =>
+  const differs = (field: "amountMinor" | "currency" | "reason" | "note" | "cancelSubscription"): boolean =>
     command.submitted[field] !== refund.submitted[field];
   const isErased = payment.erasedAt !== null;
   const differences = {
@@ -31,6 +32,7 @@ export function repeatRequest(context: Existing, command: RequestCommand): Decis
     amountMinor: differs("amountMinor"),
     currency: differs("currency"),
     reason: differs("reason"),
+    cancelSubscription: differs("cancelSubscription"),
     note: !isErased && differs("note"),
     reference: !isErased && command.reference !== refund.reference,
   };
@@ -57,14 +59,16 @@ export function openRequest(
   const { payment, siblings, policy } = context;
   const { workspace, connection } = policy;
   const amountMinor = command.submitted.amountMinor ?? Math.max(0, balanceOf(payment, siblings, now).remainingMinor);
+  const submitted = withSubscription(context, command);
   const refusal =
-    refuseTerms(context, command.submitted) ??
+    refuseTerms(context, submitted) ??
+    refuseCancellation(context, submitted) ??
     refuseRace(context, amountMinor, now) ??
     refuseCrowding(context, now) ??
     (person ? null : refuseLoop(context));
   if (refusal) return refusal;
 
-  const { balance, blocker, ...judged } = judge(context, { amountMinor, submitted: command.submitted }, now);
+  const { balance, blocker, ...judged } = judge(context, { amountMinor, submitted }, now);
   if (blocker && refusesRequest(blocker)) return refuse(blockedAt("request", context, judged.ruling, blocker, now));
   const ruling: Ruling = person && judged.ruling.tier === "by_rule" ? { tier: "one_approver" } : judged.ruling;
   const byRule = ruling.tier === "by_rule";
@@ -87,7 +91,10 @@ export function openRequest(
     madeBy: command.madeBy ?? null,
     requestKey: command.requestKey,
     reference: command.reference,
-    submitted: command.submitted,
+    submitted,
+    followUps: submitted.cancelSubscription
+      ? [{ type: "cancel_subscription", status: "waiting", tries: 0, dueAt: null }]
+      : null,
     amountMinor,
     currency: payment.currency,
     transferTerms: transferTermsFor(context),
@@ -139,6 +146,7 @@ const UNTOUCHED = {
   decisionNote: null,
   failure: null,
   canceledBecause: null,
+  followUpDueAt: null,
 } satisfies Partial<Refund>;
 
 function transferTermsFor({ payment, policy }: DecisionContext): Refund["transferTerms"] {
@@ -166,6 +174,11 @@ function refuseTerms({ payment, policy }: DecisionContext, submitted: Submitted)
     return refuse({ reason: "transfer_choice_missing" });
   }
   return null;
+}
+
+function withSubscription({ payment }: DecisionContext, { submitted, customerKeys = null }: RequestCommand): Submitted {
+  if (!submitted.cancelSubscription || submitted.subscriptionId) return submitted;
+  return { ...submitted, subscriptionId: subscriptionFor(payment, customerKeys)?.id };
 }
 
 /** A new key is no way round a request that is already under way. */

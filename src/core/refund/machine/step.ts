@@ -8,6 +8,7 @@ import type { Cause } from "../causes.ts";
 import { type Happening, isInDoubt, type Refund } from "../refund.ts";
 import { nextDueAt } from "../schedule.ts";
 import { withDisputeFlag } from "./disputes.ts";
+import { withFollowUps } from "./follow-up-plan.ts";
 import type { Accepted, Decision, DecisionContext, Existing, Step } from "./types.ts";
 
 export function step(context: DecisionContext, next: Refund, happening: Happening, now: number): Step {
@@ -16,7 +17,7 @@ export function step(context: DecisionContext, next: Refund, happening: Happenin
   const today = localDay(now, workspace.timeZone);
   const settledDay = next.status === "succeeded" ? (before?.settledDay ?? today) : null;
   const refund: Refund = {
-    ...withDisputeFlag(next, context.payment),
+    ...withFollowUps(context, withDisputeFlag(next, context.payment), happening, now),
     settledDay,
     version: Math.max(next.version, before?.version ?? 0) + 1,
     statusSince: next.status === before?.status ? before.statusSince : now,

@@ -4,6 +4,7 @@ import type { UsageChange } from "../../policy/limits.ts";
 import type { Connection, Policy } from "../../policy/policy.ts";
 import type { RefusalReason } from "../../refusals/reasons.ts";
 import type { MessageType } from "../discussion.ts";
+import type { CancelTime, FollowUp, FollowUpReason, FollowUpType } from "../follow-ups.ts";
 import type { Case } from "../judgement.ts";
 import type { ProviderAnswer, Refund, RefundEvent, Submitted } from "../refund.ts";
 
@@ -40,6 +41,8 @@ export interface RequestCommand {
   agentId: string;
   /** The member who asks, if no agent does. */
   madeBy?: string;
+  /** The keys of the one customer that the call is made for, whose own a subscription must be. */
+  customerKeys?: string[] | null;
 }
 
 export interface ApproveCommand {
@@ -54,6 +57,8 @@ export interface ReplaceCommand extends Omit<RejectCommand, "type"> {
   type: "replace";
   digest: string;
   amountMinor: number;
+  /** If absent, the smaller refund cancels as the larger one would have. */
+  cancelSubscription?: CancelTime | "no";
 }
 
 export interface RejectCommand {
@@ -101,6 +106,30 @@ export interface ObserveCommand extends Pick<WakeCommand, "onlyLooks"> {
   observation: Observation;
 }
 
+/** What a try of a follow-up proved. */
+export type FollowUpResult =
+  | { outcome: "done"; creditNote?: FollowUp["creditNote"] }
+  | { outcome: "not_done"; reason: FollowUpReason }
+  | { outcome: "no_invoice" };
+
+export interface FollowUpReport {
+  type: "report_follow_up";
+  followUpType: FollowUpType;
+  /** Numbers the try. */
+  tries: number;
+  result: FollowUpResult;
+  invoiceId?: string;
+}
+
+/** A try that the consumer has claimed. */
+export interface FollowUpTry {
+  followUp: FollowUp;
+  connection: Connection;
+  leaseUntil: number;
+  /** If set, the provider may only be read, and this is why the follow-up ends if it is found undone. */
+  whyNotWrite: FollowUpReason | null;
+}
+
 export type Command =
   | RequestCommand
   | ApproveCommand
@@ -114,6 +143,8 @@ export type Command =
   | { type: "second_refund"; providerRefundId: string }
   | WakeCommand
   | ObserveCommand
+  | { type: "claim_follow_up" }
+  | FollowUpReport
   | { type: "report"; attempt: number; result: SendResult };
 
 /** A read of the provider that a refund needs. It rides the queue, so it holds nothing about the customer. */
@@ -142,6 +173,7 @@ interface Effects {
   /** What the consumer should do next. */
   task?: "send" | "wake_again";
   providerRead?: ProviderRead;
+  followUpTry?: FollowUpTry;
   paymentState?: PaymentState;
 }
 

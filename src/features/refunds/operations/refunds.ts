@@ -3,6 +3,7 @@
 import { z } from "zod";
 import { isRefundId, refundIdFor } from "../../../core/ids.ts";
 import { hasRole } from "../../../core/policy/policy.ts";
+import { CANCEL_TIMES, followUpsShownTo } from "../../../core/refund/follow-ups.ts";
 import type { Command, RequestCommand } from "../../../core/refund/machine/types.ts";
 import { isSettled, REASONS, type RefundEvent, statusAt } from "../../../core/refund/refund.ts";
 import { REFUND_NOT_FOUND, Refused } from "../../../core/refusal.ts";
@@ -23,6 +24,7 @@ import type * as Wire from "../../../platform/operations/wire.ts";
 import type { Outcome } from "../../../platform/refund-object.ts";
 import { logFailure, type Services } from "../../../platform/services.ts";
 import { fetchUnseen } from "../../payments/on-demand.ts";
+import { withSubscriptionRead } from "../follow-ups/before-request.ts";
 import { findRefundWithin, listEvents, type RefundRecord } from "../queries/search.ts";
 import { unlessCrowded } from "../racing.ts";
 import { eventView, refundView } from "../views.ts";
@@ -44,12 +46,13 @@ export async function command(services: Services, actor: Actor, id: string, what
   return reply;
 }
 
-/** An agent reads no staff comment and no other agent's note. */
-function eventsShownTo(actor: Actor, events: RefundEvent[]): RefundEvent[] {
+/** An agent reads no staff comment and no other agent's note, and nothing of a follow-up that is not shown to it. */
+function eventsShownTo(actor: Actor, { refund, payment }: RefundRecord, events: RefundEvent[]): RefundEvent[] {
   if (actor.kind === "member") return events;
-  return events.filter(
-    ({ type, actor: author }) => type !== "commented" && (type !== "note_added" || author === actor.agent.id),
-  );
+  const shown = followUpsShownTo(scopeOf(actor).customer, refund, payment).map(({ type }) => type);
+  return events
+    .filter(({ facts }) => !facts?.followUp || shown.includes(facts.followUp))
+    .filter(({ type, actor: author }) => type !== "commented" && (type !== "note_added" || author === actor.agent.id));
 }
 
 /** Knowing an id grants nothing: a refund out of scope does not exist for this actor. */
@@ -60,12 +63,19 @@ export async function readRefund(
 ): Promise<RefundRecord & { events: RefundEvent[] }> {
   const [record, events] = await services.ledger.batch([findRefundWithin(scopeOf(actor), id), listEvents(id)]);
   if (!record) throw Refused.from(REFUND_NOT_FOUND);
-  return { ...record, events: eventsShownTo(actor, events) };
+  return { ...record, events: eventsShownTo(actor, record, events) };
+}
+
+export function commandRequest(services: Services, actor: Actor, request: RequestCommand): Promise<Outcome> {
+  const confined = { ...request, customerKeys: scopeOf(actor).customer };
+  return withSubscriptionRead(services, actor, request.submitted, () =>
+    command(services, actor, request.refundId, confined),
+  );
 }
 
 async function submit(services: Services, actor: AgentActor, request: RequestCommand): Promise<Outcome> {
   try {
-    return await command(services, actor, request.refundId, request);
+    return await commandRequest(services, actor, request);
   } catch (error) {
     const isUnseen = error instanceof Refused && error.refusal.code === "payment_not_found";
     const name = request.submitted.paymentId;
@@ -73,7 +83,7 @@ async function submit(services: Services, actor: AgentActor, request: RequestCom
     if (!found) throw error;
     // The ledger does not find a payment by its Checkout Session's or its invoice's id.
     const paymentId = found.payment.labels?.references.includes(name) ? found.payment.id : name;
-    return command(services, actor, request.refundId, { ...request, submitted: { ...request.submitted, paymentId } });
+    return commandRequest(services, actor, { ...request, submitted: { ...request.submitted, paymentId } });
   }
 }
 
@@ -110,6 +120,12 @@ export const requestRefund = operation({
       .optional()
       .describe('The currency that the user meant, such as "usd". It must be the payment\'s.'),
     reason: fields.choice(REASONS).optional(),
+    cancelSubscription: fields
+      .choice(CANCEL_TIMES)
+      .optional()
+      .describe(
+        "Also cancels the payment's subscription, once a person has approved and the provider has accepted the refund.",
+      ),
     note: z.string({ error: NOTE_ERROR }).max(500, { error: NOTE_ERROR }).optional().describe("Why, for the reviewer."),
     reference: fields.text(200).optional().describe("The ticket's id or address."),
   },
@@ -127,7 +143,15 @@ export const requestRefund = operation({
       refundId: refundIdFor(actor.workspace.id, requestKey),
       requestKey,
       reference: input.reference ?? null,
-      submitted: { paymentId, amountMinor, currency, reason, note, isVouchedFor: isForCustomer(actor) || undefined },
+      submitted: {
+        paymentId,
+        amountMinor,
+        currency,
+        reason,
+        note,
+        cancelSubscription: input.cancelSubscription,
+        isVouchedFor: isForCustomer(actor) || undefined,
+      },
       agentId: actor.agent.id,
     };
     try {

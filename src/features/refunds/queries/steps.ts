@@ -37,6 +37,8 @@ export const CHANGING_COLUMNS = [
   "decisionNote",
   "failure",
   "canceledBecause",
+  "followUps",
+  "followUpDueAt",
 ] as const satisfies (keyof Refund)[];
 
 interface Basis extends Pick<Refund, "id" | "workspaceId" | "paymentId"> {

@@ -148,6 +148,8 @@ export const addConnection = operation({
       secretFingerprint: null,
       problem: null,
       missingPermissions: [],
+      cancelsSubscriptions: false,
+      creditNotes: null,
       lastWebhookAt: null,
       webhookRefusedAt: null,
       importsFrom: importsFromFor({ provider, scope }, services.now()),

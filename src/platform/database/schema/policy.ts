@@ -65,6 +65,8 @@ export const connections = sqliteTable(
     missingPermissions: json<string[]>().notNull().default([]),
     webhookRefusedAt: integer(),
     importsFrom: integer(),
+    cancelsSubscriptions: flag().default(false),
+    creditNotes: text().$type<Connection["creditNotes"]>(),
     archivedAt: integer(),
     deletedAt: integer(),
   },

@@ -4,6 +4,7 @@ import { sql } from "drizzle-orm";
 import { check, index, integer, primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core";
 import type { AtBank } from "../../../core/payment/payment.ts";
 import type { TransferTerms } from "../../../core/policy/policy.ts";
+import type { FollowUp } from "../../../core/refund/follow-ups.ts";
 import type {
   Attention,
   EventFacts,
@@ -53,6 +54,8 @@ export const refunds = sqliteTable(
     madeBy: text(),
     replacedBy: text(),
     atBank: json<AtBank>(),
+    followUps: json<FollowUp[]>(),
+    followUpDueAt: integer(),
   },
   (table) => [
     check("refund_amount_is_positive", sql`amount_minor > 0`),
@@ -82,6 +85,7 @@ export const refunds = sqliteTable(
     index("refunds_due")
       .on(table.dueAt)
       .where(sql`due_at is not null and ${sql.raw(IS_NOT_JUST_EXPIRING)}`),
+    index("refunds_follow_ups_due").on(table.followUpDueAt).where(sql`follow_up_due_at is not null`),
     index("refunds_inbox").on(table.workspaceId, table.expiresAt, table.id).where(sql`status = 'awaiting_approval'`),
     index("refunds_needing_attention").on(table.workspaceId).where(sql`attention is not null`),
   ],
