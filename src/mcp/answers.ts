@@ -3,11 +3,15 @@ import type { z } from "zod";
 import * as wire from "../platform/operations/wire.ts";
 
 export const foundPaymentSchema = wire.paymentSchema
+  .extend(wire.purchaseSchema.shape)
   .partial({ providerPaymentId: true })
   .omit({ provider: true, mode: true });
 
 /** Among several, the provider's ids are given only where nothing plainer names the order or the customer. */
-export function foundPayment(payment: wire.Payment, isOnlyOne: boolean): z.infer<typeof foundPaymentSchema> {
+export function foundPayment(
+  payment: wire.Payment & wire.Purchase,
+  isOnlyOne: boolean,
+): z.infer<typeof foundPaymentSchema> {
   const { provider: _provider, mode: _mode, ...found } = payment;
   if (isOnlyOne) return found;
   const { name, email } = found.customer;

@@ -6,6 +6,7 @@ import { localDay } from "../core/time/calendar.ts";
 import { listPayments } from "../features/payments/operations/payments.ts";
 import { listRefunds } from "../features/refunds/operations/lists.ts";
 import { addRefundNote } from "../features/refunds/operations/notes.ts";
+import { getPayment } from "../features/refunds/operations/payment-refunds.ts";
 import {
   cancelRefund,
   getRefund,
@@ -77,13 +78,18 @@ function afterCustomersSearch({ data }: wire.PaymentList, isSearch: boolean): st
   return `These are the customer's own payments, latest first. Unless they have said which they mean, ask. ${DATA_WARNING}`;
 }
 
+async function purchaseOf(services: Services, actor: AgentActor, paymentId: string): Promise<wire.Purchase> {
+  const { items, shippingMinor, subscription, itemsNotRead } = await getPayment(services, actor, { paymentId });
+  return { items, shippingMinor, subscription, itemsNotRead };
+}
+
 const listPaymentsTool = tool({
   name: "list_payments",
   title: "Find payments",
   description:
-    "Find the payment to refund, newest first. All inputs must match. If several payments do, ask the user which one.",
+    "Find the payment to refund, newest first. All inputs must match. If several payments do, ask the user which one. A single match shows its items and subscription.",
   customerDescription:
-    "List the payments of the customer that you are talking to, newest first. You cannot see anyone else's, so never ask who they are.",
+    "List the payments of the customer that you are talking to, newest first. You cannot see anyone else's, so never ask who they are. A single match shows its items and subscription.",
   input: listPayments.input,
   inputDescriptions: {
     query: "Name, e-mail, order, invoice or receipt number, or an id",
@@ -115,7 +121,10 @@ const listPaymentsTool = tool({
       : afterSearch(list, isSearch, input.cursor !== undefined);
     const advice = providerNotAsked ? PROVIDER_NOT_ASKED : adviceOnMatches;
     const nextStep = list.looseMatch ? `${LOOSE_WARNING} ${advice}` : advice;
-    const data = list.data.map((payment) => foundPayment(payment, list.data.length === 1));
+    const [only] = list.data.length === 1 ? list.data : [];
+    const data = only
+      ? [foundPayment({ ...only, ...(await purchaseOf(services, actor, only.id)) }, true)]
+      : list.data.map((payment) => foundPayment(payment, false));
     // How far back the records go matters once a search comes up short.
     const recordsSince = data.length > 1 ? undefined : list.recordsSince;
     return { ...list, data, recordsSince, today: localDay(services.now(), timeZone), timeZone, nextStep };

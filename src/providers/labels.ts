@@ -6,6 +6,7 @@ export function mergeLabels(known: Labels | null, found: Labels): Labels {
   return {
     orderId: found.orderId ?? known?.orderId,
     invoiceNumber: found.invoiceNumber ?? known?.invoiceNumber,
+    summary: found.summary ?? known?.summary,
     references: boundedList([...(known?.references ?? []), ...found.references]),
   };
 }

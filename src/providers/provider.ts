@@ -73,8 +73,8 @@ export interface Provider extends Partial<FollowUpCalls> {
   readLabels?(providerPaymentId: string): Promise<Labels | null>;
   /** Covers the payments made in the range, and may name others. */
   listLabels?(range: ListRange): Promise<Listed<Labelled>>;
-  /** What was bought. Null if that cannot be known, as when the secret may not read it. */
-  readPurchase?(payment: Pick<Payment, "providerPaymentId" | "amountMinor">): Promise<Purchase | null>;
+  /** What was bought. It builds on the purchase that is already stored. */
+  readPurchase?(payment: Pick<Payment, "providerPaymentId" | "currency" | "purchase">): Promise<Purchase>;
   /** One HTTP attempt, under the refund's id as the idempotency key. */
   send(refund: Refund, payment: Pick<Payment, "chargeId" | "providerPaymentId">): Promise<SendResult>;
   lookUp(refund: Pick<Refund, "id" | "amountMinor">, providerRefundId: string): Promise<ProviderRefund | null>;
@@ -148,6 +148,8 @@ export interface ProviderKind {
   hasMetadata: boolean;
   /** A read can bring `Signal`s. */
   hasSignals?: boolean;
+  /** Its accounts have `readPurchase`. */
+  hasPurchases?: boolean;
   /** What the secret must be and be allowed to do, for an owner to read. */
   secretAdvice: string[];
   permissions: Permission[];

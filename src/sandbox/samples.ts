@@ -17,6 +17,14 @@ export const SAMPLE_PAYMENTS = [
     currency: "usd",
     name: "Alex Rivera (sample)",
     email: "alex@sample.example",
+    order: {
+      lines: [
+        { description: "Stoneware mug", unitAmount: 2300, tax: 200 },
+        { description: "Linen napkin", quantity: 2, unitAmount: 900, tax: 150 },
+        { description: "Serving bowl", unitAmount: 4000, discount: 400, tax: 250 },
+      ],
+      shipping: 600,
+    },
   },
   {
     daysAgo: 2,
@@ -69,6 +77,12 @@ export const SAMPLE_BILLED_PAYMENTS = [
     description: "Subscription update",
     customer: { name: "Jürgen Müller (sample)", email: "juergen@sample.example" },
     invoice: { number: "QX7PLM2A-0004" },
+    subscription: {},
+    order: {
+      lines: [
+        { description: "Pro plan", unitAmount: 1900, includedTax: 303, period: { from: timeOf(7), to: timeOf(-23) } },
+      ],
+    },
   },
   {
     daysAgo: 9,
@@ -78,6 +92,7 @@ export const SAMPLE_BILLED_PAYMENTS = [
     billing: { name: "Hana Yamada (sample)", email: "hana@sample.example" },
     presented: { amount: 6300, currency: "jpy" },
     checkout: { clientReferenceId: "B-2207" },
+    order: { lines: [{ description: "Cast-iron teapot", unitAmount: 3200, tax: 300 }], shipping: 500 },
   },
 ];
 

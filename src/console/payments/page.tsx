@@ -9,6 +9,7 @@ import { Badge, Card, Facts } from "../ui/blocks.tsx";
 import { Freshness } from "../ui/freshness.tsx";
 import { CustomerLink, ErasedBanner } from "../ui/history.tsx";
 import { dashboardRow } from "../ui/links.tsx";
+import { PurchaseCard } from "../ui/purchase.tsx";
 import { methodWords, Time, Untrusted } from "../ui/text.tsx";
 import { AccountCard } from "./account.tsx";
 import { RequestCard } from "./request-card.tsx";
@@ -47,6 +48,7 @@ export const paymentPage: Page = async ({ services, actor, params, rejected }) =
             ]}
           />
         </Card>
+        <PurchaseCard payment={account.payment} />
         <AccountCard account={account} />
         {account.payment.outsideRefundsVisible && (
           <Freshness connection={connection} jobs={jobs} paidAt={account.payment.paidAt} />

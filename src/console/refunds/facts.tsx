@@ -5,6 +5,7 @@ import { refundPath } from "../../core/paths.ts";
 import { refundableMinor } from "../../core/payment/balance.ts";
 import type { Payment } from "../../core/payment/payment.ts";
 import { lastReadAt } from "../../core/payment/payment.ts";
+import { descriptionOf } from "../../core/payment/purchase-words.ts";
 import { roomMinor } from "../../core/policy/limits.ts";
 import { statusAt } from "../../core/refund/refund.ts";
 import { rulingWords } from "../../core/refund/words.ts";
@@ -71,6 +72,7 @@ export function PaymentFacts({ review }: { review: Review }) {
   const { refund, payment, siblings, policy, status, now } = review;
   const { connection } = policy;
   const { details } = payment;
+  const description = descriptionOf(payment, policy.workspace.timeZone);
   const money = (amountMinor: number): string => formatMoney(amountMinor, refund.currency);
   const isOpen = status === "awaiting_approval";
   const roomLeft = Math.min(...policy.limits.map(roomMinor)) - refund.amountMinor;
@@ -83,7 +85,7 @@ export function PaymentFacts({ review }: { review: Review }) {
           ["E-mail", payment.customerEmail && <Untrusted text={payment.customerEmail} />],
           ["Identity", refund.submitted.isVouchedFor && "Vouched for by your own code, which named this customer."],
           ["Order", payment.orderId && <Untrusted text={payment.orderId} />],
-          ["Bought", details?.description && <Untrusted text={details.description} />],
+          ["Bought", description && <Untrusted text={description} />],
           ["Paid with", details?.method && <Untrusted text={methodWords(details.method)} />],
           ["Buyer saw", presentedOf(payment)?.amountDisplay],
           ["Same amount that day", review.lookalikes.length > 0 && <Lookalikes payments={review.lookalikes} />],

@@ -3,12 +3,15 @@ import { refundPath } from "../../core/paths.ts";
 import type { Cause } from "../../core/refund/causes.ts";
 import { resolvableAt } from "../../core/refund/machine/people.ts";
 import { statusAt } from "../../core/refund/refund.ts";
+import { subscriptionAfter } from "../../core/refund/subscription-words.ts";
 import { causeWords } from "../../core/refund/words.ts";
-import { getReview, type Review } from "../../features/review/operations/review.ts";
+import { openReview } from "../../features/review/operations/open-review.ts";
+import type { Review } from "../../features/review/operations/review.ts";
 import type { Page, Screen } from "../routing.tsx";
 import { AwaitsCustomer } from "../ui/awaits-customer.tsx";
 import { Banner, Card } from "../ui/blocks.tsx";
 import { CustomerLink, ErasedBanner, HistoryCard } from "../ui/history.tsx";
+import { PurchaseCard } from "../ui/purchase.tsx";
 import { Customer, StatusBadge, Time } from "../ui/text.tsx";
 import type { Visit } from "../visit.ts";
 import { Resolution, Tools } from "./actions.tsx";
@@ -88,6 +91,11 @@ function Standing({ review }: { review: Review }) {
   );
 }
 
+function SubscriptionGoesOn({ review: { refund, payment, policy } }: { review: Review }) {
+  const words = subscriptionAfter(refund, payment, null, policy.workspace.timeZone);
+  return words ? <Banner tone="warn">{words}</Banner> : null;
+}
+
 /** The page follows a refund that is under way, but never while there is a form to type into. */
 function refreshFor({ refund, status, now }: Review, visit: Visit): Screen["refresh"] {
   const url = pathWith(refund.id, inTurn(visit));
@@ -100,12 +108,13 @@ function refreshFor({ refund, status, now }: Review, visit: Visit): Screen["refr
 }
 
 export const refundPage: Page = async (visit) => {
-  const review = await getReview(visit.services, visit.actor, { id: visit.params.refundId });
+  const review = await openReview(visit.services, visit.actor, { id: visit.params.refundId });
   const { refund, payment, status } = review;
   const refresh = refreshFor(review, visit);
   const body = (
     <div class="refund">
       <Standing review={review} />
+      <SubscriptionGoesOn review={review} />
       <ErasedBanner at={payment.erasedAt} />
       <div class="columns">
         <div>
@@ -126,6 +135,7 @@ export const refundPage: Page = async (visit) => {
           {status !== "awaiting_approval" && <Receipt refundId={review.refund.id} />}
         </div>
         <div>
+          <PurchaseCard payment={payment} />
           <PaymentFacts review={review} />
           <OtherRefunds review={review} />
           {payment.erasedAt === null && (

@@ -1,6 +1,7 @@
 /** What a decision rests on, short enough for a phone's first screen. */
 
 import { formatMoney } from "../../core/money/money.ts";
+import { descriptionOf } from "../../core/payment/purchase-words.ts";
 import type { Review } from "../../features/review/operations/review.ts";
 import { Card, Facts } from "../ui/blocks.tsx";
 import { asWords, Time, Untrusted } from "../ui/text.tsx";
@@ -21,7 +22,10 @@ function noteTitle({ refund }: Review): string {
 export function Summary({ review }: { review: Review }) {
   const { refund, payment, policy } = review;
   const { reason, note } = refund.submitted;
-  const bought = [payment.details?.description, payment.orderId && `Order ${payment.orderId}`].filter(Boolean);
+  const bought = [
+    descriptionOf(payment, policy.workspace.timeZone),
+    payment.orderId && `Order ${payment.orderId}`,
+  ].filter(Boolean);
   const start = startOf(note);
   return (
     <div class="summary">

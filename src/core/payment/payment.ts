@@ -3,7 +3,7 @@
 import type { Sibling } from "../refund/refund.ts";
 import type { MethodTerms } from "./method-terms.ts";
 import type { NonRefundableReason } from "./non-refundable.ts";
-import type { Purchase } from "./purchase.ts";
+import type { ItemsSummary, Purchase } from "./purchase.ts";
 import type { Signal, Signals } from "./signals.ts";
 
 export interface ProviderRefund {
@@ -58,6 +58,7 @@ export interface Labels {
   invoiceNumber?: string;
   /** Their ids, numbers and references. */
   references: string[];
+  summary?: ItemsSummary;
 }
 
 /** One fresh read of a payment at its provider. */

@@ -1,7 +1,7 @@
 /** What a payment bought. It is read when one payment is opened, and erased with its customer. */
 import { customerKeyOf } from "./customers.ts";
 
-/** A longer order is cut, and its last item stands for all the rest. */
+/** A longer order is cut, and the rest is shown as one sum. */
 export const MAX_ITEMS = 50;
 
 export interface Item {
@@ -29,9 +29,27 @@ export interface PurchasedSubscription {
 export interface Purchase {
   /** Empty if the provider has no lines for the payment. */
   items: Item[];
+  hasMoreItems?: boolean;
+  /** With its tax. */
   shippingMinor?: number;
   invoice?: { id: string; number?: string };
   subscription?: PurchasedSubscription;
+  /** The secret may not read some of it, so it is read again. */
+  isIncomplete?: boolean;
+  /** The secret may not read invoices, so there may be one, and a subscription too. */
+  isInvoiceUnknown?: boolean;
+}
+
+/** Enough of the items to describe a payment in a list. */
+export interface ItemsSummary extends Pick<Item, "description" | "period"> {
+  hasOthers?: boolean;
+}
+
+/** Names the dearest item, since the first may be a small fee or a credit. */
+export function summaryOf(items: readonly Item[]): ItemsSummary | undefined {
+  const [dearest] = items.toSorted((one, other) => other.totalMinor - one.totalMinor);
+  if (!dearest?.description) return undefined;
+  return { description: dearest.description, period: dearest.period, hasOthers: items.length > 1 || undefined };
 }
 
 /** Nothing brings it back, so it need not be read again. */

@@ -1,5 +1,6 @@
 import type Stripe from "stripe";
 import type { Labels, Payment, PaymentSnapshot, ProviderRefund } from "../../core/payment/payment.ts";
+import type { Purchase } from "../../core/payment/purchase.ts";
 import type { Connection } from "../../core/policy/policy.ts";
 import type { SendResult } from "../../core/refund/machine/types.ts";
 import type { Refund } from "../../core/refund/refund.ts";
@@ -22,6 +23,7 @@ import { StripeLabels } from "./labels.ts";
 import { REFUND_ID_KEY, toProviderRefund } from "./objects.ts";
 import { OptionalReads } from "./optional-reads.ts";
 import { findMissingPermissions, verifyAccount } from "./permissions.ts";
+import { readPurchase } from "./purchase.ts";
 import { toSnapshot, toUnpaidSnapshot } from "./reading.ts";
 import { findRelease } from "./release.ts";
 import { readSignals } from "./signals.ts";
@@ -87,6 +89,10 @@ export class StripeAccount implements Provider {
       }
     }
     return { items, unreadable: tooLong, cursor: cursorAfter(page) };
+  }
+
+  readPurchase(payment: Pick<Payment, "providerPaymentId" | "currency" | "purchase">): Promise<Purchase> {
+    return readPurchase({ ...this.#access, optional: this.#optional }, payment);
   }
 
   readLabels(providerPaymentId: string): Promise<Labels | null> {

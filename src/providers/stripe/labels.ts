@@ -1,4 +1,5 @@
 /** Invoices and Checkout Sessions name an order, and Stripe copies none of that to the charge. */
+
 import type Stripe from "stripe";
 import type { Labels } from "../../core/payment/payment.ts";
 import { DAY_MS } from "../../core/time/calendar.ts";
@@ -6,6 +7,7 @@ import { mergeLabels } from "../labels.ts";
 import { type Labelled, type Listed, type ListRange, ProviderProblem } from "../provider.ts";
 import { boundedList, boundedText } from "../text.ts";
 import { cursorAfter, nullIfMissing, pageParameters, read } from "./calls.ts";
+import { invoiceItem, sessionItem, summaryOfLines } from "./items.ts";
 import { idOf } from "./objects.ts";
 import type { OptionalPermission, OptionalReads } from "./optional-reads.ts";
 
@@ -33,7 +35,8 @@ function paymentsOf({ payment_intent: intent, invoice }: Session): string[] {
 
 function invoiceLabels({ invoice }: Stripe.InvoicePayment): Labels {
   const invoiceNumber = boundedText(expanded(invoice)?.number);
-  return { invoiceNumber, references: boundedList([idOf(invoice), invoiceNumber]) };
+  const summary = summaryOfLines(expanded(invoice)?.lines, invoiceItem);
+  return { invoiceNumber, summary, references: boundedList([idOf(invoice), invoiceNumber]) };
 }
 
 function refused(permission: OptionalPermission): never {
@@ -79,10 +82,7 @@ export class StripeLabels {
     }
     const range = { from: Math.max(0, from - SESSION_LEAD_MS), to, cursor: cursor.slice(AT_SESSIONS.length) || null };
     const page = await this.#withInvoice("data.invoice.payments", (expand) =>
-      read(
-        "list",
-        this.#api.checkout.sessions.list({ ...pageParameters(range), status: "complete", expand }, this.#options),
-      ),
+      this.#listSessions({ ...pageParameters(range), status: "complete" }, expand),
     );
     const items = page?.data.flatMap((session) =>
       paymentsOf(session).map((providerPaymentId) => ({ providerPaymentId, labels: this.#sessionLabels(session) })),
@@ -120,9 +120,11 @@ export class StripeLabels {
     return (await this.#sessions({ subscription }))?.data[0];
   }
 
-  #sessionLabels({ id, metadata, client_reference_id: reference }: Session): Labels {
+  #sessionLabels({ id, metadata, mode, line_items: lines, client_reference_id: reference }: Session): Labels {
     const orderIds = boundedList([metadata?.[this.#orderIdKey], reference]);
-    return { orderId: orderIds[0], references: boundedList([id, ...orderIds]) };
+    // A subscription's invoice also names the period.
+    const summary = mode === "subscription" ? undefined : summaryOfLines(lines, sessionItem);
+    return { orderId: orderIds[0], summary, references: boundedList([id, ...orderIds]) };
   }
 
   #invoicePayments(filter: Stripe.InvoicePaymentListParams): Promise<Stripe.ApiList<Stripe.InvoicePayment> | null> {
@@ -132,8 +134,13 @@ export class StripeLabels {
   }
 
   #sessions(filter: Stripe.Checkout.SessionListParams): Promise<Stripe.ApiList<Session> | null> {
-    return this.#optional.attempt("Checkout Sessions", () =>
-      read("list", this.#api.checkout.sessions.list(filter, this.#options)),
+    return this.#optional.attempt("Checkout Sessions", () => this.#listSessions(filter));
+  }
+
+  /** Lines hold prices, which a key may not be allowed to read. */
+  #listSessions(filter: Stripe.Checkout.SessionListParams, expand: string[] = []): Promise<Stripe.ApiList<Session>> {
+    return this.#optional.expanding("Products", "data.line_items", (lines) =>
+      read("list", this.#api.checkout.sessions.list({ ...filter, expand: [...expand, ...lines] }, this.#options)),
     );
   }
 

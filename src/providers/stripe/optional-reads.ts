@@ -7,7 +7,9 @@ export type OptionalPermission =
   | "Customers"
   | "Early Fraud Warnings"
   | "Invoices"
+  | "Products"
   | "Reviews"
+  | "Subscriptions"
   | "Transfers";
 
 /** Reads that a key need not be allowed. Being refused one never stops a refund. */

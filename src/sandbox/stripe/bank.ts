@@ -1,4 +1,5 @@
 import { type NewCustomer, savedCustomer } from "./billing.ts";
+import type { Order } from "./lines.ts";
 import { checkMethod, needsInstructions } from "./methods.ts";
 import {
   type Card,
@@ -40,6 +41,8 @@ export type NewPayment = {
   customer?: NewCustomer | string;
   billing?: { name?: string; email?: string };
   description?: string;
+  /** What it bought. The amounts need not add up to what was paid. */
+  order?: Order;
   receiptNumber?: string;
   /** Payments that give one `name` share a card. Any other has its own. */
   card?: { name?: string; brand?: string; last4?: string };
@@ -109,6 +112,7 @@ export class Bank {
       customer: customer && { id: customer.id, email: customer.email },
       billing: input.billing,
       description: input.description,
+      order: input.order,
       receiptNumber: input.receiptNumber,
       card: (input.method ?? "card") === "card" ? cardOf(id, input) : undefined,
       presented: input.presented,

@@ -6,14 +6,17 @@ import {
   invoicePaymentObject,
   sessionObject,
 } from "./billing-objects.ts";
-import { type ApiCall, CARDS, type Endpoint, listReply, PAGING } from "./endpoints.ts";
+import { type ApiCall, CARDS, type Endpoint, listReply, PAGING, visiblePayment } from "./endpoints.ts";
 import { below } from "./expand.ts";
+import { embedded, intentLines, invoiceLines, linesReply, sessionLines, shippingOf } from "./lines.ts";
 import { listObject } from "./objects.ts";
 import { missing } from "./params.ts";
 import type { BillingList, InvoiceRecord } from "./records.ts";
-import { ok, Refusal, type Reply } from "./replies.ts";
+import { noSuch, ok, Refusal, type Reply } from "./replies.ts";
 import type { Store } from "./store.ts";
 import type { Timeline } from "./timeline.ts";
+
+const LINE_PAGING = ["limit", "starting_after"];
 
 type View = (store: Store, id: string, expand: string[]) => object;
 
@@ -26,8 +29,13 @@ const customerView: View = (store, id, expand) => {
 const invoiceView: View = (store, id, expand) => {
   const ids = below(expand, "payments") && (store.timelineNaming(id, "invoicePayments")?.ids() ?? []);
   const payments = ids?.map((paymentId) => invoicePaymentView(store, paymentId, []));
+  const invoice = store.billing("invoices", id);
+  const shipping = shippingOf(store, invoice.paymentId);
   return {
-    ...invoiceObject(store, store.billing("invoices", id)),
+    ...invoiceObject(store, invoice),
+    lines: embedded(`/v1/invoices/${id}/lines`, invoiceLines(store, invoice)),
+    amount_shipping: shipping.amount,
+    shipping_cost: shipping.cost,
     ...(payments && { payments: listObject("/v1/invoice_payments", payments) }),
   };
 };
@@ -44,8 +52,13 @@ const invoicePaymentView: View = (store, id, expand) => {
 const sessionView: View = (store, id, expand) => {
   const session = store.billing("sessions", id);
   const paths = below(expand, "invoice");
+  const shipping = shippingOf(store, session.paymentId);
+  const lines = below(expand, "line_items") && sessionLines(store, session);
   return {
     ...sessionObject(session),
+    currency: session.paymentId ? store.payment(session.paymentId).currency : null,
+    shipping_cost: shipping.cost,
+    ...(lines && { line_items: embedded(`/v1/checkout/sessions/${id}/line_items`, lines) }),
     ...(paths && session.invoiceId && { invoice: invoiceView(store, session.invoiceId, paths) }),
   };
 };
@@ -195,4 +208,19 @@ export const BILLING_ENDPOINTS: Record<string, Endpoint> = {
   "GET /v1/invoice_payments": { params: [...PAGING, "invoice", "payment", "status"], run: listInvoicePayments },
   "GET /v1/checkout/sessions": { params: [...PAGING, "payment_intent", "subscription", "status"], run: listSessions },
   "GET /v1/checkout/sessions/:id": retrieve("sessions", sessionView),
+  "GET /v1/checkout/sessions/:id/line_items": {
+    params: LINE_PAGING,
+    run: (call) => linesReply(call, sessionLines(call.store, call.store.billing("sessions", call.id, call.scope))),
+  },
+  "GET /v1/invoices/:id/lines": {
+    params: LINE_PAGING,
+    run: (call) => linesReply(call, invoiceLines(call.store, call.store.billing("invoices", call.id, call.scope))),
+  },
+  "GET /v1/payment_intents/:id/amount_details_line_items": {
+    params: LINE_PAGING,
+    run(call) {
+      if (!visiblePayment(call, call.id)) throw noSuch("payment_intent", call.id);
+      return linesReply(call, intentLines(call.store, call.id));
+    },
+  },
 };

@@ -1,4 +1,5 @@
 import { customerObject } from "./billing-objects.ts";
+import { amountDetails } from "./lines.ts";
 import { captureTransaction, chargeObject, listObject, paymentIntentObject, refundObject } from "./objects.ts";
 import type { PaymentRecord, RefundRecord } from "./records.ts";
 import type { Store } from "./store.ts";
@@ -31,6 +32,7 @@ export function paymentIntentView(store: Store, payment: PaymentRecord, paths: s
   const charge = below(paths, "latest_charge");
   return {
     ...paymentIntentObject(payment),
+    amount_details: amountDetails(store, payment.id, paths.includes("amount_details.line_items")),
     ...expandedCustomer(store, payment, paths),
     ...(charge && { latest_charge: chargeView(store, payment, charge) }),
   };

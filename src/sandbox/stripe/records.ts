@@ -1,5 +1,6 @@
 import type Stripe from "stripe";
 import type { StripeFault } from "./faults.ts";
+import type { Order } from "./lines.ts";
 import type { Reply } from "./replies.ts";
 
 // Records are never changed in place, so events and the journal can share them without copying.
@@ -123,6 +124,7 @@ export type PaymentRecord = {
   customer?: { id: string; email?: string };
   billing?: { name?: string; email?: string };
   description?: string;
+  order?: Order;
   receiptNumber?: string;
   card?: Card;
   presented?: { amount: number; currency: string };

@@ -6,12 +6,13 @@ import type { Query } from "../../../platform/database/ledger.ts";
 import { listsOf } from "../../../platform/database/paging.ts";
 import { listAgentNames } from "../../../platform/database/policy.ts";
 import * as fields from "../../../platform/operations/fields.ts";
-import { type Actor, readOperation, scopeOf } from "../../../platform/operations/operation.ts";
+import { type Actor, connectionInScope, readOperation, scopeOf } from "../../../platform/operations/operation.ts";
 import type * as Wire from "../../../platform/operations/wire.ts";
 import type { Services } from "../../../platform/services.ts";
 import { fetchUnseen } from "../../payments/on-demand.ts";
+import { withPurchase } from "../../payments/purchase.ts";
 import { findPayment } from "../../payments/queries/search.ts";
-import { outsideRefundViews, paymentView } from "../../payments/views.ts";
+import { outsideRefundViews, paymentView, purchaseView } from "../../payments/views.ts";
 import { searchRefunds } from "../queries/search.ts";
 import { refundView } from "../views.ts";
 
@@ -23,14 +24,17 @@ async function readPayment<Result>(services: Services, actor: Actor, paymentId: 
     searchRefunds(scope, { paymentId, limit: MAX_REQUESTS_PER_PAYMENT }, services.now()),
     alongside,
   ]);
-  const record = stored ?? (await fetchUnseen(services, actor, scope, paymentId));
-  if (!record) throw Refused.from(PAYMENT_NOT_FOUND);
+  const found = stored ?? (await fetchUnseen(services, actor, scope, paymentId));
+  if (!found) throw Refused.from(PAYMENT_NOT_FOUND);
+  const payment = await withPurchase(services, connectionInScope(actor, found.payment.connectionId), found.payment);
+  const record = { ...found, payment };
   const view: Wire.PaymentWithRefunds = {
     ...paymentView(services, actor, record),
+    ...purchaseView(actor, payment),
     outsideRefunds: outsideRefundViews(record),
     refunds: listsOf(refunds)
       .flat()
-      .map((refund) => refundView(services, actor, refund)),
+      .map((refund) => refundView(services, actor, { ...refund, payment })),
   };
   return { record, view, others };
 }
