@@ -108,11 +108,12 @@ beforeAll(async () => {
 
 describe("after D1 is put back", () => {
   let restores = 0;
+  let refundsSinceBackup = 2;
 
   beforeEach(async () => {
     await copyLedger("backup", "d1");
     restores++;
-    expect(await gateway.count("refunds")).toBe(refundCount - 2);
+    expect(await gateway.count("refunds")).toBe(refundCount - refundsSinceBackup);
     return async () => {
       await eventually(async () => expect((await gateway.get("/health")).status).toBe(200));
       // The ledger opens before the journal's alarm ends. One cut off by the next restart runs again, and meets the old ledger first.
@@ -137,6 +138,8 @@ describe("after D1 is put back", () => {
   it("a Clip refund still counts against the day's limit", async () => {
     const { body } = await whenNotBusy(() => gateway.request({ paymentId: clipId, amountMinor: 5000 }));
     expect(body.status).toBe("awaiting_approval");
+    refundCount++;
+    refundsSinceBackup++;
     expect((await gateway.open(`/admin/refunds/${body.id}`)).html).toContain("No room: the limit of");
     expect(gateway.sandbox.clip.refundsOf(clipId)).toHaveLength(1);
   });
