@@ -1,5 +1,7 @@
 /** Every route and tool against every kind of actor. A route with no row here fails the first test. */
+
 import { beforeAll, expect, it } from "vitest";
+import { refundIdFor } from "../../src/core/ids.ts";
 import { formTokenFor } from "../../src/features/auth/forms.ts";
 import { TOOLS } from "../../src/mcp/tools.ts";
 import { Settings } from "../../src/platform/settings.ts";
@@ -152,7 +154,7 @@ const TOOL_TABLE = {
     allowed: OUR_AGENTS,
   },
   add_refund_note: {
-    input: () => ({ refundId: gateway.sandbox.sampleRefundId, note: "Returned." }),
+    input: () => ({ refundId: refundIdFor(gateway.sandbox.workspaceId, "table"), note: "Returned." }),
     allowed: OUR_AGENTS,
   },
   cancel_refund: { input: () => ({ requestKey: "table" }), allowed: ["agent"] },
@@ -228,7 +230,9 @@ async function getsThrough(route, actor) {
     formToken: formTokenFor(new Settings({ FORM_SECRET }), email),
     unknownField: "1",
   });
-  const body = method === "GET" ? undefined : pattern.startsWith("/admin") ? form : "{}";
+  // Without a note, the call would be refused before the refund is looked for.
+  const json = JSON.stringify(pattern.endsWith("/notes") ? { note: "Returned." } : {});
+  const body = method === "GET" ? undefined : pattern.startsWith("/admin") ? form : json;
   const { status } = await sandbox.direct(
     pattern.replace(/:(\w+)/g, (_, name) => ids[name]),
     { method, headers, body },

@@ -30,7 +30,7 @@ export function Messages({ review }: { review: Review }) {
   const { refund, status, messages } = review;
   if (messages.length === 0) return null;
   return (
-    <section class="stack" aria-label="Questions, notes and comments">
+    <section class="discussion" aria-label="Questions, notes and comments">
       <ol class="timeline">
         {messages.map((event) => (
           <Message review={review} event={event} />
