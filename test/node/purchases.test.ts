@@ -1,11 +1,14 @@
 /** What a payment bought, and its subscription, from the Stripe stand-in to the answers. */
+
 import { beforeEach, describe, expect, it } from "vitest";
 import { MAX_ITEMS } from "../../src/core/payment/purchase.ts";
 import { periodWords } from "../../src/core/payment/purchase-words.ts";
 import { memberAt } from "../../src/features/auth/access.ts";
 import { listPayments } from "../../src/features/payments/operations/payments.ts";
 import { SUBSCRIPTION_FRESH_MS } from "../../src/features/payments/purchase.ts";
+import { eraseCustomer } from "../../src/features/privacy/operations/erasure.ts";
 import { getPayment } from "../../src/features/refunds/operations/payment-refunds.ts";
+import { getRefund } from "../../src/features/refunds/operations/refunds.ts";
 import { openReview } from "../../src/features/review/operations/open-review.ts";
 import { runTool, TOOLS } from "../../src/mcp/tools.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
@@ -127,6 +130,39 @@ it("answers when Stripe fails, and does not take that for an order without items
   expect((await open(id)).items).toEqual(ITEMS);
 });
 
+describe("erasure", () => {
+  const erase = () => world.as("agt_recorder", eraseCustomer, { customer: "owner@sample.example" });
+  const stored = async () => JSON.stringify([await world.snapshot(), world.journalBatches()]);
+
+  it("removes the items, which are never read again", async () => {
+    const id = await subscribe();
+    await open(id);
+    expect(await stored()).toContain("Pro plan");
+    await erase();
+    await world.drain();
+    const calls = world.stripe.counts.total;
+    expect(await open(id)).toMatchObject({ items: undefined, subscription: undefined, itemsNotRead: undefined });
+    expect(world.stripe.counts.total).toBe(calls);
+    expect(await stored()).not.toContain("Pro plan");
+  });
+
+  it("is not undone by a read that was under way", async () => {
+    const id = await subscribe();
+    const { network } = world;
+    const erased = Promise.withResolvers();
+    const asked = Promise.withResolvers();
+    world.network = (...call) => {
+      asked.resolve(null);
+      return erased.promise.then(() => network.apply(world, call));
+    };
+    const opening = open(id);
+    await asked.promise;
+    erased.resolve(await erase());
+    expect((await opening).items).toBeUndefined();
+    expect(await stored()).not.toContain("Pro plan");
+  });
+});
+
 describe("a subscription", () => {
   it("is read again once it is stale, and costs no journal entry if nothing changed", async () => {
     const id = await subscribe();
@@ -149,6 +185,17 @@ describe("a subscription", () => {
     expect(own.subscription.status).toBe("active");
     expect((await seenBy(own.customer.providerId)).subscription.status).toBe("active");
     expect(await seenBy("receipt@sample.example")).toMatchObject({ amountMinor: 1900, subscription: undefined });
+  });
+
+  it("is said to go on after a refund, though nobody opened the payment, and only to those who may see it", async () => {
+    const { id } = await world.request(await subscribe(), 1900);
+    const adviceTo = async (customer?) => (await getRefund(world.services, await agent(customer), { id })).nextStep;
+    await world.drain();
+    expect(await adviceTo()).not.toContain("subscription");
+    await world.approve(id);
+    await world.drain();
+    expect(await adviceTo()).toContain("does not cancel the subscription: it goes on, and renews on 2031-03-05.");
+    expect(await adviceTo("receipt@sample.example")).not.toContain("subscription");
   });
 
   it("is unknown to a key that may not read it", async () => {

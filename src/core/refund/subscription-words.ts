@@ -18,7 +18,9 @@ export function subscriptionAfter(
   timeZone: string,
 ): string | undefined {
   const subscription = subscriptionFor(payment, customerKeys);
-  if (!isMade(refund) || !subscription || hasEnded(subscription)) return undefined;
+  // A requested cancellation has words of its own, however it ends.
+  if (refund.submitted.cancelSubscription || !isMade(refund) || !subscription || hasEnded(subscription))
+    return undefined;
   const { status, renewsAt, endsAt } = subscription;
   if (status === "unknown") return `${LEAD}, so the customer may be billed again.`;
   if (renewsAt) return `${LEAD}: it goes on, and renews on ${localDay(renewsAt, timeZone)}.`;

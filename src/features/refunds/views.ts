@@ -17,6 +17,7 @@ import {
   type Status,
   statusAt,
 } from "../../core/refund/refund.ts";
+import { subscriptionAfter } from "../../core/refund/subscription-words.ts";
 import { type Audience, endingWords, eventWords, isAboutTheCard, rulingWords } from "../../core/refund/words.ts";
 import { isoTime } from "../../core/time/calendar.ts";
 import { type Actor, isForCustomer, scopeOf } from "../../platform/operations/operation.ts";
@@ -46,7 +47,9 @@ export function refundView(services: Services, actor: Actor, { refund, payment }
   const question = openQuestion(refund, status);
   const refundWarning = isUnsent(status) ? refundWarningOf(payment, refund.amountMinor, services.now()) : undefined;
   const followUps = followUpsShownTo(scopeOf(actor).customer, refund, payment);
-  const cancellation = cancellationForAgent({ ...refund, status, followUps });
+  const aboutSubscription =
+    cancellationForAgent({ ...refund, status, followUps }) ??
+    subscriptionAfter(refund, payment, scopeOf(actor).customer, actor.workspace.timeZone);
   return {
     id: refund.id,
     requestKey: refund.requestKey,
@@ -76,7 +79,7 @@ export function refundView(services: Services, actor: Actor, { refund, payment }
     nextStep:
       nextStep({ ...refund, status, question, refundedDirectly: refundedDirectly(refund, payment) }, audience) +
       (refundWarning ? " Tell the user the refundWarning." : "") +
-      (cancellation ? ` ${cancellation}` : ""),
+      (aboutSubscription ? ` ${aboutSubscription}` : ""),
   };
 }
 

@@ -41,7 +41,7 @@ async function tryCreditNote(services: Services, claimed: Claimed): Promise<Find
   let { invoiceId } = followUp;
   if (invoiceId === undefined) {
     const { purchase } = await ensurePurchase(services, connection, payment);
-    if (!purchase) return { result: { outcome: "not_done", reason: "invoice_unknown" } };
+    if (!purchase || purchase.isInvoiceUnknown) return { result: { outcome: "not_done", reason: "invoice_unknown" } };
     if (!purchase.invoice) return { result: { outcome: "no_invoice" } };
     invoiceId = purchase.invoice.id;
   }

@@ -6,6 +6,7 @@ import { hasRole } from "../../../core/policy/policy.ts";
 import { CANCEL_TIMES, followUpsShownTo } from "../../../core/refund/follow-ups.ts";
 import type { Command, RequestCommand } from "../../../core/refund/machine/types.ts";
 import { isSettled, REASONS, type RefundEvent, statusAt } from "../../../core/refund/refund.ts";
+import { isMade } from "../../../core/refund/subscription-words.ts";
 import { REFUND_NOT_FOUND, Refused } from "../../../core/refusal.ts";
 import { SECOND_MS } from "../../../core/time/calendar.ts";
 import { logRefusal } from "../../../platform/database/audit.ts";
@@ -14,6 +15,7 @@ import * as fields from "../../../platform/operations/fields.ts";
 import {
   type Actor,
   type AgentActor,
+  connectionInScope,
   invalid,
   isForCustomer,
   operation,
@@ -24,6 +26,7 @@ import type * as Wire from "../../../platform/operations/wire.ts";
 import type { Outcome } from "../../../platform/refund-object.ts";
 import { logFailure, type Services } from "../../../platform/services.ts";
 import { fetchUnseen } from "../../payments/on-demand.ts";
+import { withPurchase } from "../../payments/purchase.ts";
 import { withSubscriptionRead } from "../follow-ups/before-request.ts";
 import { findRefundWithin, listEvents, type RefundRecord } from "../queries/search.ts";
 import { unlessCrowded } from "../racing.ts";
@@ -186,6 +189,11 @@ export const getRefund = readOperation({
     if (wait && !isSettled(statusAt(record.refund, services.now()))) {
       await waitForChange(services, record.refund, wait * SECOND_MS);
       record = await readRefund(services, actor, id);
+    }
+    // The answer must say that a subscription goes on, and only an invoice's payment can have one.
+    if (isMade(record.refund) && record.payment.labels?.invoiceNumber) {
+      const connection = connectionInScope(actor, record.refund.connectionId);
+      record = { ...record, payment: await withPurchase(services, connection, record.payment) };
     }
     return {
       ...refundView(services, actor, record),
