@@ -45,7 +45,7 @@ export function servicesFor(env: Env, context: Pick<ExecutionContext, "waitUntil
     fetch: plainFetch,
     now: () => Date.now(),
     sleep: (ms) => scheduler.wait(ms),
-    timer: (ms) => scheduler.wait(ms),
+    timer: (ms) => new Promise((resolve) => setTimeout(resolve, ms)),
     log: (entry) => console.log(JSON.stringify(entry)),
     defer: (work) => context.waitUntil(work),
   };
