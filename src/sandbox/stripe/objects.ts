@@ -13,14 +13,28 @@ export function listObject<Item>(url: string, data: Item[], hasMore = false): St
   return { object: "list", data, has_more: hasMore, url };
 }
 
+/** Where a refund goes, for the methods other than cards whose refunds have a reference. */
+const DESTINATION_BY_METHOD: Record<string, keyof Stripe.Refund.DestinationDetails> = {
+  customer_balance: "us_bank_transfer",
+  konbini: "jp_bank_transfer",
+  promptpay: "th_bank_transfer",
+  sepa_debit: "eu_bank_transfer",
+  us_bank_account: "us_bank_transfer",
+  blik: "blik",
+  multibanco: "multibanco",
+  p24: "p24",
+};
+
 function destinationOf({ atBank = {} }: RefundRecord, type: string): Stripe.Refund.DestinationDetails {
-  const { reference, isReversal } = atBank;
+  const { reference = null, isReversal } = atBank;
   const statusWithout = isReversal ? "unavailable" : "pending";
   const details = { reference, reference_status: reference ? "available" : statusWithout };
-  if (type !== "card") return { type, [type]: details };
+  const destination = DESTINATION_BY_METHOD[type];
+  if (destination) return { type: destination, [destination]: details };
+  if (type !== "card") return { type };
   return {
     type,
-    card: { ...details, reference_type: "acquirer_reference_number", type: isReversal ? "reversal" : "refund" },
+    card: { ...details, reference: reference ?? undefined, reference_type: "acquirer_reference_number", type: isReversal ? "reversal" : "refund" },
   };
 }
 
