@@ -1,4 +1,5 @@
 /** The drill's checks, in order. The first failure among the refunds ends it. */
+
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { RefundgateError } from "../client/error.ts";
@@ -7,6 +8,7 @@ import type { RefundStatus } from "../client/types.ts";
 import type { Refund, RefundWithEvents } from "../platform/operations/wire.ts";
 import type { Check } from "./checks.ts";
 import { FINDING_CHECKS } from "./drill-finding.ts";
+import { FOLLOW_UP_CHECKS } from "./drill-follow-ups.ts";
 import { type DrillOptions, type Setup, setUp, showPayment } from "./drill-setup.ts";
 import { CliError } from "./errors.ts";
 
@@ -85,8 +87,8 @@ class Drill {
   }
 
   /** These do not depend on one another, so each is reported whatever became of the last. */
-  async checkFinding(): Promise<void> {
-    for (const [name, check] of Object.entries(FINDING_CHECKS)) {
+  async checkRest(): Promise<void> {
+    for (const [name, check] of Object.entries({ ...FINDING_CHECKS, ...FOLLOW_UP_CHECKS })) {
       this.#stopIfInterrupted();
       try {
         this.#terminal.report({ name, ok: true, detail: await check(this.#setup, this.#runId) });
@@ -213,7 +215,7 @@ export async function runDrill(options: DrillOptions, terminal: Terminal): Promi
     name = "changed repeat";
     pass(await drill.changedRepeat(ordinary));
     name = "finding";
-    await drill.checkFinding();
+    await drill.checkRest();
   } catch (error) {
     terminal.report({ name, ok: false, detail: reasonFor(error) });
   } finally {

@@ -67,7 +67,11 @@ export class TestAccount {
     return id;
   }
 
-  async payInvoice(customer: string, amount: number, currency: string): Promise<{ paymentId: string; number: string }> {
+  async payInvoice(
+    customer: string,
+    amount: number,
+    currency: string,
+  ): Promise<{ paymentId: string; invoiceId: string; number: string }> {
     const { invoices, invoiceItems, invoicePayments } = this.#client;
     try {
       const { id: invoice } = await invoices.create({ customer, currency, auto_advance: false });
@@ -75,7 +79,7 @@ export class TestAccount {
       await invoices.finalizeInvoice(invoice);
       const { number } = await invoices.pay(invoice);
       const paymentId = (await invoicePayments.list({ invoice })).data[0]?.payment.payment_intent;
-      if (number && typeof paymentId === "string") return { paymentId, number };
+      if (number && typeof paymentId === "string") return { paymentId, invoiceId: invoice, number };
       throw new CliError(`The test invoice ${invoice} has no number or no payment.`);
     } catch (error) {
       this.#explain("pay a test invoice", error);
@@ -109,6 +113,11 @@ export class TestAccount {
       .map(([name, found, expected]) => `its ${name} is ${found ?? "missing"}, not ${expected ?? "missing"}`);
     if (differences.length === 0) return record.id;
     throw new CliError(`Stripe's ${record.id} disagrees with ${refund.id}: ${differences.join("; ")}.`);
+  }
+
+  /** `action` continues "Could not", should Stripe refuse one of the calls. */
+  attempt<Result>(action: string, calls: (api: Stripe["v1"]) => Promise<Result>): Promise<Result> {
+    return calls(this.#client.v1).catch((error: unknown) => this.#explain(action, error));
   }
 
   #explain(action: string, error: unknown): never {

@@ -4,7 +4,8 @@ import type { DrillOptions } from "./drill-setup.ts";
 
 const ENVIRONMENT_HELP = `
 The drill also reads:
-  STRIPE_TEST_KEY          a test key for the connection's account, able to make payments, customers and invoices
+  STRIPE_TEST_KEY          a test key for the connection's account, able to make payments, refunds, customers,
+                           invoices, credit notes, products, prices and subscriptions
   REFUNDGATE_RECORDER_KEY  only if the connection takes recorded payments alone
   STRIPE_API_URL           only for the sandbox: the address of its Stripe stand-in`;
 

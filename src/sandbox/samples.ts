@@ -96,6 +96,16 @@ export const SAMPLE_BILLED_PAYMENTS = [
   },
 ];
 
+/** Its card's issuer has reported it as fraud. */
+export const SAMPLE_REPORTED_PAYMENT = {
+  daysAgo: 10,
+  orderId: "10312",
+  amount: 5600,
+  currency: "usd",
+  name: "Morgan Vale (sample)",
+  email: "morgan@sample.example",
+};
+
 export const SAMPLE_CLIP_PAYMENTS = [
   {
     daysAgo: 6,

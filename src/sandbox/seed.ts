@@ -8,6 +8,7 @@ import {
   SAMPLE_BILLED_PAYMENTS,
   SAMPLE_CLIP_PAYMENTS,
   SAMPLE_PAYMENTS,
+  SAMPLE_REPORTED_PAYMENT,
   SAMPLE_REQUEST,
   stripePayment,
   timeOf,
@@ -107,10 +108,12 @@ async function addSamples(sandbox: Unseeded, ids: Ids): Promise<void> {
   const billedIds = SAMPLE_BILLED_PAYMENTS.map(({ daysAgo, ...payment }) => {
     return sandbox.stripe.createPayment(sandbox.stripeKey, { ...payment, created: timeOf(daysAgo) }).paymentIntentId;
   });
+  const reported = sandbox.stripe.createPayment(sandbox.stripeKey, stripePayment(SAMPLE_REPORTED_PAYMENT));
+  sandbox.stripe.signals.warnOfFraud(reported.chargeId);
   const clipIds = SAMPLE_CLIP_PAYMENTS.map(({ daysAgo, ...payment }) => {
     return sandbox.clip.createPayment(sandbox.clipKey, { ...payment, created: timeOf(daysAgo) }).transactionId;
   });
-  for (const providerPaymentId of [...paymentIds, ...billedIds, ...clipIds])
+  for (const providerPaymentId of [...paymentIds, ...billedIds, reported.paymentIntentId, ...clipIds])
     await post(sandbox, ids.recorderKey, "/v1/payments", { providerPaymentId });
   await post(sandbox, ids.agentKey, "/v1/refunds", { ...SAMPLE_REQUEST, paymentId: paymentIds[0] });
 }

@@ -76,7 +76,8 @@ test("passes once a person approves, and again with a recorder key in another cu
   const { code, stdout, stderr } = await first.ended;
   expect(code, stdout).toBe(0);
   expect(stdout.match(/^ok +(refund|repeat|changed repeat|pending refund|late failure) /gm)).toHaveLength(5);
-  expect(stdout.match(/^ok +(saved customer|invoice|older capture) /gm)).toHaveLength(3);
+  expect(stdout.match(/^ok +(saved customer|invoice|older capture|credit note|cancellation) /gm)).toHaveLength(5);
+  expect(gateway.sandbox.stripe.followUps.moneyMoved()).toEqual([]);
   expect(await statuses(ids)).toEqual(["succeeded", "succeeded", "failed"]);
   expect(gateway.paidOut(await paymentOf(ids[0]))).toEqual([2000]);
   expect(stdout + stderr).not.toMatch(/(rg|sk|rk)_test_/);
@@ -95,6 +96,18 @@ test("names the permission to add when a payment is not found or shows too littl
   expect(await failure(run)).toMatch(
     /^saved customer: .*Customers\.\ninvoice: .*Invoices\.\nolder capture: .*\$20\.00 as refundable.*Balance\.$/,
   );
+});
+
+test("fails if Stripe refuses the credit note, or a cancellation leaves the customer with credit", async () => {
+  const { unconfirmed } = gateway.sandbox.stripe;
+  unconfirmed.linkedRefundIsCreditable = false;
+  onTestFinished(() => {
+    unconfirmed.linkedRefundIsCreditable = true;
+  });
+  const withCredit = (body) => (body.object === "customer" ? { ...body, balance: -500 } : body);
+  const run = start(["--json"], { STRIPE_API_URL: await rewriting(gateway.sandbox.stripeUrl, withCredit) });
+  await approveAll(run);
+  expect(await failure(run)).toMatch(/^credit note: Stripe refused a credit note .*\ncancellation: Money moved/m);
 });
 
 test.each([

@@ -68,14 +68,25 @@ function parametersOf(encoded: string) {
 }
 
 const METHODS = ["konbini", "customer_balance", "promptpay", "sepa_debit", "us_bank_account", "blik", "klarna", "link"];
+/** It has more lines than Stripe embeds. */
+const ORDER = { lines: Array(12).fill({ description: "Mug", unitAmount: 400, tax: 50, discount: 50 }), shipping: 200 };
 
 async function useEveryCall(standIn: StripeStandIn, fetch) {
   const provider = stripe.open(CONNECTION, KEY, { settings: { optional: () => null }, fetch, now: Date.now });
   const pay = (more) =>
     standIn.createPayment(KEY, { amount: 5000, currency: "usd", email: "jo@sample.example", name: "Jo", ...more });
   const billed = pay({ checkout: { mode: "subscription" }, customer: { name: "Jo" }, card: { name: "jo" } });
-  const [troubled, held] = [pay({ destination: "acct_2", applicationFee: 100 }), pay({ captured: 0, releaseStyle: "listed" })];
-  const others = [pay({ checkout: {} }), pay({ invoice: {} }), pay({ failed: true }), ...METHODS.map((method) => pay({ method }))];
+  const [troubled, held] = [
+    pay({ destination: "acct_2", applicationFee: 100 }),
+    pay({ captured: 0, releaseStyle: "listed" }),
+  ];
+  const others = [
+    pay({ order: ORDER }),
+    pay({ checkout: {}, order: ORDER }),
+    pay({ invoice: {}, order: ORDER }),
+    pay({ failed: true }),
+    ...METHODS.map((method) => pay({ method })),
+  ];
   standIn.capture(held.chargeId, 4000);
   standIn.dispute(troubled.chargeId);
   standIn.signals.warnOfFraud(troubled.chargeId);
@@ -88,6 +99,7 @@ async function useEveryCall(standIn: StripeStandIn, fetch) {
   for (const payment of [billed, troubled, held, ...others]) {
     const wanted = { customer: true, labels: true, signals: true };
     const { instructionsEmail } = await provider.readPayment(payment.paymentIntentId, wanted);
+    await provider.readPurchase({ providerPaymentId: payment.paymentIntentId, currency: "usd", purchase: null });
     const terms = { amountMinor: 5000, submitted: { reason: "duplicate" }, sending: { instructionsEmail } };
     const sent = await provider.send({ id: `rf_${payment.chargeId}`, ...terms }, payment);
     if (sent.outcome === "created") await provider.lookUp({}, sent.refund.id);

@@ -74,7 +74,7 @@ export function listOf(
   list: BillingList,
   view: View,
   named?: string,
-  shows: Record<string, string | boolean | undefined> = {},
+  shows: Record<string, string | boolean | null | undefined> = {},
 ): Reply {
   const { store, scope } = call;
   const wanted = Object.entries(shows).filter(([, value]) => value !== undefined);

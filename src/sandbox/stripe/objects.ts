@@ -34,7 +34,12 @@ function destinationOf({ atBank = {} }: RefundRecord, type: string): Stripe.Refu
   if (type !== "card") return { type };
   return {
     type,
-    card: { ...details, reference: reference ?? undefined, reference_type: "acquirer_reference_number", type: isReversal ? "reversal" : "refund" },
+    card: {
+      ...details,
+      reference: reference ?? undefined,
+      reference_type: "acquirer_reference_number",
+      type: isReversal ? "reversal" : "refund",
+    },
   };
 }
 

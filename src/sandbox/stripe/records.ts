@@ -92,6 +92,7 @@ export type BillingRecords = {
   invoicePayments: InvoicePaymentRecord;
   sessions: SessionRecord;
   creditNotes: CreditNoteRecord;
+  prices: Stored & { amount: number; currency: string };
   subscriptions: SubscriptionRecord;
   moneyMoved: MoneyMovedRecord;
   transfers: TransferRecord;

@@ -16,6 +16,7 @@ import { type RefundRecord, type RefundStatus, scopeName } from "./records.ts";
 import { ConnectionDropped, errorReply, ok, RATE_LIMITED, Refusal, type Reply, SERVER_ERROR } from "./replies.ts";
 import { SIGNAL_ENDPOINTS } from "./signal-endpoints.ts";
 import { Signals } from "./signals.ts";
+import { SIGNUP_ENDPOINTS } from "./signup-endpoints.ts";
 import { type Lags, Store, type StoreOptions } from "./store.ts";
 import { SUBSCRIPTION_ENDPOINTS } from "./subscription-endpoints.ts";
 import type { Unconfirmed } from "./unconfirmed.ts";
@@ -41,6 +42,7 @@ const ROUTES = {
   ...BILLING_ENDPOINTS,
   ...SIGNAL_ENDPOINTS,
   ...SUBSCRIPTION_ENDPOINTS,
+  ...SIGNUP_ENDPOINTS,
   ...CREDIT_NOTE_ENDPOINTS,
 };
 const CALLS_KEPT = 2000;

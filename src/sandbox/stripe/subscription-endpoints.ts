@@ -22,6 +22,11 @@ function current(store: Store, id: string): SubscriptionRecord {
   return { ...stored, periodEnds, endedAt, status: endedAt === undefined ? stored.status : "canceled" };
 }
 
+function latestInvoiceOf(store: Store, { id, customerId }: SubscriptionRecord): string | null {
+  const invoices = store.timelineNaming(customerId, "invoices")?.ids() ?? [];
+  return invoices.findLast((invoiceId) => store.billing("invoices", invoiceId).subscriptionId === id) ?? null;
+}
+
 export function subscriptionView(store: Store, id: string): Partial<Stripe.Subscription> {
   const subscription = current(store, id);
   const items = subscription.periodEnds.map(
@@ -40,6 +45,7 @@ export function subscriptionView(store: Store, id: string): Partial<Stripe.Subsc
     livemode: subscription.scope.livemode,
     customer: subscription.customerId,
     status: subscription.status,
+    latest_invoice: latestInvoiceOf(store, subscription),
     cancel_at: subscription.cancelAt ?? null,
     cancel_at_period_end: subscription.cancelsAtPeriodEnd ?? false,
     canceled_at: subscription.canceledAt ?? null,
