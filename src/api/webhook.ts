@@ -6,7 +6,7 @@ import * as wire from "../platform/operations/wire.ts";
 
 /** A field that is added to the snapshot is sent, so it must be described here. */
 type SentField =
-  | Exclude<keyof Snapshot, "failure" | "canceledBecause" | "atBank" | "refundedDirectly">
+  | Exclude<keyof Snapshot, "failure" | "canceledBecause" | "atBank" | "refundedDirectly" | "cancellation">
   | "failureReason"
   | "approvalUrl"
   | "amountDisplay"

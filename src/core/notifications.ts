@@ -3,6 +3,7 @@
 import type { AtBank, Payment } from "./payment/payment.ts";
 import type { Mode } from "./policy/policy.ts";
 import { countMessages, openQuestion } from "./refund/discussion.ts";
+import type { CancellationFacts } from "./refund/follow-up-words.ts";
 import { type RefundedDirectly, refundedDirectly } from "./refund/next-step.ts";
 import type { Attention, Refund, Status } from "./refund/refund.ts";
 import { DAY_MS, SECOND_MS } from "./time/calendar.ts";
@@ -60,6 +61,8 @@ export interface Snapshot
   /** These two only choose the words of `nextStep`. Notifications that earlier releases stored lack them. */
   atBank?: Omit<AtBank, "reference">;
   refundedDirectly?: RefundedDirectly;
+  /** Likewise, where the request asked to cancel a subscription. */
+  cancellation?: Pick<CancellationFacts, "submitted" | "followUps">;
 }
 
 export interface NewNotification {
@@ -92,6 +95,7 @@ export function notificationsFor(
 ): NewNotification[] {
   const { id, requestKey, paymentId, status, amountMinor, currency, providerRefundId } = after;
   const { providerPaymentId, orderId } = payment;
+  const { cancelSubscription } = after.submitted;
   const snapshot: Snapshot = {
     id,
     requestKey,
@@ -112,6 +116,7 @@ export function notificationsFor(
     failure: after.failure,
     canceledBecause: after.canceledBecause,
     decisionNote: after.decisionNote,
+    cancellation: cancelSubscription && { submitted: { cancelSubscription }, followUps: after.followUps },
     question: openQuestion(after),
     atBank: after.atBank
       ? { isReversal: after.atBank.isReversal, awaitsCustomer: after.atBank.awaitsCustomer }

@@ -147,6 +147,7 @@ const requestRefundTool = tool({
     amountMinor: "Minor units: 2500 for $25.00, 500 for ¥500",
     full: "All that remains",
     currency: "The one the user meant. Must be the payment's",
+    cancelSubscription: "Only if the user asked to stop it",
     note: "Why, for the reviewer",
     reference: "Ticket id or URL",
   },

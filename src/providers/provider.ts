@@ -148,6 +148,8 @@ export interface ProviderKind {
   hasMetadata: boolean;
   /** A read can bring `Signal`s. */
   hasSignals?: boolean;
+  /** The names of the permissions that each follow-up needs, first the one that it writes with. Absent if it offers none. */
+  followUpPermissions?: { cancellation: string[]; creditNotes: string[] };
   /** Its accounts have `readPurchase`. */
   hasPurchases?: boolean;
   /** What the secret must be and be allowed to do, for an owner to read. */

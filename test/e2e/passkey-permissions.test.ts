@@ -59,6 +59,7 @@ const NEEDS_PASSKEY = {
   [`${W}/connections/:connectionId`]: () => ({ name: "Renamed", secretName: "PROVIDER_LIVE", currencies: "usd" }),
   [`${W}/connections/:connectionId/check`]: () => ({}),
   [`${W}/connections/:connectionId/scope`]: () => ({ scope: "recorded" }),
+  [`${W}/connections/:connectionId/follow-ups`]: () => ({ cancellation: "on", creditNotes: "silent" }),
   [`${W}/connections/:connectionId/remove`]: () => ({ way: "archive" }),
   [`${W}/connections/:connectionId/backfill`]: () => ({ from: "2026-01-01" }),
   [`${W}/connections/:connectionId/reread`]: () => ({}),

@@ -111,6 +111,7 @@ const TABLE = {
   [`GET ${W}/connections/:connectionId/remove`]: VIEWER,
   [`POST ${W}/connections/:connectionId/remove`]: OWNER,
   [`POST ${W}/connections/:connectionId/scope`]: OWNER,
+  [`POST ${W}/connections/:connectionId/follow-ups`]: OWNER,
   [`GET ${W}/agents/:agentId/remove`]: VIEWER,
   [`POST ${W}/agents/:agentId/remove`]: ADMIN,
   [`POST ${W}/retention`]: OWNER,

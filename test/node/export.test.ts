@@ -51,7 +51,7 @@ it("puts a late failure on its own date, and leaves the closed month as it was",
   ]);
 });
 
-it("ends each row with the reference, the reason and the source", async () => {
+it("ends each row with the reference, the reason, the source, the invoice and the credit note", async () => {
   const input = {
     paymentId: await world.pay(),
     amountMinor: 100,
@@ -62,10 +62,12 @@ it("ends each row with the reference, the reason and the source", async () => {
   await world.approve((await world.as("agt_0", requestRefund, input)).id);
   await world.drain();
   const [row] = await rowsOf({});
-  expect(Object.entries(row).slice(-3)).toEqual([
+  expect(Object.entries(row).slice(-5)).toEqual([
     ["reference", "'=T-7"],
     ["reason", "damaged"],
     ["source", "refundgate"],
+    ["invoice", ""],
+    ["credit_note", ""],
   ]);
 });
 

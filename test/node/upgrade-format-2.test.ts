@@ -165,6 +165,17 @@ describe.each(COPIES)("the ledger of format 2, %s", (_how, copy) => {
       expect(await statusOf("oneOfTwoVotes")).toBe("approved");
     });
 
+    it("with a repeat and a first vote that knew nothing of follow-ups, once those are turned on", async () => {
+      await world.sql("update connections set cancels_subscriptions = 1");
+      const { id, request, digest } = cases.oneOfTwoVotes;
+      const repeat = await withKey(keys.agent, requestRefund, { ...request, cancelSubscription: null });
+      expect(repeat).toMatchObject({ id, replayed: true, followUps: undefined });
+      await expect(withKey(keys.agent, requestRefund, { ...request, cancelSubscription: "now" })).rejects.toMatchObject(
+        { refusal: { code: "request_key_conflict" } },
+      );
+      expect(await world.as(VIEWER, getReview, { id })).toMatchObject({ votes: [APPROVER], digest });
+    });
+
     it("keeping an erased customer erased, and erasing one with a capital in the address", async () => {
       const beforeErasure = Date.parse(cases.erased.paymentSeen.paidAt) - HOUR_MS;
       const late = { amount: 1000, currency: "usd", created: beforeErasure, ...ERASED };

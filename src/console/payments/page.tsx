@@ -4,6 +4,7 @@ import { getPaymentAccount } from "../../features/refunds/operations/payment-ref
 import { getStaffOutlook } from "../../features/review/operations/staff-outlook.ts";
 import { connectionInScope } from "../../platform/operations/operation.ts";
 import { providerKind } from "../../providers/registry.ts";
+import { canCancel } from "../refunds/follow-ups.tsx";
 import type { Page } from "../routing.tsx";
 import { Badge, Card, Facts } from "../ui/blocks.tsx";
 import { Freshness } from "../ui/freshness.tsx";
@@ -23,7 +24,13 @@ export const paymentPage: Page = async ({ services, actor, params, rejected }) =
   const outlook = mayRequest ? await getStaffOutlook(services, actor, { paymentId: payment.id }) : null;
   const connection = connectionInScope(actor, account.payment.connectionId);
   const jobs = providerKind(connection.provider).webhooks ? [] : await getJobs(services, actor);
-  const request = <RequestCard payment={payment} outlook={outlook} />;
+  const request = (
+    <RequestCard
+      payment={payment}
+      outlook={outlook}
+      offersCancellation={canCancel(connection, account.payment.purchase)}
+    />
+  );
   const body = (
     <div class="columns">
       {/* A refused form stands right under the reason. */}

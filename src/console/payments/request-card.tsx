@@ -1,10 +1,12 @@
 /** The form for a staff refund, or why there is none. */
+
 import { andList } from "../../core/english.ts";
 import { formatMoney } from "../../core/money/money.ts";
 import { refundPath } from "../../core/paths.ts";
 import { REASONS, takesFromPayment } from "../../core/refund/refund.ts";
 import type { Band, StaffOutlook } from "../../core/refund/staff-outlook.ts";
 import type * as Wire from "../../platform/operations/wire.ts";
+import { CancelSubscriptionField } from "../refunds/follow-ups.tsx";
 import { Banner, Card, Facts } from "../ui/blocks.tsx";
 import { Form, Input, type Option, Select, Submit, TextArea } from "../ui/forms.tsx";
 import { asWords } from "../ui/text.tsx";
@@ -49,7 +51,14 @@ function Approvals({ outlook: { bands, beyond }, currency }: { outlook: StaffOut
   );
 }
 
-function RequestForm({ payment, outlook }: { payment: Wire.Payment; outlook: StaffOutlook }) {
+interface Props {
+  payment: Wire.PaymentWithRefunds;
+  /** Null for someone who may not request. */
+  outlook: StaffOutlook | null;
+  offersCancellation: boolean;
+}
+
+function RequestForm({ payment, outlook, offersCancellation }: Props & { outlook: StaffOutlook }) {
   const { base, params, rejected } = useVisit();
   const { currency, refundableMinor, amountDisplay } = payment;
   return (
@@ -63,6 +72,7 @@ function RequestForm({ payment, outlook }: { payment: Wire.Payment; outlook: Sta
         />
         <Select name="reason" label="Reason" options={REASON_OPTIONS} />
       </div>
+      {offersCancellation && <CancelSubscriptionField />}
       <TextArea name="note" label="Note" hint="Optional, up to 500 characters. Only staff see it." />
       <Input
         name="reference"
@@ -75,8 +85,7 @@ function RequestForm({ payment, outlook }: { payment: Wire.Payment; outlook: Sta
   );
 }
 
-/** `outlook` is null for someone who may not request. */
-export function RequestCard({ payment, outlook }: { payment: Wire.PaymentWithRefunds; outlook: StaffOutlook | null }) {
+export function RequestCard({ payment, outlook, offersCancellation }: Props) {
   const { rejected } = useVisit();
   const refusal = rejected?.refusal;
   const barredBy = outlook?.bands.length === 0 ? outlook.beyond : undefined;
@@ -101,7 +110,9 @@ export function RequestCard({ payment, outlook }: { payment: Wire.PaymentWithRef
           {isSecond && " Sending this form now asks for a second, separate refund."}
         </p>
       )}
-      {!whyNot && outlook && <RequestForm payment={payment} outlook={outlook} />}
+      {!whyNot && outlook && (
+        <RequestForm payment={payment} outlook={outlook} offersCancellation={offersCancellation} />
+      )}
       {!whyNot && !outlook && <p class="hint">An approver, an admin or an owner can request one here.</p>}
     </Card>
   );

@@ -8,8 +8,16 @@ import type { Typed, Visit } from "../visit.ts";
 export async function requestFromForm({ services, actor, params }: Visit, typed: Typed): Promise<string> {
   ensurePermitted(actor, ["approver"]);
   const { id: paymentId, currency } = await getPayment(services, actor, { paymentId: params.paymentId });
-  const { requestKey, reason, note, reference } = typed;
-  const input = { paymentId, requestKey, amountMinor: amountAboveZero(typed, currency), reason, note, reference };
+  const { requestKey, reason, note, reference, cancelSubscription } = typed;
+  const input = {
+    paymentId,
+    requestKey,
+    amountMinor: amountAboveZero(typed, currency),
+    reason,
+    note,
+    reference,
+    cancelSubscription,
+  };
   const { refund } = await requestAsStaff(services, actor, input);
   return refundPath(refund.id);
 }

@@ -11,6 +11,7 @@ import { Banner } from "../ui/blocks.tsx";
 import { Form, Input, Submit, TextArea } from "../ui/forms.tsx";
 import { useRole, useVisit, type Visit } from "../visit.ts";
 import { QuestionFields } from "./discussion.tsx";
+import { CancelSubscriptionField, canCancel } from "./follow-ups.tsx";
 import { pathWith, useInTurn } from "./turn.ts";
 import { anyOf } from "./words.ts";
 
@@ -105,7 +106,11 @@ export function Decision({ review }: { review: Review }) {
   const hidden = useInTurn();
   const andNext = hidden.next ? " and next" : "";
   const amount = formatMoney(refund.amountMinor, refund.currency);
+  const { cancelSubscription } = refund.submitted;
+  const andCancel = cancelSubscription ? " and cancel the subscription" : "";
   const obstacle = whyNotApprove(review, visit);
+  const offersCancellation =
+    Boolean(cancelSubscription) || canCancel(review.policy.connection, review.payment.purchase);
   const standing = [obstacle, whoMay(review, visit.email, !obstacle)].filter(Boolean).join(" ");
   return (
     <>
@@ -115,7 +120,7 @@ export function Decision({ review }: { review: Review }) {
         {standing && <p class="hint">{standing}</p>}
         {!obstacle && (
           <Form action={`${path}/approve`} hidden={{ ...hidden, digest }}>
-            <Submit kind="primary">{`Approve ${amount}${andNext}`}</Submit>
+            <Submit kind="primary">{`Approve ${amount}${andCancel}${andCancel && andNext ? ", then next" : andNext}`}</Submit>
           </Form>
         )}
         {useRole("approver") && (
@@ -132,8 +137,9 @@ export function Decision({ review }: { review: Review }) {
                   hint={`Less than ${amount}. This request is rejected, and a smaller one with your approval takes its place.`}
                   required
                 />
+                {offersCancellation && <CancelSubscriptionField value={cancelSubscription} />}
                 <Notes review={review} />
-                <Submit kind="primary">Approve the smaller refund</Submit>
+                <Submit kind="primary">{`Approve the smaller refund${offersCancellation ? " and this choice for the subscription" : ""}`}</Submit>
               </Choice>
             )}
             {refund.madeBy === null && (

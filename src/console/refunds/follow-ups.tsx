@@ -43,8 +43,8 @@ export function FollowUps({ review }: { review: Review }) {
   );
 }
 
-export function canCancel(connection: Connection | undefined, purchase: Purchase | null): boolean {
-  return Boolean(connection?.cancelsSubscriptions && purchase?.subscription && !hasEnded(purchase.subscription));
+export function canCancel(connection: Connection, purchase: Purchase | null): boolean {
+  return Boolean(connection.cancelsSubscriptions && purchase?.subscription && !hasEnded(purchase.subscription));
 }
 
 export function CancelSubscriptionField({ value }: { value?: CancelTime }) {

@@ -1,6 +1,7 @@
 import { formatMoney } from "../../core/money/money.ts";
 import { refundPath } from "../../core/paths.ts";
 import type { Cause } from "../../core/refund/causes.ts";
+import { isFollowUpUnderWay } from "../../core/refund/follow-ups.ts";
 import { resolvableAt } from "../../core/refund/machine/people.ts";
 import { statusAt } from "../../core/refund/refund.ts";
 import { subscriptionAfter } from "../../core/refund/subscription-words.ts";
@@ -19,6 +20,7 @@ import { Blockers, Concerns } from "./concerns.tsx";
 import { Decision, NextRequest } from "./decision.tsx";
 import { CommentForm, Messages } from "./discussion.tsx";
 import { OtherRefunds, PaymentFacts } from "./facts.tsx";
+import { FollowUps } from "./follow-ups.tsx";
 import { outcomeOf } from "./outcome.tsx";
 import { Receipt } from "./receipt.tsx";
 import { Summary, WholeNote } from "./summary.tsx";
@@ -87,6 +89,7 @@ function Standing({ review }: { review: Review }) {
         </Banner>
       )}
       {refund.waitingOn && <Banner tone="warn">{inWords(refund.waitingOn)}</Banner>}
+      <FollowUps review={review} />
     </>
   );
 }
@@ -100,6 +103,7 @@ function SubscriptionGoesOn({ review: { refund, payment, policy } }: { review: R
 function refreshFor({ refund, status, now }: Review, visit: Visit): Screen["refresh"] {
   const url = pathWith(refund.id, inTurn(visit));
   if (status === "submitting" || (status === "approved" && !refund.waitingOn)) return { seconds: 1, url };
+  if (isFollowUpUnderWay(refund) && now - refund.statusSince < 10_000) return { seconds: 1, url };
   // Nothing is about to happen, and a reload would close the question that Cancel asks.
   if (status === "approved" && refund.waitingOn?.code === "paused") return { seconds: 60, url };
   const isWaiting =

@@ -46,10 +46,10 @@ function movingOn(operation: Operation<unknown>): Act {
 
 const less: Act = async ({ services, actor }, typed, turn) => {
   ensurePermitted(actor, ["approver"]);
-  const { id, digest, message, note } = typed;
+  const { id, digest, message, note, cancelSubscription } = typed;
   const { currency } = (await readRefund(services, actor, id)).refund;
   const amountMinor = amountAboveZero(typed, currency, "To refund nothing, reject the request.");
-  const { refund } = await refundLess(services, actor, { id, digest, amountMinor, message, note });
+  const { refund } = await refundLess(services, actor, { id, digest, amountMinor, cancelSubscription, message, note });
   return pathWith(refund.replacedBy ?? refund.id, { ...turn, ...ACTED });
 };
 

@@ -32,5 +32,7 @@ export function movementColumns(actor: MemberActor, agents: Agent[]): Columns<Mo
     reference: ({ reference }) => reference,
     reason: ({ reason }) => reason,
     source: ({ refundId }) => (refundId ? "refundgate" : "outside"),
+    invoice: ({ invoice }) => invoice,
+    credit_note: ({ creditNote }) => creditNote,
   };
 }

@@ -16,6 +16,7 @@ const MESSAGES: [key: RegExp, message: string][] = [
   [/^providers\/\w+$/, "The new connection was saved."],
   [/^connections\/\w+$/, "The connection's settings were saved."],
   [/^connections\/\w+\/scope$/, "The connection's scope was saved."],
+  [/^connections\/\w+\/follow-ups$/, "What may follow a refund was saved."],
   [/^targets\/\w+$/, "The new notification channel was saved."],
   [/^notices\/\w+$/, "The notification channel was saved."],
   [/^notices\/\w+\/remove$/, "The notification channel was removed."],

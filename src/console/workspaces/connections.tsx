@@ -4,6 +4,7 @@ import { lacking, whyNotWorking } from "../../features/payments/health.ts";
 import { backfill, getJobs, rereadPayments } from "../../features/payments/operations/imports.ts";
 import { addConnection, checkConnection, saveConnection } from "../../features/workspaces/operations/connections.ts";
 import { previewConnection } from "../../features/workspaces/operations/consequences.ts";
+import { saveFollowUps } from "../../features/workspaces/operations/follow-ups.ts";
 import { getDeletions } from "../../features/workspaces/operations/removal.ts";
 import { saveScope } from "../../features/workspaces/operations/scope.ts";
 import { connectionOf } from "../../platform/operations/operation.ts";
@@ -19,6 +20,7 @@ import {
   storedConnection,
   storedScope,
 } from "./connection-forms.tsx";
+import { FollowUpsCard, storedFollowUps } from "./follow-ups.tsx";
 import { saves, settingsScreen } from "./frame.tsx";
 import { JobRow } from "./job-row.tsx";
 import { Archived, Deletions, RemovalLink, removalPage } from "./removal.tsx";
@@ -147,6 +149,7 @@ const connectionPage: Page = async (visit) => {
           <Submit>Save scope</Submit>
         </Form>
       </Card>
+      <FollowUpsCard connection={connection} path={path} />
       {kind.webhooks && (
         <Card
           title="Webhook"
@@ -191,6 +194,7 @@ export function connectionRoutes(app: ConsoleApp): void {
     { savesOver: storedConnection, preview: previewConnection },
   );
   saves(app, `${one}/scope`, one, connectionPage, saveScope, undefined, { savesOver: storedScope });
+  saves(app, `${one}/follow-ups`, one, connectionPage, saveFollowUps, undefined, { savesOver: storedFollowUps });
   saves(app, `${one}/backfill`, one, connectionPage, backfill, "started");
   saves(app, `${one}/reread`, one, connectionPage, rereadPayments, "started");
   saves(app, `${one}/check`, one, connectionPage, checkConnection, "checked");

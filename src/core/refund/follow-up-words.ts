@@ -8,7 +8,11 @@ import {
 } from "./follow-ups.ts";
 import { isUnsent, type Refund, takesFromPayment } from "./refund.ts";
 
-type Subject = Pick<Refund, "status" | "submitted">;
+interface Subject extends Pick<Refund, "status"> {
+  submitted: Pick<Refund["submitted"], "cancelSubscription">;
+}
+
+export type CancellationFacts = Subject & Pick<Refund, "followUps" | "replacedBy">;
 
 export const CANCEL_TIME_WORDS: Record<CancelTime, string> = {
   now: "now",
@@ -62,7 +66,7 @@ export function followUpForStaff(refund: Subject, followUp: FollowUp): string {
 }
 
 /** Whether the subscription was canceled, however the refund stands. Undefined if that was never asked for. */
-export function cancellationForAgent(refund: Subject & Pick<Refund, "followUps" | "replacedBy">): string | undefined {
+export function cancellationForAgent(refund: CancellationFacts): string | undefined {
   const cancellation = followUpOf(refund, "cancel_subscription");
   if (!cancellation) return undefined;
   const { status, reason, tries } = cancellation;

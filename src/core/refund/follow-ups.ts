@@ -65,3 +65,7 @@ export function followUpsShownTo(
     type === "credit_note" ? invoiceId !== undefined : seesSubscription,
   );
 }
+
+export function isFollowUpUnderWay({ followUpDueAt }: Pick<Refund, "followUpDueAt">): boolean {
+  return followUpDueAt !== null;
+}

@@ -2,6 +2,7 @@
 
 import { formatMoney } from "../../core/money/money.ts";
 import type { Snapshot, Topic } from "../../core/notifications.ts";
+import { cancellationForAgent } from "../../core/refund/follow-up-words.ts";
 import { nextStep } from "../../core/refund/next-step.ts";
 import { endingWords } from "../../core/refund/words.ts";
 import { isoTime } from "../../core/time/calendar.ts";
@@ -52,7 +53,7 @@ function webhookType(topic: Topic, { status, replacedBy }: Snapshot): string {
 /** A merchant's systems often pass these on to the customer, so they get an agent's words. */
 export function webhookMessage(topic: Topic, snapshot: Snapshot, at: number, reviewUrl: string): object {
   const { failure: _failure, canceledBecause: _canceled, decisionNote: _message, ...rest } = snapshot;
-  const { atBank: _atBank, refundedDirectly: _direct, ...facts } = rest;
+  const { atBank: _atBank, refundedDirectly: _direct, cancellation, ...facts } = rest;
   const known = Object.entries(facts).filter(([, value]) => value !== null);
   return {
     type: webhookType(topic, snapshot),
@@ -61,7 +62,9 @@ export function webhookMessage(topic: Topic, snapshot: Snapshot, at: number, rev
       ...Object.fromEntries(known),
       ...endingWords(snapshot, "agent"),
       amountDisplay: formatMoney(snapshot.amountMinor, snapshot.currency),
-      nextStep: nextStep(snapshot, "agent"),
+      nextStep: [nextStep(snapshot, "agent"), cancellation && cancellationForAgent({ ...snapshot, ...cancellation })]
+        .filter(Boolean)
+        .join(" "),
       approvalUrl: reviewUrl,
     },
   };

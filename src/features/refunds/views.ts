@@ -75,7 +75,7 @@ export function refundView(services: Services, actor: Actor, { refund, payment }
     bankReference: refund.atBank?.reference,
     reversal: refund.atBank?.isReversal || undefined,
     refundWarning,
-    ...(followUps.length > 0 && { followUps: followUps.map((followUp) => followUpView(followUp, status)) }),
+    followUps: followUps.length > 0 ? followUps.map((followUp) => followUpView(followUp, status)) : undefined,
     nextStep:
       nextStep({ ...refund, status, question, refundedDirectly: refundedDirectly(refund, payment) }, audience) +
       (refundWarning ? " Tell the user the refundWarning." : "") +

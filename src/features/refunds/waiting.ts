@@ -3,6 +3,7 @@
  * waiting.
  */
 
+import { isFollowUpUnderWay } from "../../core/refund/follow-ups.ts";
 import { isSettled, type Refund, statusAt } from "../../core/refund/refund.ts";
 import type { Ledger } from "../../platform/database/ledger.ts";
 import type { Services } from "../../platform/services.ts";
@@ -20,6 +21,10 @@ type WaitServices = Pick<Services, "ledger" | "now" | "sleep">;
 
 /** Each invocation has a ledger of its own. */
 const waitsUnderWay = new WeakMap<Ledger, Set<symbol>>();
+
+export function isAwaited(refund: Refund, now: number): boolean {
+  return !isSettled(statusAt(refund, now)) || isFollowUpUnderWay(refund);
+}
 
 function isBeingSent({ status, waitingOn }: Refund): boolean {
   return status === "submitting" || (status === "approved" && waitingOn === null);
@@ -48,7 +53,7 @@ async function keepLooking(
     await sleep(pauseMs);
 
     const lookedAt = now();
-    if (isSettled(statusAt(refund, lookedAt))) return;
+    if (!isAwaited(refund, lookedAt)) return;
     // A poll that fails, as during a deploy, counts as no change.
     const version = await ledger.run(readVersion(refund.id)).catch(() => refund.version);
     if (version === null || version > refund.version) return;

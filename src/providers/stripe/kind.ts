@@ -58,6 +58,7 @@ export const stripe: ProviderKind = {
   marketplace: stripeConnect,
   hasMetadata: true,
   hasSignals: true,
+  followUpPermissions: { cancellation: ["Subscriptions", "Invoices"], creditNotes: ["Credit Notes", "Invoices"] },
   hasPurchases: true,
   secretAdvice: [
     "Make a restricted key, and do not tag it as an agent's key: Stripe would hold its refunds for a second approval.",

@@ -1,8 +1,11 @@
 /** The rows that the inbox's card and the full list share. */
+
 import { connectionProblemWords } from "../../../core/connection-problem.ts";
 import { formatMoney } from "../../../core/money/money.ts";
 import { refundPath } from "../../../core/paths.ts";
 import type { Connection } from "../../../core/policy/policy.ts";
+import { followUpForStaff } from "../../../core/refund/follow-up-words.ts";
+import { needsPerson } from "../../../core/refund/follow-ups.ts";
 import type { Refund } from "../../../core/refund/refund.ts";
 import { causeWords } from "../../../core/refund/words.ts";
 import { lacking, lackOf, whyNotWorking } from "../../../features/payments/health.ts";
@@ -16,11 +19,20 @@ import { Customer, StatusBadge } from "../../ui/text.tsx";
 import { useVisit } from "../../visit.ts";
 import { TROUBLE_WORDS, withCount } from "./words.ts";
 
-function detailOf({ attention, failure, waitingOn, currency }: Refund, trouble: Trouble): string {
+function detailOf(refund: Refund, trouble: Trouble): string {
+  const { attention, failure, waitingOn, currency, followUps } = refund;
+  const ofFollowUps = (followUps ?? [])
+    .filter((each) => needsPerson(refund, each))
+    .map((each) => followUpForStaff(refund, each));
+  if (trouble === "follow_up") return ofFollowUps.join(" ");
   if (trouble === "paused") return "It waits for sending to be resumed.";
   if (trouble === "failed" && failure) return causeWords(failure, currency, "staff");
   const cause = failure ?? waitingOn;
-  const sentences = [attention && ATTENTION_WORDS[attention], cause && causeWords(cause, currency, "staff")];
+  const sentences = [
+    attention && ATTENTION_WORDS[attention],
+    cause && causeWords(cause, currency, "staff"),
+    ...ofFollowUps,
+  ];
   return sentences.filter(Boolean).join(" ") || "Refundgate is checking with the provider.";
 }
 

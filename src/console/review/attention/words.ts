@@ -19,6 +19,10 @@ export const TROUBLE_WORDS: Record<Trouble, { label: string; hint: string }> = {
     label: "Failed",
     hint: "These were approved, but moved no money. Each stays here until someone marks it as seen.",
   },
+  follow_up: {
+    label: "Follow-up failed",
+    hint: "A cancellation or a credit note must be finished at the provider. Each stays here until someone marks it as seen.",
+  },
   held: {
     label: "Held up",
     hint: "Approved, and not sent yet. Each is tried again, and goes back for review 24 hours after its approval.",

@@ -5,7 +5,7 @@ import { isRefundId, refundIdFor } from "../../../core/ids.ts";
 import { hasRole } from "../../../core/policy/policy.ts";
 import { CANCEL_TIMES, followUpsShownTo } from "../../../core/refund/follow-ups.ts";
 import type { Command, RequestCommand } from "../../../core/refund/machine/types.ts";
-import { isSettled, REASONS, type RefundEvent, statusAt } from "../../../core/refund/refund.ts";
+import { REASONS, type RefundEvent } from "../../../core/refund/refund.ts";
 import { isMade } from "../../../core/refund/subscription-words.ts";
 import { REFUND_NOT_FOUND, Refused } from "../../../core/refusal.ts";
 import { SECOND_MS } from "../../../core/time/calendar.ts";
@@ -31,7 +31,7 @@ import { withSubscriptionRead } from "../follow-ups/before-request.ts";
 import { findRefundWithin, listEvents, type RefundRecord } from "../queries/search.ts";
 import { unlessCrowded } from "../racing.ts";
 import { eventView, refundView } from "../views.ts";
-import { waitForChange } from "../waiting.ts";
+import { isAwaited, waitForChange } from "../waiting.ts";
 
 export const MAX_WAIT_SECONDS = 25;
 export const refundId = fields.text(100, "must be the id of a refund, which begins with rf_.");
@@ -182,11 +182,11 @@ export const getRefund = readOperation({
     wait: fields
       .integer(0, MAX_WAIT_SECONDS)
       .optional()
-      .describe("Seconds to wait for a change. A settled refund returns at once."),
+      .describe("Seconds to wait for a change. A settled refund returns at once, unless a follow-up is under way."),
   },
   async run(services, actor, { id, wait }): Promise<Wire.RefundWithEvents> {
     let record = await readRefund(services, actor, id);
-    if (wait && !isSettled(statusAt(record.refund, services.now()))) {
+    if (wait && isAwaited(record.refund, services.now())) {
       await waitForChange(services, record.refund, wait * SECOND_MS);
       record = await readRefund(services, actor, id);
     }

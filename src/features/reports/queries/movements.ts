@@ -24,6 +24,8 @@ export interface Movement extends Place {
   providerPaymentId: string;
   /** A name, or else an e-mail address. */
   customer: string | null;
+  /** Its number. */
+  invoice: string | null;
   answer: Pick<ProviderAnswer, "refundId" | "balanceTransaction"> | null;
   /** The rest is absent from a refund made directly at the provider. */
   refundId?: string;
@@ -33,6 +35,8 @@ export interface Movement extends Place {
   recordedBy?: string | null;
   reference?: string | null;
   reason?: string | null;
+  /** The number of the one that Refundgate issued or found. */
+  creditNote?: string | null;
 }
 
 /** The rows of the span that come after the place or, backwards, those up to and including it. */
@@ -49,6 +53,9 @@ const OF_PAYMENT = {
   orderId: payments.orderId,
   providerPaymentId: payments.providerPaymentId,
   customer: sql<string | null>`coalesce(${payments.customerName}, ${payments.customerEmail})`.as("customer"),
+  invoice: sql<
+    string | null
+  >`coalesce(${payments.labels} ->> 'invoiceNumber', ${payments.purchase} ->> '$.invoice.number')`.as("invoice"),
 };
 
 const OF_REFUND = {
@@ -58,6 +65,9 @@ const OF_REFUND = {
   review: refunds.review,
   reference: refunds.reference,
   reason: sql<string | null>`${refunds.submitted} ->> 'reason'`.as("reason"),
+  creditNote: sql<string | null>`(select max(value ->> '$.creditNote.number') from json_each(${refunds.followUps}))`.as(
+    "credit_note",
+  ),
 };
 
 export type Direction = "forwards" | "backwards";

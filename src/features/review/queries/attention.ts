@@ -9,7 +9,16 @@ import type { Scope } from "../../../platform/database/scope.ts";
 import { REFUND_RECORD, type RefundRecord } from "../../refunds/queries/search.ts";
 
 /** Most urgent first. A refund has at most one. */
-export const TROUBLES = ["unknown", "disputed", "changed", "failed", "held", "paused", "customer"] as const;
+export const TROUBLES = [
+  "unknown",
+  "disputed",
+  "changed",
+  "failed",
+  "follow_up",
+  "held",
+  "paused",
+  "customer",
+] as const;
 export type Trouble = (typeof TROUBLES)[number];
 
 export interface Troubled {
@@ -47,9 +56,11 @@ export function troubledRange({ workspaceId, connectionIds }: Scope, trouble: Tr
     case "disputed":
       return flagged(eq(refunds.attention, "disputed"));
     case "changed":
-      return flagged(sql`${refunds.attention} not in ('failed', 'disputed')`);
+      return flagged(sql`${refunds.attention} not in ('failed', 'disputed', 'follow_up_failed')`);
     case "failed":
       return flagged(eq(refunds.attention, "failed"));
+    case "follow_up":
+      return flagged(eq(refunds.attention, "follow_up_failed"));
     case "held":
       return withStatus("approved", isNull(refunds.attention), sql`${waitingCode} <> 'paused'`);
     case "paused":
