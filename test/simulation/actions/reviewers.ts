@@ -1,5 +1,7 @@
 /** What staff do to one refund. */
+
 import { HOUR_MS } from "../../../src/core/time/calendar.ts";
+import { addComment, addRefundNote, askQuestion } from "../../../src/features/refunds/operations/notes.ts";
 import { cancelRefund } from "../../../src/features/refunds/operations/refunds.ts";
 import {
   approveRefund,
@@ -51,6 +53,15 @@ export const REVIEWER_ACTIONS: Record<string, Action> = {
   adminCancels: onRefund(2, ["awaiting_approval", "approved"], (world, request, services) =>
     world.press(request, { button: "cancel", who: request.shop.admin }, cancelRefund, {}, services),
   ),
+  // Notes and comments hold the words that no agent may ever be told.
+  discuss: onRefund(2, ["awaiting_approval"], (world, { id, shop }, services) => {
+    const [who, operation, input] = world.pick([
+      [someReviewer(world, shop), askQuestion, { question: "Is there a photo?" }],
+      [someReviewer(world, shop), addComment, { comment: STAFF_NOTE }],
+      [world.pick(shop.agents), addRefundNote, { note: STAFF_NOTE }],
+    ]);
+    return world.call(shop, who, operation, { id, ...input }, services);
+  }),
   checkNow: onRefund(
     2,
     ["approved", "submitting", "outcome_unknown", "pending"],
