@@ -217,6 +217,24 @@ describe("a cancellation", () => {
     expect(await troubles()).toEqual(["follow_up"]);
   });
 
+  it("is not made again once Stripe has forgotten its key, though the customer has resumed", async () => {
+    const sale = await subscribe();
+    const id = await refundAndStop(sale, "at_period_end");
+    // The cancellation's reply is lost, and so is the read after it.
+    const network = world.network.bind(world);
+    world.network = async (url, init) => {
+      const response = await network(url, init);
+      if (stored(sale).cancelsAtPeriodEnd) throw new Error("The reply was lost");
+      return response;
+    };
+    await world.drain();
+    world.stripe.followUps.changeSubscription(sale.subscriptionId, { cancelsAtPeriodEnd: false, cancelAt: undefined });
+    world.now += 2 * DAY_MS;
+    await world.pass(HOUR_MS);
+    expect(writes()).toHaveLength(1);
+    expect(await statusesOf(id)).toEqual(["failed"]);
+  });
+
   it("is not made again after a restore, though the customer has resumed", async () => {
     const sale = await subscribe();
     const id = await refundAndStop(sale, "at_period_end");

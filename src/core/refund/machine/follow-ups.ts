@@ -19,10 +19,21 @@ function isTurnedOn(connection: Connection, type: FollowUpType): boolean {
   return Boolean(type === "credit_note" ? connection.creditNotes : connection.cancelsSubscriptions);
 }
 
-function whyNotWrite({ refund, policy }: Existing, followUp: FollowUp): FollowUpReason | null {
+/**
+ * A customer may have resumed after a try whose reply was lost, and then only the idempotency key stops a second
+ * cancellation. No try came before the refund's first send, so the key's age is counted from that.
+ */
+function mayCancelTwice({ refund, policy }: Existing, { type, tries }: FollowUp, now: number): boolean {
+  const canBeResumed = type === "cancel_subscription" && refund.submitted.cancelSubscription === "at_period_end";
+  return canBeResumed && tries > 0 && now >= (refund.sending.firstSentAt ?? 0) + policy.timings.keyLifetimeMs;
+}
+
+function whyNotWrite(context: Existing, followUp: FollowUp, now: number): FollowUpReason | null {
+  const { refund, policy } = context;
   if (!refundAllows(refund, followUp)) return "not_refunded";
   if (!isTurnedOn(policy.connection, followUp.type)) return "turned_off";
   if (followUp.isWriteBarred) return "restored";
+  if (mayCancelTwice(context, followUp, now)) return "unconfirmed";
   return followUp.tries + 1 >= MAX_FOLLOW_UP_TRIES ? "gave_up" : null;
 }
 
@@ -61,7 +72,7 @@ export function claimFollowUp(context: Existing, now: number): Accepted {
       followUp: claimed,
       connection: policy.connection,
       leaseUntil: now + LEASE_MS,
-      whyNotWrite: whyNotWrite(context, followUp),
+      whyNotWrite: whyNotWrite(context, followUp, now),
     },
   };
 }
