@@ -37,6 +37,8 @@ it("keeps every promise through 450 random histories, which reach every kind of 
   for (const what of [...outages, ...closures, ...recoveries]) expect(reached[what], what).toBeGreaterThan(5);
   for (const what of ["signed", "refused as unsigned", "refused as replayed"])
     expect(reached[what], what).toBeGreaterThan(5);
+  for (const what of ["cancel_subscription done", "credit_note done", "follow-up done on a later try"])
+    expect(reached[what], what).toBeGreaterThan(5);
   expect(reached.replay).toBeGreaterThan(400);
 });
 

@@ -18,6 +18,7 @@ import type { Change } from "./actions/settings.ts";
 import type { Backups } from "./backups.ts";
 import { checkAnswer } from "./checks/answers.ts";
 import { Checker } from "./checks/checker.ts";
+import { isFollowUpWrite } from "./checks/follow-ups.ts";
 import type { PasskeyChecks } from "./checks/passkeys.ts";
 import { afterSend, beforeSend } from "./checks/sends.ts";
 import { Injected, Outages } from "./outages.ts";
@@ -54,6 +55,8 @@ export class ChaoticWorld extends World {
   checker: Checker;
   /** Only in a history that requires them. */
   passkeys?: PasskeyChecks;
+  /** Whether its Stripe payments are subscriptions' invoices. */
+  hasSubscriptions = false;
   random = seededRandom(1);
   /** The chance that any one call fails. */
   faultRate = 0;
@@ -305,15 +308,18 @@ export class ChaoticWorld extends World {
 
   async network(url, init) {
     const startedAt = this.now;
-    const isRefund = init.method === "POST" && url !== RECEIVER;
+    const isFollowUp = isFollowUpWrite(String(url), init);
+    const isRefund = init.method === "POST" && url !== RECEIVER && !isFollowUp;
     const provider = String(url).startsWith(this.vars.CLIP_API_URL) ? clip : stripe;
     const { onlyLooks, startedTick = this.record.tick() } = invocation.getStore() ?? {};
     if (isRefund) this.checker.expect(!onlyLooks, "Check now sent a refund");
+    if (isFollowUp) this.checker.followUps.beforeWrite(String(url), init);
     if (isRefund) beforeSend(this.checker, provider, init);
     if (url === RECEIVER) this.checker.restores.beforeNotice(init.headers["webhook-id"], startedTick);
     await this.#gate();
     if (this.now - startedAt > LONGEST_DELIVERY_MS || this.#strikes()) throw new Injected("The request was lost");
-    const response = await super.network(url, init);
+    const arrive = () => super.network(url, init);
+    const response = await (isFollowUp ? this.checker.followUps.watchWrite(String(url), init, arrive) : arrive());
     const isPaymentRead = response.ok && PAYMENT_READ.test(String(url));
     const text = isRefund || isPaymentRead ? await response.text() : null;
     if (isPaymentRead) this.record.wire.saw(provider.shownIn(JSON.parse(text)), this.record.tick());

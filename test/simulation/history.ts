@@ -12,6 +12,7 @@ import { OWNER, RECEIVER, STRIPE_KEY } from "../support/world.ts";
 import type { Action } from "./actions/action.ts";
 import { AGENT_ACTIONS } from "./actions/agents.ts";
 import { BULK_ACTIONS, readReports } from "./actions/bulk.ts";
+import { FOLLOW_UP_ACTIONS, turnOnFollowUps } from "./actions/follow-ups.ts";
 import { OUTAGE_ACTIONS } from "./actions/outages.ts";
 import { PLATFORM_ACTIONS } from "./actions/platform.ts";
 import { PROVIDER_ACTIONS } from "./actions/providers.ts";
@@ -56,6 +57,7 @@ const seed = fc.noShrink(fc.noBias(fc.integer()));
 const step = fc.record({
   action: nameFrom(ACTIONS),
   deskAction: nameFrom(DESK_ACTIONS),
+  followUpAction: nameFrom(FOLLOW_UP_ACTIONS),
   seed,
   /** How many gates open before the next action. Few leave calls half done, to race with it. */
   gates: fc.noBias(fc.constantFrom(70, 70, 70, 70, 20, 11, 7, 4, 1, 0)),
@@ -98,12 +100,14 @@ export async function begin({ seed, faultRate, restoreRate, isDeskBusy }) {
   for (const shop of world.shops) issueKeys(world, shop);
   database.all("update workspaces set salt = 'salt of ' || id");
   if (seed % 4 === 0) world.passkeys = new PasskeyChecks(world);
+  world.hasSubscriptions = seed % 5 === 0;
   backups.clear();
   backups.take();
   for (const name of isDeskBusy ? ["cat", "dan", "eve"] : [])
     await sell(world, home, { orderId: `B-${name}`, email: `${name}@customer.example` });
   await stock(world, home, world.pick([1, 2, 3, 4]));
   await stock(world, abroad, world.pick([1, 2]));
+  if (world.hasSubscriptions) await turnOnFollowUps(world);
   if (home.provider === clip) flipClipSwitches(world);
   home.hasNoticeTarget = world.random() < 0.2;
   if (home.hasNoticeTarget)
@@ -168,9 +172,10 @@ async function endInDisaster(world: ChaoticWorld, kind) {
 /** Throws if a promise was broken. Otherwise it counts the events that the history reached. */
 export async function play(plan): Promise<Record<string, number>> {
   const world = await begin(plan);
-  for (const { action, deskAction, seed, gates } of plan.steps) {
+  for (const { action, deskAction, followUpAction, seed, gates } of plan.steps) {
     world.random = seededRandom(seed);
-    const { act } = plan.isDeskBusy && world.random() < 0.4 ? DESK_ACTIONS[deskAction] : ACTIONS[action];
+    const usual = plan.isDeskBusy && world.random() < 0.4 ? DESK_ACTIONS[deskAction] : ACTIONS[action];
+    const { act } = world.hasSubscriptions && world.random() < 0.25 ? FOLLOW_UP_ACTIONS[followUpAction] : usual;
     await act(world, world.shops[world.random() < 0.8 ? 0 : 1]);
     await world.run(gates);
     // The ledger mostly opens again soon, or the rest of the history would be all refusals.
@@ -181,6 +186,7 @@ export async function play(plan): Promise<Record<string, number>> {
   }
   try {
     await (plan.disaster ? endInDisaster(world, plan.disaster) : end(world));
+    world.checker.followUps.atEnd();
   } catch (error) {
     world.checker.fail(`unexpected ${error.stack}`);
   }

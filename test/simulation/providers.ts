@@ -1,5 +1,5 @@
 /** The two stand-ins behind one face, for the actions to drive and the checker to read. */
-import { HOUR_MS } from "../../src/core/time/calendar.ts";
+import { DAY_MS, HOUR_MS } from "../../src/core/time/calendar.ts";
 import { CLIP_FAULTS, CLIP_SWITCHES } from "../../src/sandbox/clip/stand-in.ts";
 import { STRIPE_FAULTS } from "../../src/sandbox/stripe/stand-in.ts";
 
@@ -27,6 +27,14 @@ export interface Shown {
 const stateOf = (status: string): Made["state"] =>
   ({ succeeded: "succeeded", failed: "failed", canceled: "failed" })[status] ?? "pending";
 
+/** A renewal of the customer's subscription, or a new one, whose items may bill at different intervals. */
+function someSubscription(world, shop, email: string) {
+  const earlier = shop.sales.find((sale) => sale.subscriptionId && sale.buyer === email);
+  if (earlier && world.random() < 0.5) return { subscription: earlier.subscriptionId };
+  const periodEnds = world.pick([[20], [90], [90, 300]]).map((days) => Math.floor((world.now + days * DAY_MS) / 1000));
+  return { customer: { email }, subscription: { periodEnds, hasSchedule: world.random() < 0.1 } };
+}
+
 export const stripe = {
   name: "stripe",
   faults: STRIPE_FAULTS,
@@ -39,8 +47,12 @@ export const stripe = {
   },
   pay(world, shop, { amount, currency, orderId, email, paidAt }): object {
     const payment = { amount, currency, email, created: paidAt, metadata: { order_id: orderId } };
-    const { paymentIntentId, chargeId } = world.stripe.createPayment(shop.key, payment);
-    return { id: paymentIntentId, names: [paymentIntentId, chargeId], showsRefunds: true };
+    const billing = world.hasSubscriptions && world.random() < 0.85 ? someSubscription(world, shop, email) : {};
+    const { paymentIntentId, chargeId, invoiceId, subscriptionId } = world.stripe.createPayment(shop.key, {
+      ...payment,
+      ...billing,
+    });
+    return { id: paymentIntentId, names: [paymentIntentId, chargeId], showsRefunds: true, invoiceId, subscriptionId };
   },
   shownIn: (body): Shown[] =>
     (body.data ?? [body.latest_charge ?? body])

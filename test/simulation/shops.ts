@@ -26,6 +26,8 @@ export interface Sale {
   /** Whether the provider reports its refunds at all. */
   showsRefunds: boolean;
   wasDisputed?: boolean;
+  invoiceId?: string;
+  subscriptionId?: string;
 }
 
 const ABROAD_KEY = "sk_test_abroad";

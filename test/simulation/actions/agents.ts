@@ -29,6 +29,9 @@ export function repeatAll(world: ChaoticWorld, { asks }: Shop) {
 
 const AMOUNTS = [null, 1000, 1500, 2000, 2500, 2500, 4000, 6000];
 
+export const someCancellation = (world: ChaoticWorld, { subscriptionId }: Sale) =>
+  subscriptionId && world.pick(["now", "at_period_end", undefined, undefined, undefined]);
+
 export function askFor(
   world: ChaoticWorld,
   sale: Sale,
@@ -36,6 +39,7 @@ export function askFor(
     amounts = AMOUNTS,
     agent = world.pick(sale.shop.agents),
     key = undefined,
+    cancels = someCancellation(world, sale),
     requestKey = `key-${sale.shop.asks.size}`,
   } = {},
 ) {
@@ -45,6 +49,7 @@ export function askFor(
     paymentId: sale.id,
     requestKey,
     reference: `ticket-${asks.size}`,
+    ...(cancels && { cancelSubscription: cancels }),
     ...(amountMinor ? { amountMinor } : { full: true }),
   };
   asks.set(input.requestKey, { sale, agent, input, keys: [], tick: world.record.tick() });

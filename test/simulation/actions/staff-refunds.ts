@@ -7,7 +7,7 @@ import { STAFF_NOTE } from "../checks/answers.ts";
 import type { Request } from "../record/record.ts";
 import type { Shop } from "../shops.ts";
 import { type Action, onRefund } from "./action.ts";
-import { askFor } from "./agents.ts";
+import { askFor, someCancellation } from "./agents.ts";
 import { approve, pageOf, someReviewer } from "./reviewers.ts";
 import { byOwner, makersVoting } from "./settings.ts";
 
@@ -16,13 +16,20 @@ async function pressRefundLess(world: ChaoticWorld, request: Request) {
   const { digest, ...sight } = await pageOf(world, request, 0.4);
   const choose = () => ({
     who: someReviewer(world, request.shop),
+    cancels: request.cancels,
     amount: world.pick([500, 900, request.amount - 100, request.amount - 100, request.amount]),
   });
   const first = choose();
-  for (const { who, amount } of world.pick([[first], [first, first], [first, choose()]])) {
-    const input = { digest, amountMinor: amount, message: "One mug was whole.", note: STAFF_NOTE };
+  for (const { who, amount, cancels } of world.pick([[first], [first, first], [first, choose()]])) {
+    const input = {
+      digest,
+      amountMinor: amount,
+      cancelSubscription: cancels,
+      message: "One mug was whole.",
+      note: STAFF_NOTE,
+    };
     world.spawn((services) =>
-      world.press(request, { button: "less", who, amount, ...sight }, refundLess, input, services),
+      world.press(request, { button: "less", who, amount, cancels, ...sight }, refundLess, input, services),
     );
   }
   if (world.random() < 0.2) world.spawn((services) => approve(world, request, services));
@@ -56,8 +63,14 @@ export const STAFF_REFUND_ACTIONS: Record<string, Action> = {
     act(world, shop) {
       const smaller = world.pick(world.record.requestsIn(shop).filter(({ replaces }) => replaces));
       if (!smaller) return;
-      const { id, sale, requestKey, reference, amount } = smaller;
-      const input = { paymentId: sale.id, requestKey, reference, amountMinor: world.pick([amount, amount + 100]) };
+      const { id, sale, requestKey, reference, amount, cancels } = smaller;
+      const input = {
+        paymentId: sale.id,
+        requestKey,
+        reference,
+        cancelSubscription: cancels,
+        amountMinor: world.pick([amount, amount + 100]),
+      };
       world.spawn(async (services) => {
         const answer = await world.call(shop, world.pick(shop.agents), requestRefund, input, services);
         const isSame = answer.replayed && answer.id === id && input.amountMinor === amount;
@@ -75,6 +88,7 @@ export const STAFF_REFUND_ACTIONS: Record<string, Action> = {
         paymentId: sale.id,
         requestKey,
         amountMinor: world.pick([1000, 2500, 4000, 6000]),
+        cancelSubscription: someCancellation(world, sale),
         note: STAFF_NOTE,
       };
       const ask = { sale, agent: "staff", maker: someReviewer(world, shop), input, tick: world.record.tick() };

@@ -2,9 +2,11 @@
  * Judges a history from outside: by the steps that were committed, its own record and the stand-ins' money.
  * It calls none of the code that it checks.
  */
+
 import { OwnRecord, type Request } from "../record/record.ts";
 import { checkApproval, checkApprovalAtSend } from "./approvals.ts";
 import { checkStepInDisaster, type Disaster } from "./disasters.ts";
+import { FollowUpChecks } from "./follow-ups.ts";
 import { checkPress } from "./presses.ts";
 import { checkRequest, checkTerms } from "./requests.ts";
 import { RestoreChecks } from "./restores.ts";
@@ -31,6 +33,7 @@ export function watchEvents(database) {
 export class Checker {
   readonly record = new OwnRecord();
   readonly restores = new RestoreChecks(this);
+  readonly followUps = new FollowUpChecks(this);
   readonly world;
   violations: string[] = [];
   /** Set once the ledger may hold false facts. */
@@ -91,13 +94,15 @@ export class Checker {
   }
 
   #judge(step: Step) {
+    this.followUps.checkStep(step);
     if (this.disaster) return checkStepInDisaster(this, step);
     const { type, status } = step.event;
     checkPress(this, step);
     if (type === "requested") checkRequest(this, step);
     const isByPerson = step.request.maker || step.request.replaces;
     if (type === "requested" && isByPerson) checkPersonsRequest(this, step);
-    else if (type === "requested") (status === "approved" ? checkRuleAtRequest : checkPlainCase)(this, step);
+    else if (type === "requested" && !step.request.cancels)
+      (status === "approved" ? checkRuleAtRequest : checkPlainCase)(this, step);
     if (status === "approved" && (type === "approved" || type === "requested")) checkApproval(this, step);
     if (type === "sent" || type === "replayed") checkClaim(this, step);
     if (type === "sent") (step.after.wasSentByRule ? checkRuleAtSend : checkApprovalAtSend)(this, step);

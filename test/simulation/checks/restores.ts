@@ -7,7 +7,7 @@ import type { Checker } from "./checker.ts";
 /** Leases, due times, cursors, health, last use and logs of refusals: all that a restore may forget. */
 const FORGETTABLE_TABLES = ["ledger_head", "jobs", "misses"];
 const FORGETTABLE_COLUMNS =
-  /^"(due_at|waiting_on|tries|checked_at|last_used_at|last_webhook_at|secret_fingerprint|problem)"$/;
+  /^"(due_at|waiting_on|tries|checked_at|purchase_checked_at|last_used_at|last_webhook_at|secret_fingerprint|problem)"$/;
 
 const keyOf = ({ guards, writes }) => JSON.stringify({ guards, writes });
 

@@ -18,7 +18,12 @@ export function askOfSmaller(checker: Checker, shop: Shop, { actor, at }, row) {
   const stoodAlone = presses.every((each) => each.stoodAlone);
   record.press({ ...press, button: "approve", refundId: row.id, stoodAlone, expiresAt: at + REVIEW_MS });
   const { sale, agent, maker, reference } = original;
-  const input = { requestKey: row.request_key, amountMinor: press.amount, reference };
+  const input = {
+    requestKey: row.request_key,
+    amountMinor: press.amount,
+    reference,
+    cancelSubscription: press.cancels,
+  };
   return { sale, agent, maker, input, replaces: original.id, tick: press.tick };
 }
 

@@ -5,6 +5,9 @@ import type { Request } from "./record.ts";
 export interface Policy {
   isPaused: boolean;
   makersMayVote: boolean;
+  /** The follow-ups of its one connection, as chosen on the form. */
+  cancellation: string;
+  creditNotes: string;
   /** How often all that was approved has been sent back for review. */
   sendBacks: number;
   /** By currency. */
@@ -25,6 +28,8 @@ export interface Policy {
 export const emptyPolicy = (): Policy => ({
   isPaused: false,
   makersMayVote: false,
+  cancellation: "off",
+  creditNotes: "off",
   sendBacks: 0,
   rules: {},
   limits: [],

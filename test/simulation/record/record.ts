@@ -24,6 +24,7 @@ export interface Press extends Partial<Sight> {
   refundId: string;
   outcome?: string;
   amount?: number;
+  cancels?: string;
   /** The list that they confirmed, if they did not press it on the request's own page. */
   bulkId?: string;
   /** An agent's. */
@@ -41,6 +42,8 @@ export interface Request {
   reference?: string;
   /** The id of the larger request that this one took the place of. */
   replaces?: string;
+  /** When the payment's subscription is to be canceled. */
+  cancels?: string;
   amount: number;
   currency: string;
   status: string;
@@ -123,7 +126,13 @@ export class OwnRecord {
       ...{ id: event.refund_id, shop, sale, agent, amount, currency: sale.currency, status: "new", votes: [] },
       deeds: [],
       ...{ askedTick: tick, takenTick: this.tick(), lastTick: 0, expiresAt: event.at + REVIEW_MS },
-      ...{ maker, requestKey: input.requestKey, reference: input.reference, replaces },
+      ...{
+        maker,
+        requestKey: input.requestKey,
+        reference: input.reference,
+        replaces,
+        cancels: input.cancelSubscription,
+      },
       agentDisablings: this.policyOf(shop).disablings[agent] ?? 0,
     });
   }
