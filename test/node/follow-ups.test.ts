@@ -1,10 +1,12 @@
 /** Canceling a subscription and issuing a credit note, from the request to the Stripe stand-in. */
 
+import { decodeJwt } from "jose";
 import { afterEach, beforeEach, describe, expect, it } from "vitest";
 import { MAX_FOLLOW_UP_TRIES } from "../../src/core/refund/machine/follow-ups.ts";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
 import { recordPayment } from "../../src/features/payments/operations/payments.ts";
 import { eraseCustomer } from "../../src/features/privacy/operations/erasure.ts";
+import { getReceipt } from "../../src/features/refunds/operations/receipts.ts";
 import { cancelRefund, getRefund, requestRefund } from "../../src/features/refunds/operations/refunds.ts";
 import { exportMovements } from "../../src/features/reports/operations/reports.ts";
 import { listAttention } from "../../src/features/review/operations/attention.ts";
@@ -97,6 +99,8 @@ describe("a cancellation", () => {
     expect(after.followUps).toEqual([{ type: "cancel_subscription", status: "done" }]);
     expect(after.nextStep).toContain("The subscription was canceled");
     expect(after.nextStep).not.toContain("does not cancel");
+    const { receipt } = await world.as("agt_0", getReceipt, { id });
+    expect(decodeJwt(receipt).refund).toMatchObject({ cancelSubscription: when, followUps: after.followUps });
   });
 
   it("is part of the request's identity, and a repeat needs neither Stripe nor the switch", async () => {

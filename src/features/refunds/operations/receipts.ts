@@ -25,11 +25,13 @@ export const getReceipt = readOperation({
     const { nextStep: _advice, approvalUrl: _link, ...terms } = refundView(services, actor, record);
     const { approval, votes } = refund.review;
     const signers = approval ? votes.filter((email) => signedTheirVote(events, email)) : [];
+    const showsCancellation = terms.followUps?.some(({ type }) => type === "cancel_subscription");
     const claims = {
       meaning: RECEIPT_MEANING,
       refund: {
         ...terms,
         reason: refund.submitted.reason ?? undefined,
+        cancelSubscription: showsCancellation ? refund.submitted.cancelSubscription : undefined,
         transferTerms: refund.transferTerms ?? undefined,
       },
       payment: {
