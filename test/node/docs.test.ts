@@ -10,7 +10,7 @@ const read = (file: string) => readFileSync(file, "utf8");
 
 it("every promise names tests that exist", () => {
   const rows = read("docs/promises.md").match(/^\| P\d+ .*/gm);
-  expect(rows).toHaveLength(13);
+  expect(rows).toHaveLength(14);
   for (const row of rows) {
     const citations = [...row.split(" | ")[2].matchAll(/`([\w-]+)`: ([^`]*)/g)];
     expect(citations, row).not.toEqual([]);
