@@ -77,6 +77,13 @@ export function checkEndingOfDisaster(checker: Checker) {
   }
 }
 
+/** An attempt that the provider did not run tells a row nothing of a later one. */
+function knowsOfSend({ record }: Checker, row) {
+  const { attempt, firstSentAt, replayBarred } = JSON.parse(row.sending);
+  const mayHaveRun = firstSentAt !== null || replayBarred || row.provider_refund_id !== null;
+  return attempt > 0 && (mayHaveRun || attempt >= record.wire.sendsOf(row.id).claims);
+}
+
 function checkSale(checker: Checker, sale: Sale) {
   const { record, world, disaster } = checker;
   const { provider } = sale.shop;
@@ -87,7 +94,7 @@ function checkSale(checker: Checker, sale: Sale) {
     const [truth] = own;
     const [row] = all(checker, "select * from refunds where id = ?", id);
     // A ledger that was reconciled knows of a lost send only if someone tries to send it again.
-    const mayBeForgotten = disaster.kind === "unknown head" && !(row && JSON.parse(row.sending).attempt > 0);
+    const mayBeForgotten = disaster.kind === "unknown head" && !(row && knowsOfSend(checker, row));
     if (mayBeForgotten) continue;
     if (!row) return checker.fail("P10: a request was lost");
 

@@ -17,6 +17,8 @@ export class RestoreChecks {
   #heads: string[] = [];
   #isLatestAcknowledged = false;
   #undoLatest = () => {};
+  /** The batch whose place the latest head took while a restore hid it, and a way back to the record as it left it. */
+  #displaced: { id: string; redo: () => void } | null = null;
   /** What the ledger held when a restore took it away from its latest head. */
   #lostFacts: Map<string, string> | null = null;
   /** Audit lines about restores: at the latest head, and before a replay that staff have yet to be told of. */
@@ -83,6 +85,7 @@ export class RestoreChecks {
     if (this.#heads.length === 0) this.#heads.push(before.id);
     if (head.id === before.id) return;
     checker.expect(before.schema === LATEST_SCHEMA, "P10: a write was committed on a schema that is behind");
+    this.#reinstateDisplaced(before.id, head.id);
     if (!this.#heads.includes(head.id)) return this.#afterCommit(before, head);
 
     checker.count("replay");
@@ -98,10 +101,21 @@ export class RestoreChecks {
 
   /** A batch that nobody heard of, and that a restore then hid, may be refused when it is tried again. */
   #forgetUnacknowledged(currentId: string) {
-    if (this.#isLatestAcknowledged || currentId !== this.#heads.at(-2)) return;
-    this.#heads.pop();
+    if (this.#isLatestAcknowledged || currentId !== this.#heads.at(-2)) return null;
+    const forgotten = { id: this.#heads.pop(), redo: this.#checker.record.checkpoint() };
     this.#undoLatest();
     this.#isLatestAcknowledged = true;
+    return forgotten;
+  }
+
+  /** Another restore may bring the displaced batch back. If nobody heard of its rival, the journal may keep either. */
+  #reinstateDisplaced(...ledgerIds: string[]) {
+    const displaced = this.#displaced;
+    if (!displaced || this.#isLatestAcknowledged || !ledgerIds.includes(displaced.id)) return;
+    this.#displaced = { id: this.#heads.pop(), redo: this.#checker.record.checkpoint() };
+    this.#heads.push(displaced.id);
+    displaced.redo();
+    this.#lostFacts = null;
   }
 
   #afterCommit(before, head) {
@@ -110,7 +124,8 @@ export class RestoreChecks {
     const isFence = batch?.fenceId === head.id;
     // Of a batch and the empty one sent in its place, a restore may hide either, and then the other may commit.
     const isRival = isFence || batch?.fenceId === this.#heads.at(-1);
-    if (isRival || checker.disaster) this.#forgetUnacknowledged(before.id);
+    const forgotten = isRival || checker.disaster ? this.#forgetUnacknowledged(before.id) : null;
+    this.#displaced = isRival ? forgotten : null;
     this.#undoLatest = checker.record.checkpoint();
     const isReconciling = checker.disaster?.reconciledTick && !this.#heads.includes(before.id);
     this.#heads.push(head.id);
@@ -141,6 +156,7 @@ export class RestoreChecks {
 
   checkOpen() {
     const { id, closed } = this.head();
+    this.#reinstateDisplaced(id);
     if (this.#checker.disaster) this.#forgetUnacknowledged(id);
     this.#checker.expect(id === this.#heads.at(-1) && closed === null, "P10: the ledger ended behind or closed");
   }
