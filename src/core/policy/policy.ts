@@ -18,9 +18,13 @@ export interface Rule {
   byRuleUpToMinor: number | null;
   twoApproversAboveMinor: number | null;
   refuseAboveMinor: number | null;
-  /** Automatic approval has these two conditions. */
+  /** The rest are the conditions of automatic approval. */
   maxAgeDays?: number;
   maxEarlierRefunds?: number;
+  /** Absent only in a rule from an earlier release, which covers every agent that has a limit. */
+  agentIds?: string[];
+  /** Values of `RULE_REASONS`. Absent means any reason, or none. */
+  reasons?: string[];
 }
 
 export const DEFAULT_CONDITIONS = { maxAgeDays: 90, maxEarlierRefunds: 1 };

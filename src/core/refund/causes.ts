@@ -8,7 +8,18 @@ export interface Ruling {
   /** Refunds of the order's other payments counted towards the threshold. */
   isPerOrder?: boolean;
   /** Why a person decides an amount that a rule would cover. */
-  because?: "concern" | "age" | "history" | "history_unread" | "no_limit" | "limit_full" | "returned";
+  because?:
+    | "off"
+    | "staff"
+    | "agent"
+    | "reason"
+    | "concern"
+    | "age"
+    | "history"
+    | "history_unread"
+    | "no_limit"
+    | "limit_full"
+    | "returned";
 }
 
 /** The first release stored sentences. */

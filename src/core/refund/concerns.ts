@@ -24,7 +24,7 @@ export type Concern = { keys: string[] } & (
 );
 
 /** The refund that is judged, which may not be stored yet. */
-export type Asked = Pick<Refund, "amountMinor" | "submitted">;
+export type Asked = Pick<Refund, "amountMinor" | "submitted" | "agentId">;
 
 export interface ConcernFacts {
   payment: Payment;

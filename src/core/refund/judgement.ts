@@ -14,9 +14,11 @@ import {
   isByRule,
   isUnsent,
   mayBePaid,
+  REASONS,
   type Refund,
   type Share,
   type Sibling,
+  STAFF,
   statusAt,
   takesFromPayment,
 } from "./refund.ts";
@@ -83,9 +85,20 @@ export function tierOf(rule: Rule | undefined, paymentMinor: number, orderMinor 
     paymentMinor > thresholdMinor ? { tier, thresholdMinor } : { tier, thresholdMinor, isPerOrder: true };
   if (twoApproversAboveMinor !== null && orderMinor > twoApproversAboveMinor)
     return above("two_approvers", twoApproversAboveMinor);
-  if (byRuleUpToMinor === null) return { tier: "one_approver" };
+  if (byRuleUpToMinor === null) return { tier: "one_approver", because: "off" };
   if (orderMinor > byRuleUpToMinor) return above("one_approver", byRuleUpToMinor);
   return { tier: "by_rule", thresholdMinor: byRuleUpToMinor };
+}
+
+const NO_REASON = "none";
+/** What a rule can list as its reasons. */
+export const RULE_REASONS = [...REASONS, NO_REASON] as const;
+
+function outsideScope(rule: Rule | undefined, { agentId, submitted }: Asked): Ruling["because"] | null {
+  if (agentId === STAFF) return "staff";
+  if (rule?.agentIds && !rule.agentIds.includes(agentId)) return "agent";
+  if (rule?.reasons && !rule.reasons.includes(submitted.reason ?? NO_REASON)) return "reason";
+  return null;
 }
 
 /** These send a request to a person without alarm. */
@@ -109,19 +122,20 @@ function lackOfRoom({ refund, policy }: Case, amountMinor: number): NoRoom | nul
 
 function rulingOf(
   subject: Case,
-  amountMinor: number,
+  asked: Asked,
   totals: RunningTotals,
   concerns: readonly Concern[],
   now: number,
 ): Ruling {
   const { refund, payment, policy } = subject;
-  const ruling = tierOf(policy.workspace.rules[payment.currency], totals.paymentMinor, totals.orderMinor);
+  const rule = policy.workspace.rules[payment.currency];
+  const ruling = tierOf(rule, totals.paymentMinor, totals.orderMinor);
   if (ruling.tier !== "by_rule") return ruling;
   if (concerns.length > 0) return { tier: "one_approver", because: "concern" };
-  const unmet = unmetCondition(subject, now);
+  const unmet = outsideScope(rule, asked) ?? unmetCondition(subject, now);
   if (unmet) return { tier: "one_approver", because: unmet };
   if (!policy.hasLimit) return { tier: "one_approver", because: "no_limit" };
-  if (lackOfRoom(subject, amountMinor)) return { tier: "one_approver", because: "limit_full" };
+  if (lackOfRoom(subject, asked.amountMinor)) return { tier: "one_approver", because: "limit_full" };
   // A request that waits for a person stays with a person.
   if (refund?.status === "awaiting_approval")
     return { tier: "one_approver", because: refund.review.returnedBecause ? "returned" : undefined };
@@ -187,7 +201,7 @@ export function judge(subject: Case, asked: Asked, now: number): Judgement {
   const isOpenOrPaid = (other: Sibling): boolean => counts(other) && takesFromPayment(statusAt(other, now));
   const paymentMinor = amountMinor + sumMinor(siblings.filter(isOpenOrPaid)) + sumMinor(balance.outside);
   const orderMinor = paymentMinor + restOfOrderMinor(payment, relatedPayments, isOpenOrPaid, now);
-  const ruling = rulingOf(subject, amountMinor, { paymentMinor, orderMinor }, concerns, now);
+  const ruling = rulingOf(subject, asked, { paymentMinor, orderMinor }, concerns, now);
   const approvers = approversOf(subject, orderMinor);
 
   const factsDigest = refund ? digestFor(refund, concerns) : "";

@@ -14,6 +14,10 @@ const WHY_A_PERSON: Record<NonNullable<Ruling["because"]>, string> = {
   age: "the payment is older than the rule covers",
   history: "the customer has had other refunds recently",
   history_unread: "the customer's earlier refunds could not all be checked",
+  off: "automatic approval is off for this currency",
+  staff: "a request from staff is never approved automatically",
+  agent: "automatic approval does not cover this agent",
+  reason: "automatic approval does not cover this reason",
   no_limit: "no limit covers this agent and currency",
   limit_full: "a limit has too little left",
   returned: "the approval went stale",
@@ -23,6 +27,8 @@ export function rulingWords(ruling: Ruling | Sentence, currency: string, audienc
   if (audience === "customer") return "The merchant's own approval rules";
   if ("text" in ruling) return ruling.text;
   const { tier, thresholdMinor, isPerOrder, because } = ruling;
+  // The usual case needs no words in each answer to an agent.
+  if (because === "off" && audience === "agent") return "One approver";
   if (because) return `One approver, because ${WHY_A_PERSON[because]}`;
   if (thresholdMinor === undefined) return "One approver";
   const opening = {

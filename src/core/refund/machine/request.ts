@@ -68,9 +68,10 @@ export function openRequest(
     (person ? null : refuseLoop(context));
   if (refusal) return refusal;
 
-  const { balance, blocker, ...judged } = judge(context, { amountMinor, submitted }, now);
+  const { balance, blocker, ...judged } = judge(context, { amountMinor, submitted, agentId: command.agentId }, now);
   if (blocker && refusesRequest(blocker)) return refuse(blockedAt("request", context, judged.ruling, blocker, now));
-  const ruling: Ruling = person && judged.ruling.tier === "by_rule" ? { tier: "one_approver" } : judged.ruling;
+  const ruling: Ruling =
+    person && judged.ruling.tier === "by_rule" ? { tier: "one_approver", because: "staff" } : judged.ruling;
   const byRule = ruling.tier === "by_rule";
   if (!byRule && !person && policy.openRequests >= workspace.maxOpenRequests) {
     return refuse({ reason: "too_many_open_requests", per: "agent", most: workspace.maxOpenRequests });
