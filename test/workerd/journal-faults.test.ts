@@ -225,6 +225,32 @@ it("an empty batch that meets a restore, which is then undone, closes the ledger
   expect(await limitIds()).toEqual(["a", "c"]);
 });
 
+it("keeps a batch that a restore brings back, if nobody heard that an empty one had taken its place", async () => {
+  const point = await world.snapshot();
+  const batch = world.database.batch.bind(world.database);
+  let withBatch;
+  world.database.batch = async (statements) => {
+    if (!movesHead(statements)) return batch(statements);
+    const isEmpty = statements.length === 1;
+    if (isEmpty) {
+      withBatch = await world.snapshot();
+      await world.restore(point);
+    }
+    if (isEmpty || !(await limitIds()).length) await batch(statements);
+    throw new Error("Network connection lost");
+  };
+  await expect(commitWrites(world.services, [limit("a")])).rejects.toThrow("connection lost");
+  Object.assign(world.database, { batch });
+  expect(await limitIds()).toEqual([]);
+
+  await world.restore(withBatch);
+  await commitWrites(world.services, [limit("b")]);
+  await world.restore(point);
+  await cronTick();
+  await health();
+  expect(await limitIds()).toEqual(["a", "b"]);
+});
+
 it("/health fails when the sweep has not run for some minutes", async () => {
   await health();
   world.now += 21 * MINUTE_MS;

@@ -252,6 +252,29 @@ describe("a ledger that cannot be replayed", () => {
     expect(world.clip.refundsOf(payment)).toHaveLength(1);
   });
 
+  it("that knows only of an attempt that did not run pays nothing twice, and Check now finds the refund", async () => {
+    world.stripe.webhookMode = "drop";
+    const { id, payment } = await world.approved(["rate_limited"], 6000);
+    await world.drain();
+    expect([await world.status(id), world.posts().length]).toEqual(["approved", 1]);
+    const point = await world.snapshot();
+    await world.pass(10 * MINUTE_MS);
+    expect(await world.status(id)).toBe("succeeded");
+
+    await world.restore(point);
+    await world.sql("update ledger_head set id = 'from elsewhere'");
+    world.runners.clear();
+    await reconcile(world.services, OWNER);
+    await world.pass(MINUTE_MS);
+    expect(await world.status(id)).toBe("awaiting_approval");
+    await world.as(OWNER, unpause);
+    await expect(world.approve(id)).rejects.toThrow("Only $40.00 is left");
+    await world.as(OWNER, checkRefund, { id });
+    await world.drain();
+    expect([await world.status(id), world.posts().length]).toEqual(["succeeded", 2]);
+    expect(world.stripe.refundsOf(payment)).toHaveLength(1);
+  });
+
   it("is adopted by a new journal, which learns what was sent", async () => {
     const { id } = await world.approved([], 6000);
     await world.drain();
