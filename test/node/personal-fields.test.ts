@@ -28,6 +28,7 @@ const NOT_PERSONAL = {
   formerSalts: "connectionId salt",
   jobs: "connectionId kind cursor problem skipped leftOut",
   ledgerHead: "id closed",
+  announcements: "workspaceId key",
   passkeys: "fingerprint email name credentialId publicKey hostname confirmedBy",
   spentNonces: "nonce useId",
   setAsideEntries: "workspaceId id refundId facts",

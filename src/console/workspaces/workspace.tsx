@@ -42,7 +42,7 @@ const deletedPage: Page = async (visit) =>
 
 const workspacePage: Page = async (visit) => {
   const { services, actor, base } = visit;
-  const { name, timeZone, reviewHours, maxOpenRequests, archivedAt, deletedAt } = actor.workspace;
+  const { name, timeZone, reviewHours, reminderHours, maxOpenRequests, archivedAt, deletedAt } = actor.workspace;
   if (deletedAt !== null) return deletedPage(visit);
   const isFixed = await isTimeZoneFixed(services, actor);
   return settingsScreen(
@@ -54,6 +54,7 @@ const workspacePage: Page = async (visit) => {
           <div class="fields">
             <Input name="name" label="Name" value={name} required />
             <Input name="reviewHours" label="Hours until a request expires" value={String(reviewHours)} required />
+            <Input name="reminderHours" label="Hours until the first reminder" value={String(reminderHours)} required />
             <Input name="maxOpenRequests" label="Waiting requests per agent" value={String(maxOpenRequests)} required />
           </div>
           {isFixed ? (
@@ -70,8 +71,13 @@ const workspacePage: Page = async (visit) => {
 };
 
 const storedWorkspace: StoredValues = async ({ services, actor }) => {
-  const { name, timeZone, reviewHours, maxOpenRequests } = actor.workspace;
-  const values = { name, reviewHours: String(reviewHours), maxOpenRequests: String(maxOpenRequests) };
+  const { name, timeZone, reviewHours, reminderHours, maxOpenRequests } = actor.workspace;
+  const values = {
+    name,
+    reviewHours: String(reviewHours),
+    reminderHours: String(reminderHours),
+    maxOpenRequests: String(maxOpenRequests),
+  };
   return (await isTimeZoneFixed(services, actor)) ? values : { ...values, timeZone };
 };
 
@@ -87,6 +93,7 @@ export function workspaceRoutes(app: ConsoleApp): void {
       name: form.text("name"),
       timeZone: form.text("timeZone"),
       reviewHours: form.integer("reviewHours"),
+      reminderHours: form.integer("reminderHours"),
       maxOpenRequests: form.integer("maxOpenRequests"),
     }),
     { savesOver: storedWorkspace },

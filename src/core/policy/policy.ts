@@ -46,6 +46,8 @@ export interface Workspace {
   /** Whether a member has a vote on a refund that they asked for. An owner always has. */
   makersMayVote: boolean;
   reviewHours: number;
+  /** Reviewers are reminded of a request that has waited this long, and then daily. */
+  reminderHours: number;
   maxOpenRequests: number;
   /** By currency. A currency with no rule needs one approver. */
   rules: Record<string, Rule>;
@@ -175,6 +177,8 @@ export interface Policy {
   /** The agent's requests on the payments of the customer that the call is made for, if there is one. */
   customerRequests?: CustomerRequests | null;
   sendsPaused: boolean;
+  /** Whether the deployment can notify people by e-mail. */
+  sendsEmail?: boolean;
   timings: ProviderTimings;
 }
 

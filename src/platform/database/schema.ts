@@ -1,5 +1,6 @@
 /** The ledger's tables. Times are milliseconds since 1970, money is minor units. */
 
+export * from "./schema/announcements.ts";
 export * from "./schema/audit.ts";
 export * from "./schema/background.ts";
 export * from "./schema/bulk.ts";

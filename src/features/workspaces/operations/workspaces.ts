@@ -26,6 +26,7 @@ const DEFAULTS = {
   makersMayVote: false,
   retentionDays: null,
   reviewHours: 7 * 24,
+  reminderHours: 4,
   maxOpenRequests: 1000,
   rules: {},
   archivedAt: null,
@@ -110,11 +111,13 @@ export const saveWorkspace = operation({
     name,
     timeZone: fields.text(60).optional(),
     reviewHours: fields.integer(1, 30 * 24),
+    reminderHours: fields.integer(1, 7 * 24).optional(),
     maxOpenRequests: fields.integer(1, 100_000),
   },
   async run(services, actor, input): Promise<void> {
     const { workspace } = actor;
-    const after = { ...input, timeZone: input.timeZone ? timeZoneNamed(input.timeZone) : workspace.timeZone };
+    const timeZone = input.timeZone ? timeZoneNamed(input.timeZone) : workspace.timeZone;
+    const after = { ...input, timeZone, reminderHours: input.reminderHours ?? workspace.reminderHours };
     const isNewZone = after.timeZone !== workspace.timeZone;
     if (isNewZone && (await isTimeZoneFixed(services, actor)))
       throw invalid("timeZone", "can no longer change, because a refund has been sent. Nothing was saved.");
@@ -126,7 +129,7 @@ export const saveWorkspace = operation({
     if (oldDay !== newDay) writes.push(["carryRequests", workspace.id, oldDay, newDay]);
     await commitChange(services, actor, {
       action: { code: "workspace_changed" },
-      before: pick(workspace, ["name", "timeZone", "reviewHours", "maxOpenRequests"]),
+      before: pick(workspace, ["name", "timeZone", "reviewHours", "reminderHours", "maxOpenRequests"]),
       after,
       guards: isNewZone ? [["nothingWasSent", wholeWorkspace(workspace)]] : [],
       writes,

@@ -21,6 +21,7 @@ export const workspaces = sqliteTable("workspaces", {
   policyVersion: integer().notNull(),
   pausedBy: text(),
   reviewHours: integer().notNull(),
+  reminderHours: integer().notNull().default(4),
   maxOpenRequests: integer().notNull(),
   rules: json<Workspace["rules"]>().notNull(),
   sentBackAt: integer(),
