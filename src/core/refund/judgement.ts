@@ -16,9 +16,11 @@ import {
   mayBePaid,
   REASONS,
   type Refund,
+  type RuleInputs,
   type Share,
   type Sibling,
   STAFF,
+  type Submitted,
   statusAt,
   takesFromPayment,
 } from "./refund.ts";
@@ -55,6 +57,7 @@ export function refusesRequest(blocker: Blocker): boolean {
 export interface Judgement {
   /** With this refund counted. */
   balance: Balance;
+  inputs: RuleInputs;
   ruling: Ruling;
   concerns: Concern[];
   /** Who may approve. */
@@ -70,11 +73,7 @@ export interface Judgement {
   blocker: Blocker | null;
 }
 
-/** What will have been refunded in all, if this refund and the other open ones are paid. */
-interface RunningTotals {
-  paymentMinor: number;
-  orderMinor: number;
-}
+type RunningTotals = Pick<RuleInputs, "paymentMinor" | "orderMinor">;
 
 /** "Refuse above" judges the payment alone, since an order may be paid in parts that each stay below it. */
 export function tierOf(rule: Rule | undefined, paymentMinor: number, orderMinor = paymentMinor): Ruling {
@@ -94,21 +93,49 @@ const NO_REASON = "none";
 /** What a rule can list as its reasons. */
 export const RULE_REASONS = [...REASONS, NO_REASON] as const;
 
-function outsideScope(rule: Rule | undefined, { agentId, submitted }: Asked): Ruling["because"] | null {
-  if (agentId === STAFF) return "staff";
-  if (rule?.agentIds && !rule.agentIds.includes(agentId)) return "agent";
-  if (rule?.reasons && !rule.reasons.includes(submitted.reason ?? NO_REASON)) return "reason";
-  return null;
+/** All that a rule looks at. */
+export interface RuleFacts extends RuleInputs, Pick<Refund, "agentId">, Pick<Submitted, "reason"> {
+  hasLimit: boolean;
+  /** Every limit that covers it has room for it. */
+  hasRoom: boolean;
 }
 
 /** These send a request to a person without alarm. */
-function unmetCondition({ refund, payment, history, policy }: Case, now: number): Ruling["because"] | null {
-  const { maxAgeDays, maxEarlierRefunds } = { ...DEFAULT_CONDITIONS, ...policy.workspace.rules[payment.currency] };
-  if (now - payment.paidAt > maxAgeDays * DAY_MS) return "age";
+function unmetCondition(rule: Rule | undefined, facts: RuleFacts): Ruling["because"] | null {
+  const { agentIds, reasons, maxAgeDays, maxEarlierRefunds } = { ...DEFAULT_CONDITIONS, ...rule };
+  if (facts.agentId === STAFF) return "staff";
+  if (agentIds && !agentIds.includes(facts.agentId)) return "agent";
+  if (reasons && !reasons.includes(facts.reason ?? NO_REASON)) return "reason";
+  if (facts.ageDays > maxAgeDays) return "age";
+  if (facts.earlierRefunds > maxEarlierRefunds) return "history";
+  if (!facts.isHistoryWhole) return "history_unread";
+  if (!facts.hasLimit) return "no_limit";
+  return facts.hasRoom ? null : "limit_full";
+}
+
+/** Decides a request, and a rule's preview of past ones. */
+export function applyRule(rule: Rule | undefined, facts: RuleFacts): Ruling {
+  const ruling = tierOf(rule, facts.paymentMinor, facts.orderMinor);
+  if (ruling.tier !== "by_rule") return ruling;
+  const because = facts.hasConcern ? "concern" : unmetCondition(rule, facts);
+  return because ? { tier: "one_approver", because } : ruling;
+}
+
+function ruleInputsOf(
+  { refund, payment, history }: Case,
+  totals: RunningTotals,
+  concerns: readonly Concern[],
+  now: number,
+): RuleInputs {
   const counts = (other: Sibling): boolean => bearsOn(refund)(other) && takesFromPayment(statusAt(other, now));
-  if (countEarlierRefunds(history, counts, now) > maxEarlierRefunds) return "history";
   const mayLackAddress = (payment.details?.addresses.length ?? 0) >= MAX_LIST_LENGTH;
-  return isWhole(history, now) && !mayLackAddress ? null : "history_unread";
+  return {
+    ...totals,
+    hasConcern: concerns.length > 0,
+    ageDays: Math.ceil((now - payment.paidAt) / DAY_MS),
+    earlierRefunds: countEarlierRefunds(history, counts, now),
+    isHistoryWhole: isWhole(history, now) && !mayLackAddress,
+  };
 }
 
 /** Of several limits without room, one that no reset would help comes first. An approved refund already holds its share. */
@@ -120,22 +147,12 @@ function lackOfRoom({ refund, policy }: Case, amountMinor: number): NoRoom | nul
   return lacking.find(refusesRequest) ?? lacking[0] ?? null;
 }
 
-function rulingOf(
-  subject: Case,
-  asked: Asked,
-  totals: RunningTotals,
-  concerns: readonly Concern[],
-  now: number,
-): Ruling {
+function rulingOf(subject: Case, { agentId, amountMinor, submitted }: Asked, inputs: RuleInputs): Ruling {
   const { refund, payment, policy } = subject;
-  const rule = policy.workspace.rules[payment.currency];
-  const ruling = tierOf(rule, totals.paymentMinor, totals.orderMinor);
+  const room = { hasLimit: policy.hasLimit, hasRoom: lackOfRoom(subject, amountMinor) === null };
+  const facts = { ...inputs, ...room, agentId, reason: submitted.reason };
+  const ruling = applyRule(policy.workspace.rules[payment.currency], facts);
   if (ruling.tier !== "by_rule") return ruling;
-  if (concerns.length > 0) return { tier: "one_approver", because: "concern" };
-  const unmet = outsideScope(rule, asked) ?? unmetCondition(subject, now);
-  if (unmet) return { tier: "one_approver", because: unmet };
-  if (!policy.hasLimit) return { tier: "one_approver", because: "no_limit" };
-  if (lackOfRoom(subject, asked.amountMinor)) return { tier: "one_approver", because: "limit_full" };
   // A request that waits for a person stays with a person.
   if (refund?.status === "awaiting_approval")
     return { tier: "one_approver", because: refund.review.returnedBecause ? "returned" : undefined };
@@ -201,7 +218,8 @@ export function judge(subject: Case, asked: Asked, now: number): Judgement {
   const isOpenOrPaid = (other: Sibling): boolean => counts(other) && takesFromPayment(statusAt(other, now));
   const paymentMinor = amountMinor + sumMinor(siblings.filter(isOpenOrPaid)) + sumMinor(balance.outside);
   const orderMinor = paymentMinor + restOfOrderMinor(payment, relatedPayments, isOpenOrPaid, now);
-  const ruling = rulingOf(subject, asked, { paymentMinor, orderMinor }, concerns, now);
+  const inputs = ruleInputsOf(subject, { paymentMinor, orderMinor }, concerns, now);
+  const ruling = rulingOf(subject, asked, inputs);
   const approvers = approversOf(subject, orderMinor);
 
   const factsDigest = refund ? digestFor(refund, concerns) : "";
@@ -210,6 +228,7 @@ export function judge(subject: Case, asked: Asked, now: number): Judgement {
     refund?.review.votedOn === factsDigest ? refund.review.votes.filter((by) => approvers.includes(by)) : [];
   return {
     balance,
+    inputs,
     ruling,
     concerns,
     approvers,

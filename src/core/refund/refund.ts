@@ -48,7 +48,21 @@ export interface Submitted {
   subscriptionId?: string;
 }
 
+/** What a rule needs to know about a request's payment and customer. None of it says who the customer is. */
+export interface RuleInputs {
+  /** What will have been refunded in all, if this refund and the other open ones are paid. */
+  paymentMinor: number;
+  orderMinor: number;
+  hasConcern: boolean;
+  /** The payment's age, rounded up. */
+  ageDays: number;
+  earlierRefunds: number;
+  isHistoryWhole: boolean;
+}
+
 export interface Review {
+  /** As they stood when an agent made the request, for previewing rules. Earlier releases stored none. */
+  inputs?: RuleInputs;
   /** What applied when the request was last judged. */
   rule: Ruling | Sentence;
   /** Members who approved. Empty when a rule did. */

@@ -40,11 +40,15 @@ export async function loadContext(
   return current && withErasedRefunds(services, current);
 }
 
-/** SQL cannot compute the hashes, so this is a second round trip. It is made only where a rule could depend on it. */
+/**
+ * SQL cannot compute the hashes, so this is a second round trip. It is made only where a rule could depend on it,
+ * and for every new request, since its history is stored for the preview of rules that do not exist yet.
+ */
 export async function withErasedRefunds(services: Services, stored: StoredContext): Promise<StoredContext> {
   const { refund, payment, workspace, relatedText } = stored;
   const hasRule = (workspace.rules[payment.currency]?.byRuleUpToMinor ?? null) !== null;
-  if (!hasRule || (refund && !isUnsent(refund.status)) || parseRelated(relatedText).history.erasedAt) return stored;
+  const isNeeded = !refund || (hasRule && isUnsent(refund.status));
+  if (!isNeeded || parseRelated(relatedText).history.erasedAt) return stored;
   const hashes = historyHashesOf(workspace.salt, payment);
   const erased = await services.ledger.run(listErasedRefunds({ workspaceId: workspace.id, hashes }));
   return { ...stored, erasedRefundsAt: erased.map(({ dayEndsAt }) => dayEndsAt) };

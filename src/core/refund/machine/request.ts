@@ -103,7 +103,14 @@ export function openRequest(
     status: byRule ? "approved" : "awaiting_approval",
     statusSince: now,
     expiresAt: now + workspace.reviewHours * HOUR_MS,
-    review: { rule: ruling, votes: [], votedOn: null, approval, returnedBecause: null },
+    review: {
+      rule: ruling,
+      votes: [],
+      votedOn: null,
+      approval,
+      returnedBecause: null,
+      ...(!person && { inputs: judged.inputs }),
+    },
   };
   const requested = step(
     context,
