@@ -1,4 +1,4 @@
-/** The inbox and decisions on many requests, in a real browser. */
+/** The inbox and bulk approval and rejection, in a real browser. */
 import { beforeAll, describe, expect, it } from "vitest";
 import { describeWithBrowser } from "../support/browser.ts";
 import { useGateway } from "../support/gateway.ts";
@@ -50,7 +50,7 @@ describeWithBrowser("the inbox", () => {
       await tab.inspect("bulk-confirm");
       await page.getByRole("button", { name: "Approve 2 requests" }).dblclick();
       await tab.sees("Finished: 2 approved, 1 left out.");
-      await tab.sees("2 of 2 approved are paid");
+      await tab.sees("$143.00 paid");
       await tab.inspect("bulk-report");
       expect([...plain, twice].map(({ payment }) => gateway.paidOut(payment))).toEqual([[7100], [7200], []]);
 
@@ -72,9 +72,9 @@ describeWithBrowser("the inbox", () => {
 
       await tab.visit(gateway.base);
       await tab.sees("Nothing waits for approval");
-      await tab.follow("All decisions on many");
+      await tab.follow("All bulk approvals and rejections");
       await tab.inspect("bulk-list");
-      await tab.follow("Rejection of many");
+      await tab.follow(/^Bulk rejection/);
       await tab.sees("Finished: 2 rejected.");
     });
   });
@@ -98,5 +98,48 @@ describeWithBrowser("the inbox", () => {
     await tab.follow("Update this page");
     await change("due_at = 0");
     await tab.sees("Finished: 1 approved.");
+  });
+
+  it("keeps ticks between pages, says how many fit the limits, and reports a failure first", async () => {
+    const asked = [];
+    for (let made = 0; made < 26; made++) asked.push(await ask(6000 + made, {}));
+    const tab = await openTab(PHONE);
+    const boxes = tab.page.getByRole("checkbox", { name: /^Select/ });
+    const ticked = tab.page.locator("[name=ids]:checked");
+    const turn = async (name) => {
+      await tab.follow(name);
+      await tab.page.waitForLoadState();
+    };
+    await boxes.nth(5).check();
+    await turn("Next");
+    await tab.press("Clear selection");
+    await boxes.first().check();
+    await turn("Previous");
+    expect(await ticked.count()).toBe(0);
+    for (const index of [0, 1]) await boxes.nth(index).check();
+    await turn("Next");
+    expect(await ticked.count()).toBe(1);
+    await tab.inspect("inbox-ticks");
+
+    const sql = (text) => gateway.sandbox.db.prepare(text).run();
+    await sql(`update limits set amount_minor = 13000 + (select sum(spent_minor + held_minor) from usage
+      where currency = 'usd' and day not like '2%') where currency = 'usd'`);
+    await tab.press("Approve selected…");
+    await tab.sees("The limits have room for 2 requests ($120.01)");
+    await tab.sees("Over a limit: 1, for $60.25");
+    await tab.inspect("bulk-limits");
+    await tab.press("Approve 2 requests");
+    await tab.sees("$120.01 paid");
+    await sql(`update refunds set status = 'failed' where id = '${asked[0].id}'`);
+    await tab.page.reload();
+    expect(await tab.text()).toMatch(/\$60\.01 paid.*Failed: 1 refund, for \$60\.00.*Finished/s);
+    await tab.inspect("bulk-failed");
+
+    await turn("Back to the inbox");
+    expect(await tab.page.locator("[name=ids]:checked, [name=ids][type=hidden]").count()).toBe(0);
+    await tab.unfold("Filters");
+    await tab.fill("Customer", "customer 6007");
+    await tab.press("Filter");
+    await tab.sees("$60.07 1 request");
   });
 });

@@ -98,7 +98,7 @@ describeWithBrowser("passkeys", () => {
     await owner.visit(gateway.base);
     await owner.press("Approve all…");
     await owner.page.getByRole("button", { name: "Approve 2 requests" }).dblclick();
-    await owner.sees("2 of 2 approved are paid");
+    await owner.sees("2 of 2 approved refunds");
     expect([made.map(({ payment }) => gateway.paidOut(payment)), device.touches]).toEqual([[[1100], [1200]], 1]);
   });
 

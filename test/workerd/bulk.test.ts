@@ -1,4 +1,4 @@
-/** The inbox's counts and filters, and decisions on many requests at once. */
+/** The inbox's counts and filters, and bulk approval and rejection. */
 import { beforeEach, describe, expect, it } from "vitest";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
 import { eraseCustomer } from "../../src/features/privacy/operations/erasure.ts";
@@ -121,14 +121,44 @@ describe("approving many", () => {
   });
 
   it("judges each again at its turn: its facts, its status and the limits", async () => {
-    await world.as(OWNER, addLimit, { amountMinor: 3000, currency: "usd", period: "day" });
     const asked = await askEach(1000, 1000, 2000, 2000);
     const id = await draft();
+    await world.as(OWNER, addLimit, { amountMinor: 3000, currency: "usd", period: "day" });
     await world.sql("update refunds set expires_at = expires_at + 1 where id = ?", asked[0].id);
     await world.as(AGENTS[0], cancelRefund, { id: asked[1].id });
     const [changed, canceled, ...rivals] = await run(id);
     expect([changed, canceled, rivals.sort()]).toEqual(["facts_changed", "no_longer_waiting", ["approved", "no_room"]]);
     expect(paidOut(asked).flat()).toEqual([2000]);
+  });
+
+  it("leaves out what will not fit the limits, in order, and pays just what it showed", async () => {
+    await world.as(OWNER, addLimit, { amountMinor: 5000, currency: "usd", period: "day" });
+    await world.as(OWNER, addLimit, { amountMinor: 1000, currency: "usd", period: "day", appliesTo: AGENTS[1] });
+    await world.as(OWNER, saveRule, { currency: "usd", twoApproversAboveMinor: 4000 });
+    const asked = [
+      ...(await askEach(4500, 3000, 2001)),
+      await ask(600, { agent: AGENTS[1] }),
+      await ask(401, { agent: AGENTS[1] }),
+      ...(await askEach(1400, 1)),
+      await ask(500, { paid: { currency: "jpy" } }),
+    ];
+    expect(await outcomes(await draft({ verb: "reject" }))).toEqual(asked.map(() => null));
+    const id = await draft();
+    expect(await outcomes(id)).toEqual([null, null, "no_room", null, "no_room", null, "no_room", null]);
+    await run(id);
+    expect(paidOut(asked)).toEqual([[], [3000], [], [600], [], [1400], [], [500]]);
+  });
+
+  it("takes only the customer that the filter names", async () => {
+    const ann = await ask(1000, { paid: { name: "Ann Pérez", email: "ann@sample.example" } });
+    await ask(2000, { paid: { name: "Joann Pérez", email: "joann@sample.example" } });
+    for (const customer of ["ANN@sample.example", "ann PEREZ"]) {
+      expect((await world.as(FIRST, getInbox, { customer })).totals).toMatchObject([{ count: 1, amountMinor: 1000 }]);
+      const { rows } = await world.as(FIRST, getBulk, { id: await draft({ customer }) });
+      expect(rows).toMatchObject([{ refund: { id: ann.id } }]);
+    }
+    for (const customer of ["nobody", "%", "#", "ann smith"])
+      expect((await world.as(FIRST, getInbox, { customer })).totals).toEqual([]);
   });
 
   it("gives one vote of two, and does not call it an approval", async () => {

@@ -3,6 +3,7 @@
 // What was typed, unfolded and scrolled to is carried to the tab's next console page, and no further.
 const CARRIED = "refundgate.carried";
 const LAST_PRESSED = "refundgate.pressed";
+const SELECTED = "refundgate.selected";
 const PRESSED_BY_SPACE = "button, summary, [type=checkbox], [type=radio]";
 const page = document.body.dataset;
 const all = (selector) => [...document.querySelectorAll(selector)];
@@ -216,6 +217,39 @@ function withdrawPrompt({ target }) {
   prompt.replaceChildren("You changed the form, and nothing has been done. Send it again to use your passkey.");
 }
 
+/** The inbox's ticks last from page to page, until they are cleared or confirmed, or the filters change. */
+function keepSelection() {
+  const bar = document.querySelector(".selection");
+  if (!bar) return;
+  const form = bar.closest("form");
+  const clear = bar.querySelector(".clear-selection");
+  const boxes = [...form.querySelectorAll("[type=checkbox][name=ids]")];
+  const list = `${page.person} ${bar.dataset.list}`;
+  const kept = JSON.parse(sessionStorage.getItem(SELECTED));
+  const ids = kept?.list === list ? kept.ids : [];
+  for (const box of boxes) box.checked ||= ids.includes(box.value);
+  const elsewhere = ids
+    .filter((id) => !boxes.some(({ value }) => value === id))
+    .map((value) => Object.assign(document.createElement("input"), { type: "hidden", name: "ids", value }));
+  bar.append(...elsewhere);
+
+  function save() {
+    const selected = new FormData(form).getAll("ids");
+    sessionStorage.setItem(SELECTED, JSON.stringify({ list, ids: selected }));
+    // The style sheet counts this page's ticks on from here.
+    form.style.counterReset = `selected ${elsewhere.length}`;
+    clear.hidden = selected.length === 0;
+  }
+  form.addEventListener("change", save);
+  clear.addEventListener("click", () => {
+    for (const input of elsewhere.splice(0)) input.remove();
+    for (const box of boxes) box.checked = false;
+    boxes[0].focus({ preventScroll: true });
+    save();
+  });
+  save();
+}
+
 addEventListener("keydown", dropStrayKey, { capture: true });
 addEventListener("input", markUnsaved);
 addEventListener("input", withdrawPrompt);
@@ -230,6 +264,7 @@ addEventListener("submit", (event) => {
   }
   if (!target.matches("[method=post]")) return;
   submitted = target;
+  if (target.querySelector("[data-ends-selection]")) sessionStorage.removeItem(SELECTED);
   const pressed = { action: actionOf(target), label: event.submitter?.textContent };
   sessionStorage.setItem(LAST_PRESSED, JSON.stringify(pressed));
   // On the way to a sign-in on another site, a busy browser may end this page before "pagehide".
@@ -250,6 +285,7 @@ if (page.answers) history.replaceState(null, "", page.answers);
 // A page with a field to type into gets no Refresh header.
 if (page.followSeconds) setTimeout(follow, page.followSeconds * 1000);
 restore();
+keepSelection();
 markUnsaved();
 namePressedButton();
 for (const form of all("form[data-at-once]")) sign(form);

@@ -1,7 +1,9 @@
 /** A bulk approval or rejection. It is only a list: each request still goes through the refund machine by itself. */
+import { covers, roomMinor } from "../policy/limits.ts";
+import type { LimitUse } from "../policy/policy.ts";
 import { DAY_MS, HOUR_MS } from "../time/calendar.ts";
 import type { Blocker, Judgement } from "./judgement.ts";
-import type { Status } from "./refund.ts";
+import type { Refund, Status } from "./refund.ts";
 
 export const MOST_AT_ONCE = 1000;
 export const DRAFT_LIFETIME_MS = HOUR_MS;
@@ -46,4 +48,19 @@ export function whyLeftOut(verb: Verb, status: Status, judgement: Judgement, ema
   const isFirstOfTwo = needsSecondVote(judgement, email);
   if (isFirstOfTwo && votes.includes(email)) return "already_voted";
   return blocker && !(isFirstOfTwo && blocker.code === "no_room") ? blocker.code : null;
+}
+
+/**
+ * The refunds that find no room if all are approved in this order. One that does not fit takes no room, so a smaller one
+ * after it may still fit. The others fit together, in whatever order they are then approved.
+ */
+export function overLimits(refunds: readonly Refund[], limits: readonly LimitUse[]): Set<Refund> {
+  const rooms = limits.map((limit) => ({ limit, leftMinor: roomMinor(limit) }));
+  const over = new Set<Refund>();
+  for (const refund of refunds) {
+    const covering = rooms.filter(({ limit }) => covers(limit, refund));
+    if (covering.some(({ leftMinor }) => leftMinor < refund.amountMinor)) over.add(refund);
+    else for (const room of covering) room.leftMinor -= refund.amountMinor;
+  }
+  return over;
 }

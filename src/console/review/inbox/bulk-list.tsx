@@ -17,7 +17,7 @@ function BulkRows({ bulks }: { bulks: Bulk[] }) {
       {bulks.map(({ id, verb, email, confirmedAt, createdAt, finishedAt }) => (
         <Row
           href={bulkPath(base, id)}
-          title={`${VERB_WORDS[verb].noun} of many`}
+          title={VERB_WORDS[verb].noun}
           aside={finishedAt === null ? <Badge tone="info">Running</Badge> : <Badge tone="plain">Finished</Badge>}
           detail={[email, " · ", <Time at={confirmedAt ?? createdAt} />]}
         />
@@ -29,7 +29,7 @@ function BulkRows({ bulks }: { bulks: Bulk[] }) {
 export function RecentBulks({ title, bulks }: { title: string; bulks: Bulk[] }) {
   if (bulks.length === 0) return null;
   return (
-    <Card title={title} hint={<a href={`${useVisit().base}/bulk`}>All decisions on many</a>}>
+    <Card title={title} hint={<a href={`${useVisit().base}/bulk`}>All bulk approvals and rejections</a>}>
       <BulkRows bulks={bulks} />
     </Card>
   );
@@ -41,8 +41,12 @@ export const bulkListPage: Page = async ({ services, actor }) => {
     <Card
       hint={`The latest ${MOST_LISTED} of the last 30 days. Each refund's own history keeps its decision for good.`}
     >
-      {bulks.length === 0 ? <Empty title="Nothing was decided together." /> : <BulkRows bulks={bulks} />}
+      {bulks.length === 0 ? (
+        <Empty title="There has been no bulk approval or rejection." />
+      ) : (
+        <BulkRows bulks={bulks} />
+      )}
     </Card>
   );
-  return { title: "Decided together", section: "inbox", body };
+  return { title: "Bulk approvals and rejections", section: "inbox", body };
 };

@@ -8,9 +8,10 @@ import type { BulkRow } from "../../../features/review/queries/bulk.ts";
 import type { Page, Screen } from "../../routing.tsx";
 import { Banner, Card } from "../../ui/blocks.tsx";
 import { Form, Submit, TextArea } from "../../ui/forms.tsx";
-import { STATUS_LOOKS, Time } from "../../ui/text.tsx";
+import { Time } from "../../ui/text.tsx";
 import { useVisit, type Visit } from "../../visit.ts";
 import { bulkPath } from "./bulk-list.tsx";
+import { hasGoneWrong, Paid } from "./bulk-paid.tsx";
 import { Group, sumOf } from "./bulk-rows.tsx";
 import { VERB_WORDS } from "./words.ts";
 
@@ -20,6 +21,20 @@ const FOLLOW_MS = 2 * MINUTE_MS;
 
 const includedIn = ({ rows }: BulkView): BulkRow[] => rows.filter(({ item }) => !item.isLeftOut);
 const leftOutOf = ({ rows }: BulkView): BulkRow[] => rows.filter(({ item }) => item.isLeftOut);
+
+function LimitsWarning({ included, over }: { included: BulkRow[]; over: BulkRow[] }) {
+  if (over.length === 0) return null;
+  const fitting = included.filter(({ item }) => !item.needsSecondVote);
+  const fit =
+    fitting.length === 0
+      ? "The limits have no room"
+      : `The limits have room for ${counted(fitting.length, "request")} (${sumOf(fitting)}), taken soonest expiry first. They have none`;
+  return (
+    <Banner tone="warn">
+      {fit} for {counted(over.length, "request")} ({sumOf(over)}), which will stay in the inbox.
+    </Banner>
+  );
+}
 
 function ApprovalTerms({ included }: { included: BulkRow[] }) {
   const firstVotes = included.filter(({ item }) => item.needsSecondVote);
@@ -50,22 +65,25 @@ function RejectionWords() {
 function confirmation({ base }: Visit, view: BulkView): Screen {
   const { id, verb, hasMore } = view.bulk;
   const [included, leftOut] = [includedIn(view), leftOutOf(view)];
+  const over = leftOut.filter(({ item }) => item.outcome === "no_room");
   const act = `${VERB_WORDS[verb].act} ${counted(included.length, "request")}`;
   const body = (
     <>
       {hasMore && (
         <Banner tone="info">
-          A list holds {figure(MOST_AT_ONCE)} at most. These expire soonest, and the rest stay in the inbox.
+          A {VERB_WORDS[verb].noun.toLowerCase()} holds {figure(MOST_AT_ONCE)} requests at most. These expire soonest,
+          and the rest stay in the inbox.
         </Banner>
       )}
-      <Card>
+      <LimitsWarning included={included} over={over} />
+      <Card title={VERB_WORDS[verb].noun}>
         {included.length === 0 ? (
           <p>
             Every request is left out. <a href={base}>Back to the inbox</a>
           </p>
         ) : (
           <Form action={bulkPath(base, id)} hidden={{ verb }} least="approver">
-            <p class="figure">
+            <p class="figure" data-ends-selection>
               {sumOf(included)}
               <small>
                 Nothing is decided until you confirm.{leftOut.length > 0 && ` ${figure(leftOut.length)} left out.`}
@@ -79,8 +97,9 @@ function confirmation({ base }: Visit, view: BulkView): Screen {
           </Form>
         )}
       </Card>
-      <Group title="Left out" rows={leftOut} />
+      <Group title="Left out" rows={leftOut.filter((row) => !over.includes(row))} />
       <Group title={`To ${verb}`} rows={included} />
+      <Group title="Over a limit" rows={over} />
     </>
   );
   return { title: included.length === 0 ? `Nothing to ${verb}` : `${act}?`, body };
@@ -94,26 +113,6 @@ function Progress({ label, value, max }: { label: string; value: number; max: nu
       </span>
       <progress value={value} max={max} />
     </label>
-  );
-}
-
-/** An approval is not a payment, so this says where the approved ones stand now. */
-function Sends({ approved }: { approved: BulkRow[] }) {
-  const byStatus = Map.groupBy(approved, ({ refund }) => refund.status);
-  const unpaid = [...byStatus].filter(([status]) => status !== "succeeded");
-  return (
-    <>
-      <Progress label="approved are paid" value={byStatus.get("succeeded")?.length ?? 0} max={approved.length} />
-      {unpaid.length > 0 && (
-        <p class="hint">
-          Not paid:{" "}
-          {unpaid
-            .map(([status, own]) => `${figure(own.length)} ${STATUS_LOOKS[status].label.toLowerCase()}`)
-            .join(", ")}
-          .
-        </p>
-      )}
-    </>
   );
 }
 
@@ -155,30 +154,37 @@ function report({ base, query, services, actor }: Visit, view: BulkView): Screen
         </span>
       </p>
       <Card>
+        {approved.length > 0 && <Paid approved={approved} isPaused={isPaused} />}
+        {notDone.length > 0 && (
+          <Banner tone="warn">
+            {counted(notDone.length, "request")} ({sumOf(notDone)}) could not be{" "}
+            {verb === "approve" ? "approved" : "rejected"}.
+          </Banner>
+        )}
         {finishedAt === null ? (
           <>
             <Progress label="gone through" value={included.length - having(null).length} max={included.length} />
             <p class="hint">It goes on if you close this page, and the inbox leads back here.</p>
           </>
         ) : (
-          <Banner tone={notDone.length > 0 ? "warn" : "info"}>Finished: {tally.join(", ")}.</Banner>
+          <p>Finished: {tally.join(", ")}.</p>
         )}
-        {approved.length > 0 && <Sends approved={approved} />}
         <Following id={id} isFollowing={isFollowing} />
       </Card>
       {finishedAt !== null && (
         <>
+          <Group title="Approved, but failed or unconfirmed" rows={approved.filter(hasGoneWrong)} withStatus />
           <Group title="Not done" rows={notDone} withStatus />
           <Group title="Left out" rows={leftOutOf(view)} withStatus />
           <Group title="First of two approvals" hint="Each is sent only after a second." rows={voted} withStatus />
-          <Group title="Approved" rows={approved} withStatus />
+          <Group title="Approved" rows={approved.filter((row) => !hasGoneWrong(row))} withStatus />
           <Group title="Rejected" rows={rejected} withStatus />
         </>
       )}
     </>
   );
   const refresh = isFollowing ? { seconds: REFRESH_SECONDS, url: bulkPath(base, id) } : undefined;
-  return { title: `${VERB_WORDS[verb].noun} of many`, body, refresh };
+  return { title: VERB_WORDS[verb].noun, body, refresh };
 }
 
 export const bulkPage: Page = async (visit) => {

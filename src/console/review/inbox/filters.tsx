@@ -23,6 +23,13 @@ export function Filters({ agents, refusal }: Pick<Inbox, "agents"> & { refusal: 
       <form method="get" action={base} class="stack">
         <div class="fields">
           <FilterFields refusal={refusal}>
+            <Input
+              type="search"
+              name="customer"
+              label="Customer"
+              hint="Name, e-mail address or customer id."
+              value={query.customer}
+            />
             <Select
               name="agentId"
               label="Agent"

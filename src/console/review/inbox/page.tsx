@@ -52,7 +52,8 @@ function Summary({ totals }: Pick<Inbox, "totals">) {
 }
 
 function WaitingList({ awaiting, agents }: Inbox) {
-  const address = ownAddress(useVisit());
+  const visit = useVisit();
+  const address = ownAddress(visit);
   const rows = (
     <Rows>
       {awaiting.map((judged) => {
@@ -67,12 +68,15 @@ function WaitingList({ awaiting, agents }: Inbox) {
   return (
     <Form action={address}>
       {rows}
-      <div class="selection">
+      <div class="selection" data-list={`${visit.base}?${new URLSearchParams(filtersIn(visit.query))}`}>
         {VERBS.map((verb) => (
           <button type="submit" name="verb" value={verb}>
             {VERB_WORDS[verb].act} selected…
           </button>
         ))}
+        <button type="button" class="clear-selection" hidden>
+          Clear selection
+        </button>
       </div>
     </Form>
   );
@@ -123,7 +127,10 @@ export const inboxPage: Page = async (visit) => {
         {!refusal && (awaiting.length === 0 ? <NothingWaits /> : <WaitingList {...inbox} />)}
       </Card>
       {!refusal && <Pager paging={inbox.paging} noun={["request", "requests"]} query={filters} />}
-      <RecentBulks title="Decided together" bulks={bulks.filter(({ finishedAt }) => finishedAt !== null)} />
+      <RecentBulks
+        title="Bulk approvals and rejections"
+        bulks={bulks.filter(({ finishedAt }) => finishedAt !== null)}
+      />
     </>
   );
   return { title: "Inbox", section: "inbox", body };

@@ -39,8 +39,8 @@ export const WHY_NOT: Record<WhyNot, string> = {
 };
 
 export const VERB_WORDS: Record<Verb, { act: string; noun: string }> = {
-  approve: { act: "Approve", noun: "Approval" },
-  reject: { act: "Reject", noun: "Rejection" },
+  approve: { act: "Approve", noun: "Bulk approval" },
+  reject: { act: "Reject", noun: "Bulk rejection" },
 };
 
 /** Rounded down: "3 hours". */

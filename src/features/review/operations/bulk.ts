@@ -1,7 +1,15 @@
-/** Approving or rejecting many requests at once: a draft fixes the list, and its confirmation sets it running. */
+/** Bulk approval and bulk rejection: a draft fixes the list, and its confirmation sets it running. */
 import { z } from "zod";
 import { digestOf } from "../../../core/ids.ts";
-import { DRAFT_LIFETIME_MS, MOST_AT_ONCE, needsSecondVote, VERBS, whyLeftOut } from "../../../core/refund/bulk.ts";
+import type { LimitUse } from "../../../core/policy/policy.ts";
+import {
+  DRAFT_LIFETIME_MS,
+  MOST_AT_ONCE,
+  needsSecondVote,
+  overLimits,
+  VERBS,
+  whyLeftOut,
+} from "../../../core/refund/bulk.ts";
 import { statusAt } from "../../../core/refund/refund.ts";
 import { Refused } from "../../../core/refusal.ts";
 import { listMembers } from "../../../platform/database/policy.ts";
@@ -43,7 +51,7 @@ async function judgeChosen(services: Services, actor: MemberActor, chosen: strin
   return judgeAll(services, actor, read, now);
 }
 
-/** Gives one more than a bulk decision may hold, if there is one, to show that some were left out. */
+/** Gives one more than a bulk approval or rejection may hold, if there is one, to show that some were left out. */
 async function judgeMatching(
   services: Services,
   actor: MemberActor,
@@ -55,6 +63,40 @@ async function judgeMatching(
     if (matching.length > MOST_AT_ONCE) break;
   }
   return matching;
+}
+
+/** What does not fit the limits is left out here, so that a run never approves more than its confirmation showed. */
+function itemsOf(
+  { id, verb, email }: Pick<Bulk, "id" | "verb" | "email">,
+  found: Judged[],
+  limits: LimitUse[],
+  now: number,
+): BulkItem[] {
+  const judged = found.map(({ refund, judgement }) => ({
+    refund,
+    judgement,
+    why: whyLeftOut(verb, statusAt(refund, now), judgement, email),
+    isFirstOfTwo: verb === "approve" && needsSecondVote(judgement, email),
+  }));
+  // The first of two approvals holds nothing against a limit.
+  const toBeSent = judged.filter(({ why, isFirstOfTwo }) => why === null && !isFirstOfTwo);
+  const over = overLimits(
+    toBeSent.map(({ refund }) => refund),
+    limits,
+  );
+  return judged.map(({ refund, judgement, why, isFirstOfTwo }, position) => {
+    const outcome = over.has(refund) ? "no_room" : why;
+    return {
+      bulkId: id,
+      position,
+      refundId: refund.id,
+      digest: judgement.digest,
+      concerns: [...new Set(judgement.concerns.map(({ code }) => code))],
+      needsSecondVote: isFirstOfTwo,
+      isLeftOut: outcome !== null,
+      outcome,
+    };
+  });
 }
 
 /** Takes `ids`, or `all` with the inbox's filters. It decides nothing. */
@@ -71,19 +113,8 @@ export const draftBulk = operation({
     const { email, workspace, callerChecks } = actor;
     const now = services.now();
     const id = `blk_${digestOf(crypto.randomUUID())}`;
-    const items = found.slice(0, MOST_AT_ONCE).map(({ refund, judgement }, position): BulkItem => {
-      const outcome = whyLeftOut(verb, statusAt(refund, now), judgement, email);
-      return {
-        bulkId: id,
-        position,
-        refundId: refund.id,
-        digest: judgement.digest,
-        concerns: [...new Set(judgement.concerns.map(({ code }) => code))],
-        needsSecondVote: verb === "approve" && needsSecondVote(judgement, email),
-        isLeftOut: outcome !== null,
-        outcome,
-      };
-    });
+    const limits = verb === "approve" ? await services.ledger.run(listLimits(workspace, now)) : [];
+    const items = itemsOf({ id, verb, email }, found.slice(0, MOST_AT_ONCE), limits, now);
     const times = { createdAt: now, discardAt: now + DRAFT_LIFETIME_MS };
     const draft = { id, workspaceId: workspace.id, email, verb, hasMore: found.length > MOST_AT_ONCE, ...times };
     // A draft is as large as a page of payments, so it is committed as background work.
@@ -104,7 +135,7 @@ async function readBulk(services: Services, actor: MemberActor, id: string): Pro
   if (!bulk || isOver || (bulk.confirmedAt === null && bulk.email !== actor.email)) {
     throw new Refused(
       "not_found",
-      "There is no such list. One that is not confirmed within an hour lapses and decides nothing. A report is kept for 30 days.",
+      "There is no such bulk approval or rejection. One that is not confirmed within an hour lapses and decides nothing. A report is kept for 30 days.",
     );
   }
   return { bulk, rows };
@@ -134,7 +165,7 @@ export const confirmBulk = operation({
   },
   async run(services, actor, { id, verb, message = null, note = null }): Promise<void> {
     const { bulk, rows } = await readBulk(services, actor, id);
-    if (bulk.email !== actor.email) throw new Refused("forbidden", `Only ${bulk.email} could confirm this list.`);
+    if (bulk.email !== actor.email) throw new Refused("forbidden", `Only ${bulk.email} could confirm it.`);
     if (verb && verb !== bulk.verb) throw invalid("verb", "is not what this list was made for.");
     if (bulk.confirmedAt !== null) return;
     const included = rows.filter(({ item }) => !item.isLeftOut);

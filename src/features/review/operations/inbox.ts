@@ -44,6 +44,7 @@ export interface Inbox {
 
 export const filterFields = {
   agentId: fields.text(100).optional(),
+  customer: fields.text(200).optional(),
   reference: fields.text(200).optional(),
   reason: fields.choice(REASONS).optional(),
   /** Only what this member can decide. */

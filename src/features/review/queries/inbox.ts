@@ -1,12 +1,14 @@
 /** What waits for a person. */
-import { and, desc, eq, gt, type SQL, sql } from "drizzle-orm";
+import { and, desc, eq, gt, or, type SQL, sql } from "drizzle-orm";
 import type { Total } from "../../../core/money/totals.ts";
+import { variantsOf } from "../../../core/payment/search/query-variants.ts";
 import type { Sibling } from "../../../core/refund/refund.ts";
 import { inList } from "../../../platform/database/fragments.ts";
 import { first, orm, type Query, query } from "../../../platform/database/ledger.ts";
 import type { Position, Window } from "../../../platform/database/paging.ts";
 import { payments, refunds } from "../../../platform/database/schema.ts";
 import { paymentRefunds, relatedText } from "../../payments/queries/related.ts";
+import { fits } from "../../payments/queries/search.ts";
 import { REFUND_RECORD, type RefundRecord } from "../../refunds/queries/search.ts";
 
 export interface Waiting extends RefundRecord {
@@ -17,9 +19,18 @@ export interface Waiting extends RefundRecord {
 
 export interface InboxFilter {
   agentId?: string;
+  /** A name, an e-mail address or a customer id, as the search for payments reads them. */
+  customer?: string;
   /** Any part of it, in any letter case. */
   reference?: string;
   reason?: string;
+}
+
+/** A near match does not count, since all that match may be approved together. */
+function isForCustomer(workspaceId: string, customer: string): SQL {
+  const exact = variantsOf({ query: customer }).filter(({ isLoose }) => !isLoose);
+  const matches = or(...exact.map((variant) => fits({ workspaceId }, variant))) ?? sql`false`;
+  return sql`exists (select 1 from ${payments} where ${payments.id} = ${refunds.paymentId} and ${matches})`;
 }
 
 function isAwaiting(
@@ -28,7 +39,7 @@ function isAwaiting(
   after: Position | undefined,
   now: number,
 ): SQL | undefined {
-  const { agentId, reference, reason } = filter;
+  const { agentId, customer, reference, reason } = filter;
   return and(
     eq(refunds.workspaceId, workspaceId),
     // Spelt out rather than bound, so that it matches the partial index.
@@ -37,6 +48,7 @@ function isAwaiting(
       ? sql`(${refunds.expiresAt}, ${refunds.id}) > (${after.at}, ${after.id})`
       : gt(refunds.expiresAt, now),
     agentId ? eq(refunds.agentId, agentId) : undefined,
+    customer ? isForCustomer(workspaceId, customer) : undefined,
     reference ? sql`instr(lower(${refunds.reference}), lower(${reference})) > 0` : undefined,
     reason ? sql`${refunds.submitted} ->> 'reason' = ${reason}` : undefined,
   );
