@@ -3,6 +3,7 @@
  * call has used. The calls carry assertions that count as verified: test/workerd/passkeys.test.ts checks the signatures.
  */
 import { DAY_MS, MINUTE_MS } from "../../../src/core/time/calendar.ts";
+import { addComment, askQuestion } from "../../../src/features/refunds/operations/notes.ts";
 import { cancelRefund } from "../../../src/features/refunds/operations/refunds.ts";
 import { confirmBulk, draftBulk } from "../../../src/features/review/operations/bulk.ts";
 import { pause } from "../../../src/features/review/operations/pause.ts";
@@ -12,7 +13,7 @@ import { OWNER } from "../../support/world.ts";
 import type { ChaoticWorld } from "../chaotic-world.ts";
 
 const isExempt = (operation, input) =>
-  [pause, rejectRefund, cancelRefund, revokeKey, checkRefund, draftBulk].includes(operation) ||
+  [pause, rejectRefund, cancelRefund, revokeKey, checkRefund, draftBulk, askQuestion, addComment].includes(operation) ||
   (operation === setAgentDisabled && input.disabled) ||
   (operation === confirmBulk && input.verb === "reject");
 
