@@ -77,6 +77,8 @@ export function PaymentFacts({ review }: { review: Review }) {
   const isOpen = status === "awaiting_approval";
   const roomLeft = Math.min(...policy.limits.map(roomMinor)) - refund.amountMinor;
   const refundable = money(refundableMinor(payment, isOpen ? siblings : [...siblings, refund], now));
+  const ruleThen = rulingWords(refund.review.rule, refund.currency);
+  const ruleNow = isOpen ? rulingWords(review.ruling, refund.currency) : ruleThen;
   return (
     <Card title="From our records">
       <Facts
@@ -108,7 +110,8 @@ export function PaymentFacts({ review }: { review: Review }) {
             payment.providerPaymentId,
             refund.providerRefundId ? "the payment and this refund" : "the payment",
           ),
-          ["Rule", rulingWords(isOpen ? review.ruling : refund.review.rule, refund.currency)],
+          ["Rule", ruleNow],
+          ["Sent to a person", ruleThen !== ruleNow && `Under the rule at the time: ${ruleThen}`],
           [
             "Limit",
             isOpen && roomLeft >= 0 && Number.isFinite(roomLeft) && `${money(roomLeft)} left after this refund`,

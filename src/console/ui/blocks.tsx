@@ -115,10 +115,20 @@ export function Pills({
   );
 }
 
-/** Folds a form away, unless it was just refused. */
-export function More({ label, action, children }: { label: string; action?: string; children: Child }) {
+/** Folds a form away, unless it was just refused. Of those in one `group`, one is open at a time. */
+export function More({
+  label,
+  action,
+  group,
+  children,
+}: {
+  label: string;
+  action?: string;
+  group?: string;
+  children: Child;
+}) {
   return (
-    <details open={action !== undefined && useVisit().rejected?.action === action}>
+    <details name={group} open={action !== undefined && useVisit().rejected?.action === action}>
       <summary>{label}</summary>
       {children}
     </details>

@@ -28,15 +28,19 @@ function nameOf({ agent, only }: Uncovered): string {
 
 export function IdleRule({ currency, agents, limits }: { currency: string; agents: Agent[]; limits: Limit[] }) {
   const { workspace, connections } = useVisit().actor;
-  if ((workspace.rules[currency]?.byRuleUpToMinor ?? null) === null) return null;
+  const { byRuleUpToMinor = null, agentIds } = workspace.rules[currency] ?? {};
+  if (byRuleUpToMinor === null) return null;
   const code = currency.toUpperCase();
+  const chosen = agents.filter(({ id }) => agentIds?.includes(id) ?? true);
+  if (agentIds && chosen.length === 0)
+    return <Banner tone="warn">The {code} rule names no agent, so it approves nothing automatically.</Banner>;
   if (!limits.some((limit) => limit.currency === currency))
     return (
       <Banner tone="warn">
         No limit covers {code}, so its rule approves nothing and a person still approves everything.
       </Banner>
     );
-  const names = uncoveredAgents(currency, agents, connections, limits).map(nameOf);
+  const names = uncoveredAgents(currency, chosen, connections, limits).map(nameOf);
   if (names.length === 0) return null;
   const named =
     names.length > MOST_NAMED ? [...names.slice(0, MOST_NAMED), `${names.length - MOST_NAMED} more`] : names;

@@ -1,6 +1,6 @@
 /** Settings that are each valid, but together do not do what their maker meant. */
 import { covers } from "./limits.ts";
-import { type Agent, type Connection, hasRole, type Limit, type Member } from "./policy.ts";
+import { type Agent, type Connection, hasRole, type Limit, type Member, type Rule } from "./policy.ts";
 
 /** Those who could approve some refund above the amount. */
 export function approversAbove(members: readonly Member[], currency: string, amountMinor: number): Member[] {
@@ -37,6 +37,23 @@ export function uncoveredAgents(
       );
       return bare.length === 0 ? [] : [{ agent, only: bare.length < usable.length ? bare : null }];
     });
+}
+
+/** The agents that a rule names. For one from an earlier release, those whose requests it can approve today. */
+export function agentsUnderRule(
+  rule: Rule | undefined,
+  currency: string,
+  agents: readonly Agent[],
+  connections: readonly Connection[],
+  limits: readonly Limit[],
+): Agent[] {
+  if (rule?.agentIds) return agents.filter(({ id }) => rule.agentIds?.includes(id));
+  if (!rule || rule.byRuleUpToMinor === null) return [];
+  const hasLimit = ({ id: agentId, connectionIds }: Agent): boolean =>
+    connections
+      .filter(({ id, currencies }) => connectionIds.includes(id) && currencies.includes(currency))
+      .some(({ id }) => limits.some((limit) => covers(limit, { currency, connectionId: id, agentId })));
+  return agents.filter((agent) => agent.kind === "agent" && hasLimit(agent));
 }
 
 /** Why no refund can fall under the limit, if none can. */

@@ -27,6 +27,7 @@ import {
   readOperation,
 } from "../../../platform/operations/operation.ts";
 import type { Services } from "../../../platform/services.ts";
+import { ruleFrom, ruleInput } from "./rule-input.ts";
 
 /** Each one that covers a refund is summed at its approval. */
 const MAX_LIMITS = 100;
@@ -151,7 +152,8 @@ export const removeLimit = operation({
   },
 });
 
-function describedRule(rule: Rule | undefined, currency: string): object {
+function describedRule(rule: Rule | undefined, currency: string, agents: Agent[]): object {
+  const names = agents.filter(({ id }) => rule?.agentIds?.includes(id)).map(({ name }) => name);
   const show = (amountMinor: number | null = null): string =>
     amountMinor === null ? "off" : formatMoney(amountMinor, currency);
   return {
@@ -160,42 +162,23 @@ function describedRule(rule: Rule | undefined, currency: string): object {
     refuseAbove: show(rule?.refuseAboveMinor),
     oldestPaymentInDays: rule?.maxAgeDays ?? DEFAULT_CONDITIONS.maxAgeDays,
     mostEarlierRefunds: rule?.maxEarlierRefunds ?? DEFAULT_CONDITIONS.maxEarlierRefunds,
+    agents: rule && !rule.agentIds ? "any with a limit" : names.join(", ") || "none",
+    reasons: rule?.reasons?.join(", ") ?? "any",
   };
 }
 
 export const saveRule = operation({
   allow: ["owner"],
-  input: {
-    currency: fields.currency,
-    byRuleUpToMinor: boundMinor.optional(),
-    twoApproversAboveMinor: boundMinor.optional(),
-    refuseAboveMinor: boundMinor.optional(),
-    maxAgeDays: fields.integer(1, 3650).default(DEFAULT_CONDITIONS.maxAgeDays),
-    maxEarlierRefunds: fields.integer(0, 50).default(DEFAULT_CONDITIONS.maxEarlierRefunds),
-  },
-  run(services, actor, input): Promise<void> {
+  input: ruleInput,
+  async run(services, actor, input): Promise<void> {
     const { currency } = input;
-    checkCurrency("currency", currency);
-    let floorMinor = 0;
-    const tier = (field: "byRuleUpToMinor" | "twoApproversAboveMinor" | "refuseAboveMinor"): number | null => {
-      const amountMinor = input[field];
-      if (amountMinor === undefined) return null;
-      if (amountMinor < floorMinor)
-        throw invalid(field, `must not be below the tier before it, ${formatMoney(floorMinor, currency)}.`);
-      floorMinor = amountMinor;
-      return amountMinor;
-    };
-    const rule = {
-      byRuleUpToMinor: tier("byRuleUpToMinor"),
-      twoApproversAboveMinor: tier("twoApproversAboveMinor"),
-      refuseAboveMinor: tier("refuseAboveMinor"),
-      ...pick(input, ["maxAgeDays", "maxEarlierRefunds"]),
-    };
     const { id, rules } = actor.workspace;
-    return commitChange(services, actor, {
+    const [agents] = await services.ledger.batch([listAgents(id)]);
+    const rule = ruleFrom(input, agents);
+    await commitChange(services, actor, {
       action: { code: "rule_changed", currency },
-      before: describedRule(rules[currency], currency),
-      after: describedRule(rule, currency),
+      before: describedRule(rules[currency], currency, agents),
+      after: describedRule(rule, currency, agents),
       writes: [["updateWorkspace", id, { rules: { ...rules, [currency]: rule } }]],
     });
   },
