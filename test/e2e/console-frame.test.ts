@@ -105,6 +105,7 @@ describeWithBrowser("the console's frame", () => {
   it("a reload after a refusal sends nothing again, and keeps what was typed", async () => {
     const tab = await openTab(DESK);
     await tab.visit(`${gateway.base}/rules`);
+    await tab.page.getByText("Edit the USD rule").click();
     await tab.fill("Two approvers above", "1.000");
     await loaded(tab, () => tab.page.keyboard.press("Enter"));
     await tab.sees("could be read two ways");
@@ -201,6 +202,7 @@ describeWithBrowser("the console's frame", () => {
   it("only our own form makes a page say Saved", async () => {
     const tab = await openTab(DESK);
     await tab.visit(`${gateway.base}/rules?done=rules/usd`);
+    await tab.page.getByText("Edit the USD rule").click();
     expect(await tab.text()).not.toContain("was saved");
     await tab.press("Save USD rule");
     await tab.sees("The USD rule was saved.");

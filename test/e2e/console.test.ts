@@ -151,6 +151,7 @@ describeWithBrowser("the console", () => {
 
   it("takes two people to approve, and shows the second who was first", async () => {
     await tab.visit(`${base}/rules`);
+    await tab.page.getByText("Edit the USD rule").click();
     await tab.fill("Two approvers above", "50");
     await tab.press("Save USD rule");
     await inspect("rules");

@@ -30,6 +30,7 @@ describeWithBrowser("what was typed and not saved", () => {
     await saveRule({ byRuleUpTo: "20" });
     const tab = await openTab(DESK);
     await tab.visit(`${gateway.base}/rules`);
+    await tab.page.getByText("Edit the USD rule").click();
     await tab.fill("Two approvers above", "1.000");
     await tab.fill("Refuse above", "900");
     await tab.press("Save USD rule");
@@ -44,7 +45,9 @@ describeWithBrowser("what was typed and not saved", () => {
     await tab.fill("Two approvers above", "100");
     await tab.press("Save USD rule");
     await tab.sees("The USD rule was saved.");
-    const values = ["Approve by rule up to", "Two approvers above", "Refuse above"].map((label) => entryIn(tab, label));
+    const values = ["Approve automatically up to", "Two approvers above", "Refuse above"].map((label) =>
+      entryIn(tab, label),
+    );
     expect([await Promise.all(values), await marked(tab)]).toEqual([["5.00", "100.00", "700.00"], []]);
   });
 

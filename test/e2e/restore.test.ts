@@ -81,8 +81,8 @@ beforeAll(async () => {
   await sandbox.restartWorker({ vars: { SENDS_PAUSED: "true" } });
   await save("/members", "/members", { email: SECOND, role: "approver" });
   await save("/limits", "/limits", { amount: "50", currency: "mxn", period: "day" });
-  await save("/rules", "/rules/usd", { byRuleUpTo: "50", twoApproversAbove: "80" });
-  await save("/rules", "/rules/mxn", { byRuleUpTo: "50" });
+  await save("/rules", "/rules/usd", { agentIds: sandbox.agentId, byRuleUpTo: "50", twoApproversAbove: "80" });
+  await save("/rules", "/rules/mxn", { agentIds: sandbox.agentId, byRuleUpTo: "50" });
   [twoVotes, approval] = [await gateway.waiting(9000), await gateway.waiting(6000)];
   await gateway.approve(twoVotes.refund.id, SECOND);
   twoVotes.action = `/admin/refunds/${twoVotes.refund.id}/approve`;

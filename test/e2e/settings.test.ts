@@ -302,9 +302,11 @@ it("two clicks make one agent or key, and each shows that key to its maker alone
 });
 
 it.each([
-  ["rules", "rules/usd", { byRuleUpTo: "lots" }, "“Approve by rule up to” must be an amount"],
+  ["rules", "rules/usd", { byRuleUpTo: "lots" }, "“Approve automatically up to” must be an amount"],
   ["rules", "rules/usd", { byRuleUpTo: "50", refuseAbove: "10" }, "Refuse above must not be below"],
-  ["rules", "rules/usd", { maxAgeDays: "1.5" }, "“Oldest payment, in days” must be a whole number"],
+  ["rules", "rules/usd", { maxAgeDays: "1.5" }, "“Days since the payment, at most” must be a whole number"],
+  ["rules", "rules/usd", { reasonScope: "chosen" }, "Reasons must have at least one ticked"],
+  ["rules", "rules/usd", { reasonScope: "any", reasons: "damaged" }, "Reasons are ticked, but any reason"],
   ["agents", "agents", { name: "Unconnected", kind: "recorder" }, "Connections must have at least one"],
   [
     "members",
@@ -332,7 +334,13 @@ it("refuses or explains settings that would do nothing, whenever that comes abou
   const email = "second@sample.example";
   await save("members", "members", { email, role: "approver", "ceilings.mxn": "900" });
   await save("members?email=other-admin@sample.example", "members/remove", {});
-  await save("rules", "rules/mxn", { byRuleUpTo: "50", twoApproversAbove: "500", refuseAbove: "Off" });
+  const tiers = { byRuleUpTo: "50", twoApproversAbove: "500", refuseAbove: "Off" };
+  await save("rules", "rules/mxn", tiers);
+  expect(await textAt("rules")).toContain("The MXN rule names no agent");
+  const { html } = await gateway.open(`${gateway.base}/rules`);
+  const agentIds = [...html.matchAll(/name="agentIds" value="(\w+)"/g)].map(([, id]) => id);
+  await save("rules", "rules/mxn", { ...tiers, agentIds });
+  expect(await textAt("rules")).toContain("A refund of up to MX$50.00 is approved automatically");
   expect(await textAt("rules")).toMatch(/No MXN limit covers .* so the rule approves nothing there/);
   const tooFew = /MX\$500\.00 take two approvers, but only \S+ can/;
   expect(await textAt("rules")).not.toMatch(tooFew);
@@ -346,15 +354,17 @@ describeWithBrowser("settings in a browser", () => {
   it("an old rule form shows what changed, and saving it again keeps both changes", async () => {
     const tab = await openTab(PHONE);
     await tab.visit(`${gateway.base}/rules`);
+    await tab.page.getByText("Edit the MXN rule").click();
     const form = tab.page.locator('form[action$="/rules/mxn"]');
-    await form.getByLabel("Approve by rule up to").fill("60");
-    await save("rules", "rules/mxn", { byRuleUpTo: "50", twoApproversAbove: "500", refuseAbove: "700" });
+    await form.getByLabel("Approve automatically up to").fill("60");
+    const shown = JSON.parse(await form.locator('[name="shown"]').inputValue());
+    await save("rules", "rules/mxn", { ...shown, refuseAbove: "700" });
     await tab.press("Save MXN rule");
     await tab.sees("Changed from off to 700.00");
     await tab.inspect("old-rule-form");
     await tab.press("Save MXN rule");
     await tab.sees("Saved.");
-    const amounts = ["Approve by rule up to", "Refuse above"].map((label) => form.getByLabel(label).inputValue());
+    const amounts = ["Approve automatically up to", "Refuse above"].map((label) => form.getByLabel(label).inputValue());
     expect(await Promise.all(amounts)).toEqual(["60.00", "700.00"]);
   });
 

@@ -88,6 +88,7 @@ describeWithBrowser("a page that has just arrived", () => {
     const tab = await openTab({ ...DESK, javaScriptEnabled: hasScript });
     const { page } = tab;
     await tab.visit(rules);
+    await tab.page.getByText("Edit the USD rule").click();
     await tab.fill("Refuse above", "900");
     await gateway.submit(rules, `${rules}/usd`, { refuseAbove: theirs });
     await loaded(tab, () => page.keyboard.down("Enter"));

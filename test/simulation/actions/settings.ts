@@ -53,8 +53,16 @@ export function newRule(world: ChaoticWorld, shop: Shop, currency = someCurrency
   const [byRuleUpTo, twoApproversAbove, refuseAbove] = world.pick(RULES);
   const rule = { byRuleUpTo, twoApproversAbove, refuseAbove };
   const tiers = Object.entries(rule).map(([tier, amount]) => [`${tier}Minor`, amount]);
-  const input = { currency, ...Object.fromEntries(tiers) };
-  return { operation: saveRule, input, meaning: ({ rules }) => Object.assign(rules, { [currency]: rule }) };
+  // One of the rules leaves an agent out.
+  const leftOut = twoApproversAbove === 2500 ? shop.agents[0] : undefined;
+  const { archived, deleted } = world.checker.record.policyOf(shop);
+  const agentIds = leftOut && shop.agents.filter((agent) => agent !== leftOut && !archived[agent] && !deleted[agent]);
+  const input = { currency, agentIds, ...Object.fromEntries(tiers) };
+  return {
+    operation: saveRule,
+    input,
+    meaning: ({ rules }) => Object.assign(rules, { [currency]: { ...rule, agentIds } }),
+  };
 }
 
 export function newMember(

@@ -11,7 +11,10 @@ export interface Policy {
   /** How often all that was approved has been sent back for review. */
   sendBacks: number;
   /** By currency. */
-  rules: Record<string, { byRuleUpTo: number | null; twoApproversAbove: number | null; refuseAbove: number | null }>;
+  rules: Record<
+    string,
+    { byRuleUpTo: number | null; twoApproversAbove: number | null; refuseAbove: number | null; agentIds?: string[] }
+  >;
   limits: { currency: string; period: string; appliesTo: string | null; amount: number }[];
   /** Those who may approve, each with their ceilings by currency. */
   approvers: Record<string, Record<string, number>>;
