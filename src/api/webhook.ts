@@ -1,4 +1,4 @@
-/** The signed webhook, as its receiver sees it. `features/notifications/messages.ts` writes it. */
+/** The signed webhook, as its receiver sees it. `features/notifications/channels/webhook.ts` writes it. */
 import { z } from "zod";
 import type { Snapshot } from "../core/notifications.ts";
 import { REASONS, STATUSES } from "../core/refund/refund.ts";

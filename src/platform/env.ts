@@ -4,7 +4,7 @@ import { Ledger } from "./database/ledger.ts";
 import type { JournalObject } from "./journal/protocol.ts";
 import type { BackgroundWakeUp, RefundWakeUp } from "./queue/messages.ts";
 import type { RefundObject } from "./refund-object.ts";
-import type { Services } from "./services.ts";
+import type { EmailBinding, Services } from "./services.ts";
 import { Settings } from "./settings.ts";
 
 export interface Env {
@@ -15,6 +15,8 @@ export interface Env {
   JOURNAL_NAME?: string;
   REFUND_QUEUE: Queue<RefundWakeUp>;
   BACKGROUND_QUEUE: Queue<BackgroundWakeUp>;
+  /** `npm run deploy` adds it once EMAIL_FROM is set. */
+  EMAIL?: EmailBinding;
   OAUTH_KV: KVNamespace;
   CALL_LIMITER: RateLimit;
   /** Without it, a customer is bounded only by the key's rate. */
@@ -42,6 +44,7 @@ export function servicesFor(env: Env, context: Pick<ExecutionContext, "waitUntil
     refundObject: (refundId) => env.REFUND_REQUEST.getByName(refundId, placementOf(env)) as unknown as RefundObject,
     refundQueue: env.REFUND_QUEUE,
     backgroundQueue: env.BACKGROUND_QUEUE,
+    email: env.EMAIL,
     fetch: plainFetch,
     now: () => Date.now(),
     sleep: (ms) => scheduler.wait(ms),

@@ -12,6 +12,11 @@ export interface Producer<Body> {
   sendBatch(messages: { body: Body; delaySeconds?: number }[]): Promise<unknown>;
 }
 
+/** The part of Cloudflare's `send_email` binding that is used. A failure throws an error with a `code`. */
+export interface EmailBinding {
+  send(mail: { from: { name: string; email: string }; to: string; subject: string; text: string }): Promise<unknown>;
+}
+
 /** Ids and states only: never a secret, a person or a customer. */
 export type LogEntry = { event: string } & Record<string, string | number | null | undefined>;
 
@@ -23,6 +28,8 @@ export interface Services {
   refundObject(refundId: string): RefundObject;
   refundQueue: Producer<RefundWakeUp>;
   backgroundQueue: Producer<BackgroundWakeUp>;
+  /** Only a deployment that has a sender has it. */
+  email?: EmailBinding;
   fetch: Fetch;
   now(): number;
   sleep(ms: number): Promise<void>;

@@ -80,6 +80,11 @@ export class Settings {
     );
   }
 
+  /** The sender of e-mail notifications. Without it there are none. */
+  get emailFrom(): string | null {
+    return this.optional("EMAIL_FROM");
+  }
+
   /** As a browser sends them. `URL.origin` would not do: it is "null" for an app's own scheme. */
   get mcpOrigins(): string[] {
     return (this.optional("MCP_ALLOWED_ORIGINS")?.match(/[^\s,;]+/g) ?? []).map((entry) => {

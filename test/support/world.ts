@@ -51,6 +51,7 @@ export class World {
     NOTICE_WEBHOOK: `whsec_${btoa("a signing secret of 32 bytes ...")}`,
     NOTICE_SLACK: `${RECEIVER}/slack-secret`,
     SENDS_PAUSED: "",
+    EMAIL_FROM: "",
     FORM_SECRET: "a sample secret that is long enough to seal tokens",
     RECEIPT_SECRET: "a sample secret that is long enough to sign receipts",
   };
@@ -60,6 +61,9 @@ export class World {
   /** What notice targets were sent, and the status that they answer with. */
   received = [];
   receiverStatus = 200;
+  /** What Cloudflare accepted once EMAIL_FROM is set, and the code that it throws for each address that it refuses. */
+  mail = [];
+  mailErrors = new Map();
   transactionIds = [];
   /** What objects of the first release hold, and what the journal holds. A restore of the ledger touches neither. */
   notes = new Map();
@@ -112,6 +116,13 @@ export class World {
       refundObject: (id) => this.objectFor(id),
       refundQueue: producer,
       backgroundQueue: producer,
+      email: {
+        send: async (mail) => {
+          const code = this.mailErrors.get(mail.to);
+          if (code) throw Object.assign(new Error(`Could not send to ${mail.to}`), { code });
+          return { messageId: `mail_${this.mail.push({ at: this.now, ...mail })}` };
+        },
+      },
       fetch: providerFetch,
       now: () => this.now,
       sleep: () => new Promise((resolve) => setTimeout(resolve)),

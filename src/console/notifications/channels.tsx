@@ -1,7 +1,9 @@
+import { wordAlert } from "../../core/alerts.ts";
 import { formatMoney } from "../../core/money/money.ts";
-import type { Channel, TestResult } from "../../core/notifications.ts";
+import type { Channel, TestResult, Topic } from "../../core/notifications.ts";
 import { refundPath } from "../../core/paths.ts";
 import { hasRole } from "../../core/policy/policy.ts";
+import { CHANNEL_KINDS, KIND_NAMES } from "../../features/notifications/channels/registry.ts";
 import {
   addChannel,
   changeChannel,
@@ -26,7 +28,7 @@ const STATE_LOOKS: Record<Notification["state"], [Tone, string]> = {
   dropped: ["plain", "No longer needed"],
 };
 
-const TOPIC_WORDS: Record<Exclude<Notification["topic"], "status">, string> = {
+const TOPIC_WORDS: Record<Exclude<Topic, "status">, string> = {
   request: "New request",
   reminder: "Reminder",
   question: "Question",
@@ -41,13 +43,21 @@ const TOPIC_WORDS: Record<Exclude<Notification["topic"], "status">, string> = {
   disputed: "Dispute after a refund",
 };
 
+function linkOf({ topic, snapshot }: Notification): { href: string; title: string } {
+  if (topic === "alert") {
+    const { subject, url } = wordAlert(snapshot, "");
+    return { href: url, title: subject };
+  }
+  const label = topic === "status" ? STATUS_LOOKS[snapshot.status].label : TOPIC_WORDS[topic];
+  return { href: refundPath(snapshot.id), title: `${label}: ${formatMoney(snapshot.amountMinor, snapshot.currency)}` };
+}
+
 function NoticeRow({ notice }: { notice: Notification }) {
-  const { topic, snapshot, state, result, tries, dueAt } = notice;
+  const { state, result, tries, dueAt } = notice;
   const [tone, label] = state === "waiting" && result ? (["warn", "Retrying"] as const) : STATE_LOOKS[state];
   return (
     <Row
-      href={refundPath(snapshot.id)}
-      title={`${topic === "status" ? STATUS_LOOKS[snapshot.status].label : TOPIC_WORDS[topic]}: ${formatMoney(snapshot.amountMinor, snapshot.currency)}`}
+      {...linkOf(notice)}
       aside={<Badge tone={tone}>{label}</Badge>}
       detail={[
         <Time at={notice.firstDueAt} />,
@@ -58,32 +68,13 @@ function NoticeRow({ notice }: { notice: Notification }) {
   );
 }
 
-const FIELD_WORDS = {
-  slack: {
-    name: "Channel",
-    example: "#refunds",
-    secret: "Name of the Worker secret",
-    holds: "It holds the incoming webhook's address, which decides the channel.",
-    usualSecret: "NOTICE_SLACK",
-  },
-  webhook: {
-    name: "System",
-    example: "Order system",
-    secret: "Name of the signing secret",
-    holds: "It holds whsec_ and 32 random bytes in base64.",
-    usualSecret: "NOTICE_WEBHOOK",
-  },
-} as const;
-
 function TargetFields({ kind, target }: { kind: Channel["kind"]; target?: Channel }) {
-  const words = FIELD_WORDS[kind];
+  const { form: words, hasUrl } = CHANNEL_KINDS[kind];
   const secretName = target?.secretName ?? words.usualSecret;
   return (
     <>
       <Input name="name" label={words.name} placeholder={words.example} value={target?.name} required />
-      {kind === "webhook" && (
-        <Input name="url" label="Address" placeholder="https://" value={target?.url ?? ""} required />
-      )}
+      {hasUrl && <Input name="url" label="Address" placeholder="https://" value={target?.url ?? ""} required />}
       <Input name="secretName" label={words.secret} value={secretName} hint={words.holds} required />
     </>
   );
@@ -117,7 +108,7 @@ function TargetCard({ target, recent, warning }: TargetView) {
   const { base, actor } = useVisit();
   const path = `${base}/notices/${target.id}`;
   return (
-    <Card title={target.name} hint={target.kind === "slack" ? "Slack" : "Signed webhook"}>
+    <Card title={target.name} hint={CHANNEL_KINDS[target.kind].form.label}>
       {warning && <Banner tone="warn">{warning}</Banner>}
       <Facts
         rows={[
@@ -160,18 +151,14 @@ function NewTargets() {
   const path = `${useVisit().base}/targets`;
   return (
     <Card title="Add a target" hint="Store its secret first, with npx wrangler secret put NAME.">
-      <More label="Tell reviewers in Slack" action={`${path}/slack`}>
-        <Form action={`${path}/slack`}>
-          <TargetFields kind="slack" />
-          <Submit kind="primary">Add Slack</Submit>
-        </Form>
-      </More>
-      <More label="Tell your systems by signed webhook" action={`${path}/webhook`}>
-        <Form action={`${path}/webhook`}>
-          <TargetFields kind="webhook" />
-          <Submit kind="primary">Add webhook</Submit>
-        </Form>
-      </More>
+      {KIND_NAMES.map((kind) => (
+        <More label={CHANNEL_KINDS[kind].form.add} action={`${path}/${kind}`}>
+          <Form action={`${path}/${kind}`}>
+            <TargetFields kind={kind} />
+            <Submit kind="primary">{CHANNEL_KINDS[kind].form.submit}</Submit>
+          </Form>
+        </More>
+      ))}
     </Card>
   );
 }

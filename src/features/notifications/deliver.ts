@@ -1,11 +1,16 @@
-import { isStillNews } from "../../core/notifications.ts";
-import { refundPath } from "../../core/paths.ts";
+import { audienceOf, wordAlert } from "../../core/alerts.ts";
+import { type Channel, isStillNews } from "../../core/notifications.ts";
+import type { Refund } from "../../core/refund/refund.ts";
 import { DAY_MS, HOUR_MS, SECOND_MS } from "../../core/time/calendar.ts";
 import { commitWrites } from "../../platform/journal/commit.ts";
+import type { Write } from "../../platform/journal/entry.ts";
 import { enqueue, type Services, wakeUpDelaySeconds } from "../../platform/services.ts";
-import { slackMessage, webhookMessage } from "./messages.ts";
-import { post } from "./post.ts";
+import type { Attempt, Message } from "./channels/channel.ts";
+import type { Mailbox } from "./channels/email.ts";
+import { send } from "./channels/registry.ts";
 import { claimNotice, findNoticeContext, listDueNotices, type Notification } from "./queries/notifications.ts";
+import { findRecipients, isToBeMailed } from "./recipients.ts";
+import { wordRefund } from "./refund-words.ts";
 
 const GIVE_UP_AFTER_MS = 3 * DAY_MS;
 /** Retries last three days. If those passed in an outage of our own, the channel still gets this many tries. */
@@ -16,18 +21,43 @@ export async function wakeNotifications(
   services: Services,
   notices: readonly Pick<Notification, "id" | "targetId" | "dueAt">[],
 ): Promise<void> {
-  const messages = notices.flatMap(({ id, targetId, dueAt }) => {
-    const delaySeconds = wakeUpDelaySeconds(dueAt, services.now());
-    return delaySeconds === null ? [] : [{ body: { type: "notice" as const, id, targetId }, delaySeconds }];
-  });
-  if (messages.length > 0) await services.backgroundQueue.sendBatch(messages);
+  const now = services.now();
+  const soon = notices.filter(({ dueAt }) => wakeUpDelaySeconds(dueAt, now) !== null);
+  await enqueue(
+    services.backgroundQueue,
+    soon.map(({ id, targetId }) => ({ type: "notice" as const, id, targetId })),
+    (index) => wakeUpDelaySeconds(soon[index]?.dueAt ?? null, now) ?? 0,
+  );
 }
 
-function afterFailure(notice: Notification, now: number): Pick<Notification, "state" | "dueAt"> {
+function afterAttempt(notice: Notification, attempt: Attempt, now: number): Pick<Notification, "state" | "dueAt"> {
+  if (attempt.problem === null) return { state: "delivered", dueAt: null };
+  const { mostTries = Number.POSITIVE_INFINITY, leastWaitMs = 0 } = attempt.retry ?? {};
   const giveUpAt = notice.firstDueAt + GIVE_UP_AFTER_MS;
-  if (now >= giveUpAt && notice.tries >= FEWEST_TRIES) return { state: "failed", dueAt: null };
-  const waitMs = Math.min(5 * SECOND_MS * 3 ** (notice.tries - 1), 6 * HOUR_MS);
+  const isTooLate = now >= giveUpAt && notice.tries >= FEWEST_TRIES;
+  if (isTooLate || notice.tries >= mostTries) return { state: "failed", dueAt: null };
+  const waitMs = Math.max(leastWaitMs, Math.min(5 * SECOND_MS * 3 ** (notice.tries - 1), 6 * HOUR_MS));
   return { state: "waiting", dueAt: now < giveUpAt ? Math.min(now + waitMs, giveUpAt) : now + waitMs };
+}
+
+/** Null once it should not go: its channel was removed, its news is stale, or its person left or turned e-mail off. */
+async function destinationOf(
+  services: Services,
+  notice: Notification,
+  context: { target: Channel; refund: Refund } | null,
+): Promise<Channel | Mailbox | null> {
+  if (notice.topic !== "alert") {
+    return context && isStillNews(notice.topic, context.refund, notice.createdAt) ? context.target : null;
+  }
+  if (notice.recipient === null) return context?.target ?? null;
+  const { people } = await findRecipients(services, notice.snapshot.workspace.id);
+  const person = people.find(({ email }) => email === notice.recipient);
+  return person && isToBeMailed(person, audienceOf(notice.snapshot)) ? { kind: "email", address: person.email } : null;
+}
+
+function messageOf({ id, createdAt: at, topic, snapshot }: Notification, publicUrl: string): Message {
+  if (topic === "alert") return { id, at, words: wordAlert(snapshot, publicUrl) };
+  return { id, at, words: wordRefund(topic, snapshot, publicUrl), event: { topic, snapshot } };
 }
 
 export async function deliverNotification(services: Services, id: string): Promise<void> {
@@ -35,20 +65,22 @@ export async function deliverNotification(services: Services, id: string): Promi
   const position = await services.journal().position();
   const [notice, context] = await ledger.batch([claimNotice({ id, position }, now()), findNoticeContext(id)]);
   if (!notice) return;
-  const { topic, snapshot, createdAt } = notice;
-  if (!context || !isStillNews(topic, context.refund, createdAt)) {
+  const destination = await destinationOf(services, notice, context);
+  if (!destination) {
     await commitWrites(services, [["recordDelivery", { id, state: "dropped", result: null, dueAt: null }]]);
     return;
   }
 
-  const reviewUrl = services.settings.publicUrl + refundPath(snapshot.id);
-  const message =
-    topic === "status" || topic === "question"
-      ? webhookMessage(topic, snapshot, createdAt, reviewUrl)
-      : slackMessage(topic, snapshot, reviewUrl);
-  const { problem: result } = await post(services, context.target, id, message);
-  const next = result === null ? ({ state: "delivered", dueAt: null } as const) : afterFailure(notice, now());
-  await commitWrites(services, [["recordDelivery", { id, result, ...next }]]);
+  const attempt = await send(services, destination, messageOf(notice, services.settings.publicUrl));
+  const next = afterAttempt(notice, attempt, now());
+  const { problem } = attempt;
+  const { targetId, recipient } = notice;
+  const isLasting = next.state === "failed" || attempt.retry?.leastWaitMs !== undefined;
+  const health: Write =
+    problem === null
+      ? ["clearChannelFailure", { targetId }]
+      : ["recordChannelFailure", { targetId, recipient, since: now(), problem, isLasting }];
+  await commitWrites(services, [["recordDelivery", { id, result: problem, ...next }], health]);
   await wakeNotifications(services, [{ ...notice, ...next }]);
 }
 

@@ -16,12 +16,18 @@ import {
 } from "../../features/auth/queries/passkeys.ts";
 import {
   deleteChannel,
+  insertAlertNotifications,
   insertChannel,
   insertNotification,
   recordDelivery,
   recordTest,
   updateChannel,
 } from "../../features/notifications/queries/notifications.ts";
+import {
+  clearChannelFailure,
+  recordChannelFailure,
+  setEmailOptOut,
+} from "../../features/notifications/queries/recipients.ts";
 import { connectionIsNew } from "../../features/payments/queries/connections.ts";
 import { dropErasedRefunds, keepErasedRefunds, refundCountIs } from "../../features/payments/queries/erased-refunds.ts";
 import { syncOutsideRefunds } from "../../features/payments/queries/outside-refunds.ts";
@@ -95,7 +101,11 @@ const WRITES = {
   updatePaymentState,
   syncOutsideRefunds,
   insertNotification,
+  insertAlertNotifications,
   recordDelivery,
+  recordChannelFailure,
+  clearChannelFailure,
+  setEmailOptOut,
   insertChannel,
   updateChannel,
   recordTest,

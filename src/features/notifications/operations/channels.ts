@@ -2,9 +2,9 @@ import { z } from "zod";
 import type { Channel, TestResult } from "../../../core/notifications.ts";
 import { hasRole } from "../../../core/policy/policy.ts";
 import { Refused } from "../../../core/refusal.ts";
-import { isoTime } from "../../../core/time/calendar.ts";
 import { pick } from "../../../platform/database/fragments.ts";
 import { commitWrites } from "../../../platform/journal/commit.ts";
+import type { Write } from "../../../platform/journal/entry.ts";
 import {
   commitChange,
   ensureNameIsFree,
@@ -18,7 +18,9 @@ import {
 import * as fields from "../../../platform/operations/fields.ts";
 import { invalid, type MemberActor, operation, readOperation } from "../../../platform/operations/operation.ts";
 import type { Services } from "../../../platform/services.ts";
-import { isPublicHttps, isSameDestination, NOTICE_SECRET_NAME, post, secretProblem } from "../post.ts";
+import type { Message } from "../channels/channel.ts";
+import { isPublicHttps, NOTICE_SECRET_NAME } from "../channels/post.ts";
+import { CHANNEL_KINDS, isSameDestination, KIND_NAMES, secretProblem, send } from "../channels/registry.ts";
 import {
   listChannelsElsewhere,
   listNotices,
@@ -97,16 +99,17 @@ const ONE_SECRET_EACH = "Each channel needs its own incoming webhook, in a secre
 
 async function checkDestination(services: Services, target: Channel, targets: Channel[]): Promise<void> {
   const { kind, url, secretName } = target;
-  if (kind === "webhook" && url === null) throw invalid("url", URL_ERROR);
-  if (kind === "slack" && url !== null)
-    throw invalid("url", "is Slack's secret, so it belongs in the Worker secret and not here.");
+  const { hasUrl, form } = CHANNEL_KINDS[kind];
+  if (hasUrl && url === null) throw invalid("url", URL_ERROR);
+  if (!hasUrl && url !== null)
+    throw invalid("url", `is ${form.label}'s secret, so it belongs in the Worker secret and not here.`);
   const problem = secretProblem(services, target);
   if (problem) throw refuseSecret(problem);
 
   const duplicate = duplicateOf(services, target, targets);
-  if (duplicate && kind === "webhook") throw invalid("url", `already gets every notice, as “${duplicate.name}”.`);
+  if (duplicate && hasUrl) throw invalid("url", `already gets every notice, as “${duplicate.name}”.`);
   if (duplicate) throw refuseSecret(`${secretName} holds the address of “${duplicate.name}”. ${ONE_SECRET_EACH}`);
-  if (kind === "webhook") return;
+  if (hasUrl) return;
 
   // Workspaces may share a channel. The same name shows that this is meant.
   const elsewhere = await services.ledger.run(listChannelsElsewhere(target.workspaceId));
@@ -121,7 +124,7 @@ async function checkDestination(services: Services, target: Channel, targets: Ch
 
 export const addChannel = operation({
   allow: ["owner"],
-  input: { kind: fields.choice(["slack", "webhook"]), ...editable, once },
+  input: { kind: fields.choice(KIND_NAMES), ...editable, once },
   async run(services, actor, input): Promise<void> {
     const { kind, name, url = null, secretName } = input;
     const id = idOnce("ntg", actor.email, input);
@@ -163,7 +166,10 @@ export const changeChannel = operation({
       before: { name: before.name, ...describeTarget(before) },
       after: { name, ...describeTarget(after) },
       changesNothing: !hasMoved && name === before.name,
-      writes: [["updateChannel", targetId, { name, url, secretName, ...(hasMoved && { lastTest: null }) }]],
+      writes: [
+        ["updateChannel", targetId, { name, url, secretName, ...(hasMoved && { lastTest: null }) }],
+        ...(hasMoved ? [["clearChannelFailure", { targetId }] satisfies Write] : []),
+      ],
     });
   },
 });
@@ -176,24 +182,30 @@ export const removeChannel = operation({
     await commitChange(services, actor, {
       action: { code: "channel_edited", edit: "removed", channelId: target.id, name: target.name },
       before: describeTarget(target),
-      writes: [["deleteChannel", target.id]],
+      writes: [
+        ["deleteChannel", target.id],
+        ["clearChannelFailure", { targetId: target.id }],
+      ],
     });
   },
 });
+
+export function testMessage({ now, settings }: Services, { workspace: { id, mode } }: MemberActor): Message {
+  const url = `${settings.publicUrl}/admin/w/${id}/notices`;
+  const words = { subject: `[${mode}] This is a test from Refundgate.`, lines: [], url };
+  return { id: randomId("msg"), at: now(), words, event: { topic: "test", mode } };
+}
 
 export const testChannel = operation({
   allow: ["owner"],
   input: { targetId },
   async run(services, actor, input): Promise<TestResult> {
     const target = await findTarget(services, actor, input.targetId);
-    const { mode } = actor.workspace;
-    const message =
-      target.kind === "slack"
-        ? { text: `[${mode}] This is a test from Refundgate.` }
-        : { type: "test", timestamp: isoTime(services.now()), data: { mode } };
-    const answer = await post(services, target, randomId("msg"), message, { wantsReason: true });
-    const result = { at: services.now(), ...answer };
-    await commitWrites(services, [["recordTest", pick(target, ["id", "secretName", "url"]), result]]);
+    const { problem, reason } = await send(services, target, testMessage(services, actor));
+    const result = { at: services.now(), problem, reason };
+    const writes: Write[] = [["recordTest", pick(target, ["id", "secretName", "url"]), result]];
+    if (problem === null) writes.push(["clearChannelFailure", { targetId: target.id }]);
+    await commitWrites(services, writes);
     return result;
   },
 });

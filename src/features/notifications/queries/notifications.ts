@@ -1,15 +1,18 @@
-import { and, desc, eq, lte, ne, sql } from "drizzle-orm";
-import type { Channel, NewNotification, TestResult } from "../../../core/notifications.ts";
+import { and, desc, eq, lte, ne, type SQL, sql } from "drizzle-orm";
+import type { Alert } from "../../../core/alerts.ts";
+import type { Channel, NewNotification, Snapshot, TestResult, Topic } from "../../../core/notifications.ts";
 import { ERASED } from "../../../core/personal-fields.ts";
 import type { Refund } from "../../../core/refund/refund.ts";
 import { MINUTE_MS } from "../../../core/time/calendar.ts";
+import { insertFrom } from "../../../platform/database/fragments.ts";
 import { headHasReached } from "../../../platform/database/head.ts";
 import { isDue, leaseOn } from "../../../platform/database/lease.ts";
 import { first, orm, prepared, type Query, query, type Slots } from "../../../platform/database/ledger.ts";
 import { rowOf } from "../../../platform/database/packed-rows.ts";
 import { channels, notices, refunds, workspaces } from "../../../platform/database/schema.ts";
 
-export type Notification = typeof notices.$inferSelect;
+export type Notification = Omit<typeof notices.$inferSelect, "topic" | "snapshot"> &
+  ({ topic: "alert"; snapshot: Alert } | { topic: Topic; snapshot: Snapshot });
 
 export type StoredTarget = typeof channels.$inferSelect;
 
@@ -77,6 +80,29 @@ export function insertNotification(notice: NewNotification & { id: string }, now
   return insertOne({ ...notice, createdAt: now });
 }
 
+export type AlertNotification = Pick<Notification, "id" | "targetId" | "recipient">;
+
+/** One statement, however many people there are. */
+export function insertAlertNotifications(alert: Alert, rows: AlertNotification[], now: number): Query {
+  const values: Record<keyof Notification, SQL> = {
+    id: sql`value ->> 'id'`,
+    targetId: sql`value ->> 'targetId'`,
+    topic: sql`'alert'`,
+    snapshot: sql`${JSON.stringify(alert)}`,
+    createdAt: sql`${now}`,
+    firstDueAt: sql`${now}`,
+    state: sql`'waiting'`,
+    tries: sql`0`,
+    result: sql`null`,
+    dueAt: sql`${now}`,
+    recipient: sql`value ->> 'recipient'`,
+    workspaceId: sql`iif(value ->> 'recipient' is null, null, ${alert.workspace.id})`,
+  };
+  return query(
+    insertFrom(notices, values, sql`from json_each(${JSON.stringify(rows)}) where true`).onConflictDoNothing(),
+  );
+}
+
 interface NoticeClaim {
   id: string;
   /** The journal's position. A ledger that is behind it may have forgotten that the notification was delivered. */
@@ -87,7 +113,7 @@ export const claimNotice = leaseOn(notices, {
   leaseMs: MINUTE_MS,
   where: ({ id, position }: Slots<NoticeClaim>) => and(eq(notices.id, id), headHasReached(position)),
   set: { tries: sql`${notices.tries} + 1` },
-});
+}) as (claim: NoticeClaim, now: number) => Query<Notification | null>;
 
 const selectContext = prepared(({ id }: Slots<{ id: string }>) =>
   orm
@@ -98,7 +124,7 @@ const selectContext = prepared(({ id }: Slots<{ id: string }>) =>
     .where(eq(notices.id, id)),
 );
 
-/** Null if its channel has been removed. */
+/** Null for an e-mail, or if its channel has been removed. */
 export function findNoticeContext(id: string): Query<{ target: Channel; refund: Refund } | null> {
   return first(selectContext({ id }));
 }
@@ -118,5 +144,7 @@ export function listDueNotices(now: number): Query<Pick<Notification, "id" | "ta
 /** Those whose time has come, latest first. */
 export function listNotices(targetId: string, now: number, limit: number): Query<Notification[]> {
   const where = and(eq(notices.targetId, targetId), lte(notices.firstDueAt, now));
-  return query(orm.select().from(notices).where(where).orderBy(desc(notices.firstDueAt)).limit(limit));
+  return query(orm.select().from(notices).where(where).orderBy(desc(notices.firstDueAt)).limit(limit)) as Query<
+    Notification[]
+  >;
 }

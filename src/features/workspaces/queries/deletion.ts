@@ -88,7 +88,8 @@ export function emptyWorkspace(workspaceId: string, at: number): Query[] {
     query(orm.update(workspaces).set({ archivedAt: at, deletedAt: at }).where(eq(workspaces.id, workspaceId))),
     query(orm.delete(credentials).where(inArray(credentials.agentId, idsIn(agents)))),
     query(orm.delete(notices).where(inArray(notices.targetId, idsIn(channels)))),
-    ...[agents, channels, members, limits].map((table) =>
+    query(orm.delete(tables.channelFailures).where(inArray(tables.channelFailures.targetId, idsIn(channels)))),
+    ...[agents, channels, members, limits, notices, tables.emailOptOuts].map((table) =>
       query(orm.delete(table).where(eq(table.workspaceId, workspaceId))),
     ),
   ];

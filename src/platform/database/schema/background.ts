@@ -2,6 +2,7 @@
 
 import { sql } from "drizzle-orm";
 import { index, integer, primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core";
+import type { Alert } from "../../../core/alerts.ts";
 import type { LeftOut } from "../../../core/job-problem.ts";
 import type { Snapshot, Topic } from "../../../core/notifications.ts";
 import { jobProblem, json } from "./columns.ts";
@@ -40,8 +41,9 @@ export const notices = sqliteTable(
   {
     id: text().primaryKey(),
     targetId: text().notNull(),
-    topic: text().$type<Topic>().notNull(),
-    snapshot: json<Snapshot>().notNull(),
+    topic: text().$type<Topic | "alert">().notNull(),
+    /** What it says: an alert if the topic is "alert", and otherwise one refund. */
+    snapshot: json<Snapshot | Alert>().notNull(),
     createdAt: integer().notNull(),
     firstDueAt: integer().notNull(),
     state: text().$type<"waiting" | "delivered" | "failed" | "dropped">().notNull(),
@@ -49,8 +51,12 @@ export const notices = sqliteTable(
     /** Why the last try failed. */
     result: text(),
     dueAt: integer(),
+    /** Only an e-mail has these two, since it has no channel to give them. */
+    recipient: text(),
+    workspaceId: text(),
   },
   (table) => [
+    index("notices_by_workspace").on(table.workspaceId).where(sql`workspace_id is not null`),
     index("notices_by_target").on(table.targetId, table.firstDueAt),
     index("notices_by_refund").on(sql`snapshot ->> 'id'`),
     index("notices_due").on(table.dueAt).where(sql`due_at is not null`),

@@ -1,5 +1,5 @@
 /** A receiver's own words for refusing a test, made fit to keep and show. */
-import { neutralize } from "../../core/untrusted-text.ts";
+import { neutralize } from "../../../core/untrusted-text.ts";
 
 const MOST_BYTES_READ = 4096;
 const LONGEST_REASON = 200;
