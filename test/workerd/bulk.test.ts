@@ -157,7 +157,9 @@ describe("approving many", () => {
       const { rows } = await world.as(FIRST, getBulk, { id: await draft({ customer }) });
       expect(rows).toMatchObject([{ refund: { id: ann.id } }]);
     }
-    for (const customer of ["nobody", "%", "#", "ann smith"])
+    const pasted =
+      "Müller's Jörg-Ülf O'Neil aa bb cc dd ee ff gg hh ii jj kk ll 12345 23456 34567 a@b.co c@d.co e@f.co";
+    for (const customer of ["nobody", "%", "#", "ann smith", pasted, pasted.replaceAll(/\b[a-l]{2} /g, "")])
       expect((await world.as(FIRST, getInbox, { customer })).totals).toEqual([]);
   });
 

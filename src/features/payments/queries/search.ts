@@ -94,7 +94,7 @@ export function hasTerms(
 }
 
 /** A condition on `payments` that another index found. */
-export function fits({ workspaceId }: Pick<Scope, "workspaceId">, { lead, others }: QueryVariant): SQL | undefined {
+function fits({ workspaceId }: Scope, { lead, others }: QueryVariant): SQL | undefined {
   return and(...[lead, ...others].map((term) => hasTerm(workspaceId, term, payments.paidAt, payments.id)));
 }
 

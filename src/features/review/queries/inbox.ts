@@ -1,14 +1,13 @@
 /** What waits for a person. */
-import { and, desc, eq, gt, or, type SQL, sql } from "drizzle-orm";
+import { and, desc, eq, gt, type SQL, sql } from "drizzle-orm";
 import type { Total } from "../../../core/money/totals.ts";
 import { variantsOf } from "../../../core/payment/search/query-variants.ts";
 import type { Sibling } from "../../../core/refund/refund.ts";
 import { inList } from "../../../platform/database/fragments.ts";
 import { first, orm, type Query, query } from "../../../platform/database/ledger.ts";
 import type { Position, Window } from "../../../platform/database/paging.ts";
-import { payments, refunds } from "../../../platform/database/schema.ts";
+import { payments, paymentTerms, refunds } from "../../../platform/database/schema.ts";
 import { paymentRefunds, relatedText } from "../../payments/queries/related.ts";
-import { fits } from "../../payments/queries/search.ts";
 import { REFUND_RECORD, type RefundRecord } from "../../refunds/queries/search.ts";
 
 export interface Waiting extends RefundRecord {
@@ -29,8 +28,14 @@ export interface InboxFilter {
 /** A near match does not count, since all that match may be approved together. */
 function isForCustomer(workspaceId: string, customer: string): SQL {
   const exact = variantsOf({ query: customer }).filter(({ isLoose }) => !isLoose);
-  const matches = or(...exact.map((variant) => fits({ workspaceId }, variant))) ?? sql`false`;
-  return sql`exists (select 1 from ${payments} where ${payments.id} = ${refunds.paymentId} and ${matches})`;
+  // Bound as one value, since a pasted line can have more terms than D1 allows values.
+  const variants = JSON.stringify(exact.map(({ lead, others }) => [lead, ...others]));
+  const hasTerm = sql`exists (select 1 from ${paymentTerms} where ${paymentTerms.workspaceId} = ${workspaceId}
+    and ${paymentTerms.term} = wanted.value and ${paymentTerms.paidAt} = ${payments.paidAt}
+    and ${paymentTerms.paymentId} = ${payments.id})`;
+  return sql`exists (select 1 from ${payments} cross join json_each(${variants}) variant
+    where ${payments.id} = ${refunds.paymentId}
+    and not exists (select 1 from json_each(variant.value) wanted where not ${hasTerm}))`;
 }
 
 function isAwaiting(
