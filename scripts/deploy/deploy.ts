@@ -1,7 +1,7 @@
 import { CommanderError } from "commander";
 import { type Options, REQUIRED_FLAGS, readOptions } from "./options.ts";
 import { type Config, checkSignedIn, prepareDatabase, readConfig, withExistingNamespaces } from "./resources.ts";
-import { settingsForUpload, storeSettings } from "./settings.ts";
+import { settingsBeforeUpload, settingsForUpload, storeSettings, withEmailBinding } from "./settings.ts";
 import { buildOnly, upload } from "./upload.ts";
 import { DeployError, type Wrangler } from "./wrangler.ts";
 
@@ -24,6 +24,8 @@ function stillToDo(config: Config, present: Set<string>): string[] {
     steps.push("Store a restricted Stripe key: npx wrangler secret put PROVIDER_STRIPE_TEST");
     steps.push("Open /admin on the gateway and make the first workspace.");
   }
+  if (!present.has("EMAIL_FROM"))
+    steps.push("If you want e-mail notifications: npm run deploy -- --email-from ADDRESS");
   if (present.has("SENDS_PAUSED")) steps.push("SENDS_PAUSED is set. To resume sending, delete it.");
   return [...steps, "Check that /health on the gateway answers 200."];
 }
@@ -48,7 +50,7 @@ function printPasskeyAdvice(present: Set<string>, given: Options["settings"]): v
 function deploy(wrangler: Wrangler, { isDryRun, settings }: Options): void {
   const config = readConfig();
   if (isDryRun) {
-    buildOnly(wrangler, config);
+    buildOnly(wrangler, withEmailBinding(config, Object.keys({ ...config.vars, ...settings })));
     console.log("\nDry run: nothing was changed. A real run creates what is missing, migrates and deploys.");
     for (const [name, value] of Object.entries(settings)) console.log(`It would set ${name} to ${value}`);
     printPasskeyAdvice(new Set(Object.keys(settings)), settings);
@@ -56,7 +58,9 @@ function deploy(wrangler: Wrangler, { isDryRun, settings }: Options): void {
   }
   checkSignedIn(wrangler);
   prepareDatabase(wrangler, config);
-  const deployment = upload(wrangler, withExistingNamespaces(wrangler, config), settingsForUpload(wrangler, config));
+  const existing = settingsBeforeUpload(wrangler, config);
+  const complete = withEmailBinding(withExistingNamespaces(wrangler, config), [...existing, ...Object.keys(settings)]);
+  const deployment = upload(wrangler, complete, settingsForUpload(wrangler, existing));
   const present = storeSettings(wrangler, deployment, settings);
   console.log(`\nDeployed ${deployment.workersDevUrl ?? deployment.workerName}\nStill to do (see docs/deploy.md):`);
   for (const [index, step] of stillToDo(config, present).entries()) console.log(`  ${index + 1}. ${step}`);

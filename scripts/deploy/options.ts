@@ -31,6 +31,11 @@ function emailList(text: string): string {
   return emails.join(",");
 }
 
+function sender(text: string): string {
+  if (!z.email().safeParse(text).success) throw new InvalidArgumentError("Give one e-mail address, with no name.");
+  return text.toLowerCase();
+}
+
 function fingerprint(text: string): string {
   const digits = parseFingerprint(text);
   if (!digits) {
@@ -53,6 +58,7 @@ export const REQUIRED_FLAGS = [
 
 const SETTING_FLAGS = [
   ...REQUIRED_FLAGS,
+  { name: "EMAIL_FROM", flag: "--email-from <address>", parse: sender, meaning: "the sender of e-mail notifications" },
   {
     name: "TRUSTED_PASSKEY",
     flag: "--trust-passkey <fingerprint>",

@@ -28,20 +28,27 @@ function existingNames(
   };
 }
 
-function hasLocationHint(wrangler: Wrangler, { name = "", vars = {} }: Config): boolean {
-  if ("LOCATION_HINT" in vars) return true;
-  if (!wrangler.hasWorker(name)) return false;
+/** The names of the settings that wrangler.toml or the live Worker already has. */
+export function settingsBeforeUpload(wrangler: Wrangler, { name = "", vars = {} }: Config): string[] {
+  if (!wrangler.hasWorker(name)) return Object.keys(vars);
   const oldestFirst = wrangler.ask(
     ["versions", "list", "--json", "--name", name],
     z.array(z.object({ id: z.string() })),
   );
   const { secrets, variables } = existingNames(wrangler, name, oldestFirst.at(-1)?.id);
-  return [...secrets, ...variables].includes("LOCATION_HINT");
+  return [...Object.keys(vars), ...secrets, ...variables];
+}
+
+/** Cloudflare may refuse the binding on an account with no sending domain, so it waits until there is a sender. */
+export function withEmailBinding(config: Config, settingNames: string[]): Config {
+  const bindings = config.send_email ?? [];
+  if (!settingNames.includes("EMAIL_FROM") || bindings.some(({ name }) => name === "EMAIL")) return config;
+  return { ...config, send_email: [...bindings, { name: "EMAIL" }] };
 }
 
 /** What must go live together with the code: its first call or cron creates the journal, which never moves. */
-export function settingsForUpload(wrangler: Wrangler, config: Config): Record<string, string> {
-  const region = hasLocationHint(wrangler, config) ? null : databaseRegion(wrangler);
+export function settingsForUpload(wrangler: Wrangler, existing: string[]): Record<string, string> {
+  const region = existing.includes("LOCATION_HINT") ? null : databaseRegion(wrangler);
   return region ? { LOCATION_HINT: region } : {};
 }
 

@@ -37,6 +37,7 @@ export type AuditAction =
   | { code: "unnamed_limit_edited"; edit: Edit }
   | { code: "rule_changed"; currency: string }
   | { code: "channel_edited"; edit: Edit; channelId: string; name: string }
+  | { code: "own_email_switched"; turn: "on" | "off" }
   | { code: "channel_address_changed"; channelId: string; name: string }
   | { code: "paused" | "resumed" | "sent_back_and_resumed" }
   | { code: "customer_erased" | "retention_changed" }
@@ -112,6 +113,8 @@ export function actionWords(action: StoredAction): string {
       return `Changed the rule for ${action.currency.toUpperCase()}`;
     case "channel_edited":
       return `${EDIT_WORDS[action.edit]} the notice target ${action.name}`;
+    case "own_email_switched":
+      return `Turned their own e-mail ${action.turn}`;
     case "channel_address_changed":
       return `Changed the address of the notice target ${action.name}`;
     case "paused":

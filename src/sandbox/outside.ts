@@ -7,7 +7,7 @@ import type { SandboxSecrets } from "./state.ts";
 import type { StripeStandIn } from "./stripe/stand-in.ts";
 
 type Handler = (request: Parameters<NoticeReceiver["receive"]>[0]) => Response | Promise<Response>;
-export type Outside = Record<"RECEIVE_NOTICE" | "LIST_NOTICES" | "GUIDE" | "MAKE_PAYMENT", Handler>;
+export type Outside = Record<"RECEIVE_NOTICE" | "RECEIVE_EMAIL" | "LIST_NOTICES" | "GUIDE" | "MAKE_PAYMENT", Handler>;
 
 export function outsideOf(stripe: StripeStandIn, receiver: NoticeReceiver, secrets: SandboxSecrets): Outside {
   const guide: Guide = {
@@ -17,6 +17,7 @@ export function outsideOf(stripe: StripeStandIn, receiver: NoticeReceiver, secre
   };
   return {
     RECEIVE_NOTICE: (request) => receiver.receive(request),
+    RECEIVE_EMAIL: (request) => receiver.receiveEmail(request),
     LIST_NOTICES: () => Response.json(receiver.sent),
     GUIDE: () => Response.json(guide),
     MAKE_PAYMENT: () => new Response(payOnSecondAccount(stripe, secrets.secondStripeKey)),

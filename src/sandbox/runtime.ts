@@ -54,6 +54,7 @@ function describeWorkers({ project, access, outside, vars }: RuntimeOptions, sec
     ...project.workerOptions,
     name: project.name,
     ...source("worker.js", project.script),
+    serviceBindings: { EMAIL: { name: accessStandIn.name, entrypoint: "sendEmail" } },
     bindings: { ...project.vars, ...vars },
   };
   const { d1Databases, queueProducers } = project.workerOptions;

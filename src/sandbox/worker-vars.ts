@@ -15,6 +15,7 @@ export function workerVars(
     ACCESS_TEAM_URL: urls.url,
     ACCESS_AUD: secrets.accessAudience,
     OWNER_EMAILS: OWNER_EMAIL,
+    EMAIL_FROM: "refunds@sample.example",
     FORM_SECRET: secrets.formSecret,
     RECEIPT_SECRET: secrets.receiptSecret,
     STRIPE_API_URL: urls.stripeUrl,

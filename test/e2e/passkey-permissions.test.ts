@@ -18,7 +18,14 @@ const W = "/admin/w/:workspaceId";
 const R = "/admin/refunds/:refundId";
 const ACCOUNT = { name: "Live", accountId: "acct_shop", secretName: "PROVIDER_LIVE", currencies: "usd" };
 const CHANNEL = { name: "Shop", url: "https://receiver.example/refunds", secretName: "NOTICE_WEBHOOK" };
-const ids = { currency: "usd", provider: "stripe", kind: "webhook", targetId: "ntg_none", limitId: "lim_none" };
+const ids = {
+  turn: "off",
+  currency: "usd",
+  provider: "stripe",
+  kind: "webhook",
+  targetId: "ntg_none",
+  limitId: "lim_none",
+};
 let agentKey: string;
 let payment: string;
 let digest: string;
@@ -63,6 +70,8 @@ const NEEDS_PASSKEY = {
   [`${W}/connections/:connectionId/remove`]: () => ({ way: "archive" }),
   [`${W}/connections/:connectionId/backfill`]: () => ({ from: "2026-01-01" }),
   [`${W}/connections/:connectionId/reread`]: () => ({}),
+  [`${W}/email/:turn`]: () => ({}),
+  [`${W}/email-test`]: () => ({}),
   [`${W}/targets/:kind`]: () => CHANNEL,
   [`${W}/notices/:targetId`]: () => CHANNEL,
   [`${W}/notices/:targetId/test`]: () => ({}),

@@ -138,6 +138,8 @@ const TABLE = {
   [`GET ${W}/statement`]: VIEWER,
   [`GET ${W}/export.csv`]: VIEWER,
   [`GET ${W}/notices`]: VIEWER,
+  [`POST ${W}/email/:turn`]: VIEWER,
+  [`POST ${W}/email-test`]: VIEWER,
   [`POST ${W}/targets/:kind`]: OWNER,
   [`POST ${W}/notices/:targetId/test`]: OWNER,
   [`POST ${W}/notices/:targetId/remove`]: OWNER,

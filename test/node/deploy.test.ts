@@ -99,6 +99,24 @@ it("turns passkeys off and on, with a warning on every deploy that may leave the
   expect(secrets().REQUIRE_PASSKEYS).toBe("live");
 });
 
+it("binds e-mail only while there is a sender", () => {
+  const binding = () => account().workers.refundgate.sendEmail;
+  expect(deploy()).toMatchObject({ status: 0, output: expect.stringContaining("--email-from") });
+  expect(binding()).toBeUndefined();
+  expect(deploy(["--email-from", "Shop <refunds@example.com>"]).status).toBe(1);
+
+  deploy(["--email-from", "Refunds@example.com"]);
+  expect([binding(), secrets().EMAIL_FROM]).toEqual([[{ name: "EMAIL" }], "refunds@example.com"]);
+  deploy();
+  expect(binding()).toEqual([{ name: "EMAIL" }]);
+
+  const { workers } = account();
+  delete workers.refundgate.secrets.EMAIL_FROM;
+  change({ workers });
+  deploy();
+  expect(binding()).toBeUndefined();
+});
+
 it("keeps query strings and request headers out of Workers Logs", () => {
   deploy();
   expect(account().workers.refundgate.observability).toEqual({

@@ -40,6 +40,7 @@ function carryOut(args, { account, env, readInput, print }) {
       secrets: { ...before?.secrets, ...uploaded },
       vars: { ...(config.keep_vars && before?.vars), ...config.vars },
       observability: config.observability,
+      sendEmail: config.send_email,
       wentLiveMigrated: database().migrated,
     };
     record({ version_id: "v1", targets: [`https://${config.name}.sample.workers.dev`, "schedule: * * * * *"] });

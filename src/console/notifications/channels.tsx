@@ -12,14 +12,21 @@ import {
   type TargetView,
   testChannel,
 } from "../../features/notifications/operations/channels.ts";
+import {
+  getListeners,
+  getOwnEmail,
+  switchOwnEmail,
+  testOwnEmail,
+} from "../../features/notifications/operations/email.ts";
 import type { Notification } from "../../features/notifications/queries/notifications.ts";
 import { action, type ConsoleApp, type Page, page } from "../routing.tsx";
 import type { StoredValues } from "../stale-form.ts";
-import { Badge, Banner, Card, Empty, Facts, ForRole, More, Row, Rows, type Tone } from "../ui/blocks.tsx";
+import { Badge, Banner, Card, Facts, ForRole, More, Row, Rows, type Tone } from "../ui/blocks.tsx";
 import { Button, Confirm, Form, Input, Submit } from "../ui/forms.tsx";
 import { STATUS_LOOKS, Time, Untrusted } from "../ui/text.tsx";
 import { useVisit } from "../visit.ts";
 import { saves, settingsScreen } from "../workspaces/frame.tsx";
+import { NobodyWouldHear, OwnEmailCard } from "./email.tsx";
 
 const STATE_LOOKS: Record<Notification["state"], [Tone, string]> = {
   waiting: ["info", "Sending"],
@@ -138,7 +145,7 @@ function TargetCard({ target, recent, warning }: TargetView) {
           action={`${path}/remove`}
           least="owner"
           question={`Remove ${target.name}? It is told nothing more, not even what is still waiting to be delivered.`}
-          yes="Yes, remove the target"
+          yes="Yes, remove the channel"
         >
           Remove
         </Confirm>
@@ -150,7 +157,7 @@ function TargetCard({ target, recent, warning }: TargetView) {
 function NewTargets() {
   const path = `${useVisit().base}/targets`;
   return (
-    <Card title="Add a target" hint="Store its secret first, with npx wrangler secret put NAME.">
+    <Card title="Add a channel" hint="Store its secret first, with npx wrangler secret put NAME.">
       {KIND_NAMES.map((kind) => (
         <More label={CHANNEL_KINDS[kind].form.add} action={`${path}/${kind}`}>
           <Form action={`${path}/${kind}`}>
@@ -164,14 +171,18 @@ function NewTargets() {
 }
 
 const noticesPage: Page = async (visit) => {
-  const targets = await getChannels(visit.services, visit.actor);
+  const { services, actor } = visit;
+  const [targets, ownEmail, listeners] = await Promise.all([
+    getChannels(services, actor),
+    getOwnEmail(services, actor),
+    getListeners(services, actor),
+  ]);
   const screen = settingsScreen(
     visit,
     "notices",
     <>
-      {targets.length === 0 && (
-        <Empty title="Nobody is told of new requests yet.">An owner can add a Slack channel or a webhook.</Empty>
-      )}
+      <NobodyWouldHear listeners={listeners} />
+      <OwnEmailCard {...ownEmail} />
       {targets.map((each) => (
         <TargetCard {...each} />
       ))}
@@ -196,6 +207,11 @@ const storedTarget: StoredValues = async ({ services, actor, params }) => {
 
 export function noticeRoutes(app: ConsoleApp): void {
   page(app, "/w/:workspaceId/notices", noticesPage);
+  saves(app, "email/:turn", "notices", noticesPage, switchOwnEmail);
+  action(app, "/w/:workspaceId/email-test", noticesPage, async ({ services, actor, base }) => {
+    const problem = await testOwnEmail(services, actor);
+    return `${base}/notices${problem ? "" : "?done=mailed"}`;
+  });
   saves(app, "targets/:kind", "notices", noticesPage, addChannel);
   saves(app, "notices/:targetId", "notices", noticesPage, changeChannel, undefined, { savesOver: storedTarget });
   action(

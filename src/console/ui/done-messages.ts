@@ -20,6 +20,8 @@ const MESSAGES: [key: RegExp, message: string][] = [
   [/^targets\/\w+$/, "The new notification channel was saved."],
   [/^notices\/\w+$/, "The notification channel was saved."],
   [/^notices\/\w+\/remove$/, "The notification channel was removed."],
+  [/^email\/(on|off)$/, "Your choice of e-mail was saved."],
+  [/^mailed$/, "Cloudflare accepted the test e-mail. Check that it arrives."],
   [/^workspace$/, "The workspace's settings were saved."],
   [/^saved$/, "Saved."],
   [/^deleted$/, "Deleted."],

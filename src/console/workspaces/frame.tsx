@@ -18,7 +18,7 @@ const PAGES = {
   agents: "Agents",
   members: "People",
   connections: "Connections",
-  notices: "Notices",
+  notices: "Notifications",
   workspace: "Workspace",
   audit: "Audit log",
   setup: "Set-up",

@@ -2,10 +2,12 @@
 import type { Child } from "hono/jsx";
 import { hasRole } from "../../core/policy/policy.ts";
 import type { Gap, Need } from "../../core/policy/readiness.ts";
+import { getListeners, type Listeners } from "../../features/notifications/operations/email.ts";
 import { webhookState } from "../../features/payments/health.ts";
 import { getReadiness, type Readiness } from "../../features/workspaces/operations/readiness.ts";
 import { providerKind } from "../../providers/registry.ts";
 import { PASSKEYS_PATH } from "../auth/signing.tsx";
+import { listenerWords, wouldNobodyHear } from "../notifications/email.tsx";
 import { type ConsoleApp, type Page, page } from "../routing.tsx";
 import { Badge, Banner, Card, ForRole, type Tone } from "../ui/blocks.tsx";
 import { InSetup } from "../ui/forms.tsx";
@@ -89,6 +91,19 @@ function passkeyStep({ email }: Visit, { members, passkeyHolders, gaps }: Readin
   ];
 }
 
+function notificationStep({ base }: Visit, listeners: Listeners): Step {
+  return {
+    title: "Choose a channel for notifications",
+    state: wouldNobodyHear(listeners) ? "needed" : "done",
+    finding: listenerWords(listeners),
+    facts: (
+      <a class="button" href={`${base}/notices`}>
+        Open Notifications
+      </a>
+    ),
+  };
+}
+
 function stepsOf(visit: Visit, readiness: Readiness): Step[] {
   const { agents, credentials, members, limits, gaps } = readiness;
   const { connections } = visit.actor;
@@ -160,9 +175,12 @@ function Missing({ gaps }: { gaps: Gap[] }) {
 }
 
 const setupPage: Page = async (visit) => {
-  const readiness = await getReadiness(visit.services, visit.actor);
+  const [readiness, listeners] = await Promise.all([
+    getReadiness(visit.services, visit.actor),
+    getListeners(visit.services, visit.actor),
+  ]);
   const { gaps, lackingSecondApprover } = readiness;
-  const steps = stepsOf(visit, readiness);
+  const steps = [...stepsOf(visit, readiness), notificationStep(visit, listeners)];
   const firstOpen = steps.findIndex(({ state }) => state !== "done");
   const hasConnection = visit.actor.connections.length > 0;
   return settingsScreen(
@@ -177,6 +195,11 @@ const setupPage: Page = async (visit) => {
       {gaps.length === 0 && lackingSecondApprover.length > 0 && (
         <Banner tone="warn">
           {`Refunds in ${lackingSecondApprover.join(", ").toUpperCase()} that need two approvers cannot go through until a second person can approve them${readiness.passkeyHolders ? " and has a confirmed passkey" : ""}.`}
+        </Banner>
+      )}
+      {wouldNobodyHear(listeners) && (
+        <Banner tone="warn">
+          Nobody would hear of a new request or of trouble. Choose a channel in the last step.
         </Banner>
       )}
       {steps.map(({ title, state, finding, facts, form }, index) => (

@@ -31,10 +31,11 @@ export function guidePage({ accountId, noticeSecret, handlerUrl }: Guide, paymen
         ${paymentId && html`<p role="status">The payment's id is <code>${paymentId}</code>.</p>`}
       </section>
       <section>
-        <h2>Notices</h2>
+        <h2>Notifications</h2>
         <dl>
+          <dt>E-mail</dt><dd>It is on for every member. It is shown under Notifications sent, and goes nowhere.</dd>
           <dt>Slack secrets</dt><dd><code>NOTICE_SLACK</code>, and <code>NOTICE_SLACK_2</code> for a second channel</dd>
-          <dt>Webhook address</dt><dd>Any, such as <code>https://shop.example/refunds</code>. No notice leaves this machine.</dd>
+          <dt>Webhook address</dt><dd>Any, such as <code>https://shop.example/refunds</code>. No notification leaves this machine.</dd>
           <dt>Signing secret</dt><dd><code>NOTICE_WEBHOOK</code>, which holds <code>${noticeSecret}</code></dd>
         </dl>
         <p>${forwarding}</p>

@@ -7,7 +7,7 @@ export type Markup = ReturnType<typeof html>;
 const LINKS = {
   "/admin": "Console",
   [GUIDE_PATH]: "Guide",
-  [NOTICES_PATH]: "Notices sent",
+  [NOTICES_PATH]: "Notifications sent",
   [SIGN_IN_PATH]: "Switch person",
 };
 

@@ -6,7 +6,7 @@ import { getCookie, setCookie } from "hono/cookie";
 import { isLoopback, LOOPBACK, refuseForeignRequest } from "../loopback.ts";
 import { GUIDE_PATH, NOTICES_PATH } from "../names.ts";
 import { noticesPage } from "../notices/page.ts";
-import type { SentNotice } from "../notices/sent.ts";
+import type { Mail, SentNotice } from "../notices/sent.ts";
 import { type AccessSettings, cookieName, emailInSession, SIGN_IN_PATH, sessionFor, signToken } from "./credentials.ts";
 import { type Guide, guidePage } from "./guide.ts";
 import { signedOutPage, switchPersonPage } from "./pages.ts";
@@ -14,7 +14,7 @@ import { signedOutPage, switchPersonPage } from "./pages.ts";
 type Service = { fetch(request: Request | string): Promise<Response> };
 interface AccessEnv {
   Bindings: { SETTINGS: AccessSettings } & Record<
-    "WORKER" | "RECEIVE_NOTICE" | "LIST_NOTICES" | "GUIDE" | "MAKE_PAYMENT",
+    "WORKER" | "RECEIVE_NOTICE" | "RECEIVE_EMAIL" | "LIST_NOTICES" | "GUIDE" | "MAKE_PAYMENT",
     Service
   >;
 }
@@ -135,6 +135,14 @@ export const outbound = {
   fetch(request: Request, env: AccessEnv["Bindings"]): Promise<Response> {
     const isNotice = request.method === "POST" && !isLoopback(new URL(request.url));
     return isNotice ? env.RECEIVE_NOTICE.fetch(request) : fetch(request);
+  },
+};
+
+/** Stands in for the `send_email` binding. */
+export const sendEmail = {
+  async send(mail: Mail, env: AccessEnv["Bindings"]): Promise<{ messageId: string }> {
+    await env.RECEIVE_EMAIL.fetch(new Request("http://sandbox/", { method: "POST", body: JSON.stringify(mail) }));
+    return { messageId: crypto.randomUUID() };
   },
 };
 

@@ -3,8 +3,11 @@ import { type Markup, signedInPage } from "../access/pages.ts";
 import { NOTICES_PATH } from "../names.ts";
 import { NOTICES_KEPT, type SentNotice } from "./sent.ts";
 
-/** A Slack message's text, or a webhook's type. */
+const KIND_WORDS: Record<SentNotice["kind"], string> = { slack: "Slack", webhook: "Webhook", email: "E-mail" };
+
+/** An e-mail's subject, a Slack message's text, or a webhook's type. */
 function headlineOf({ kind, body }: SentNotice): string {
+  if (kind === "email") return /^Subject: (.*)/.exec(body)?.[1] ?? "";
   try {
     return String(JSON.parse(body)[kind === "slack" ? "text" : "type"]);
   } catch {
@@ -23,7 +26,7 @@ function noticeCard(notice: SentNotice): Markup {
   const headers = signatureHeaders.map(([name, value]) => `${name}: ${value}\n`).join("");
   const time = new Date(at).toISOString().slice(0, 19).replace("T", " ");
   return html`<section>
-    <small>${kind === "slack" ? "Slack" : "Webhook"} · ${time} UTC · ${url}</small>
+    <small>${KIND_WORDS[kind]} · ${time} UTC · ${url}</small>
     <h2>${headlineOf(notice)}</h2>
     <p>${outcomeOf(notice)}</p>
     <details><summary>What was sent</summary><pre>${headers && `${headers}\n`}${body}</pre></details>
@@ -32,15 +35,15 @@ function noticeCard(notice: SentNotice): Markup {
 
 export function noticesPage(sent: SentNotice[]): Markup {
   return signedInPage(
-    "Notices sent",
+    "Notifications sent",
     NOTICES_PATH,
-    html`<p>The latest ${NOTICES_KEPT} Slack messages and webhooks since the sandbox started, newest first. Each retry
+    html`<p>The latest ${NOTICES_KEPT} e-mails, Slack messages and webhooks since the sandbox started, newest first. Each retry
         is listed. <a href="${NOTICES_PATH}">Refresh</a></p>
       ${
         sent.length > 0
           ? sent.map(noticeCard)
-          : html`<section><p>None yet. In the console, add a target under Settings, Notices. Then send a test or
-              request a refund.</p></section>`
+          : html`<section><p>None yet. In the console, send a test under Settings, Notifications, or request a
+              refund.</p></section>`
       }`,
   );
 }

@@ -1,4 +1,4 @@
-import { NOTICES_KEPT, type SentNotice } from "./sent.ts";
+import { type Mail, NOTICES_KEPT, type SentNotice } from "./sent.ts";
 
 type Answer = NonNullable<SentNotice["answer"]>;
 
@@ -47,7 +47,7 @@ async function forward(handlerUrl: string, post: Post, body: string): Promise<An
   }
 }
 
-/** Stands in for Slack and for every webhook's receiver. */
+/** Stands in for Slack, for e-mail and for every webhook's receiver. */
 export class NoticeReceiver {
   /** Newest first. */
   readonly sent: SentNotice[] = [];
@@ -55,6 +55,18 @@ export class NoticeReceiver {
 
   constructor(handlerUrl?: string) {
     this.handlerUrl = handlerUrl;
+  }
+
+  #keep(notice: SentNotice): void {
+    this.sent.unshift(notice);
+    this.sent.splice(NOTICES_KEPT);
+  }
+
+  async receiveEmail(post: Post): Promise<Response> {
+    const { from, to, subject, text }: Mail = JSON.parse(await post.text());
+    const body = `Subject: ${subject}\nFrom: ${from.name} <${from.email}>\nTo: ${to}\n\n${text}`;
+    this.#keep({ at: Date.now(), kind: "email", url: to, signatureHeaders: [], body, answer: ACCEPTED });
+    return new Response(null, { status: 204 });
   }
 
   async receive(post: Post): Promise<Response> {
@@ -68,8 +80,7 @@ export class NoticeReceiver {
       body: body.slice(0, BODY_CHARACTERS),
       answer: null,
     };
-    this.sent.unshift(notice);
-    this.sent.splice(NOTICES_KEPT);
+    this.#keep(notice);
     notice.answer =
       notice.kind === "webhook" && this.handlerUrl ? await forward(this.handlerUrl, post, body) : ACCEPTED;
     const { status, text } = notice.answer;

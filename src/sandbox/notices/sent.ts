@@ -1,9 +1,17 @@
 /** Shared by the receiver in Node and its page in workerd. */
 export const NOTICES_KEPT = 100;
 
+export interface Mail {
+  from: { name: string; email: string };
+  to: string;
+  subject: string;
+  text: string;
+}
+
 export interface SentNotice {
   at: number;
-  kind: "slack" | "webhook";
+  kind: "slack" | "webhook" | "email";
+  /** For an e-mail, its recipient. */
   url: string;
   /** The three that a handler needs to check the signature. */
   signatureHeaders: [name: string, value: string][];

@@ -56,7 +56,7 @@ function withoutPrivate({ url, lastTest, ...target }: StoredTarget): StoredTarge
 
 function targetAmong(targets: StoredTarget[], id: string): StoredTarget {
   const target = targets.find((candidate) => candidate.id === id);
-  if (!target) throw new Refused("not_found", "That target does not exist, or was removed.");
+  if (!target) throw new Refused("not_found", "That channel does not exist, or was removed.");
   return target;
 }
 
@@ -107,7 +107,7 @@ async function checkDestination(services: Services, target: Channel, targets: Ch
   if (problem) throw refuseSecret(problem);
 
   const duplicate = duplicateOf(services, target, targets);
-  if (duplicate && hasUrl) throw invalid("url", `already gets every notice, as “${duplicate.name}”.`);
+  if (duplicate && hasUrl) throw invalid("url", `already gets every notification, as “${duplicate.name}”.`);
   if (duplicate) throw refuseSecret(`${secretName} holds the address of “${duplicate.name}”. ${ONE_SECRET_EACH}`);
   if (hasUrl) return;
 
@@ -131,8 +131,8 @@ export const addChannel = operation({
     const target = { id, workspaceId: actor.workspace.id, kind, name, url, secretName };
     const targets = await services.ledger.run(listTargets(actor.workspace.id));
     if (targets.some((other) => other.id === id)) return;
-    ensureRoom(targets, MAX_CHANNELS, "notice targets");
-    ensureNameIsFree(targets, name, "a target");
+    ensureRoom(targets, MAX_CHANNELS, "channels");
+    ensureNameIsFree(targets, name, "a channel");
     await checkDestination(services, target, targets);
     await commitChange(services, actor, {
       action: { code: "channel_edited", edit: "added", channelId: target.id, name },
@@ -154,7 +154,7 @@ export const changeChannel = operation({
     ensureNameIsFree(
       targets.filter(({ id }) => id !== targetId),
       name,
-      "a target",
+      "a channel",
       before.name,
     );
     if (hasMoved) await checkDestination(services, after, targets);

@@ -3,7 +3,7 @@ import { and, eq, exists, inArray, not, or, sql } from "drizzle-orm";
 import type { Channel } from "../../../core/notifications.ts";
 import { MINUTE_MS } from "../../../core/time/calendar.ts";
 import { inList } from "../../../platform/database/fragments.ts";
-import { mapQuery, orm, prepared, type Query, query, type Slots } from "../../../platform/database/ledger.ts";
+import { first, mapQuery, orm, prepared, type Query, query, type Slots } from "../../../platform/database/ledger.ts";
 import { channelFailures, channels, emailOptOuts, members } from "../../../platform/database/schema.ts";
 
 /** A shorter outage is covered by retries, and nobody need be disturbed. */
@@ -35,6 +35,10 @@ export function recordChannelFailure(failure: typeof channelFailures.$inferSelec
 export const clearChannelFailure = prepared(({ targetId }: Slots<{ targetId: string }>) =>
   orm.delete(channelFailures).where(eq(channelFailures.targetId, targetId)),
 );
+
+export function findChannelFailure(targetId: string): Query<typeof channelFailures.$inferSelect | null> {
+  return first(query(orm.select().from(channelFailures).where(eq(channelFailures.targetId, targetId))));
+}
 
 export interface FailingChannel {
   id: string;
@@ -69,12 +73,12 @@ export function listFailingChannels(
     const failing = failures.flatMap(({ id, name, kind, since, problem }): FailingChannel[] =>
       name === null || kind === null ? [] : [{ id, name, kind, since, problem, recipients: [] }],
     );
-    const first = failures.find((failure) => failure.recipient !== null);
-    if (!first) return failing;
+    const oldest = failures.find((failure) => failure.recipient !== null);
+    if (!oldest) return failing;
     const recipients = failures.flatMap((failure) => failure.recipient ?? []);
     return [
       ...failing,
-      { id: "email", name: "E-mail", kind: "email", since: first.since, problem: first.problem, recipients },
+      { id: "email", name: "E-mail", kind: "email", since: oldest.since, problem: oldest.problem, recipients },
     ];
   });
 }
