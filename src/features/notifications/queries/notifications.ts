@@ -1,4 +1,4 @@
-import { and, desc, eq, lte, ne, type SQL, sql } from "drizzle-orm";
+import { and, desc, eq, isNull, lte, ne, type SQL, sql } from "drizzle-orm";
 import type { Alert } from "../../../core/alerts.ts";
 import type { Channel, NewNotification, Snapshot, TestResult, Topic } from "../../../core/notifications.ts";
 import { ERASED } from "../../../core/personal-fields.ts";
@@ -20,14 +20,14 @@ export function listTargets(workspaceId: string): Query<StoredTarget[]> {
   return query(orm.select().from(channels).where(eq(channels.workspaceId, workspaceId)).orderBy(channels.name));
 }
 
-/** The Slack channels of the other workspaces, whose secrets are the same Worker's. */
+/** The other workspaces' channels whose URL is a secret, since all share the Worker's secrets. */
 export function listChannelsElsewhere(workspaceId: string): Query<{ target: Channel; workspace: string }[]> {
   return query(
     orm
       .select({ target: rowOf(channels).as("target"), workspace: workspaces.name })
       .from(channels)
       .innerJoin(workspaces, eq(workspaces.id, channels.workspaceId))
-      .where(and(eq(channels.kind, "slack"), ne(channels.workspaceId, workspaceId))),
+      .where(and(isNull(channels.url), ne(channels.workspaceId, workspaceId))),
   );
 }
 
