@@ -2,7 +2,7 @@ import { beforeEach, describe, expect, it } from "vitest";
 import { Refused } from "../../src/core/refusal.ts";
 import { DAY_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
 import { addChannel } from "../../src/features/notifications/operations/channels.ts";
-import { getPayment } from "../../src/features/refunds/operations/payment-refunds.ts";
+import { listPayments } from "../../src/features/payments/operations/payments.ts";
 import { drainBacklog } from "../support/backlog.ts";
 import { BatchingWorld } from "../support/batching.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
@@ -170,7 +170,8 @@ describe("a webhook that overtakes the answer to its send", () => {
 });
 
 describe("no provider event is lost", () => {
-  const refundable = async (paymentId) => (await world.as(OWNER, getPayment, { paymentId })).refundableMinor;
+  // A plain list, since opening one payment would wait for the provider, on a clock that stands still.
+  const refundable = async () => (await world.as(OWNER, listPayments)).data[0].refundableMinor;
 
   /** A refund by hand, which only the sync discovers. */
   async function eventFromSync() {
@@ -186,17 +187,17 @@ describe("no provider event is lost", () => {
     ["ten seconds", 10_000],
     ["three hours", 180 * MINUTE_MS],
   ])("to an outage of %s", async (_span, ms) => {
-    const payment = await eventFromSync();
+    await eventFromSync();
     const endsAt = world.now + ms;
     world.latencyMs = () => {
       if (world.now < endsAt) throw new Error("Connection refused");
       return 0;
     };
     await world.run(ms - 1);
-    expect(await refundable(payment)).toBe(10_000);
+    expect(await refundable()).toBe(10_000);
     await world.run(2 * MINUTE_MS + ms / 3);
     expect(logged("message.dead")).not.toEqual([]);
-    expect(await refundable(payment)).toBe(6000);
+    expect(await refundable()).toBe(6000);
   });
 
   it("to an outage that meets the catch-up's own page", async () => {
@@ -205,20 +206,20 @@ describe("no provider event is lost", () => {
     await world.startCatchUps();
     world.latencyMs = () => Infinity;
     await world.run(30 * MINUTE_MS);
-    expect(await refundable(payment)).toBe(10_000);
+    expect(await refundable()).toBe(10_000);
     world.latencyMs = () => 0;
     await world.run(2 * MINUTE_MS);
-    expect(await refundable(payment)).toBe(6000);
+    expect(await refundable()).toBe(6000);
   });
 
   it("to a crash of detached work", async () => {
-    const payment = await eventFromSync();
+    await eventFromSync();
     world.latencyMs = () => 10_000;
     await world.run(3000);
     world.crash();
-    expect(await refundable(payment)).toBe(10_000);
+    expect(await refundable()).toBe(10_000);
     await world.run(2 * MINUTE_MS);
-    expect(await refundable(payment)).toBe(6000);
+    expect(await refundable()).toBe(6000);
     expect(payments()).toEqual([]);
   });
 

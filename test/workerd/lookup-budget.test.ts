@@ -19,7 +19,18 @@ const record = (providerPaymentId) => codeOf(world.as("agt_recorder", recordPaym
 const search = (query, more = {}) => codeOf(world.as(AGENTS[0], listPayments, { query, ...more }));
 const charge = (more = {}) =>
   world.stripe.createPayment(STRIPE_KEY, { amount: 10_000, currency: "usd", ...more }).paymentIntentId;
-const reads = () => world.stripe.calls.filter(({ path }) => path.includes("/payment_intents/pi_")).length;
+/** Lookups only: opening a payment also reads its items, from the same path. */
+let itemReads: number;
+function countItemReads() {
+  itemReads = 0;
+  const network = world.network.bind(world);
+  world.network = async (url, init) => {
+    const response = await network(url, init);
+    if (String(url).includes("amount_details")) itemReads++;
+    return response;
+  };
+}
+const reads = () => world.stripe.calls.filter(({ path }) => path.includes("/payment_intents/pi_")).length - itemReads;
 
 async function atOnce(count, call) {
   const tally = {};
@@ -30,6 +41,7 @@ async function atOnce(count, call) {
 
 beforeEach(async () => {
   world = await newWorld();
+  countItemReads();
   world.services.sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
   await world.coverWholeAccounts();
 });
