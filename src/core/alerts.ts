@@ -34,7 +34,7 @@ export type AlertFacts =
   | { code: "refunds"; topic: RefundTopic; totals: Total[]; refunds: RefundFacts[]; voters?: string[] }
   | { code: "paused"; by: "member" | "deployment" }
   | { code: "limit_full"; limit: Limit; holder: string | null; leftMinor: number }
-  | { code: "connection"; connectionId: string; name: string; problem: ConnectionProblem; stillSends: boolean }
+  | { code: "connection"; connectionId: string; name: string; problem: ConnectionProblem | null; stillSends: boolean }
   | { code: "channel_failing"; name: string }
   | { code: "set_aside" | "restored" }
   | { code: "storage"; shortage: Shortage }
@@ -157,7 +157,7 @@ function wordsOf(alert: Alert): Words {
       return [
         `The connection ${alert.name} ${alert.stillSends ? "lacks permissions" : "is not working"}`,
         [
-          connectionProblemWords(alert.problem),
+          alert.problem ? connectionProblemWords(alert.problem) : "Its page shows what the provider answered.",
           alert.stillSends ? "Refunds are still sent." : "Its refunds are held up.",
         ],
         `${base}/connections/${alert.connectionId}`,

@@ -1,4 +1,4 @@
-/** Which notifications a refund's step causes. They are committed with the step, and delivered afterwards. */
+/** Which webhooks a refund's step causes. They are committed with the step, and delivered afterwards. */
 
 import type { AtBank, Payment } from "./payment/payment.ts";
 import type { Mode } from "./policy/policy.ts";
@@ -6,10 +6,6 @@ import { countMessages, openQuestion } from "./refund/discussion.ts";
 import type { CancellationFacts } from "./refund/follow-up-words.ts";
 import { type RefundedDirectly, refundedDirectly } from "./refund/next-step.ts";
 import type { Attention, Refund, Status } from "./refund/refund.ts";
-import { DAY_MS, SECOND_MS } from "./time/calendar.ts";
-
-/** Most unknown outcomes settle by themselves within this time, and nobody need be disturbed. */
-const UNKNOWN_GRACE_MS = 10 * SECOND_MS;
 
 export interface Channel {
   id: string;
@@ -30,6 +26,7 @@ export interface TestResult {
   reason: string | null;
 }
 
+/** A step makes only the first two. Earlier releases stored the rest for Slack. */
 export type Topic = "status" | "question" | "answer" | "request" | "reminder" | "unknown" | Attention;
 
 /** The refund as it stood at the step, however much later the notification goes out. */
@@ -72,22 +69,6 @@ export interface NewNotification {
   dueAt: number;
 }
 
-function topicsForReviewers(before: Refund | null, after: Refund, now: number): [Topic, number][] {
-  const topics: [Topic, number][] = [];
-  const hasEntered = (status: Status): boolean => after.status === status && before?.status !== status;
-  if (hasEntered("awaiting_approval")) {
-    topics.push(
-      ["request", now],
-      ["reminder", after.expiresAt - Math.min(DAY_MS, Math.round((after.expiresAt - now) / 4))],
-    );
-  }
-  const wasAsked = before !== null && openQuestion(before) !== undefined;
-  if (wasAsked && after.status === "awaiting_approval" && !openQuestion(after)) topics.push(["answer", now]);
-  if (hasEntered("outcome_unknown")) topics.push(["unknown", now + UNKNOWN_GRACE_MS]);
-  if (after.attention !== null && after.attention !== before?.attention) topics.push([after.attention, now]);
-  return topics;
-}
-
 export function notificationsFor(
   targets: readonly Channel[],
   { before, after, payment, mode }: { before: Refund | null; after: Refund; payment: Payment; mode: Mode },
@@ -123,24 +104,17 @@ export function notificationsFor(
       : undefined,
     refundedDirectly: status === "failed" ? refundedDirectly(after, payment) : undefined,
   };
-  const forSystems: [Topic, number][] = status === before?.status ? [] : [["status", now]];
-  if (before && countMessages(after, "question_asked") > countMessages(before, "question_asked")) {
-    forSystems.push(["question", now]);
-  }
-  return targets.flatMap(({ id: targetId, kind }) =>
-    (kind === "slack" ? topicsForReviewers(before, after, now) : forSystems).map(([topic, dueAt]) => ({
-      targetId,
-      topic,
-      snapshot,
-      dueAt,
-    })),
-  );
+  const topics: Topic[] = status === before?.status ? [] : ["status"];
+  if (before && countMessages(after, "question_asked") > countMessages(before, "question_asked"))
+    topics.push("question");
+  return targets
+    .filter(({ kind }) => kind === "webhook")
+    .flatMap(({ id: targetId }) => topics.map((topic) => ({ targetId, topic, snapshot, dueAt: now })));
 }
 
-/** A notification that asks for attention is dropped once the refund no longer needs it. */
-export function isStillNews(topic: Topic, refund: Refund | null, noticeAt: number): boolean {
+/** For what earlier releases stored for Slack. The summary of waiting requests takes the place of their reminders. */
+export function isStillNews(topic: Topic, refund: Refund | null): boolean {
   if (topic === "unknown") return refund?.status === "outcome_unknown";
   if (topic === "answer") return refund?.status === "awaiting_approval";
-  if (topic === "reminder") return refund?.status === "awaiting_approval" && refund.statusSince <= noticeAt;
-  return true;
+  return topic !== "reminder";
 }

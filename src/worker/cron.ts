@@ -9,6 +9,7 @@ import { reindexPayments } from "../features/payments/jobs/reindex.ts";
 import { sweepErasures } from "../features/privacy/jobs/retention.ts";
 import { sweepFollowUps } from "../features/refunds/follow-ups/consumer.ts";
 import { sweepRefunds } from "../features/refunds/jobs/sweeper.ts";
+import { sweepAnnouncements } from "../features/review/announcements/announce.ts";
 import { sweepBulks } from "../features/review/jobs/bulk.ts";
 import type { Services } from "../platform/services.ts";
 import { sweepJobs } from "./jobs.ts";
@@ -24,6 +25,7 @@ export async function sweep(services: Services): Promise<void> {
     sweepJobs,
     sweepBulks,
     sweepNotifications,
+    sweepAnnouncements,
     sweepErasures,
     sweepErasedRefunds,
     sweepGrants,

@@ -47,7 +47,7 @@ async function destinationOf(
   context: { target: Channel; refund: Refund } | null,
 ): Promise<Channel | Mailbox | null> {
   if (notice.topic !== "alert") {
-    return context && isStillNews(notice.topic, context.refund, notice.createdAt) ? context.target : null;
+    return context && isStillNews(notice.topic, context.refund) ? context.target : null;
   }
   if (notice.recipient === null) return context?.target ?? null;
   const { people } = await findRecipients(services, notice.snapshot.workspace.id);

@@ -56,6 +56,12 @@ function wakeFollowUp(services: Services, { id, connectionId, followUpDueAt }: R
   mayBeLost(services, id, services.backgroundQueue.sendBatch([{ body, delaySeconds: 0 }]));
 }
 
+function wakeAnnouncements(services: Services, { forReviewers: topic, refund: { id, workspaceId } }: Step): void {
+  if (topic === null) return;
+  const body = { type: "announce", workspaceId, topic } as const;
+  mayBeLost(services, id, services.backgroundQueue.sendBatch([{ body, delaySeconds: 0 }]));
+}
+
 export function announceStep(services: Services, { step, stepId, before, after }: Committed): void {
   const { refund, event, unblocks } = step;
   services.log({
@@ -76,6 +82,7 @@ export function announceStep(services: Services, { step, stepId, before, after }
   }
   readSignalsForReview(services, { step, stepId, before, after });
   wakeFollowUp(services, refund);
+  wakeAnnouncements(services, step);
   if (unblocks) wakeUp(services, { refundId: unblocks, connectionId: refund.connectionId, mayHaveNews: true }, 0);
   mayBeLost(services, refund.id, wakeNotifications(services, notificationsOf(step, stepId)));
 }

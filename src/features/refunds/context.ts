@@ -124,6 +124,7 @@ export function toDecisionContext(services: Services, stored: StoredContext): De
       customerRequests: stored.customerRequests,
       channels,
       openRequests,
+      sendsEmail: services.settings.emailFrom !== null,
       sendsPaused: services.settings.sendsPaused,
       timings: providerKind(connection.provider).limits.timings,
     },

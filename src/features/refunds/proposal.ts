@@ -1,5 +1,6 @@
 /** A decided step as the journal takes it. */
 
+import { pendingKey } from "../../core/announcements.ts";
 import { digestOf } from "../../core/ids.ts";
 import type { NewNotification } from "../../core/notifications.ts";
 import { hasRefundsAtProvider, type Payment, type PaymentState } from "../../core/payment/payment.ts";
@@ -64,6 +65,12 @@ function usageWrites({ refund, event, usage }: Step, timeZone: string): Write[] 
   ];
 }
 
+function pendingWrites({ forReviewers, refund, event }: Step): Write[] {
+  return forReviewers
+    ? [["putAnnouncements", refund.workspaceId, [pendingKey(forReviewers, refund.id)], event.at]]
+    : [];
+}
+
 function writesFor(step: Step, stepId: string, sequence: number, timeZone: string): Write[] {
   const { refund, event } = step;
   const { workspaceId, paymentId } = refund;
@@ -71,6 +78,7 @@ function writesFor(step: Step, stepId: string, sequence: number, timeZone: strin
     ["insertEvent", { ...event, workspaceId, paymentId, stepId, sequence }],
     event.type === "requested" ? ["insertRefund", refund] : ["updateRefund", pick(refund, ["id", ...CHANGING_COLUMNS])],
     ...usageWrites(step, timeZone),
+    ...pendingWrites(step),
     ...notificationsOf(step, stepId).map(
       (notice): Write => ["insertNotification", withoutAgentsWords(notice), event.at],
     ),

@@ -31,6 +31,11 @@ export const backgroundWakeUp = z.discriminatedUnion("type", [
   z.object({ type: z.literal("notice"), id: z.string(), targetId: z.string().optional() }),
   /** `id` is the refund's. */
   z.object({ type: z.literal("follow_up"), id: z.string().refine(isRefundId), connectionId: z.string() }),
+  z.object({
+    type: z.literal("announce"),
+    workspaceId: z.string(),
+    topic: z.enum(["request", "second_vote", "answer"]),
+  }),
   z.object({ type: z.literal("bulk"), id: z.string() }),
   z.object({ type: z.literal("job"), connectionId: z.string(), kind: z.enum(JOB_KINDS) }),
   z.object({

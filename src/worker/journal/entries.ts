@@ -39,6 +39,11 @@ import { startHandOver } from "../../features/refunds/jobs/hand-over.ts";
 import { rememberKey } from "../../features/refunds/queries/receipt-keys.ts";
 import * as steps from "../../features/refunds/queries/steps.ts";
 import { finishRecount, recountDays, tallyStep } from "../../features/reports/queries/tallies.ts";
+import {
+  announcementsUnchanged,
+  dropAnnouncements,
+  putAnnouncements,
+} from "../../features/review/queries/announcements.ts";
 import { advanceBulk, bulkIsDraft, discardBulks, insertBulk, startBulk } from "../../features/review/queries/bulk.ts";
 import { reviewSetAside } from "../../features/review/queries/set-aside.ts";
 import { approvalsUnchanged } from "../../features/review/queries/unsent.ts";
@@ -74,6 +79,7 @@ const CONDITIONS = {
   refundCountIs,
   allAreIndexed,
   approvalsUnchanged,
+  announcementsUnchanged,
   bulkIsDraft,
   neverHadRequest,
   partHasNoOpenRefund,
@@ -130,6 +136,8 @@ const WRITES = {
   logPasskeyChange,
   spendNonce,
   reviewSetAside,
+  putAnnouncements,
+  dropAnnouncements,
   startJob,
   startHandOver,
   dropJob,

@@ -4,6 +4,7 @@ import { deliverNotification } from "../../features/notifications/deliver.ts";
 import { workOnRefund } from "../../features/refunds/consumer.ts";
 import { workOnFollowUp } from "../../features/refunds/follow-ups/consumer.ts";
 import { refreshPayment } from "../../features/refunds/provider-events.ts";
+import { announceAtOnce } from "../../features/review/announcements/announce.ts";
 import { runBulk } from "../../features/review/jobs/bulk.ts";
 import type { Services } from "../../platform/services.ts";
 import { runJob } from "../jobs.ts";
@@ -21,6 +22,8 @@ async function handle(services: Services, { wakeUp }: Message): Promise<void> {
       return deliverNotification(services, wakeUp.id);
     case "follow_up":
       return workOnFollowUp(services, wakeUp.id);
+    case "announce":
+      return announceAtOnce(services, wakeUp.workspaceId, wakeUp.topic);
     case "bulk":
       return runBulk(services, wakeUp.id);
     case "job":

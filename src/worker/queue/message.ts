@@ -56,6 +56,7 @@ export function readMessage(delivery: Delivery): Message | null {
     return { ...read, lane: `refund:${wakeUp.connectionId}`, refundId: wakeUp.refundId, mustArrive };
   }
   if (wakeUp.type === "bulk") return { ...read, lane: `bulk:${wakeUp.id}`, mustArrive: false };
+  if (wakeUp.type === "announce") return { ...read, lane: `announce:${wakeUp.workspaceId}`, mustArrive: false };
   const party = wakeUp.type === "notice" ? wakeUp.targetId : wakeUp.connectionId;
   return { ...read, lane: `${wakeUp.type}:${party}`, mustArrive: wakeUp.type === "payment" };
 }

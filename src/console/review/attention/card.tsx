@@ -1,16 +1,20 @@
-import type { Shortage } from "../../../core/storage.ts";
-import { type Attention, FIRST_FEW, stillTroubled } from "../../../features/review/operations/attention.ts";
+import {
+  type Attention,
+  FIRST_FEW,
+  stillTroubled,
+  type WorkspaceTroubles,
+} from "../../../features/review/operations/attention.ts";
 import { Card, Rows } from "../../ui/blocks.tsx";
 import { useVisit } from "../../visit.ts";
-import { connectionRows, TroubledRow } from "./rows.tsx";
-import { storageRows } from "./storage.tsx";
+import { TroubledRow } from "./rows.tsx";
 import { attentionTitle, TROUBLE_WORDS, withCount } from "./words.ts";
+import { workspaceRows } from "./workspace-rows.tsx";
 
 /** The counts, and the most urgent few. What a pause holds is only counted. */
-export function AttentionCard({ attention: found, shortage }: { attention: Attention; shortage: Shortage | null }) {
+export function AttentionCard({ attention: found, troubles }: { attention: Attention; troubles: WorkspaceTroubles }) {
   const visit = useVisit();
   const attention = stillTroubled(found, visit.services, visit.actor);
-  const others = [...storageRows(shortage), ...connectionRows(visit.actor.connections, visit.base)];
+  const others = Object.values(workspaceRows(visit, troubles)).flat();
   if (attention.length + others.length === 0) return null;
   const refunds = attention
     .filter(({ trouble }) => trouble !== "paused")

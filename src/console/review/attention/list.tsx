@@ -3,29 +3,26 @@ import type { Page } from "../../routing.tsx";
 import { Card, Empty, Rows } from "../../ui/blocks.tsx";
 import { attempt, NotListed } from "../../ui/filters.tsx";
 import { Pager } from "../../ui/pager.tsx";
-import { connectionRows, TroubledRow, TroublePills } from "./rows.tsx";
-import { storageRows } from "./storage.tsx";
+import { TroubledRow, TroublePills } from "./rows.tsx";
 import { attentionTitle, TROUBLE_WORDS } from "./words.ts";
+import { workspaceRows } from "./workspace-rows.tsx";
 
 export const attentionPage: Page = async ({ services, actor, base, query }) => {
   const input = { trouble: query.trouble, cursor: query.cursor };
   const { list, refusal } = await attempt(() => listAttention(services, actor, input));
   if (!list) return { title: "Needs attention", section: "inbox", body: <NotListed refusal={refusal} /> };
   const { attention, trouble, records, paging } = list;
-  const connections = connectionRows(actor.connections, base);
-  const storage = storageRows(list.shortage);
+  const others = workspaceRows({ actor, base }, list);
   const toInbox = <a href={base}>Go to the inbox</a>;
   const body = (
     <>
-      {storage.length > 0 && (
-        <Card title="Storage">
-          <Rows>{storage}</Rows>
-        </Card>
-      )}
-      {connections.length > 0 && (
-        <Card title="Connections">
-          <Rows>{connections}</Rows>
-        </Card>
+      {Object.entries(others).map(
+        ([title, rows]) =>
+          rows.length > 0 && (
+            <Card title={title}>
+              <Rows>{rows}</Rows>
+            </Card>
+          ),
       )}
       <TroublePills attention={attention} current={trouble} />
       {trouble && records.length > 0 ? (
@@ -46,5 +43,5 @@ export const attentionPage: Page = async ({ services, actor, base, query }) => {
       <Pager paging={paging} noun={["refund", "refunds"]} query={{ trouble }} />
     </>
   );
-  return { title: attentionTitle(attention, connections.length + storage.length), section: "inbox", body };
+  return { title: attentionTitle(attention, Object.values(others).flat().length), section: "inbox", body };
 };

@@ -1,14 +1,11 @@
 /** The rows that the inbox's card and the full list share. */
 
-import { connectionProblemWords } from "../../../core/connection-problem.ts";
 import { formatMoney } from "../../../core/money/money.ts";
 import { refundPath } from "../../../core/paths.ts";
-import type { Connection } from "../../../core/policy/policy.ts";
 import { followUpForStaff } from "../../../core/refund/follow-up-words.ts";
 import { needsPerson } from "../../../core/refund/follow-ups.ts";
 import type { Refund } from "../../../core/refund/refund.ts";
 import { causeWords } from "../../../core/refund/words.ts";
-import { lacking, lackOf, whyNotWorking } from "../../../features/payments/health.ts";
 import type { RefundRecord } from "../../../features/refunds/queries/search.ts";
 import type { Attention } from "../../../features/review/operations/attention.ts";
 import type { Trouble } from "../../../features/review/queries/attention.ts";
@@ -46,20 +43,6 @@ export function TroubledRow({ refund, payment, trouble }: RefundRecord & { troub
       note={refund.status === "approved" ? <Badge tone="warn">Held up</Badge> : <StatusBadge status={refund.status} />}
     />
   );
-}
-
-/** One row for each connection that is in trouble. */
-export function connectionRows(connections: Connection[], base: string) {
-  return connections.flatMap((connection) => {
-    const row = { href: `${base}/connections/${connection.id}`, title: connection.name };
-    const problem = whyNotWorking(connection);
-    if (problem)
-      return [<Row {...row} detail={connectionProblemWords(problem)} note={<Badge tone="bad">Not working</Badge>} />];
-    const missing = lacking(connection, "to_save", "advised");
-    if (missing.length === 0) return [];
-    const detail = `${connectionProblemWords(lackOf(missing))} Refunds are still sent.`;
-    return [<Row {...row} detail={detail} note={<Badge tone="warn">Permissions to add</Badge>} />];
-  });
 }
 
 export function TroublePills({ attention, current }: { attention: Attention; current?: Trouble }) {

@@ -113,7 +113,7 @@ export const inboxPage: Page = async (visit) => {
   const isFiltered = Object.keys(filters).length > 0;
   const body = (
     <>
-      <AttentionCard attention={inbox.attention} shortage={inbox.shortage} />
+      <AttentionCard attention={inbox.attention} troubles={inbox} />
       <RecentBulks title="Under way" bulks={bulks.filter(({ finishedAt }) => finishedAt === null)} />
       <Card title={isFiltered ? "Awaiting approval, filtered" : "Awaiting approval"}>
         {totals.length > 0 && <Summary totals={totals} />}

@@ -1,5 +1,6 @@
 /** The ways a decision can end. Everything that follows from a status is derived here, once. */
 
+import { reviewTopicOf } from "../../announcements.ts";
 import { notificationsFor } from "../../notifications.ts";
 import { usageChange } from "../../policy/limits.ts";
 import type { RefusalReason } from "../../refusals/reasons.ts";
@@ -13,7 +14,7 @@ import type { Accepted, Decision, DecisionContext, Existing, Step } from "./type
 
 export function step(context: DecisionContext, next: Refund, happening: Happening, now: number): Step {
   const before = context.refund;
-  const { workspace, channels } = context.policy;
+  const { workspace, channels, sendsEmail } = context.policy;
   const today = localDay(now, workspace.timeZone);
   const settledDay = next.status === "succeeded" ? (before?.settledDay ?? today) : null;
   const refund: Refund = {
@@ -29,6 +30,7 @@ export function step(context: DecisionContext, next: Refund, happening: Happenin
   const nextInLine = context.siblings.find((sibling) => sibling.status === "approved");
   const { type, actor = null, facts = null, staffNote = null, answer = null } = happening;
   const movedMinor = usage.spent?.amountMinor ?? 0;
+  const canBeHeard = sendsEmail || channels.some(({ kind }) => kind !== "webhook");
   return {
     kind: "step",
     refund,
@@ -36,6 +38,7 @@ export function step(context: DecisionContext, next: Refund, happening: Happenin
     usage,
     guards: [],
     notices: notificationsFor(channels, { before, after: refund, payment: context.payment, mode: workspace.mode }, now),
+    forReviewers: canBeHeard ? reviewTopicOf(before, refund) : null,
     unblocks: leftTheWay && refund.status !== "approved" && nextInLine ? nextInLine.id : null,
   };
 }

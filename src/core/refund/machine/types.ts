@@ -1,3 +1,4 @@
+import type { ReviewTopic } from "../../alerts.ts";
 import type { NewNotification } from "../../notifications.ts";
 import type { PaymentSnapshot, PaymentState, ProviderRefund } from "../../payment/payment.ts";
 import type { UsageChange } from "../../policy/limits.ts";
@@ -189,6 +190,8 @@ export interface Step extends Effects {
   /** Another refund of the payment that was waiting for this one. */
   unblocks: string | null;
   notices: NewNotification[];
+  /** What reviewers are to be told. Null too if nobody would hear. */
+  forReviewers: ReviewTopic | null;
   guards: Guard[];
   /** Steps of another refund of the payment, to be committed with this one. */
   followedBy?: Step[];

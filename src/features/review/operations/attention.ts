@@ -10,9 +10,11 @@ import * as fields from "../../../platform/operations/fields.ts";
 import { type MemberActor, readOperation, scopeOf } from "../../../platform/operations/operation.ts";
 import { NO_PAGES, type Paging, pagingOf } from "../../../platform/operations/paging.ts";
 import type { Services } from "../../../platform/services.ts";
+import { type FailingChannel, listFailingChannels } from "../../notifications/queries/recipients.ts";
 import { findShortage } from "../../payments/storage.ts";
 import type { RefundRecord } from "../../refunds/queries/search.ts";
 import { listTroubled, TROUBLES, type Trouble, type Troubled, troubledRange } from "../queries/attention.ts";
+import { countSetAside } from "../queries/set-aside.ts";
 
 const PAGE_SIZE = 25;
 export const FIRST_FEW = 3;
@@ -35,15 +37,30 @@ export function stillTroubled(attention: Attention, { settings }: Services, { wo
   return attention.filter(({ trouble }) => isPaused || trouble !== "paused");
 }
 
-/** Only owners are told, since storage is shared by all workspaces. */
-export async function shortageShownTo(services: Services, actor: MemberActor, size: number): Promise<Shortage | null> {
-  if (!hasRole(actor.role, "owner")) return null;
-  // The inbox must open even while the journal cannot be reached, which /health reports.
-  return findShortage(services, "history", size).catch(() => null);
+export interface WorkspaceTroubles {
+  shortage: Shortage | null;
+  setAsideCount: number;
+  failingChannels: FailingChannel[];
 }
 
-export interface AttentionList {
-  shortage: Shortage | null;
+/** The inbox runs these in its own batch too, and `troublesShownTo` takes their results. */
+export function workspaceTroubleQueries({ settings }: Services, { workspace }: MemberActor) {
+  return [databaseBytes(), countSetAside(workspace.id), listFailingChannels(workspace.id, settings)] as const;
+}
+
+export async function troublesShownTo(
+  services: Services,
+  actor: MemberActor,
+  [size, setAsideCount, failingChannels]: [number, number, FailingChannel[]],
+): Promise<WorkspaceTroubles> {
+  // Storage is shared by all workspaces. The inbox must open even while the journal cannot be reached.
+  const shortage = hasRole(actor.role, "owner")
+    ? await findShortage(services, "history", size).catch(() => null)
+    : null;
+  return { shortage, setAsideCount, failingChannels };
+}
+
+export interface AttentionList extends WorkspaceTroubles {
   attention: Attention;
   /** The one asked for, or else the most urgent. */
   trouble: Trouble | undefined;
@@ -55,12 +72,15 @@ export const listAttention = readOperation({
   allow: ["viewer"],
   input: { trouble: fields.choice(TROUBLES).optional(), cursor: fields.windowFields.cursor },
   async run(services, actor, input): Promise<AttentionList> {
-    const [size, ...found] = await services.ledger.batch([databaseBytes(), ...attentionQueries(actor)]);
-    const shortage = await shortageShownTo(services, actor, size);
+    const [size, setAside, failing, ...found] = await services.ledger.batch([
+      ...workspaceTroubleQueries(services, actor),
+      ...attentionQueries(actor),
+    ]);
+    const troubles = await troublesShownTo(services, actor, [size, setAside, failing]);
     const attention = stillTroubled(attentionOf(found), services, actor);
     const trouble = input.trouble ?? attention[0]?.trouble;
     if (!trouble || !attention.some((each) => each.trouble === trouble)) {
-      return { attention, shortage, trouble, records: [], paging: NO_PAGES };
+      return { ...troubles, attention, trouble, records: [], paging: NO_PAGES };
     }
     const window = { after: fields.positionOf(input.cursor), limit: PAGE_SIZE };
     const range = troubledRange(scopeOf(actor), trouble);
@@ -72,8 +92,8 @@ export const listAttention = readOperation({
     const lists = troubled.map(({ records }) => records);
     const page = mergePages(lists, PAGE_SIZE, ({ refund }) => ({ at: refund.createdAt, id: refund.id }));
     return {
+      ...troubles,
       attention,
-      shortage,
       trouble,
       records: page.rows,
       paging: pagingOf(pageCountsOf(listsOf(counted), listsOf(before), PAGE_SIZE), page.next),

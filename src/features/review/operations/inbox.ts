@@ -3,10 +3,8 @@ import { covers } from "../../../core/policy/limits.ts";
 import { hasRole, type LimitUse, type Member } from "../../../core/policy/policy.ts";
 import { type Judgement, judge } from "../../../core/refund/judgement.ts";
 import { REASONS } from "../../../core/refund/refund.ts";
-import type { Shortage } from "../../../core/storage.ts";
 import type { Position } from "../../../platform/database/paging.ts";
 import { listAgentNames, listMembers } from "../../../platform/database/policy.ts";
-import { databaseBytes } from "../../../platform/database/size.ts";
 import { listLimits } from "../../../platform/database/usage.ts";
 import * as fields from "../../../platform/operations/fields.ts";
 import { type MemberActor, readOperation, scopeOf } from "../../../platform/operations/operation.ts";
@@ -16,7 +14,14 @@ import { relatedOf, withOwners } from "../../refunds/context.ts";
 import { findRefundWithin, type RefundRecord } from "../../refunds/queries/search.ts";
 import { type Bulk, listConfirmedBulks } from "../queries/bulk.ts";
 import { findPreviousPlace, type InboxFilter, listAwaiting, totalAwaiting, type Waiting } from "../queries/inbox.ts";
-import { type Attention, attentionOf, attentionQueries, shortageShownTo } from "./attention.ts";
+import {
+  type Attention,
+  attentionOf,
+  attentionQueries,
+  troublesShownTo,
+  type WorkspaceTroubles,
+  workspaceTroubleQueries,
+} from "./attention.ts";
 
 const PAGE_SIZE = 25;
 const RECENT_BULKS = 3;
@@ -28,9 +33,8 @@ export interface Judged extends RefundRecord {
   judgement: Judgement;
 }
 
-export interface Inbox {
+export interface Inbox extends WorkspaceTroubles {
   attention: Attention;
-  shortage: Shortage | null;
   awaiting: Judged[];
   /** Of all that match, on any page. */
   totals: Total[];
@@ -53,7 +57,7 @@ export const filterFields = {
 
 export function judgeAll(
   services: Services,
-  { workspace }: MemberActor,
+  { workspace }: Pick<MemberActor, "workspace">,
   [rows, storedMembers, allLimits]: [Waiting[], Member[], LimitUse[]],
   now: number,
 ): Judged[] {
@@ -155,17 +159,18 @@ export const getInbox = readOperation({
     const { workspace } = actor;
     const now = services.now();
     const after = fields.positionOf(cursor);
-    const [waiting, before, members, limits, totals, agents, bulks, size, ...troubled] = await services.ledger.batch([
-      listAwaiting(workspace.id, filter, { after, limit: mine ? 0 : PAGE_SIZE + 1 }, now),
-      findPreviousPlace(workspace.id, filter, { after, limit: PAGE_SIZE }, now),
-      listMembers(workspace.id),
-      listLimits(workspace, now),
-      totalAwaiting(workspace.id, filter, now),
-      listAgentNames(workspace.id),
-      listConfirmedBulks(workspace.id, RECENT_BULKS),
-      databaseBytes(),
-      ...attentionQueries(actor),
-    ]);
+    const [waiting, before, members, limits, totals, agents, bulks, size, setAside, failing, ...troubled] =
+      await services.ledger.batch([
+        listAwaiting(workspace.id, filter, { after, limit: mine ? 0 : PAGE_SIZE + 1 }, now),
+        findPreviousPlace(workspace.id, filter, { after, limit: PAGE_SIZE }, now),
+        listMembers(workspace.id),
+        listLimits(workspace, now),
+        totalAwaiting(workspace.id, filter, now),
+        listAgentNames(workspace.id),
+        listConfirmedBulks(workspace.id, RECENT_BULKS),
+        ...workspaceTroubleQueries(services, actor),
+        ...attentionQueries(actor),
+      ]);
     const { previous, ...listing }: Listing = mine
       ? await listMine(services, actor, filter, after, countOf(totals))
       : {
@@ -177,7 +182,7 @@ export const getInbox = readOperation({
     const awaiting = listing.awaiting.slice(0, PAGE_SIZE);
     const last = listing.awaiting.length > PAGE_SIZE ? awaiting.at(-1) : undefined;
     const paging = pagingOf({ count: countOf(listing.totals), previous }, last ? placeOf(last) : null);
-    const shortage = await shortageShownTo(services, actor, size);
-    return { ...listing, awaiting, shortage, attention: attentionOf(troubled), agents, bulks, paging };
+    const troubles = await troublesShownTo(services, actor, [size, setAside, failing]);
+    return { ...listing, ...troubles, awaiting, attention: attentionOf(troubled), agents, bulks, paging };
   },
 });

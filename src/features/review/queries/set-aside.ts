@@ -64,6 +64,16 @@ export function reviewSetAside(workspaceId: string, at: number): Query[] {
   ];
 }
 
+export function countSetAside(workspaceId: string): Query<number> {
+  const rows = query(
+    orm
+      .select({ count: sql<number>`count(*)`.as("count") })
+      .from(setAsideEntries)
+      .where(isUnreviewedIn(workspaceId)),
+  );
+  return mapQuery(rows, (found) => found[0]?.count ?? 0);
+}
+
 export interface SetAside {
   count: number;
   /** The earliest, with the amount of any refund. */

@@ -89,7 +89,7 @@ export function emptyWorkspace(workspaceId: string, at: number): Query[] {
     query(orm.delete(credentials).where(inArray(credentials.agentId, idsIn(agents)))),
     query(orm.delete(notices).where(inArray(notices.targetId, idsIn(channels)))),
     query(orm.delete(tables.channelFailures).where(inArray(tables.channelFailures.targetId, idsIn(channels)))),
-    ...[agents, channels, members, limits, notices, tables.emailOptOuts].map((table) =>
+    ...[agents, channels, members, limits, notices, tables.emailOptOuts, tables.announcements].map((table) =>
       query(orm.delete(table).where(eq(table.workspaceId, workspaceId))),
     ),
   ];
