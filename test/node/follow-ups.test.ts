@@ -9,6 +9,7 @@ import { eraseCustomer } from "../../src/features/privacy/operations/erasure.ts"
 import { getReceipt } from "../../src/features/refunds/operations/receipts.ts";
 import { cancelRefund, getRefund, requestRefund } from "../../src/features/refunds/operations/refunds.ts";
 import { exportMovements } from "../../src/features/reports/operations/reports.ts";
+import { sweepAnnouncements } from "../../src/features/review/announcements/announce.ts";
 import { listAttention } from "../../src/features/review/operations/attention.ts";
 import { openReview } from "../../src/features/review/operations/open-review.ts";
 import { pause, unpause } from "../../src/features/review/operations/pause.ts";
@@ -196,9 +197,11 @@ describe("a cancellation", () => {
       status: "succeeded",
       nextStep: expect.stringContaining("was not canceled"),
     });
+    await sweepAnnouncements(world.services);
+    await world.drain();
     expect(world.received.at(-1)).toMatchObject({
       url: expect.stringContaining(RECEIVER),
-      body: expect.stringContaining("was to follow"),
+      body: expect.stringContaining("has a cancellation or credit note that failed"),
     });
     expect(await troubles()).toEqual(["follow_up"]);
     await world.as(OWNER, acknowledgeRefund, { id });

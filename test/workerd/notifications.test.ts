@@ -13,6 +13,7 @@ import { getAudit } from "../../src/features/reports/operations/audit.ts";
 import { getReview } from "../../src/features/review/operations/review.ts";
 import { refundLess, requestAsStaff } from "../../src/features/review/operations/staff-refunds.ts";
 import { saveRule } from "../../src/features/workspaces/operations/limits.ts";
+import { sweep } from "../../src/worker/cron.ts";
 import { newWorld, refusal } from "../support/workerd.ts";
 import { AGENTS, OWNER, RECEIVER, WORKSPACE_ID, type World } from "../support/world.ts";
 
@@ -133,16 +134,21 @@ describe("Slack", () => {
   beforeEach(() => world.as(OWNER, addChannel, { kind: "slack", name: "#refunds", secretName: "NOTICE_SLACK" }));
   const headlines = () => bodies().map(({ text }) => text);
 
-  it("hears of a request, and once more before it expires, unless it was decided", async () => {
+  const sweepAfter = async (ms) => {
+    await world.pass(ms);
+    await sweep(world.services);
+    await world.drain();
+  };
+
+  it("hears of a request, and is reminded of it, unless it was decided", async () => {
     await world.request(await world.pay(), 100);
+    await world.drain();
     await world.approved([], 200);
-    await world.pass(8 * DAY_MS);
+    await sweepAfter(4 * HOUR_MS);
     expect(headlines()).toEqual([
       "[test] A refund of $1.00 needs approval",
-      "[test] A refund of $2.00 needs approval",
-      "[test] A refund of $1.00 will expire soon unless someone decides",
+      "[test] A refund of $1.00 is still waiting for a decision",
     ]);
-    expect(world.received[2].at - world.received[0].at).toBe(6 * DAY_MS);
   });
 
   it("is called to a smaller refund only if that needs another vote", async () => {
@@ -153,7 +159,7 @@ describe("Slack", () => {
       await world.as(OWNER, refundLess, { id, digest, amountMinor });
     }
     await world.drain();
-    expect(headlines().filter((text) => !text.includes("$80"))).toEqual(["[test] A refund of $60.00 needs approval"]);
+    expect(headlines().filter((text) => !text.includes("$80"))).toEqual(["[test] A refund of $60.00 needs a second approval"]);
   });
 
   it("learns that staff requested a refund, as a webhook does, and neither learns who", async () => {
@@ -170,10 +176,10 @@ describe("Slack", () => {
     await world.approved(["reply_lost"], 100);
     await world.approved(["error_500_before_commit"], 200);
     await world.approved(["fails_later"], 300);
-    await world.pass(MINUTE_MS);
-    expect(headlines().slice(3).sort()).toEqual([
+    await sweepAfter(MINUTE_MS);
+    expect(headlines().sort()).toEqual([
+      "[test] A refund of $2.00 has an unknown outcome",
       "[test] A refund of $3.00 failed after it had succeeded",
-      "[test] The outcome of a refund of $2.00 is unknown",
     ]);
   });
 

@@ -1,5 +1,7 @@
 /** What a reviewer can do besides approving and rejecting. */
+
 import { beforeEach, describe, expect, it, vi } from "vitest";
+import { GATHER_MS } from "../../src/core/announcements.ts";
 import { addChannel } from "../../src/features/notifications/operations/channels.ts";
 import { listRefunds } from "../../src/features/refunds/operations/lists.ts";
 import { cancelRefund, getRefund } from "../../src/features/refunds/operations/refunds.ts";
@@ -97,17 +99,18 @@ describe("refunding less", () => {
   });
 
   it.each([
-    [3000, ["$80.00"]],
-    [6000, ["$80.00", "$60.00"]],
+    [3000, ["$80.00 needs approval"]],
+    [6000, ["$80.00 needs approval", "$60.00 needs a second approval"]],
   ])("calls reviewers in Slack to %i only if it needs another approval", async (amountMinor, amounts) => {
     await rule({ twoApproversAboveMinor: 5000 });
     await world.as(OWNER, addChannel, { kind: "slack", name: "#refunds", secretName: "NOTICE_SLACK" });
     const { less } = await asked();
     await world.drain();
+    await world.pass(GATHER_MS);
     await less(amountMinor);
     await world.drain();
     const headlines = world.received.map(({ body }) => JSON.parse(body).text);
-    expect(headlines).toEqual(amounts.map((amount) => `[test] A refund of ${amount} needs approval`));
+    expect(headlines).toEqual(amounts.map((amount) => `[test] A refund of ${amount}`));
   });
 
   it("lets only one of two that race take a limit's last room", async () => {

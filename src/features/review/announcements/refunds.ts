@@ -42,8 +42,12 @@ export function reviewNews(
     topic,
     rows: pending.filter(({ key }) => key.startsWith(pendingKey(topic, ""))).slice(0, MOST_PER_SUMMARY),
   }));
-  const stillWaiting = ({ refund }: { refund: Brief | null }): Brief[] =>
-    refund && statusAt(refund, now) === "awaiting_approval" ? [refund] : [];
+  const keys = new Set(pending.map(({ key }) => key));
+  const stillWaiting = ({ key, refund }: { key: string; refund: Brief | null }): Brief[] => {
+    if (!refund || statusAt(refund, now) !== "awaiting_approval") return [];
+    // The call for a second vote says all that the call for a first would.
+    return key === pendingKey("request", refund.id) && keys.has(pendingKey("second_vote", refund.id)) ? [] : [refund];
+  };
   return {
     news: due.flatMap(({ topic, rows }) => newsOf(topic, rows.flatMap(stillWaiting))),
     keys: due.flatMap(({ rows }) => rows.map(({ key }) => key)),
