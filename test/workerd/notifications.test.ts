@@ -159,7 +159,9 @@ describe("Slack", () => {
       await world.as(OWNER, refundLess, { id, digest, amountMinor });
     }
     await world.drain();
-    expect(headlines().filter((text) => !text.includes("$80"))).toEqual(["[test] A refund of $60.00 needs a second approval"]);
+    expect(headlines().filter((text) => !text.includes("$80"))).toEqual([
+      "[test] A refund of $60.00 needs a second approval",
+    ]);
   });
 
   it("learns that staff requested a refund, as a webhook does, and neither learns who", async () => {
