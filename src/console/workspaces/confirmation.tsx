@@ -9,6 +9,7 @@ import type { Screen } from "../routing.tsx";
 import { Card, Row, Rows } from "../ui/blocks.tsx";
 import { Time, Untrusted } from "../ui/text.tsx";
 import type { Typed, Visit } from "../visit.ts";
+import { RulePreviewResult } from "./rule-preview.tsx";
 
 /** An answer holds for this question and these keys. It leaves out the counts, which a busy agent keeps changing. */
 export function confirmationOf({ question, keys = [] }: Consequences): string {
@@ -57,7 +58,7 @@ interface SentForm {
 }
 
 export async function confirmationScreen(visit: Visit, consequences: Consequences, form: SentForm): Promise<Screen> {
-  const { question, effects, apps = [], keys = [] } = consequences;
+  const { question, effects, apps = [], keys = [], rulePreview } = consequences;
   const { agents } = await getSetup(visit.services, visit.actor);
   const { revokesKeys: _earlierAnswer, ...typed } = form.typed;
   const pageUrl = visit.pageUrl ?? form.back;
@@ -71,6 +72,11 @@ export async function confirmationScreen(visit: Visit, consequences: Consequence
   };
   const body = (
     <>
+      {rulePreview && (
+        <Card title="What this rule would have done">
+          <RulePreviewResult preview={rulePreview} />
+        </Card>
+      )}
       <Card title="What will follow" hint="Nothing has been saved yet.">
         <ul class="steps">
           {effects.map((effect) => (

@@ -1,5 +1,5 @@
 import { saveRetention } from "../../features/privacy/operations/erasure.ts";
-import { previewRetention } from "../../features/workspaces/operations/consequences.ts";
+import { previewRetention, previewRuleChange } from "../../features/workspaces/operations/consequences.ts";
 import { saveRule } from "../../features/workspaces/operations/limits.ts";
 import { getSetup, saveMakersMayVote } from "../../features/workspaces/operations/workspaces.ts";
 import { FormReader } from "../form-reader.ts";
@@ -76,7 +76,10 @@ const rulesPage: Page = async (visit) => {
 
 export function ruleRoutes(app: ConsoleApp): void {
   page(app, "/w/:workspaceId/rules", rulesPage);
-  saves(app, "rules/:currency", "rules", rulesPage, saveRule, readRule, { savesOver: storedRule });
+  saves(app, "rules/:currency", "rules", rulesPage, saveRule, readRule, {
+    savesOver: storedRule,
+    preview: previewRuleChange,
+  });
   saves(
     app,
     "staff-refunds",

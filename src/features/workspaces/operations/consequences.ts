@@ -4,6 +4,7 @@ import { andList, counted, figure } from "../../../core/english.ts";
 import { countOf, formatTotals } from "../../../core/money/totals.ts";
 import { isGrant, mayManageAgents } from "../../../core/policy/credentials.ts";
 import type { Role } from "../../../core/policy/policy.ts";
+import type { RulePreview } from "../../../core/refund/rule-preview.ts";
 import { addDays, localDay, startOfDay } from "../../../core/time/calendar.ts";
 import type { Credential } from "../../../platform/database/policy.ts";
 import { connectionOf, type MemberActor, readOperation } from "../../../platform/operations/operation.ts";
@@ -14,6 +15,7 @@ import { sumWithdrawn, type Withdrawal } from "../queries/withdrawn.ts";
 import { findAgent, saveAgent } from "./agents.ts";
 import { saveConnection } from "./connections.ts";
 import { credentialsMadeBy, memberToChange, removeMember, saveMember } from "./members.ts";
+import { previewRule } from "./rule-preview.ts";
 
 export interface Consequences {
   question: string;
@@ -24,7 +26,29 @@ export interface Consequences {
   apps?: Credential[];
   /** API keys, which are revoked or kept as the person chooses. */
   keys?: Credential[];
+  /** What a new rule would have done to past requests. */
+  rulePreview?: RulePreview;
 }
+
+/** A rule that approves automatically is tried on past requests first, if there are any. */
+export const previewRuleChange = readOperation({
+  allow: ["owner"],
+  input: previewRule.input.shape,
+  async run(services, actor, input): Promise<Consequences | null> {
+    if (input.byRuleUpToMinor === undefined) return null;
+    const rulePreview = await previewRule(services, actor, input);
+    if (rulePreview.judged + rulePreview.tooOld === 0) return null;
+    return {
+      question: `Save the ${input.currency.toUpperCase()} rule?`,
+      effects: [
+        "The rule applies at once to new requests, and to automatic approvals that are not sent yet.",
+        "A request that already waits for a person stays with a person.",
+      ],
+      yes: "Yes, save the rule",
+      rulePreview,
+    };
+  },
+});
 
 const MOST_PAYMENTS_COUNTED = 10_000;
 
