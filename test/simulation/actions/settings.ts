@@ -53,16 +53,8 @@ export function newRule(world: ChaoticWorld, shop: Shop, currency = someCurrency
   const [byRuleUpTo, twoApproversAbove, refuseAbove] = world.pick(RULES);
   const rule = { byRuleUpTo, twoApproversAbove, refuseAbove };
   const tiers = Object.entries(rule).map(([tier, amount]) => [`${tier}Minor`, amount]);
-  // One of the rules leaves out a shop's third agent.
-  const leftOut = twoApproversAbove === 2500 ? shop.agents[2] : undefined;
-  const { archived, deleted } = world.checker.record.policyOf(shop);
-  const agentIds = leftOut && shop.agents.filter((agent) => agent !== leftOut && !archived[agent] && !deleted[agent]);
-  const input = { currency, agentIds, ...Object.fromEntries(tiers) };
-  return {
-    operation: saveRule,
-    input,
-    meaning: ({ rules }) => Object.assign(rules, { [currency]: { ...rule, agentIds } }),
-  };
+  const input = { currency, ...Object.fromEntries(tiers) };
+  return { operation: saveRule, input, meaning: ({ rules }) => Object.assign(rules, { [currency]: rule }) };
 }
 
 export function newMember(

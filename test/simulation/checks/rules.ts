@@ -8,14 +8,13 @@ import type { Checker, Step } from "./checker.ts";
 
 function ruleCovers({ record }: Checker, request: Request) {
   const policy = record.policyOf(request.shop);
-  if (policy.rules[request.currency]?.agentIds?.includes(request.agent) === false) return false;
   return tierOf(policy, request.currency, request.amount) === "rule" && limitsOver(policy, request).length > 0;
 }
 
 /** What needs no read of the provider. */
 function checkOwnFacts(checker: Checker, { event, request }: Step, siblings: Request[], verb: string) {
   const objections = {
-    "outside its tier or its agents, or with no limit": !ruleCovers(checker, request),
+    "outside its tier, or with no limit": !ruleCovers(checker, request),
     "where refunds cannot be seen": !checker.record.wire.hasShownRefunds(request.sale),
     "beside another refund of the payment": siblings.some((other) => isOpenOrPaid(other, event.at)),
     "after a person turned one down": siblings.some(({ wasTurnedDown }) => wasTurnedDown),

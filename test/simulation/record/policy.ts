@@ -11,10 +11,7 @@ export interface Policy {
   /** How often all that was approved has been sent back for review. */
   sendBacks: number;
   /** By currency. */
-  rules: Record<
-    string,
-    { byRuleUpTo: number | null; twoApproversAbove: number | null; refuseAbove: number | null; agentIds?: string[] }
-  >;
+  rules: Record<string, { byRuleUpTo: number | null; twoApproversAbove: number | null; refuseAbove: number | null }>;
   limits: { currency: string; period: string; appliesTo: string | null; amount: number }[];
   /** Those who may approve, each with their ceilings by currency. */
   approvers: Record<string, Record<string, number>>;
