@@ -33,6 +33,14 @@ function journalAlarms() {
   }
 }
 
+/** Answers the preview, which is shown if the currency has had requests. */
+async function saveRule(currency, tiers) {
+  const action = `${gateway.base}/rules/${currency}`;
+  let answer = await gateway.submit(`${gateway.base}/rules`, action, { ...tiers, agentIds: gateway.sandbox.agentId });
+  if (answer.status === 200) answer = await gateway.post(action, hiddenFields(answer.html, action));
+  expect(answer.status, answer.text).toBe(303);
+}
+
 async function save(page, action, fields?) {
   const { status, text } = await gateway.submit(gateway.base + page, gateway.base + action, fields);
   expect(status, text).toBe(303);
@@ -81,8 +89,8 @@ beforeAll(async () => {
   await sandbox.restartWorker({ vars: { SENDS_PAUSED: "true" } });
   await save("/members", "/members", { email: SECOND, role: "approver" });
   await save("/limits", "/limits", { amount: "50", currency: "mxn", period: "day" });
-  await save("/rules", "/rules/usd", { agentIds: sandbox.agentId, byRuleUpTo: "50", twoApproversAbove: "80" });
-  await save("/rules", "/rules/mxn", { agentIds: sandbox.agentId, byRuleUpTo: "50" });
+  await saveRule("usd", { byRuleUpTo: "50", twoApproversAbove: "80" });
+  await saveRule("mxn", { byRuleUpTo: "50" });
   [twoVotes, approval] = [await gateway.waiting(9000), await gateway.waiting(6000)];
   await gateway.approve(twoVotes.refund.id, SECOND);
   twoVotes.action = `/admin/refunds/${twoVotes.refund.id}/approve`;
