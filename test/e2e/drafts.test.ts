@@ -5,7 +5,13 @@ import { hiddenFields, useGateway } from "../support/gateway.ts";
 import { DESK, PHONE, useTabs } from "../support/tab.ts";
 
 const gateway = useGateway();
-const saveRule = (fields) => gateway.submit(`${gateway.base}/rules`, `${gateway.base}/rules/usd`, fields);
+
+/** Answers the preview, if one is shown. */
+async function saveRule(fields) {
+  const action = `${gateway.base}/rules/usd`;
+  const answer = await gateway.submit(`${gateway.base}/rules`, action, fields);
+  return answer.status === 200 ? gateway.post(action, hiddenFields(answer.html, action)) : answer;
+}
 
 describeWithBrowser("what was typed and not saved", () => {
   const openTab = useTabs(gateway);
@@ -44,6 +50,7 @@ describeWithBrowser("what was typed and not saved", () => {
     expect(await marked(tab)).toEqual(["Two approvers above"]);
     await tab.fill("Two approvers above", "100");
     await tab.press("Save USD rule");
+    await tab.press("Yes, save the rule");
     await tab.sees("The USD rule was saved.");
     const values = ["Approve automatically up to", "Two approvers above", "Refuse above"].map((label) =>
       entryIn(tab, label),
@@ -75,7 +82,7 @@ it("a post that does not say what it showed saves over nothing", async () => {
 });
 
 it.each([
-  ["rules", "rules/usd", { byRuleUpTo: "7" }],
+  ["rules", "rules/usd", { byRuleUpTo: "Off" }],
   ["rules", "staff-refunds", { makersMayVote: "true" }],
   ["limits", "limits/lim_sample", { amount: "7" }],
   ["workspace", "workspace", { reviewHours: "7" }],
