@@ -101,6 +101,9 @@ export const outsideRefunds = sqliteTable(
     index("outside_refunds_by_failure")
       .on(table.workspaceId, table.failedAt, table.paymentId, table.key)
       .where(sql`failed_at is not null`),
+    index("outside_refunds_pending")
+      .on(table.workspaceId, table.createdAt, table.paymentId, table.key)
+      .where(sql`state = 'pending'`),
   ],
 );
 
