@@ -26,6 +26,7 @@ export function drawingOf(once: unknown, shown: unknown): Drawing {
 }
 
 const MEANS_NONE = /^(off|none|no)$/i;
+const MEANS_FOR_EVER = /^for ?ever$/i;
 
 /** An empty field reads as undefined. One that cannot be read is refused under its own name. */
 export class FormReader {
@@ -62,6 +63,12 @@ export class FormReader {
       : /^(\d+|\d{1,3}(,\d{3})+)$/.test(text)
         ? Number(text.replaceAll(",", ""))
         : Number.NaN;
+  }
+
+  /** A number of days. "For ever", which an empty field shows, means what an empty field does. */
+  optionalDays(name: string): number | undefined {
+    const text = this.text(name) ?? "";
+    return MEANS_FOR_EVER.test(text) || MEANS_NONE.test(text) ? undefined : this.integer(name);
   }
 
   currency(name = "currency"): string {

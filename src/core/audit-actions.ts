@@ -62,7 +62,7 @@ export function actionWords(action: StoredAction): string {
     case "workspace_made":
       return "Made the workspace";
     case "workspace_changed":
-      return "Changed the workspace";
+      return "Changed the workspace's settings";
     case "staff_approval_changed":
       return "Changed who may approve staff refunds";
     case "deleted":
@@ -76,11 +76,11 @@ export function actionWords(action: StoredAction): string {
     case "connection_changed":
       return `Changed the connection ${action.name}`;
     case "follow_ups_changed":
-      return `Changed what may follow a refund on ${action.name}`;
+      return `Changed the subscription and credit note settings of ${action.name}`;
     case "scope_changed":
-      return `Changed which payments ${action.name} takes`;
+      return `Changed which payments are imported from ${action.name}`;
     case "backfill_started":
-      return `Started a backfill of ${action.name}`;
+      return `Started importing the history of ${action.name}`;
     case "reread_started":
       return `Started reading the payments of ${action.name} again`;
     case "agent_added":
@@ -96,15 +96,15 @@ export function actionWords(action: StoredAction): string {
     case "app_granted":
       return `Let an app act as ${action.name}`;
     case "access_revoked":
-      return `Revoked access of ${action.name}`;
+      return `Revoked a key or app of ${action.name}`;
     case "member_edited":
       return `${EDIT_WORDS[action.edit]} ${action.email}`;
     case "members_key_revoked":
-      return `Revoked a key of ${action.email}`;
+      return `Revoked a key made by ${action.email}`;
     case "members_app_revoked":
-      return `Revoked an app of ${action.email}`;
+      return `Revoked an app connected by ${action.email}`;
     case "former_admins_app_revoked":
-      return `Revoked an app of ${action.email ?? "someone"}, who is no longer an owner or admin`;
+      return `Revoked an app connected by ${action.email ?? "someone"}, who is no longer an owner or admin`;
     case "limit_edited":
       return `${EDIT_WORDS[action.edit]} ${limitWords(action)}`;
     case "unnamed_limit_edited":
@@ -112,11 +112,11 @@ export function actionWords(action: StoredAction): string {
     case "rule_changed":
       return `Changed the rule for ${action.currency.toUpperCase()}`;
     case "channel_edited":
-      return `${EDIT_WORDS[action.edit]} the notice target ${action.name}`;
+      return `${EDIT_WORDS[action.edit]} the notification channel ${action.name}`;
     case "own_email_switched":
       return `Turned their own e-mail ${action.turn}`;
     case "channel_address_changed":
-      return `Changed the address of the notice target ${action.name}`;
+      return `Changed the URL of the notification channel ${action.name}`;
     case "paused":
       return "Paused sending";
     case "resumed":

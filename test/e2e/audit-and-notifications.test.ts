@@ -26,7 +26,7 @@ it("two presses add one target, and an old form does not undo a newer address", 
   await gateway.submit(page, edits[0], { ...shop, url: "https://shop.example/moved" });
   const stale = await gateway.post(edits[0], { ...hiddenFields(html, edits[0]), ...shop, name: "Store" });
   expect(stale.text).toContain("to https://shop.example/moved since you opened the page");
-  expect((await gateway.open(page)).text).toContain("Shop Signed webhook Address https://shop.example/moved");
+  expect((await gateway.open(page)).text).toContain("Shop Signed webhook URL https://shop.example/moved");
 });
 
 describeWithBrowser("in a browser", () => {

@@ -85,6 +85,12 @@ it("a retention period asks when it is set or shortened, and an answer holds onl
   expect((await save("")).status).toBe(303);
   expect((await sayYes(shorter, "retention")).text).toContain("this changed after you opened the page");
   expect(await kept()).toBeNull();
+
+  await sayYes(await save("3000"), "retention");
+  expect((await save("for ever and a day")).status).toBe(400);
+  expect(await kept()).toBe(3000);
+  expect((await save("For ever")).status).toBe(303);
+  expect(await kept()).toBeNull();
 });
 
 it("taking a connection from an agent names what it cancels, and Approve then says why", async () => {

@@ -85,7 +85,7 @@ describeWithBrowser("the console", () => {
     await page.getByPlaceholder("Support assistant").fill("Support assistant");
     await tab.press("Add agent");
     await tab.sees("Choose who talks to this agent");
-    await page.getByLabel("Staff: it can look up").check();
+    await page.getByLabel("Internal: only staff").check();
     await tab.press("Add agent");
     key = await page.locator("pre").first().innerText();
     await page.getByText("Claude Code", { exact: true }).click();
@@ -126,7 +126,7 @@ describeWithBrowser("the console", () => {
     await tab.press("Add Slack");
     await tab.unfold("Tell your systems");
     await tab.fill("System", "Orders");
-    await page.locator("form[action$='/targets/webhook']").getByLabel("Address").fill("https://shop.example/refunds");
+    await page.locator("form[action$='/targets/webhook']").getByLabel("URL").fill("https://shop.example/refunds");
     await tab.press("Add webhook");
     await tab.sees("shop.example");
 
@@ -271,7 +271,7 @@ describeWithBrowser("the console", () => {
   it("sets up an agent for customers, and shows the reviewer whom its request is for", async () => {
     await tab.visit(`${base}/agents`);
     await tab.fill("Name", "Shop chat");
-    await page.getByLabel("Customers: each call").check();
+    await page.getByLabel("Customer-facing: it sees").check();
     await inspect("agents");
     await tab.press("Add agent");
     await tab.sees("forCustomer(customer)");

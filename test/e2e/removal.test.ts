@@ -72,6 +72,11 @@ describeWithBrowser("an owner who made mistakes", () => {
     await desk.sees("Only the audit log is kept.");
     await tab.press("Yes, delete it");
     await tab.sees("This workspace has been deleted.");
+    for (const page of ["limits", "rules", "agents", "members", "connections", "notices", "setup"]) {
+      const { text, html } = await gateway.open(`${base}/${page}`);
+      expect(text, page).toContain("A deleted workspace has no settings.");
+      expect(html, page).not.toContain("<form");
+    }
     await desk.visit("/admin/workspaces");
     await desk.inspect("workspaces-deleted");
     await desk.follow(/Wrong shop/);

@@ -203,7 +203,7 @@ it("a single space is no note", async () => {
 });
 
 it.each([
-  ["", "Smaller amount in USD must be an amount, such as 25.00"],
+  ["", "Smaller amount in USD must be a number, such as 25.00"],
   ["0", "Smaller amount in USD must be above zero"],
   ["27", "less than $27.00"],
   ["€5", "must be an amount of USD"],

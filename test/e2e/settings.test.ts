@@ -74,7 +74,7 @@ it("sends exactly 50 of 200 approvals of $100 that race across 5 agents against 
   expect(all.flatMap(({ payment }) => gateway.paidOut(payment))).toEqual(Array(50).fill(10_000));
   expect(await gateway.count("refunds where status = 'awaiting_approval' and amount_minor = 10000")).toBe(150);
   expect((await gateway.open(`${gateway.base}/limits`)).text).toMatch(
-    /Spent \$5,000\.00 Held \$0\.00 Left \$0\.00 .* Agent \d: \$/,
+    /Refunded \$5,000\.00 Approved, not yet paid \$0\.00 Left \$0\.00 .* Agent \d: \$/,
   );
 
   await gateway.submit(`${gateway.base}/limits`, `${gateway.base}/limits/lim_sample/remove`);
@@ -305,9 +305,9 @@ it.each([
   ["rules", "rules/usd", { byRuleUpTo: "lots" }, "“Approve automatically up to” must be an amount"],
   ["rules", "rules/usd", { byRuleUpTo: "50", refuseAbove: "10" }, "Refuse above must not be below"],
   ["rules", "rules/usd", { maxAgeDays: "1.5" }, "“Days since the payment, at most” must be a whole number"],
-  ["rules", "rules/usd", { reasonScope: "chosen" }, "Reasons must have at least one ticked"],
+  ["rules", "rules/usd", { reasonScope: "chosen" }, "Reasons cannot be empty. Tick at least one"],
   ["rules", "rules/usd", { reasonScope: "any", reasons: "damaged" }, "Reasons are ticked, but any reason"],
-  ["agents", "agents", { name: "Unconnected", kind: "recorder" }, "Connections must have at least one"],
+  ["agents", "agents", { name: "Unconnected", kind: "recorder" }, "Connections cannot be empty. Tick at least one"],
   [
     "members",
     "members",

@@ -49,7 +49,7 @@ it("asks once however often the form is sent, and reads as staff's everywhere, w
 it.each([
   ["1.000", "could be read two ways"],
   ["0", "Amount in USD must be above zero."],
-  [" ", "Amount in USD must be an amount, such as 25.00."],
+  [" ", "Amount in USD must be a number, such as 25.00."],
   ["-5", "must be an amount of USD"],
   ["€5", "must be an amount of USD"],
   ["9".repeat(14), "Amount in USD is too large."],

@@ -23,11 +23,11 @@ it("an agent's maker must say who talks to it, and a recorder's need not", async
   }
 });
 
-it("an OAuth app can act only as an agent that faces staff", async () => {
+it("an OAuth app can act only as an internal agent", async () => {
   const { agentId } = await world.as(OWNER, addAgent, { ...NAMED, kind: "agent", faces: "customers" });
   const grant = () => world.as(OWNER, grantAccess, { agentId, label: "App" });
   await world.as(OWNER, saveAgent, { ...NAMED, agentId });
-  await expect(grant()).rejects.toThrow("faces staff");
+  await expect(grant()).rejects.toThrow("an internal agent");
   await world.as(OWNER, saveAgent, { ...NAMED, agentId, faces: "staff" });
   expect(await grant()).toMatch(/^grant_/);
 });

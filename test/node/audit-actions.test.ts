@@ -41,7 +41,7 @@ it("shows a sentence from a release's journal, and points only at what still exi
   await logChange(world, { code: "key_made", agentId: "agt_deleted", name: "Old" });
   expect((await entriesOf(world)).map(({ action, subject }) => [action, subject])).toEqual([
     ["Made a key for Old", undefined],
-    ["Started a backfill of Stripe", { kind: "connection", id: STRIPE_CONNECTION }],
+    ["Started importing the history of Stripe", { kind: "connection", id: STRIPE_CONNECTION }],
     ["Started a backfill of Stripe", undefined],
   ]);
 });

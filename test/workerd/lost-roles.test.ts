@@ -78,7 +78,7 @@ describe.each([
     setOwners(OWNER, LEAVER);
     expect(await theirs()).toEqual({ app: false, key: true });
     expect((await world.as(OWNER, getAudit, { person: "Refundgate" })).entries).toMatchObject([
-      { action: `Revoked an app of ${LEAVER}, who is no longer an owner or admin` },
+      { action: `Revoked an app connected by ${LEAVER}, who is no longer an owner or admin` },
     ]);
   });
 });

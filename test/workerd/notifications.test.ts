@@ -315,8 +315,8 @@ describe("a failing target", () => {
     expect((await firstTarget()).target.lastTest).toBeNull();
     const { entries } = await world.as(OWNER, getAudit);
     expect(entries.map(({ action }) => action)).toEqual([
-      "Changed the address of the notice target Shop",
-      "Added the notice target Shop",
+      "Changed the URL of the notification channel Shop",
+      "Added the notification channel Shop",
     ]);
     expect(JSON.stringify(entries)).not.toContain("token");
   });

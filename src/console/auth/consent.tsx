@@ -73,7 +73,9 @@ function Consent({ asking, choices }: { asking: Asking; choices: Option[] }) {
             [
               <Untrusted text={client.clientName.slice(0, 80)} />,
               <small>
-                {client.clientDomain ? `Published by ${client.clientDomain}` : "It chose this name itself."}
+                {client.clientDomain
+                  ? `Published by ${client.clientDomain}`
+                  : "The app gave this name itself, and nobody has verified it."}
               </small>,
             ],
           ],
@@ -85,8 +87,9 @@ function Consent({ asking, choices }: { asking: Asking; choices: Option[] }) {
         <Banner tone="warn">That is an app on this computer. Go on only if you have just started to connect it.</Banner>
       )}
       {choices.length === 0 ? (
-        <Empty title="There is no agent that you can give it.">
-          An admin must open this link, in a workspace that has an agent that faces staff.
+        <Empty title="There is no agent that this app can act as.">
+          An app needs an internal agent that is enabled. Add one under Settings, Agents, or ask an admin to open this
+          link.
         </Empty>
       ) : (
         <Form action={action}>

@@ -81,7 +81,7 @@ function TargetFields({ kind, target }: { kind: Channel["kind"]; target?: Channe
   return (
     <>
       <Input name="name" label={words.name} placeholder={words.example} value={target?.name} required />
-      {hasUrl && <Input name="url" label="Address" placeholder="https://" value={target?.url ?? ""} required />}
+      {hasUrl && <Input name="url" label="URL" placeholder="https://" value={target?.url ?? ""} required />}
       <Input name="secretName" label={words.secret} value={secretName} hint={words.holds} required />
     </>
   );
@@ -119,8 +119,8 @@ function TargetCard({ target, recent, warning }: TargetView) {
       {warning && <Banner tone="warn">{warning}</Banner>}
       <Facts
         rows={[
-          [hasRole(actor.role, "owner") ? "Address" : "Host", target.url && <Untrusted text={target.url} />],
-          ["Secret", target.secretName],
+          [hasRole(actor.role, "owner") ? "URL" : "Host", target.url && <Untrusted text={target.url} />],
+          ["Name of its secret", target.secretName],
           ["Last test", <LastTest result={target.lastTest} />],
         ]}
       />
@@ -144,7 +144,7 @@ function TargetCard({ target, recent, warning }: TargetView) {
         <Confirm
           action={`${path}/remove`}
           least="owner"
-          question={`Remove ${target.name}? It is told nothing more, not even what is still waiting to be delivered.`}
+          question={`Remove ${target.name}? It will get no more notifications, including any that are waiting to be delivered.`}
           yes="Yes, remove the channel"
         >
           Remove
@@ -157,7 +157,10 @@ function TargetCard({ target, recent, warning }: TargetView) {
 function NewTargets() {
   const path = `${useVisit().base}/targets`;
   return (
-    <Card title="Add a channel" hint="Store its secret first, with npx wrangler secret put NAME.">
+    <Card
+      title="Add a channel"
+      hint="A channel is a place that notifications are sent to. First store its secret in the Worker, with npx wrangler secret put NAME."
+    >
       {KIND_NAMES.map((kind) => (
         <More label={CHANNEL_KINDS[kind].form.add} action={`${path}/${kind}`}>
           <Form action={`${path}/${kind}`}>

@@ -8,9 +8,10 @@ import { Untrusted } from "../ui/text.tsx";
 import { useVisit } from "../visit.ts";
 
 const WHAT_IS_SENT: Record<Role, string> = {
-  viewer: "Only news of your own passkeys, since a viewer decides nothing.",
+  viewer: "Only e-mail about your own passkeys, since viewers do not decide refunds.",
   approver: "Refunds that need a decision or attention.",
-  admin: "Refunds that need a decision or attention, pauses, full limits, and failing connections and channels.",
+  admin:
+    "Refunds that need a decision or attention, pauses, limits that are used up, and failing connections and channels.",
   owner: "Everything that needs a person.",
 };
 
@@ -43,7 +44,7 @@ export function OwnEmailCard({ whyUnavailable, isOn, problem }: OwnEmail) {
   }
   const passkeys = actor.role === "owner" ? "Every new passkey" : "A new passkey in your name";
   return (
-    <Card title="Your e-mail" hint="This choice is yours alone, and covers only this workspace.">
+    <Card title="Your e-mail" hint="This setting applies only to you, in this workspace.">
       {problem && <Banner tone="bad">The last e-mail to you was not sent. {problem}</Banner>}
       <Facts
         rows={[

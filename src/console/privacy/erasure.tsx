@@ -1,6 +1,6 @@
 /** An owner's preview and confirmation of an erasure, and the retention period. */
 
-import { counted } from "../../core/english.ts";
+import { counted, figure } from "../../core/english.ts";
 import { refundPath } from "../../core/paths.ts";
 import { ownersOf } from "../../core/payment/customers.ts";
 import {
@@ -53,20 +53,24 @@ function Preview(preview: ErasurePreview) {
       <Facts
         rows={[
           ["Customer", <Customer payment={payment} />],
-          ["Found by", owners ? <Untrusted text={owners} /> : "This payment alone: it has no address or customer id"],
+          [
+            "Found by",
+            owners ? <Untrusted text={owners} /> : "This payment alone: it has no e-mail address or customer id",
+          ],
           ["Payments", String(payments)],
           ["Refunds", String(refunds)],
         ]}
       />
       <p>
-        Names, addresses, card digits, descriptions, notes, references and request keys go for good, and these payments
-        can then be found only by id, date or amount. Amounts, dates, order ids and decisions stay. Nothing changes at
-        the provider.
+        Names, e-mail addresses, card digits, descriptions, notes, references and request keys are erased for good.
+        These payments can then be found only by id, date or amount. Amounts, dates, order ids and decisions stay.
+        Nothing changes at the provider.
       </p>
       <OtherIdentifiers {...preview} />
       {openRefundIds.map((id) => (
         <Banner tone="warn">
-          <a href={refundPath(id)}>A refund is still open</a>. It must end before this customer can be erased.
+          <a href={refundPath(id)}>A refund is still open</a>. This customer can be erased once it is settled, rejected
+          or canceled.
         </Banner>
       ))}
       {openRefundIds.length === 0 && (
@@ -103,13 +107,13 @@ export function RetentionCard() {
   return (
     <Card
       title="Customer details"
-      hint="Once saved, details of older payments begin to be erased within a minute, for good. Amounts and decisions stay."
+      hint="Erase names, e-mail addresses and notes automatically once a payment is old enough. Amounts and decisions stay. You are asked before anything is erased."
     >
       <Form action={`${base}/retention`} least="owner">
         <Input
           name="retentionDays"
           label="Days to keep after a payment"
-          hint={`${RETENTION_DAYS.least} to ${RETENTION_DAYS.most}. Empty keeps them for ever.`}
+          hint={`From ${RETENTION_DAYS.least} to ${figure(RETENTION_DAYS.most)} days. Leave it empty to keep them for ever.`}
           placeholder="For ever"
           value={String(actor.workspace.retentionDays ?? "")}
         />

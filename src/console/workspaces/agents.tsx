@@ -26,12 +26,14 @@ const EXPIRIES: Option[] = [
 ];
 const KINDS: Option[] = [
   ["agent", "Agent: requests refunds"],
-  ["recorder", "Recorder: records payments"],
+  ["recorder", "Recorder: your backend, recording payments"],
 ];
 const FACES: Option[] = [
-  ["customers", "Customers: each call names one customer, and sees only their payments"],
-  ["staff", "Staff: it can look up every customer's payments"],
+  ["customers", "Customer-facing: it sees only the payments of the customer that your code names"],
+  ["staff", "Internal: only staff use it, and it can look up every customer's payments"],
 ];
+
+const AUDIENCE_LABELS: Record<Agent["faces"], string> = { customers: "Customer-facing", staff: "Internal" };
 
 function ConnectionChoices({ agent }: { agent?: Agent }) {
   const { connections } = useVisit().actor;
@@ -50,7 +52,11 @@ function ConnectionChoices({ agent }: { agent?: Agent }) {
 export function AgentForm() {
   const { base, actor } = useVisit();
   if (actor.connections.length === 0)
-    return <p class="hint">Add a connection first: an agent acts only on those that it is given.</p>;
+    return (
+      <p class="hint">
+        Add a connection first. An agent can refund only the payments of the connections that you give it.
+      </p>
+    );
   return (
     // Even during set-up, this form leads to the new key and not back to the set-up page.
     <InSetup.Provider value={false}>
@@ -60,7 +66,13 @@ export function AgentForm() {
           <Select name="kind" label="Kind" options={KINDS} />
           <Select name="expiresInDays" label="Its key expires" options={EXPIRIES} />
         </div>
-        <Choices name="faces" label="Who talks to it? (not for a recorder)" type="radio" options={FACES} optional />
+        <Choices
+          name="faces"
+          label="Who talks to it? (skip this for a recorder)"
+          type="radio"
+          options={FACES}
+          optional
+        />
         <ConnectionChoices />
         <Submit kind="primary">Add agent</Submit>
       </Form>
@@ -69,7 +81,7 @@ export function AgentForm() {
 }
 
 function StateBadge({ agent }: { agent: Agent }) {
-  const role = agent.kind === "agent" ? `Faces ${agent.faces}` : "Recorder";
+  const role = agent.kind === "agent" ? AUDIENCE_LABELS[agent.faces] : "Recorder";
   return agent.disabled ? <Badge tone="bad">Disabled</Badge> : <Badge tone="plain">{role}</Badge>;
 }
 
@@ -119,10 +131,12 @@ const agentPage: Page = async (visit) => {
   const path = `${visit.base}/agents/${agent.id}`;
   const content = (
     <>
-      {agent.disabled && <Banner tone="warn">This agent is disabled. Its keys open nothing.</Banner>}
+      {agent.disabled && (
+        <Banner tone="warn">This agent is disabled. Its keys and apps do not work until it is enabled again.</Banner>
+      )}
       <Card
         title="Keys and OAuth apps"
-        hint="To rotate, make a new key, switch the agent to it, then revoke the old one. Its requests stay."
+        hint="To replace a key, make a new one, give it to the agent, and then revoke the old one. Requests already made are not affected."
       >
         <Rows>
           {credentials
@@ -156,7 +170,7 @@ const agentPage: Page = async (visit) => {
             action={`${path}/disabled`}
             hidden={{ disabled: "true" }}
             least="admin"
-            question={`Disable ${agent.name}? Its keys stop working, and its unsent requests are canceled, even approved ones. Enabling it again does not bring those back.`}
+            question={`Disable ${agent.name}? Its keys and apps stop working, and its unsent requests are canceled, even approved ones. Enabling it again does not bring those back.`}
             yes="Yes, disable it"
           >
             Disable

@@ -7,7 +7,7 @@ import { connectionsInScope, ensurePermitted, type Operation } from "../../platf
 import { FormReader } from "../form-reader.ts";
 import { action, type ConsoleApp, type ConsoleEnv, type Page, type Screen } from "../routing.tsx";
 import type { StoredValues } from "../stale-form.ts";
-import { Pills } from "../ui/blocks.tsx";
+import { Empty, Pills } from "../ui/blocks.tsx";
 import { doneMessage } from "../ui/done-messages.ts";
 import type { Typed, Visit } from "../visit.ts";
 import { confirmationOf, confirmationScreen } from "./confirmation.tsx";
@@ -25,21 +25,33 @@ const PAGES = {
 } as const;
 type SettingsPage = keyof typeof PAGES;
 
+/** All that a deleted workspace has left to show. */
+const PAGES_AFTER_DELETION: string[] = ["workspace", "audit"] satisfies SettingsPage[];
+
 export function settingsScreen(
-  { base }: Visit,
+  { base, actor }: Visit,
   current: SettingsPage,
   content: Child,
   title: string = PAGES[current],
 ): Screen {
-  const links = Object.entries(PAGES).map(([key, label]) => ({
-    label,
-    href: `${base}/${key}`,
-    isCurrent: key === current,
-  }));
+  const exists = (key: string): boolean => actor.workspace.deletedAt === null || PAGES_AFTER_DELETION.includes(key);
+  const links = Object.entries(PAGES)
+    .filter(([key]) => exists(key))
+    .map(([key, label]) => ({
+      label,
+      href: `${base}/${key}`,
+      isCurrent: key === current,
+    }));
   const body = (
     <>
       <Pills label="Settings" links={links} />
-      {content}
+      {exists(current) ? (
+        content
+      ) : (
+        <Empty title="A deleted workspace has no settings.">
+          <a href={`${base}/audit`}>Read its audit log</a>, or <a href="/admin/workspaces">go to your workspaces</a>.
+        </Empty>
+      )}
     </>
   );
   return { title, section: "settings", body };

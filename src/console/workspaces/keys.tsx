@@ -71,7 +71,7 @@ export function CredentialRow({ credential, path }: { credential: Credential; pa
 function ClientSetups({ apiKey }: { apiKey: string }) {
   const url = useVisit().services.settings.publicUrl;
   return (
-    <Card title="Connect a client" hint={`The MCP address is ${url}/mcp`}>
+    <Card title="Connect a client" hint={`The MCP URL is ${url}/mcp`}>
       {AGENT_CLIENTS.map((client) => setupFor(client, { url, apiKey })).map(({ label, steps, config }) => (
         <More label={label}>
           <p>{steps}</p>
@@ -86,7 +86,7 @@ export function CustomerSetups() {
   return (
     <Card
       title="Name the customer in your code"
-      hint="Set REFUNDGATE_API_KEY to the key, on your server only. Pass an address that you have verified, or the provider's customer id, and never one typed into the chat. A call that names nobody is refused."
+      hint="Keep the key on your server, as REFUNDGATE_API_KEY. With each call, pass the signed-in customer's verified e-mail address or their customer id at the provider. Never pass one that was typed into the chat. A call without a customer is refused."
     >
       {customerSetups(useVisit().services.settings.publicUrl).map(({ label, steps, config }) => (
         <>
@@ -104,7 +104,7 @@ function keyScreen(visit: Visit, { agent, key }: { agent: Agent; key: string }):
     <>
       <Card
         title={`Its ${visit.actor.workspace.mode} key`}
-        hint="Copy it now. It is stored only as a hash, and cannot be shown again."
+        hint="Copy it now. Refundgate keeps no copy, so it cannot be shown again."
       >
         <pre>{key}</pre>
         <a href={`${visit.base}/setup`}>See whether it has connected</a>
@@ -118,7 +118,7 @@ function keyScreen(visit: Visit, { agent, key }: { agent: Agent; key: string }):
 function noKeyScreen(visit: Visit): Screen {
   const content = (
     <Empty title="A key is shown only once, to whoever made it.">
-      If you did not copy it, make another and revoke that one on{" "}
+      If you did not copy it, make a new key and revoke the lost one on{" "}
       <a href={`${visit.base}/agents/${encodeURIComponent(visit.params.agentId ?? "")}`}>the agent's page</a>.
     </Empty>
   );

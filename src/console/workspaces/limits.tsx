@@ -40,7 +40,7 @@ export function LimitForm({ agents }: { agents: Agent[] }) {
     ...visit.actor.connections.map(({ id, name }): Option => [id, `Connection: ${name}`]),
   ];
   if (visit.actor.connections.length === 0)
-    return <p class="hint">Add a connection first: a limit is in one of its currencies.</p>;
+    return <p class="hint">Add a connection first. You can then set a limit in any of its currencies.</p>;
   return (
     <Form action={`${visit.base}/limits`}>
       <div class="fields">
@@ -74,7 +74,7 @@ function LimitCard({ limit, uses, agents }: { limit: LimitUse; uses: AgentUse[];
   const whyIdle = whyLimitIsIdle(limit, agents, actor.connections);
   return (
     <Card title={title}>
-      {whyIdle && <Banner tone="warn">This limit bounds no new refund: {whyIdle}.</Banner>}
+      {whyIdle && <Banner tone="warn">No new refund can fall under this limit: {whyIdle}.</Banner>}
       <Meter
         label={`${money(roomMinor(limit))} left`}
         total={limit.amountMinor}
@@ -82,8 +82,8 @@ function LimitCard({ limit, uses, agents }: { limit: LimitUse; uses: AgentUse[];
       />
       <Facts
         rows={[
-          ["Spent", money(limit.spentMinor)],
-          ["Held", money(limit.heldMinor)],
+          ["Refunded", money(limit.spentMinor)],
+          ["Approved, not yet paid", money(limit.heldMinor)],
           ["Left", <strong>{money(roomMinor(limit))}</strong>],
           ["Resets", reset === null ? "Never" : <Time at={reset} />],
           [
@@ -105,7 +105,7 @@ function LimitCard({ limit, uses, agents }: { limit: LimitUse; uses: AgentUse[];
           </Form>
           <Confirm
             action={`${base}/limits/${limit.id}/remove`}
-            question={`Remove the limit of ${title}? It stops bounding refunds at once. Where no other limit applies, every refund goes to a person, and only approvers bound the total.`}
+            question={`Remove the limit of ${title}? It stops applying at once. A refund that no other limit covers will need a person's approval, and nothing will cap the total.`}
             yes="Yes, remove the limit"
           >
             Remove limit
@@ -119,7 +119,7 @@ function LimitCard({ limit, uses, agents }: { limit: LimitUse; uses: AgentUse[];
 const limitsPage: Page = async (visit) => {
   const { limits, uses, agents } = await getLimits(visit.services, visit.actor);
   const hint =
-    "A limit counts what is held for approved refunds, and what settled in the period. It binds even when a person approves.";
+    "A limit caps the total that can be refunded in a period. Nobody can approve a refund that would go over it.";
   return settingsScreen(
     visit,
     "limits",
@@ -129,7 +129,7 @@ const limitsPage: Page = async (visit) => {
       ))}
       {limits.length === 0 && (
         <Empty title="There are no limits yet.">
-          Until an admin adds one, only approvers bound what agents refund.
+          Until an admin adds one, every refund needs a person's approval, and nothing caps the total.
         </Empty>
       )}
       {limits.map((limit) => (

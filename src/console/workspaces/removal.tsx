@@ -28,10 +28,10 @@ const KINDS = {
   workspace: {
     page: "workspace",
     least: "owner",
-    goes: "Its connections with their imported payments, its agents and their keys, its people, limits and notice targets. Its accounts can then be connected again, in any workspace.",
+    goes: "Its connections with their imported payments, its agents and their keys, its people, limits and notification channels. Its accounts can then be connected again, in any workspace.",
     stops: "Its keys stop working, and its connections take no new request or payment.",
     stays:
-      "Its refunds are still watched, and its people can still read and export them. Its accounts cannot be connected anywhere else.",
+      "Refundgate still tracks its refunds, and its people can still read and export them. Its accounts cannot be connected anywhere else.",
     returns: "Its keys work again, and the connections that were archived with it return.",
   },
   connection: {
@@ -40,7 +40,7 @@ const KINDS = {
     goes: "Its imported payments, the limits set on it alone, and every agent's access to it. The account can then be connected again, in any workspace.",
     stops: "It takes no new request or payment, and leaves the list of connections.",
     stays:
-      "Its refunds are still watched, so keep its key. Its history can still be read and exported. The account cannot be connected anywhere else.",
+      "Refundgate still tracks its refunds, so keep its key. Its history can still be read and exported. The account cannot be connected anywhere else.",
     returns: "It takes requests again, and its imports go on from where they stopped.",
   },
   agent: {
@@ -48,7 +48,7 @@ const KINDS = {
     least: "admin",
     goes: "Its keys and OAuth apps, and the limits set on it alone.",
     stops: "Its keys stop working, and it leaves the list of agents.",
-    stays: "Its refunds are still watched, and keep its name in lists and exports.",
+    stays: "Refundgate still tracks its refunds, which keep its name in lists and exports.",
     returns: "It returns disabled. Its keys work again once you enable it.",
   },
 } as const;
@@ -77,7 +77,7 @@ function DeleteCard({ kind, name, payments, connections }: RemovalPreview) {
     <Card title="Delete" hint={`This ${kind} never had a refund request. Deleting it cannot be undone.`}>
       <Facts
         rows={[
-          ["What goes", KINDS[kind].goes],
+          ["What is deleted", KINDS[kind].goes],
           ["Accounts", connections.map(({ accountId }) => accountId).join(", ")],
           ["Payments", hasAccounts && (payments > MOST_PAYMENTS_COUNTED ? `More than ${count}` : count)],
           [
@@ -183,7 +183,10 @@ export function Archived({ things, path }: { things: { id: string; name: string 
 export function Deletions({ deletions }: { deletions: Deleting[] }) {
   if (deletions.length === 0) return null;
   return (
-    <Card title="Being deleted" hint="An account is free once it has left this list. Load the page again to see.">
+    <Card
+      title="Being deleted"
+      hint="An account can be connected again once it has left this list. Reload the page to check."
+    >
       <Rows>
         {deletions.map(({ name, job }) => (
           <JobRow job={job} title={name} things="deleted" />

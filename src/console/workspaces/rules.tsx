@@ -98,7 +98,7 @@ export function ruleRoutes(app: ConsoleApp): void {
     rulesPage,
     saveRetention,
     (form) => ({
-      retentionDays: form.integer("retentionDays"),
+      retentionDays: form.optionalDays("retentionDays"),
     }),
     { savesOver: storedRetention, preview: previewRetention },
   );

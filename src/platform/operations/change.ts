@@ -106,7 +106,7 @@ export const boundMinor = z
   .int({ error: "must be an amount." })
   .min(0)
   .max(MAX_AMOUNT_MINOR, { error: "is too large." });
-export const typedAmount = fields.text(40, "must be an amount, such as 25.00.");
+export const typedAmount = fields.text(40, "must be a number, such as 25.00.");
 
 export function secretNamed(prefix: string, pattern: RegExp) {
   const error = `must be the name of a Worker secret that begins with ${prefix}. Never type the secret itself here.`;

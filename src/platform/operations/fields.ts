@@ -50,9 +50,12 @@ export const currency = z.preprocess(
   z.string({ error: CURRENCY_ERROR }).regex(/^[A-Za-z]{3}$/, { error: CURRENCY_ERROR }),
 );
 
+const EMAIL_ERROR = "must look like name@example.com.";
 export const email = z.preprocess(
   tidy,
-  z.email({ pattern: z.regexes.html5Email, error: "must be an e-mail address." }).max(254),
+  z
+    .email({ pattern: z.regexes.html5Email, error: EMAIL_ERROR })
+    .max(254, { error: "can have at most 254 characters." }),
 );
 
 export const amountMinor = integer(1, MAX_AMOUNT_MINOR, AMOUNT_PROBLEM);

@@ -30,7 +30,7 @@ function slackMessage({ subject, lines, url }: Words): object {
 export const slack: ChannelKind = {
   isFor: "people",
   hasUrl: false,
-  checkSecret: (secret) => (isPublicHttps(secret) ? null : "must be the https:// address of a Slack incoming webhook."),
+  checkSecret: (secret) => (isPublicHttps(secret) ? null : "must be the https:// URL of a Slack incoming webhook."),
   destination: ({ host, pathname }) => host + pathname.replace(/\/+$/, ""),
   send: (services, channel, message) =>
     post(services, slack, channel, message, JSON.stringify(slackMessage(message.words))),
@@ -41,7 +41,7 @@ export const slack: ChannelKind = {
     name: "Channel",
     example: "#refunds",
     secret: "Name of the Worker secret",
-    holds: "It holds the incoming webhook's address, which decides the channel.",
+    holds: "It holds the incoming webhook's URL, which decides the channel.",
     usualSecret: "NOTICE_SLACK",
   },
 };

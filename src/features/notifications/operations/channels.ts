@@ -34,7 +34,7 @@ const MAX_CHANNELS = 10;
 const RECENT_NOTICES = 15;
 
 const targetId = fields.text(60);
-const URL_ERROR = "must be an https:// address with a public host name, and no port or password.";
+const URL_ERROR = "must start with https:// and have a public host name, with no port or password.";
 const editable = {
   name,
   url: fields

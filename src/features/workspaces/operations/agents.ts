@@ -56,7 +56,7 @@ function described(actor: MemberActor, agent: Agent): object {
 }
 
 function checkedConnections(actor: MemberActor, ids: string[]): string[] {
-  if (ids.length === 0) throw invalid("connectionIds", "must have at least one ticked.");
+  if (ids.length === 0) throw invalid("connectionIds", "cannot be empty. Tick at least one.");
   return [...new Set(ids)].map((id) => connectionOf(actor, id).id);
 }
 
@@ -183,7 +183,7 @@ export const grantAccess = operation({
     const { agentId, label } = input;
     const { agent, credentials } = await findAgent(services, actor, agentId);
     if (agent.kind !== "agent" || agent.disabled || agent.faces !== "staff")
-      throw new Refused("invalid_request", "An app can act only as an enabled agent that faces staff.", {
+      throw new Refused("invalid_request", "An app can act only as an internal agent that is enabled.", {
         field: "agent",
       });
     const id = idOnce("grant", actor.email, input);

@@ -17,7 +17,7 @@ export const ruleInput = {
   /** Left out, it names the agents that there are now, and so none that is added later. */
   agentIds: z.array(fields.text(60)).optional(),
   /** Left out, any reason will do. */
-  reasons: z.array(fields.choice(RULE_REASONS)).min(1, "must have at least one ticked.").optional(),
+  reasons: z.array(fields.choice(RULE_REASONS)).min(1, "cannot be empty. Tick at least one.").optional(),
 };
 type RuleInput = z.output<z.ZodObject<typeof ruleInput>>;
 
