@@ -22,13 +22,14 @@ it("every promise names tests that exist", () => {
 });
 
 it.each(globSync(["*.md", "docs/*.md"]))("the links of %s lead somewhere", (file) => {
-  const anchorsOf = (page) =>
+  const headingsOf = (page) =>
     (read(page).match(/^#+ .*/gm) ?? []).map((heading) =>
       heading
         .toLowerCase()
         .replace(/^#+ |[^\w -]/g, "")
         .replaceAll(" ", "-"),
     );
+  const anchorsOf = (page) => [...headingsOf(page), ...(read(page).match(/(?<=<a id=")[\w-]+/g) ?? [])];
   const broken = [...read(file).matchAll(/\]\((?!https:)([^)#]*)#?([^)]*)\)/g)].filter(([, path, anchor]) => {
     const target = path ? join(dirname(file), path) : file;
     return !existsSync(target) || (anchor && !anchorsOf(target).includes(anchor));
