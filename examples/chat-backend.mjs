@@ -1,5 +1,5 @@
 // A chat backend for signed-in customers: POST /chat with {"message": "..."} answers {"reply": "..."}.
-// Needs @openai/agents, OPENAI_API_KEY, REFUNDGATE_URL, REFUNDGATE_API_KEY (an agent that faces customers), and
+// Needs @openai/agents, OPENAI_API_KEY, REFUNDGATE_URL, REFUNDGATE_API_KEY (a customer-facing agent), and
 // SESSION_URL: your shop's endpoint that takes the visitor's cookie and answers {email, emailVerified}.
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";

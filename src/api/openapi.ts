@@ -27,7 +27,7 @@ const customerHeader = z.object({
     .optional()
     .describe(
       "Confines the call to one customer: up to 10 addresses that you have verified, or provider customer ids, " +
-        "separated by commas. An agent that faces customers needs this or a customer token. It may not be empty.",
+        "separated by commas. A customer-facing agent needs this or a customer token. It may not be empty.",
     ),
 });
 

@@ -40,7 +40,7 @@ export const ROUTES: Route[] = [
     name: "whoami",
     method: "get",
     path: "/v1/whoami",
-    summary: "The key's workspace, agent, connections and room left in its limits",
+    summary: "The key's workspace, agent, connections and what is left of its limits",
     operation: whoami,
     output: wire.whoamiSchema,
   }),

@@ -49,7 +49,7 @@ export class Refundgate<For extends Result.Audience = "staff"> {
     return this.#transport.post("/v1/customer-erasures", input);
   }
 
-  /** The key's workspace, agent, connections and room left in its limits. */
+  /** The key's workspace, agent, connections and what is left of its limits. */
   whoami(): Promise<Wire.Whoami> {
     return this.#transport.get("/v1/whoami");
   }

@@ -40,7 +40,7 @@ export const CALLER_PROBLEMS = {
   ),
   customer_not_named: saying(
     "customer_required",
-    "This agent faces customers, so each call must name one. Send the Refundgate-Customer header, or use a customer token.",
+    "This agent is customer-facing, so each call must name a customer. Send the Refundgate-Customer header, or use a customer token.",
   ),
 };
 export type CallerProblem = keyof typeof CALLER_PROBLEMS;
