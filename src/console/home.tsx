@@ -2,13 +2,14 @@
 import type { Context } from "hono";
 import type { Workspace } from "../core/policy/policy.ts";
 import { REFUSAL_STATUS } from "../core/refusal.ts";
-import { createWorkspace, listWorkspaces } from "../features/workspaces/operations/workspaces.ts";
+import { createWorkspace, getWorkspaceCopy, listWorkspaces } from "../features/workspaces/operations/workspaces.ts";
 import { refusalFor } from "../platform/operations/failures.ts";
 import { type ConsoleApp, type ConsoleEnv, render, untilNotBusy } from "./routing.tsx";
 import { Card, Empty, Row, Rows } from "./ui/blocks.tsx";
 import { Choices, Form, Input, Submit } from "./ui/forms.tsx";
 import { ModeBadge } from "./ui/layout.tsx";
 import { type Rejected, workspacePath } from "./visit.ts";
+import { CopyForm } from "./workspaces/copy-form.tsx";
 import { TimeZoneInput } from "./workspaces/workspace.tsx";
 
 const PATH = "/admin/workspaces";
@@ -36,6 +37,19 @@ function NewWorkspace({ isFirst }: { isFirst: boolean }) {
   );
 }
 
+function CopyLinks({ workspaces }: { workspaces: Workspace[] }) {
+  if (workspaces.length === 0) return null;
+  return (
+    <Card title="Go live" hint="Start a live workspace with a test one's people, rules, limits and channels.">
+      <Rows>
+        {workspaces.map(({ id, name }) => (
+          <Row href={`${PATH}?copy=${id}`} title={`Copy ${name}`} />
+        ))}
+      </Rows>
+    </Card>
+  );
+}
+
 function stateOf({ archivedAt, deletedAt }: Workspace): "inUse" | "archived" | "deleted" {
   if (deletedAt !== null) return "deleted";
   return archivedAt === null ? "inUse" : "archived";
@@ -59,9 +73,14 @@ async function showWorkspaces(context: Context<ConsoleEnv>, rejected?: Rejected)
   const { services, frame } = context.var;
   const { workspaces, isOwner } = await listWorkspaces(services, frame.email);
   const { inUse = [], archived = [], deleted = [] } = Object.groupBy(workspaces, stateOf);
-  const body = (
+  const tests = isOwner ? inUse.filter(({ mode }) => mode === "test") : [];
+  const source = tests.find(({ id }) => id === (rejected ? rejected.typed.copyOf : context.req.query("copy")));
+  const body = source ? (
+    <CopyForm action={PATH} copy={await getWorkspaceCopy(services, frame.email, source.id)} />
+  ) : (
     <>
       <WorkspaceList workspaces={inUse} />
+      <CopyLinks workspaces={tests} />
       {isOwner && <NewWorkspace isFirst={inUse.length === 0} />}
       <WorkspaceList title="Archived" workspaces={archived} />
       <WorkspaceList title="Deleted" hint="Only their audit logs are kept." workspaces={deleted} page="/audit" />

@@ -9,7 +9,7 @@ export type ConnectionProblem =
   | { code: "key_rejected"; provider: string }
   | { code: "key_rejected_by_api"; provider: string; api: string; httpStatus: number }
   | { code: "key_unproven"; provider: string }
-  | { code: "forbidden"; provider: string; said?: string }
+  | { code: "forbidden"; provider: string; asksFor?: string[] }
   | { code: "lacks_read_access"; permissions: string[]; secretName?: string }
   | { code: "lacks_write_access"; provider: string }
   | { code: "wrong_account"; secretName: string; accountId: string; expectedAccountId: string }
@@ -39,7 +39,9 @@ export function connectionProblemWords(problem: ConnectionProblem): string {
     case "key_unproven":
       return `${problem.provider}'s answer does not show that the credential works.`;
     case "forbidden":
-      return `The key lacks a permission. ${problem.provider} says: ${problem.said ?? "no reason given"}`;
+      return problem.asksFor?.length
+        ? `The key lacks a permission. In ${problem.provider}, give it ${problem.asksFor.join(" and ")}.`
+        : `The key lacks a permission, and ${problem.provider} did not say which. Check the key's permissions there.`;
     case "lacks_read_access":
       return `${problem.secretName ?? "The key"} lacks read access to ${problem.permissions.join(", ")}.`;
     case "lacks_write_access":

@@ -65,6 +65,8 @@ export interface Labelled {
 export interface Provider extends Partial<FollowUpCalls> {
   /** Checks that the secret works and, as far as the provider can say, that it belongs to the account. */
   verifyAccount(): Promise<void>;
+  /** The account that the secret belongs to. Absent if the provider cannot say. */
+  readAccountId?(): Promise<string>;
   readPayment(providerPaymentId: string, wanted?: Wanted): Promise<PaymentSnapshot | null>;
   /** Tries each of its kind's `permissions`, and names those that are refused. */
   findMissingPermissions?(): Promise<string[]>;

@@ -30,12 +30,12 @@ it(`loads ${COUNT} payments within Stripe's rate limit, across a crash, while a 
 
   await gateway.approve(refund.id);
   await gateway.until(refund.id, "succeeded");
-  expect((await gateway.open(path)).text).toMatch(/Older payments Running [\d,]+ payments loaded/);
+  expect((await gateway.open(path)).text).toMatch(/History Running [\d,]+ payments imported/);
 
   await sandbox.restartWorker({ kill: true });
   // Stands for the two minutes after which the dead page's lease ends.
   await sandbox.db.exec("update jobs set due_at = 0 where due_at is not null");
-  await vi.waitFor(async () => expect((await gateway.open(path)).text).toContain("Older payments Finished"), {
+  await vi.waitFor(async () => expect((await gateway.open(path)).text).toContain("History Finished"), {
     timeout: 800_000,
     interval: 500,
   });

@@ -1,6 +1,7 @@
 import { beforeEach, describe, expect, it } from "vitest";
 import { HOUR_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
 import { webhookState } from "../../src/features/payments/health.ts";
+import { backfill } from "../../src/features/payments/operations/imports.ts";
 import { findConnection } from "../../src/features/payments/queries/connections.ts";
 import { getReadiness } from "../../src/features/workspaces/operations/readiness.ts";
 import { sweepJobs } from "../../src/worker/jobs.ts";
@@ -85,6 +86,10 @@ describe("a workspace is ready exactly when a refund can go through", () => {
     await world.sql("update credentials set revoked_at = 1 where id = 'agt_recorder'");
     expect(await needs()).toEqual(["payments"]);
     await world.sql("update connections set scope = 'account'");
+    expect(await needs()).toEqual(["history"]);
+    await world.as(OWNER, backfill, { connectionId: STRIPE_CONNECTION, from: "2027-01-01" });
+    expect((await readiness()).gaps).toEqual([{ need: "history", words: expect.stringContaining("being imported") }]);
+    await world.drain();
     expect(await needs()).toEqual([]);
   });
 

@@ -242,7 +242,8 @@ describe.each([KEY, "rk_test_Sam******WXYZ", "sk_live_...WXYZ", "rk_test_…WXYZ
   test.each([400, 401, 403, 500])("in a %i reaches no answer or problem", async (status) => {
     const { provider } = canned([error(status, undefined, { message: `The key '${quoted}' cannot do this.` })]);
     const { answer } = await provider.send(REFUND, PAYMENT);
-    expect(answer.message).toBe("The key '(the key)' cannot do this.");
+    const forbidden = "The key lacks a permission, and Stripe did not say which. Check the key's permissions there.";
+    expect(answer.message).toBe(status === 403 ? forbidden : "The key '(the key)' cannot do this.");
     const problem = await problemFrom(provider.readPayment("ch_1"));
     expect(`${problem.stack} ${problem.cause}`).not.toMatch(/k_test|k_live|WXYZ/);
   });

@@ -28,7 +28,7 @@ export class SpareWorld extends World {
   connect = (workspaceId = WORKSPACE_ID, more = {}) =>
     this.owner(
       addConnection,
-      { provider: "stripe", accountId: "acct_spare", scope: "account", ...SPARE_SETTINGS, ...more },
+      { provider: "stripe", accountId: "acct_spare", scope: "account", importDays: 0, ...SPARE_SETTINGS, ...more },
       workspaceId,
     );
 

@@ -1,4 +1,5 @@
 import type { Connection } from "../../core/policy/policy.ts";
+import { DEFAULT_IMPORT_DAYS } from "../../features/workspaces/operations/connections.ts";
 import { checkCurrency } from "../../platform/operations/change.ts";
 import { connectionOf } from "../../platform/operations/operation.ts";
 import type { Marketplace } from "../../providers/provider.ts";
@@ -6,7 +7,7 @@ import { providerKind, providerNames } from "../../providers/registry.ts";
 import type { FormReader } from "../form-reader.ts";
 import type { StoredValues } from "../stale-form.ts";
 import { More } from "../ui/blocks.tsx";
-import { Choices, Form, Input, Select, Submit } from "../ui/forms.tsx";
+import { Choices, Form, Input, type Option, Select, Submit } from "../ui/forms.tsx";
 import { useVisit } from "../visit.ts";
 
 const SCOPE_WORDS = {
@@ -18,27 +19,50 @@ function choiceOf({ choices }: Marketplace, connection: Connection | undefined):
   return choices.find(({ terms }) => JSON.stringify(terms) === JSON.stringify(connection?.transferTerms))?.name;
 }
 
-/** The fields that can still be changed after a connection is made. */
-export function ConnectionFields({ provider, connection }: { provider: string; connection?: Connection }) {
-  const kind = providerKind(provider);
+const IMPORT_CHOICES: Option[] = [
+  ["30", "The last 30 days"],
+  ["90", "The last 90 days"],
+  ["365", "The last year"],
+  ["0", "None: only new payments"],
+];
+
+interface FieldsProps {
+  provider: string;
+  connection?: Connection;
+}
+
+function SecretInput({ provider, connection }: FieldsProps) {
   const usualSecret = `PROVIDER_${provider}_${useVisit().actor.workspace.mode}`.toUpperCase();
+  const name = connection?.secretName ?? usualSecret;
   return (
-    <div class="fields">
+    <Input
+      name="secretName"
+      label="Name of the Worker secret"
+      hint={["Its name, never the key itself. Store the key with ", <code>{`npx wrangler secret put ${name}`}</code>]}
+      value={name}
+      required
+    />
+  );
+}
+
+function CurrenciesInput({ provider, connection }: FieldsProps) {
+  return (
+    <Input
+      name="currencies"
+      label="Currencies"
+      hint={connection?.scope === "account" && "Adding one imports its payments that were skipped."}
+      value={(connection?.currencies ?? providerKind(provider).currencies ?? ["usd"]).join(", ")}
+      required
+    />
+  );
+}
+
+/** Those whose defaults suit most shops. */
+function OtherFields({ provider, connection }: FieldsProps) {
+  const kind = providerKind(provider);
+  return (
+    <>
       <Input name="name" label="Name" value={connection?.name ?? kind.label} required />
-      <Input
-        name="secretName"
-        label="Name of the Worker secret"
-        hint="Its name, never the key itself."
-        value={connection?.secretName ?? usualSecret}
-        required
-      />
-      <Input
-        name="currencies"
-        label="Currencies"
-        hint={connection?.scope === "account" && "Adding one loads its payments that were skipped."}
-        value={(connection?.currencies ?? kind.currencies ?? ["usd"]).join(", ")}
-        required
-      />
       {kind.hasMetadata && (
         <Input name="orderIdKey" label="Metadata key of the order id" value={connection?.orderIdKey ?? "order_id"} />
       )}
@@ -53,6 +77,29 @@ export function ConnectionFields({ provider, connection }: { provider: string; c
           value={choiceOf(kind.marketplace, connection)}
         />
       )}
+    </>
+  );
+}
+
+export function KeyAdvice({ provider }: { provider: string }) {
+  return (
+    <More label="What the key needs">
+      <ul class="steps">
+        {providerKind(provider).secretAdvice.map((advice) => (
+          <li>{advice}</li>
+        ))}
+      </ul>
+    </More>
+  );
+}
+
+/** The fields that can still be changed after a connection is made. */
+export function ConnectionFields(props: FieldsProps) {
+  return (
+    <div class="fields">
+      <OtherFields {...props} />
+      <CurrenciesInput {...props} />
+      <SecretInput {...props} />
     </div>
   );
 }
@@ -99,25 +146,35 @@ function NewConnectionForm({ provider, action }: { provider: string; action: str
   const kind = providerKind(provider);
   return (
     <Form action={action}>
-      <ol class="steps">
-        {kind.secretAdvice.map((advice) => (
-          <li>{advice}</li>
-        ))}
-        <li>
-          Store it with <code>npx wrangler secret put NAME</code>, and give that name below.
-        </li>
-      </ol>
-      <div class="fields">
-        <Input
-          name="accountId"
-          label="Account id"
-          hint={kind.canVerifyAccount ? "The key is checked against it." : "Any fixed label for the account."}
-          required
-        />
-        {kind.marketplace && <Input name="connectedAccountId" {...kind.marketplace.accountField} />}
-      </div>
-      <ConnectionFields provider={provider} />
+      <SecretInput provider={provider} />
+      <KeyAdvice provider={provider} />
+      {!kind.canVerifyAccount && (
+        <Input name="accountId" label="Account id" hint="Any fixed label for the account." required />
+      )}
       <ScopeChoices />
+      <div class="fields">
+        <CurrenciesInput provider={provider} />
+        <Select
+          name="importDays"
+          label="Import history"
+          hint="Only if agents see the whole account."
+          options={IMPORT_CHOICES}
+          value={String(DEFAULT_IMPORT_DAYS)}
+        />
+      </div>
+      <More label="More options" action={action}>
+        <div class="fields">
+          <OtherFields provider={provider} />
+          {kind.canVerifyAccount && (
+            <Input
+              name="accountId"
+              label="Account id"
+              hint="Read from the key. If you give one, the key must match it."
+            />
+          )}
+          {kind.marketplace && <Input name="connectedAccountId" {...kind.marketplace.accountField} />}
+        </div>
+      </More>
       <Submit kind="primary">{`Check and add ${kind.label}`}</Submit>
     </Form>
   );

@@ -10,10 +10,11 @@ import { saveScope } from "../../features/workspaces/operations/scope.ts";
 import { connectionOf } from "../../platform/operations/operation.ts";
 import { providerKind } from "../../providers/registry.ts";
 import { type ConsoleApp, type Page, page } from "../routing.tsx";
-import { Badge, Banner, Card, Empty, Facts, ForRole, Row, Rows } from "../ui/blocks.tsx";
+import { Badge, Banner, Card, Empty, Facts, ForRole, More, Row, Rows } from "../ui/blocks.tsx";
 import { Button, Form, Input, Submit } from "../ui/forms.tsx";
 import {
   ConnectionFields,
+  KeyAdvice,
   NewConnectionForms,
   readConnectionFields,
   ScopeChoices,
@@ -89,7 +90,7 @@ const connectionPage: Page = async (visit) => {
   const path = `${visit.base}/connections/${connection.id}`;
   const jobs = (await getJobs(visit.services, visit.actor)).filter((job) => job.connectionId === connection.id);
   const isWholeAccount = connection.scope === "account";
-  const [loading, reread, catchUp, recheck] = ["backfill", "reread", "catch_up", "recheck"].map((wanted) =>
+  const [history, reread, sync, recheck] = ["backfill", "reread", "catch_up", "recheck"].map((wanted) =>
     jobs.find((job) => job.kind === wanted),
   );
   const problem = whyNotWorking(connection);
@@ -99,70 +100,70 @@ const connectionPage: Page = async (visit) => {
         <Banner tone="bad">{connectionProblemWords(problem)} Nothing is refunded until this is fixed.</Banner>
       )}
       <PermissionsToAdd connection={connection} />
-      <Card title="Account">
+      <Card>
         <Facts
           rows={[
             ["State", <Health connection={connection} />],
-            [kind.label, `${connection.accountId} · ${connection.mode} mode`],
-            ["Through", connection.platformAccountId],
-            ["Connection id", <code>{connection.id}</code>],
+            [`${kind.label} account`, `${connection.accountId} · ${connection.mode} mode`],
+            ["Platform account", connection.platformAccountId],
+            ["Agents see", isWholeAccount ? "Every payment in the account" : "Payments that your backend records"],
+            ["Refunds in", connection.currencies.join(", ").toUpperCase()],
           ]}
         />
         <Button action={`${path}/check`} least="admin">
           Check the key now
         </Button>
       </Card>
-      <Card
-        title="Payments"
-        hint={
-          isWholeAccount
-            ? "New payments arrive by themselves. Load older ones so that agents can find them by name or order."
-            : "Payments arrive when your backend records them."
-        }
-      >
+      <Card title="Payments">
         <Rows>
-          {loading && <JobRow job={loading} title="Older payments" things="loaded" />}
+          {isWholeAccount && sync && <JobRow job={sync} title="Latest sync" things="read" />}
+          {history && <JobRow job={history} title="History" things="imported" />}
           {reread && <JobRow job={reread} title="Stored payments" things="read again" />}
-          {isWholeAccount && catchUp && <JobRow job={catchUp} title="Latest catch-up" things="read" />}
           {recheck && <JobRow job={recheck} title={`Refunds made directly in ${kind.label}`} things="updated" />}
         </Rows>
+        {isWholeAccount && !history && (
+          <p>New payments sync by themselves. Import history, so that agents can find older ones too.</p>
+        )}
         <ForRole least="owner">
           {isWholeAccount && (
-            <Form action={`${path}/backfill`}>
-              <Input type="date" name="from" label="Load payments from" required />
-              <Submit>Load payments</Submit>
-            </Form>
+            <More label={history ? "Import more history" : "Choose how far back to import"} action={`${path}/backfill`}>
+              <Form action={`${path}/backfill`}>
+                <Input type="date" name="from" label="Import payments made since" required />
+                <Submit>Import history</Submit>
+              </Form>
+            </More>
           )}
-          <h3>Missing details</h3>
-          <p>Stored payments can gain the customers, cards and order numbers that they lack. No payment is added.</p>
-          <Button action={`${path}/reread`} least="owner">
-            Read stored payments again
-          </Button>
+          <More label="Fill in missing details" action={`${path}/reread`}>
+            <p>Stored payments can gain the customers, cards and order numbers that they lack. No payment is added.</p>
+            <Button action={`${path}/reread`} least="owner">
+              Read stored payments again
+            </Button>
+          </More>
         </ForRole>
+        <More label="Change what agents see" action={`${path}/scope`}>
+          <Form action={`${path}/scope`} least="owner">
+            <ScopeChoices scope={connection.scope} />
+            <p class="hint">Narrowing it stops imports. Agents can still see and refund the payments already stored.</p>
+            <Submit>Save scope</Submit>
+          </Form>
+        </More>
       </Card>
-      <Card
-        title="Scope"
-        hint="Narrowing it stops imports. Payments that are already stored stay, and agents can still see and refund them."
-      >
-        <Form action={`${path}/scope`} least="owner">
-          <ScopeChoices scope={connection.scope} />
-          <Submit>Save scope</Submit>
-        </Form>
-      </Card>
-      <FollowUpsCard connection={connection} path={path} />
       {kind.webhooks && (
         <Card
           title="Webhook"
-          hint={`Add this endpoint in ${kind.label}, with snapshot events. Without it, news takes longer to arrive.`}
+          hint={`Optional. Add this URL in ${kind.label}, and payments and refunds show up sooner.`}
         >
           <WebhookFacts connection={connection} />
         </Card>
       )}
-      <Card title="Settings" hint={kind.secretAdvice.join(" ")}>
+      <FollowUpsCard connection={connection} path={path} />
+      <Card title="Settings">
         <Form action={path} least="owner">
           <ConnectionFields provider={connection.provider} connection={connection} />
           <Submit kind="primary">Check and save</Submit>
         </Form>
+        <KeyAdvice provider={connection.provider} />
+        <Facts rows={[["Connection id", <code>{connection.id}</code>]]} />
       </Card>
       <RemovalLink kind="connection" />
     </>
@@ -177,6 +178,7 @@ export function connectionRoutes(app: ConsoleApp): void {
   saves(app, "providers/:provider", "connections", connectionsPage, addConnection, (form) => ({
     provider: form.text("provider"),
     accountId: form.text("accountId"),
+    importDays: form.integer("importDays"),
     connectedAccountId: form.text("connectedAccountId"),
     scope: form.text("scope"),
     ...readConnectionFields(form),

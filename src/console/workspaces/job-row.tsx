@@ -8,7 +8,7 @@ function skippedWords({ skipped }: Job): string | null {
   const counts = Object.entries(skipped ?? {}).sort();
   if (counts.length === 0) return null;
   const list = counts.map(([currency, count]) => `${figure(count)} in ${currency.toUpperCase()}`).join(", ");
-  return `Skipped: ${list}. Add a currency under Settings to load its payments.`;
+  return `Skipped: ${list}. Add a currency under Settings to import its payments.`;
 }
 
 function leftOutWords({ leftOut }: Job): string | null {
@@ -20,10 +20,10 @@ function leftOutWords({ leftOut }: Job): string | null {
 function JobBadge({ dueAt, problem, leftOut }: Job) {
   if (dueAt === null) return <Badge tone={leftOut ? "warn" : "good"}>Finished</Badge>;
   if (!problem) return <Badge tone="info">Running</Badge>;
-  return <Badge tone="warn">{problem.code === "storage_low" ? "Waiting for room" : "Retrying"}</Badge>;
+  return <Badge tone="warn">{problem.code === "storage_low" ? "Waiting for storage" : "Retrying"}</Badge>;
 }
 
-/** `things` says what was done to the payments: "loaded". */
+/** `things` says what was done to the payments: "imported". */
 export function JobRow({ job, title, things }: { job: Job; title: string; things: string }) {
   const done = `${counted(job.count, "payment")} ${things}.`;
   return (

@@ -28,7 +28,14 @@ export function MemberForm({ member }: { member?: Member }) {
   return (
     <Form action={`${visit.base}/members`} hidden={member && { email: member.email, replaces: "true" }}>
       <div class="fields">
-        {!member && <Input name="email" label="E-mail address" hint="The one they sign in to Access with." required />}
+        {!member && (
+          <Input
+            name="email"
+            label="E-mail address"
+            hint="The one they sign in with. To add many, paste up to 50."
+            required
+          />
+        )}
         <Select name="role" label="Role" options={isOwner ? ROLES : [VIEWER]} value={member?.role} />
       </div>
       {isOwner && (
@@ -111,7 +118,7 @@ const membersPage: Page = async (visit) => {
       </Card>
       <KeysOfFormerAdmins {...setup} />
       <ForRole least="admin">
-        <Card title={chosen ? `Change ${chosen.email}` : "Add a person"}>
+        <Card title={chosen ? `Change ${chosen.email}` : "Add people"}>
           <MemberForm member={chosen} />
           {chosen && (
             <Confirm

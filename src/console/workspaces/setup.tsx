@@ -22,6 +22,7 @@ import { WebhookFacts } from "./webhook-facts.tsx";
 const STATE_LOOKS = {
   done: ["good", "Done"],
   needed: ["warn", "To do"],
+  running: ["info", "Running"],
   optional: ["plain", "Optional"],
   refused: ["bad", "Events arrive and are refused"],
 } satisfies Record<string, [Tone, string]>;
@@ -29,6 +30,7 @@ const STATE_LOOKS = {
 const MENDED_AT: Record<Need, [path: string, label: string]> = {
   connection: ["connections", "Open Connections"],
   payments: ["agents", "Open Agents"],
+  history: ["connections", "Open Connections"],
   agent: ["agents", "Open Agents"],
   limits: ["limits", "Open Limits"],
   rules: ["rules", "Open Rules"],
@@ -91,6 +93,34 @@ function passkeyStep({ email }: Visit, { members, passkeyHolders, gaps }: Readin
   ];
 }
 
+function historyStep({ base }: Visit, { histories, gaps }: Readiness): Step[] {
+  if (histories.length === 0) return [];
+  const unfinished = histories.filter(({ history }) => history !== "finished");
+  const unlessRunning = gaps.some(({ need }) => need === "history") ? "needed" : "optional";
+  const ifUnfinished = unfinished.every(({ history }) => history === "running") ? "running" : unlessRunning;
+  return [
+    {
+      title: "Import history",
+      state: unfinished.length === 0 ? "done" : ifUnfinished,
+      finding: "Agents find a payment by name or order only once it has been imported. New ones sync by themselves.",
+      facts: unfinished.map(({ id, name }) => (
+        <a class="button" href={`${base}/connections/${id}`}>{`Open ${name}`}</a>
+      )),
+    },
+  ];
+}
+
+/** Each is named, so that one agent's call is never taken for another's. */
+function callWords({ agents, credentials }: Readiness): string {
+  const askers = agents.filter(({ kind }) => kind === "agent");
+  if (askers.length === 0) return "It gets a key, which is shown once.";
+  const hasCalled = (id: string): boolean =>
+    credentials.some(({ agentId, lastUsedAt }) => agentId === id && lastUsedAt !== null);
+  return askers
+    .map(({ id, name }) => `${name} has ${hasCalled(id) ? "made a call" : "not made a call yet"}.`)
+    .join(" ");
+}
+
 function notificationStep({ base }: Visit, listeners: Listeners): Step {
   return {
     title: "Choose a channel for notifications",
@@ -105,14 +135,12 @@ function notificationStep({ base }: Visit, listeners: Listeners): Step {
 }
 
 function stepsOf(visit: Visit, readiness: Readiness): Step[] {
-  const { agents, credentials, members, limits, gaps } = readiness;
+  const { agents, members, limits, gaps } = readiness;
   const { connections } = visit.actor;
   const stateOf = (need: Need, otherwise: Step["state"]): Step["state"] =>
     gaps.some((gap) => gap.need === need) ? "needed" : otherwise;
   const approvers = members.filter(({ role }) => hasRole(role, "approver"));
   const agentIds = agents.filter(({ kind }) => kind === "agent").map(({ id }) => id);
-  const hasCalled = credentials.some(({ agentId, lastUsedAt }) => agentIds.includes(agentId) && lastUsedAt !== null);
-  const hasCalledWords = hasCalled ? "An agent has made its first call." : "No agent has made a call yet.";
   const recording: Step = {
     title: "Record payments",
     state: stateOf("payments", connections.some(({ scope }) => scope === "account") ? "optional" : "done"),
@@ -124,14 +152,15 @@ function stepsOf(visit: Visit, readiness: Readiness): Step[] {
     {
       title: "Connect a provider",
       state: stateOf("connection", "done"),
-      finding: "Saving checks the key against the mode and the account.",
+      finding: "The key stays a Worker secret. Saving checks it, and moves no money.",
       form: <NewConnectionForms />,
     },
+    ...historyStep(visit, readiness),
     ...webhookStep(visit),
     {
       title: "Set a limit",
       state: stateOf("limits", limits.length > 0 ? "done" : "optional"),
-      finding: "It binds even if a reviewer approves everything. Without one, no rule can approve a refund.",
+      finding: "A limit caps what can be refunded, whoever approves. Without one, nothing is approved automatically.",
       form: <LimitForm agents={agents} />,
     },
     {
@@ -145,9 +174,9 @@ function stepsOf(visit: Visit, readiness: Readiness): Step[] {
     },
     ...(connections.some(({ scope }) => scope === "recorded") ? [recording] : []),
     {
-      title: "Connect your first agent",
+      title: "Add an agent",
       state: stateOf("agent", agentIds.length > 0 ? "done" : "needed"),
-      finding: agentIds.length > 0 ? hasCalledWords : "It gets a key, which is shown once.",
+      finding: callWords(readiness),
       form: <AgentForm />,
     },
   ];
@@ -158,9 +187,10 @@ function Missing({ gaps }: { gaps: Gap[] }) {
   const shown = [...Map.groupBy(gaps, ({ need }) => need).values()].flatMap((alike) =>
     alike.slice(0, GAPS_SHOWN_PER_NEED),
   );
-  const hint = gaps.every(({ need }) => need === "passkeys")
+  const usualHint = gaps.every(({ need }) => need === "passkeys")
     ? "No refund that needs a person's approval can go through yet."
     : "No agent's refund can go through yet.";
+  const hint = gaps.every(({ need }) => need === "history") ? "Agents must give a payment's exact id." : usualHint;
   return (
     <Card title="Not ready" hint={hint}>
       <ul class="steps">
@@ -182,6 +212,7 @@ const setupPage: Page = async (visit) => {
   const { gaps, lackingSecondApprover } = readiness;
   const steps = [...stepsOf(visit, readiness), notificationStep(visit, listeners)];
   const firstOpen = steps.findIndex(({ state }) => state !== "done");
+  const unimported = readiness.histories.filter(({ history }) => history === "none").map(({ name }) => name);
   const hasConnection = visit.actor.connections.length > 0;
   return settingsScreen(
     visit,
@@ -196,6 +227,9 @@ const setupPage: Page = async (visit) => {
         <Banner tone="warn">
           {`Refunds in ${lackingSecondApprover.join(", ").toUpperCase()} that need two approvers cannot go through until a second person can approve them${readiness.passkeyHolders ? " and has a confirmed passkey" : ""}.`}
         </Banner>
+      )}
+      {gaps.length === 0 && unimported.length > 0 && (
+        <Banner tone="warn">{`Agents cannot search older payments on ${unimported.join(", ")} until you import history.`}</Banner>
       )}
       {wouldNobodyHear(listeners) && (
         <Banner tone="warn">

@@ -3,7 +3,7 @@ import type { Connection } from "../../core/policy/policy.ts";
 import { providerSecret } from "../../features/payments/connect.ts";
 import { type WebhookState, webhookState } from "../../features/payments/health.ts";
 import { providerKind } from "../../providers/registry.ts";
-import { Badge, Banner, Facts, type Tone } from "../ui/blocks.tsx";
+import { Badge, Banner, Facts, More, type Tone } from "../ui/blocks.tsx";
 import { Time } from "../ui/text.tsx";
 import { useVisit } from "../visit.ts";
 
@@ -35,8 +35,7 @@ export function WebhookFacts({ connection }: { connection: Connection }) {
       )}
       <Facts
         rows={[
-          ["Address", <code>{services.settings.publicUrl + webhookPath(id)}</code>],
-          ["Events", <code>{webhooks?.eventTypes.join(", ")}</code>],
+          ["URL", <code>{services.settings.publicUrl + webhookPath(id)}</code>],
           [
             "Signing secret",
             [<code>{`npx wrangler secret put ${webhookSecretName}`}</code>, " ", <Badge tone={tone}>{words}</Badge>],
@@ -52,11 +51,16 @@ export function WebhookFacts({ connection }: { connection: Connection }) {
             state === "questioned" && [
               "An event arrived and was refused, about ",
               refusedAt,
-              `. Anyone can post to this address, so it matters only if the signing secret has changed here or at ${label}.`,
+              `. Anyone can post to this URL, so it matters only if the signing secret has changed here or at ${label}.`,
             ],
           ],
         ]}
       />
+      <More label="Which events to send">
+        <p>
+          Choose snapshot events, of these types: <code>{webhooks?.eventTypes.join(", ")}</code>
+        </p>
+      </More>
     </>
   );
 }

@@ -13,7 +13,7 @@ export function TimeZoneInput({ value }: { value?: string }) {
       <Input
         name="timeZone"
         label="Time zone"
-        hint="Limits reset at its midnight. It can change until the first refund is sent."
+        hint="Type a city. Limits reset at its midnight. It can change until the first refund is sent."
         placeholder="America/New_York"
         value={value}
         list="zones"
@@ -21,7 +21,7 @@ export function TimeZoneInput({ value }: { value?: string }) {
       />
       <datalist id="zones">
         {["UTC", ...Intl.supportedValuesOf("timeZone")].map((zone) => (
-          <option value={zone} />
+          <option value={zone} label={zone.includes("_") ? zone.replaceAll("_", " ") : undefined} />
         ))}
       </datalist>
     </>

@@ -9,6 +9,8 @@ import { mayApproveTotal, tierOf } from "../refund/judgement.ts";
 import { covers, describeLimit, roomMinor } from "./limits.ts";
 import type { Agent, Connection, LimitUse, Member, Workspace } from "./policy.ts";
 
+export type HistoryImport = "none" | "running" | "finished";
+
 export interface Preparations {
   workspace: Pick<Workspace, "rules" | "pausedBy">;
   sendsPaused: boolean;
@@ -16,6 +18,7 @@ export interface Preparations {
     whyNotWorking: ConnectionProblem | null;
     /** Those of its currencies in which a payment is stored. */
     paidIn: string[];
+    history: HistoryImport;
   })[];
   agents: Agent[];
   /** Those that are not revoked. */
@@ -27,7 +30,8 @@ export interface Preparations {
   passkeyHolders: string[] | null;
 }
 
-export type Need = "connection" | "payments" | "agent" | "limits" | "rules" | "approvers" | "passkeys" | "sending";
+export type Need =
+  "connection" | "payments" | "history" | "agent" | "limits" | "rules" | "approvers" | "passkeys" | "sending";
 
 export interface Gap {
   need: Need;
@@ -73,6 +77,14 @@ const CHECKS: Record<Need, Check> = {
     if (connection.scope === "account" || connection.paidIn.includes(currency) || facts.agents.some(records))
       return null;
     return `Agents see only recorded payments on ${connection.name}, and nothing records any. Add a recorder with a key for your backend, or let agents see the whole account.`;
+  },
+
+  // An account that a finished import found empty has no payment to miss.
+  history({ connection: { name, scope, paidIn, history }, currency }) {
+    if (scope !== "account" || paidIn.includes(currency) || history === "finished") return null;
+    return history === "running"
+      ? `The history of ${name} is still being imported, and agents can find no payment yet.`
+      : `Agents can find no existing payment on ${name}. Import its history.`;
   },
 
   agent({ agent, connection }, facts, now) {

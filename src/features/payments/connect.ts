@@ -58,6 +58,11 @@ export async function checkKey(services: Services, connection: Connection): Prom
   return probe(services, connection);
 }
 
+/** The account that the secret belongs to, whatever account the connection names. Null if the provider cannot say. */
+export async function accountOfKey(services: Services, connection: Connection): Promise<string | null> {
+  return (await open(services, connection).readAccountId?.()) ?? null;
+}
+
 /** Null if the provider did not say. */
 async function learnPermissions(services: Services, connection: Connection): Promise<KeyFacts | null> {
   try {

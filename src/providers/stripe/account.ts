@@ -22,7 +22,7 @@ import { EVENT_TYPES } from "./event-types.ts";
 import { StripeLabels } from "./labels.ts";
 import { REFUND_ID_KEY, toProviderRefund } from "./objects.ts";
 import { OptionalReads } from "./optional-reads.ts";
-import { findMissingPermissions, verifyAccount } from "./permissions.ts";
+import { findMissingPermissions, readAccountId, verifyAccount } from "./permissions.ts";
 import { readPurchase } from "./purchase.ts";
 import { toSnapshot, toUnpaidSnapshot } from "./reading.ts";
 import { findRelease } from "./release.ts";
@@ -55,9 +55,15 @@ export class StripeAccount implements Provider {
     this.#labels = new StripeLabels(this.#api, this.#options, this.#optional, connection.orderIdKey);
   }
 
+  readonly #ownAccount = (): Promise<{ id: string }> => read("account", this.#api.accounts.retrieveCurrent());
+
+  readAccountId(): Promise<string> {
+    return readAccountId(this.#connection.secretName, this.#ownAccount);
+  }
+
   verifyAccount(): Promise<void> {
     return verifyAccount(this.#connection, {
-      ownAccount: () => read("account", this.#api.accounts.retrieveCurrent()),
+      ownAccount: this.#ownAccount,
       connectedCharges: () => read("list", this.#api.charges.list({ limit: 1 }, this.#options)),
     });
   }

@@ -1,8 +1,10 @@
 /** What each of Stripe's errors proves. Anything not named here proves nothing. */
 import Stripe from "stripe";
+import { type ConnectionProblem, connectionProblemWords } from "../../core/connection-problem.ts";
 import type { SendResult } from "../../core/refund/machine/types.ts";
 import type { ProviderAnswer } from "../../core/refund/refund.ts";
 import { ProviderProblem, RateLimited } from "../provider.ts";
+import { permissionsAskedFor } from "./forbidden.ts";
 
 const REFUSAL_CODES = new Set([
   "amount_too_large",
@@ -17,9 +19,18 @@ const REFUSAL_CODES = new Set([
   "resource_missing",
 ]);
 
+function forbidden(error: unknown): ConnectionProblem {
+  const asksFor = permissionsAskedFor(error instanceof Error ? String(error.message) : "");
+  return { code: "forbidden", provider: "Stripe", asksFor };
+}
+
 function answerOf(error: unknown): ProviderAnswer {
   if (!(error instanceof Stripe.errors.StripeError) || error.statusCode === undefined) {
     return { message: "No readable answer came from Stripe." };
+  }
+  if (error.statusCode === 403 && error.code !== "approval_required") {
+    const message = connectionProblemWords(forbidden(error));
+    return { httpStatus: 403, code: error.code, message, requestId: error.requestId };
   }
   // Stripe quotes part of a key that it does not accept.
   const message = String(error.message)
@@ -68,7 +79,7 @@ export function problemOf(error: unknown): ProviderProblem {
   const provider = "Stripe";
   if (!httpStatus) return new ProviderProblem({ code: "unreachable_or_unreadable", provider });
   if (httpStatus === 401) return new ProviderProblem({ code: "key_rejected", provider });
-  if (httpStatus === 403) return new Forbidden({ code: "forbidden", provider, said: message });
+  if (httpStatus === 403) return new Forbidden(forbidden(error));
   const answer = { code: "error_answer", provider, httpStatus, said: message } as const;
   if ((httpStatus === 400 || httpStatus === 404) && code === "resource_missing") return new NotFound(answer);
   return httpStatus === 429 ? new RateLimited(answer) : new ProviderProblem(answer);

@@ -62,7 +62,7 @@ export const stripe: ProviderKind = {
   hasPurchases: true,
   secretAdvice: [
     "Make a restricted key, and do not tag it as an agent's key: Stripe would hold its refunds for a second approval.",
-    "Give it write access to Charges and Refunds, and read access to PaymentIntents, Disputes, Events and Accounts.",
+    "Give it write access to Charges and Refunds, and read access to PaymentIntents, Disputes, Events, Accounts and Basic Business Contact Information.",
     "So that payments are found by what their customers know, add read access to Customers, Checkout Sessions and Invoices.",
     "If you use credit notes, Radar reviews or separate transfers, add read access to Credit Notes, Reviews or Transfers. Otherwise a person decides each refund that has one.",
     "If you capture only part of a hold, add read access to Balance, so that the released part is not taken for a refund.",

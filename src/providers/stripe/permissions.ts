@@ -117,14 +117,20 @@ function ifForbidden(diagnosis: ConnectionProblem): (problem: unknown) => never 
   };
 }
 
+/** Stripe's reference names the first for reading one's own account, but its refusals are reported to ask for the second. */
+const ACCOUNT_PERMISSIONS = ["Accounts", "Basic Business Contact Information"];
+
+export async function readAccountId(secretName: string, ownAccount: AccountReads["ownAccount"]): Promise<string> {
+  const lack: ConnectionProblem = { code: "lacks_read_access", secretName, permissions: ACCOUNT_PERMISSIONS };
+  return (await ownAccount().catch(ifForbidden(lack))).id;
+}
+
 export async function verifyAccount(connection: Connection, reads: AccountReads): Promise<void> {
   const { accountId, platformAccountId, secretName } = connection;
   const expected = platformAccountId ?? accountId;
-  const own = await reads
-    .ownAccount()
-    .catch(ifForbidden({ code: "lacks_read_access", secretName, permissions: ["Accounts"] }));
-  if (own.id !== expected)
-    throw new ProviderProblem({ code: "wrong_account", secretName, accountId: own.id, expectedAccountId: expected });
+  const own = await readAccountId(secretName, reads.ownAccount);
+  if (own !== expected)
+    throw new ProviderProblem({ code: "wrong_account", secretName, accountId: own, expectedAccountId: expected });
   if (platformAccountId === null) return;
   await reads
     .connectedCharges()

@@ -53,6 +53,22 @@ const BY_FIELD: Record<string, Resource> = {
   subscription: "Subscriptions",
 };
 
+const SLUGS: Partial<Record<Resource, string>> = {
+  Accounts: "accounts_kyc_basic",
+  Balance: "balance",
+  "Charges and Refunds": "charge",
+  "Checkout Sessions": "checkout_session",
+  "Credit Notes": "credit_note",
+  Customers: "customer",
+  Disputes: "dispute",
+  Events: "event",
+  Invoices: "invoice",
+  PaymentIntents: "payment_intent",
+  Reviews: "review",
+  Subscriptions: "subscription",
+  Transfers: "transfer",
+};
+
 export function checkPermissions(
   { lacks = [], readOnly = [] }: Permissions,
   account: string,
@@ -64,5 +80,10 @@ export function checkPermissions(
   const expanded = expand.flatMap((fields) => fields.split(".")).map((field) => BY_FIELD[field]);
   const unwritable = method === "GET" ? undefined : readOnly.find((resource) => resource === own);
   const lacking = unwritable ?? lacks.find((resource) => resource === own || expanded.includes(resource));
-  if (lacking) throw new Refusal(403, { message: `This key lacks the permission for ${lacking} on '${account}'.` });
+  if (!lacking) return;
+  const slug = SLUGS[lacking] && `rak_${SLUGS[lacking]}_${method !== "GET" && lacking === own ? "write" : "read"}`;
+  const advice = slug ? ` Having the '${slug}' permission would allow this request to continue.` : "";
+  throw new Refusal(403, {
+    message: `The provided key 'rk_test_*********sample' does not have the required permissions for this endpoint on account '${account}'.${advice}`,
+  });
 }

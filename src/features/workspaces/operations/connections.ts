@@ -2,8 +2,10 @@ import { z } from "zod";
 import { connectionIdFor } from "../../../core/ids.ts";
 import type { Connection, TransferTerms } from "../../../core/policy/policy.ts";
 import { Refused } from "../../../core/refusal.ts";
+import { DAY_MS, isoTime } from "../../../core/time/calendar.ts";
 import { pick } from "../../../platform/database/fragments.ts";
 import { wakeJobs } from "../../../platform/jobs/wake.ts";
+import type { Write } from "../../../platform/journal/entry.ts";
 import {
   checkCurrency,
   commitChange,
@@ -18,7 +20,14 @@ import { connectionOf, connectionsInScope, invalid, operation } from "../../../p
 import type { Services } from "../../../platform/services.ts";
 import { type ProviderKind, ProviderProblem } from "../../../providers/provider.ts";
 import { providerKind, providerNames } from "../../../providers/registry.ts";
-import { checkKey, type KeyFacts, PROVIDER_SECRET_NAME, providerSecret, recheckKey } from "../../payments/connect.ts";
+import {
+  accountOfKey,
+  checkKey,
+  type KeyFacts,
+  PROVIDER_SECRET_NAME,
+  providerSecret,
+  recheckKey,
+} from "../../payments/connect.ts";
 import { lacking, lackOf } from "../../payments/health.ts";
 import { findConnection, listConnectionsTo, recordHealth } from "../../payments/queries/connections.ts";
 import { wakeRefunds } from "../../refunds/jobs/sweeper.ts";
@@ -28,6 +37,8 @@ import { backfillOf, importsFromFor, loadSkipped, scopeField } from "./scope.ts"
 
 /** A list of payments costs one statement for each. */
 export const MAX_CONNECTIONS = 20;
+
+export const DEFAULT_IMPORT_DAYS = 90;
 
 const secretName = secretNamed("PROVIDER_", PROVIDER_SECRET_NAME);
 const accountId = fields
@@ -89,6 +100,11 @@ async function refuseDuplicate(services: Services, { id, provider, secretName }:
   }
 }
 
+function refuseKey(error: unknown): never {
+  if (!(error instanceof ProviderProblem && error.needsPerson)) throw error;
+  throw new Refused("invalid_request", `${error.message} Nothing was saved.`, { field: "secretName" });
+}
+
 /** Asks the provider afresh, whatever passed before. */
 async function verified(services: Services, connection: Connection): Promise<KeyFacts & { problem: null }> {
   await refuseDuplicate(services, connection);
@@ -98,8 +114,7 @@ async function verified(services: Services, connection: Connection): Promise<Key
     if (needed.length > 0) throw new ProviderProblem(lackOf(needed));
     return { ...facts, problem: null };
   } catch (error) {
-    if (!(error instanceof ProviderProblem && error.needsPerson)) throw error;
-    throw new Refused("invalid_request", `${error.message} Nothing was saved.`, { field: "secretName" });
+    return refuseKey(error);
   }
 }
 
@@ -115,7 +130,10 @@ export const addConnection = operation({
   allow: ["owner"],
   input: {
     provider: fields.choice(providerNames()),
-    accountId,
+    /** If it is left out, the key says whose it is. */
+    accountId: accountId.optional(),
+    /** How much history a whole account begins with. */
+    importDays: fields.integer(0, 365).default(DEFAULT_IMPORT_DAYS),
     connectedAccountId: accountId.optional(),
     scope: scopeField,
     ...changeable,
@@ -129,22 +147,18 @@ export const addConnection = operation({
     if (connectedAccountId && !kind.marketplace)
       throw invalid("connectedAccountId", `does not apply to ${kind.label}.`);
 
-    const account = {
-      accountId: connectedAccountId ?? input.accountId,
-      platformAccountId: connectedAccountId ? input.accountId : null,
-    };
-    const chosen = { provider, ...account, scope, ...settingsFrom(kind, input) };
-    const id = connectionIdFor(provider, account.accountId, mode);
-    const holder = await services.ledger.run(findConnection(id));
-    // The second of two presses finds what the first one made.
-    if (holder && isSame(holder, { ...holder, ...chosen, workspaceId, archivedAt: null })) return holder;
-    if (holder) throw invalid("accountId", whyTaken(holder, workspaceId));
-    ensureRoom(actor.connections, MAX_CONNECTIONS, "connections");
-    const unchecked = {
-      id,
+    const settings = settingsFrom(kind, input);
+    const now = services.now();
+    const historyFrom = scope === "account" && input.importDays > 0 ? now - input.importDays * DAY_MS : null;
+    const unnamed: Connection = {
+      id: "",
+      accountId: "",
+      platformAccountId: null,
       workspaceId,
       mode,
-      ...chosen,
+      provider,
+      scope,
+      ...settings,
       secretFingerprint: null,
       problem: null,
       missingPermissions: [],
@@ -152,18 +166,41 @@ export const addConnection = operation({
       creditNotes: null,
       lastWebhookAt: null,
       webhookRefusedAt: null,
-      importsFrom: importsFromFor({ provider, scope }, services.now()),
+      importsFrom: historyFrom ?? importsFromFor({ provider, scope }, now),
       archivedAt: null,
       deletedAt: null,
     };
+    const keyAccountId = input.accountId ?? (await accountOfKey(services, unnamed).catch(refuseKey));
+    if (keyAccountId === null)
+      throw invalid("accountId", `is needed, because ${kind.label} does not say whose key it is.`);
+
+    const account = {
+      accountId: connectedAccountId ?? keyAccountId,
+      platformAccountId: connectedAccountId ? keyAccountId : null,
+    };
+    const chosen = { provider, ...account, scope, ...settings };
+    const id = connectionIdFor(provider, account.accountId, mode);
+    const holder = await services.ledger.run(findConnection(id));
+    // The second of two presses finds what the first one made.
+    if (holder && isSame(holder, { ...holder, ...chosen, workspaceId, archivedAt: null })) return holder;
+    if (holder && input.accountId) throw invalid("accountId", whyTaken(holder, workspaceId));
+    if (holder) {
+      const words = `The account ${account.accountId} ${whyTaken(holder, workspaceId)}`;
+      throw new Refused("invalid_request", words, { field: "secretName" });
+    }
+    ensureRoom(actor.connections, MAX_CONNECTIONS, "connections");
+    const unchecked = { ...unnamed, id, ...account };
     const connection = { ...unchecked, ...(await verified(services, unchecked)) };
     ensureNameIsFree(connectionsInScope(actor), chosen.name, "a connection");
+    const importing: Write[] =
+      historyFrom === null ? [] : [["startJob", backfillOf(connection), { from: historyFrom, to: now }, now]];
     await commitChange(services, actor, {
       action: { code: "connection_added", connectionId: id, name: chosen.name },
-      after: chosen,
+      after: { ...chosen, ...(historyFrom !== null && { importsFrom: isoTime(historyFrom) }) },
       guards: [["connectionIsNew", { id }]],
-      writes: [["insertConnection", connection]],
+      writes: [["insertConnection", connection], ...importing],
     });
+    if (importing.length > 0) await wakeJobs(services, [backfillOf(connection)]);
     return connection;
   },
 });

@@ -147,7 +147,7 @@ async function lossOfRole(
 export const previewMember = readOperation({
   allow: ["admin"],
   input: saveMember.input.shape,
-  run: async (services, actor, { email, role, replaces }) =>
+  run: async (services, actor, { email: [email = ""], role, replaces }) =>
     replaces ? lossOfRole(services, actor, email, role) : null,
 });
 

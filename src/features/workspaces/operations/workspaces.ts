@@ -17,6 +17,7 @@ import { CONFLICT, retryOnConflict } from "../../../platform/optimistic-retry.ts
 import type { Services } from "../../../platform/services.ts";
 import { listMemberships } from "../../auth/queries/actors.ts";
 import { withOwners } from "../../refunds/context.ts";
+import { copyWrites, readCopy, type WorkspaceCopy } from "../copy.ts";
 import { nothingWasSent, type Part } from "../queries/lifecycle.ts";
 
 const DEFAULTS = {
@@ -44,7 +45,15 @@ export async function listWorkspaces(
   return { isOwner, workspaces: memberships.filter(({ role }) => isOwner || role).map(({ workspace }) => workspace) };
 }
 
-const newWorkspace = z.strictObject({ name, mode: fields.choice(MODES), timeZone: fields.text(60), once });
+const newWorkspace = z.strictObject({
+  name,
+  mode: fields.choice(MODES),
+  timeZone: fields.text(60),
+  /** A test workspace, and the digest of its settings as the form listed them. */
+  copyOf: fields.text(60).optional(),
+  copyDigest: fields.text(100).optional(),
+  once,
+});
 
 function timeZoneNamed(typed: string): string {
   const timeZone = typed.replaceAll(" ", "_");
@@ -52,12 +61,41 @@ function timeZoneNamed(typed: string): string {
     // Intl takes "EST" and "-05:00" too, but neither follows daylight saving.
     if (/\/|^utc$/i.test(timeZone)) return new Intl.DateTimeFormat("en-US", { timeZone }).resolvedOptions().timeZone;
   } catch {}
+  const city = `/${timeZone.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase()}`;
+  const meant = Intl.supportedValuesOf("timeZone").filter((zone) => zone.toLowerCase().endsWith(city));
+  if (meant.length > 0)
+    throw invalid("timeZone", `must be the full name of a zone. Did you mean ${meant.join(" or ")}?`);
   throw invalid("timeZone", "must be the name of a zone, such as America/Mexico_City or UTC.");
 }
 
 /** Owners see every workspace. A deleted one's name is free. */
 async function workspacesWithNames(services: Services, owner: string): Promise<Workspace[]> {
   return (await listWorkspaces(services, owner)).workspaces.filter(({ deletedAt }) => deletedAt === null);
+}
+
+/** What a live workspace would take over from a test one. */
+export async function getWorkspaceCopy(services: Services, email: string, sourceId: string): Promise<WorkspaceCopy> {
+  const { workspaces, isOwner } = await listWorkspaces(services, email);
+  if (!isOwner) throw new Refused("forbidden", "Only an owner can make a workspace.");
+  const source = workspaces.find(({ id, mode, deletedAt }) => id === sourceId && mode === "test" && deletedAt === null);
+  if (!source) throw new Refused("not_found", "There is no such test workspace to copy.");
+  return readCopy(services, source);
+}
+
+/** A test workspace may take changes without a passkey, so only what the signed form listed is copied. */
+async function listedCopy(
+  services: Services,
+  email: string,
+  { copyOf, copyDigest, mode }: z.output<typeof newWorkspace>,
+): Promise<WorkspaceCopy | null> {
+  if (copyOf === undefined) return null;
+  if (mode !== "live") throw invalid("mode", "must be live for a copy.");
+  const copy = await getWorkspaceCopy(services, email, copyOf);
+  if (copy.digest === copyDigest) return copy;
+  throw new Refused(
+    "stale_review",
+    `No workspace was made, because ${copy.source.name} changed after you opened the page. Check the list again.`,
+  );
 }
 
 export async function createWorkspace(
@@ -72,7 +110,6 @@ export async function createWorkspace(
   if (requiresPasskey(services.settings.requirePasskeys, input.mode)) ensureSigned(passkey);
   const id = idOnce("ws", email, input);
   const chosen = { name: input.name, mode: input.mode, timeZone: timeZoneNamed(input.timeZone) };
-  const workspace = { id, salt: crypto.randomUUID(), ...DEFAULTS, ...chosen };
   const giveUp = (): never => {
     throw new Refused("stale_review", "This form has been used before. No workspace was made. Send it again.");
   };
@@ -82,14 +119,16 @@ export async function createWorkspace(
     const made = existing.find((other) => other.id === id);
     if (made) return made;
     ensureNameIsFree(existing, chosen.name, "a workspace");
+    const copy = await listedCopy(services, email, input);
+    const workspace = { id, salt: crypto.randomUUID(), ...DEFAULTS, ...chosen, rules: copy?.rules ?? {} };
+    const entry = { workspaceId: id, at: services.now(), actor: email };
+    const after = { ...chosen, ...(copy && { copyOf: copy.source.name }) };
     const { outcome } = await commit(signedWith(services, passkey), {
       guards: [["workspaceIsNew", { id, name: chosen.name }]],
       writes: [
         ["insertWorkspace", workspace],
-        [
-          "logChange",
-          { workspaceId: id, at: services.now(), actor: email, action: { code: "workspace_made" }, after: chosen },
-        ],
+        ["logChange", { ...entry, action: { code: "workspace_made" }, after }],
+        ...(copy ? copyWrites(copy, entry) : []),
       ],
     });
     return outcome === "committed" ? workspace : CONFLICT;
