@@ -37,7 +37,9 @@ export async function readCopy(services: Services, source: Workspace): Promise<W
     listLimits(source, services.now()),
     listTargets(source.id),
   ]);
-  const limits = limitsInUse.map(({ heldMinor: _held, spentMinor: _spent, ...limit }) => limit);
+  const limits = limitsInUse.map((limit) =>
+    pick(limit, ["id", "currency", "period", "amountMinor", "connectionId", "agentId"]),
+  );
   const copied = {
     members: members.filter(({ email }) => !services.settings.ownerEmails.includes(email)),
     rules: Object.fromEntries(
