@@ -66,13 +66,14 @@ describeWithBrowser("the console", () => {
     base = new URL(page.url()).pathname.replace("/setup", "");
 
     await page.getByText("Connect Stripe").click();
-    await tab.fill("Account id", "acct_wrong");
     await page.getByLabel("The whole account").first().check();
     await inspect("setup-connection");
+    await page.getByText("More options").first().click();
+    await tab.fill("Account id", "acct_wrong");
     await tab.press("Check and add Stripe");
     await tab.sees(`is a key of ${accountId}, not of acct_wrong`);
     await inspect("connection-refused");
-    await tab.fill("Account id", accountId);
+    await tab.fill("Account id", "");
     await tab.press("Check and add Stripe");
 
     await tab.sees("No agent has been added");
@@ -91,7 +92,8 @@ describeWithBrowser("the console", () => {
     await page.getByText("Claude Code", { exact: true }).click();
     await inspect("new-key");
 
-    expect(await setupText()).toContain("This workspace is ready");
+    await expect.poll(setupText, EVENTUALLY).toContain("This workspace is ready");
+    expect(await setupText()).toContain("Support assistant has not made a call yet.");
     for (const empty of ["", "/overview", "/notices"]) {
       await tab.visit(base + empty);
       await inspect(`empty${empty.replace("/", "-")}`);

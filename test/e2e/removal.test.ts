@@ -42,17 +42,19 @@ describeWithBrowser("an owner who made mistakes", () => {
 
     await tab.follow("Connections");
     await tab.follow(/Mistaken/);
+    await tab.page.getByText("Change what agents see").click();
     await tab.page.getByLabel("The whole account").check();
     await tab.press("Save scope");
-    await tab.fill("Load payments from", new Date(Date.now() - 3 * 86_400_000).toISOString().slice(0, 10));
-    await tab.press("Load payments");
+    await tab.page.getByText("Choose how far back to import").click();
+    await tab.fill("Import payments made since", new Date(Date.now() - 3 * 86_400_000).toISOString().slice(0, 10));
+    await tab.press("Import history");
     await tab.sees("Started.");
-    await reloadsUntil("1 payment loaded. Skipped: 2 in EUR.");
+    await reloadsUntil("1 payment imported. Skipped: 2 in EUR.");
     await tab.inspect("connection-skipped");
     await tab.fill("Currencies", "usd, EUR");
     await tab.press("Check and save");
     await tab.sees("Saved.");
-    await reloadsUntil("3 payments loaded.");
+    await reloadsUntil("3 payments imported.");
 
     await tab.follow("Delete or archive this connection");
     await tab.inspect("remove-connection");
