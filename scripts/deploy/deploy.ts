@@ -1,18 +1,20 @@
 import { CommanderError } from "commander";
 import { type Options, REQUIRED_FLAGS, readOptions } from "./options.ts";
+import { askForMissing, type Prompt } from "./questions.ts";
 import { type Config, checkSignedIn, prepareDatabase, readConfig, withExistingNamespaces } from "./resources.ts";
 import { settingsBeforeUpload, settingsForUpload, storeSettings, withEmailBinding } from "./settings.ts";
+import { accessSettings, manualAccessStep, ONE_TIME_PIN_STEP, planAccess } from "./sign-in.ts";
 import { buildOnly, upload } from "./upload.ts";
 import { DeployError, type Wrangler } from "./wrangler.ts";
 
-function stillToDo(config: Config, present: Set<string>): string[] {
+function stillToDo(config: Config, present: Set<string>, publicUrl: string | null): string[] {
   const steps: string[] = [];
   for (const name of new Set(config.queues?.consumers?.map((consumer) => consumer.dead_letter_queue))) {
     if (name && !name.endsWith("dead-letters")) {
       steps.push(`Rename the queue ${name} in wrangler.toml to end in "dead-letters", or its messages raise no alert.`);
     }
   }
-  if (!present.has("ACCESS_AUD")) steps.push("Create a Cloudflare Access application for /admin and /admin/* only.");
+  if (!present.has("ACCESS_AUD")) steps.push(manualAccessStep(publicUrl));
   const missing = REQUIRED_FLAGS.filter(({ name }) => !present.has(name));
   if (missing.length > 0) {
     const flags = missing.map(({ flag }) => flag).join(" ");
@@ -22,8 +24,8 @@ function stillToDo(config: Config, present: Set<string>): string[] {
     steps.push("For speed, set LOCATION_HINT: the database's region was not reported.");
   if (![...present].some((name) => name.startsWith("PROVIDER_"))) {
     steps.push("Store a restricted Stripe key: npx wrangler secret put PROVIDER_STRIPE_TEST");
-    steps.push("Open /admin on the gateway and make the first workspace.");
   }
+  if (!present.has("TRUSTED_PASSKEY")) steps.push(`If there is no workspace yet, make one at ${publicUrl ?? ""}/admin`);
   if (!present.has("EMAIL_FROM"))
     steps.push("If you want e-mail notifications: npm run deploy -- --email-from ADDRESS");
   if (present.has("SENDS_PAUSED")) steps.push("SENDS_PAUSED is set. To resume sending, delete it.");
@@ -47,32 +49,40 @@ function printPasskeyAdvice(present: Set<string>, given: Options["settings"]): v
     console.log(`\nREQUIRE_PASSKEYS is set. If it is none, ${remedy}`);
 }
 
-function deploy(wrangler: Wrangler, { isDryRun, settings }: Options): void {
+async function deploy(wrangler: Wrangler, flags: Options, prompt?: Prompt): Promise<void> {
   const config = readConfig();
-  if (isDryRun) {
+  if (flags.isDryRun) {
+    const { settings } = flags;
     buildOnly(wrangler, withEmailBinding(config, Object.keys({ ...config.vars, ...settings })));
     console.log("\nDry run: nothing was changed. A real run creates what is missing, migrates and deploys.");
     for (const [name, value] of Object.entries(settings)) console.log(`It would set ${name} to ${value}`);
     printPasskeyAdvice(new Set(Object.keys(settings)), settings);
     return;
   }
-  checkSignedIn(wrangler);
-  prepareDatabase(wrangler, config);
+  checkSignedIn(wrangler, prompt !== undefined);
   const existing = settingsBeforeUpload(wrangler, config);
+  const options = prompt ? await askForMissing(prompt, flags, existing) : flags;
+  const { settings } = options;
+  const access = await planAccess(wrangler, config, options, existing);
+  prepareDatabase(wrangler, config);
   const complete = withEmailBinding(withExistingNamespaces(wrangler, config), [...existing, ...Object.keys(settings)]);
   const deployment = upload(wrangler, complete, settingsForUpload(wrangler, existing));
-  const present = storeSettings(wrangler, deployment, settings);
+  const publicUrl = settings.PUBLIC_URL ?? (existing.includes("PUBLIC_URL") ? null : deployment.workersDevUrl);
+  const signIn = access ? await accessSettings(access, publicUrl) : {};
+  const present = storeSettings(wrangler, deployment, { ...settings, ...signIn });
+  const steps = stillToDo(config, present, publicUrl);
+  if (access?.isForAccountMembersOnly) steps.unshift(ONE_TIME_PIN_STEP);
   console.log(`\nDeployed ${deployment.workersDevUrl ?? deployment.workerName}\nStill to do (see docs/deploy.md):`);
-  for (const [index, step] of stillToDo(config, present).entries()) console.log(`  ${index + 1}. ${step}`);
+  for (const [index, step] of steps.entries()) console.log(`  ${index + 1}. ${step}`);
   if (settings.TRUSTED_PASSKEY)
     console.log("\nReload /admin/passkeys. The passkey shows as Ready if it is an owner's, added in the last day.");
   printPasskeyAdvice(present, settings);
 }
 
-/** Returns the exit code. */
-export function runDeploy(wrangler: Wrangler, args: string[]): number {
+/** Returns the exit code. Without `prompt` it asks nothing. */
+export async function runDeploy(wrangler: Wrangler, args: string[], prompt?: Prompt): Promise<number> {
   try {
-    deploy(wrangler, readOptions(args));
+    await deploy(wrangler, readOptions(args), prompt);
     return 0;
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode;

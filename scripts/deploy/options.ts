@@ -4,11 +4,15 @@ import { parseFingerprint } from "../../src/core/passkeys.ts";
 
 export interface Options {
   isDryRun: boolean;
-  /** Only the settings that a flag named. */
+  /** Only the settings that a flag or an answer named. */
   settings: Record<string, string>;
+  /** A Cloudflare API token that may create the Access application. It is never stored. */
+  accessToken?: string;
+  /** The addresses and @domains that a new Access application lets in, besides the owners. */
+  accessAllow?: string[];
 }
 
-function httpsOrigin(text: string): string {
+export function httpsOrigin(text: string): string {
   const url = URL.parse(text);
   if (url?.protocol !== "https:" || url.href !== `${url.origin}/`) {
     throw new InvalidArgumentError("Give an https:// address with no path.");
@@ -23,12 +27,27 @@ function audienceTag(text: string): string {
   return text;
 }
 
-function emailList(text: string): string {
+export function emailList(text: string): string {
   const emails = text.toLowerCase().match(/[^\s,;]+/g) ?? [];
   if (!z.array(z.email()).min(1).safeParse(emails).success) {
     throw new InvalidArgumentError("Give one or more e-mail addresses, separated by commas.");
   }
   return emails.join(",");
+}
+
+export function allowList(text: string): string[] {
+  const entries = text.toLowerCase().match(/[^\s,;]+/g) ?? [];
+  const asAddresses = entries.map((entry) => entry.replace(/^@/, "anyone@"));
+  if (!z.array(z.email()).min(1).safeParse(asAddresses).success) {
+    throw new InvalidArgumentError("Give e-mail addresses or domains such as @example.com, separated by commas.");
+  }
+  return entries;
+}
+
+export function apiToken(text: string): string {
+  if (/^[rs]k_/.test(text)) throw new InvalidArgumentError("That is a Stripe key. Give a Cloudflare API token.");
+  if (!/^[\w.-]+$/.test(text)) throw new InvalidArgumentError("An API token has no spaces or quotes.");
+  return text;
 }
 
 function sender(text: string): string {
@@ -77,7 +96,9 @@ export function readOptions(args: string[]): Options {
   const command = new Command("npm run deploy --")
     .exitOverride()
     .description("Deploys Refundgate to Cloudflare. A setting that is not given keeps its value.")
-    .option("--dry-run", "build the Worker and change nothing; needs no account");
+    .option("--dry-run", "build the Worker and change nothing; needs no account")
+    .option("--access-allow <list>", "who else a new Access application lets in: addresses or @domains", allowList)
+    .addHelpText("after", "\nWith a Cloudflare API token in ACCESS_API_TOKEN, it creates the Access application.");
   const flags = SETTING_FLAGS.map(({ name, flag, parse, meaning }) => {
     const option = command.createOption(flag, `set ${name}, ${meaning}`).argParser(parse);
     command.addOption(option);
@@ -85,6 +106,8 @@ export function readOptions(args: string[]): Options {
   });
   const given = command.parse(args, { from: "user" }).opts();
   return {
+    accessToken: process.env.ACCESS_API_TOKEN?.trim() || undefined,
+    accessAllow: given.accessAllow,
     // npm keeps a --dry-run that comes before the "--" for itself.
     isDryRun: given.dryRun === true || process.env.npm_config_dry_run === "true",
     settings: Object.fromEntries(flags.filter(([, key]) => key in given).map(([name, key]) => [name, given[key]])),

@@ -12,14 +12,28 @@ export function readConfig(): Config {
   return { ...rawConfig, name: process.env.WRANGLER_CI_OVERRIDE_NAME ?? rawConfig.name };
 }
 
-export function checkSignedIn(wrangler: Wrangler): void {
+export function checkSignedIn(wrangler: Wrangler, mayLogIn: boolean): void {
   // A build's token need not be allowed to ask who it is.
   if (process.env.CLOUDFLARE_API_TOKEN) return;
   try {
     wrangler.ask(["whoami", "--json"], z.object({ loggedIn: z.literal(true) }));
   } catch {
-    throw new DeployError('wrangler is not signed in, or cannot reach Cloudflare. Run "npx wrangler login".');
+    if (!mayLogIn)
+      throw new DeployError('wrangler is not signed in, or cannot reach Cloudflare. Run "npx wrangler login".');
+    wrangler.converse(["login"]);
   }
+}
+
+export function accountId(wrangler: Wrangler, config: Config): string {
+  const named = config.account_id || process.env.CLOUDFLARE_ACCOUNT_ID;
+  if (named) return named;
+  const { accounts } = wrangler.ask(
+    ["whoami", "--json"],
+    z.object({ accounts: z.array(z.object({ id: z.string() })) }),
+  );
+  const [only, another] = accounts;
+  if (!only || another) throw new DeployError("Set CLOUDFLARE_ACCOUNT_ID to the account that you deploy to.");
+  return only.id;
 }
 
 /** A deploy would create the database too, but only as the code that needs its tables goes live. */

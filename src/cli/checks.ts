@@ -4,6 +4,7 @@ import { type Whoami, whoamiSchema } from "../platform/operations/wire.ts";
 import { readApiKey, readUrl, type Target } from "./environment.ts";
 import { CliError, CustomerRequired } from "./errors.ts";
 import { authorization, jsonOf, mcpTransport, scope, unexpectedAnswer } from "./gateway.ts";
+import { checkConsole, checkReachable } from "./outside-checks.ts";
 import { VERSION } from "./version.ts";
 
 export interface Check {
@@ -76,7 +77,7 @@ function connectionChecks({ connections }: Whoami): Check[] {
   }));
 }
 
-/** Stops where a failure makes the later checks meaningless. */
+/** Skips the checks that an earlier failure makes meaningless. */
 export async function runChecks(): Promise<Check[]> {
   const checks: Check[] = [];
   async function attempt<Value>(name: string, work: () => Value | Promise<Value>, describe: (value: Value) => string) {
@@ -91,15 +92,24 @@ export async function runChecks(): Promise<Check[]> {
     }
   }
 
+  async function withOutsideChecks(origin: string): Promise<Check[]> {
+    // Where a key has tried /mcp, that says more.
+    if (!checks.some(({ name }) => name === "mcp")) await attempt("mcp", () => checkReachable(origin, "/mcp"), String);
+    await attempt("webhooks", () => checkReachable(origin, "/webhooks/doctor"), String);
+    await attempt("console", () => checkConsole(origin), String);
+    return checks;
+  }
+
   const url = await attempt("address", readUrl, (address) => address);
   const apiKey = await attempt("key", readApiKey, () => "REFUNDGATE_API_KEY is set.");
-  if (!url || !apiKey) return checks;
+  if (!url) return checks;
+  if (!apiKey) return withOutsideChecks(url);
   const identity = await attempt(
     "api",
     () => identifyAnyKey({ url, apiKey }),
     ({ agent, workspace, mode }) => `The key belongs to ${agent.name} in ${workspace.name} (${mode} mode).`,
   );
-  if (!identity) return checks;
+  if (!identity) return withOutsideChecks(url);
   const facesCustomers = identity.agent.faces === "customers";
   if (facesCustomers) checks.push(FACES_CUSTOMERS);
   // A token names its own customer, and refuses another.
@@ -109,5 +119,6 @@ export async function runChecks(): Promise<Check[]> {
     () => listTools({ url, apiKey, customer }),
     (tools) => `Tools: ${tools.join(", ")}.`,
   );
-  return [...checks, sendingCheck(identity), ...connectionChecks(identity)];
+  checks.push(sendingCheck(identity), ...connectionChecks(identity));
+  return withOutsideChecks(url);
 }

@@ -15,7 +15,7 @@ async function doctor(options: { json?: boolean }): Promise<void> {
 
 export function doctorCommand(): Command {
   return new Command("doctor")
-    .description("check that an agent with this key can work; changes nothing")
+    .description("check that an agent with this key can work, and what Cloudflare lets through; changes nothing")
     .option("--json", "print the checks as one JSON line")
     .action(doctor);
 }

@@ -4,15 +4,18 @@ import { problemSchema } from "../platform/operations/wire.ts";
 import type { Target } from "./environment.ts";
 import { CliError, CustomerRequired } from "./errors.ts";
 
-function unreachable(url: URL, error: unknown): CliError {
+export function unreachable(url: URL, error: unknown): CliError {
   const { name, cause } = error as Error & { cause?: NodeJS.ErrnoException };
   const reason = name === "TimeoutError" ? "no answer in time" : (cause?.code ?? cause?.message ?? name);
   return new CliError(`Cannot reach ${url.origin} (${reason}). Check REFUNDGATE_URL, and that the gateway is running.`);
 }
 
+export const isAccessSignIn = ({ hostname, pathname }: URL): boolean =>
+  hostname.endsWith(".cloudflareaccess.com") || pathname.startsWith("/cdn-cgi/access/");
+
 function redirected(url: URL, response: Response): CliError {
   const next = URL.parse(response.headers.get("Location") ?? "", url.href) ?? url;
-  if (next.hostname.endsWith(".cloudflareaccess.com") || next.pathname.startsWith("/cdn-cgi/access/")) {
+  if (isAccessSignIn(next)) {
     return new CliError(
       `Cloudflare Access asks for a sign-in at ${url.pathname}, which an agent cannot give. ` +
         "Limit the Access application to /admin.",

@@ -93,6 +93,26 @@ describe("doctor", () => {
     expect(await failures(env)).toMatch(/^mcp: Cloudflare Access asks for a sign-in at \/mcp/);
   });
 
+  test("checks from outside with no key", async () => {
+    expect(await failures({ REFUNDGATE_API_KEY: "" })).toMatch(/^key: [^\n]*$/);
+  });
+
+  const refusal: RequestListener = (_, response) =>
+    void gateway.get("/no-such-route").then(({ body }) => response.writeHead(404).end(JSON.stringify(body)));
+  const challenge: RequestListener = (_, response) => response.writeHead(403, { "cf-mitigated": "challenge" }).end();
+
+  test.each([
+    [/^key: [^\n]*$/, {}],
+    [/console: \/admin answered HTTP 404/, { "/admin": refusal }],
+    [/console: \/admin\/passkeys answered HTTP 404/, { "/admin/passkeys": refusal }],
+    [/mcp: .*Protect all Workers.*\nwebhooks: .*Bot Fight Mode/, { "/mcp": signIn, "/webhooks/doctor": challenge }],
+    [/webhooks: Something other than Refundgate/, { "/webhooks/doctor": webPage }],
+  ])("from outside, says %s", async (explanation, faults) => {
+    const routes = { "/admin": signIn, "/admin/passkeys": signIn, ...faults };
+    const env = await serve((request, response) => (routes[request.url] ?? refusal)(request, response));
+    expect(await failures({ ...env, REFUNDGATE_API_KEY: "" })).toMatch(explanation);
+  });
+
   test("explains a recorder key", async () => {
     expect(await failures({ REFUNDGATE_API_KEY: gateway.sandbox.recorderKey })).toMatch(/^mcp: A recorder key/);
   });
