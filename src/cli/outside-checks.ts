@@ -15,7 +15,8 @@ function visit(url: URL, init: RequestInit): Promise<Response> {
   );
 }
 
-const redirectOf = (url: URL, response: Response): URL => URL.parse(response.headers.get("Location") ?? "", url.href) ?? url;
+const redirectOf = (url: URL, response: Response): URL =>
+  URL.parse(response.headers.get("Location") ?? "", url.href) ?? url;
 
 export async function checkConsole(origin: string): Promise<string> {
   for (const path of CONSOLE_PATHS) {
@@ -24,7 +25,8 @@ export async function checkConsole(origin: string): Promise<string> {
     await response.body?.cancel();
     const next = redirectOf(url, response);
     // Only a local address is plain HTTP, and the sandbox sends one of its two names on to the other.
-    if (url.protocol === "http:" && next.hostname !== url.hostname && next.pathname === path) return "The sandbox has its own sign-in.";
+    if (url.protocol === "http:" && next.hostname !== url.hostname && next.pathname === path)
+      return "The sandbox has its own sign-in.";
     if (!isAccessSignIn(next)) {
       throw new CliError(
         `${path} answered HTTP ${response.status}, not with Cloudflare Access's sign-in. ` +

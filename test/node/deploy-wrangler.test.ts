@@ -20,6 +20,8 @@ it("takes an empty account to a gateway behind Access, with the real wrangler", 
   const env = {
     HOME: home,
     WRANGLER_CACHE_DIR: home,
+    // A deploy starts wrangler ten times.
+    NODE_COMPILE_CACHE: home,
     CLOUDFLARE_API_BASE_URL: url,
     CLOUDFLARE_API_TOKEN: "sample",
     CLOUDFLARE_ACCOUNT_ID: ACCOUNT_ID,
