@@ -110,6 +110,24 @@ it("taking a connection from an agent names what it cancels, and Approve then sa
   );
 });
 
+it("making an agent customer-facing first says that its OAuth apps will stop working", async () => {
+  const { agentId } = gateway.sandbox;
+  const path = `agents/${agentId}`;
+  const isInternal = async () => (await gateway.count(`agents where id = '${agentId}' and faces = 'staff'`)) === 1;
+  await addAdmin("connects@sample.example");
+  await connectApp("connects@sample.example");
+  const question = await send(path, path, { faces: "customers" });
+  expect(question.text).toMatch(/OAuth apps? connected to this agent will stop working/);
+  expect(await isInternal()).toBe(true);
+  expect((await sayYes(question, path)).status).toBe(303);
+  expect(await isInternal()).toBe(false);
+  expect((await send(path, path, { faces: "staff" })).status).toBe(303);
+  expect(await isInternal()).toBe(true);
+
+  const withoutApps = `agents/${(await gateway.addAgent({})).id}`;
+  expect((await send(withoutApps, withoutApps, { faces: "customers" })).status).toBe(303);
+});
+
 describeWithBrowser("in a browser", () => {
   const openTab = useTabs(gateway);
 

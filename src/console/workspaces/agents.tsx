@@ -1,4 +1,5 @@
 import type { Agent } from "../../core/policy/policy.ts";
+import { previewAgentChange } from "../../features/workspaces/operations/agent-preview.ts";
 import {
   addAgent,
   addKey,
@@ -6,7 +7,6 @@ import {
   saveAgent,
   setAgentDisabled,
 } from "../../features/workspaces/operations/agents.ts";
-import { previewAgent } from "../../features/workspaces/operations/consequences.ts";
 import { getArchivedAgents } from "../../features/workspaces/operations/removal.ts";
 import { getSetup } from "../../features/workspaces/operations/workspaces.ts";
 import type { FormReader } from "../form-reader.ts";
@@ -217,7 +217,7 @@ export function agentRoutes(app: ConsoleApp): void {
       agentId: form.text("agentId"),
       ...settingsIn(form),
     }),
-    { savesOver: storedAgent, preview: previewAgent },
+    { savesOver: storedAgent, preview: previewAgentChange },
   );
   saves(app, "agents/:agentId/disabled", "agents/:agentId", agentPage, setAgentDisabled, (form) => ({
     agentId: form.text("agentId"),
