@@ -20,7 +20,7 @@ const FACES_CUSTOMERS: Check = {
   name: "customer",
   ok: true,
   detail:
-    "This agent faces customers, so each call must name one: send the Refundgate-Customer header " +
+    "This agent is customer-facing, so each call must name a customer: send the Refundgate-Customer header " +
     "(forCustomer in the client), or use a customer token. Without either, a call gets customer_required.",
 };
 
@@ -32,7 +32,7 @@ async function identify(target: Target): Promise<Whoami> {
   return identity;
 }
 
-/** A key that faces customers is tried for a customer who cannot exist. */
+/** A customer-facing key is tried for a customer who cannot exist. */
 async function identifyAnyKey(target: Target): Promise<Whoami> {
   return identify(target).catch((error: unknown) => {
     if (!(error instanceof CustomerRequired)) throw error;

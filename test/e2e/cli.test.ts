@@ -62,7 +62,7 @@ describe("doctor", () => {
     for (const REFUNDGATE_API_KEY of [key, made.body.token]) {
       const { code, stdout } = await cli(["doctor"], { REFUNDGATE_API_KEY });
       expect(code, stdout).toBe(0);
-      expect(stdout).toMatch(/ok +customer +This agent faces customers.*Refundgate-Customer.*\nok +mcp/);
+      expect(stdout).toMatch(/ok +customer +This agent is customer-facing.*Refundgate-Customer.*\nok +mcp/);
     }
   });
 
