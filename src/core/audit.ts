@@ -40,6 +40,9 @@ export interface Decided extends Placed, Pick<RefundEvent, "refundId" | "status"
   currency: string;
   agentId: string;
   madeBy: string | null;
+  paymentId: string;
+  providerPaymentId: string;
+  orderId: string | null;
   /** The amount of the smaller refund that took this one's place. */
   smallerMinor: number | null;
 }
@@ -54,6 +57,7 @@ export interface AuditEntry extends Omit<Logged, "kind" | "action"> {
   /** The agent or connection that it is about, if that still exists. */
   subject?: { kind: "agent" | "connection"; id: string };
   refund?: Pick<Decided, "refundId" | "amountMinor" | "currency">;
+  payment?: Pick<Decided, "paymentId" | "providerPaymentId" | "orderId">;
 }
 
 /** Of agents and connections, by id. */
@@ -115,6 +119,7 @@ const KIND_OF_TYPE = Object.fromEntries(
 /** It holds nothing about the customer. Notes and messages stay on the refund, where an erasure reaches them. */
 export function entryOfDecided(decided: Decided, names: Names): AuditEntry {
   const { id, at, actor, type, refundId, amountMinor, currency, agentId, madeBy } = decided;
+  const { paymentId, providerPaymentId, orderId } = decided;
   return {
     id,
     at,
@@ -126,5 +131,6 @@ export function entryOfDecided(decided: Decided, names: Names): AuditEntry {
     before: null,
     after: { askedForBy: madeBy ?? named(agentId, names) },
     refund: { refundId, amountMinor, currency },
+    payment: { paymentId, providerPaymentId, orderId },
   };
 }

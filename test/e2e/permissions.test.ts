@@ -137,6 +137,7 @@ const TABLE = {
   [`GET ${W}/overview`]: VIEWER,
   [`GET ${W}/statement`]: VIEWER,
   [`GET ${W}/export.csv`]: VIEWER,
+  [`GET ${W}/export.xlsx`]: VIEWER,
   [`GET ${W}/notices`]: VIEWER,
   [`POST ${W}/email/:turn`]: VIEWER,
   [`POST ${W}/email-test`]: VIEWER,

@@ -11,6 +11,7 @@ import { describeWithBrowser } from "../support/browser.ts";
 import { commandEnv } from "../support/command-line.ts";
 import { useGateway } from "../support/gateway.ts";
 import { DESK, PHONE, useTabs } from "../support/tab.ts";
+import { sheetOf } from "../support/xlsx.ts";
 
 const gateway = useGateway();
 const folder = mkdtempSync(join(tmpdir(), "receipts-"));
@@ -164,15 +165,14 @@ describeWithBrowser("closing a month", () => {
     const failed = sum(({ status }) => status === "failed");
     const here = paid - 7703;
     const lines = {
-      "Refunded here": here + failed,
+      "Refunded through Refundgate": here + failed,
       Reversed: -failed,
-      "Net refunded here": here,
-      "Refunded elsewhere": 7703,
-      "Net refunded in all": paid,
-      "Still pending": sum(({ status }) => status === "pending"),
-      "Outcome still unknown": 0,
+      "Net through Refundgate": here,
+      "Refunded directly in Clip or Stripe": 7703,
+      "Total refunded": paid,
+      "Pending, not in the total": sum(({ status }) => status === "pending"),
     };
-    expect([lines["Still pending"], failed >= 3302, here >= 12_345]).toEqual([4401, true, true]);
+    expect([lines["Pending, not in the total"], failed >= 3302, here >= 12_345]).toEqual([4401, true, true]);
 
     const tab = await signIn(DESK);
     const { page } = tab;
@@ -189,6 +189,8 @@ describeWithBrowser("closing a month", () => {
       Object.entries(lines).map(([label, amount]) => [label, formatMoney(amount, "usd")]),
     );
     expect(await tab.text()).toMatch(/Damaged\s+1\s+1 \(50%\)\s+\$123\.45/);
+    expect(await tab.text()).toContain(`${formatMoney(paid, "usd")} refunded in USD`);
+    expect(await tab.text()).toContain(`The bars add up to ${formatMoney(here, "usd")}.`);
     await tab.inspect("month");
 
     const download = async () => {
@@ -197,20 +199,26 @@ describeWithBrowser("closing a month", () => {
       const rows = data.filter(({ currency }) => currency === "USD");
       return { rows, total: rows.reduce((total, row) => total + Number(row.amount_minor), 0) };
     };
+    await page.getByLabel("Include refunds made directly").uncheck();
     expect((await download()).total).toBe(here);
-    await page.getByLabel("Refunds made elsewhere").check();
+    await page.getByLabel("Include refunds made directly").check();
     const { rows, total } = await download();
     expect(total).toBe(paid);
     expect(rows.filter(({ source }) => source === "outside")).toMatchObject([
       { amount: "77.03", customer: "no-name@sample.example", provider_refund_id: outside.id },
     ]);
 
+    const [excel] = await Promise.all([page.waitForEvent("download"), tab.press("Download for Excel")]);
+    expect(excel.suggestedFilename()).toMatch(/^refunds_test_.*\.xlsx$/);
+    const sheet = sheetOf(readFileSync(await excel.path())).filter(({ currency }) => currency === "USD");
+    expect(sheet.reduce((total, row) => total + row.amount_minor, 0)).toBe(paid);
+
     await page.setViewportSize(PHONE.viewport);
     await tab.inspect("month");
     for (const [line, row] of [
       ["Reversed", /Sample 3302\s+-\$33\.02/],
-      ["Still pending", /Sample 4401\s+\$44\.01/],
-      ["Net refunded in all", /no-name@sample\.example\s+\$77\.03/],
+      ["Pending, not in the total", /Sample 4401\s+\$44\.01/],
+      ["Total refunded", /no-name@sample\.example\s+\$77\.03/],
     ]) {
       await tab.visit(`${gateway.base}/overview?month=${month}`);
       await statement.getByRole("link", { name: line, exact: true }).click();

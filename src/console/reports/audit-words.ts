@@ -46,5 +46,6 @@ export function auditColumns({ name, mode, timeZone }: Workspace): Columns<Audit
     refund_id: ({ refund }) => refund?.refundId,
     workspace: () => name,
     mode: () => mode,
+    order_id: ({ payment }) => payment?.orderId,
   };
 }

@@ -12,7 +12,7 @@ import { Time, Untrusted } from "../ui/text.tsx";
 import { useVisit, type Visit } from "../visit.ts";
 import { settingsScreen } from "../workspaces/frame.tsx";
 import { auditColumns, detailsOf, titleOf } from "./audit-words.ts";
-import { csvHeaders, csvOf } from "./csv-file.ts";
+import { csvOf, downloadHeaders } from "./csv-file.ts";
 
 const KIND_LABELS: Record<Exclude<AuditKind, "refusal">, string> = {
   change: "Changes to settings",
@@ -69,13 +69,28 @@ function linkOf({ refund, subject }: AuditEntry, base: string): string | undefin
   return subject && `${base}/${subject.kind === "agent" ? "agents" : "connections"}/${subject.id}`;
 }
 
+/** A link cannot hold another, so an entry with an order links from its words and not from its whole row. */
 function EntryRow({ entry }: { entry: AuditEntry }) {
+  const { base } = useVisit();
+  const { payment } = entry;
+  const href = linkOf(entry, base);
+  const action = <Untrusted text={titleOf(entry)} />;
   return (
     <Row
-      href={linkOf(entry, useVisit().base)}
+      href={payment ? undefined : href}
       title={
         <>
-          <Untrusted text={titleOf(entry)} />
+          {payment ? (
+            <span>
+              <a href={href}>{action}</a> for{" "}
+              <a href={`${base}/payments/${payment.paymentId}`}>
+                {payment.orderId ? "order" : "payment"}{" "}
+                <Untrusted text={payment.orderId ?? payment.providerPaymentId} />
+              </a>
+            </span>
+          ) : (
+            action
+          )}
           <small>
             <Untrusted text={entry.who} />, <Time at={entry.at} />
           </small>
@@ -157,7 +172,7 @@ export function auditRoutes(app: ConsoleApp): void {
     const visit = await visitOf(context);
     const { services, actor, query } = visit;
     const pages = await exportAudit(services, actor, filtersOf(visit));
-    const headers = csvHeaders(["audit", actor.workspace.mode, query.kind, query.from, query.to]);
+    const headers = downloadHeaders("csv", ["audit", actor.workspace.mode, query.kind, query.from, query.to]);
     return context.body(csvOf(auditColumns(actor.workspace), pages), 200, headers);
   });
 }

@@ -1,5 +1,5 @@
 /** What a period's tallies show when they are grouped. Each caption says which refunds it counts. */
-import { figure } from "../../core/english.ts";
+import { counted, figure } from "../../core/english.ts";
 import { formatMoney } from "../../core/money/money.ts";
 import { partsOf, sumOf, type Tally, WAITS, type Wait } from "../../core/money/statement.ts";
 import { byCurrency } from "../../core/money/totals.ts";
@@ -11,13 +11,13 @@ import { Columns } from "../ui/charts.tsx";
 import { asWords } from "../ui/text.tsx";
 import { UNIT_FORMATS } from "./period.tsx";
 
-const MOST_LABELS = 5;
+const MOST_LABELS = 4;
 const WAIT_LABELS: Record<Wait, string> = {
   "5m": "< 5 min",
-  "1h": "< 1 h",
-  "4h": "< 4 h",
-  "1d": "< 1 day",
-  longer: "Longer",
+  "1h": "5–60 min",
+  "4h": "1–4 h",
+  "1d": "4–24 h",
+  longer: "> 24 h",
 };
 
 const netOf = (tallies: Tally[]): number => sumOf(tallies, partsOf("net")).amountMinor;
@@ -31,11 +31,11 @@ export function NetChart({ report: { period, unit, tallies }, currency }: { repo
     label: UNIT_FORMATS[unit].format(new Date(when)),
     value: netOf(byUnit.get(when) ?? []),
   }));
-  const title = `Net refunded here per ${unit}, ${currency.toUpperCase()}`;
+  const title = `Net through Refundgate by ${unit}, ${currency.toUpperCase()}`;
   return (
     <Card
       title={title}
-      hint={`A reversal counts against the ${unit} it happened. Refunds made elsewhere are left out.`}
+      hint={`The bars add up to ${formatMoney(netOf(own), currency)}. They leave out direct refunds.`}
     >
       <Columns
         label={title}
@@ -106,7 +106,7 @@ export function Breakdowns({ tallies, agents }: Report) {
   return (
     <Card
       title="Who asked, and why"
-      hint="Requests paid or rejected in this period. The share is of those two together, and Net is after reversals. Requests that are open, expired, canceled or never went through are left out."
+      hint="Requests that were paid or rejected in this period. The percentage shows how many of them were rejected. Net is the amount paid, minus reversals."
     >
       {groupings.map((grouping) => (
         <Breakdown tallies={tallies} {...grouping} />
@@ -123,11 +123,11 @@ export function TimeToDecision({ tallies }: Report) {
     label: WAIT_LABELS[name],
     value: decidedOf(tallies.filter(({ wait }) => wait === name)),
   }));
-  const rest = byPerson < all ? ` A rule approved the other ${figure(all - byPerson)}.` : "";
+  const rest = byPerson < all ? ` The rest were approved automatically.` : "";
   return (
     <Card
       title="Time to decision"
-      hint={`A person decided ${figure(byPerson)} of the ${figure(all)} paid or rejected in this period.${rest}`}
+      hint={`A person decided ${figure(byPerson)} of the ${counted(all, "request")} paid or rejected in this period.${rest}`}
     >
       {byPerson > 0 && <Columns label="Requests by time to decision" bars={bars} show={figure} labelEvery={1} />}
     </Card>

@@ -29,10 +29,21 @@ export function csvOf<Row>(columns: Columns<Row>, pages: AsyncGenerator<Row[]>):
   });
 }
 
-export function csvHeaders(nameParts: (string | undefined)[]): Record<string, string> {
+const CONTENT_TYPES = {
+  csv: "text/csv; charset=utf-8",
+  xlsx: "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+};
+
+export function downloadHeaders(
+  extension: keyof typeof CONTENT_TYPES,
+  nameParts: (string | undefined)[],
+): Record<string, string> {
   const name = nameParts
     .filter(Boolean)
     .join("_")
     .replace(/[^\w-]/g, "-");
-  return { "Content-Type": "text/csv; charset=utf-8", "Content-Disposition": `attachment; filename="${name}.csv"` };
+  return {
+    "Content-Type": CONTENT_TYPES[extension],
+    "Content-Disposition": `attachment; filename="${name}.${extension}"`,
+  };
 }

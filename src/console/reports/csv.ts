@@ -1,9 +1,17 @@
-import { toDecimal } from "../../core/money/money.ts";
+import { exponentOf, toDecimal } from "../../core/money/money.ts";
 import type { Agent } from "../../core/policy/policy.ts";
 import { isoTime, localDay } from "../../core/time/calendar.ts";
 import type { Movement } from "../../features/reports/queries/movements.ts";
 import { connectionsInScope, type MemberActor } from "../../platform/operations/operation.ts";
 import type { Columns } from "./csv-file.ts";
+import { type CellTypes, dateCell, numberCell } from "./xlsx-file.ts";
+
+export const MOVEMENT_CELL_TYPES: CellTypes<Movement> = {
+  date: dateCell("yyyy-mm-dd"),
+  time_utc: dateCell("yyyy-mm-dd hh:mm:ss"),
+  amount: (decimal, { currency }) => numberCell(decimal, exponentOf(currency)),
+  amount_minor: (amountMinor) => numberCell(amountMinor),
+};
 
 export function movementColumns(actor: MemberActor, agents: Agent[]): Columns<Movement> {
   const { workspace } = actor;

@@ -1,23 +1,23 @@
+import { figure } from "../../core/english.ts";
 import { formatMoney, sumMinor } from "../../core/money/money.ts";
 import { roomMinor } from "../../core/policy/limits.ts";
 import type { LimitUse } from "../../core/policy/policy.ts";
 import { Refused } from "../../core/refusal.ts";
-import type { Period } from "../../core/time/period.ts";
 import { exportMovements, getOverview, type Overview } from "../../features/reports/operations/reports.ts";
+import { invalid } from "../../platform/operations/operation.ts";
 import { type ConsoleApp, type Page, page, visitOf } from "../routing.tsx";
 import { agentName } from "../ui/agent-name.ts";
 import { Banner, Card, Empty } from "../ui/blocks.tsx";
 import { Legend, Meter, SERIES_COUNT } from "../ui/charts.tsx";
-import { Choices, Submit } from "../ui/forms.tsx";
-import { Freshness } from "../ui/freshness.tsx";
 import { inWords } from "../ui/refusal-words.ts";
-import { useVisit } from "../visit.ts";
 import { useLimitTitle } from "../workspaces/limits.tsx";
 import { Breakdowns, NetChart, TimeToDecision } from "./breakdowns.tsx";
-import { movementColumns } from "./csv.ts";
-import { csvHeaders, csvOf } from "./csv-file.ts";
-import { PeriodForms, periodName } from "./period.tsx";
+import { MOVEMENT_CELL_TYPES, movementColumns } from "./csv.ts";
+import { csvOf, downloadHeaders } from "./csv-file.ts";
+import { PeriodForms } from "./period.tsx";
 import { linePage, StatementCard } from "./statement.tsx";
+import { Summary } from "./summary.tsx";
+import { MAX_XLSX_ROWS, xlsxOf } from "./xlsx-file.ts";
 
 function LimitByAgent({ limit, overview }: { limit: LimitUse; overview: Overview }) {
   const all = overview.uses
@@ -44,39 +44,13 @@ function LimitByAgent({ limit, overview }: { limit: LimitUse; overview: Overview
   );
 }
 
-function ExportCard({ period }: { period: Period }) {
-  return (
-    <Card
-      title="Export"
-      hint="One row for each movement of money in this period. A late failure is a negative row on its own date."
-    >
-      <form method="get" action={`${useVisit().base}/export.csv`} class="stack">
-        <input type="hidden" name="from" value={period.from} />
-        <input type="hidden" name="to" value={period.to} />
-        <Choices type="checkbox" name="outside" label="Also include" options={[["true", "Refunds made elsewhere"]]} />
-        <Submit kind="primary">Download CSV</Submit>
-      </form>
-    </Card>
-  );
-}
-
 function Figures({ overview }: { overview: Overview }) {
   const { period, statements } = overview;
   const limits = overview.limits.toSorted((a, b) => a.currency.localeCompare(b.currency));
   return (
     <>
+      <Summary overview={overview} />
       <PeriodForms period={period} />
-      <h2 class="period-name">
-        {periodName(period)} <small>Days are those of {useVisit().actor.workspace.timeZone}.</small>
-      </h2>
-      {useVisit().actor.connections.map((connection) => (
-        <Freshness connection={connection} jobs={overview.jobs} />
-      ))}
-      {statements.length === 0 && (
-        <Card>
-          <Empty title="Nothing was refunded in this period.">Refunds appear here when they are sent.</Empty>
-        </Card>
-      )}
       {statements.map((statement) => (
         <div class="columns">
           <StatementCard statement={statement} period={period} />
@@ -85,14 +59,13 @@ function Figures({ overview }: { overview: Overview }) {
       ))}
       <div class="columns">
         <div>
-          <ExportCard period={period} />
           <Breakdowns {...overview} />
         </div>
         <div>
           <TimeToDecision {...overview} />
           <Card
             title="Limit use by agent"
-            hint="As it stands now, whatever the period. A limit also counts approved refunds that are not yet paid."
+            hint="These figures are for right now, not for the chosen period. They include approved refunds that are not yet paid."
           >
             {limits.length === 0 && <Empty title="There are no limits.">An admin can add one under Settings.</Empty>}
             {limits.map((limit) => (
@@ -118,10 +91,17 @@ const overviewPage: Page = async ({ services, actor, query: { month, from, to } 
 export function reportRoutes(app: ConsoleApp): void {
   page(app, "/w/:workspaceId/overview", overviewPage);
   page(app, "/w/:workspaceId/statement", linePage);
-  app.get("/w/:workspaceId/export.csv", async (context) => {
-    const { services, actor, query } = await visitOf(context);
-    const { agents, pages } = await exportMovements(services, actor, query);
-    const headers = csvHeaders(["refunds", actor.workspace.mode, query.month, query.from, query.to]);
-    return context.body(csvOf(movementColumns(actor, agents), pages), 200, headers);
-  });
+  for (const extension of ["csv", "xlsx"] as const) {
+    app.get(`/w/:workspaceId/export.${extension}`, async (context) => {
+      const { services, actor, query } = await visitOf(context);
+      const { agents, pages } = await exportMovements(services, actor, query);
+      const columns = movementColumns(actor, agents);
+      const headers = downloadHeaders(extension, ["refunds", actor.workspace.mode, query.month, query.from, query.to]);
+      if (extension === "csv") return context.body(csvOf(columns, pages), 200, headers);
+      const file = await xlsxOf("Refunds", columns, MOVEMENT_CELL_TYPES, pages);
+      if (file) return context.body(file, 200, headers);
+      const limit = `${figure(MAX_XLSX_ROWS)} rows, the most that an Excel download holds`;
+      throw invalid("period", `has more than ${limit}. Choose a shorter one, or download the CSV.`);
+    });
+  }
 }

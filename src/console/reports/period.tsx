@@ -52,6 +52,7 @@ export function PeriodForms({ period }: { period?: Period }) {
           <Submit>Show dates</Submit>
         </form>
       </div>
+      <p class="hint time-zone">Dates are in the {actor.workspace.timeZone} time zone.</p>
     </Card>
   );
 }

@@ -1,11 +1,13 @@
 /** One currency's statement, and the page of rows that each of its lines opens. */
-import { counted, figure } from "../../core/english.ts";
+import { counted, figure, orList } from "../../core/english.ts";
 import { formatMoney } from "../../core/money/money.ts";
 import { LINES, type Line, type Statement } from "../../core/money/statement.ts";
 import type { Agent } from "../../core/policy/policy.ts";
 import type { Period } from "../../core/time/period.ts";
 import { listLineRows } from "../../features/reports/operations/reports.ts";
 import type { Movement } from "../../features/reports/queries/movements.ts";
+import { connectionsInScope, type MemberActor } from "../../platform/operations/operation.ts";
+import { providerKind } from "../../providers/registry.ts";
 import type { Page } from "../routing.tsx";
 import { agentName } from "../ui/agent-name.ts";
 import { Badge, Card, Empty, Row, Rows } from "../ui/blocks.tsx";
@@ -14,43 +16,60 @@ import { Time, Untrusted } from "../ui/text.tsx";
 import { useVisit } from "../visit.ts";
 import { periodName } from "./period.tsx";
 
-const WORDS: Record<Line, { label: string; meaning: string }> = {
-  refunded: { label: "Refunded here", meaning: "Refunds made through Refundgate that succeeded in this period." },
-  reversed: {
-    label: "Reversed",
-    meaning: "Refunds that failed in this period after they had succeeded, whenever that was.",
+/** Such as "directly in Stripe or Clip". */
+function directlyIn(actor: MemberActor): string {
+  const providers = new Set(connectionsInScope(actor).map(({ provider }) => providerKind(provider).label));
+  return providers.size > 0 ? `directly in ${orList([...providers].sort())}` : "directly at the provider";
+}
+
+export const useDirectly = (): string => directlyIn(useVisit().actor);
+
+const lineWords = (directly: string): Record<Line, { label: string; meaning: string }> => ({
+  refunded: {
+    label: "Refunded through Refundgate",
+    meaning: "Refunds made through Refundgate that succeeded in this period.",
   },
-  net: { label: "Net refunded here", meaning: "Refunded here, less what was reversed. These are the CSV's rows." },
+  reversed: { label: "Reversed", meaning: "Refunds that had succeeded, and then failed in this period." },
+  net: { label: "Net through Refundgate", meaning: "Refunds made through Refundgate, minus those that were reversed." },
   elsewhere: {
-    label: "Refunded elsewhere",
-    meaning: "Refunds of stored payments that were made at the provider in this period, pending ones too.",
+    label: `Refunded ${directly}`,
+    meaning: `Refunds made ${directly} in this period, including those that are still pending.`,
+  },
+  elsewhere_pending: {
+    label: "Of which still pending",
+    meaning: `Refunds made ${directly} in this period that have not finished. They are counted in the total, and may still fail.`,
   },
   elsewhere_reversed: {
-    label: "Reversed elsewhere",
-    meaning: "Refunds made at the provider whose failure was noticed in this period.",
+    label: "Direct refunds reversed",
+    meaning: `Refunds made ${directly} that were found to have failed in this period.`,
   },
-  total: { label: "Net refunded in all", meaning: "Here and elsewhere, less what was reversed." },
+  total: { label: "Total refunded", meaning: `Refunds made through Refundgate or ${directly}, minus reversals.` },
   pending: {
-    label: "Still pending",
-    meaning: "Sent by the end of this period, and still pending at the provider today. In no total until they succeed.",
+    label: "Pending, not in the total",
+    meaning:
+      "Refunds that Refundgate sent by the end of this period and that are still pending. They count once they succeed.",
   },
   unknown: {
-    label: "Outcome still unknown",
-    meaning: "Sent by the end of this period, with no certain answer today. In no total until they succeed.",
+    label: "Outcome unknown, not in the total",
+    meaning:
+      "Refunds that Refundgate sent by the end of this period and has no clear answer for. They count once they succeed.",
   },
-};
+});
+
+const HIDDEN_WHEN_EMPTY: Line[] = ["elsewhere_pending", "elsewhere_reversed", "unknown"];
 
 export function StatementCard({ statement, period }: { statement: Statement; period: Period }) {
   const { currency, lines } = statement;
   const { base } = useVisit();
-  const shown = LINES.filter((line) => line !== "elsewhere_reversed" || lines[line].count > 0);
+  const words = lineWords(useDirectly());
+  const shown = LINES.filter((line) => !HIDDEN_WHEN_EMPTY.includes(line) || lines[line].count > 0);
   return (
     <Card title={`Statement in ${currency.toUpperCase()}`}>
       <table class="figures">
         <thead>
           <tr>
             <th scope="col">Line</th>
-            <th scope="col">Rows</th>
+            <th scope="col">Count</th>
             <th scope="col">Amount</th>
           </tr>
         </thead>
@@ -59,7 +78,7 @@ export function StatementCard({ statement, period }: { statement: Statement; per
             <tr class={line === "net" || line === "total" ? "sum" : undefined}>
               <th scope="row">
                 <a href={`${base}/statement?${new URLSearchParams({ ...period, currency, line })}`}>
-                  {WORDS[line].label}
+                  {words[line].label}
                 </a>
               </th>
               <td>{figure(lines[line].count)}</td>
@@ -83,7 +102,8 @@ function MovementRow({ movement, agents }: { movement: Movement; agents: Agent[]
       detail={[
         <Time at={at} />,
         " · ",
-        agentId ? agentName(agents, agentId) : <Badge tone="warn">Outside Refundgate</Badge>,
+        agentId ? agentName(agents, agentId) : <Badge tone="warn">Direct refund</Badge>,
+        movement.isPending && [" ", <Badge tone="info">Pending</Badge>],
       ]}
       note={answer?.refundId}
     />
@@ -94,12 +114,13 @@ export const linePage: Page = async ({ services, actor, base, query }) => {
   const { month, from, to, cursor } = query;
   const input = { month, from, to, cursor, line: query.line ?? "total", currency: query.currency };
   const { period, line, currency, sum, rows, agents, paging } = await listLineRows(services, actor, input);
+  const words = lineWords(directlyIn(actor));
   const body = (
     <>
       <p>
         <a href={`${base}/overview?${new URLSearchParams({ ...period })}`}>Overview of {periodName(period)}</a>
       </p>
-      <Card hint={WORDS[line].meaning}>
+      <Card hint={words[line].meaning}>
         {sum.count > 0 && (
           <p class="figure">
             {formatMoney(sum.amountMinor, currency)}
@@ -116,5 +137,5 @@ export const linePage: Page = async ({ services, actor, base, query }) => {
       <Pager paging={paging} noun={["row", "rows"]} />
     </>
   );
-  return { title: `${WORDS[line].label}, ${currency.toUpperCase()}`, section: "overview", body };
+  return { title: `${words[line].label}, ${currency.toUpperCase()}`, section: "overview", body };
 };

@@ -40,7 +40,21 @@ export function Legend({ items, rest }: { items: string[]; rest: string }) {
   );
 }
 
-const PLOT = { top: 22, height: 120, line: 17 };
+const PLOT = { top: 10, height: 140, line: 18 };
+/** In pixels, and generous for the digits of the axis. */
+const CHARACTER_WIDTH = 7.5;
+const MOST_STEPS = 4;
+
+/** Round whole numbers at even steps, which include zero and span all the values. */
+export function axisTicks(values: number[]): number[] {
+  const [least, most] = [Math.min(0, ...values), Math.max(0, ...values)];
+  const rough = Math.max(1, (most - least) / MOST_STEPS);
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const step = power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
+  const first = Math.floor(least / step);
+  const steps = Math.max(1, Math.ceil(most / step) - first);
+  return Array.from({ length: steps + 1 }, (_, index) => (first + index) * step);
+}
 
 interface ColumnsProps {
   label: string;
@@ -51,45 +65,56 @@ interface ColumnsProps {
 
 /** Widths are percentages and heights are pixels, so the text stays one size at any width. Values may be negative. */
 export function Columns({ label, bars, show, labelEvery }: ColumnsProps) {
-  const values = bars.map(({ value }) => value);
-  const [least, most] = [Math.min(0, ...values), Math.max(0, ...values)];
-  const bottom = PLOT.top + PLOT.height;
-  const heightOf = (value: number): number => Math.round((PLOT.height * Math.abs(value)) / (most - least || 1));
-  const zero = bottom - heightOf(least);
-  const labelsAt = bottom + (least < 0 ? 2 : 1) * PLOT.line;
+  const ticks = axisTicks(bars.map(({ value }) => value));
+  const [least, most] = [Math.min(...ticks), Math.max(...ticks)];
+  const yOf = (value: number): number => PLOT.top + Math.round((PLOT.height * (most - value)) / (most - least));
+  const [zero, bottom] = [yOf(0), yOf(least)];
+  const labelsAt = bottom + PLOT.line;
+  const axisWidth = Math.ceil(CHARACTER_WIDTH * Math.max(...ticks.map((tick) => show(tick).length)));
   const across = (position: number): string => `${((100 * position) / bars.length).toFixed(2)}%`;
   const spoken = bars.filter(({ value }) => value !== 0).map((bar) => `${bar.label}: ${show(bar.value)}`);
   return (
-    <svg class="chart" role="img" aria-label={`${label}. ${spoken.join("; ")}`} height={labelsAt + 7}>
-      <text y={PLOT.top - 7}>{show(most)}</text>
-      {least < 0 && <text y={bottom + PLOT.line - 2}>{show(least)}</text>}
-      {[PLOT.top, zero, bottom].map((y) => (
-        <line x2="100%" y1={y} y2={y} />
-      ))}
-      {bars.map((bar, index) => {
-        const height = Math.max(2, heightOf(bar.value));
-        return (
-          <>
-            {bar.value !== 0 && (
-              <rect
-                class={bar.value < 0 ? "series-3" : "series-0"}
-                x={across(index + 0.15)}
-                y={bar.value < 0 ? zero : zero - height}
-                width={across(0.7)}
-                height={height}
-                rx="2"
-              >
-                <title>{`${bar.label}: ${show(bar.value)}`}</title>
-              </rect>
-            )}
-            {index % labelEvery === Math.floor(labelEvery / 2) && (
-              <text x={across(index + 0.5)} y={labelsAt} text-anchor="middle">
-                {bar.label}
-              </text>
-            )}
-          </>
-        );
-      })}
-    </svg>
+    <div class="chart" role="img" aria-label={`${label}. ${spoken.join("; ")}`}>
+      <svg width={axisWidth} height={labelsAt + 7} aria-hidden="true">
+        {ticks.map((tick) => (
+          <text x="100%" y={yOf(tick)} text-anchor="end" dominant-baseline="middle">
+            {show(tick)}
+          </text>
+        ))}
+      </svg>
+      <svg width="100%" height={labelsAt + 7} aria-hidden="true">
+        {ticks.map((tick) => (
+          <line class={tick === 0 ? "axis" : undefined} x2="100%" y1={yOf(tick)} y2={yOf(tick)} />
+        ))}
+        {bars.map((bar, index) => {
+          const height = Math.max(2, Math.abs(yOf(bar.value) - zero));
+          const middle = across(index + 0.5);
+          return (
+            <>
+              {bar.value !== 0 && (
+                <rect
+                  class={bar.value < 0 ? "series-3" : "series-0"}
+                  x={across(index + 0.15)}
+                  y={bar.value < 0 ? zero : zero - height}
+                  width={across(0.7)}
+                  height={height}
+                  rx="2"
+                >
+                  <title>{`${bar.label}: ${show(bar.value)}`}</title>
+                </rect>
+              )}
+              {index % labelEvery === Math.floor(labelEvery / 2) && (
+                <>
+                  <line class="axis" x1={middle} x2={middle} y1={bottom} y2={bottom + 4} />
+                  <text x={middle} y={labelsAt} text-anchor="middle">
+                    {bar.label}
+                  </text>
+                </>
+              )}
+            </>
+          );
+        })}
+      </svg>
+    </div>
   );
 }

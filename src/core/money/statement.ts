@@ -3,14 +3,16 @@
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../time/calendar.ts";
 import { byCurrency } from "./totals.ts";
 
-/** The kinds of row. Reversals are negative. */
-export type Part = "refunded" | "reversed" | "elsewhere" | "elsewhere_reversed" | "pending" | "unknown";
+/** The kinds of row. Reversals are negative. Each row of `elsewhere_pending` is also one of `elsewhere`. */
+export type Part =
+  "refunded" | "reversed" | "elsewhere" | "elsewhere_pending" | "elsewhere_reversed" | "pending" | "unknown";
 
 export const LINES = [
   "refunded",
   "reversed",
   "net",
   "elsewhere",
+  "elsewhere_pending",
   "elsewhere_reversed",
   "total",
   "pending",

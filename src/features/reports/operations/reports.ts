@@ -36,6 +36,7 @@ import {
   type Movement,
   type MovementRange,
   type Place,
+  sumPendingOutside,
   sumUnsettled,
 } from "../queries/movements.ts";
 import { listTallies, needsRecount } from "../queries/tallies.ts";
@@ -105,6 +106,7 @@ async function readOverview(services: Services, actor: MemberActor, period: Peri
       listAgents(workspaceId),
       listJobs(scopeOf(actor).connectionIds),
       sumUnsettled(range),
+      sumPendingOutside(range),
       ...sumOutside(range),
     ]);
   let results = await read();

@@ -10,7 +10,7 @@ import { subquery, through } from "../../../platform/database/fragments.ts";
 import { first, mapQuery, orm, type Query, query } from "../../../platform/database/ledger.ts";
 import type { Window } from "../../../platform/database/paging.ts";
 import { isByPerson } from "../../../platform/database/schema/columns.ts";
-import { agents, audit, connections, events, refunds } from "../../../platform/database/schema.ts";
+import { agents, audit, connections, events, payments, refunds } from "../../../platform/database/schema.ts";
 
 export interface AuditSearch extends Window {
   workspaceId: string;
@@ -104,9 +104,16 @@ export function listDecided(types: DecisionType[], search: AuditSearch): Query<D
     refundId: events.refundId,
     smallerMinor: smallerMinor.as("smaller_minor"),
     ...{ amountMinor, currency, agentId, madeBy },
+    paymentId: refunds.paymentId,
+    providerPaymentId: payments.providerPaymentId,
+    orderId: payments.orderId,
   };
-  const where = and(sql`(${events.paymentId}, ${events.sequence}) in (${ids})`, eq(refunds.id, events.refundId));
-  return query(orm.select(columns).from(events).crossJoin(refunds).where(where));
+  const where = and(
+    sql`(${events.paymentId}, ${events.sequence}) in (${ids})`,
+    eq(refunds.id, events.refundId),
+    eq(payments.id, refunds.paymentId),
+  );
+  return query(orm.select(columns).from(events).crossJoin(refunds).crossJoin(payments).where(where));
 }
 
 export function lastChangeBy(workspaceId: string, actor: string): Query<Logged | null> {

@@ -1,5 +1,5 @@
 /** The rows behind a statement's lines and the export, and the sums of those that have no daily total. */
-import { and, asc, desc, eq, lt, type SQL, type SQLWrapper, sql } from "drizzle-orm";
+import { and, asc, desc, eq, gte, lt, type SQL, type SQLWrapper, sql } from "drizzle-orm";
 import type { Part, PartSum } from "../../../core/money/statement.ts";
 import { UNLISTED } from "../../../core/payment/balance.ts";
 import type { ProviderAnswer, Review } from "../../../core/refund/refund.ts";
@@ -27,6 +27,8 @@ export interface Movement extends Place {
   /** Its number. */
   invoice: string | null;
   answer: Pick<ProviderAnswer, "refundId" | "balanceTransaction"> | null;
+  /** Whether a refund made directly at the provider has yet to finish. */
+  isPending?: boolean;
   /** The rest is absent from a refund made directly at the provider. */
   refundId?: string;
   agentId?: string;
@@ -117,7 +119,10 @@ const ours = (direction: Direction, moves: SQL): Source =>
       .limit(sql.placeholder("limit")),
   );
 
-function outside(direction: Direction, part: OutsidePart): Source {
+/** Repeats the condition of its index, so it cannot be a parameter. */
+const isPendingOutside = sql`${outsideRefunds.state} = 'pending'`;
+
+function outside(direction: Direction, part: OutsidePart, only?: SQL): Source {
   const { at, movedMinor } = OUTSIDE_PARTS[part];
   // "!" sorts before anything in an id, so a reversal comes straight after its refund.
   const tieBreaker = sql<string>`':' || ${outsideRefunds.key} || ${part === "elsewhere" ? "" : "!"}`;
@@ -129,12 +134,14 @@ function outside(direction: Direction, part: OutsidePart): Source {
         tieBreaker: tieBreaker.as("tie"),
         movedMinor: movedMinor.as("moved_minor"),
         key: outsideRefunds.key,
+        isPending: sql`${isPendingOutside}`.mapWith(Boolean).as("is_pending"),
       })
       .from(outsideRefunds)
       .crossJoin(payments)
       .where(
         and(
           eq(outsideRefunds.workspaceId, range.workspaceId),
+          only,
           inRange(direction, range, at, outsideRefunds.paymentId, tieBreaker),
         ),
       )
@@ -184,6 +191,7 @@ const sources = (direction: Direction): Record<Part, Source> => ({
   refunded: ours(direction, sql`${events.movedMinor} <> 0 and +${events.movedMinor} > 0`),
   reversed: ours(direction, sql`${events.movedMinor} < 0`),
   elsewhere: outside(direction, "elsewhere"),
+  elsewhere_pending: outside(direction, "elsewhere", isPendingOutside),
   elsewhere_reversed: outside(direction, "elsewhere_reversed"),
   pending: unsettled(direction, "pending"),
   unknown: unsettled(direction, "unknown"),
@@ -202,6 +210,28 @@ function compare(a: number | string, b: number | string): number {
 export function byPlace(a: Place, b: Place): number {
   return a.at - b.at || compare(a.paymentId, b.paymentId) || compare(a.tieBreaker, b.tieBreaker);
 }
+
+/** The refunds that were made directly at the provider in the span, and are pending today. */
+export const sumPendingOutside: (range: Span & { workspaceId: string }) => Query<PartSum[]> = prepared(
+  ({ workspaceId, since, until }) =>
+    orm
+      .select({
+        currency: outsideRefunds.currency,
+        part: sql<Part>`'elsewhere_pending'`.as("part"),
+        count: sql<number>`count(*)`,
+        amountMinor: sql<number>`sum(${outsideRefunds.amountMinor})`,
+      })
+      .from(outsideRefunds)
+      .where(
+        and(
+          eq(outsideRefunds.workspaceId, workspaceId),
+          isPendingOutside,
+          gte(outsideRefunds.createdAt, since),
+          lt(outsideRefunds.createdAt, until),
+        ),
+      )
+      .groupBy(outsideRefunds.currency),
+);
 
 /** The refunds that were sent before `until` and are not settled today. */
 export const sumUnsettled: (range: { workspaceId: string; until: number }) => Query<PartSum[]> = prepared(
