@@ -84,7 +84,7 @@ it("a page opened before an outside refund cannot approve", async () => {
 
   const answer = await gateway.post(action, stale);
   expect(answer.status).toBe(409);
-  expect(answer.text).toContain("$1.00 of this payment was refunded outside Refundgate");
+  expect(answer.text).toContain("$1.00 of this payment was refunded directly in Stripe");
   expect(gateway.paidOut(payment)).toEqual([100]);
 });
 

@@ -36,10 +36,10 @@ beforeAll(async () => {
 describe("a payment's page", () => {
   it("lists every refund, and leads from them to what is refundable", async () => {
     const { text } = await open(`/payments/${payment.id}`);
-    expect(text).toMatch(/At Stripe Outside Refundgate \$30\.00/);
+    expect(text).toMatch(/Directly in Stripe \$30\.00/);
     expect(text).toMatch(/\$40\.00 [^$]* Not counted Rejected/);
     expect(text).toContain(
-      "Paid $200.00 Refunded here −$111.00 Sent, not yet confirmed −$7.00 Held for requests not yet sent −$15.00 Refunded elsewhere −$30.00 Refundable $37.00",
+      "Paid $200.00 Refunded through Refundgate −$111.00 Sent, not yet confirmed −$7.00 Held for requests not yet sent −$15.00 Refunded directly in Stripe −$30.00 Refundable $37.00",
     );
   });
 
@@ -49,7 +49,7 @@ describe("a payment's page", () => {
     await record(providerPaymentId);
     const { text } = await open(`/payments/${id}`);
     expect(text).toContain(outside.id);
-    expect(text).toContain("Paid $50.00 Refunded elsewhere −$50.00 Refundable $0.00");
+    expect(text).toContain("Paid $50.00 Refunded directly in Stripe −$50.00 Refundable $0.00");
     expect(text).not.toMatch(/None on record|No agent/);
   });
 
@@ -60,7 +60,7 @@ describe("a payment's page", () => {
     clip.refundOutside(transactionId, 500);
     const { text } = await open(`/payments/${(await record(transactionId)).id}`);
     expect(text).toContain("MX$15.00 Clip gives only a total");
-    expect(text).toContain("Refunded elsewhere −MX$15.00 Refundable MX$75.00");
+    expect(text).toContain("Refunded directly in Clip −MX$15.00 Refundable MX$75.00");
   });
 
   it("says Disputed, and so does the list", async () => {
@@ -113,7 +113,7 @@ it.each(["", "/payments", "/refunds", "/attention"])(
 
 it("the command beside Download receipt verifies the download, as typed", async () => {
   const { html } = await gateway.open(`/admin/refunds/${paid.id}`);
-  const [, command, link] = /<pre>([^<]+)<\/pre><a class="button" href="([^"]+)">Download receipt/.exec(html);
+  const [, link, command] = /href="([^"]+)">Download receipt.*?<pre>([^<]+)<\/pre>/s.exec(html);
   const download = await gateway.open(link);
 
   // A project in which the package's command is this source.

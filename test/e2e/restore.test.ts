@@ -148,7 +148,7 @@ describe("after D1 is put back", () => {
     expect(body.status).toBe("awaiting_approval");
     refundCount++;
     refundsSinceBackup++;
-    expect((await gateway.open(`/admin/refunds/${body.id}`)).html).toContain("No room: the limit of");
+    expect((await gateway.open(`/admin/refunds/${body.id}`)).html).toMatch(/The limit of .* has only/);
     expect(gateway.sandbox.clip.refundsOf(clipId)).toHaveLength(1);
   });
 

@@ -51,8 +51,15 @@ describeWithBrowser("in a browser", () => {
     await gateway.approve(before.refund.id);
     await tab.visit(`${pathOf(asked.refund)}?next=1&previous=${before.refund.id}`);
     await tab.inspect("review-concerns");
-    const texts = ["Refund of $80.00", "Jane Doe", "Stoneware mugs", "Damaged", "wrote at length", "Previous: $1.00"];
-    const concerns = ["refunded outside Refundgate", "has a dispute"];
+    const texts = [
+      "Refund of $80.00",
+      "Jane Doe",
+      "Stoneware mugs",
+      "Damaged",
+      "wrote at length",
+      "You approved $1.00",
+    ];
+    const concerns = ["refunded directly in Stripe", "has a dispute"];
     for (const text of [...texts, ...concerns, "Approve $80.00", "Reject…", "Refund less…", "Skip"]) {
       const { y, height } = await tab.page.locator("main").getByText(text).first().boundingBox();
       expect(y + height, text).toBeLessThanOrEqual(700);

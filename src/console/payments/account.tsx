@@ -8,16 +8,16 @@ import { STAFF } from "../../core/refund/refund.ts";
 import type { PaymentAccount } from "../../features/refunds/operations/payment-refunds.ts";
 import { connectionInScope } from "../../platform/operations/operation.ts";
 import { providerKind } from "../../providers/registry.ts";
-import { Badge, Banner, Card, Row, Rows } from "../ui/blocks.tsx";
+import { Banner, Card, Row, Rows } from "../ui/blocks.tsx";
 import { StatusBadge, Time } from "../ui/text.tsx";
 import { useVisit } from "../visit.ts";
 
-const TAKING_WORDS: Record<Taking, string> = {
-  paid: "Refunded here",
+const takingWords = (provider: string): Record<Taking, string> => ({
+  paid: "Refunded through Refundgate",
   sent: "Sent, not yet confirmed",
   held: "Held for requests not yet sent",
-  elsewhere: "Refunded elsewhere",
-};
+  elsewhere: `Refunded directly in ${provider}`,
+});
 
 function useProviderLabel({ payment }: PaymentAccount): string {
   return providerKind(connectionInScope(useVisit().actor, payment.connectionId).provider).label;
@@ -40,7 +40,7 @@ function Line({ line, account }: { line: AccountLine; account: PaymentAccount })
   return (
     <Row
       href={ours && refundPath(ours.id)}
-      title={ours ? `By ${asker ?? ours.agentId}` : [`At ${label} `, <Badge tone="warn">Outside Refundgate</Badge>]}
+      title={ours ? `By ${asker ?? ours.agentId}` : `Directly in ${label}`}
       aside={takes === null ? <s>{amount}</s> : amount}
       detail={details.map((each, index) => [index > 0 && " · ", each])}
       note={status && <StatusBadge status={status} />}
@@ -48,9 +48,11 @@ function Line({ line, account }: { line: AccountLine; account: PaymentAccount })
   );
 }
 
-function Sum({ account: { payment, view, lines } }: { account: PaymentAccount }) {
+function Sum({ account }: { account: PaymentAccount }) {
+  const { payment, view, lines } = account;
+  const words = takingWords(useProviderLabel(account));
   const taken = TAKINGS.map((taking): [string, number] => [
-    TAKING_WORDS[taking],
+    words[taking],
     -sumMinor(lines.filter(({ takes }) => takes === taking)),
   ]);
   const leftMinor = taken.reduce((left, [, amountMinor]) => left + amountMinor, payment.amountMinor);
@@ -89,7 +91,9 @@ export function AccountCard({ account }: { account: PaymentAccount }) {
         </Banner>
       )}
       {!payment.outsideRefundsVisible && (
-        <Banner tone="warn">{label} does not report this payment's refunds made elsewhere, so less may be left.</Banner>
+        <Banner tone="warn">
+          {label} does not report refunds made directly there for this payment, so less may be left.
+        </Banner>
       )}
       <p class="hint">
         Last read from {label} on <Time at={lastReadAt(payment)} />.

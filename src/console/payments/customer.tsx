@@ -1,3 +1,4 @@
+import { formatMoney } from "../../core/money/money.ts";
 import { getCustomerHistory } from "../../features/payments/operations/customer-history.ts";
 import { type ConsoleApp, type Page, page } from "../routing.tsx";
 import { Card, Facts, ForRole } from "../ui/blocks.tsx";
@@ -19,7 +20,12 @@ const customerPage: Page = async ({ services, actor, base, params }) => {
               ["Name", customerName && <Untrusted text={customerName} />],
               ["E-mail", customerEmail && <Untrusted text={customerEmail} />],
               ["Customer id", details?.customerId && <Untrusted text={details.customerId} />],
-              ["As given on", <a href={`${base}/payments/${id}`}>{payment.providerPaymentId}</a>],
+              [
+                "Taken from",
+                <a href={`${base}/payments/${id}`}>
+                  A payment of {formatMoney(payment.amountMinor, payment.currency)}
+                </a>,
+              ],
             ]}
           />
           {erasedAt === null && (

@@ -11,7 +11,7 @@ import { Freshness } from "../ui/freshness.tsx";
 import { CustomerLink, ErasedBanner } from "../ui/history.tsx";
 import { dashboardRow } from "../ui/links.tsx";
 import { PurchaseCard } from "../ui/purchase.tsx";
-import { methodWords, Time, Untrusted } from "../ui/text.tsx";
+import { methodWords, receiptNumberOf, Time, Untrusted } from "../ui/text.tsx";
 import { AccountCard } from "./account.tsx";
 import { RequestCard } from "./request-card.tsx";
 
@@ -24,6 +24,7 @@ export const paymentPage: Page = async ({ services, actor, params, rejected }) =
   const outlook = mayRequest ? await getStaffOutlook(services, actor, { paymentId: payment.id }) : null;
   const connection = connectionInScope(actor, account.payment.connectionId);
   const jobs = providerKind(connection.provider).webhooks ? [] : await getJobs(services, actor);
+  const receiptNumber = receiptNumberOf(account.payment, connection);
   const request = (
     <RequestCard
       payment={payment}
@@ -36,7 +37,7 @@ export const paymentPage: Page = async ({ services, actor, params, rejected }) =
       {/* A refused form stands right under the reason. */}
       {rejected && request}
       <div>
-        <Card title="From the provider">
+        <Card title={`From ${providerKind(connection.provider).label}`}>
           <ErasedBanner at={erasedAt} />
           <Facts
             rows={[
@@ -46,9 +47,10 @@ export const paymentPage: Page = async ({ services, actor, params, rejected }) =
               ["Order", orderId && <Untrusted text={orderId} />],
               ["Bought", description && <Untrusted text={description} />],
               ["Paid with", method && <Untrusted text={methodWords(method)} />],
-              ["Buyer saw", presented?.amountDisplay],
+              ["Customer was charged", presented?.amountDisplay],
               ["Paid", <Time at={Date.parse(payment.paidAt)} />],
               ["Status", disputed && <Badge tone="bad">Disputed</Badge>],
+              ["Receipt number", receiptNumber && <Untrusted text={receiptNumber} />],
               ["Provider's id", <code>{payment.providerPaymentId}</code>],
               ["Payment id", <code>{payment.id}</code>],
               dashboardRow(connection, payment.providerPaymentId, "the payment"),

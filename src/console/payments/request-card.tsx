@@ -38,7 +38,7 @@ function Approvals({ outlook: { bands, beyond }, currency }: { outlook: StaffOut
   const { email } = useVisit().actor;
   const rows = bands.map((band): [string, string] => [
     `Up to ${formatMoney(band.upToMinor, currency)}`,
-    whoApproves(band, email) + (band.waitsForLimit ? " (only once a limit has room again)" : ""),
+    whoApproves(band, email) + (band.waitsForLimit ? " (only once enough of a limit is free)" : ""),
   ]);
   if (beyond.code !== "amount_exceeds_refundable") rows.push(["More", beyond.detail]);
   const hasVote = bands.some(({ approvers }) => approvers.includes(email));
@@ -77,7 +77,7 @@ function RequestForm({ payment, outlook, offersCancellation }: Props & { outlook
       <Input
         name="reference"
         label="Reference"
-        hint="Optional: a ticket's id or address, up to 200 characters. Agents and the customer can see it."
+        hint="Optional: a ticket's id or URL, up to 200 characters. Agents and the customer can see it."
       />
       <Approvals outlook={outlook} currency={currency} />
       <Submit kind="primary">Request refund</Submit>

@@ -9,9 +9,8 @@ import type { Review } from "../../features/review/operations/review.ts";
 import { providerKind } from "../../providers/registry.ts";
 import { Banner, Card, Facts } from "../ui/blocks.tsx";
 import { Button, Choices, Confirm, Form, Select, Submit, TextArea } from "../ui/forms.tsx";
-import { Time, Untrusted } from "../ui/text.tsx";
+import { receiptNumberOf, Time, Untrusted } from "../ui/text.tsx";
 import { useRole, useVisit } from "../visit.ts";
-import { receiptNumberOf } from "./facts.tsx";
 import { useInTurn } from "./turn.ts";
 import { anyOf, membersWith } from "./words.ts";
 
@@ -33,7 +32,7 @@ function ProviderTotal({ review, label }: { review: Review; label: string }) {
 
 export function Resolution({ review }: { review: Review }) {
   const { refund, payment, policy, balance, now } = review;
-  const receiptNumber = receiptNumberOf(review);
+  const receiptNumber = receiptNumberOf(payment, policy.connection);
   const { label, checkSteps } = providerKind(policy.connection.provider);
   const candidates = balance.outside.filter(
     ({ key, amountMinor }) => amountMinor === refund.amountMinor && payment.listedRefunds.some(({ id }) => id === key),

@@ -10,6 +10,7 @@ import { CANCEL_TIME_WORDS } from "../../core/refund/follow-up-words.ts";
 import { blockedAt } from "../../core/refund/machine/blockers.ts";
 import { forStaff } from "../../core/refusals/for-staff.ts";
 import type { Review } from "../../features/review/operations/review.ts";
+import { providerKind } from "../../providers/registry.ts";
 import { Banner } from "../ui/blocks.tsx";
 import { Time } from "../ui/text.tsx";
 import { useVisit } from "../visit.ts";
@@ -28,10 +29,11 @@ function wordsOf(concern: Concern, { refund: { currency, submitted }, original, 
   switch (concern.code) {
     case "already_refunded": {
       const { oursMinor, outsideMinor, isLikelyDuplicate } = concern;
+      const { label } = providerKind(policy.connection.provider);
       const sentences = [
-        isLikelyDuplicate && "Likely duplicate: another refund of this payment has this very amount.",
+        isLikelyDuplicate && "Likely duplicate: another refund of this payment has the same amount.",
         oursMinor > 0 && `${formatMoney(oursMinor, currency)} of this payment is already refunded or requested.`,
-        outsideMinor > 0 && `${formatMoney(outsideMinor, currency)} of this payment was refunded outside Refundgate.`,
+        outsideMinor > 0 && `${formatMoney(outsideMinor, currency)} of this payment was refunded directly in ${label}.`,
       ];
       return sentences.filter(Boolean).join(" ");
     }
@@ -90,7 +92,7 @@ function NoRoom({ limit, review }: { limit: LimitUse; review: Review }) {
   const reset = resetsAt(limit, review.policy.workspace.timeZone, review.now);
   return (
     <>
-      No room: the limit of {describeLimit(limit)} has only {formatMoney(roomMinor(limit), limit.currency)} left.
+      The limit of {describeLimit(limit)} has only {formatMoney(roomMinor(limit), limit.currency)} left.
       {reset !== null && [" It resets ", <Time at={reset} />, "."]}
     </>
   );

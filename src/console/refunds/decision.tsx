@@ -23,6 +23,13 @@ function whyNotApprove(review: Review, { actor, email }: Visit): string | null {
   return votes.includes(email) && votes.length < votesNeeded ? "You have approved. It needs a second person." : null;
 }
 
+/** Whether one more approval would be refused. The first of two takes nothing from a limit, so a full one lets it by. */
+function isBlocked({ blocker, votes, votesNeeded, refund, policy }: Review): boolean {
+  if (refund.submitted.cancelSubscription && !policy.connection.cancelsSubscriptions) return true;
+  if (!blocker) return false;
+  return blocker.code !== "no_room" || votes.length + 1 >= votesNeeded;
+}
+
 /** Empty when the reader's own approval is all that it takes. */
 function whoMay({ votes, approvers, votesNeeded }: Review, email: string, mayApprove: boolean): string {
   const [given] = votes;
@@ -47,7 +54,7 @@ function LapsedVotes({ review }: { review: Review }) {
 const NO_PASSKEY_WORDS = {
   none: ["you have none yet", "Set one up"],
   unconfirmed: ["yours has not been confirmed yet", "See how to confirm it"],
-  other_hostname: ["yours was made for another address", "Set up a new one"],
+  other_hostname: ["yours was made for another URL", "Set up a new one"],
 };
 
 function MissingPasskey({ review: { passkeyStatus, refund } }: { review: Review }) {
@@ -108,19 +115,26 @@ export function Decision({ review }: { review: Review }) {
   const amount = formatMoney(refund.amountMinor, refund.currency);
   const { cancelSubscription } = refund.submitted;
   const andCancel = cancelSubscription ? " and cancel the subscription" : "";
-  const obstacle = whyNotApprove(review, visit);
+  const approveLabel = `Approve ${amount}${andCancel}${andCancel && andNext ? ", then next" : andNext}`;
+  const whyNot = whyNotApprove(review, visit);
   const offersCancellation =
     Boolean(cancelSubscription) || canCancel(review.policy.connection, review.payment.purchase);
-  const standing = [obstacle, whoMay(review, visit.email, !obstacle)].filter(Boolean).join(" ");
+  const standing = [whyNot, whoMay(review, visit.email, !whyNot)].filter(Boolean).join(" ");
   return (
     <>
       <LapsedVotes review={review} />
-      {!obstacle && <MissingPasskey review={review} />}
+      {!whyNot && <MissingPasskey review={review} />}
       <div class="decision">
         {standing && <p class="hint">{standing}</p>}
-        {!obstacle && (
+        {!whyNot && (
           <Form action={`${path}/approve`} hidden={{ ...hidden, digest }}>
-            <Submit kind="primary">{`Approve ${amount}${andCancel}${andCancel && andNext ? ", then next" : andNext}`}</Submit>
+            {isBlocked(review) ? (
+              <button type="submit" disabled>
+                {approveLabel}
+              </button>
+            ) : (
+              <Submit kind="primary">{approveLabel}</Submit>
+            )}
           </Form>
         )}
         {useRole("approver") && (
@@ -150,7 +164,7 @@ export function Decision({ review }: { review: Review }) {
             <OnwardLink review={review}>Skip</OnwardLink>
           </div>
         )}
-        {!obstacle && <small>A refund goes to the original payment method, and cannot be undone.</small>}
+        {!whyNot && <small>A refund goes to the original payment method, and cannot be undone.</small>}
       </div>
     </>
   );

@@ -15,7 +15,7 @@ import { providerKind } from "../../providers/registry.ts";
 import { Card, Facts, More, Row, Rows } from "../ui/blocks.tsx";
 import { dashboardRow, Reference } from "../ui/links.tsx";
 import { OutsideRefundRow } from "../ui/outside-refund.tsx";
-import { Customer, methodWords, StatusBadge, Time, Untrusted } from "../ui/text.tsx";
+import { Customer, methodWords, receiptNumberOf, StatusBadge, Time, Untrusted } from "../ui/text.tsx";
 import { useVisit } from "../visit.ts";
 
 function Lookalikes({ payments }: { payments: Payment[] }) {
@@ -34,16 +34,10 @@ function Lookalikes({ payments }: { payments: Payment[] }) {
   );
 }
 
-/** Where it is also the charge's id, it outlasts erasure and is there for payments recorded without details. */
-export function receiptNumberOf({ payment, policy }: Review): string | undefined {
-  const { chargeIdIsReceiptNumber } = providerKind(policy.connection.provider);
-  return payment.details?.receiptNumber ?? (chargeIdIsReceiptNumber ? payment.chargeId : undefined);
-}
-
 function Ids({ review }: { review: Review }) {
   const { refund, payment, policy } = review;
   const { connection, workspace } = policy;
-  const receiptNumber = receiptNumberOf(review);
+  const receiptNumber = receiptNumberOf(payment, connection);
   const isChargeNamed = [payment.providerPaymentId, receiptNumber].includes(payment.chargeId);
   return (
     <More label="Ids and account">
@@ -89,7 +83,7 @@ export function PaymentFacts({ review }: { review: Review }) {
           ["Order", payment.orderId && <Untrusted text={payment.orderId} />],
           ["Bought", description && <Untrusted text={description} />],
           ["Paid with", details?.method && <Untrusted text={methodWords(details.method)} />],
-          ["Buyer saw", presentedOf(payment)?.amountDisplay],
+          ["Customer was charged", presentedOf(payment)?.amountDisplay],
           ["Same amount that day", review.lookalikes.length > 0 && <Lookalikes payments={review.lookalikes} />],
           [
             "Refundable",
@@ -111,7 +105,7 @@ export function PaymentFacts({ review }: { review: Review }) {
             refund.providerRefundId ? "the payment and this refund" : "the payment",
           ),
           ["Rule", ruleNow],
-          ["Sent to a person", ruleThen !== ruleNow && `Under the rule at the time: ${ruleThen}`],
+          ["Rule when requested", ruleThen !== ruleNow && ruleThen],
           [
             "Limit",
             isOpen && roomLeft >= 0 && Number.isFinite(roomLeft) && `${money(roomLeft)} left after this refund`,

@@ -55,25 +55,37 @@ function OwnDeed({ review, email }: { review: Review; email: string }) {
   );
 }
 
-async function previousOf({ services, actor, email }: Visit, id: string): Promise<Child> {
+const DECISIONS: Partial<Record<RefundEvent["type"], string>> = {
+  voted: "You gave the first approval for",
+  approved: "You approved",
+  rejected: "You rejected",
+};
+
+/** What became of the request that the reviewer has just left. */
+export async function previousOf({ services, actor, email, query }: Visit): Promise<Child> {
+  const { previous: id = "" } = query;
+  if (!isRefundId(id)) return null;
   const found = await readRefund(services, actor, id).catch((error: unknown) => {
     if (error instanceof Refused) return null;
     throw error;
   });
-  if (!found || !lastDeed(found.events, email)) return null;
+  const deed = found && lastDeed(found.events, email);
+  if (!found || !deed) return null;
   const { refund } = found;
   return (
     <Banner tone={isInTrouble(refund) ? "bad" : "info"}>
-      <a href={refundPath(id)}>Previous: {formatMoney(refund.amountMinor, refund.currency)}</a>{" "}
+      <a href={refundPath(id)}>
+        {DECISIONS[deed] ?? "Previous:"} {formatMoney(refund.amountMinor, refund.currency)}
+      </a>{" "}
       <StatusBadge status={statusAt(refund, services.now())} />
     </Banner>
   );
 }
 
 export async function outcomeOf(visit: Visit, review: Review): Promise<Child> {
-  const { acted, checked = "", previous = "" } = visit.query;
+  const { acted, checked = "", previous } = visit.query;
   if (visit.rejected) return null;
-  if (isRefundId(previous)) return previousOf(visit, previous);
+  if (previous) return previousOf(visit);
   if (acted) return <OwnDeed review={review} email={visit.email} />;
   const checkedAt = Number.parseInt(checked, 10);
   if (checked !== proofOfCheck(visit, review.refund.id, checkedAt)) return null;

@@ -14,7 +14,7 @@ import { Banner, Card } from "../ui/blocks.tsx";
 import { CustomerLink, ErasedBanner, HistoryCard } from "../ui/history.tsx";
 import { PurchaseCard } from "../ui/purchase.tsx";
 import { Customer, StatusBadge, Time } from "../ui/text.tsx";
-import type { Visit } from "../visit.ts";
+import { useVisit, type Visit } from "../visit.ts";
 import { Resolution, Tools } from "./actions.tsx";
 import { Blockers, Concerns } from "./concerns.tsx";
 import { Decision, NextRequest } from "./decision.tsx";
@@ -26,7 +26,7 @@ import { Receipt } from "./receipt.tsx";
 import { Summary, WholeNote } from "./summary.tsx";
 import { eventSentence, Timeline } from "./timeline.tsx";
 import { inTurn, pathWith } from "./turn.ts";
-import { ATTENTION_WORDS } from "./words.ts";
+import { ATTENTION_WORDS, nextStepAfter } from "./words.ts";
 
 const HISTORY_ENTRIES = 5;
 
@@ -49,6 +49,23 @@ function Replacement({ review }: { review: Review }) {
         </Banner>
       )}
     </>
+  );
+}
+
+/** The next step goes once someone has marked the failure as seen, so that nobody takes it a second time. */
+function Failure({ review: { refund, payment } }: { review: Review }) {
+  if (!refund.failure) return null;
+  const nextStep = refund.attention && nextStepAfter(refund.failure);
+  return (
+    <Banner tone="warn">
+      {causeWords(refund.failure, refund.currency, "staff")}
+      {nextStep && (
+        <p class="next-step">
+          <strong>What to do:</strong> {nextStep}{" "}
+          <a href={`${useVisit().base}/payments/${payment.id}`}>Open the payment</a>
+        </p>
+      )}
+    </Banner>
   );
 }
 
@@ -76,7 +93,7 @@ function Standing({ review }: { review: Review }) {
       </p>
       <Replacement review={review} />
       {refund.attention && <Banner tone="bad">{ATTENTION_WORDS[refund.attention]}</Banner>}
-      {refund.failure && <Banner tone="warn">{inWords(refund.failure)}</Banner>}
+      <Failure review={review} />
       {returnedBecause && <Banner tone="info">This was approved before. {inWords(returnedBecause)}</Banner>}
       {status === "outcome_unknown" && (
         <Banner tone="warn">

@@ -1,5 +1,5 @@
 import { refundPath } from "../../core/paths.ts";
-import { Card } from "../ui/blocks.tsx";
+import { Card, More } from "../ui/blocks.tsx";
 import { useVisit } from "../visit.ts";
 
 export function receiptFileName(refundId: string): string {
@@ -11,12 +11,18 @@ export function Receipt({ refundId }: { refundId: string }) {
   return (
     <Card
       title="Receipt"
-      hint="A signed record of this refund as it stands. To verify it, save it in a clone of Refundgate, or in a project that has the package installed, and run this there. It needs no key, and answers “Valid”."
+      hint="Proof for an auditor of who asked for this refund, who decided it and what happened. The file is signed, so any change to it shows."
     >
-      <pre>{`npx refundgate verify ${receiptFileName(refundId)} --url ${publicUrl}`}</pre>
       <a class="button" href={`${refundPath(refundId)}/receipt`}>
         Download receipt
       </a>
+      <More label="How to check a receipt">
+        <p class="hint">
+          Save the file in a folder where Refundgate is installed, and run this there. It needs no key, and prints
+          “Valid” if the receipt is genuine.
+        </p>
+        <pre>{`npx refundgate verify ${receiptFileName(refundId)} --url ${publicUrl}`}</pre>
+      </More>
     </Card>
   );
 }

@@ -24,10 +24,10 @@ type Act = (visit: Visit, input: Typed & { id: string }, turn: Record<string, st
 
 const ACTED = { acted: "1" };
 
-/** The next request that this reviewer can decide, or else the inbox. */
-async function onwardFrom({ services, actor, base }: Visit, id: string): Promise<string> {
+/** The next request that this reviewer can decide, if there is one. */
+async function onwardFrom({ services, actor }: Visit, id: string): Promise<string | undefined> {
   const next = await nextToDecide(services, actor, { after: id });
-  return next && next !== id ? pathWith(next, { ...IN_TURN, previous: id }) : base;
+  return next && next !== id ? pathWith(next, { ...IN_TURN, previous: id }) : undefined;
 }
 
 function staying(operation: Operation<unknown>): Act {
@@ -40,7 +40,8 @@ function staying(operation: Operation<unknown>): Act {
 function movingOn(operation: Operation<unknown>): Act {
   return async (visit, input, turn) => {
     const here = await staying(operation)(visit, input, turn);
-    return turn.next ? onwardFrom(visit, input.id) : here;
+    if (!turn.next) return here;
+    return (await onwardFrom(visit, input.id)) ?? `${visit.base}?${new URLSearchParams({ previous: input.id })}`;
   };
 }
 
@@ -72,9 +73,10 @@ const ACTS: Record<string, Act> = {
 
 export function refundRoutes(app: ConsoleApp): void {
   page(app, "/refunds/:refundId", refundPage);
-  app.get("/refunds/:refundId/next", async (context) =>
-    context.redirect(await onwardFrom(await visitOf(context), context.req.param("refundId")), 303),
-  );
+  app.get("/refunds/:refundId/next", async (context) => {
+    const visit = await visitOf(context);
+    return context.redirect((await onwardFrom(visit, context.req.param("refundId"))) ?? visit.base, 303);
+  });
   app.get("/refunds/:refundId/receipt", async (context) => {
     const { services, actor, params } = await visitOf(context);
     const { receipt } = await getReceipt(services, actor, { id: params.refundId });

@@ -1,7 +1,10 @@
 /** A refund's records in plain words. */
+
 import { orList } from "../../core/english.ts";
 import { hasRole, type Role } from "../../core/policy/policy.ts";
+import type { Cause } from "../../core/refund/causes.ts";
 import type { Attention, RefundEvent } from "../../core/refund/refund.ts";
+import { isAboutTheCard } from "../../core/refund/words.ts";
 import type { Review } from "../../features/review/operations/review.ts";
 
 const MAX_NAMES = 4;
@@ -20,7 +23,8 @@ export function membersWith({ policy }: Review, least: Role): string[] {
 export const ATTENTION_WORDS: Record<Attention, string> = {
   failed: "It was approved, but failed. This refund paid nothing.",
   late_failure: "It failed after it had succeeded. The customer has not been refunded.",
-  contradicted: "The provider's record contradicts what was recorded earlier. The provider's word stands.",
+  contradicted:
+    "The provider now reports a different outcome from the one recorded earlier. The status is the provider's.",
   second_refund: "The provider reported a second refund for this request. Check the payment with the provider.",
   follow_up_failed:
     "A cancellation or credit note that was to follow this refund failed. That does not change the refund.",
@@ -30,11 +34,24 @@ export const ATTENTION_WORDS: Record<Attention, string> = {
     "The payment is disputed as well as refunded, so the money could be taken twice. Answer the dispute at the provider, with proof of this refund.",
 };
 
+/** What staff should do about a refund that the provider refused or failed. Nothing is tried again by itself. */
+export function nextStepAfter(failure: Cause): string | undefined {
+  if (failure.code !== "provider_failed" && failure.code !== "provider_refused") return undefined;
+  const reason = (failure.code === "provider_failed" && failure.reason) || "";
+  if (reason === "charge_for_pending_refund_disputed")
+    return "Answer the dispute at the provider. Do not repay the customer as well, or you may pay twice.";
+  if (reason === "insufficient_funds") return "Add funds at the provider, then request a new refund.";
+  if (isAboutTheCard(reason)) return "Contact the customer, and arrange another way to pay them back.";
+  return "If the customer is still owed the money, request a new refund or pay them back another way.";
+}
+
 export function describeEvent(event: RefundEvent, who: string, provider: string): string {
   const followUp = event.facts?.followUp === "credit_note" ? "credit note" : "subscription's cancellation";
   switch (event.type) {
     case "requested":
-      return event.status === "approved" ? `${who} requested it, and a rule approved it` : `${who} requested it`;
+      return event.status === "approved"
+        ? `${who} requested it, and it was approved automatically`
+        : `${who} requested it`;
     case "voted":
       return `${who} gave the first of two approvals`;
     case "approved":
@@ -76,7 +93,7 @@ export function describeEvent(event: RefundEvent, who: string, provider: string)
     case "commented":
       return `${who} commented for staff`;
     case "follow_up_tried":
-      return `Began a try at the ${followUp}`;
+      return `Asked ${provider} for the ${followUp}`;
     case "follow_up_done":
       return `${provider} confirmed the ${followUp}`;
     case "follow_up_failed":

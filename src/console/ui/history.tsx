@@ -60,7 +60,7 @@ function EntryRow({ entry }: { entry: HistoryEntry }) {
     <Row
       {...shared}
       href={entry.refundId ? refundPath(entry.refundId) : paymentPath}
-      title={entry.refundId ? "Refund" : "Refund made elsewhere"}
+      title={entry.refundId ? "Refund" : "Refund made directly at the provider"}
       note={<StatusBadge status={entry.status} />}
     />
   );
@@ -74,7 +74,7 @@ export function HistoryCard({ history, most, children }: { history: CustomerHist
       hint={
         entries.length === 0
           ? "Nothing on record."
-          : "Payments on record that share a customer id, an address or a card with this one, and their refunds."
+          : "Payments on record that share a customer id, an e-mail address or a card with this one, and their refunds."
       }
     >
       {isCut && (

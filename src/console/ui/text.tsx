@@ -1,8 +1,10 @@
 import type { Payment, PaymentDetails } from "../../core/payment/payment.ts";
+import type { Connection } from "../../core/policy/policy.ts";
 import type { Status } from "../../core/refund/refund.ts";
 import { isoTime } from "../../core/time/calendar.ts";
 import { localTime } from "../../core/time/local-time.ts";
 import { neutralize } from "../../core/untrusted-text.ts";
+import { providerKind } from "../../providers/registry.ts";
 import { useVisit } from "../visit.ts";
 import { Badge, type Tone } from "./blocks.tsx";
 
@@ -11,8 +13,18 @@ export function Untrusted({ text }: { text: string }) {
   return <bdi>{neutralize(text)}</bdi>;
 }
 
+/** Where it is also the charge's id, it outlasts erasure and is there for payments recorded without details. */
+export function receiptNumberOf(payment: Payment, { provider }: Connection): string | undefined {
+  const { chargeIdIsReceiptNumber } = providerKind(provider);
+  return payment.details?.receiptNumber ?? (chargeIdIsReceiptNumber ? payment.chargeId : undefined);
+}
+
+/** A payment that names nobody goes by its receipt number, which the customer has and can read out. */
 export function Customer({ payment }: { payment: Payment }) {
-  return <Untrusted text={payment.customerName ?? payment.customerEmail ?? payment.providerPaymentId} />;
+  const connection = useVisit().actor.connections.find(({ id }) => id === payment.connectionId);
+  const receiptNumber = connection && receiptNumberOf(payment, connection);
+  const byNumber = receiptNumber ? `Receipt ${receiptNumber}` : payment.providerPaymentId;
+  return <Untrusted text={payment.customerName ?? payment.customerEmail ?? byNumber} />;
 }
 
 export { localTime };

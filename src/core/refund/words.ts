@@ -32,7 +32,7 @@ export function rulingWords(ruling: Ruling | Sentence, currency: string, audienc
   if (because) return `One approver, because ${WHY_A_PERSON[because]}`;
   if (thresholdMinor === undefined) return "One approver";
   const opening = {
-    by_rule: "Approved by rule up to",
+    by_rule: audience === "staff" ? "Approved automatically up to" : "Approved by rule up to",
     one_approver: "One approver above",
     two_approvers: "Two approvers above",
     refused: "Refused above",
@@ -49,6 +49,20 @@ const CARD_REASONS = new Map([
 
 export function isAboutTheCard(reason: string): boolean {
   return CARD_REASONS.has(reason);
+}
+
+const FAILURE_REASONS = new Map([
+  ...CARD_REASONS,
+  ["lost_or_stolen_card", "The card was reported lost or stolen."],
+  ["insufficient_funds", "Your balance at the provider was too low."],
+  ["charge_for_pending_refund_disputed", "The customer disputed the payment while the refund was pending."],
+  ["merchant_request", "It was stopped at your business's request."],
+  ["unknown", "It gave no reason."],
+]);
+
+/** For staff only. */
+function failureWords(reason: string): string {
+  return FAILURE_REASONS.get(reason) ?? `Its reason is “${reason.replaceAll("_", " ")}”.`;
 }
 
 const NOT_MADE = "The payment provider could not make this refund. The merchant can look into it.";
@@ -73,10 +87,10 @@ function wordsOf(cause: Cause, currency: string): Words {
     case "reading_unsettled":
       return forAll("The provider's figures for this payment do not add up yet, so they are being read again.");
     case "needs_resolution":
-      return { staff: "An administrator must check with the provider and resolve it.", agent: MERCHANT_CHECKS };
+      return { staff: "An admin must check with the provider and resolve it.", agent: MERCHANT_CHECKS };
     case "replay_could_pay_twice":
       return {
-        staff: "The payment was refunded outside Refundgate. An administrator must resolve it.",
+        staff: "The payment also has a refund made directly at the provider. An admin must check there and resolve it.",
         agent: MERCHANT_CHECKS,
       };
     case "keeps_failing":
@@ -91,7 +105,7 @@ function wordsOf(cause: Cause, currency: string): Words {
       return { staff: `The approval went unsent for 24 hours.${why}`, agent: NEEDS_NEW_APPROVAL };
     }
     case "refunded_outside_since":
-      return forAll("Someone refunded this payment outside Refundgate after the approval.");
+      return forAll("This payment has a refund made outside Refundgate, which was not known at the approval.");
     case "new_concern":
       return { staff: "The check before the send found a new concern.", agent: NEEDS_NEW_APPROVAL };
     case "rule_no_longer_holds":
@@ -125,7 +139,7 @@ function wordsOf(cause: Cause, currency: string): Words {
       return { staff: `The provider refused the refund: ${cause.said}`, agent: NOT_MADE };
     case "provider_failed":
       return {
-        staff: `The provider reports the refund as ${cause.status}${cause.reason ? `: ${cause.reason}` : ""}.`,
+        staff: `The provider reports the refund as ${cause.status}.${cause.reason ? ` ${failureWords(cause.reason)}` : ""}`,
         agent: CARD_REASONS.get(cause.reason ?? "") ?? NOT_MADE,
       };
     case "found_not_refunded":

@@ -53,7 +53,7 @@ function Preview({ totals, unknownCount, setAside, seen }: ResumePreview) {
             <Facts rows={currencyRows(going)} />
             <p>
               Each is checked again before it is sent, and one that no longer passes does not go.{" "}
-              {byRule > 0 && `A rule approved ${refundCount(byRule)}, and must still hold. `}
+              {byRule > 0 && `Approved automatically: ${refundCount(byRule)}, for which the rule must still hold. `}
               If you send them back instead, each needs a new approval from a person.{" "}
               <a href={`${base}/refunds?status=approved`}>See the approved refunds</a>
             </p>

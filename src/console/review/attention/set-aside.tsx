@@ -5,16 +5,14 @@ import { formatMoney } from "../../../core/money/money.ts";
 import { refundPath } from "../../../core/paths.ts";
 import type { SetAside } from "../../../features/review/queries/set-aside.ts";
 import { Card } from "../../ui/blocks.tsx";
-import { Time } from "../../ui/text.tsx";
-
-const spaced = (code: string): string => code.replaceAll("_", " ");
+import { STATUS_LOOKS, Time } from "../../ui/text.tsx";
 
 function What({ refundId, facts, amountMinor, currency }: SetAside["entries"][number]) {
   if (facts.kind === "write") return <>Part of this change: {facts.action ? actionWords(facts.action) : facts.name}</>;
   const amount = amountMinor !== null && currency !== null ? ` of ${formatMoney(amountMinor, currency)}` : "";
   return (
     <>
-      <a href={refundPath(refundId ?? "")}>A refund{amount}</a> became “{spaced(facts.status)}”
+      <a href={refundPath(refundId ?? "")}>A refund{amount}</a> was marked “{STATUS_LOOKS[facts.status].label}”
     </>
   );
 }
@@ -24,9 +22,8 @@ export function SetAsideCard({ count, entries }: SetAside) {
   return (
     <Card title={`${counted(count, "change")} set aside after a restore`}>
       <p>
-        These were made while the database was damaged, and do not fit the restored one. A refund that was sent is never
-        sent again, and ends as its provider says. One that was waiting needs a new approval, and one that had ended is
-        canceled. Limits have been counted again. Check each before you resume.
+        These changes were made while the database was damaged, and could not be applied to the restored one. Check each
+        before you resume, and make again any change of settings that you still want.
       </p>
       <ul>
         {entries.map((entry) => (
@@ -36,6 +33,10 @@ export function SetAsideCard({ count, entries }: SetAside) {
           </li>
         ))}
       </ul>
+      <p class="hint">
+        A refund that was sent is never sent again, and its provider decides how it ends. One that was waiting needs a
+        new approval, and one that had ended is canceled. Limits have been counted again.
+      </p>
       {count > entries.length && <p>Only the first {entries.length} are listed.</p>}
     </Card>
   );

@@ -13,7 +13,7 @@ export const TROUBLE_WORDS: Record<Trouble, { label: string; hint: string }> = {
   },
   changed: {
     label: "Changed afterwards",
-    hint: "The provider's word changed after it was recorded. Each stays here until someone marks it as seen.",
+    hint: "The provider changed the outcome after it was recorded. Each stays here until someone marks it as seen.",
   },
   failed: {
     label: "Failed",

@@ -5,6 +5,7 @@ import { MOST_AT_ONCE, VERBS } from "../../../core/refund/bulk.ts";
 import type { Refusal } from "../../../core/refusal.ts";
 import { confirmBulk, draftBulk } from "../../../features/review/operations/bulk.ts";
 import { getInbox, type Inbox, MOST_JUDGED } from "../../../features/review/operations/inbox.ts";
+import { previousOf } from "../../refunds/outcome.tsx";
 import { action, type ConsoleApp, type Page, page } from "../../routing.tsx";
 import { Banner, Card, Empty, Rows } from "../../ui/blocks.tsx";
 import { attempt, NotListed } from "../../ui/filters.tsx";
@@ -133,7 +134,7 @@ export const inboxPage: Page = async (visit) => {
       />
     </>
   );
-  return { title: "Inbox", section: "inbox", body };
+  return { title: "Inbox", section: "inbox", banner: await previousOf(visit), body };
 };
 
 export function inboxRoutes(app: ConsoleApp): void {

@@ -8,6 +8,7 @@ import type { Write } from "../../../platform/journal/entry.ts";
 import { commitChange } from "../../../platform/operations/change.ts";
 import * as fields from "../../../platform/operations/fields.ts";
 import { operation, readOperation, scopeOf } from "../../../platform/operations/operation.ts";
+import { providerKind } from "../../../providers/registry.ts";
 import { wakeRefunds } from "../../refunds/jobs/sweeper.ts";
 import { hastenHeldUp } from "../../refunds/queries/due.ts";
 import { listSetAside, type SetAside } from "../queries/set-aside.ts";
@@ -39,7 +40,10 @@ function seenOf({ policyVersion, sentBackAt }: Workspace, approvals: Approvals):
 
 export interface ResumePreview {
   totals: UnsentTotal[];
-  /** Refunds whose outcome is unknown. Their replays wait for the pause too, and cannot be sent back. */
+  /**
+   * Refunds whose outcome is unknown, at providers that take a replay of the same key. Replays wait for the pause too,
+   * and cannot be sent back.
+   */
   unknownCount: number;
   /** What a replay could not write back. Only an owner can resume while there is any. */
   setAside: SetAside;
@@ -51,10 +55,13 @@ export const previewResume = readOperation({
   input: {},
   async run(services, actor): Promise<ResumePreview> {
     const { connectionIds } = scopeOf(actor);
+    const replayable = actor.connections.filter(
+      ({ provider }) => providerKind(provider).limits.timings.keyLifetimeMs > 0,
+    );
     const [totals, approvals, unknownCount, setAside] = await services.ledger.batch([
       sumUnsent(connectionIds, lapsedUpTo(actor.workspace, services.now())),
       readApprovals(connectionIds),
-      countUnknown(connectionIds),
+      countUnknown(replayable.map(({ id }) => id)),
       listSetAside(actor.workspace.id),
     ]);
     return { totals, unknownCount, setAside, seen: seenOf(actor.workspace, approvals) };
