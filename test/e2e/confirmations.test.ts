@@ -119,7 +119,9 @@ it("making an agent customer-facing first says that its OAuth apps will stop wor
   const question = await send(path, path, { faces: "customers" });
   expect(question.text).toMatch(/OAuth apps? connected to this agent will stop working/);
   expect(await isInternal()).toBe(true);
-  expect((await sayYes(question, path)).status).toBe(303);
+  // `hiddenFields` keeps one value for each name, where a browser sends them all.
+  const { connectionIds } = JSON.parse(hiddenFields(question.html, at(path)).shown);
+  expect((await sayYes(question, path, { connectionIds })).status).toBe(303);
   expect(await isInternal()).toBe(false);
   expect((await send(path, path, { faces: "staff" })).status).toBe(303);
   expect(await isInternal()).toBe(true);
