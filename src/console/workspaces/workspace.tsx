@@ -55,7 +55,12 @@ const workspacePage: Page = async (visit) => {
             <Input name="name" label="Name" value={name} required />
             <Input name="reviewHours" label="Hours until a request expires" value={String(reviewHours)} required />
             <Input name="reminderHours" label="Hours until the first reminder" value={String(reminderHours)} required />
-            <Input name="maxOpenRequests" label="Waiting requests per agent" value={String(maxOpenRequests)} required />
+            <Input
+              name="maxOpenRequests"
+              label="Most waiting requests per agent"
+              value={String(maxOpenRequests)}
+              required
+            />
           </div>
           {isFixed ? (
             <Facts rows={[["Time zone", `${timeZone}. It is fixed, because a refund has been sent.`]]} />
