@@ -62,6 +62,9 @@ it("no search, read or step walks a table that grows with use", async () => {
   for (const input of combinations({ ...common, status: ["failed", "expired", "awaiting_approval"] }))
     await world.as(OWNER, browseRefunds, { ...input, amountMinor: 1, currency: "usd", agentId: "staff" });
 
+  for (const query of ["Jane D. $100.00", "$100.00", "Thanks, Jane Mary Doe, card ending in 4242"])
+    for (const list of [browsePayments, browseRefunds]) await world.as(OWNER, list, { query, cursor: "1.x" });
+
   const steps = [...statements].flatMap(([sql, values]) =>
     database.all(`explain query plan ${sql}`, ...values).map(({ detail }) => ({ detail, sql })),
   );

@@ -8,8 +8,10 @@ import { SqliteDatabase } from "../support/sqlite.ts";
 import { AGENTS, World } from "../support/world.ts";
 
 const PAYERS = {
-  1001: { name: "Margaret Thompson" },
-  1002: { name: "Paul Thompson" },
+  1001: { name: "Margaret Thompson", card: { last4: "4242" } },
+  1002: { name: "Paul Thompson", card: { last4: "4242" } },
+  1010: { name: "George Best", card: { last4: "1001" } },
+  1011: { name: "George Gray", amount: 123_450 },
   1003: { name: "Jürgen Müller" },
   1004: { name: "BJOERN KRUEGER" },
   1005: { name: "山田太郎" },
@@ -53,11 +55,40 @@ it.each([
   ["Jo Park, order #B-2207", ["B-2207"], "exactly"],
   ["1003 Jürgen Müller", ["1003"], "exactly"],
   ["Jo Park 1001", ["1001"], "loosely"],
+  ["Margaret T.", ["1001"], "loosely"],
+  ["Thompson, P.", ["1002"], "loosely"],
+  ["George G.", ["1011"], "loosely"],
+  ["Margaret Q.", [], "exactly"],
+  ["Margaret Anne Thompson", ["1001"], "loosely"],
+  ["Kind regards, Dr. Paul Thompson PhD", ["1002"], "loosely"],
+  ["Best, Margaret", ["1001"], "loosely"],
+  ["Thanks, George Best, Head of Sales", ["1010"], "loosely"],
+  ["Paul Thompson Sent from my iPhone", ["1002"], "loosely"],
+  ["1001", ["1001"], "exactly"],
+  ["4242", ["1001", "1002"], "loosely"],
+  ["order 4242", [], "exactly"],
+  ["Visa ending in 4242", ["1001", "1002"], "exactly"],
+  ["**** **** **** 1001", ["1010"], "exactly"],
+  ["Paul 4242", ["1002"], "exactly"],
+  ["Paul Thompson, card x4242", ["1002"], "exactly"],
 ])("%s finds %j %s", async (query, orders, how) => {
   for (const list of [listPayments, listRefunds]) {
     const { data, looseMatch } = await world.as(AGENTS[0], list, { query });
     expect([data.map(({ orderId }) => orderId).sort(), looseMatch ? "loosely" : "exactly"]).toEqual([orders, how]);
   }
+});
+
+it.each([
+  ["$1,234.50", ["1011"], undefined],
+  ["1234,50", ["1011"], undefined],
+  ["George, 100 USD", ["1010"], undefined],
+  ["Thompson P. $100.00", ["1002"], true],
+  ["order 1003, $20", ["1003"], true],
+  ["MX$1,234.50", [], undefined],
+  ["$1.234", [], undefined],
+])("the amount in %s finds %j", async (query, orders, isLoose) => {
+  const { data, looseMatch } = await world.as(AGENTS[0], listPayments, { query });
+  expect([data.map(({ orderId }) => orderId), looseMatch]).toEqual([orders, isLoose]);
 });
 
 it.each(["list_payments", "get_refund_status"])("%s tells the agent to confirm a loose match", async (name) => {

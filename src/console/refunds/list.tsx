@@ -1,20 +1,19 @@
 import { STAFF, STATUSES } from "../../core/refund/refund.ts";
-import { browseRefunds } from "../../features/refunds/operations/lists.ts";
+import { browseRefunds, MADE_DIRECTLY } from "../../features/refunds/operations/lists.ts";
 import { listAskers } from "../../features/review/operations/inbox.ts";
-import { RefundRows, Who } from "../payments/rows.tsx";
+import { RefundRows } from "../payments/rows.tsx";
 import type { Page } from "../routing.tsx";
 import { moneySought } from "../ui/amount-box.ts";
 import { Empty } from "../ui/blocks.tsx";
 import { attempt, NotListed } from "../ui/filters.tsx";
 import { type Option, Select } from "../ui/forms.tsx";
-import { OutsideRefundRow } from "../ui/outside-refund.tsx";
 import { Results, Search } from "../ui/search.tsx";
 import { STATUS_LOOKS } from "../ui/text.tsx";
 
 const STATUS_OPTIONS: Option[] = [["", "Any"], ...STATUSES.map((each): Option => [each, STATUS_LOOKS[each].label])];
 
 export const refundsPage: Page = async (visit) => {
-  const { services, actor, base } = visit;
+  const { services, actor } = visit;
   const { query, status, agentId, from, to, cursor } = visit.query;
   const { list, refusal } = await attempt(() =>
     browseRefunds(services, actor, { query, status, agentId, from, to, cursor, ...moneySought(visit) }),
@@ -28,29 +27,21 @@ export const refundsPage: Page = async (visit) => {
           name="agentId"
           label="Agent"
           value={agentId}
-          options={[["", "Any"], ...agents.map(({ id, name }): Option => [id, name]), [STAFF, "Staff"]]}
+          options={[
+            ["", "Any"],
+            ...agents.map(({ id, name }): Option => [id, name]),
+            [STAFF, "Staff"],
+            [MADE_DIRECTLY, "Directly at the provider"],
+          ]}
         />
       </Search>
       {refusal && <NotListed refusal={refusal} />}
       {list && (
-        <Results
-          list={list}
-          noun={
-            list.outsideRefunds.length > 0 ? ["refund asked for here", "refunds asked for here"] : ["refund", "refunds"]
-          }
-        >
-          {list.refunds.length + list.outsideRefunds.length === 0 ? (
+        <Results list={list} noun={["refund", "refunds"]}>
+          {list.refunds.length === 0 ? (
             <Empty title="No refund found.">Try fewer filters, or one part of the name.</Empty>
           ) : (
-            <RefundRows refunds={list.refunds}>
-              {list.outsideRefunds.map((made) => (
-                <OutsideRefundRow
-                  refund={made}
-                  href={`${base}/payments/${made.paymentId}`}
-                  title={<Who customer={made.customer} otherwise="" />}
-                />
-              ))}
-            </RefundRows>
+            <RefundRows refunds={list.refunds} />
           )}
         </Results>
       )}

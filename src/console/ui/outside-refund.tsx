@@ -1,22 +1,12 @@
-import type { Child } from "hono/jsx";
 import type * as Wire from "../../platform/operations/wire.ts";
 import { Badge, Row } from "./blocks.tsx";
 import { StatusBadge, Time } from "./text.tsx";
 
-export function OutsideRefundRow({
-  refund,
-  href,
-  title,
-}: {
-  refund: Wire.OutsideRefund;
-  href?: string;
-  title?: Child;
-}) {
+export function OutsideRefundRow({ refund }: { refund: Wire.OutsideRefund }) {
   const { amountDisplay, status, createdAt, providerRefundId } = refund;
   return (
     <Row
-      href={href}
-      title={[title, " ", <Badge tone="warn">Outside Refundgate</Badge>]}
+      title={<Badge tone="warn">Outside Refundgate</Badge>}
       aside={amountDisplay}
       detail={[
         providerRefundId,

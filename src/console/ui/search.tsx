@@ -49,7 +49,7 @@ export function Search(props: { amountLabel: string; refusal: Refusal | undefine
       <form method="get">
         <FilterFields refusal={props.refusal}>
           <div class="search">
-            <Input type="search" name="query" label="Name, e-mail, order or id" value={query.query} />
+            <Input type="search" name="query" label="Name, e-mail, order, card digits or amount" value={query.query} />
             <Submit kind="primary">Search</Submit>
           </div>
           <details open={isFiltered}>
@@ -80,7 +80,7 @@ interface ResultsProps {
 export function Results({ list, noun, children }: ResultsProps) {
   return (
     <>
-      {list.isLoose && <Banner tone="warn">Only a part of what you typed matched.</Banner>}
+      {list.isLoose && <Banner tone="warn">Nothing matches exactly. Check that these are the right ones.</Banner>}
       <Card>{children}</Card>
       <Pager paging={list.paging} noun={noun} />
     </>

@@ -39,9 +39,12 @@ export interface PaymentDetails {
   customerId?: string;
   /** The saved customer's, the receipt's and the billing address. Only these say whose payment it is. */
   addresses: string[];
-  /** Found in a name or in metadata. They only help a search. */
+  /** Found in a name, in metadata or in the payment method. They only help a search. */
   otherAddresses: string[];
   otherNames: string[];
+  /** These two only help a search as well. Many shops keep their order number as the transfer group. */
+  transferGroup?: string;
+  ibanLast4?: string;
   description?: string;
   method?: { type: string; brand?: string; last4?: string };
   /** The same for every payment with this card. */

@@ -44,6 +44,11 @@ export function rowsToCount(range: IndexRange, { from, to }: Window): Query<Foun
   return pageOf(positionFields(range), range, { from, to, limit: MOST_COUNTED });
 }
 
+/** Shows whether the range has any row at all. */
+export function firstPositionOf(range: IndexRange): Query<Found<Position>> {
+  return pageOf(positionFields(range), range, { limit: 0 });
+}
+
 /** The cursor's row and the newer ones next to it: one more than a page holds. The first page needs no query. */
 export function rowsBefore(range: IndexRange, { from, to, after, limit }: Window): Query<Found<Position>>[] {
   if (!after) return [];

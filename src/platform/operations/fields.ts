@@ -115,7 +115,7 @@ function instantOf(field: "from" | "to", typed: string | undefined, timeZone: st
 
 export function positionOf(cursor: string | undefined): Position | undefined {
   if (cursor === undefined) return undefined;
-  const [, at, id] = /^(\d{1,15})\.(\w{1,60})$/.exec(cursor) ?? [];
+  const [, at, id] = /^(\d{1,15})\.([\w:-]{1,160})$/.exec(cursor) ?? [];
   if (at === undefined || id === undefined) throw invalid("cursor", "must be the nextCursor of an earlier page.");
   return { at: Number(at), id };
 }

@@ -8,17 +8,29 @@ import { idOf } from "./objects.ts";
 const ADDRESS = /[^\s<>(),;"]+@[^\s<>(),;"]+\.[^\s<>(),;"]+/g;
 
 type Payer = Pick<PaymentSnapshot, "customerName" | "customerEmail" | "details" | "isCustomerUnread">;
-type Instrument = { brand?: string | null; last4?: string | null; fingerprint?: string | null };
+
+const NAME_FIELDS = ["payer_name", "verified_name", "cardholder_name", "account_holder_name", "cashtag"] as const;
+type InstrumentField = "brand" | "last4" | "iban_last4" | "fingerprint" | "payer_email" | (typeof NAME_FIELDS)[number];
+type Instrument = Partial<Record<InstrumentField, string | null>>;
 
 /** Each way of paying keeps its facts under its own name. */
-function methodOf({ payment_method_details: used }: Stripe.Charge): Pick<PaymentDetails, "method" | "fingerprint"> {
-  const type = boundedText(used?.type);
-  if (!used || !type) return {};
-  const { brand, last4, fingerprint }: Instrument = Reflect.get(used, type) ?? {};
+function instrumentOf({ payment_method_details: used }: Stripe.Charge): Instrument {
+  return (used && Reflect.get(used, used.type)) ?? {};
+}
+
+function methodOf(charge: Stripe.Charge): Pick<PaymentDetails, "method" | "fingerprint"> {
+  const type = boundedText(charge.payment_method_details?.type);
+  if (!type) return {};
+  const { brand, last4, fingerprint } = instrumentOf(charge);
   return {
     method: { type, brand: boundedText(brand), last4: boundedText(last4) },
     fingerprint: boundedText(fingerprint),
   };
+}
+
+/** A group that Stripe made up is no order number. */
+function transferGroupOf({ transfer_group: group }: Stripe.Charge): string | undefined {
+  return /^group_(pi|ch|py)_/.test(group ?? "") ? undefined : boundedText(group);
 }
 
 function presentedOf(charge: Stripe.Charge, intent: Stripe.PaymentIntent | null): PaymentDetails["presented"] {
@@ -37,6 +49,8 @@ export function payerOf(charge: Stripe.Charge, intent: Stripe.PaymentIntent | nu
   const names = boundedList(typedNames.map((name) => name.replace(ADDRESS, "").replace(/<>|\(\)/g, "")));
   const addresses = boundedList([customer?.email, charge.receipt_email, billing?.email]);
   const mentioned = boundedList([metadata.customer_email, ...typedNames.flatMap((name) => name.match(ADDRESS) ?? [])]);
+  const instrument = instrumentOf(charge);
+  const holders = NAME_FIELDS.map((field) => instrument[field]);
   return {
     customerName: names[0] ?? null,
     customerEmail: emailOf(charge) || customer?.email || mentioned[0] || null,
@@ -44,8 +58,12 @@ export function payerOf(charge: Stripe.Charge, intent: Stripe.PaymentIntent | nu
     details: {
       customerId: boundedText(idOf(saved)),
       addresses,
-      otherAddresses: mentioned.filter((address) => !addresses.includes(address)),
-      otherNames: names.slice(1),
+      otherAddresses: boundedList([...mentioned, instrument.payer_email]).filter(
+        (address) => !addresses.includes(address),
+      ),
+      otherNames: boundedList([...names, ...holders]).filter((name) => name !== names[0]),
+      transferGroup: transferGroupOf(charge),
+      ibanLast4: boundedText(instrument.iban_last4),
       description: boundedText(charge.description || intent?.description),
       ...methodOf(charge),
       receiptNumber: boundedText(charge.receipt_number),

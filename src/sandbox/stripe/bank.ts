@@ -37,6 +37,8 @@ export type NewPayment = {
   paymentMethod?: string;
   /** A type of `payment_method_details`, such as `oxxo` or `us_bank_account`. `stripe_account` is a seller's share. */
   method?: string;
+  /** What that type says of the payer, such as `payer_email` or `iban_last4`. */
+  methodDetails?: Record<string, string>;
   /** A saved Customer, new or by its id. The charge shows neither its name nor its address. */
   customer?: NewCustomer | string;
   billing?: { name?: string; email?: string };
@@ -109,6 +111,7 @@ export class Bank {
       applicationFee: input.applicationFee,
       transferGroup: input.transferGroup ?? (getsOwnGroup ? `group_${id}` : undefined),
       method: input.method,
+      methodDetails: input.methodDetails,
       customer: customer && { id: customer.id, email: customer.email },
       billing: input.billing,
       description: input.description,

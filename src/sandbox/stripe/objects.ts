@@ -149,6 +149,7 @@ export function chargeObject(payment: PaymentRecord, amountRefunded: number): Pa
     payment_method_details: {
       type: methodOf(payment),
       card: card as Stripe.Charge.PaymentMethodDetails.Card | undefined,
+      ...(payment.methodDetails && { [methodOf(payment)]: payment.methodDetails }),
     },
     receipt_number: payment.receiptNumber ?? null,
     refunded: shownAsRefunded > 0 && amountRefunded >= payment.captured,

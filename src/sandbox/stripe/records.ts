@@ -131,6 +131,7 @@ export type PaymentRecord = {
   presented?: { amount: number; currency: string };
   sourceTransfer?: string;
   transferGroup?: string;
+  methodDetails?: Record<string, string>;
   reviewId?: string;
   releaseStyle?: ReleaseStyle;
   /** When a hold was captured, if that was after `created`. */

@@ -1,17 +1,20 @@
 /** The ways to read a query, as people type and paste them. */
-import { cardTerm, initialTerm, nameTerm, wholeTerm, withAmount } from "./terms.ts";
+import { cardDigitsIn, signatureParts } from "./pasted-text.ts";
+import { cardTerm, initialTerm, isShared, nameTerm, wholeTerm, withAmount } from "./terms.ts";
 import { nameWords, numbersIn, spellingsOf } from "./words.ts";
 
 /** Each variant costs an SQL statement, so a pasted page must not make hundreds. */
 const MAX_PICKED = 3;
 const ADDRESS = /[^\s<>(),;:"[\]]+@[^\s<>(),;:"[\]]*[\p{L}\p{N}]/gu;
-const TITLES = new Set("mr mrs ms miss mx dr prof sir dame rev jr sr sra srta herr frau mme mlle".split(" "));
+const TITLES = new Set("mr mrs ms miss mx dr prof sir dame rev jr phd esq sr sra srta herr frau mme mlle".split(" "));
 const LABELS = new Set("order invoice receipt pedido id no nr number for from by".split(" "));
 
 /** A payment matches if it has the lead term, which is searched by, and all the others. */
 export interface QueryVariant {
   lead: string;
   others: string[];
+  /** Another word of the name must begin with this letter. */
+  initial?: string;
   /** Stands in for the lead where that is too common. */
   narrower?: string;
   /** One word of the name, by which refunds are indexed too. */
@@ -43,7 +46,37 @@ function byShorterName(words: string[], amountMinor: number | undefined): QueryV
   const [only, second] = full;
   if (only === undefined || second !== undefined || initial === undefined) return byName(full, amountMinor);
   const narrower = amountMinor === undefined ? undefined : withAmount(nameTerm(only), amountMinor);
-  return [{ ...exactly(initialTerm(initial, only)), narrower }];
+  if (words.indexOf(initial) < words.indexOf(only)) return [{ ...exactly(initialTerm(initial, only)), narrower }];
+  return [{ ...exactly(nameTerm(only)), initial, narrower }];
+}
+
+/** Without a sign-off and titles; then without middle names; then by each part of a signature that could be a name. */
+function byNameWithin(text: string, amountMinor: number | undefined): QueryVariant[] {
+  const parts = signatureParts(text);
+  const whole = nameWords(parts.join(" "));
+  const names = [whole, ...parts.slice(0, MAX_PICKED).map(nameWords)]
+    .map(withoutTitlesOrInitials)
+    .filter((words) => words.length > 1 && !words.some((word) => /\d/.test(word)));
+  const firstAndLast = names.map((words) => words.toSpliced(1, words.length - 2));
+  return [...byShorterName(whole, amountMinor), ...firstAndLast.flatMap((words) => byName(words, amountMinor))];
+}
+
+/** Four digits alone are more often an order's number, so as a card's they are only a loose match. */
+function byCardDigits(text: string, amountMinor: number | undefined): QueryVariant[] {
+  const digits = cardDigitsIn(text);
+  if (!digits) return [];
+  const card = cardTerm(digits.last4);
+  const lead = amountMinor === undefined ? card : withAmount(card, amountMinor);
+  if (nameWords(digits.rest).length === 0) return [{ ...exactly(lead), isLoose: !digits.isMarked }];
+  const withCard = variantsOfText(digits.rest, amountMinor).map((variant) => ({
+    ...variant,
+    others: [...variant.others, card],
+    narrower: lead,
+    oneName: undefined,
+  }));
+  // The words around marked digits may be no name ("paid with my card 4242"), or the digits an order's ("gift card 1001").
+  const fallbacks = [exactly(lead), ...variantsOfText(text, amountMinor).filter((variant) => !isShared(variant.lead))];
+  return digits.isMarked ? [...withCard, ...fallbacks.map(loosely)] : withCard;
 }
 
 /** With a name beside it, the number of someone else's order is only a loose match. */
@@ -69,7 +102,9 @@ function variantsOfText(query: string, amountMinor: number | undefined): QueryVa
     ...[whole, withoutLabel, ...addresses.map(wholeTerm)].map(exactly),
     ...(addresses.length > 0 ? named.map(loosely) : named),
     ...numbers.flatMap((number) => spellings.flatMap((words) => byNumber(number, words))),
-    ...spellings.flatMap((words) => byShorterName(words, amountMinor)).map(loosely),
+    ...spellingsOf(rest.trim())
+      .flatMap((text) => byNameWithin(text, amountMinor))
+      .map(loosely),
   ];
 }
 
@@ -87,8 +122,10 @@ export function variantsOf({
   if (query === undefined) return byCard === undefined ? [] : [exactly(byCard)];
 
   const unique = new Map<string, QueryVariant>();
-  for (const variant of variantsOfText(query, amountMinor).toSorted((a, b) => Number(a.isLoose) - Number(b.isLoose))) {
-    const key = JSON.stringify([variant.lead, variant.others]);
+  const asText = cardDigitsIn(query)?.isMarked ? [exactly(wholeTerm(query))] : variantsOfText(query, amountMinor);
+  const variants = [...asText, ...byCardDigits(query, amountMinor)];
+  for (const variant of variants.toSorted((a, b) => Number(a.isLoose) - Number(b.isLoose))) {
+    const key = JSON.stringify([variant.lead, variant.others, variant.initial]);
     const narrower = byCard ?? variant.narrower;
     if (!unique.has(key)) unique.set(key, { ...variant, others: [...variant.others, ...card], narrower });
   }

@@ -66,6 +66,7 @@ function wholesOf({ orderId, customerEmail, details, labels }: Payment): string[
   if (details) {
     const { customerId, addresses, otherAddresses, receiptNumber, description = "" } = details;
     texts.push(customerId, receiptNumber, ...addresses, ...otherAddresses);
+    texts.push(details.transferGroup, details.transferGroup?.replace(/^order[\s_:#-]*/i, ""));
     texts.push(...numbersIn(description).slice(0, MAX_NUMBERS_IN_DESCRIPTION));
   }
   return texts.map((text) => wholeTerm(text ?? "")).filter((term) => term !== "");
@@ -74,7 +75,7 @@ function wholesOf({ orderId, customerEmail, details, labels }: Payment): string[
 export function termsOf(payment: Payment): string[] {
   if (payment.erasedAt !== null) return [];
   const names = namesOf(payment);
-  const last4 = payment.details?.method?.last4;
+  const last4 = payment.details?.method?.last4 ?? payment.details?.ibanLast4;
   const common = [...nameTermsOf(payment), ...(last4 ? [cardTerm(last4)] : [])];
   return [
     ...new Set([

@@ -8,6 +8,7 @@ import * as fields from "../../../platform/operations/fields.ts";
 import {
   type Actor,
   connectionOf,
+  connectionsInScope,
   invalid,
   isForCustomer,
   operation,
@@ -67,8 +68,9 @@ async function findPage(
   const scope = scopeOf(actor);
   const { query, amountMinor, currency, last4 } = input;
   const window = fields.toWindow(input, actor.workspace.timeZone, services.now());
+  const currenciesInUse = [...new Set(connectionsInScope(actor).flatMap(({ currencies }) => currencies))];
   const search = async (text: string | undefined) => {
-    const filter = { amountMinor, currency, last4, ...window, query: text };
+    const filter = { amountMinor, currency, last4, currenciesInUse, ...window, query: text };
     const ranges = isCounted ? paymentRanges(scope, filter) : [];
     const [[oldest = null], results, counted, before] = await services.ledger.groups([
       [oldestPaymentAt(scope)],

@@ -3,14 +3,14 @@ import { and, type Column, eq, not, type SQL, sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/sqlite-core";
 import type { Payment } from "../../../core/payment/payment.ts";
 import { type QueryVariant, variantsOf } from "../../../core/payment/search/query-variants.ts";
-import { cardTerm, isShared } from "../../../core/payment/search/terms.ts";
+import { cardTerm, isShared, nameTerm } from "../../../core/payment/search/terms.ts";
 import type { Sibling } from "../../../core/refund/refund.ts";
 import { inList, through } from "../../../platform/database/fragments.ts";
 import { first, mapQuery, orm, prepared, type Query, type Slots } from "../../../platform/database/ledger.ts";
 import { rowOf } from "../../../platform/database/packed-rows.ts";
 import { type IndexRange, pageOf } from "../../../platform/database/page-queries.ts";
 import type { Found, Window } from "../../../platform/database/paging.ts";
-import { outsideRefunds, payments, paymentTerms, refunds } from "../../../platform/database/schema.ts";
+import { outsideRefunds, paymentKeys, payments, paymentTerms, refunds } from "../../../platform/database/schema.ts";
 import {
   customerPaymentIds,
   inScope,
@@ -18,6 +18,7 @@ import {
   paymentIdsNamed,
   type Scope,
 } from "../../../platform/database/scope.ts";
+import { withAmountInQuery } from "./amount-in-query.ts";
 import { latestStepOf } from "./payments.ts";
 import { paymentRefunds } from "./related.ts";
 
@@ -31,6 +32,8 @@ export interface PaymentFilter extends Window {
   amountMinor?: number;
   currency?: string;
   last4?: string;
+  /** The currencies that an amount in the query could be of. */
+  currenciesInUse?: string[];
   /** Checked on each row, so it suits only a search within one customer's payments. */
   isRefundedDirectly?: boolean;
 }
@@ -73,29 +76,43 @@ function hasTerm(workspaceId: string, term: string, paidAt: Column, paymentId: C
     and ${other.term} = ${term} and ${other.paidAt} = ${paidAt} and ${other.paymentId} = ${paymentId})`;
 }
 
+/** No term holds a later word's initial, so the payment's own list of terms is read for a one-word name with it. */
+function hasInitial({ lead, initial }: QueryVariant, paymentId: Column): SQL | undefined {
+  if (initial === undefined) return undefined;
+  return sql`exists (select 1 from ${paymentKeys} cross join json_each(${paymentKeys.terms}) as word
+    where ${paymentKeys.paymentId} = ${paymentId} and instr(word.value, ${nameTerm(initial)}) = 1
+    and word.value <> ${lead} and word.value not glob '?*[ ' || char(9) || ']*')`;
+}
+
 /** A null key finds nothing at once, whereas a condition beside the key would be tried on every row. */
 function keyIf(isWanted: SQL | undefined, key: string): SQL {
   return isWanted ? sql`iif(${isWanted}, ${key}, null)` : sql`${key}`;
 }
 
 /** A condition on `paymentTerms`. */
-export function hasTerms(
-  { workspaceId }: Scope,
-  { lead, others, narrower }: QueryVariant,
-  isWanted?: SQL,
-): SQL | undefined {
+export function hasTerms({ workspaceId }: Scope, variant: QueryVariant, isWanted?: SQL): SQL | undefined {
+  const { lead, others, narrower } = variant;
   const isCommon = sql`exists (select 1 from ${paymentTerms} ${other}
     where ${other.workspaceId} = ${workspaceId} and ${other.term} = ${lead} limit 1 offset ${COMMON_TERM_ROWS})`;
   const entry = narrower === undefined ? sql`${lead}` : sql`iif(${isCommon}, ${narrower}, ${lead})`;
   const alsoHas = (narrower === undefined ? others : [lead, ...others]).map((term) =>
     hasTerm(workspaceId, term, paymentTerms.paidAt, paymentTerms.paymentId),
   );
-  return and(eq(paymentTerms.workspaceId, keyIf(isWanted, workspaceId)), eq(paymentTerms.term, entry), ...alsoHas);
+  return and(
+    eq(paymentTerms.workspaceId, keyIf(isWanted, workspaceId)),
+    eq(paymentTerms.term, entry),
+    ...alsoHas,
+    hasInitial(variant, paymentTerms.paymentId),
+  );
 }
 
 /** A condition on `payments` that another index found. */
-function fits({ workspaceId }: Scope, { lead, others }: QueryVariant): SQL | undefined {
-  return and(...[lead, ...others].map((term) => hasTerm(workspaceId, term, payments.paidAt, payments.id)));
+function fits({ workspaceId }: Scope, variant: QueryVariant): SQL | undefined {
+  const terms = [variant.lead, ...variant.others];
+  return and(
+    ...terms.map((term) => hasTerm(workspaceId, term, payments.paidAt, payments.id)),
+    hasInitial(variant, payments.id),
+  );
 }
 
 /** A condition on `payments`. A customer has few, so theirs are checked one by one, however common the words are. */
@@ -132,7 +149,7 @@ function termSampledSince({ workspaceId }: Scope, term: string): SQL {
   return sampledSince(sql`${paymentTerms}`, paymentTerms.paidAt, where);
 }
 
-export function paymentRanges(scope: Scope, filter: PaymentFilter): IndexRange[] {
+function rangesFor(scope: Scope, filter: PaymentFilter): IndexRange[] {
   const { amountMinor, currency, last4 } = filter;
   const hasAmount = amountMinor === undefined ? undefined : eq(payments.amountMinor, amountMinor);
   const hasCurrency = currency === undefined ? undefined : eq(payments.currency, currency);
@@ -183,6 +200,12 @@ export function paymentRanges(scope: Scope, filter: PaymentFilter): IndexRange[]
   const hasCard =
     last4 === undefined ? undefined : hasTerm(scope.workspaceId, cardTerm(last4), payments.paidAt, payments.id);
   return [range(sql`${payments}`, and(isNamed(scope, filter.query), hasCard)), ...byTerm];
+}
+
+export function paymentRanges(scope: Scope, filter: PaymentFilter): IndexRange[] {
+  return withAmountInQuery(filter, filter.currenciesInUse ?? [], (sought) =>
+    rangesFor(scope, { ...filter, ...sought }),
+  );
 }
 
 /** The queries whose merged results are the page. */

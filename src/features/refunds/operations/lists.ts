@@ -2,24 +2,39 @@
 import type { z } from "zod";
 import { refundIdFor } from "../../../core/ids.ts";
 import { STATUSES } from "../../../core/refund/refund.ts";
-import { pageCountsOf, rowsBefore, rowsToCount } from "../../../platform/database/page-queries.ts";
-import { listsOf, mergePages, onlyLooseMatch } from "../../../platform/database/paging.ts";
+import {
+  firstPositionOf,
+  type IndexRange,
+  pageCountsOf,
+  pageOf,
+  rowsBefore,
+  rowsToCount,
+} from "../../../platform/database/page-queries.ts";
+import { listsOf, mergePages, onlyLooseMatch, type Position } from "../../../platform/database/paging.ts";
 import { listAgentNames } from "../../../platform/database/policy.ts";
 import * as fields from "../../../platform/operations/fields.ts";
-import { type Actor, readOperation, scopeOf } from "../../../platform/operations/operation.ts";
+import { type Actor, connectionsInScope, readOperation, scopeOf } from "../../../platform/operations/operation.ts";
 import { pagingOf } from "../../../platform/operations/paging.ts";
 import type * as Wire from "../../../platform/operations/wire.ts";
-import type { Services } from "../../../platform/services.ts";
-import { type PaymentRecord, searchPayments } from "../../payments/queries/search.ts";
+import { withAmountInQuery } from "../../payments/queries/amount-in-query.ts";
+import { type PaymentRecord, paymentRanges, searchPayments } from "../../payments/queries/search.ts";
 import { customerOf, outsideRefundViews } from "../../payments/views.ts";
-import { type RefundFilter, refundRanges, searchRefunds } from "../queries/search.ts";
+import {
+  DIRECT_REFUND_RECORD,
+  type DirectRefundRecord,
+  directRefundRanges,
+  positionOfDirect,
+} from "../queries/direct-refunds.ts";
+import { REFUND_RECORD, type RefundFilter, type RefundRecord, refundRanges, searchRefunds } from "../queries/search.ts";
 import { refundView } from "../views.ts";
 
 const PAYMENTS_SEARCHED_FOR_OUTSIDE = 20;
 
+const positionOfRefund = ({ refund }: RefundRecord): Position => ({ at: refund.createdAt, id: refund.id });
+
 function madeElsewhere(
   lists: PaymentRecord[][],
-  { from = 0, to = Number.POSITIVE_INFINITY, ...filter }: RefundFilter,
+  { from = 0, to = Number.POSITIVE_INFINITY }: RefundFilter,
 ): Wire.FoundOutsideRefund[] {
   const { rows } = mergePages(lists, PAYMENTS_SEARCHED_FOR_OUTSIDE, ({ payment }) => ({
     at: payment.paidAt,
@@ -32,10 +47,6 @@ function madeElsewhere(
     const about = { paymentId: id, orderId: orderId ?? undefined, customer: customerOf(record.payment), currency };
     return outsideRefundViews(record)
       .filter(isInWindow)
-      .filter(
-        ({ amountMinor }) =>
-          amountMinor === (filter.amountMinor ?? amountMinor) && currency === (filter.currency ?? currency),
-      )
       .map((outside) => ({ ...about, ...outside }));
   });
 }
@@ -60,59 +71,40 @@ function filterOf(actor: Actor, input: z.output<z.ZodObject<typeof searchFields>
   };
 }
 
-async function findPage(
-  services: Services,
-  actor: Actor,
-  filter: RefundFilter,
-  { isForConsole }: { isForConsole: boolean },
-) {
-  const { query, status, refundId, paymentId, after, agentId } = filter;
-  const now = services.now();
-  const scope = scopeOf(actor);
-  const ranges = isForConsole ? refundRanges(scope, filter, now) : [];
-  const namesSomeone = query !== undefined || scope.customer !== null;
-  const outsideFilter = { query: query?.text, isRefundedDirectly: !query, limit: PAYMENTS_SEARCHED_FOR_OUTSIDE };
-  const seeksOutside = namesSomeone && [status, refundId, paymentId, after, agentId].every((each) => !each);
-  const [refunds, payments, counted, before, [agents = []]] = await services.ledger.groups([
-    searchRefunds(scope, filter, now),
-    seeksOutside ? searchPayments(scope, outsideFilter) : [],
-    ranges.map((range) => rowsToCount(range, filter)),
-    ranges.flatMap((range) => rowsBefore(range, filter)),
-    isForConsole ? [listAgentNames(actor.workspace.id)] : [],
-  ]);
-
-  const isLoose = onlyLooseMatch([...refunds, ...payments]);
-  const page = mergePages(listsOf(refunds, isLoose), filter.limit, ({ refund }) => ({
-    at: refund.createdAt,
-    id: refund.id,
-  }));
-  return {
-    refunds: page.rows.map((record) => refundView(services, actor, record)),
-    outsideRefunds: madeElsewhere(listsOf(payments, isLoose), filter),
-    paging: pagingOf(pageCountsOf(listsOf(counted, isLoose), listsOf(before, isLoose), filter.limit), page.next),
-    isLoose,
-    agents,
-  };
-}
-
 export const listRefunds = readOperation({
   allow: ["agent", "viewer"],
   input: searchFields,
   async run(services, actor, input): Promise<Wire.RefundList> {
-    const filter = filterOf(actor, input, services.now());
-    const { refunds, outsideRefunds, paging, isLoose } = await findPage(services, actor, filter, {
-      isForConsole: false,
-    });
+    const now = services.now();
+    const scope = scopeOf(actor);
+    const filter = filterOf(actor, input, now);
+    const { query, status, refundId, paymentId, after } = filter;
+    const namesSomeone = query !== undefined || scope.customer !== null;
+    const outsideFilter = { query: query?.text, isRefundedDirectly: !query, limit: PAYMENTS_SEARCHED_FOR_OUTSIDE };
+    const seeksOutside = namesSomeone && [status, refundId, paymentId, after].every((each) => !each);
+    const [refunds, payments] = await services.ledger.groups([
+      searchRefunds(scope, filter, now),
+      seeksOutside ? searchPayments(scope, outsideFilter) : [],
+    ]);
+
+    const isLoose = onlyLooseMatch([...refunds, ...payments]);
+    const page = mergePages(listsOf(refunds, isLoose), filter.limit, positionOfRefund);
+    const outsideRefunds = madeElsewhere(listsOf(payments, isLoose), filter);
     return {
-      data: refunds,
-      nextCursor: paging.next,
+      data: page.rows.map((record) => refundView(services, actor, record)),
+      nextCursor: fields.cursorOf(page),
       outsideRefunds: outsideRefunds.length > 0 ? outsideRefunds : undefined,
       looseMatch: isLoose || undefined,
     };
   },
 });
 
-/** The console's list: the same search, with more filters, a count and a link to the previous page. */
+/** In place of an agent's id, it keeps only the refunds that were made directly at the provider. */
+export const MADE_DIRECTLY = "direct";
+
+export type BrowsedRefund = Wire.Refund | DirectRefundRecord;
+
+/** The console's list. It has direct refunds among the others, more filters, a count and a link to the previous page. */
 export const browseRefunds = readOperation({
   allow: ["viewer"],
   input: {
@@ -122,7 +114,39 @@ export const browseRefunds = readOperation({
     agentId: fields.text(100).optional(),
   },
   async run(services, actor, { amountMinor, currency, agentId, ...input }) {
-    const filter = { ...filterOf(actor, input, services.now()), amountMinor, currency, agentId };
-    return findPage(services, actor, filter, { isForConsole: true });
+    const now = services.now();
+    const scope = scopeOf(actor);
+    const window = fields.toWindow(input, actor.workspace.timeZone, now);
+    const currencies = [...new Set(connectionsInScope(actor).flatMap((connection) => connection.currencies))];
+    const rangesBy = (rangesOf: (filter: RefundFilter) => IndexRange[]): IndexRange[] =>
+      withAmountInQuery({ query: input.query, amountMinor }, currencies, ({ query, amountMinor: sought }) =>
+        rangesOf({ ...filterOf(actor, { ...input, query }, now), amountMinor: sought, currency, agentId }),
+      );
+    const listsDirect = (agentId ?? MADE_DIRECTLY) === MADE_DIRECTLY && input.requestKey === undefined;
+    const ownRanges = agentId === MADE_DIRECTLY ? [] : rangesBy((filter) => refundRanges(scope, filter, now));
+    const directRanges = listsDirect ? rangesBy((filter) => directRefundRanges(scope, filter)) : [];
+    const ranges = [...ownRanges, ...directRanges];
+    // A customer who is found exactly and has no refund must not be shown those of a similar name.
+    const payerRanges = input.query === undefined ? [] : paymentRanges(scope, { query: input.query, limit: 0 });
+    const [own, direct, payers, counted, before, [agents = []]] = await services.ledger.groups([
+      ownRanges.map((range) => pageOf(REFUND_RECORD, range, window)),
+      directRanges.map((range) => pageOf(DIRECT_REFUND_RECORD, range, window)),
+      payerRanges.filter(({ isLoose }) => !isLoose).map((range) => firstPositionOf(range)),
+      ranges.map((range) => rowsToCount(range, window)),
+      ranges.flatMap((range) => rowsBefore(range, window)),
+      [listAgentNames(actor.workspace.id)],
+    ]);
+
+    const isLoose = onlyLooseMatch([...counted, ...payers]);
+    const lists = listsOf<RefundRecord | DirectRefundRecord>([...own, ...direct], isLoose);
+    const page = mergePages(lists, window.limit, (row) =>
+      "direct" in row ? positionOfDirect(row) : positionOfRefund(row),
+    );
+    return {
+      refunds: page.rows.map((row): BrowsedRefund => ("direct" in row ? row : refundView(services, actor, row))),
+      paging: pagingOf(pageCountsOf(listsOf(counted, isLoose), listsOf(before, isLoose), window.limit), page.next),
+      isLoose,
+      agents,
+    };
   },
 });
