@@ -83,7 +83,7 @@ it.each([
   ["1234,50", ["1011"], undefined],
   ["George, 100 USD", ["1010"], undefined],
   ["Thompson P. $100.00", ["1002"], true],
-  ["order 1003, $20", ["1003"], true],
+  ["order 1003, $20", ["1003"], undefined],
   ["MX$1,234.50", [], undefined],
   ["$1.234", [], undefined],
 ])("the amount in %s finds %j", async (query, orders, isLoose) => {
