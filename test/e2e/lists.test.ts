@@ -79,10 +79,17 @@ it.each([
   [{ amount: "111", currency: "mxn" }, []],
   [{ amount: "30", currency: "usd" }, ["$30.00"]],
   [{ agentId: "staff" }, []],
+  [{ agentId: "direct", status: "succeeded" }, ["$30.00"]],
   [{ currency: "usd", status: "rejected" }, ["$40.00"]],
 ])("filters refunds by %j", async (filter, amounts) => {
   const { html } = await open("/refunds", { query: "ledgerwood", ...filter });
   expect([...html.matchAll(/row-aside">([^<]+)/g)].map(([, amount]) => amount)).toEqual(amounts);
+});
+
+it("marks a direct refund in the list of refunds, and counts it", async () => {
+  const { text } = await open("/refunds", { query: "ledgerwood" });
+  expect(text).toContain("Sample Ledgerwood Directly in Stripe $30.00");
+  expect(text).toContain("5 refunds");
 });
 
 it.each([
@@ -160,6 +167,8 @@ describeWithBrowser("in a browser", () => {
     for (const [name, path] of [
       ["payment-account", `${gateway.base}/payments/${payment.id}`],
       ["refund-filters", `${gateway.base}/refunds?amount=1.000&currency=usd`],
+      ["refund-list", `${gateway.base}/refunds`],
+      ["payment-search", `${gateway.base}/payments?query=Sample+L.+$200`],
       ["receipt", `/admin/refunds/${paid.id}`],
     ]) {
       await tab.visit(path);
