@@ -294,7 +294,7 @@ describeWithBrowser("the console", () => {
     });
     await tab.visit(`/admin/refunds/${(await response.json()).id}`);
     for (const text of ["Vouched for by your own code", reference, "$85.00 in 3 refunds"]) await tab.sees(text);
-    expect(await page.locator("a", { hasText: reference }).count()).toBe(0);
+    expect(await page.locator(`a[href="${reference}"]`).first().getAttribute("rel")).toBe("noopener noreferrer");
     await inspect("review-vouched");
     await page.getByText("Open the customer's page").click();
     await tab.sees("Erase this customer's details");
