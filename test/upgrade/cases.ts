@@ -12,6 +12,9 @@ export const NOTES = {
   notRefunded: "Phoned the provider, who has no trace of it.",
 };
 
+/** Format 1 stored the sentence itself. Later formats store a code, which gets today's words. */
+const AUTOMATIC = /Approved (by rule|automatically) up to/;
+
 /**
  * `was`: the status that the release left. `ends`: the status once people have done their part, if another.
  * `paid`: every refund of the payment that stands at the provider by then. `page`: what staff must read on its page.
@@ -19,7 +22,7 @@ export const NOTES = {
 export const CASES = {
   expired: { was: "expired", paid: [] },
   paid: { was: "succeeded", paid: [7500], page: [ADMIN] },
-  paidByRule: { was: "succeeded", paid: [2500], page: [/by rule/i, "$50.00"] },
+  paidByRule: { was: "succeeded", paid: [2500], page: [AUTOMATIC, "$50.00"] },
   paidByTwo: { was: "succeeded", paid: [25_000], page: [ADMIN, APPROVER] },
   paidInYen: { was: "succeeded", paid: [4800] },
   paidByClip: { was: "succeeded", paid: [12_050] },
@@ -40,7 +43,7 @@ export const CASES = {
   returned: { was: "awaiting_approval", ends: "succeeded", paid: [1500, 6800], page: [/outside Refundgate/, "$15.00"] },
   disputed: { was: "awaiting_approval", ends: "rejected", paid: [], page: [/dispute/i] },
   approved: { was: "approved", ends: "succeeded", paid: [7800], page: [ADMIN] },
-  heldByPause: { was: "approved", ends: "succeeded", paid: [3000], page: [/by rule/i, /paused/i] },
+  heldByPause: { was: "approved", ends: "succeeded", paid: [3000], page: [AUTOMATIC, /paused/i] },
   answerQueued: { was: "submitting", ends: "succeeded", paid: [7600] },
   clipAnswerQueued: { was: "submitting", ends: "succeeded", paid: [18_000] },
   refusalQueued: { was: "submitting", ends: "failed", paid: [] },
