@@ -96,7 +96,8 @@ describe("a running sandbox", () => {
     expect(verified).toEqual(["refund.awaiting_approval", "refund.awaiting_approval"]);
     expect(handled[1]).toMatchObject({ path: "/refunds", headers: { "webhook-id": handled[0].headers["webhook-id"] } });
     const page = await notices();
-    for (const words of ["answered 503. <b>Not now</b>", "<i>ticket</i>", "A refund of $7.00 needs approval"])
+    // Staff have just been told of the sample request, so this one waits for a summary.
+    for (const words of ["answered 503. <b>Not now</b>", "<i>ticket</i>", "A refund of $25.00 needs approval"])
       expect(page.text).toContain(words);
     expect(page.html).not.toMatch(/<[bi]>/);
   });
