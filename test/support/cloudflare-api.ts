@@ -82,7 +82,8 @@ function workerRoutes({ workers, databases }) {
     return worker ? answer(worker, c) : noWorker();
   };
   const bindingsOf = ({ secrets, vars, bindings = [] }) => [
-    ...bindings,
+    // wrangler reads a database's binding back by `id`, whichever name it uploaded it under.
+    ...bindings.map((binding) => (binding.type === "d1" ? { id: binding.database_id, ...binding } : binding)),
     ...Object.keys(secrets).map((name) => ({ name, type: "secret_text" })),
     ...Object.entries(vars).map(([name, text]) => ({ name, type: "plain_text", text })),
   ];
