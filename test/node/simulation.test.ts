@@ -8,10 +8,10 @@ import { playRegularCustomer } from "../simulation/regular-customer.ts";
  */
 const NOT_SIMULATED = ["second_refund", "acknowledged"];
 
-it("keeps every promise through 450 random histories, which reach every kind of event", {
+it("keeps every promise through 700 random histories, which reach every kind of event", {
   timeout: 240_000,
 }, async () => {
-  const reached = await simulate({ numRuns: 450, seed: 20_270_101 });
+  const reached = await simulate({ numRuns: 700, seed: 20_270_101 });
   expect(EVENT_TYPES.filter((type) => !reached[type]).sort()).toEqual(NOT_SIMULATED.toSorted());
   expect(reached["sent by rule"]).toBeGreaterThan(90);
   expect(reached["sent by rule with a twin"]).toBeGreaterThan(18);

@@ -206,6 +206,7 @@ async function sign(form) {
 function namePressedButton() {
   const prompt = document.querySelector(".signing");
   const { action, label } = JSON.parse(sessionStorage.getItem(LAST_PRESSED)) ?? {};
+  sessionStorage.removeItem(LAST_PRESSED);
   if (label && prompt && action === actionOf(prompt))
     prompt.querySelector(".pressed").append(`You pressed “${label}”. `);
 }
@@ -235,7 +236,8 @@ function keepSelection() {
 
   function save() {
     const selected = new FormData(form).getAll("ids");
-    sessionStorage.setItem(SELECTED, JSON.stringify({ list, ids: selected }));
+    if (selected.length === 0) sessionStorage.removeItem(SELECTED);
+    else sessionStorage.setItem(SELECTED, JSON.stringify({ list, ids: selected }));
     // The style sheet counts this page's ticks on from here.
     form.style.counterReset = `selected ${elsewhere.length}`;
     clear.hidden = selected.length === 0;
