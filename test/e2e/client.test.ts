@@ -240,7 +240,7 @@ test.each([
 });
 
 test("the client's reasons and settled statuses are the gateway's", () => {
-  expect(declaration("RefundTerms")).toContain(`reason?: "${REASONS.join('" | "')}";`);
+  expect(declaration("RefundTerms").replace(/\s+/g, " ")).toContain(`reason?: | "${REASONS.join('" | "')}";`);
   expect(SETTLED_STATUSES).toEqual(STATUSES.filter(isSettled));
 });
 

@@ -6,7 +6,7 @@ export function OutsideRefundRow({ refund }: { refund: Wire.OutsideRefund }) {
   const { amountDisplay, status, createdAt, providerRefundId } = refund;
   return (
     <Row
-      title={<Badge tone="warn">Outside Refundgate</Badge>}
+      title={<Badge tone="warn">Directly at the provider</Badge>}
       aside={amountDisplay}
       detail={[
         providerRefundId,
