@@ -10,8 +10,9 @@ const assetsInclude = ["**/*.browser.js"];
 // Loading the product takes longer than most files' tests, so files share a process. Each makes its own world or sandbox.
 const shared = { isolate: false, setupFiles: ["test/support/tidy.ts"], testTimeout: 60_000, hookTimeout: 120_000 };
 
-// This changes the list of providers before the product is loaded, so it needs a process of its own.
-const ALONE = ["test/node/third-provider.test.ts"];
+// These get processes of their own, and start first. One changes the list of providers before the product is loaded,
+// and the other is so long that it would otherwise run on by itself at the end.
+const ALONE = ["test/node/third-provider.test.ts", "test/node/simulation.test.ts"];
 
 export default defineConfig({
   logLevel: "error",

@@ -84,10 +84,13 @@ test.for(Object.keys(RUNNERS))(
   },
 );
 
-test("every body is a named schema, and every number is an integer", () => {
+test("every body is a named schema, and every number but a quantity is an integer", () => {
   const bodies = JSON.stringify([openapi.paths, openapi.webhooks]).match(/(?<=json":\{"schema":\{)"[^"]+"/g);
   expect(new Set(bodies)).toEqual(new Set(['"$ref"']));
-  expect(JSON.stringify(openapi)).not.toMatch(/"type":"number"|\$defs|__shared/);
+  // An item's quantity can be a fraction, such as 1.5 hours.
+  expect(JSON.stringify(openapi).replaceAll('"quantity":{"type":"number"}', "")).not.toMatch(
+    /"type":"number"|\$defs|__shared/,
+  );
   expect(openapi.components.schemas.Payment.properties).toMatchObject({
     amountMinor: { type: "integer", format: "int64" },
     customer: { $ref: "#/components/schemas/Customer" },

@@ -23,6 +23,7 @@ describeWithBrowser("what was typed and not saved", () => {
     await tab.visit(`${gateway.base}/connections/${gateway.sandbox.stripeConnectionId}`);
     expect(await marked(tab)).toEqual([]);
     const narrow = tab.page.getByLabel("Only payments that our backend records");
+    await tab.unfold("Change what agents see");
     await narrow.check();
     await tab.press("Check and save");
     await tab.sees("The connection's settings were saved.");

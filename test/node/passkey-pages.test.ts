@@ -111,7 +111,7 @@ it("the review page tells a reviewer who cannot sign before they press, and lead
   expect(await open(path)).toContain("you have none yet");
   expect(await open(path)).toContain(`/admin/passkeys?back=${encodeURIComponent(path)}`);
   await givePasskey(OWNER, { hostname: "old.example" });
-  expect(await open(path)).toContain("made for another address");
+  expect(await open(path)).toContain("made for another URL");
   await givePasskey(OWNER, { confirmedAt: null });
   expect(await open(path)).toContain("has not been confirmed yet");
   await givePasskey(OWNER);

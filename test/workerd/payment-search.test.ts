@@ -226,7 +226,7 @@ describe("getting payments in", () => {
     await world.pass(3 * DAY_MS);
     expect(await world.refund(id)).toMatchObject({
       status: "outcome_unknown",
-      nextStep: expect.stringContaining("administrator"),
+      nextStep: expect.stringContaining("An admin must check"),
     });
     expect(world.clip.calls.filter(({ method }) => method === "POST")).toHaveLength(1);
   });
