@@ -122,18 +122,18 @@ export function applyRule(rule: Rule | undefined, facts: RuleFacts): Ruling {
 }
 
 function ruleInputsOf(
-  { refund, payment, history }: Case,
+  { payment, history }: Case,
   totals: RunningTotals,
   concerns: readonly Concern[],
+  isOpenOrPaid: (other: Sibling) => boolean,
   now: number,
 ): RuleInputs {
-  const counts = (other: Sibling): boolean => bearsOn(refund)(other) && takesFromPayment(statusAt(other, now));
   const mayLackAddress = (payment.details?.addresses.length ?? 0) >= MAX_LIST_LENGTH;
   return {
     ...totals,
     hasConcern: concerns.length > 0,
     ageDays: Math.ceil((now - payment.paidAt) / DAY_MS),
-    earlierRefunds: countEarlierRefunds(history, counts, now),
+    earlierRefunds: countEarlierRefunds(history, isOpenOrPaid, now),
     isHistoryWhole: isWhole(history, now) && !mayLackAddress,
   };
 }
@@ -218,7 +218,7 @@ export function judge(subject: Case, asked: Asked, now: number): Judgement {
   const isOpenOrPaid = (other: Sibling): boolean => counts(other) && takesFromPayment(statusAt(other, now));
   const paymentMinor = amountMinor + sumMinor(siblings.filter(isOpenOrPaid)) + sumMinor(balance.outside);
   const orderMinor = paymentMinor + restOfOrderMinor(payment, relatedPayments, isOpenOrPaid, now);
-  const inputs = ruleInputsOf(subject, { paymentMinor, orderMinor }, concerns, now);
+  const inputs = ruleInputsOf(subject, { paymentMinor, orderMinor }, concerns, isOpenOrPaid, now);
   const ruling = rulingOf(subject, asked, inputs);
   const approvers = approversOf(subject, orderMinor);
 
