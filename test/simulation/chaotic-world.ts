@@ -24,6 +24,7 @@ import { afterSend, beforeSend } from "./checks/sends.ts";
 import { Injected, Outages } from "./outages.ts";
 import { clip, stripe } from "./providers.ts";
 import type { Press, Request } from "./record/record.ts";
+import { RunningBatches } from "./running-batches.ts";
 import type { Shop } from "./shops.ts";
 import { keysOf } from "./shops.ts";
 
@@ -73,6 +74,7 @@ export class ChaoticWorld extends World {
   restoreRate = 0;
   gates = [];
   #tasks = 0;
+  #running = new RunningBatches();
   /** The process behind each set of services. */
   #processes = new WeakMap();
 
@@ -148,19 +150,22 @@ export class ChaoticWorld extends World {
     if (!process.alive) throw new Injected("The process died");
   }
 
-  #transact(statements, process, isStray = process.replaced) {
+  #transact(statements, process, running, isStray = process.replaced) {
     const { restores } = this.checker;
+    this.#running.ended(running);
+    if (running?.isCanceled) throw new Injected("The query was canceled by a restore");
     if (process.isJournal) this.outages.beforeBatch(statements);
     const before = process.isJournal && restores.head();
     const results = this.database.transact(statements);
+    if (running) this.#running.committed(running);
     if (before) restores.afterBatch(before, isStray);
     return results;
   }
 
   /** A batch whose caller was told of an error may still reach the database. */
-  #landLate(statements, process) {
+  #landLate(statements, process, running) {
     this.#gate()
-      .then(() => this.#transact(statements, process, true))
+      .then(() => this.#transact(statements, process, running, true))
       .catch((error) => {
         const isRefusal = error instanceof Injected || error.code === "ERR_SQLITE_ERROR";
         this.checker.expect(isRefusal, `unexpected ${error.stack}`);
@@ -210,13 +215,14 @@ export class ChaoticWorld extends World {
   /** What one Worker invocation, or one incarnation of an object, can reach. */
   #servicesOf(process) {
     const batch = async (statements) => {
+      const running = process.isJournal ? this.#running.sent(statements) : null;
       await this.#gate(process);
       if (this.#strikes()) {
         if (this.random() < 0.4) throw new Injected("D1_ERROR: database is locked: SQLITE_BUSY");
-        if (process.isJournal && this.random() < 0.5) this.#landLate(statements, process);
+        if (process.isJournal && this.random() < 0.5) this.#landLate(statements, process, running);
         throw new Injected("Network connection lost");
       }
-      const results = this.#transact(statements, process);
+      const results = this.#transact(statements, process, running);
       await this.#gate(process);
       if (this.#strikes()) throw new Injected("Network connection lost, after the commit");
       return results;
@@ -287,6 +293,7 @@ export class ChaoticWorld extends World {
   /** To any copy, so also forward again, as when a restore is undone. */
   restoreTo(copy = Math.floor(this.random() * this.backups.count)) {
     this.checker.restores.beforeRestore();
+    this.#running.restored();
     this.backups.restore(copy);
     // Rows that a restore writes back are no new steps.
     this.checker.takeNewEvents();

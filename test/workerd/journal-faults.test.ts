@@ -121,6 +121,23 @@ describe("a batch that D1 refuses every time, in words that we do not know", () 
     expect(await limitIds()).toEqual(["a"]);
   });
 
+  it("closes the ledger if it was ruled out, and then lands on a restored one after all", async () => {
+    let late;
+    const mend = refuseBatches((statements) => {
+      if (holding("bad")(statements)) late = statements;
+      return holding("bad")(statements);
+    });
+    const point = await world.snapshot();
+    await expect(commitWrites(world.services, [limit("bad")])).rejects.toThrow("CPU");
+    mend();
+    await world.restore(point);
+    await world.database.batch(late);
+
+    await expect(commitWrites(world.services, [limit("a")])).rejects.toThrow();
+    expect(await world.journal().check()).toBe("unknown_head");
+    expect(await limitIds()).toEqual(["bad"]);
+  });
+
   it("fails /health once a full database has refused several, until a write goes through", async () => {
     const payment = await world.pay();
     world.database.limits.maxBytes = 1;

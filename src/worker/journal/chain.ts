@@ -179,6 +179,8 @@ export class Chain {
       }
       if (tries >= MAX_TRIES || now() - startedAt > RETRY_WITHIN_MS) return this.#fence(batch, error);
       await sleep(tries * RETRY_PAUSE_MS);
+      // An instance that was replaced finds out at its storage. Its successor may have ruled this batch out.
+      if (this.#log.pending?.id !== batch.id) throw error;
     }
   }
 
