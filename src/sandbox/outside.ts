@@ -1,7 +1,7 @@
 /** What the stand-in inside workerd asks of the sandbox in Node. It has no address: only that stand-in can call it. */
 import type { Guide } from "./access/guide.ts";
 import { SECOND_STRIPE_ACCOUNT_ID } from "./names.ts";
-import type { NoticeReceiver } from "./notices/receiver.ts";
+import type { NoticeReceiver } from "./notifications/receiver.ts";
 import { payOnSecondAccount } from "./second-account.ts";
 import type { SandboxSecrets } from "./state.ts";
 import type { StripeStandIn } from "./stripe/stand-in.ts";

@@ -8,7 +8,7 @@ import { hostStandIn } from "./host-stand-in.ts";
 import { openJournal } from "./journal.ts";
 import { LOOPBACK } from "./loopback.ts";
 import { migrate } from "./migrate.ts";
-import { NoticeReceiver } from "./notices/receiver.ts";
+import { NoticeReceiver } from "./notifications/receiver.ts";
 import { outsideOf } from "./outside.ts";
 import { reservePort } from "./ports.ts";
 import { loadProject, type Project } from "./project.ts";

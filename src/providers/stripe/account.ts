@@ -24,7 +24,7 @@ import { REFUND_ID_KEY, toProviderRefund } from "./objects.ts";
 import { OptionalReads } from "./optional-reads.ts";
 import { findMissingPermissions, readAccountId, verifyAccount } from "./permissions.ts";
 import { readPurchase } from "./purchase.ts";
-import { toSnapshot, toUnpaidSnapshot } from "./reading.ts";
+import { toSnapshot, toUnpaidSnapshot } from "./snapshot.ts";
 import { findRelease } from "./release.ts";
 import { readSignals } from "./signals.ts";
 import { cancelAtPeriodEnd, cancelNow, readSubscription } from "./subscriptions.ts";
