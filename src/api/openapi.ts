@@ -4,7 +4,7 @@ import { CUSTOMER_HEADER } from "../features/auth/confinement.ts";
 import { problemSchema } from "../platform/operations/wire.ts";
 import { type RefusalStatus, ROUTES, type Route } from "./routes.ts";
 import { Components, parametersOf } from "./schemas.ts";
-import { noticeSchema, signatureHeaders } from "./webhook.ts";
+import { notificationSchema, signatureHeaders } from "./webhook.ts";
 
 const REFUSAL_NAMES: Record<RefusalStatus, string> = {
   400: "BadRequest",
@@ -81,14 +81,14 @@ function describe(route: Route, components: Components): object {
   };
 }
 
-function describeNotice(components: Components): object {
+function describeNotification(components: Components): object {
   return {
     operationId: "receiveNotice",
     summary: "A refund's status has changed",
     description: "Signed as Standard Webhooks. Deliveries can repeat and arrive out of order.",
     security: [],
     parameters: parametersOf("header", signatureHeaders),
-    requestBody: { required: true, content: json(components.refer(noticeSchema)) },
+    requestBody: { required: true, content: json(components.refer(notificationSchema)) },
     responses: {
       "2XX": { description: "Delivered, if it is answered within 10 seconds" },
       default: { description: "It is tried again for three days. Redirects are not followed" },
@@ -110,7 +110,7 @@ export function openApiDocument(url: string): object {
     servers: [{ url }],
     security: [{ apiKey: [] }],
     paths,
-    webhooks: { notice: { post: describeNotice(components) } },
+    webhooks: { notice: { post: describeNotification(components) } },
     components: {
       securitySchemes: {
         apiKey: { type: "http", scheme: "bearer", description: "An agent key, a recorder key or a customer token." },

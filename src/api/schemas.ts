@@ -1,7 +1,12 @@
 /** The document's JSON Schemas. The names are kept out of Zod's global registry, so that MCP's schemas stay inline. */
 import { z } from "zod";
 import * as wire from "../platform/operations/wire.ts";
-import { noticedRefundSchema, noticeSchema, refundNoticeSchema, testNoticeSchema } from "./webhook.ts";
+import {
+  notificationSchema,
+  notifiedRefundSchema,
+  refundNotificationSchema,
+  testNotificationSchema,
+} from "./webhook.ts";
 
 /** Generated clients take their types' names from these, so a rename breaks them. */
 const NAMED: Record<string, z.ZodType> = {
@@ -13,8 +18,8 @@ const NAMED: Record<string, z.ZodType> = {
   FoundOutsideRefund: wire.foundOutsideRefundSchema,
   Limit: wire.limitSchema,
   Mode: wire.mode,
-  Notification: noticeSchema,
-  NoticedRefund: noticedRefundSchema,
+  Notification: notificationSchema,
+  NoticedRefund: notifiedRefundSchema,
   OutsideRefund: wire.outsideRefundSchema,
   Payment: wire.paymentSchema,
   PaymentList: wire.paymentListSchema,
@@ -27,11 +32,11 @@ const NAMED: Record<string, z.ZodType> = {
   Refund: wire.refundSchema,
   RefundEvent: wire.eventSchema,
   RefundList: wire.refundListSchema,
-  RefundNotice: refundNoticeSchema,
+  RefundNotice: refundNotificationSchema,
   RefundStatus: wire.status,
   RefundWithEvents: wire.refundWithEventsSchema,
   RequestedRefund: wire.requestedRefundSchema,
-  TestNotice: testNoticeSchema,
+  TestNotice: testNotificationSchema,
   Whoami: wire.whoamiSchema,
   Workspace: wire.workspaceSchema,
 };

@@ -15,7 +15,7 @@ type SentField =
 const { shape: refund } = wire.refundSchema;
 const { shape: payment } = wire.paymentSchema;
 
-export const noticedRefundSchema = z
+export const notifiedRefundSchema = z
   .object({
     id: refund.id,
     sequence: wire.whole.describe("Rises with every change, and may skip numbers. Keep each refund's highest."),
@@ -42,21 +42,21 @@ export const noticedRefundSchema = z
   } satisfies Record<SentField, z.ZodType>)
   .describe("The refund as it stood at the change, however much later this arrives.");
 
-export const refundNoticeSchema = z.object({
+export const refundNotificationSchema = z.object({
   type: z
     .enum([...STATUSES, "replaced", "question_asked"].map((event) => `refund.${event}`))
     .describe(
       "The new status, except that a request that gave way to a smaller refund sends `refund.replaced`, and a reviewer's question sends `refund.question_asked`.",
     ),
   timestamp: wire.time,
-  data: noticedRefundSchema,
+  data: notifiedRefundSchema,
 });
 
-export const testNoticeSchema = z
+export const testNotificationSchema = z
   .object({ type: z.literal("test"), timestamp: wire.time, data: z.object({ mode: wire.mode }) })
   .describe("What Send test posts.");
 
-export const noticeSchema = z.discriminatedUnion("type", [refundNoticeSchema, testNoticeSchema]);
+export const notificationSchema = z.discriminatedUnion("type", [refundNotificationSchema, testNotificationSchema]);
 
 export const signatureHeaders = z.object({
   "webhook-id": z.string().describe("The same on every try of one notice."),

@@ -2,7 +2,7 @@ import { Command, InvalidArgumentError } from "commander";
 import { parseFingerprint } from "../core/passkeys.ts";
 import { SandboxError } from "../sandbox/errors.ts";
 import { isLoopback } from "../sandbox/loopback.ts";
-import { GUIDE_PATH, NOTICES_PATH, SECOND_STRIPE_ACCOUNT_ID } from "../sandbox/names.ts";
+import { GUIDE_PATH, NOTIFICATIONS_PATH, SECOND_STRIPE_ACCOUNT_ID } from "../sandbox/names.ts";
 import type { Sandbox, SandboxOptions } from "../sandbox/sandbox.ts";
 import { CliError } from "./errors.ts";
 
@@ -75,7 +75,7 @@ function jsonLine(sandbox: Sandbox, approvalUrl: string): string {
     secondStripeAccountId: SECOND_STRIPE_ACCOUNT_ID,
     secondStripeKey: sandbox.secondStripeKey,
     noticeSecret: sandbox.noticeSecret,
-    noticesUrl: url + NOTICES_PATH,
+    noticesUrl: url + NOTIFICATIONS_PATH,
   });
 }
 
@@ -100,7 +100,7 @@ Once signed in, set up a workspace of your own with the Stripe account ${SECOND_
   ${url}${GUIDE_PATH}
 
 Slack messages and webhooks that it sends:
-  ${url}${NOTICES_PATH}
+  ${url}${NOTIFICATIONS_PATH}
 
 Press Ctrl-C to stop.`;
 }

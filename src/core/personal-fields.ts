@@ -46,7 +46,7 @@ export const PERSONAL_FIELDS = {
     "facts.message": REMOVED,
     ...causeAt("facts.cause"),
   },
-  notices: {
+  notifications: {
     "snapshot.requestKey": ERASED,
     "snapshot.reference": null,
     "snapshot.decisionNote": null,

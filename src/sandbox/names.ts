@@ -1,4 +1,4 @@
 /** Imports nothing, so that the command line can name these before it loads the sandbox. */
 export const GUIDE_PATH = "/_sandbox/guide";
-export const NOTICES_PATH = "/_sandbox/notices";
+export const NOTIFICATIONS_PATH = "/_sandbox/notices";
 export const SECOND_STRIPE_ACCOUNT_ID = "acct_sample2";

@@ -8,7 +8,7 @@ import { hostStandIn } from "./host-stand-in.ts";
 import { openJournal } from "./journal.ts";
 import { LOOPBACK } from "./loopback.ts";
 import { migrate } from "./migrate.ts";
-import { NoticeReceiver } from "./notifications/receiver.ts";
+import { NotificationReceiver } from "./notifications/receiver.ts";
 import { outsideOf } from "./outside.ts";
 import { reservePort } from "./ports.ts";
 import { loadProject, type Project } from "./project.ts";
@@ -190,7 +190,7 @@ async function assemble(options: SandboxOptions, cleanups: Cleanup[], close: San
   const access = { url, port, sessionSecret, audience: accessAudience, signingKey: secrets.accessKey };
   const vars = { ...workerVars({ url, stripeUrl, clipUrl }, secrets), ...options.vars };
   openSecondAccount(stripe, url, secrets);
-  const outside = outsideOf(stripe, new NoticeReceiver(options.forwardWebhooks), secrets);
+  const outside = outsideOf(stripe, new NotificationReceiver(options.forwardWebhooks), secrets);
   releasePort();
   const worker = await startWorker({ project, access, outside, stateDir, vars, onLog }, cleanups);
 

@@ -21,7 +21,7 @@ export function workerVars(
     STRIPE_API_URL: urls.stripeUrl,
     PROVIDER_STRIPE_SAMPLE: secrets.stripeKey,
     PROVIDER_STRIPE_SAMPLE_WEBHOOK: secrets.stripeWebhookSecret,
-    // These and the notices' have the names that the console's forms suggest.
+    // These and the notifications' have the names that the console's forms suggest.
     PROVIDER_STRIPE_TEST: secrets.secondStripeKey,
     PROVIDER_STRIPE_TEST_WEBHOOK: secrets.secondStripeWebhookSecret,
     CLIP_API_URL: urls.clipUrl,

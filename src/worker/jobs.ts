@@ -1,12 +1,12 @@
 import type { ImportKind } from "../core/storage.ts";
 import { withGrantedPermissions } from "../features/payments/connect.ts";
 import { withLeftOut } from "../features/payments/jobs/leave-out.ts";
-import { backfillPage, rereadPage } from "../features/payments/jobs/load-payments.ts";
+import { importHistoryPage, rereadPage } from "../features/payments/jobs/load-payments.ts";
 import { recheckPage } from "../features/payments/jobs/recheck.ts";
 import { findConnection } from "../features/payments/queries/connections.ts";
 import { findShortage } from "../features/payments/storage.ts";
 import { handOverPage } from "../features/refunds/jobs/hand-over.ts";
-import { catchUpPage } from "../features/refunds/jobs/sync.ts";
+import { syncPage } from "../features/refunds/jobs/sync.ts";
 import { deletionPage } from "../features/workspaces/jobs/delete-payments.ts";
 import { databaseBytes } from "../platform/database/size.ts";
 import type { JobPage } from "../platform/jobs/job.ts";
@@ -16,8 +16,8 @@ import {
   type JobKey,
   listDueJobs,
   reportJob,
-  startCatchUps,
   startRechecks,
+  startSyncs,
 } from "../platform/jobs/queries.ts";
 import { afterFailure, LONGEST_WAIT_MS, nextPageSize } from "../platform/jobs/retry.ts";
 import { wakeJobs } from "../platform/jobs/wake.ts";
@@ -27,9 +27,9 @@ import { PROVIDERS, providerKind } from "../providers/registry.ts";
 
 const PAGES: Record<Job["kind"], JobPage> = {
   hand_over: handOverPage,
-  backfill: backfillPage,
+  backfill: importHistoryPage,
   reread: rereadPage,
-  catch_up: catchUpPage,
+  catch_up: syncPage,
   recheck: recheckPage,
   deletion: deletionPage,
 };
@@ -98,7 +98,7 @@ export async function runJob(services: Services, key: JobKey): Promise<void> {
 export async function sweepJobs(services: Services): Promise<void> {
   const now = services.now();
   const starts = Object.entries(PROVIDERS).flatMap(([provider, { limits }]) => [
-    startCatchUps({ provider, now, ...limits.sync }),
+    startSyncs({ provider, now, ...limits.sync }),
     ...(limits.recheck ? [startRechecks({ provider, now, ...limits.recheck })] : []),
   ]);
   const due = (await services.ledger.batch([...starts, listDueJobs(now)])).at(-1) as JobKey[];

@@ -17,9 +17,9 @@ const RUNNERS = {
   js: [process.execPath, [...CLIENT_FROM_SOURCE, "--input-type=module", "-e"]],
 };
 
-const notices = [];
+const notifications = [];
 const receiver = createServer(async (request, response) => {
-  notices.push({ headers: request.headers, body: await text(request) });
+  notifications.push({ headers: request.headers, body: await text(request) });
   response.end();
 });
 await once(receiver.listen(0, "127.0.0.1"), "listening");
@@ -110,7 +110,7 @@ test("the customer header is on the calls that take it, and on no other", async 
   }
 });
 
-test("delivered notices are as the webhook describes them", async () => {
+test("delivered notifications are as the webhook describes them", async () => {
   const page = `${gateway.base}/notices`;
   const shop = { name: "Shop", url: "https://shop.example/hooks", secretName: "NOTICE_WEBHOOK" };
   await gateway.submit(page, `${gateway.base}/targets/webhook`, shop);
@@ -119,13 +119,13 @@ test("delivered notices are as the webhook describes them", async () => {
   await gateway.decide((await gateway.waiting()).refund.id, "reject");
   const types = ["test", "refund.awaiting_approval", "refund.succeeded", "refund.rejected"];
   await vi.waitFor(
-    () => expect(notices.map(({ body }) => JSON.parse(body).type)).toEqual(expect.arrayContaining(types)),
+    () => expect(notifications.map(({ body }) => JSON.parse(body).type)).toEqual(expect.arrayContaining(types)),
     30_000,
   );
 
   const at = pointer("webhooks", "notice", "post", "requestBody", "content", "application/json", "schema");
   const check = ajv.compile({ $ref: `openapi#/${at}` });
-  for (const { headers, body } of notices) {
+  for (const { headers, body } of notifications) {
     expect(check(JSON.parse(body)), `${body}: ${ajv.errorsText(check.errors)}`).toBe(true);
     const described = openapi.webhooks.notice.post.parameters.map(({ name, schema }) => {
       expect(ajv.validate(schema, headers[name]), name).toBe(true);

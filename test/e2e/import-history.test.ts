@@ -2,7 +2,7 @@ import { expect, it, vi } from "vitest";
 import { useGateway } from "../support/gateway.ts";
 
 const gateway = useGateway();
-const COUNT = Number(process.env.BACKFILL_PAYMENTS ?? 6000);
+const COUNT = Number(process.env.IMPORT_PAYMENTS ?? 6000);
 
 it(`loads ${COUNT} payments within Stripe's rate limit, across a crash, while a refund goes through`, {
   timeout: 900_000,

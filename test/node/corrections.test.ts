@@ -1,6 +1,6 @@
 import { beforeEach, expect, it } from "vitest";
 import { HOUR_MS } from "../../src/core/time/calendar.ts";
-import { backfill, getJobs } from "../../src/features/payments/operations/imports.ts";
+import { getJobs, importHistory } from "../../src/features/payments/operations/imports.ts";
 import { recordPayment } from "../../src/features/payments/operations/payments.ts";
 import { getPayment } from "../../src/features/refunds/operations/payment-refunds.ts";
 import { saveConnection } from "../../src/features/workspaces/operations/connections.ts";
@@ -18,7 +18,7 @@ beforeEach(async () => {
 });
 
 const amounts = async () => (await world.stored()).map((row) => row.amount_minor);
-const backfillJob = async () => (await world.owner(getJobs)).find(({ kind }) => kind === "backfill");
+const importJob = async () => (await world.owner(getJobs)).find(({ kind }) => kind === "backfill");
 const allow = (...currencies) => world.owner(saveConnection, { ...spare, ...SPARE_SETTINGS, currencies });
 const moveTo = (timeZone, name = "World") =>
   world.owner(saveWorkspace, { name, timeZone, reviewHours: 168, maxOpenRequests: 1000 });
@@ -36,7 +36,7 @@ it("a wider scope starts imports, and a narrower one stops them and keeps what i
   const unseen = world.paySpare({ amount: 3000 }).paymentIntentId;
   await refusedWith(world.as(AGENTS[0], getPayment, { paymentId: unseen }), "No payment has that id");
   expect(await amounts()).toEqual([1000]);
-  expect(await backfillJob()).toBeUndefined();
+  expect(await importJob()).toBeUndefined();
 
   await world.as("agt_recorder", recordPayment, { ...spare, providerPaymentId: unseen });
   expect(await amounts()).toEqual([1000, 3000]);
@@ -63,14 +63,14 @@ it("skipped payments are counted across pages, and loaded once their currency is
   world.now += 48 * HOUR_MS;
   await world.connect();
   await world.load();
-  expect(await backfillJob()).toMatchObject({ count: 11, skipped: { eur: 99, jpy: 1 }, dueAt: null });
+  expect(await importJob()).toMatchObject({ count: 11, skipped: { eur: 99, jpy: 1 }, dueAt: null });
 
   // A later, shorter backfill does not make the earlier ones forgotten.
-  await world.owner(backfill, { ...spare, from: "2027-03-12" });
+  await world.owner(importHistory, { ...spare, from: "2027-03-12" });
   await world.drain();
   await allow("usd", "eur");
   await world.drain();
-  const { count, skipped } = await backfillJob();
+  const { count, skipped } = await importJob();
   expect([count, skipped]).toEqual([110, { jpy: 1 }]);
 });
 

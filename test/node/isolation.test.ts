@@ -177,7 +177,7 @@ describe("no provider event is lost", () => {
   async function eventFromSync() {
     const payment = await world.pay();
     world.stripe.refundOutside(payment, 4000);
-    await world.startCatchUps();
+    await world.startSyncs();
     world.latencyMs = (url) => (url.includes("/events") ? 100 : 0);
     await world.run(MINUTE_MS);
     return payment;
@@ -203,7 +203,7 @@ describe("no provider event is lost", () => {
   it("to an outage that meets the catch-up's own page", async () => {
     const payment = await world.pay();
     world.stripe.refundOutside(payment, 4000);
-    await world.startCatchUps();
+    await world.startSyncs();
     world.latencyMs = () => Infinity;
     await world.run(30 * MINUTE_MS);
     expect(await refundable()).toBe(10_000);

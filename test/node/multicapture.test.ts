@@ -21,7 +21,7 @@ test.each(["webhook", "event log"])("a second capture raises what `full` refunds
   if (way === "event log") {
     await world.stripe.tick();
     world.webhooks.length = 0;
-    await world.startCatchUps();
+    await world.startSyncs();
     await sweep(world.services);
   }
   await world.drain();

@@ -1,7 +1,7 @@
 import { beforeEach, describe, expect, it } from "vitest";
 import { HOUR_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
 import { webhookState } from "../../src/features/payments/health.ts";
-import { backfill } from "../../src/features/payments/operations/imports.ts";
+import { importHistory } from "../../src/features/payments/operations/imports.ts";
 import { findConnection } from "../../src/features/payments/queries/connections.ts";
 import { getReadiness } from "../../src/features/workspaces/operations/readiness.ts";
 import { sweepJobs } from "../../src/worker/jobs.ts";
@@ -87,7 +87,7 @@ describe("a workspace is ready exactly when a refund can go through", () => {
     expect(await needs()).toEqual(["payments"]);
     await world.sql("update connections set scope = 'account'");
     expect(await needs()).toEqual(["history"]);
-    await world.as(OWNER, backfill, { connectionId: STRIPE_CONNECTION, from: "2027-01-01" });
+    await world.as(OWNER, importHistory, { connectionId: STRIPE_CONNECTION, from: "2027-01-01" });
     expect((await readiness()).gaps).toEqual([{ need: "history", words: expect.stringContaining("being imported") }]);
     await world.drain();
     expect(await needs()).toEqual([]);
@@ -158,7 +158,7 @@ describe("a webhook's refusals", () => {
     ["whsec_changed", "refused"],
     ["whsec_world", "unproven"],
   ])("once a catch-up finds missed news, with the secret %s, it is %s", async (secret, expected) => {
-    async function catchUpFor(hours) {
+    async function syncFor(hours) {
       for (const end = world.now + hours * HOUR_MS; world.now < end; world.now += 10 * MINUTE_MS) {
         await sweepJobs(world.services);
         await world.drain();
@@ -167,11 +167,11 @@ describe("a webhook's refusals", () => {
     await world.coverWholeAccounts();
     await post(SIGNED_BY_ANOTHER);
     await event();
-    await catchUpFor(3);
+    await syncFor(3);
     world.vars.PROVIDER_STRIPE_WEBHOOK = secret;
     if (secret === "whsec_world") world.stripe.webhookMode = "drop";
     await event();
-    await catchUpFor(2);
+    await syncFor(2);
     expect(await state()).toBe(expected);
   });
 });

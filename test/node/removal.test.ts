@@ -1,7 +1,7 @@
 import { beforeEach, describe, expect, it } from "vitest";
 import { DAY_MS, HOUR_MS } from "../../src/core/time/calendar.ts";
 import { agentForKey } from "../../src/features/auth/api-keys.ts";
-import { backfill } from "../../src/features/payments/operations/imports.ts";
+import { importHistory } from "../../src/features/payments/operations/imports.ts";
 import { browsePayments, listPayments, recordPayment } from "../../src/features/payments/operations/payments.ts";
 import { eraseCustomer, erasePayer } from "../../src/features/privacy/operations/erasure.ts";
 import { listRefunds } from "../../src/features/refunds/operations/lists.ts";
@@ -276,7 +276,7 @@ describe("archiving", () => {
     await world.connect();
     world.paySpare();
     world.now += 1000;
-    await world.owner(backfill, { ...spare, from: "2027-03-01" });
+    await world.owner(importHistory, { ...spare, from: "2027-03-01" });
     await world.owner(archive, spare);
     const calls = world.stripe.calls.length;
     await world.pass(HOUR_MS);

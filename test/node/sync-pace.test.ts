@@ -7,7 +7,7 @@ import { STRIPE_KEY, World } from "../support/world.ts";
 async function afterOneWebhook(scope) {
   const world = await new World(new SqliteDatabase()).setUp();
   await world.sql("update connections set scope = ? where provider = 'stripe'", scope);
-  await world.startCatchUps();
+  await world.startSyncs();
   const payment = await world.pay();
   await world.drain();
   world.services.sleep = async () => {};

@@ -322,7 +322,7 @@ export class ChaoticWorld extends World {
     if (isRefund) this.checker.expect(!onlyLooks, "Check now sent a refund");
     if (isFollowUp) this.checker.followUps.beforeWrite(String(url), init);
     if (isRefund) beforeSend(this.checker, provider, init);
-    if (url === RECEIVER) this.checker.restores.beforeNotice(init.headers["webhook-id"], startedTick);
+    if (url === RECEIVER) this.checker.restores.beforeNotification(init.headers["webhook-id"], startedTick);
     await this.#gate();
     if (this.now - startedAt > LONGEST_DELIVERY_MS || this.#strikes()) throw new Injected("The request was lost");
     const arrive = () => super.network(url, init);

@@ -51,7 +51,7 @@ async function work(world: ChaoticWorld, rounds: number) {
 }
 
 /** Whatever is under way finishes, and the ledger catches up with any earlier restore. */
-async function catchUp(world: ChaoticWorld) {
+async function awaitReplay(world: ChaoticWorld) {
   const { faultRate } = world;
   await world.calm();
   await world.journal().check();
@@ -79,7 +79,7 @@ async function damageAndRestore(world: ChaoticWorld) {
     await world.run(world.pick([5, 40]));
     world.ringAlarm();
     await work(world, world.pick([0, 1]));
-    const resumeFaults = await catchUp(world);
+    const resumeFaults = await awaitReplay(world);
     checkReplayEnded(world.checker);
     if (world.random() < 0.4) await resumeEverywhere(world);
     resumeFaults();
@@ -102,7 +102,7 @@ async function replaceAndReconcile(world: ChaoticWorld) {
   world.spawn(sweep);
   await work(world, 1);
 
-  const resumeFaults = await catchUp(world);
+  const resumeFaults = await awaitReplay(world);
   checker.expect((await world.journal().check()) === "unknown_head", "P10: an unknown ledger stayed open");
   checker.disaster.reconciledTick = record.tick();
   await reconcile(world.services, OWNER);
@@ -114,13 +114,13 @@ async function replaceAndReconcile(world: ChaoticWorld) {
 const DISASTERS = { damage: damageAndRestore, "unknown head": replaceAndReconcile };
 
 export async function playDisaster(world: ChaoticWorld, kind: keyof typeof DISASTERS) {
-  (await catchUp(world))();
+  (await awaitReplay(world))();
   world.checker.disaster = { kind };
   world.checker.count(kind);
   await DISASTERS[kind](world);
 
   // The owner resumes, and everyone tries again what the ledger may have forgotten.
-  const resumeFaults = await catchUp(world);
+  const resumeFaults = await awaitReplay(world);
   await resumeEverywhere(world);
   resumeFaults();
   await work(world, 3);

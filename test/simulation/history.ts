@@ -109,8 +109,8 @@ export async function begin({ seed, faultRate, restoreRate, isDeskBusy }) {
   await stock(world, abroad, world.pick([1, 2]));
   if (world.hasSubscriptions) await turnOnFollowUps(world);
   if (home.provider === clip) flipClipSwitches(world);
-  home.hasNoticeTarget = world.random() < 0.2;
-  if (home.hasNoticeTarget)
+  home.hasChannel = world.random() < 0.2;
+  if (home.hasChannel)
     await world.as(OWNER, addChannel, { kind: "webhook", name: "Shop", url: RECEIVER, secretName: "NOTICE_WEBHOOK" });
   return Object.assign(world, { faultRate, restoreRate, chaotic: true });
 }

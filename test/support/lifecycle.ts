@@ -1,7 +1,7 @@
 /** A world with a second Stripe account, which its owner connects and removes. */
 import { expect } from "vitest";
 import { connectionIdFor } from "../../src/core/ids.ts";
-import { backfill } from "../../src/features/payments/operations/imports.ts";
+import { importHistory } from "../../src/features/payments/operations/imports.ts";
 import { addConnection } from "../../src/features/workspaces/operations/connections.ts";
 import { createWorkspace } from "../../src/features/workspaces/operations/workspaces.ts";
 import { SqliteDatabase } from "./sqlite.ts";
@@ -36,7 +36,7 @@ export class SpareWorld extends World {
 
   async load(workspaceId = WORKSPACE_ID) {
     this.now += 1000;
-    await this.owner(backfill, { connectionId: SPARE, from: "2027-03-01" }, workspaceId);
+    await this.owner(importHistory, { connectionId: SPARE, from: "2027-03-01" }, workspaceId);
     await this.drain();
   }
 

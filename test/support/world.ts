@@ -249,11 +249,11 @@ export class World {
     await this.sql("update connections set mode = 'live' where provider = 'clip'");
   }
 
-  startCatchUps = () => this.sql("delete from jobs where kind = 'catch_up' and due_at is null");
+  startSyncs = () => this.sql("delete from jobs where kind = 'catch_up' and due_at is null");
 
   async coverWholeAccounts() {
     await this.sql("update connections set scope = 'account'");
-    await this.startCatchUps();
+    await this.startSyncs();
   }
 
   request(paymentId: string, amountMinor: number, { agent = AGENTS[0], requestKey = `key-${++this.#keys}` } = {}) {

@@ -1,7 +1,7 @@
 import { beforeEach, describe, expect, it } from "vitest";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
 import { addChannel } from "../../src/features/notifications/operations/channels.ts";
-import { backfill, rereadPayments } from "../../src/features/payments/operations/imports.ts";
+import { importHistory, rereadPayments } from "../../src/features/payments/operations/imports.ts";
 import { listPayments, recordPayment } from "../../src/features/payments/operations/payments.ts";
 import {
   eraseCustomer,
@@ -113,7 +113,7 @@ it("leaves nothing of the customer anywhere, whatever is read or restored afterw
   await world.coverWholeAccounts();
   charge({ name: "Other (sample)" });
   await world.as("agt_recorder", recordPayment, { providerPaymentId: payment });
-  await world.as(OWNER, backfill, { connectionId: STRIPE_CONNECTION, from: "2027-03-01" });
+  await world.as(OWNER, importHistory, { connectionId: STRIPE_CONNECTION, from: "2027-03-01" });
   await world.pass(HOUR_MS);
   await world.as(OWNER, rereadPayments, { connectionId: STRIPE_CONNECTION });
   await world.pass(HOUR_MS);
@@ -278,7 +278,7 @@ it("retention is off until set, waits for an open refund, and takes many payment
   world.stripe.webhookMode = "drop";
   for (let count = 0; count < 105; count++) charge(HERS);
   const held = await world.pay(4000, HERS);
-  await world.as(OWNER, backfill, { connectionId: STRIPE_CONNECTION, from: "2027-03-01" });
+  await world.as(OWNER, importHistory, { connectionId: STRIPE_CONNECTION, from: "2027-03-01" });
   await world.pass(5 * MINUTE_MS);
   await tick(31 * DAY_MS);
   const kept = async () => (await world.sql("select id from payments where erased_at is null")).length;

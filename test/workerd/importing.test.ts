@@ -3,7 +3,7 @@ import { jobProblemWords } from "../../src/core/job-problem.ts";
 import { lastReadAt } from "../../src/core/payment/payment.ts";
 import { HOUR_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
 import { withProvider } from "../../src/features/payments/connect.ts";
-import { backfill, getJobs, rereadPayments } from "../../src/features/payments/operations/imports.ts";
+import { getJobs, importHistory, rereadPayments } from "../../src/features/payments/operations/imports.ts";
 import { recordPayment } from "../../src/features/payments/operations/payments.ts";
 import { findConnection } from "../../src/features/payments/queries/connections.ts";
 import { findPayment } from "../../src/features/payments/queries/search.ts";
@@ -29,7 +29,7 @@ const charge = (more = {}) => world.stripe.createPayment(STRIPE_KEY, { amount: 4
 const charges = (count: number) => Array.from({ length: count }, () => charge());
 const record = (providerPaymentId, more = {}) =>
   world.as("agt_recorder", recordPayment, { providerPaymentId, ...more });
-const startImport = () => world.as(OWNER, backfill, { connectionId: STRIPE_CONNECTION, from: "2027-03-01" });
+const startImport = () => world.as(OWNER, importHistory, { connectionId: STRIPE_CONNECTION, from: "2027-03-01" });
 const job = async (kind = "backfill") => (await world.as(OWNER, getJobs)).find((each) => each.kind === kind);
 const storedCount = async () => (await world.sql("select count(*) as count from payments"))[0].count;
 const scope = { workspaceId: WORKSPACE_ID, connectionIds: [STRIPE_CONNECTION], customer: null };
@@ -212,7 +212,7 @@ describe.each(["database", "journal"])("when the %s is filling", (store) => {
 
   it("new payments stop later, refunds go on, and none is missed", async () => {
     world.stripe.webhookMode = "normal";
-    await world.startCatchUps();
+    await world.startSyncs();
     fill(8.4 * GB);
     charge();
     await world.drain();

@@ -1,6 +1,6 @@
 import { beforeEach, describe, expect, it } from "vitest";
 import { DAY_MS, HOUR_MS } from "../../src/core/time/calendar.ts";
-import { backfill } from "../../src/features/payments/operations/imports.ts";
+import { importHistory } from "../../src/features/payments/operations/imports.ts";
 import { recordPayment } from "../../src/features/payments/operations/payments.ts";
 import { findConnection } from "../../src/features/payments/queries/connections.ts";
 import { checkConnection, saveConnection } from "../../src/features/workspaces/operations/connections.ts";
@@ -140,7 +140,7 @@ describe("live Clip", () => {
       world.now += days * DAY_MS;
     }
     await world.sql("update connections set scope = 'account'");
-    await world.as(OWNER, backfill, { connectionId: CLIP_CONNECTION, from: "2025-06-01" });
+    await world.as(OWNER, importHistory, { connectionId: CLIP_CONNECTION, from: "2025-06-01" });
     await world.drain();
     expect(await world.sql("select count(*) as loaded from payments")).toEqual([{ loaded: 4 }]);
     expect(await world.sql("select problem, due_at from jobs where kind = 'backfill'")).toEqual([

@@ -1,7 +1,7 @@
 import { beforeEach, describe, expect, it } from "vitest";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
 import { withProvider } from "../../src/features/payments/connect.ts";
-import { backfill, getJobs, rereadPayments } from "../../src/features/payments/operations/imports.ts";
+import { getJobs, importHistory, rereadPayments } from "../../src/features/payments/operations/imports.ts";
 import { listPayments, recordPayment } from "../../src/features/payments/operations/payments.ts";
 import { findConnection } from "../../src/features/payments/queries/connections.ts";
 import { findPayment } from "../../src/features/payments/queries/search.ts";
@@ -38,7 +38,7 @@ async function connect() {
   return { connection, provider: await withProvider(world.services, connection, async (provider) => provider) };
 }
 
-async function catchUp() {
+async function sync() {
   world.now += 5 * MINUTE_MS;
   await sweep(world.services);
   await world.drain();
@@ -112,9 +112,9 @@ describe("the order", () => {
     recorder: async (ids) => {
       for (const id of ids) await record(id);
     },
-    "catch-up": catchUp,
+    "catch-up": sync,
     "backfill, run twice": async () => {
-      for (const _ of [1, 2]) await runJob(backfill, { from: new Date(world.now - HOUR_MS).toISOString() });
+      for (const _ of [1, 2]) await runJob(importHistory, { from: new Date(world.now - HOUR_MS).toISOString() });
     },
   };
 
@@ -152,7 +152,7 @@ describe("the order", () => {
     const { labels, details, orderId, customerName } = before;
     expect(await stored(related)).toMatchObject({ labels, details, orderId, customerName });
     world.stripe.refundOutside(related, 50);
-    await catchUp();
+    await sync();
     expect(await stored(related)).toMatchObject({ labels, orderId, refundedMinor: 50 });
     // The one more is the look for credit notes before the send.
     expect([world.stripe.refundsOf(id).length, labelCalls()]).toEqual([1, calls + 1]);
@@ -229,7 +229,7 @@ it("imports at under four calls for each hundred payments", async () => {
   }
   await connect();
   const before = world.stripe.counts.total;
-  await runJob(backfill, { from: new Date(world.now - HOUR_MS).toISOString() });
+  await runJob(importHistory, { from: new Date(world.now - HOUR_MS).toISOString() });
   expect(world.stripe.counts.total - before).toBeLessThan(12);
   for (const order of ["B-0", "B-150", "B-299"]) expect(await found(order)).toHaveLength(1);
 });

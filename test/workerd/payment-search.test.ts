@@ -1,6 +1,6 @@
 import { beforeAll, beforeEach, describe, expect, it } from "vitest";
 import { DAY_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
-import { backfill, getJobs } from "../../src/features/payments/operations/imports.ts";
+import { getJobs, importHistory } from "../../src/features/payments/operations/imports.ts";
 import { listPayments, recordPayment } from "../../src/features/payments/operations/payments.ts";
 import { listRefunds } from "../../src/features/refunds/operations/lists.ts";
 import { getPayment } from "../../src/features/refunds/operations/payment-refunds.ts";
@@ -151,7 +151,7 @@ describe("getting payments in", () => {
     await expect(world.request(paymentIntentId, 100)).rejects.toMatchObject(refusal("payment_not_found"));
     expect((await search({ query: paymentIntentId })).data).toEqual([]);
     await expect(
-      world.as(OWNER, backfill, { connectionId: STRIPE_CONNECTION, from: "2027-01-01" }),
+      world.as(OWNER, importHistory, { connectionId: STRIPE_CONNECTION, from: "2027-01-01" }),
     ).rejects.toMatchObject(refusal("invalid_request"));
     await world.coverWholeAccounts();
     expect((await search({ query: paymentIntentId })).data).toHaveLength(1);
@@ -162,15 +162,15 @@ describe("getting payments in", () => {
     async (mode) => {
       await world.coverWholeAccounts();
       world.stripe.webhookMode = mode;
-      const catchUp = async () => {
+      const sync = async () => {
         world.now += 10 * MINUTE_MS;
         if (mode === "drop") await sweep(world.services);
         await world.drain();
       };
-      await catchUp();
+      await sync();
       const [first, second, held] = [charge(), charge(), charge({ captured: 0, amount: 500 })];
-      await catchUp();
-      await catchUp();
+      await sync();
+      await sync();
       expect(await countPayments()).toBe(2);
       world.stripe.refundOutside(first.chargeId, 4000);
       world.stripe.dispute(second.chargeId);
@@ -178,7 +178,7 @@ describe("getting payments in", () => {
         method: "POST",
         headers: { Authorization: `Bearer ${STRIPE_KEY}` },
       });
-      await catchUp();
+      await sync();
       expect((await search({})).data.map(({ refundableMinor }) => refundableMinor).sort()).toEqual([0, 500, 6000]);
     },
   );
@@ -187,7 +187,7 @@ describe("getting payments in", () => {
     await world.coverWholeAccounts();
     world.stripe.webhookMode = "drop";
     for (let days = 0; days < 450; days++) charge({ created: world.now - days * DAY_MS });
-    await world.as(OWNER, backfill, { connectionId: STRIPE_CONNECTION, from: "Jan 1, 2026" });
+    await world.as(OWNER, importHistory, { connectionId: STRIPE_CONNECTION, from: "Jan 1, 2026" });
     const progress = async () => (await world.as(OWNER, getJobs)).find(({ kind }) => kind === "backfill");
 
     await world.deliver(world.queue.shift());
@@ -213,7 +213,7 @@ describe("getting payments in", () => {
 
     for (let count = 0; count < 300; count++)
       pay({ kind: count % 2 ? "terminal" : "checkout", created: world.now - (count < 250 ? 1 : count - 249) * DAY_MS });
-    await world.as(OWNER, backfill, { connectionId: CLIP_CONNECTION, from: "2026-12-01" });
+    await world.as(OWNER, importHistory, { connectionId: CLIP_CONNECTION, from: "2026-12-01" });
     await world.drain();
     expect(await countPayments()).toBe(301);
   });

@@ -59,15 +59,15 @@ function linkOf({ topic, snapshot }: Notification): { href: string; title: strin
   return { href: refundPath(snapshot.id), title: `${label}: ${formatMoney(snapshot.amountMinor, snapshot.currency)}` };
 }
 
-function NoticeRow({ notice }: { notice: Notification }) {
-  const { state, result, tries, dueAt } = notice;
+function NotificationRow({ notification }: { notification: Notification }) {
+  const { state, result, tries, dueAt } = notification;
   const [tone, label] = state === "waiting" && result ? (["warn", "Retrying"] as const) : STATE_LOOKS[state];
   return (
     <Row
-      {...linkOf(notice)}
+      {...linkOf(notification)}
       aside={<Badge tone={tone}>{label}</Badge>}
       detail={[
-        <Time at={notice.firstDueAt} />,
+        <Time at={notification.firstDueAt} />,
         result && ` · Try ${tries}: ${result}`,
         result && dueAt && [" Next: ", <Time at={dueAt} />],
       ]}
@@ -125,8 +125,8 @@ function TargetCard({ target, recent, warning }: TargetView) {
         ]}
       />
       <Rows>
-        {recent.map((notice) => (
-          <NoticeRow notice={notice} />
+        {recent.map((notification) => (
+          <NotificationRow notification={notification} />
         ))}
       </Rows>
       <ForRole least="owner">
@@ -173,7 +173,7 @@ function NewTargets() {
   );
 }
 
-const noticesPage: Page = async (visit) => {
+const notificationsPage: Page = async (visit) => {
   const { services, actor } = visit;
   const [targets, ownEmail, listeners] = await Promise.all([
     getChannels(services, actor),
@@ -208,23 +208,23 @@ const storedTarget: StoredValues = async ({ services, actor, params }) => {
   return target && { name: target.name, url: target.url ?? "", secretName: target.secretName };
 };
 
-export function noticeRoutes(app: ConsoleApp): void {
-  page(app, "/w/:workspaceId/notices", noticesPage);
-  saves(app, "email/:turn", "notices", noticesPage, switchOwnEmail);
-  action(app, "/w/:workspaceId/email-test", noticesPage, async ({ services, actor, base }) => {
+export function notificationRoutes(app: ConsoleApp): void {
+  page(app, "/w/:workspaceId/notices", notificationsPage);
+  saves(app, "email/:turn", "notices", notificationsPage, switchOwnEmail);
+  action(app, "/w/:workspaceId/email-test", notificationsPage, async ({ services, actor, base }) => {
     const problem = await testOwnEmail(services, actor);
     return `${base}/notices${problem ? "" : "?done=mailed"}`;
   });
-  saves(app, "targets/:kind", "notices", noticesPage, addChannel);
-  saves(app, "notices/:targetId", "notices", noticesPage, changeChannel, undefined, { savesOver: storedTarget });
+  saves(app, "targets/:kind", "notices", notificationsPage, addChannel);
+  saves(app, "notices/:targetId", "notices", notificationsPage, changeChannel, undefined, { savesOver: storedTarget });
   action(
     app,
     "/w/:workspaceId/notices/:targetId/test",
-    noticesPage,
+    notificationsPage,
     async ({ services, actor, base, params }, typed) => {
       const { problem } = await testChannel(services, actor, { ...typed, targetId: params.targetId });
       return `${base}/notices?${problem ? `failed=${params.targetId}` : "done=tested"}`;
     },
   );
-  saves(app, "notices/:targetId/remove", "notices", noticesPage, removeChannel);
+  saves(app, "notices/:targetId/remove", "notices", notificationsPage, removeChannel);
 }

@@ -1,7 +1,7 @@
 import { connectionProblemWords } from "../../core/connection-problem.ts";
 import type { Connection } from "../../core/policy/policy.ts";
 import { lacking, whyNotWorking } from "../../features/payments/health.ts";
-import { backfill, getJobs, rereadPayments } from "../../features/payments/operations/imports.ts";
+import { getJobs, importHistory, rereadPayments } from "../../features/payments/operations/imports.ts";
 import { addConnection, checkConnection, saveConnection } from "../../features/workspaces/operations/connections.ts";
 import { previewConnection } from "../../features/workspaces/operations/consequences.ts";
 import { saveFollowUps } from "../../features/workspaces/operations/follow-ups.ts";
@@ -197,7 +197,7 @@ export function connectionRoutes(app: ConsoleApp): void {
   );
   saves(app, `${one}/scope`, one, connectionPage, saveScope, undefined, { savesOver: storedScope });
   saves(app, `${one}/follow-ups`, one, connectionPage, saveFollowUps, undefined, { savesOver: storedFollowUps });
-  saves(app, `${one}/backfill`, one, connectionPage, backfill, "started");
+  saves(app, `${one}/backfill`, one, connectionPage, importHistory, "started");
   saves(app, `${one}/reread`, one, connectionPage, rereadPayments, "started");
   saves(app, `${one}/check`, one, connectionPage, checkConnection, "checked");
 }

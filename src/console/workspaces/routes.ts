@@ -1,4 +1,4 @@
-import { noticeRoutes } from "../notifications/channels.tsx";
+import { notificationRoutes } from "../notifications/channels.tsx";
 import { auditRoutes } from "../reports/audit.tsx";
 import type { ConsoleApp } from "../routing.tsx";
 import { agentRoutes } from "./agents.tsx";
@@ -16,7 +16,7 @@ export function settingsRoutes(app: ConsoleApp): void {
   agentRoutes(app);
   memberRoutes(app);
   connectionRoutes(app);
-  noticeRoutes(app);
+  notificationRoutes(app);
   workspaceRoutes(app);
   removalRoutes(app);
   auditRoutes(app);

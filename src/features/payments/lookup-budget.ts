@@ -15,7 +15,7 @@ import {
   type Claim,
   findRemembered,
   mayGetRoom,
-  pruneMisses,
+  pruneLookups,
   releaseRead,
   reserveRead,
   settleRead,
@@ -73,7 +73,7 @@ async function reserve(
     if (waits > 0) await services.sleep(waits * WAIT_STEP_MS);
     const claim = { ...wanted, now: services.now() };
     const [, isReserved, stored, remembered, isWorthWaiting] = await services.ledger.batch([
-      pruneMisses(claim),
+      pruneLookups(claim),
       reserveRead(claim),
       findPayment(scopeOf(claim), id),
       findRemembered(claim),

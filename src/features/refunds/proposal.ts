@@ -19,7 +19,7 @@ export function nextSequence(basis: StoredContext): number {
 }
 
 export function notificationsOf(step: Step, stepId: string): (NewNotification & { id: string })[] {
-  return step.notices.map((notice, index) => ({ ...notice, id: `msg_${digestOf(stepId, index)}` }));
+  return step.notifications.map((notification, index) => ({ ...notification, id: `msg_${digestOf(stepId, index)}` }));
 }
 
 export function basisGuard(refundId: string, basis: StoredContext): Condition {
@@ -80,7 +80,7 @@ function writesFor(step: Step, stepId: string, sequence: number, timeZone: strin
     ...usageWrites(step, timeZone),
     ...pendingWrites(step),
     ...notificationsOf(step, stepId).map(
-      (notice): Write => ["insertNotification", withoutAgentsWords(notice), event.at],
+      (notification): Write => ["insertNotification", withoutAgentsWords(notification), event.at],
     ),
   ];
 }

@@ -8,9 +8,9 @@ import {
   type PersonalTable,
   REMOVED,
 } from "../../core/personal-fields.ts";
-import { events, notices, payments, refunds } from "./schema.ts";
+import { events, notifications, payments, refunds } from "./schema.ts";
 
-const TABLES = { payments, refunds, events, notices };
+const TABLES = { payments, refunds, events, notifications };
 
 /** Constants are written into the statement, because D1 binds at most 100 values. */
 const literal = (text: string): SQL => sql.raw(`'${text}'`);

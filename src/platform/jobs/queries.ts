@@ -38,7 +38,7 @@ export function dropJob(key: JobKey): Query {
 type Starting = { provider: string; now: number };
 
 /** For every connection to this provider that has anything to sync, unless its last sync is recent or still running. */
-export const startCatchUps = prepared(
+export const startSyncs = prepared(
   ({ provider, now, everyMs, quietMs, overlapMs }: Slots<Starting & ProviderLimits["sync"]>) =>
     insertFrom(
       jobs,

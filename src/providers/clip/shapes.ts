@@ -106,7 +106,7 @@ export function fromCheckout(payment: z.output<typeof checkoutShape>, now: numbe
   const wasPaid =
     status === "approved" || status === "refunded" || (status === "cancelled" && Boolean(payment.approved_at));
   const paidAt = payment.approved_at ?? payment.created_at ?? now;
-  const obstacles: (NonRefundableReason | false | null)[] = [
+  const reasons: (NonRefundableReason | false | null)[] = [
     !wasPaid && (UNPAID[status] ?? "not_completed"),
     status === "cancelled" && "canceled",
     (payment.installments ?? 1) > 1 && "instalments",
@@ -124,7 +124,7 @@ export function fromCheckout(payment: z.output<typeof checkoutShape>, now: numbe
     capturedMinor: wasPaid ? Math.min(payment.amount, payment.captured_amount || payment.amount) : 0,
     paidAt,
     methodTerms: METHOD_TERMS,
-    obstacle: obstacles.find(Boolean) || null,
+    obstacle: reasons.find(Boolean) || null,
     refundedMinor: payment.amount_refunded ?? null,
   };
 }

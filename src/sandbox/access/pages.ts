@@ -1,5 +1,5 @@
 import { html } from "hono/html";
-import { GUIDE_PATH, NOTICES_PATH } from "../names.ts";
+import { GUIDE_PATH, NOTIFICATIONS_PATH } from "../names.ts";
 import { SIGN_IN_PATH } from "./credentials.ts";
 
 export type Markup = ReturnType<typeof html>;
@@ -7,7 +7,7 @@ export type Markup = ReturnType<typeof html>;
 const LINKS = {
   "/admin": "Console",
   [GUIDE_PATH]: "Guide",
-  [NOTICES_PATH]: "Notifications sent",
+  [NOTIFICATIONS_PATH]: "Notifications sent",
   [SIGN_IN_PATH]: "Switch person",
 };
 

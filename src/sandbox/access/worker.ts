@@ -4,9 +4,9 @@ import { createHash } from "node:crypto";
 import { type Context, Hono } from "hono";
 import { getCookie, setCookie } from "hono/cookie";
 import { isLoopback, LOOPBACK, refuseForeignRequest } from "../loopback.ts";
-import { GUIDE_PATH, NOTICES_PATH } from "../names.ts";
-import { noticesPage } from "../notifications/page.ts";
-import type { Mail, SentNotice } from "../notifications/sent.ts";
+import { GUIDE_PATH, NOTIFICATIONS_PATH } from "../names.ts";
+import { notificationsPage } from "../notifications/page.ts";
+import type { Mail, SentNotification } from "../notifications/sent.ts";
 import { type AccessSettings, cookieName, emailInSession, SIGN_IN_PATH, sessionFor, signToken } from "./credentials.ts";
 import { type Guide, guidePage } from "./guide.ts";
 import { signedOutPage, switchPersonPage } from "./pages.ts";
@@ -14,7 +14,7 @@ import { signedOutPage, switchPersonPage } from "./pages.ts";
 type Service = { fetch(request: Request | string): Promise<Response> };
 interface AccessEnv {
   Bindings: { SETTINGS: AccessSettings } & Record<
-    "WORKER" | "RECEIVE_NOTICE" | "RECEIVE_EMAIL" | "LIST_NOTICES" | "GUIDE" | "MAKE_PAYMENT",
+    "WORKER" | "RECEIVE_NOTIFICATION" | "RECEIVE_EMAIL" | "LIST_NOTIFICATIONS" | "GUIDE" | "MAKE_PAYMENT",
     Service
   >;
 }
@@ -103,7 +103,9 @@ app.post(SIGN_IN_PATH, async (c) => {
   return signIn(c, email.toLowerCase());
 });
 
-app.on(["GET", "POST"], [GUIDE_PATH, NOTICES_PATH], async (c, next) => (signedInEmail(c) ? next() : askForSignIn(c)));
+app.on(["GET", "POST"], [GUIDE_PATH, NOTIFICATIONS_PATH], async (c, next) =>
+  signedInEmail(c) ? next() : askForSignIn(c),
+);
 
 app.get(GUIDE_PATH, async (c) => {
   const guide = await c.env.GUIDE.fetch(c.req.url);
@@ -115,9 +117,9 @@ app.post(GUIDE_PATH, async (c) => {
   return c.redirect(`${GUIDE_PATH}?paid=${await payment.text()}`, 303);
 });
 
-app.get(NOTICES_PATH, async (c) => {
-  const sent = await c.env.LIST_NOTICES.fetch(c.req.url);
-  return c.html(noticesPage((await sent.json()) as SentNotice[]));
+app.get(NOTIFICATIONS_PATH, async (c) => {
+  const sent = await c.env.LIST_NOTIFICATIONS.fetch(c.req.url);
+  return c.html(notificationsPage((await sent.json()) as SentNotification[]));
 });
 
 app.all("/admin/*", async (c) => {
@@ -130,11 +132,11 @@ app.all("/admin/*", async (c) => {
 
 app.notFound((c) => c.env.WORKER.fetch(c.req.raw));
 
-/** Every call that the Worker makes. With the providers on this machine, all that it posts elsewhere is notices. */
+/** Every call that the Worker makes. With the providers on this machine, all that it posts elsewhere is notifications. */
 export const outbound = {
   fetch(request: Request, env: AccessEnv["Bindings"]): Promise<Response> {
-    const isNotice = request.method === "POST" && !isLoopback(new URL(request.url));
-    return isNotice ? env.RECEIVE_NOTICE.fetch(request) : fetch(request);
+    const isNotification = request.method === "POST" && !isLoopback(new URL(request.url));
+    return isNotification ? env.RECEIVE_NOTIFICATION.fetch(request) : fetch(request);
   },
 };
 

@@ -1,6 +1,6 @@
-import { type Mail, NOTICES_KEPT, type SentNotice } from "./sent.ts";
+import { type Mail, NOTIFICATIONS_KEPT, type SentNotification } from "./sent.ts";
 
-type Answer = NonNullable<SentNotice["answer"]>;
+type Answer = NonNullable<SentNotification["answer"]>;
 
 const SIGNATURE_HEADERS = ["webhook-id", "webhook-timestamp", "webhook-signature"];
 const FORWARDED_HEADERS = [...SIGNATURE_HEADERS, "content-type", "user-agent"];
@@ -48,18 +48,18 @@ async function forward(handlerUrl: string, post: Post, body: string): Promise<An
 }
 
 /** Stands in for Slack, for e-mail and for every webhook's receiver. */
-export class NoticeReceiver {
+export class NotificationReceiver {
   /** Newest first. */
-  readonly sent: SentNotice[] = [];
+  readonly sent: SentNotification[] = [];
   readonly handlerUrl: string | undefined;
 
   constructor(handlerUrl?: string) {
     this.handlerUrl = handlerUrl;
   }
 
-  #keep(notice: SentNotice): void {
-    this.sent.unshift(notice);
-    this.sent.splice(NOTICES_KEPT);
+  #keep(notification: SentNotification): void {
+    this.sent.unshift(notification);
+    this.sent.splice(NOTIFICATIONS_KEPT);
   }
 
   async receiveEmail(post: Post): Promise<Response> {
@@ -72,7 +72,7 @@ export class NoticeReceiver {
   async receive(post: Post): Promise<Response> {
     const body = await post.text();
     const signatureHeaders = headersNamed(post, SIGNATURE_HEADERS);
-    const notice: SentNotice = {
+    const notification: SentNotification = {
       at: Date.now(),
       kind: signatureHeaders.length > 0 ? "webhook" : "slack",
       url: post.url,
@@ -80,10 +80,10 @@ export class NoticeReceiver {
       body: body.slice(0, BODY_CHARACTERS),
       answer: null,
     };
-    this.#keep(notice);
-    notice.answer =
-      notice.kind === "webhook" && this.handlerUrl ? await forward(this.handlerUrl, post, body) : ACCEPTED;
-    const { status, text } = notice.answer;
+    this.#keep(notification);
+    notification.answer =
+      notification.kind === "webhook" && this.handlerUrl ? await forward(this.handlerUrl, post, body) : ACCEPTED;
+    const { status, text } = notification.answer;
     return new Response(text || null, { status, headers: { "Content-Type": "text/plain; charset=utf-8" } });
   }
 }

@@ -1,5 +1,5 @@
 /** Shared by the receiver in Node and its page in workerd. */
-export const NOTICES_KEPT = 100;
+export const NOTIFICATIONS_KEPT = 100;
 
 export interface Mail {
   from: { name: string; email: string };
@@ -8,7 +8,7 @@ export interface Mail {
   text: string;
 }
 
-export interface SentNotice {
+export interface SentNotification {
   at: number;
   kind: "slack" | "webhook" | "email";
   /** For an e-mail, its recipient. */

@@ -14,7 +14,7 @@ const TABLE_OF_WRITE: Partial<Record<Write[0], PersonalTable>> = {
   insertEvent: "events",
   insertRefund: "refunds",
   updateRefund: "refunds",
-  insertNotification: "notices",
+  insertNotification: "notifications",
 };
 
 function blankStepWrite(write: Write): Write {

@@ -9,7 +9,7 @@ export function checkEnding(checker: Checker) {
   for (const shop of shops) {
     for (const sale of shop.sales) checkSale(checker, sale);
     checkBooks(checker, shop);
-    checkNotices(checker, shop);
+    checkNotifications(checker, shop);
   }
   checker.restores.atEnd();
   checker.expect(checker.takeNewEvents().length === 0, "P10: a step went round the journal");
@@ -101,12 +101,12 @@ function checkBooks(checker: Checker, shop: Shop) {
   checker.expect(moved === sum(requests.filter(({ settledDay }) => settledDay)), "P4: the movements do not add up");
 }
 
-function checkNotices(checker: Checker, shop: Shop) {
+function checkNotifications(checker: Checker, shop: Shop) {
   const { database, received } = checker.world;
   const told = new Set(received.map(({ body }) => JSON.parse(body).data).map(({ id, status }) => `${id} ${status}`));
   for (const { refund_id, status } of database.all("select * from events where workspace_id = ?", shop.id)) {
     const wasTold = told.has(`${refund_id} ${status}`);
-    if (shop.hasNoticeTarget) checker.expect(wasTold, `the merchant's systems never heard of ${status}`);
-    else checker.expect(!wasTold, "P8: a notice went to another workspace's target");
+    if (shop.hasChannel) checker.expect(wasTold, `the merchant's systems never heard of ${status}`);
+    else checker.expect(!wasTold, "P8: a notification went to another workspace's target");
   }
 }

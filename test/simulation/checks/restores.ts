@@ -25,7 +25,7 @@ export class RestoreChecks {
   #latestLines = 0;
   #linesBeforeReplay: number | null = null;
   #proposed = new Map<string, { isCommitted: boolean; onCommit?: () => void }>();
-  /** When each notice's delivery was acknowledged. Null once any try at it has failed, as that may be recorded later. */
+  /** When each notification's delivery was acknowledged. Null once any try at it has failed, as that may be recorded later. */
   #delivered = new Map<string, number | null>();
 
   constructor(checker: Checker) {
@@ -148,10 +148,13 @@ export class RestoreChecks {
   }
 
   /** A try that began before the delivery was acknowledged may still repeat it. */
-  beforeNotice(id: string, startedTick: number) {
+  beforeNotification(id: string, startedTick: number) {
     if (this.#checker.disaster?.kind === "unknown head") return;
     const deliveredTick = this.#delivered.get(id) ?? Number.POSITIVE_INFINITY;
-    this.#checker.expect(startedTick < deliveredTick, "P10: a notice was sent again after its delivery was recorded");
+    this.#checker.expect(
+      startedTick < deliveredTick,
+      "P10: a notification was sent again after its delivery was recorded",
+    );
   }
 
   checkOpen() {
@@ -165,9 +168,9 @@ export class RestoreChecks {
     const checker = this.#checker;
     this.checkOpen();
     checker.expect(this.#linesBeforeReplay === null, "P10: staff were not told of a restore");
-    for (const [notice, tick] of this.#delivered) {
-      const [row] = this.#all("select state from notices where id = ?", notice);
-      checker.expect(tick === null || (row && row.state !== "waiting"), "P10: a notice's delivery was lost");
+    for (const [notification, tick] of this.#delivered) {
+      const [row] = this.#all("select state from notices where id = ?", notification);
+      checker.expect(tick === null || (row && row.state !== "waiting"), "P10: a notification's delivery was lost");
     }
     for (const shop of checker.world.shops) this.checkShop(shop);
   }

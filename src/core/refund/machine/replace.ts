@@ -72,6 +72,8 @@ export function replace(context: Existing, command: ReplaceCommand, now: number)
   const voted = approve(smaller, { type: "approve", email, digest: judge(smaller, smaller.refund, now).digest }, now);
   if (voted.kind !== "step") return voted;
   // Reviewers are called only if it needs another vote.
-  const notices = requested.notices.filter(({ topic }) => topic === "status" || voted.refund.status !== "approved");
-  return { ...rejected, followedBy: [{ ...requested, notices }, voted] };
+  const notifications = requested.notifications.filter(
+    ({ topic }) => topic === "status" || voted.refund.status !== "approved",
+  );
+  return { ...rejected, followedBy: [{ ...requested, notifications }, voted] };
 }

@@ -37,7 +37,11 @@ export function step(context: DecisionContext, next: Refund, happening: Happenin
     event: { type, refundId: refund.id, at: now, status: refund.status, actor, facts, staffNote, answer, movedMinor },
     usage,
     guards: [],
-    notices: notificationsFor(channels, { before, after: refund, payment: context.payment, mode: workspace.mode }, now),
+    notifications: notificationsFor(
+      channels,
+      { before, after: refund, payment: context.payment, mode: workspace.mode },
+      now,
+    ),
     forReviewers: canBeHeard ? reviewTopicOf(before, refund) : null,
     unblocks: leftTheWay && refund.status !== "approved" && nextInLine ? nextInLine.id : null,
   };

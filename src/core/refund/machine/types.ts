@@ -189,7 +189,7 @@ export interface Step extends Effects {
   usage: UsageChange;
   /** Another refund of the payment that was waiting for this one. */
   unblocks: string | null;
-  notices: NewNotification[];
+  notifications: NewNotification[];
   /** What reviewers are to be told. Null too if nobody would hear. */
   forReviewers: ReviewTopic | null;
   guards: Guard[];

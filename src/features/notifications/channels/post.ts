@@ -7,7 +7,7 @@ import { reasonOf, tokensIn } from "./reason.ts";
 
 const POST_TIMEOUT_MS = 10 * SECOND_MS;
 /** The prefix keeps a channel from naming any other secret of the Worker. */
-export const NOTICE_SECRET_NAME = /^NOTICE_[A-Z0-9_]{1,60}$/;
+export const CHANNEL_SECRET_NAME = /^NOTICE_[A-Z0-9_]{1,60}$/;
 
 /** A public name over HTTPS: no IP address, no port, no private suffix and no password. */
 export function isPublicHttps(address: string): boolean {
@@ -17,7 +17,7 @@ export function isPublicHttps(address: string): boolean {
 }
 
 export function secretOf(services: Services, { secretName }: Channel): string | null {
-  return NOTICE_SECRET_NAME.test(secretName) ? services.settings.optional(secretName) : null;
+  return CHANNEL_SECRET_NAME.test(secretName) ? services.settings.optional(secretName) : null;
 }
 
 export function problemWithSecret(kind: ChannelKind, { secretName }: Channel, secret: string | null): string | null {

@@ -19,11 +19,11 @@ import * as fields from "../../../platform/operations/fields.ts";
 import { invalid, type MemberActor, operation, readOperation } from "../../../platform/operations/operation.ts";
 import type { Services } from "../../../platform/services.ts";
 import type { Message } from "../channels/channel.ts";
-import { isPublicHttps, NOTICE_SECRET_NAME } from "../channels/post.ts";
+import { CHANNEL_SECRET_NAME, isPublicHttps } from "../channels/post.ts";
 import { CHANNEL_KINDS, isSameDestination, KIND_NAMES, secretProblem, send } from "../channels/registry.ts";
 import {
   listChannelsElsewhere,
-  listNotices,
+  listNotifications,
   listTargets,
   type Notification,
   type StoredTarget,
@@ -31,7 +31,7 @@ import {
 
 /** Each adds rows to every step of every refund. */
 const MAX_CHANNELS = 10;
-const RECENT_NOTICES = 15;
+const RECENT_NOTIFICATIONS = 15;
 
 const targetId = fields.text(60);
 const URL_ERROR = "must start with https:// and have a public host name, with no port or password.";
@@ -41,7 +41,7 @@ const editable = {
     .text(2000, URL_ERROR)
     .pipe(z.string().refine(isPublicHttps, { error: URL_ERROR }))
     .optional(),
-  secretName: secretNamed("NOTICE_", NOTICE_SECRET_NAME),
+  secretName: secretNamed("NOTICE_", CHANNEL_SECRET_NAME),
 };
 
 /** A path or query may hold a token, so only the host is logged. */
@@ -81,7 +81,7 @@ export const getChannels = readOperation({
   async run(services, { workspace, role }): Promise<TargetView[]> {
     const targets = await services.ledger.run(listTargets(workspace.id));
     const recent = await services.ledger.batch(
-      targets.map(({ id }) => listNotices(id, services.now(), RECENT_NOTICES)),
+      targets.map(({ id }) => listNotifications(id, services.now(), RECENT_NOTIFICATIONS)),
     );
     return targets.map((target, index) => {
       const duplicate = duplicateOf(services, target, targets);

@@ -9,9 +9,9 @@ import { headHasReached } from "../../../platform/database/head.ts";
 import { isDue, leaseOn } from "../../../platform/database/lease.ts";
 import { first, orm, prepared, type Query, query, type Slots } from "../../../platform/database/ledger.ts";
 import { rowOf } from "../../../platform/database/packed-rows.ts";
-import { channels, notices, refunds, workspaces } from "../../../platform/database/schema.ts";
+import { channels, notifications, refunds, workspaces } from "../../../platform/database/schema.ts";
 
-export type Notification = Omit<typeof notices.$inferSelect, "topic" | "snapshot"> &
+export type Notification = Omit<typeof notifications.$inferSelect, "topic" | "snapshot"> &
   ({ topic: "alert"; snapshot: Alert } | { topic: Topic; snapshot: Snapshot });
 
 export type StoredTarget = typeof channels.$inferSelect;
@@ -66,18 +66,18 @@ const insertOne = prepared(
     const snapshot = sql`(select json_set(${row.snapshot}, '$.requestKey', ${refunds.requestKey}, '$.reference', ${refunds.reference})
       from ${refunds} where ${refunds.id} = ${row.snapshot} ->> 'id')`;
     return orm
-      .insert(notices)
+      .insert(notifications)
       .values({ id, targetId, topic, snapshot, createdAt, firstDueAt: dueAt, dueAt, state: "waiting", tries: 0 });
   },
 );
 
 /** The agent's words are copied from the refund's row, so that the journal need not hold them at every step. */
-export function withoutAgentsWords<Kind extends NewNotification>(notice: Kind): Kind {
-  return { ...notice, snapshot: { ...notice.snapshot, requestKey: ERASED, reference: null } };
+export function withoutAgentsWords<Kind extends NewNotification>(notification: Kind): Kind {
+  return { ...notification, snapshot: { ...notification.snapshot, requestKey: ERASED, reference: null } };
 }
 
-export function insertNotification(notice: NewNotification & { id: string }, now: number): Query {
-  return insertOne({ ...notice, createdAt: now });
+export function insertNotification(notification: NewNotification & { id: string }, now: number): Query {
+  return insertOne({ ...notification, createdAt: now });
 }
 
 export type AlertNotification = Pick<Notification, "id" | "targetId" | "recipient">;
@@ -99,52 +99,57 @@ export function insertAlertNotifications(alert: Alert, rows: AlertNotification[]
     workspaceId: sql`iif(value ->> 'recipient' is null, null, ${alert.workspace.id})`,
   };
   return query(
-    insertFrom(notices, values, sql`from json_each(${JSON.stringify(rows)}) where true`).onConflictDoNothing(),
+    insertFrom(notifications, values, sql`from json_each(${JSON.stringify(rows)}) where true`).onConflictDoNothing(),
   );
 }
 
-interface NoticeClaim {
+interface NotificationClaim {
   id: string;
   /** The journal's position. A ledger that is behind it may have forgotten that the notification was delivered. */
   position: number;
 }
 
-export const claimNotice = leaseOn(notices, {
+export const claimNotification = leaseOn(notifications, {
   leaseMs: MINUTE_MS,
-  where: ({ id, position }: Slots<NoticeClaim>) => and(eq(notices.id, id), headHasReached(position)),
-  set: { tries: sql`${notices.tries} + 1` },
-}) as (claim: NoticeClaim, now: number) => Query<Notification | null>;
+  where: ({ id, position }: Slots<NotificationClaim>) => and(eq(notifications.id, id), headHasReached(position)),
+  set: { tries: sql`${notifications.tries} + 1` },
+}) as (claim: NotificationClaim, now: number) => Query<Notification | null>;
 
 const selectContext = prepared(({ id }: Slots<{ id: string }>) =>
   orm
     .select({ target: rowOf(channels).as("target"), refund: rowOf(refunds).as("refund") })
-    .from(notices)
-    .innerJoin(channels, eq(channels.id, notices.targetId))
-    .leftJoin(refunds, eq(refunds.id, sql`${notices.snapshot} ->> 'id'`))
-    .where(eq(notices.id, id)),
+    .from(notifications)
+    .innerJoin(channels, eq(channels.id, notifications.targetId))
+    .leftJoin(refunds, eq(refunds.id, sql`${notifications.snapshot} ->> 'id'`))
+    .where(eq(notifications.id, id)),
 );
 
 /** Null for an e-mail, or if its channel has been removed. */
-export function findNoticeContext(id: string): Query<{ target: Channel; refund: Refund } | null> {
+export function findNotificationContext(id: string): Query<{ target: Channel; refund: Refund } | null> {
   return first(selectContext({ id }));
 }
 
 export const recordDelivery = prepared(
   ({ id, state, result, dueAt }: Slots<Pick<Notification, "id" | "state" | "result" | "dueAt">>) =>
-    orm.update(notices).set({ state, result, dueAt }).where(eq(notices.id, id)),
+    orm.update(notifications).set({ state, result, dueAt }).where(eq(notifications.id, id)),
 );
 
-export function listDueNotices(now: number): Query<Pick<Notification, "id" | "targetId">[]> {
-  const { id, targetId } = notices;
+export function listDueNotifications(now: number): Query<Pick<Notification, "id" | "targetId">[]> {
+  const { id, targetId } = notifications;
   return query(
-    orm.select({ id, targetId }).from(notices).where(isDue(notices, now)).orderBy(notices.dueAt).limit(1000),
+    orm
+      .select({ id, targetId })
+      .from(notifications)
+      .where(isDue(notifications, now))
+      .orderBy(notifications.dueAt)
+      .limit(1000),
   );
 }
 
 /** Those whose time has come, latest first. */
-export function listNotices(targetId: string, now: number, limit: number): Query<Notification[]> {
-  const where = and(eq(notices.targetId, targetId), lte(notices.firstDueAt, now));
-  return query(orm.select().from(notices).where(where).orderBy(desc(notices.firstDueAt)).limit(limit)) as Query<
-    Notification[]
-  >;
+export function listNotifications(targetId: string, now: number, limit: number): Query<Notification[]> {
+  const where = and(eq(notifications.targetId, targetId), lte(notifications.firstDueAt, now));
+  return query(
+    orm.select().from(notifications).where(where).orderBy(desc(notifications.firstDueAt)).limit(limit),
+  ) as Query<Notification[]>;
 }

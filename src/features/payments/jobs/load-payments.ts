@@ -35,7 +35,7 @@ export async function loadPage(
   };
 }
 
-export const backfillPage: JobPage = thenLabels(loadPage);
+export const importHistoryPage: JobPage = thenLabels(loadPage);
 
 /** Reads the stored payments again, and adds none. */
 export const rereadPage: JobPage = thenLabels((services, connection, job) => loadPage(services, connection, job, true));

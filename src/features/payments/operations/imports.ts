@@ -15,7 +15,7 @@ export const getJobs = readOperation({
   run: (services, actor): Promise<Job[]> => services.ledger.run(listJobs(scopeOf(actor).connectionIds)),
 });
 
-export const backfill = operation({
+export const importHistory = operation({
   allow: ["owner"],
   input: { connectionId: fields.text(60), from: fields.text(40, "must be the date to start at.") },
   async run(services, actor, input): Promise<void> {

@@ -17,7 +17,7 @@ import { jsonBoolean, siblingsOf } from "./siblings.ts";
 /** On each side in time. An order id that more payments share is a placeholder, and each of its requests has a concern. */
 const MAX_ORDER_PAYMENTS = 500;
 
-const related = alias(payments, "twin");
+const related = alias(payments, "related");
 const near = alias(payments, "near");
 
 /** Oldest first. */

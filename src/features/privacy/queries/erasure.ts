@@ -5,7 +5,14 @@ import { inList, insertFrom } from "../../../platform/database/fragments.ts";
 import { orm, prepared, type Query, type Slots } from "../../../platform/database/ledger.ts";
 import { blankedColumns } from "../../../platform/database/personal-columns.ts";
 import { eraseRefusalsNaming } from "../../../platform/database/refusal-erasure.ts";
-import { erasureMarks, erasuresDue, events, notices, payments, refunds } from "../../../platform/database/schema.ts";
+import {
+  erasureMarks,
+  erasuresDue,
+  events,
+  notifications,
+  payments,
+  refunds,
+} from "../../../platform/database/schema.ts";
 import { removeTerms } from "../../payments/queries/search-index.ts";
 
 export interface Erasure {
@@ -30,17 +37,20 @@ const blankEvents = prepared(({ ids }: Slots<Erasure>) =>
   orm.update(events).set(blankedColumns("events")).where(inList(events.paymentId, ids)),
 );
 
-const blankNotices = prepared(({ ids }: Slots<Erasure>) => {
+const blankNotifications = prepared(({ ids }: Slots<Erasure>) => {
   // The plus drops the column's affinity, which would keep SQLite from using an index on an expression.
   const refundIds = sql`select +${refunds.id} from ${refunds} where ${inList(refunds.paymentId, ids)}`;
-  return orm.update(notices).set(blankedColumns("notices")).where(sql`${notices.snapshot} ->> 'id' in (${refundIds})`);
+  return orm
+    .update(notifications)
+    .set(blankedColumns("notifications"))
+    .where(sql`${notifications.snapshot} ->> 'id' in (${refundIds})`);
 });
 
 const BLANK_TABLE: Record<PersonalTable, (erasure: Erasure) => Query> = {
   payments: blankPayments,
   refunds: blankRefunds,
   events: blankEvents,
-  notices: blankNotices,
+  notifications: blankNotifications,
 };
 
 const deleteDue = prepared(({ ids }: Slots<Erasure>) =>

@@ -11,7 +11,7 @@ import { followProviderEvents } from "../provider-events.ts";
 const AT_EVENTS = "events:";
 
 /** Makes up for lost webhooks: first new payments, then what happened to older ones. */
-export const catchUpPage: JobPage = async (services, connection, job) => {
+export const syncPage: JobPage = async (services, connection, job) => {
   const isAtEvents = job.cursor?.startsWith(AT_EVENTS);
   if (connection.scope === "account" && !isAtEvents) {
     const { recorded, ...done } = await loadPage(services, connection, job);

@@ -92,7 +92,7 @@ const selectContext = prepared(
         connection: rowOf(connections).as("connection"),
         agent: rowOf(agents).as("agent"),
         members: allRowsOf(members, eq(members.workspaceId, workspaces.id)).as("members"),
-        channels: allRowsOf(channels, eq(channels.workspaceId, workspaces.id)).as("notice_targets"),
+        channels: allRowsOf(channels, eq(channels.workspaceId, workspaces.id)).as("channels"),
         limits: limitUses(sql`${key.day} is not null and ${covering(scope)}`, key).as("limits"),
         isInScope: sql`${inScope(key)}`.mapWith(Boolean).as("is_in_scope"),
         hasLimit: sql`exists (select 1 from ${limits} where ${covering(scope)})`.mapWith(Boolean).as("has_limit"),

@@ -33,7 +33,7 @@ import { findConnection, listConnectionsTo, recordHealth } from "../../payments/
 import { wakeRefunds } from "../../refunds/jobs/sweeper.ts";
 import { hastenHeldUp } from "../../refunds/queries/due.ts";
 import { cancelWithdrawn } from "../withdrawal.ts";
-import { backfillOf, importsFromFor, loadSkipped, scopeField } from "./scope.ts";
+import { historyImportOf, importsFromFor, loadSkipped, scopeField } from "./scope.ts";
 
 /** A list of payments costs one statement for each. */
 export const MAX_CONNECTIONS = 20;
@@ -193,14 +193,14 @@ export const addConnection = operation({
     const connection = { ...unchecked, ...(await verified(services, unchecked)) };
     ensureNameIsFree(connectionsInScope(actor), chosen.name, "a connection");
     const importing: Write[] =
-      historyFrom === null ? [] : [["startJob", backfillOf(connection), { from: historyFrom, to: now }, now]];
+      historyFrom === null ? [] : [["startJob", historyImportOf(connection), { from: historyFrom, to: now }, now]];
     await commitChange(services, actor, {
       action: { code: "connection_added", connectionId: id, name: chosen.name },
       after: { ...chosen, ...(historyFrom !== null && { importsFrom: isoTime(historyFrom) }) },
       guards: [["connectionIsNew", { id }]],
       writes: [["insertConnection", connection], ...importing],
     });
-    if (importing.length > 0) await wakeJobs(services, [backfillOf(connection)]);
+    if (importing.length > 0) await wakeJobs(services, [historyImportOf(connection)]);
     return connection;
   },
 });
@@ -226,7 +226,7 @@ export const saveConnection = operation({
     });
     const dropped = before.currencies.filter((currency) => !after.currencies.includes(currency));
     await cancelWithdrawn(services, { connectionIds: [connection.id], currencies: dropped });
-    if (loading.length > 0) await wakeJobs(services, [backfillOf(connection)]);
+    if (loading.length > 0) await wakeJobs(services, [historyImportOf(connection)]);
     await wakeRefunds(services, await services.ledger.run(hastenHeldUp([connection.id], services.now())));
   },
 });

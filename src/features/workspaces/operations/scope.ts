@@ -11,7 +11,7 @@ import { oldestPaymentAt } from "../../payments/queries/search.ts";
 
 export const scopeField = fields.choice(["recorded", "account"]);
 
-export const backfillOf = ({ id }: Connection): JobKey => ({ connectionId: id, kind: "backfill" });
+export const historyImportOf = ({ id }: Connection): JobKey => ({ connectionId: id, kind: "backfill" });
 
 /** The first sync looks back this far. */
 export function importsFromFor(
@@ -34,7 +34,7 @@ export async function loadSkipped(services: Services, connection: Connection): P
   const now = services.now();
   const imports = jobs.filter(({ kind }) => kind === "backfill" || kind === "catch_up");
   const from = Math.min(importsFrom ?? oldest ?? now, ...imports.map((job) => job.from));
-  return ["startJob", backfillOf(connection), { from, to: now }, now];
+  return ["startJob", historyImportOf(connection), { from, to: now }, now];
 }
 
 /** It does not ask the provider, so that a connection can be narrowed while its key is failing. */
@@ -53,7 +53,7 @@ export const saveScope = operation({
           connectionId,
           { scope, importsFrom: importsFromFor({ ...connection, scope }, services.now()) },
         ],
-        ["dropJob", backfillOf(connection)],
+        ["dropJob", historyImportOf(connection)],
       ],
     });
   },

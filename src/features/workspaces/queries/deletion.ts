@@ -6,8 +6,8 @@ import { mapQuery, orm, type Query, query, type Slots } from "../../../platform/
 import * as tables from "../../../platform/database/schema.ts";
 import { countOutside } from "../../payments/queries/outside-totals.ts";
 
-const { agents, connections, credentials, formerSalts, jobs, limits, members, misses } = tables;
-const { notices, channels, outsideRefunds, outsideTotals, payments, workspaces } = tables;
+const { agents, connections, credentials, formerSalts, jobs, limits, members, lookups } = tables;
+const { notifications, channels, outsideRefunds, outsideTotals, payments, workspaces } = tables;
 
 export interface Deletion {
   workspaceId: string;
@@ -58,7 +58,7 @@ export function deleteConnection({ workspaceId, connectionId }: Deletion): Query
   const ownTotals = and(eq(outsideTotals.workspaceId, workspaceId), eq(outsideTotals.connectionId, connectionId));
   return [
     query(orm.delete(outsideTotals).where(ownTotals)),
-    query(orm.delete(misses).where(eq(misses.connectionId, connectionId))),
+    query(orm.delete(lookups).where(eq(lookups.connectionId, connectionId))),
     query(orm.delete(jobs).where(eq(jobs.connectionId, connectionId))),
     query(orm.delete(connections).where(eq(connections.id, connectionId))),
   ];
@@ -87,9 +87,9 @@ export function emptyWorkspace(workspaceId: string, at: number): Query[] {
   return [
     query(orm.update(workspaces).set({ archivedAt: at, deletedAt: at }).where(eq(workspaces.id, workspaceId))),
     query(orm.delete(credentials).where(inArray(credentials.agentId, idsIn(agents)))),
-    query(orm.delete(notices).where(inArray(notices.targetId, idsIn(channels)))),
+    query(orm.delete(notifications).where(inArray(notifications.targetId, idsIn(channels)))),
     query(orm.delete(tables.channelFailures).where(inArray(tables.channelFailures.targetId, idsIn(channels)))),
-    ...[agents, channels, members, limits, notices, tables.emailOptOuts, tables.announcements].map((table) =>
+    ...[agents, channels, members, limits, notifications, tables.emailOptOuts, tables.announcements].map((table) =>
       query(orm.delete(table).where(eq(table.workspaceId, workspaceId))),
     ),
   ];

@@ -36,7 +36,7 @@ export const jobs = sqliteTable(
   (table) => [primaryKey({ columns: [table.connectionId, table.kind] })],
 );
 
-export const notices = sqliteTable(
+export const notifications = sqliteTable(
   "notices",
   {
     id: text().primaryKey(),

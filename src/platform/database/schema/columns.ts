@@ -39,7 +39,7 @@ export const review = customType<{ data: Review; driverData: string }>({
   },
 });
 
-export const obstacle = customType<{ data: NonRefundableReason | null; driverData: string }>({
+export const nonRefundableReason = customType<{ data: NonRefundableReason | null; driverData: string }>({
   dataType: () => "text",
   fromDriver(stored) {
     // Age bars no refund, but a replay of the journal can still write this.

@@ -7,7 +7,7 @@ import { json } from "./columns.ts";
 /** The facts that keep a payment out of the ledger. */
 export type Unrecorded = Pick<PaymentSnapshot, "capturedMinor" | "currency" | "obstacle">;
 
-export const misses = sqliteTable(
+export const lookups = sqliteTable(
   "misses",
   {
     id: text().primaryKey(),

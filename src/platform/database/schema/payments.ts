@@ -4,7 +4,7 @@ import type { MethodTerms } from "../../../core/payment/method-terms.ts";
 import type { Labels, ListedRefund, PaymentDetails, ProviderRefund } from "../../../core/payment/payment.ts";
 import type { Purchase } from "../../../core/payment/purchase.ts";
 import type { Signals } from "../../../core/payment/signals.ts";
-import { flag, json, obstacle } from "./columns.ts";
+import { flag, json, nonRefundableReason } from "./columns.ts";
 
 /**
  * Raise this when the search terms or customer keys of a payment change. An older release goes on writing its own
@@ -32,7 +32,7 @@ export const payments = sqliteTable(
     isDestinationCharge: flag(),
     hasApplicationFee: flag(),
     amountMinor: integer().notNull(),
-    obstacle: obstacle(),
+    obstacle: nonRefundableReason(),
     disputed: flag(),
     listedRefunds: json<ListedRefund[]>().notNull(),
     unlistedMinor: integer().notNull(),
