@@ -134,6 +134,8 @@ export interface Marketplace {
   choiceLabel: string;
   /** Who may bear the refund of a payment that was passed on to a seller. With null terms it is refused. */
   choices: { name: string; label: string; terms: TransferTerms | null }[];
+  /** What a refund of this payment is stored and sent with. Null if the payment was not passed on. */
+  termsFor(payment: Payment, chosen: TransferTerms): TransferTerms | null;
   /** For a reviewer. */
   describe(terms: TransferTerms): string;
 }

@@ -40,6 +40,7 @@ const policy = {
   openRequests: 0,
   sendsPaused: false,
   timings: STRIPE_LIMITS.timings,
+  transferTerms: null,
 };
 const submitted = { paymentId: "pay_1", amountMinor: 2500, currency: null, reason: null, note: null };
 const request = {

@@ -66,11 +66,8 @@ export interface Member {
   ceilings: Record<string, number>;
 }
 
-/** Who bears the refund of a destination charge. */
-export interface TransferTerms {
-  reverseTransfer: boolean;
-  refundApplicationFee: boolean;
-}
+/** Who bears the refund of a payment that was passed on to a seller. Only its provider looks inside this JSON. */
+export type TransferTerms = object;
 
 export const CREDIT_NOTE_MODES = ["silent", "emailed"] as const;
 
@@ -180,6 +177,8 @@ export interface Policy {
   /** Whether the deployment can notify people by e-mail. */
   sendsEmail?: boolean;
   timings: ProviderTimings;
+  /** The connection's terms, as its provider applies them to this payment. Null if none apply or none are chosen. */
+  transferTerms: TransferTerms | null;
 }
 
 /** The time spans in a refund's life that its provider sets. */

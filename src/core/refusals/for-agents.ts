@@ -156,7 +156,7 @@ export function forAgent(why: RefusalReason): Refusal {
     }
     case "transfer_choice_missing": {
       const detail =
-        "This is a destination charge, and the owner has not chosen whether refunds reverse its transfer and fee. " +
+        "This payment was passed on to a seller, and the owner has not chosen who bears its refund. " +
         "Ask them to choose on the connection's page.";
       return { code: "transfer_choice_missing", detail };
     }

@@ -109,6 +109,7 @@ export function relatedOf({
 export function toDecisionContext(services: Services, stored: StoredContext): DecisionContext {
   const { refund, payment, workspace, connection, agent, limits, hasLimit, channels, openRequests, requestsToday } =
     stored;
+  const { limits: providerLimits, marketplace } = providerKind(connection.provider);
   return {
     refund,
     payment,
@@ -126,7 +127,8 @@ export function toDecisionContext(services: Services, stored: StoredContext): De
       openRequests,
       sendsEmail: services.settings.emailFrom !== null,
       sendsPaused: services.settings.sendsPaused,
-      timings: providerKind(connection.provider).limits.timings,
+      timings: providerLimits.timings,
+      transferTerms: connection.transferTerms && (marketplace?.termsFor(payment, connection.transferTerms) ?? null),
     },
   };
 }

@@ -20,6 +20,7 @@ import { findCreditNote, issueCreditNote } from "./credit-notes.ts";
 import { resultOfError } from "./errors.ts";
 import { EVENT_TYPES } from "./event-types.ts";
 import { StripeLabels } from "./labels.ts";
+import { connectParameters } from "./marketplace.ts";
 import { REFUND_ID_KEY, toProviderRefund } from "./objects.ts";
 import { OptionalReads } from "./optional-reads.ts";
 import { findMissingPermissions, readAccountId, verifyAccount } from "./permissions.ts";
@@ -137,8 +138,7 @@ export class StripeAccount implements Provider {
       amount: refund.amountMinor,
       reason: reasonFor(refund.submitted.reason),
       metadata: { [REFUND_ID_KEY]: refund.id },
-      reverse_transfer: refund.transferTerms?.reverseTransfer,
-      refund_application_fee: refund.transferTerms?.refundApplicationFee,
+      ...connectParameters(refund.transferTerms),
       instructions_email: refund.sending.instructionsEmail,
     };
     let made: Stripe.Response<Stripe.Refund>;

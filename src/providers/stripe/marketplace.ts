@@ -1,5 +1,18 @@
-/** Stripe Connect: what an owner chooses for destination charges, and how that is worded. */
+/** Stripe Connect: what an owner chooses for destination charges, and how that is worded and sent. */
+import type Stripe from "stripe";
+import type { TransferTerms } from "../../core/policy/policy.ts";
 import type { Marketplace } from "../provider.ts";
+
+/** Connections, refunds and receipts hold these, and a vote's digest covers them, so the names and their order stay. */
+interface ConnectTerms {
+  reverseTransfer: boolean;
+  refundApplicationFee: boolean;
+}
+
+export function connectParameters(stored: TransferTerms | null): Stripe.RefundCreateParams {
+  const terms = stored as ConnectTerms | null;
+  return { reverse_transfer: terms?.reverseTransfer, refund_application_fee: terms?.refundApplicationFee };
+}
 
 export const stripeConnect: Marketplace = {
   accountField: { label: "Connected account (optional)", hint: "For a platform's direct charges." },
@@ -21,9 +34,14 @@ export const stripeConnect: Marketplace = {
       label: "Reverse nothing: the platform pays",
       terms: { reverseTransfer: false, refundApplicationFee: false },
     },
-  ],
+  ] satisfies { name: string; label: string; terms: ConnectTerms | null }[],
 
-  describe({ reverseTransfer, refundApplicationFee }) {
+  termsFor({ isDestinationCharge, hasApplicationFee }, chosen: ConnectTerms): ConnectTerms | null {
+    if (!isDestinationCharge) return null;
+    return { ...chosen, refundApplicationFee: chosen.refundApplicationFee && hasApplicationFee };
+  },
+
+  describe({ reverseTransfer, refundApplicationFee }: ConnectTerms) {
     const transfer = reverseTransfer
       ? "The transfer is reversed"
       : "The transfer is not reversed, so the platform pays";

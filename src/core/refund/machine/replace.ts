@@ -58,13 +58,12 @@ export function replace(context: Existing, command: ReplaceCommand, now: number)
     now,
   );
   if (rejected.kind !== "step") return rejected;
-  // The reviewer votes on the transfer terms that the page showed, whatever the connection has been set to since.
-  const connection = { ...policy.connection, transferTerms: refund.transferTerms };
   const without = {
     ...context,
     refund: null,
     siblings: [...siblings, asTurnedDown(rejected.refund)],
-    policy: { ...policy, connection },
+    // The reviewer votes on the transfer terms that the page showed, whatever the connection has been set to since.
+    policy: { ...policy, transferTerms: refund.transferTerms },
   };
   const requested = openRequest(without, request, now, email);
   if (requested.kind !== "step") return requested;

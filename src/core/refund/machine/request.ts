@@ -98,7 +98,7 @@ export function openRequest(
       : null,
     amountMinor,
     currency: payment.currency,
-    transferTerms: transferTermsFor(context),
+    transferTerms: policy.transferTerms,
     createdAt: timeInLine(context, now),
     status: byRule ? "approved" : "awaiting_approval",
     statusSince: now,
@@ -157,12 +157,6 @@ const UNTOUCHED = {
   followUpDueAt: null,
 } satisfies Partial<Refund>;
 
-function transferTermsFor({ payment, policy }: DecisionContext): Refund["transferTerms"] {
-  const chosen = policy.connection.transferTerms;
-  if (!payment.isDestinationCharge || chosen === null) return null;
-  return { ...chosen, refundApplicationFee: chosen.refundApplicationFee && payment.hasApplicationFee };
-}
-
 function refuseTerms({ payment, policy }: DecisionContext, submitted: Submitted): Decision | null {
   if (policy.connection.archivedAt !== null) return refuse({ reason: "connection_archived" });
   if (submitted.currency !== null && submitted.currency !== payment.currency) {
@@ -178,7 +172,7 @@ function refuseTerms({ payment, policy }: DecisionContext, submitted: Submitted)
   if (submitted.amountMinor === null && payment.releaseUnclear) {
     return refuse({ reason: "remainder_unclear" });
   }
-  if (payment.isDestinationCharge && policy.connection.transferTerms === null) {
+  if (payment.isDestinationCharge && policy.transferTerms === null) {
     return refuse({ reason: "transfer_choice_missing" });
   }
   return null;
