@@ -23,7 +23,7 @@ const ids = {
   currency: "usd",
   provider: "stripe",
   kind: "webhook",
-  targetId: "ntg_none",
+  channelId: "ntg_none",
   limitId: "lim_none",
 };
 let agentKey: string;
@@ -73,9 +73,9 @@ const NEEDS_PASSKEY = {
   [`${W}/email/:turn`]: () => ({}),
   [`${W}/email-test`]: () => ({}),
   [`${W}/targets/:kind`]: () => CHANNEL,
-  [`${W}/notices/:targetId`]: () => CHANNEL,
-  [`${W}/notices/:targetId/test`]: () => ({}),
-  [`${W}/notices/:targetId/remove`]: () => ({}),
+  [`${W}/notices/:channelId`]: () => CHANNEL,
+  [`${W}/notices/:channelId/test`]: () => ({}),
+  [`${W}/notices/:channelId/remove`]: () => ({}),
 };
 
 /** Each can only stop money or add information. They are tried last, in this order. */

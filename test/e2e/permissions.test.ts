@@ -142,9 +142,9 @@ const TABLE = {
   [`POST ${W}/email/:turn`]: VIEWER,
   [`POST ${W}/email-test`]: VIEWER,
   [`POST ${W}/targets/:kind`]: OWNER,
-  [`POST ${W}/notices/:targetId/test`]: OWNER,
-  [`POST ${W}/notices/:targetId/remove`]: OWNER,
-  [`POST ${W}/notices/:targetId`]: OWNER,
+  [`POST ${W}/notices/:channelId/test`]: OWNER,
+  [`POST ${W}/notices/:channelId/remove`]: OWNER,
+  [`POST ${W}/notices/:channelId`]: OWNER,
   [`GET ${W}/audit`]: VIEWER,
   [`GET ${W}/audit.csv`]: VIEWER,
   [`GET ${W}/setup`]: VIEWER,
@@ -219,7 +219,7 @@ async function getsThrough(route, actor) {
     currency: "usd",
     provider: "stripe",
     kind: "slack",
-    targetId: "ntg_none",
+    channelId: "ntg_none",
     bulkId: bulkIds[actor] ?? bulkIds.owner,
   };
   const email = emailOf(actor);

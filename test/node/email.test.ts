@@ -127,6 +127,6 @@ it("counts Slack as failing only after a brief outage, and until a test arrives"
   expect((await world.as(OWNER, getListeners)).channelNames).toEqual([]);
 
   world.receiverStatus = 200;
-  await world.as(OWNER, testChannel, { targetId: (await world.as(OWNER, getChannels))[0].target.id });
+  await world.as(OWNER, testChannel, { channelId: (await world.as(OWNER, getChannels))[0].channel.id });
   expect(await failing()).toEqual([]);
 });

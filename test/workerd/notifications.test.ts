@@ -26,7 +26,7 @@ afterEach(() => vi.useRealTimers());
 const addWebhook = (more = {}) =>
   world.as(OWNER, addChannel, { kind: "webhook", name: "Shop", url: RECEIVER, secretName: "NOTICE_WEBHOOK", ...more });
 const bodies = () => world.received.map(({ body }) => JSON.parse(body));
-const firstTarget = async () => (await world.as(OWNER, getChannels))[0];
+const firstChannel = async () => (await world.as(OWNER, getChannels))[0];
 
 describe("a webhook", () => {
   it("carries every status change, signed and numbered", async () => {
@@ -62,12 +62,12 @@ describe("a webhook", () => {
     expect(tries.length).toBeGreaterThan(10);
     expect(tries.length).toBeLessThan(30);
     expect(tries.at(-1)).toMatchObject({ at: tries[0].at + 3 * DAY_MS, redirect: "manual" });
-    expect((await firstTarget()).recent).toMatchObject(
+    expect((await firstChannel()).recent).toMatchObject(
       Array(4).fill({ state: "failed", result: expect.stringContaining(result) }),
     );
   });
 
-  it("survives a lost wake-up message and an outage, and stops when its target is removed", async () => {
+  it("survives a lost wake-up message and an outage, and stops when its channel is removed", async () => {
     await addWebhook();
     world.receiverStatus = 503;
     await world.request(await world.pay(), 100);
@@ -75,12 +75,12 @@ describe("a webhook", () => {
     await world.pass(HOUR_MS);
     world.receiverStatus = 204;
     await world.pass(3 * HOUR_MS);
-    const { target, recent } = await firstTarget();
+    const { channel, recent } = await firstChannel();
     expect(recent).toMatchObject([{ state: "delivered" }]);
 
     world.received.length = 0;
     await world.request(await world.pay(), 100);
-    await world.as(OWNER, removeChannel, { targetId: target.id });
+    await world.as(OWNER, removeChannel, { channelId: channel.id });
     await world.drain();
     expect(world.received).toEqual([]);
   });
@@ -108,7 +108,7 @@ describe("a webhook", () => {
     await world.drain();
     world.receiverStatus = 200;
     await world.pass(MINUTE_MS);
-    expect((await firstTarget()).recent).toMatchObject([{ state: "delivered", tries: 2 }]);
+    expect((await firstChannel()).recent).toMatchObject([{ state: "delivered", tries: 2 }]);
   });
 
   // Only the form's check runs here. Nothing is ever fetched.
@@ -198,17 +198,17 @@ describe("Slack", () => {
   });
 
   it("can be tested, and its address reaches no table, log or message", async () => {
-    const { target } = await firstTarget();
-    await world.as(OWNER, testChannel, { targetId: target.id });
+    const { channel } = await firstChannel();
+    await world.as(OWNER, testChannel, { channelId: channel.id });
     expect(world.received).toMatchObject([{ url: world.vars.NOTICE_SLACK }]);
     world.network = (url) => Promise.reject(new Error(`cannot reach ${url}`));
-    const result = await world.as(OWNER, testChannel, { targetId: target.id });
+    const result = await world.as(OWNER, testChannel, { channelId: channel.id });
     expect(result.problem).toContain("could not be reached");
     expect(JSON.stringify([result, world.logs, await world.snapshot()])).not.toContain("slack-secret");
   });
 });
 
-describe("a second target", () => {
+describe("a second channel", () => {
   const addSlack = (name, secretName = "NOTICE_SLACK", workspaceId = WORKSPACE_ID) =>
     world.as(OWNER, addChannel, { kind: "slack", name, secretName }, world.services, workspaceId);
   const naming = (field, words) => ({ refusal: { field, detail: expect.stringContaining(words) } });
@@ -221,12 +221,12 @@ describe("a second target", () => {
     world.vars.NOTICE_COPY = `${RECEIVER}/another`;
     await addSlack("#finance", "NOTICE_COPY");
 
-    const { target, warning } = await firstTarget();
+    const { channel, warning } = await firstChannel();
     expect(warning).toBeNull();
-    const edit = { targetId: target.id, name: "#finance", secretName: "NOTICE_SLACK" };
+    const edit = { channelId: channel.id, name: "#finance", secretName: "NOTICE_SLACK" };
     await expect(world.as(OWNER, changeChannel, edit)).rejects.toMatchObject(naming("secretName", "#refunds"));
     world.vars.NOTICE_COPY = world.vars.NOTICE_SLACK;
-    expect((await firstTarget()).warning).toContain("#refunds");
+    expect((await firstChannel()).warning).toContain("#refunds");
   });
 
   it("in another workspace shares a channel only under the same name", async () => {
@@ -247,30 +247,30 @@ describe("a second target", () => {
   });
 });
 
-describe("a failing target", () => {
+describe("a failing channel", () => {
   const url = `${RECEIVER}/path-token?key=query%20token`;
-  let targetId: string;
+  let channelId: string;
   beforeEach(async () => {
     await addWebhook({ url });
-    targetId = (await firstTarget()).target.id;
+    channelId = (await firstChannel()).channel.id;
   });
   function answerWith(body, headers = {}) {
     const network = world.network.bind(world);
     world.network = async (to, init) => (to === url ? new Response(body, { status: 404, headers }) : network(to, init));
   }
-  const test = () => world.as(OWNER, testChannel, { targetId });
+  const test = () => world.as(OWNER, testChannel, { channelId });
 
   it("keeps its last test, whose reason and address only an owner sees", async () => {
     answerWith("channel_not_found\n");
     await test();
     const lastTest = { at: world.now, problem: "It answered 404.", reason: "channel_not_found" };
-    expect((await firstTarget()).target).toMatchObject({ url, lastTest });
+    expect((await firstChannel()).channel).toMatchObject({ url, lastTest });
     await world.sql(
       "insert into members (workspace_id, email, role, ceilings) values (?, 'admin@sample.example', 'admin', '{}')",
       WORKSPACE_ID,
     );
-    const [{ target }] = await world.as("admin@sample.example", getChannels);
-    expect(target).toMatchObject({ url: "https://receiver.example", lastTest: { ...lastTest, reason: null } });
+    const [{ channel }] = await world.as("admin@sample.example", getChannels);
+    expect(channel).toMatchObject({ url: "https://receiver.example", lastTest: { ...lastTest, reason: null } });
   });
 
   it.each([
@@ -297,14 +297,14 @@ describe("a failing target", () => {
     expect((await test()).reason).toBe("Not found");
   });
 
-  it("has no answer to a real notice kept, and gets what was waiting once its address is mended", async () => {
+  it("has no answer to a real notification kept, and gets what was waiting once its address is mended", async () => {
     answerWith("No customer called Zyxa");
     await world.request(await world.pay(), 100);
     await world.drain();
     expect(JSON.stringify(await world.snapshot())).not.toContain("Zyxa");
 
     await test();
-    const edit = { targetId, name: "Shop", url: `${RECEIVER}/new-token`, secretName: "NOTICE_WEBHOOK" };
+    const edit = { channelId, name: "Shop", url: `${RECEIVER}/new-token`, secretName: "NOTICE_WEBHOOK" };
     await expect(world.as(OWNER, changeChannel, { ...edit, url: "http://shop.example" })).rejects.toMatchObject(
       refusal("invalid_request"),
     );
@@ -312,7 +312,7 @@ describe("a failing target", () => {
     await world.as(OWNER, changeChannel, edit);
     await world.pass(MINUTE_MS);
     expect(world.received).toMatchObject([{ url: edit.url }]);
-    expect((await firstTarget()).target.lastTest).toBeNull();
+    expect((await firstChannel()).channel.lastTest).toBeNull();
     const { entries } = await world.as(OWNER, getAudit);
     expect(entries.map(({ action }) => action)).toEqual([
       "Changed the URL of the notification channel Shop",
@@ -323,10 +323,10 @@ describe("a failing target", () => {
 
   it("keeps no result of a test that an edit overtook", async () => {
     world.network = async () => {
-      await world.as(OWNER, changeChannel, { targetId, name: "Shop", url: RECEIVER, secretName: "NOTICE_WEBHOOK" });
+      await world.as(OWNER, changeChannel, { channelId, name: "Shop", url: RECEIVER, secretName: "NOTICE_WEBHOOK" });
       return new Response(null);
     };
     expect((await test()).problem).toBeNull();
-    expect((await firstTarget()).target.lastTest).toBeNull();
+    expect((await firstChannel()).channel.lastTest).toBeNull();
   });
 });

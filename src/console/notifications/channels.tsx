@@ -6,10 +6,10 @@ import { hasRole } from "../../core/policy/policy.ts";
 import { CHANNEL_KINDS, KIND_NAMES } from "../../features/notifications/channels/registry.ts";
 import {
   addChannel,
+  type ChannelView,
   changeChannel,
   getChannels,
   removeChannel,
-  type TargetView,
   testChannel,
 } from "../../features/notifications/operations/channels.ts";
 import {
@@ -75,13 +75,13 @@ function NotificationRow({ notification }: { notification: Notification }) {
   );
 }
 
-function TargetFields({ kind, target }: { kind: Channel["kind"]; target?: Channel }) {
+function ChannelFields({ kind, channel }: { kind: Channel["kind"]; channel?: Channel }) {
   const { form: words, hasUrl } = CHANNEL_KINDS[kind];
-  const secretName = target?.secretName ?? words.usualSecret;
+  const secretName = channel?.secretName ?? words.usualSecret;
   return (
     <>
-      <Input name="name" label={words.name} placeholder={words.example} value={target?.name} required />
-      {hasUrl && <Input name="url" label="URL" placeholder="https://" value={target?.url ?? ""} required />}
+      <Input name="name" label={words.name} placeholder={words.example} value={channel?.name} required />
+      {hasUrl && <Input name="url" label="URL" placeholder="https://" value={channel?.url ?? ""} required />}
       <Input name="secretName" label={words.secret} value={secretName} hint={words.holds} required />
     </>
   );
@@ -111,17 +111,17 @@ function LastTest({ result }: { result: TestResult | null }) {
   );
 }
 
-function TargetCard({ target, recent, warning }: TargetView) {
+function ChannelCard({ channel, recent, warning }: ChannelView) {
   const { base, actor } = useVisit();
-  const path = `${base}/notices/${target.id}`;
+  const path = `${base}/notices/${channel.id}`;
   return (
-    <Card title={target.name} hint={CHANNEL_KINDS[target.kind].form.label}>
+    <Card title={channel.name} hint={CHANNEL_KINDS[channel.kind].form.label}>
       {warning && <Banner tone="warn">{warning}</Banner>}
       <Facts
         rows={[
-          [hasRole(actor.role, "owner") ? "URL" : "Host", target.url && <Untrusted text={target.url} />],
-          ["Name of its secret", target.secretName],
-          ["Last test", <LastTest result={target.lastTest} />],
+          [hasRole(actor.role, "owner") ? "URL" : "Host", channel.url && <Untrusted text={channel.url} />],
+          ["Name of its secret", channel.secretName],
+          ["Last test", <LastTest result={channel.lastTest} />],
         ]}
       />
       <Rows>
@@ -132,7 +132,7 @@ function TargetCard({ target, recent, warning }: TargetView) {
       <ForRole least="owner">
         <More label="Edit" action={path}>
           <Form action={path}>
-            <TargetFields kind={target.kind} target={target} />
+            <ChannelFields kind={channel.kind} channel={channel} />
             <Submit kind="primary">Save</Submit>
           </Form>
         </More>
@@ -144,7 +144,7 @@ function TargetCard({ target, recent, warning }: TargetView) {
         <Confirm
           action={`${path}/remove`}
           least="owner"
-          question={`Remove ${target.name}? It will get no more notifications, including any that are waiting to be delivered.`}
+          question={`Remove ${channel.name}? It will get no more notifications, including any that are waiting to be delivered.`}
           yes="Yes, remove the channel"
         >
           Remove
@@ -154,7 +154,7 @@ function TargetCard({ target, recent, warning }: TargetView) {
   );
 }
 
-function NewTargets() {
+function NewChannels() {
   const path = `${useVisit().base}/targets`;
   return (
     <Card
@@ -164,7 +164,7 @@ function NewTargets() {
       {KIND_NAMES.map((kind) => (
         <More label={CHANNEL_KINDS[kind].form.add} action={`${path}/${kind}`}>
           <Form action={`${path}/${kind}`}>
-            <TargetFields kind={kind} />
+            <ChannelFields kind={kind} />
             <Submit kind="primary">{CHANNEL_KINDS[kind].form.submit}</Submit>
           </Form>
         </More>
@@ -175,7 +175,7 @@ function NewTargets() {
 
 const notificationsPage: Page = async (visit) => {
   const { services, actor } = visit;
-  const [targets, ownEmail, listeners] = await Promise.all([
+  const [channels, ownEmail, listeners] = await Promise.all([
     getChannels(services, actor),
     getOwnEmail(services, actor),
     getListeners(services, actor),
@@ -186,15 +186,15 @@ const notificationsPage: Page = async (visit) => {
     <>
       <NobodyWouldHear listeners={listeners} />
       <OwnEmailCard {...ownEmail} />
-      {targets.map((each) => (
-        <TargetCard {...each} />
+      {channels.map((each) => (
+        <ChannelCard {...each} />
       ))}
       <ForRole least="owner">
-        <NewTargets />
+        <NewChannels />
       </ForRole>
     </>,
   );
-  const failed = targets.find(({ target }) => target.id === visit.query.failed)?.target;
+  const failed = channels.find(({ channel }) => channel.id === visit.query.failed)?.channel;
   const banner = failed?.lastTest?.problem && (
     <Banner tone="bad">
       The test to <Untrusted text={failed.name} /> was not delivered. <Failure result={failed.lastTest} />
@@ -203,9 +203,9 @@ const notificationsPage: Page = async (visit) => {
   return { ...screen, banner };
 };
 
-const storedTarget: StoredValues = async ({ services, actor, params }) => {
-  const target = (await getChannels(services, actor)).find((each) => each.target.id === params.targetId)?.target;
-  return target && { name: target.name, url: target.url ?? "", secretName: target.secretName };
+const storedChannel: StoredValues = async ({ services, actor, params }) => {
+  const channel = (await getChannels(services, actor)).find((each) => each.channel.id === params.channelId)?.channel;
+  return channel && { name: channel.name, url: channel.url ?? "", secretName: channel.secretName };
 };
 
 export function notificationRoutes(app: ConsoleApp): void {
@@ -216,15 +216,17 @@ export function notificationRoutes(app: ConsoleApp): void {
     return `${base}/notices${problem ? "" : "?done=mailed"}`;
   });
   saves(app, "targets/:kind", "notices", notificationsPage, addChannel);
-  saves(app, "notices/:targetId", "notices", notificationsPage, changeChannel, undefined, { savesOver: storedTarget });
+  saves(app, "notices/:channelId", "notices", notificationsPage, changeChannel, undefined, {
+    savesOver: storedChannel,
+  });
   action(
     app,
-    "/w/:workspaceId/notices/:targetId/test",
+    "/w/:workspaceId/notices/:channelId/test",
     notificationsPage,
     async ({ services, actor, base, params }, typed) => {
-      const { problem } = await testChannel(services, actor, { ...typed, targetId: params.targetId });
-      return `${base}/notices?${problem ? `failed=${params.targetId}` : "done=tested"}`;
+      const { problem } = await testChannel(services, actor, { ...typed, channelId: params.channelId });
+      return `${base}/notices?${problem ? `failed=${params.channelId}` : "done=tested"}`;
     },
   );
-  saves(app, "notices/:targetId/remove", "notices", notificationsPage, removeChannel);
+  saves(app, "notices/:channelId/remove", "notices", notificationsPage, removeChannel);
 }

@@ -53,12 +53,12 @@ function afterAttempt(
 async function destinationOf(
   services: Services,
   notification: Notification,
-  context: { target: Channel; refund: Refund } | null,
+  context: { channel: Channel; refund: Refund } | null,
 ): Promise<Channel | Mailbox | null> {
   if (notification.topic !== "alert") {
-    return context && isStillNews(notification.topic, context.refund) ? context.target : null;
+    return context && isStillNews(notification.topic, context.refund) ? context.channel : null;
   }
-  if (notification.recipient === null) return context?.target ?? null;
+  if (notification.recipient === null) return context?.channel ?? null;
   const { people } = await findRecipients(services, notification.snapshot.workspace.id);
   const person = people.find(({ email }) => email === notification.recipient);
   return person && isToBeMailed(person, audienceOf(notification.snapshot))

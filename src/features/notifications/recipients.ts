@@ -8,7 +8,7 @@ import type { Write } from "../../platform/journal/entry.ts";
 import type { Services } from "../../platform/services.ts";
 import { mailboxIdOf } from "./channels/email.ts";
 import { isForPeople } from "./channels/registry.ts";
-import { type AlertNotification, listTargets } from "./queries/notifications.ts";
+import { type AlertNotification, listChannels } from "./queries/notifications.ts";
 import { listEmailOptOuts } from "./queries/recipients.ts";
 
 export interface Person {
@@ -27,7 +27,7 @@ export interface Recipients {
 /** One round trip, which serves any number of a workspace's alerts. */
 export async function findRecipients({ ledger, settings }: Services, workspaceId: string): Promise<Recipients> {
   const [channels, members, optOuts] = await ledger.batch([
-    listTargets(workspaceId),
+    listChannels(workspaceId),
     listMembers(workspaceId),
     listEmailOptOuts(workspaceId),
   ]);

@@ -10,7 +10,7 @@ import { listLimits } from "../../platform/database/usage.ts";
 import type { Write } from "../../platform/journal/entry.ts";
 import { randomId } from "../../platform/operations/change.ts";
 import type { Services } from "../../platform/services.ts";
-import { listTargets } from "../notifications/queries/notifications.ts";
+import { listChannels } from "../notifications/queries/notifications.ts";
 import { describeMember } from "./operations/members.ts";
 
 export interface WorkspaceCopy {
@@ -35,7 +35,7 @@ export async function readCopy(services: Services, source: Workspace): Promise<W
   const [members, limitsInUse, channels] = await services.ledger.batch([
     listMembers(source.id),
     listLimits(source, services.now()),
-    listTargets(source.id),
+    listChannels(source.id),
   ]);
   const limits = limitsInUse.map((limit) =>
     pick(limit, ["id", "currency", "period", "amountMinor", "connectionId", "agentId"]),

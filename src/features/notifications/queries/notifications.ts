@@ -14,17 +14,17 @@ import { channels, notifications, refunds, workspaces } from "../../../platform/
 export type Notification = Omit<typeof notifications.$inferSelect, "topic" | "snapshot"> &
   ({ topic: "alert"; snapshot: Alert } | { topic: Topic; snapshot: Snapshot });
 
-export type StoredTarget = typeof channels.$inferSelect;
+export type StoredChannel = typeof channels.$inferSelect;
 
-export function listTargets(workspaceId: string): Query<StoredTarget[]> {
+export function listChannels(workspaceId: string): Query<StoredChannel[]> {
   return query(orm.select().from(channels).where(eq(channels.workspaceId, workspaceId)).orderBy(channels.name));
 }
 
 /** The other workspaces' channels whose URL is a secret, since all share the Worker's secrets. */
-export function listChannelsElsewhere(workspaceId: string): Query<{ target: Channel; workspace: string }[]> {
+export function listChannelsElsewhere(workspaceId: string): Query<{ channel: Channel; workspace: string }[]> {
   return query(
     orm
-      .select({ target: rowOf(channels).as("target"), workspace: workspaces.name })
+      .select({ channel: rowOf(channels).as("channel"), workspace: workspaces.name })
       .from(channels)
       .innerJoin(workspaces, eq(workspaces.id, channels.workspaceId))
       .where(and(isNull(channels.url), ne(channels.workspaceId, workspaceId))),
@@ -33,7 +33,7 @@ export function listChannelsElsewhere(workspaceId: string): Query<{ target: Chan
 
 export function updateChannel(
   id: string,
-  changes: Partial<Pick<StoredTarget, "name" | "url" | "secretName" | "lastTest">>,
+  changes: Partial<Pick<StoredChannel, "name" | "url" | "secretName" | "lastTest">>,
 ): Query {
   return query(orm.update(channels).set(changes).where(eq(channels.id, id)));
 }
@@ -52,8 +52,8 @@ export function recordTest(
   );
 }
 
-export function insertChannel(target: Channel): Query {
-  return query(orm.insert(channels).values(target));
+export function insertChannel(channel: Channel): Query {
+  return query(orm.insert(channels).values(channel));
 }
 
 export function deleteChannel(id: string): Query {
@@ -117,7 +117,7 @@ export const claimNotification = leaseOn(notifications, {
 
 const selectContext = prepared(({ id }: Slots<{ id: string }>) =>
   orm
-    .select({ target: rowOf(channels).as("target"), refund: rowOf(refunds).as("refund") })
+    .select({ channel: rowOf(channels).as("channel"), refund: rowOf(refunds).as("refund") })
     .from(notifications)
     .innerJoin(channels, eq(channels.id, notifications.targetId))
     .leftJoin(refunds, eq(refunds.id, sql`${notifications.snapshot} ->> 'id'`))
@@ -125,7 +125,7 @@ const selectContext = prepared(({ id }: Slots<{ id: string }>) =>
 );
 
 /** Null for an e-mail, or if its channel has been removed. */
-export function findNotificationContext(id: string): Query<{ target: Channel; refund: Refund } | null> {
+export function findNotificationContext(id: string): Query<{ channel: Channel; refund: Refund } | null> {
   return first(selectContext({ id }));
 }
 
