@@ -1,3 +1,4 @@
+import { type Call, recordCall } from "../calls.ts";
 import { ConnectionDropped } from "../stripe/replies.ts";
 import { makeRefund } from "./bank.ts";
 import { getCheckoutPayment, getTransaction, listCheckoutPayments, listTransactions } from "./lookups.ts";
@@ -20,12 +21,10 @@ export { CLIP_FAULTS, type ClipFault, type JournalEntry, type NewPayment } from 
 export { CLIP_SWITCHES, type ClipSwitches } from "./switches.ts";
 export { ConnectionDropped };
 
-export type Call = { method: string; path: string; idempotencyKey?: string; at: number; status: number | "dropped" };
 export type TrueRefund = { id: string; amountMinor: number; status: "approved" | "declined"; reason: string };
 
 type Incoming = { method: string; url: URL; headers: Headers; body: string; idempotencyKey?: string };
 
-const CALLS_KEPT = 2000;
 /** The prefix under which this one server plays api-gw.payclip.com. */
 export const GATEWAY_PATH = "/gateway";
 
@@ -87,9 +86,8 @@ export class ClipStandIn {
     const isControl = url.pathname.startsWith("/_sandbox/");
     const outcome = this.#orRefusal(() => (isControl ? this.#control(request) : this.#serve(request)));
     if (!isControl) {
-      if (this.calls.length >= CALLS_KEPT) this.calls.shift();
       const status = outcome === "dropped" ? outcome : outcome.status;
-      this.calls.push({ method, path: url.pathname, idempotencyKey, at: this.#store.now(), status });
+      recordCall(this.calls, { method, path: url.pathname, idempotencyKey, at: this.#store.now(), status });
     }
     if (outcome === "dropped") throw new ConnectionDropped("The connection was dropped.");
     const headers = { "Content-Type": outcome.mediaType ?? "application/json" };

@@ -51,3 +51,9 @@ export const RATE_LIMITED = errorReply(
   { code: "rate_limit", message: "Too many requests." },
   { "Stripe-Rate-Limited-Reason": "endpoint-rate" },
 );
+
+/** The reply that a thrown refusal carries. Any other error is thrown again. */
+export function replyTo(error: unknown): Reply {
+  if (error instanceof Refusal) return error.reply;
+  throw error;
+}

@@ -1,32 +1,24 @@
+import type { Call } from "../calls.ts";
+import { type CallCounts, type ReadFailure, StripeApi } from "./api.ts";
 import { Bank, type NewPayment } from "./bank.ts";
 import { addPaperwork, addSession, isInvoiced, type NewCustomer, type NewSession, type Paperwork } from "./billing.ts";
-import { BILLING_ENDPOINTS } from "./billing-endpoints.ts";
-import { CREDIT_NOTE_ENDPOINTS } from "./credit-note-endpoints.ts";
-import { type ApiCall, ENDPOINTS, visiblePayment } from "./endpoints.ts";
-import { type Outcome, type StripeFault, scriptFaults, takeFault } from "./faults.ts";
-import { type FollowUpFault, scriptFollowUpFaults, withFollowUpFault } from "./follow-up-faults.ts";
+import { control } from "./control.ts";
+import { type Outcome, type StripeFault, scriptFaults } from "./faults.ts";
+import { type FollowUpFault, scriptFollowUpFaults } from "./follow-up-faults.ts";
 import { FollowUps } from "./follow-ups.ts";
-import { type Incoming, readRequest, toResponse, unlessAborted } from "./http.ts";
-import { Idempotency } from "./idempotency.ts";
+import { readRequest, toResponse, unlessAborted } from "./http.ts";
 import { type KeyOptions, Keys } from "./keys.ts";
 import { type RefundObject, refundObject } from "./objects.ts";
-import { Params } from "./params.ts";
-import { checkPermissions } from "./permissions.ts";
-import { type RefundRecord, type RefundStatus, scopeName } from "./records.ts";
-import { ConnectionDropped, errorReply, ok, RATE_LIMITED, Refusal, type Reply, SERVER_ERROR } from "./replies.ts";
-import { SIGNAL_ENDPOINTS } from "./signal-endpoints.ts";
+import type { RefundRecord, RefundStatus } from "./records.ts";
+import { ConnectionDropped, replyTo } from "./replies.ts";
 import { Signals } from "./signals.ts";
-import { SIGNUP_ENDPOINTS } from "./signup-endpoints.ts";
 import { type Lags, Store, type StoreOptions } from "./store.ts";
-import { SUBSCRIPTION_ENDPOINTS } from "./subscription-endpoints.ts";
 import type { Unconfirmed } from "./unconfirmed.ts";
-import { type Deliver, WEBHOOK_MODES, type WebhookMode, Webhooks } from "./webhooks.ts";
+import { type Deliver, type WebhookMode, Webhooks } from "./webhooks.ts";
 
 export { STRIPE_FAULTS, type StripeFault } from "./faults.ts";
 export type { JournalEntry, RefundStatus } from "./records.ts";
 export { ConnectionDropped, type RefundObject, type WebhookMode };
-
-export type Call = { method: string; path: string; idempotencyKey?: string; at: number; status: number | "dropped" };
 
 export type PaymentIds = {
   paymentIntentId: string;
@@ -37,31 +29,6 @@ export type PaymentIds = {
   subscriptionId?: string;
 };
 
-const ROUTES = {
-  ...ENDPOINTS,
-  ...BILLING_ENDPOINTS,
-  ...SIGNAL_ENDPOINTS,
-  ...SUBSCRIPTION_ENDPOINTS,
-  ...SIGNUP_ENDPOINTS,
-  ...CREDIT_NOTE_ENDPOINTS,
-};
-const CALLS_KEPT = 2000;
-const CREATE_REFUND = "POST /v1/refunds";
-const READ_FAILURES = { 429: RATE_LIMITED, 500: SERVER_ERROR, dropped: "dropped" } as const;
-
-function replyTo(error: unknown): Reply {
-  if (error instanceof Refusal) return error.reply;
-  throw error;
-}
-
-function jsonFields(body: string): Record<string, unknown> {
-  try {
-    return { ...JSON.parse(body) };
-  } catch {
-    throw new Refusal(400, { message: "The body must be JSON." });
-  }
-}
-
 /** A stateful stand-in for the part of Stripe's API that concerns refunds. It uses web APIs only. */
 export class StripeStandIn {
   /** Real time that each API reply takes. */
@@ -69,22 +36,23 @@ export class StripeStandIn {
   /** Calls allowed to each endpoint of an account in one second. */
   ratePerSecond: number | undefined;
   /** The latest API calls, oldest first. */
-  readonly calls: Call[] = [];
+  readonly calls: Call[];
   /** All API calls: `total`, and by route, such as `GET /v1/refunds/:id`. */
-  readonly counts: { total: number; [route: string]: number } = { total: 0 };
+  readonly counts: CallCounts;
 
   readonly #keys = new Keys();
-  readonly #idempotency = new Idempotency();
-  readonly #rates = new Map<string, { second: number; calls: number }>();
   readonly #store: Store;
   readonly #bank: Bank;
   readonly #webhooks: Webhooks;
-  #failingReads: { count: number; outcome: Outcome } = { count: 0, outcome: "dropped" };
+  readonly #api: StripeApi;
 
   constructor(options: StoreOptions & { deliver?: Deliver } = {}) {
     this.#store = new Store(options);
     this.#webhooks = new Webhooks(this.#keys, this.#store.now, options.deliver);
     this.#bank = new Bank(this.#store, (event) => this.#webhooks.enqueue(event));
+    this.#api = new StripeApi(this.#keys, this.#store, this.#bank, this.#webhooks, this);
+    this.calls = this.#api.calls;
+    this.counts = this.#api.counts;
   }
 
   /** How long a timed change, such as a pending refund succeeding, takes. */
@@ -143,7 +111,9 @@ export class StripeStandIn {
     const request = await readRequest(input, init);
     request.signal?.throwIfAborted();
     this.#bank.applyDueChanges();
-    const answer = request.path.startsWith("/_sandbox/") ? this.#control(request).catch(replyTo) : this.#serve(request);
+    const answer = request.path.startsWith("/_sandbox/")
+      ? control(request, this.#store, this.#webhooks).catch(replyTo)
+      : this.#api.serve(request);
     const outcome = await unlessAborted<Outcome>(answer, request.signal);
     if (outcome === "dropped") throw new ConnectionDropped("The connection was dropped.");
     return toResponse(outcome, `req_${this.counts.total}`);
@@ -208,8 +178,8 @@ export class StripeStandIn {
     scriptFollowUpFaults(this.#store, subscriptionOrInvoiceId, faults);
   }
 
-  failNextReads(count: number, kind: keyof typeof READ_FAILURES): void {
-    this.#failingReads = { count, outcome: READ_FAILURES[kind] };
+  failNextReads(count: number, kind: ReadFailure): void {
+    this.#api.failNextReads(count, kind);
   }
 
   /** A refund made in the Dashboard. Throws when Stripe would refuse it. */
@@ -246,87 +216,5 @@ export class StripeStandIn {
 
   #show(refund: RefundRecord): RefundObject {
     return refundObject(refund, this.#store.payment(refund.paymentId));
-  }
-
-  async #control({ route, body }: Incoming): Promise<Reply> {
-    if (route === "POST /_sandbox/faults") {
-      const { paymentId, faults } = jsonFields(body);
-      if (typeof paymentId !== "string" || !Array.isArray(faults)) {
-        return errorReply(400, { message: "Send a paymentId (pi_ or ch_) and a list of faults." });
-      }
-      this.scriptFaults(paymentId, faults);
-      return ok({ paymentId, faults });
-    }
-    if (route !== "POST /_sandbox/webhooks") return errorReply(404, { message: `Unrecognized request: ${route}` });
-    const asked = jsonFields(body).mode;
-    const mode = WEBHOOK_MODES.find((known) => known === asked);
-    if (!mode) return errorReply(400, { param: "mode", message: `Choose a mode from: ${WEBHOOK_MODES.join(", ")}.` });
-    this.webhookMode = mode;
-    return ok({ mode });
-  }
-
-  async #serve(request: Incoming): Promise<Outcome> {
-    const { method, path, route, idempotencyKey } = request;
-    const at = this.#store.now();
-    this.counts.total++;
-    this.counts[route] = (this.counts[route] ?? 0) + 1;
-    const latency = this.latencyMs > 0 ? new Promise<void>((done) => setTimeout(done, this.latencyMs)) : undefined;
-    const outcome = await this.#answer(request, latency).catch(replyTo);
-    if (this.calls.length >= CALLS_KEPT) this.calls.shift();
-    this.calls.push({ method, path, idempotencyKey, at, status: outcome === "dropped" ? outcome : outcome.status });
-    await latency;
-    return outcome;
-  }
-
-  async #answer(request: Incoming, latency?: Promise<void>): Promise<Outcome> {
-    const { method, path, route, id, idempotencyKey, version } = request;
-    const caller = this.#keys.caller(request.key, request.account);
-    const endpoint = ROUTES[route];
-    if (!endpoint) return errorReply(404, { message: `Unrecognized request: ${method} ${path}` });
-    const params = new Params(`${request.query}&${request.body}`);
-    checkPermissions(
-      caller.permissions,
-      caller.scope.account,
-      { method, path, expand: params.list("expand") },
-      this.unconfirmed,
-    );
-    if (this.ratePerSecond && this.#countThisSecond(`${scopeName(caller.scope)} ${route}`) > this.ratePerSecond) {
-      return RATE_LIMITED;
-    }
-    if (method === "GET" && this.#failingReads.count > 0) {
-      this.#failingReads.count--;
-      return this.#failingReads.outcome;
-    }
-    const call: ApiCall = {
-      ...caller,
-      bank: this.#bank,
-      store: this.#store,
-      path,
-      id,
-      params,
-      idempotencyKey,
-      version,
-    };
-    const faulty = withFollowUpFault(route, call, endpoint);
-    call.fault = faulty.fault;
-    if (route === CREATE_REFUND) {
-      const payment = visiblePayment(call, params.text("charge") ?? params.text("payment_intent") ?? "");
-      call.fault = payment && takeFault(this.#store, payment.id);
-    }
-    if (call.fault?.instead) return call.fault.instead;
-    const finish = (): Promise<void> | undefined =>
-      route === CREATE_REFUND && this.webhookMode === "before_reply"
-        ? this.#webhooks.flush().then(() => latency)
-        : latency;
-    const reply = await this.#idempotency.run(faulty.endpoint, call, finish).catch(replyTo);
-    return call.fault?.disguise ?? reply;
-  }
-
-  #countThisSecond(bucket: string): number {
-    const second = this.#store.seconds();
-    const last = this.#rates.get(bucket);
-    const calls = last?.second === second ? last.calls + 1 : 1;
-    this.#rates.set(bucket, { second, calls });
-    return calls;
   }
 }
