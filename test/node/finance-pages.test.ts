@@ -1,38 +1,24 @@
 /** What a bookkeeper reads and downloads. */
-import { exportJWK, generateKeyPair, SignJWT } from "jose";
 import { beforeEach, expect, it } from "vitest";
 import { MAX_XLSX_ROWS } from "../../src/console/reports/xlsx-file.ts";
 import { axisTicks } from "../../src/console/ui/charts.tsx";
 import { startJob } from "../../src/platform/jobs/queries.ts";
+import { getSignedIn, putBehindAccess } from "../support/access.ts";
 import { openTransports } from "../support/transports.ts";
-import { OWNER, WORKSPACE_ID } from "../support/world.ts";
+import { WORKSPACE_ID } from "../support/world.ts";
 import { sheetOf } from "../support/xlsx.ts";
 
 const BASE = `/admin/w/${WORKSPACE_ID}`;
-const ACCESS = { ACCESS_TEAM_URL: "https://access.example", ACCESS_AUD: "sample" };
-const accessKeys = await generateKeyPair("RS256");
 
 let gateway;
 let world;
 beforeEach(async () => {
   gateway = await openTransports();
   ({ world } = gateway);
-  Object.assign(gateway.env, ACCESS);
-  const keys = [{ ...(await exportJWK(accessKeys.publicKey)), kid: "sample", alg: "RS256" }];
-  const network = world.network.bind(world);
-  world.network = (url, init) =>
-    String(url).startsWith(ACCESS.ACCESS_TEAM_URL) ? Promise.resolve(Response.json({ keys })) : network(url, init);
+  putBehindAccess(gateway);
 });
 
-async function get(path) {
-  const token = await new SignJWT({ email: OWNER, type: "app", sub: OWNER, iat: 0, exp: 9e9 })
-    .setProtectedHeader({ alg: "RS256", kid: "sample" })
-    .setIssuer(ACCESS.ACCESS_TEAM_URL)
-    .setAudience(ACCESS.ACCESS_AUD)
-    .sign(accessKeys.privateKey);
-  const headers = { "Cf-Access-Jwt-Assertion": token };
-  return gateway.send(new Request(world.vars.PUBLIC_URL + BASE + path, { headers }));
-}
+const get = (path) => getSignedIn(gateway, BASE + path);
 const htmlAt = async (path) => (await get(path)).text();
 const textAt = async (path) => (await htmlAt(path)).replace(/<[^>]+>/g, " ").replace(/\s+/g, " ");
 const sheetAt = async (path) => sheetOf(new Uint8Array(await (await get(path)).arrayBuffer()));

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { decodeJwt, exportJWK, generateKeyPair, SignJWT } from "jose";
+import { decodeJwt } from "jose";
 import { beforeEach, expect, it, onTestFinished, vi } from "vitest";
 import { verifyCommand } from "../../src/cli/verify.ts";
 import { formatFingerprint, passkeyFingerprint } from "../../src/core/passkeys.ts";
@@ -12,24 +12,19 @@ import { getReceipt } from "../../src/features/refunds/operations/receipts.ts";
 import { publicKeys } from "../../src/features/refunds/receipts.ts";
 import { approveRefund, getReview } from "../../src/features/review/operations/review.ts";
 import { saveMember } from "../../src/features/workspaces/operations/members.ts";
+import { getSignedIn, putBehindAccess } from "../support/access.ts";
 import { openTransports } from "../support/transports.ts";
 import { AGENTS, OWNER, WORKSPACE_ID } from "../support/world.ts";
 
 const SECOND = "second@sample.example";
 const BASE = `/admin/w/${WORKSPACE_ID}`;
-const ACCESS = { ACCESS_TEAM_URL: "https://access.example", ACCESS_AUD: "sample" };
-const accessKeys = await generateKeyPair("RS256");
 
 let gateway;
 let world;
 beforeEach(async () => {
   gateway = await openTransports();
   ({ world } = gateway);
-  Object.assign(gateway.env, ACCESS);
-  const keys = [{ ...(await exportJWK(accessKeys.publicKey)), kid: "sample", alg: "RS256" }];
-  const network = world.network.bind(world);
-  world.network = (url, init) =>
-    String(url).startsWith(ACCESS.ACCESS_TEAM_URL) ? Promise.resolve(Response.json({ keys })) : network(url, init);
+  putBehindAccess(gateway);
   await world.as(OWNER, saveMember, { email: SECOND, role: "approver" });
 });
 
@@ -38,13 +33,7 @@ function requirePasskeys(value = "all") {
 }
 
 async function open(path, email = OWNER) {
-  const token = await new SignJWT({ email, type: "app", sub: email, iat: 0, exp: 9e9 })
-    .setProtectedHeader({ alg: "RS256", kid: "sample" })
-    .setIssuer(ACCESS.ACCESS_TEAM_URL)
-    .setAudience(ACCESS.ACCESS_AUD)
-    .sign(accessKeys.privateKey);
-  const headers = { "Cf-Access-Jwt-Assertion": token };
-  const response = await gateway.send(new Request(world.vars.PUBLIC_URL + path, { headers }));
+  const response = await getSignedIn(gateway, path, email);
   const text = await response.text();
   expect(response.status, text).toBe(200);
   return text;

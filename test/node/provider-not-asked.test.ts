@@ -1,8 +1,8 @@
 /** A plain word may be a name or a Clip receipt number. A lookup that was not made must never read as not found. */
-import { exportJWK, generateKeyPair, SignJWT } from "jose";
 import { expect, it, vi } from "vitest";
+import { getSignedIn, putBehindAccess } from "../support/access.ts";
 import { bearer, forCustomer, openTransports, STAFF_KEY } from "../support/transports.ts";
-import { OWNER, WORKSPACE_ID } from "../support/world.ts";
+import { WORKSPACE_ID } from "../support/world.ts";
 
 async function openShop() {
   const shop = await openTransports();
@@ -40,23 +40,10 @@ it("an outage is told too, and the receipt is found once it ends", async () => {
 });
 
 it("the console says so too, in place of finding no payment", async () => {
-  const { world, env, send } = await openShop();
-  const issuer = "http://127.0.0.1:3";
-  Object.assign(env, { ACCESS_TEAM_URL: issuer, ACCESS_AUD: "console" });
-  const { publicKey, privateKey } = await generateKeyPair("RS256");
-  const keys = [await exportJWK(publicKey)];
-  vi.stubGlobal("fetch", async (url, init) =>
-    String(url).startsWith(issuer) ? Response.json({ keys }) : world.network(url, init),
-  );
-  const claims = { iss: issuer, aud: "console", sub: "owner", email: OWNER };
-  const token = await new SignJWT(claims)
-    .setProtectedHeader({ alg: "RS256" })
-    .setExpirationTime("100y")
-    .sign(privateKey);
-  async function page(query) {
-    const url = `${world.vars.PUBLIC_URL}/admin/w/${WORKSPACE_ID}/payments?query=${query}`;
-    return (await send(new Request(url, { headers: { "Cf-Access-Jwt-Assertion": token } }))).text();
-  }
+  const shop = await openShop();
+  const { world } = shop;
+  putBehindAccess(shop);
+  const page = async (query) => (await getSignedIn(shop, `/admin/w/${WORKSPACE_ID}/payments?query=${query}`)).text();
   expect(await page("Thompson")).toContain("No payment found");
   vi.spyOn(world.clip, "fetch").mockImplementation(async () => new Response("", { status: 503 }));
   const inOutage = await page("Anderson");
