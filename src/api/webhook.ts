@@ -59,7 +59,7 @@ export const testNotificationSchema = z
 export const notificationSchema = z.discriminatedUnion("type", [refundNotificationSchema, testNotificationSchema]);
 
 export const signatureHeaders = z.object({
-  "webhook-id": z.string().describe("The same on every try of one notice."),
+  "webhook-id": z.string().describe("The same on every try of one notification."),
   "webhook-timestamp": z.string().regex(/^\d+$/).describe("The time of this try, in Unix seconds."),
   "webhook-signature": z
     .string()

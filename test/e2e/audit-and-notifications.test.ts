@@ -13,7 +13,7 @@ afterAll(() => handler.close());
 const gateway = useGateway({ forwardWebhooks: `http://127.0.0.1:${handler.address().port}/` });
 const shop = { name: "Shop", url: "https://shop.example/hooks/sample-token", secretName: "NOTICE_WEBHOOK" };
 
-it("two presses add one target, and an old form does not undo a newer address", async () => {
+it("two presses add one channel, and an old form does not undo a newer address", async () => {
   const base = await gateway.addWorkspace();
   const [page, add] = [`${base}/notices`, `${base}/targets/webhook`];
   const form = { ...hiddenFields((await gateway.open(page)).html, add), ...shop };
@@ -32,14 +32,14 @@ it("two presses add one target, and an old form does not undo a newer address", 
 describeWithBrowser("in a browser", () => {
   const signIn = useTabs(gateway);
 
-  it("a failed test names its target and the reason, and a second channel needs its own secret", async () => {
+  it("a failed test names its channel and the reason, and a second channel needs its own secret", async () => {
     const base = await gateway.addWorkspace({ name: "Third" });
     await gateway.submit(`${base}/notices`, `${base}/targets/webhook`, shop);
     const tab = await signIn(PHONE);
     await tab.visit(`${base}/notices`);
     await tab.press("Send test");
     await tab.sees(`The test to Shop was not delivered. It answered 404. It said: “${REASON}”`);
-    await tab.inspect("notices-failed-test");
+    await tab.inspect("notifications-failed-test");
 
     await tab.page.setViewportSize(DESK.viewport);
     for (const channel of ["#refunds", "#finance"]) {
@@ -52,7 +52,7 @@ describeWithBrowser("in a browser", () => {
     }
     await tab.sees("NOTICE_SLACK holds the address of “#refunds”");
     expect(await tab.text()).toContain(REASON);
-    await tab.inspect("notices-same-channel");
+    await tab.inspect("notifications-same-channel");
   });
 
   it("finance filters the audit log, and downloads what it shows", async () => {

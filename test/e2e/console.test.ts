@@ -121,7 +121,7 @@ describeWithBrowser("the console", () => {
     expect((await gateway.open(path)).text).not.toContain("arrive and are refused");
   });
 
-  it("pays a first refund, and shows its notices on the sandbox's page", async () => {
+  it("pays a first refund, and shows its notifications on the sandbox's page", async () => {
     await tab.visit(`${base}/notices`);
     await tab.unfold("Tell reviewers in Slack");
     await tab.fill("Channel", "#refunds");

@@ -90,12 +90,12 @@ describe("a running sandbox", () => {
     const [payment] = (await gateway.get("/v1/payments?query=55432")).body.data;
     await gateway.request({ paymentId: payment.id, amountMinor: 700, reference: "<i>ticket</i>" });
 
-    const notices = () => gateway.open(new URL(dev.noticesUrl).pathname);
-    await expect.poll(async () => (await notices()).text, EVENTUALLY).toContain("Your handler answered 204");
+    const openSent = () => gateway.open(new URL(dev.noticesUrl).pathname);
+    await expect.poll(async () => (await openSent()).text, EVENTUALLY).toContain("Your handler answered 204");
     const verified = handled.map(({ body, headers }) => new Webhook(dev.noticeSecret).verify(body, headers).type);
     expect(verified).toEqual(["refund.awaiting_approval", "refund.awaiting_approval"]);
     expect(handled[1]).toMatchObject({ path: "/refunds", headers: { "webhook-id": handled[0].headers["webhook-id"] } });
-    const page = await notices();
+    const page = await openSent();
     // Staff have just been told of the sample request, so this one waits for a summary.
     for (const words of ["answered 503. <b>Not now</b>", "<i>ticket</i>", "A refund of $25.00 needs approval"])
       expect(page.text).toContain(words);

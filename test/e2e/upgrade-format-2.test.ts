@@ -42,7 +42,7 @@ describe("the ledger of format 2, migrated in D1", () => {
     ["/audit?kind=refusal", ["Sample support agent", "$330.00"]],
   ])("shows staff the workspace's page %j", (page, facts) => expectPage(workspace + page, facts));
 
-  it("says why a connection's backfill is stuck, besides why its key fails", async () => {
+  it("says why a connection's import is stuck, besides why its key fails", async () => {
     const { connectionId } = shop.answers.jobs.find(({ problem }) => problem);
     const text = await expectPage(`${workspace}/connections/${connectionId}`, []);
     expect(text.match(new RegExp(`${LOST_SECRET}\\W+is not set`, "g")).length).toBeGreaterThanOrEqual(2);

@@ -42,7 +42,7 @@ it("a wider scope starts imports, and a narrower one stops them and keeps what i
   expect(await amounts()).toEqual([1000, 3000]);
 });
 
-it("a catch-up goes on if the scope narrows between two of its pages", async () => {
+it("a sync goes on if the scope narrows between two of its pages", async () => {
   await world.connect();
   for (let made = 0; made < 110; made++) world.paySpare();
   world.now += 1000;
@@ -65,7 +65,7 @@ it("skipped payments are counted across pages, and loaded once their currency is
   await world.load();
   expect(await importJob()).toMatchObject({ count: 11, skipped: { eur: 99, jpy: 1 }, dueAt: null });
 
-  // A later, shorter backfill does not make the earlier ones forgotten.
+  // A later, shorter import does not make the earlier ones forgotten.
   await world.owner(importHistory, { ...spare, from: "2027-03-12" });
   await world.drain();
   await allow("usd", "eur");
@@ -74,7 +74,7 @@ it("skipped payments are counted across pages, and loaded once their currency is
   expect([count, skipped]).toEqual([110, { jpy: 1 }]);
 });
 
-it("payments that only a catch-up skipped are loaded too, and none from before the connection", async () => {
+it("payments that only a sync skipped are loaded too, and none from before the connection", async () => {
   world.paySpare({ amount: 1000, currency: "eur" });
   world.now += 2 * HOUR_MS;
   await world.connect();

@@ -82,7 +82,7 @@ describe("a healthy connection's refunds settle within 5 s", () => {
     for (const { payment } of onClip) expect(world.clip.refundsOf(payment)).toHaveLength(1);
   });
 
-  it("while a notice target hangs, and another target hears of them", async () => {
+  it("while a channel hangs, and another channel hears of them", async () => {
     for (const name of ["hanging", "healthy"])
       await world.as(OWNER, addChannel, {
         kind: "webhook",
@@ -200,7 +200,7 @@ describe("no provider event is lost", () => {
     expect(await refundable()).toBe(6000);
   });
 
-  it("to an outage that meets the catch-up's own page", async () => {
+  it("to an outage that meets the sync's own page", async () => {
     const payment = await world.pay();
     world.stripe.refundOutside(payment, 4000);
     await world.startSyncs();

@@ -157,7 +157,7 @@ describe("a webhook's refusals", () => {
   it.each([
     ["whsec_changed", "refused"],
     ["whsec_world", "unproven"],
-  ])("once a catch-up finds missed news, with the secret %s, it is %s", async (secret, expected) => {
+  ])("once a sync finds missed news, with the secret %s, it is %s", async (secret, expected) => {
     async function syncFor(hours) {
       for (const end = world.now + hours * HOUR_MS; world.now < end; world.now += 10 * MINUTE_MS) {
         await sweepJobs(world.services);

@@ -201,7 +201,7 @@ describe.each([
   });
 
   it.each([
-    ["a page of a backfill", () => world.load()],
+    ["a page of an import", () => world.load()],
     [
       "a provider event",
       ({ chargeId }) => refreshPayment(world.services, { ...spare, chargeId, providerRefundId: null }),

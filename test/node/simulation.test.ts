@@ -14,7 +14,7 @@ it("keeps every promise through 700 random histories, which reach every kind of 
   const reached = await simulate({ numRuns: 700, seed: 20_270_101 });
   expect(EVENT_TYPES.filter((type) => !reached[type]).sort()).toEqual(NOT_SIMULATED.toSorted());
   expect(reached["sent by rule"]).toBeGreaterThan(90);
-  expect(reached["sent by rule with a twin"]).toBeGreaterThan(18);
+  expect(reached["sent by rule with a related payment"]).toBeGreaterThan(18);
   expect(reached["waited for a full limit"]).toBeGreaterThan(5);
   const atTheDesk = [
     "refunded less, approved",

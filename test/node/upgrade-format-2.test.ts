@@ -251,7 +251,7 @@ describe("the queue of format 2", () => {
     expect(refundableMinor).toBe(paymentSeen.refundableMinor - 2200);
   });
 
-  it("has its backfill run", async () => {
+  it("has its import run", async () => {
     world.stripe.createPayment(STRIPE_KEY, { amount: 1234, currency: "usd", created: world.now - 3 * DAY_MS });
     await deliverOnly((body) => body.type === "job");
     await world.drain();
@@ -263,7 +263,7 @@ describe("the queue of format 2", () => {
     expect(await statusOf("bulkRunning")).toBe("approved");
   });
 
-  it.each(["delivered", "lost"])("has each waiting notice go out once when it is %s", async (fate) => {
+  it.each(["delivered", "lost"])("has each waiting notification go out once when it is %s", async (fate) => {
     if (fate === "lost") {
       world.queue.length = 0;
       await world.pass(10 * MINUTE_MS);

@@ -210,7 +210,7 @@ describe("after the upgrade", () => {
     );
   });
 
-  it("a queued backfill runs", async () => {
+  it("a queued import runs", async () => {
     world.stripe.createPayment(STRIPE_KEY, { amount: 1234, currency: "usd", created: world.now - 3 * DAY_MS });
     await deliverOnly((body) => body.type === "job");
     await world.drain();
@@ -221,7 +221,7 @@ describe("after the upgrade", () => {
   it.each([
     ["from the queue", () => deliverOnly((body) => body.type === "notice")],
     ["by the sweeper", loseQueueAndWait],
-  ])("waiting notices go out once, %s", async (_how, deliver) => {
+  ])("waiting notifications go out once, %s", async (_how, deliver) => {
     await deliver();
     const { id, paymentSeen } = stored.announced;
     const about = world.received.filter(({ body }) => body.includes(id));

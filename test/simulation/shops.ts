@@ -84,7 +84,7 @@ export function issueKeys(world, { agents, recorder }: Shop) {
     for (const key of keysOf(agent)) world.database.all(insert, sha256Hex(key), agent);
 }
 
-/** Orders and customers come from short lists that both shops share, so twins and near misses are common. */
+/** Orders and customers come from short lists that both shops share, so related and nearly related payments are common. */
 export async function sell(world, shop: Shop, given = {}) {
   const terms = {
     amount: world.pick([10_000, 10_000, 10_000, 4000]),

@@ -58,7 +58,7 @@ export class World {
   queue = [];
   webhooks = [];
   logs = [];
-  /** What notice targets were sent, and the status that they answer with. */
+  /** What notification channels were sent, and the status that they answer with. */
   received = [];
   receiverStatus = 200;
   /** What Cloudflare accepted once EMAIL_FROM is set, and the code that it throws for each address that it refuses. */
@@ -205,7 +205,7 @@ export class World {
        values (?, ?, 'Stripe', 'stripe', 'test', ?, '["usd","jpy","mxn"]', ?, ?, 'recorded', 'order_id')`,
       ...[id, workspaceId, accountId, secretName, `${secretName}_WEBHOOK`],
     );
-    // Catch-ups are held off until a test asks for them, so that they cannot hide a fault in the watching.
+    // Syncs are held off until a test asks for them, so that they cannot hide a fault in the watching.
     await this.sql(
       `insert into jobs (connection_id, kind, "from", "to", count, turn, updated_at) values (?, 'catch_up', 0, 9e15, 0, 0, 0)`,
       id,

@@ -134,7 +134,7 @@ describe("live Clip", () => {
     }
   });
 
-  it("a backfill from three years back loads the year that there is", async () => {
+  it("an import from three years back loads the year that there is", async () => {
     for (const days of [100, 350, 1]) {
       for (const kind of ["checkout", "terminal"]) world.clip.createPayment("key:secret", { amountMinor: days, kind });
       world.now += days * DAY_MS;

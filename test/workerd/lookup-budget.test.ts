@@ -114,7 +114,7 @@ describe("lookups that find nothing", () => {
     expect(await world.sql("select id from misses")).toEqual([]);
   });
 
-  it("never throttles a recorder's hits, and lets it back in after a day's worth of misses", async () => {
+  it("never throttles a recorder's hits, and lets it back in after a day's worth of lookups that found nothing", async () => {
     expect(await atOnce(45, () => record(charge()))).toEqual({ ok: 45 });
     for (let minutes = 0; minutes < 2; minutes++) {
       await atOnce(26, () => record(unknownId()));

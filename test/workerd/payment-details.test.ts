@@ -112,8 +112,8 @@ describe("the order", () => {
     recorder: async (ids) => {
       for (const id of ids) await record(id);
     },
-    "catch-up": sync,
-    "backfill, run twice": async () => {
+    sync,
+    "import, run twice": async () => {
       for (const _ of [1, 2]) await runJob(importHistory, { from: new Date(world.now - HOUR_MS).toISOString() });
     },
   };

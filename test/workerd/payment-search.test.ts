@@ -183,7 +183,7 @@ describe("getting payments in", () => {
     },
   );
 
-  it("resumes a backfill after a failed read and a lost message", async () => {
+  it("resumes an import after a failed read and a lost message", async () => {
     await world.coverWholeAccounts();
     world.stripe.webhookMode = "drop";
     for (let days = 0; days < 450; days++) charge({ created: world.now - days * DAY_MS });
@@ -202,7 +202,7 @@ describe("getting payments in", () => {
     expect(await countPayments()).toBe(434);
   });
 
-  it("makes one payment of a Clip receipt and its transaction id, and backfills both of Clip's lists", async () => {
+  it("makes one payment of a Clip receipt and its transaction id, and imports both of Clip's lists", async () => {
     await world.useLiveClip();
     await world.coverWholeAccounts();
     const pay = (more) => world.clip.createPayment(world.vars.PROVIDER_CLIP, { amountMinor: 8010, ...more });

@@ -99,7 +99,7 @@ describe("before the cron has noticed", () => {
     expect([await world.status(id), world.posts()]).toEqual(["canceled", []]);
   });
 
-  it("a notice that was delivered is not delivered again", async () => {
+  it("a notification that was delivered is not delivered again", async () => {
     await world.as(OWNER, addChannel, { kind: "webhook", name: "Shop", url: RECEIVER, secretName: "NOTICE_WEBHOOK" });
     await world.request(await world.pay(), 6000);
     const [point, wakeUps] = [await world.snapshot(), [...world.queue]];

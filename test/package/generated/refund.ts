@@ -34,7 +34,8 @@ export async function refundOrder(
   return refund;
 }
 
-export const amountOf = (notice: Notification): number => (notice.type === "test" ? 0 : notice.data.amountMinor);
+export const amountOf = (notification: Notification): number =>
+  notification.type === "test" ? 0 : notification.data.amountMinor;
 
 // @ts-expect-error This would pass if the types had decayed to any.
 export const amountAsText = (payment: Schemas["Payment"]): string => payment.amountMinor;

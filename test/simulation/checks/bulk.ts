@@ -5,7 +5,7 @@ import type { Checker, Step } from "./checker.ts";
 
 const DEEDS = ["approved", "voted", "rejected"];
 
-/** Nobody read this request's page. A twin's request counts only if it came before the list did. */
+/** Nobody read this request's page. A related payment's request counts only if it came before the list did. */
 export function checkNoConcern(checker: Checker, { event, request }: Step, press: Press) {
   const { record } = checker;
   const siblings = record.siblingsOf(request);
@@ -15,7 +15,7 @@ export function checkNoConcern(checker: Checker, { event, request }: Step, press
     "beside another refund of the payment": siblings.some((other) => isOpenOrPaid(other, event.at)),
     "after a person turned one down": siblings.some(({ wasTurnedDown }) => wasTurnedDown),
     "after a refund of the payment failed": siblings.some(({ status }) => status === "failed"),
-    "though a twin has a refund": onRelated.some(
+    "though a related payment has a refund": onRelated.some(
       (other) => other.takenTick < press?.tick && isOpenOrPaid(other, event.at),
     ),
   };

@@ -107,6 +107,6 @@ function checkNotifications(checker: Checker, shop: Shop) {
   for (const { refund_id, status } of database.all("select * from events where workspace_id = ?", shop.id)) {
     const wasTold = told.has(`${refund_id} ${status}`);
     if (shop.hasChannel) checker.expect(wasTold, `the merchant's systems never heard of ${status}`);
-    else checker.expect(!wasTold, "P8: a notification went to another workspace's target");
+    else checker.expect(!wasTold, "P8: a notification went to another workspace's channel");
   }
 }

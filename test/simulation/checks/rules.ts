@@ -52,19 +52,22 @@ export function checkRuleAtSend(checker: Checker, step: Step) {
   });
 
   for (const related of relatedTo(sale)) {
-    checker.count("sent by rule with a twin");
+    checker.count("sent by rule with a related payment");
     checker.expect(
       !record.requestsOn(related).some((other) => counts(other) && isOpenOrPaid(other, event.at)),
-      "P9: sent by rule though a twin has a refund",
+      "P9: sent by rule though a related payment has a refund",
     );
-    checker.expect(record.wire.hasShownRefunds(related), "P9: sent by rule though a twin's refunds cannot be seen");
+    checker.expect(
+      record.wire.hasShownRefunds(related),
+      "P9: sent by rule though a related payment's refunds cannot be seen",
+    );
     const fresh = record.wire.snapshotsOf(related, { after: request.lastTick });
     const isRefunded =
       fresh.length > 0
         ? fresh.every((snapshot) => record.wire.outsideMinor(related, snapshot) > 0)
         : related.showsRefunds &&
           related.shop.provider.refundsOf(world, related.id).some(({ ours, state }) => !ours && state !== "failed");
-    checker.expect(!isRefunded, "P9: sent by rule though a twin was refunded outside");
+    checker.expect(!isRefunded, "P9: sent by rule though a related payment was refunded outside");
   }
 }
 
@@ -84,7 +87,7 @@ function mayHaveMetFullLimit(checker: Checker, { event, request }: Step) {
   );
 }
 
-/** The other side: a product that sent everything to a person, or found twins in another workspace, would pass the rest. */
+/** The other side: a product that sent everything to a person, or found related payments in another workspace, would pass the rest. */
 export function checkPlainCase(checker: Checker, step: Step) {
   const { record, world } = checker;
   const { request } = step;
