@@ -122,6 +122,21 @@ describe("refunding less", () => {
     expect(statuses.sort()).toEqual(["approved", "awaiting_approval", "rejected"]);
   });
 
+  it.each([
+    [{ destination: "acct_seller", applicationFee: 500 }, '{"reverseTransfer":true,"refundApplicationFee":true}'],
+    [{ destination: "acct_seller" }, '{"reverseTransfer":true,"refundApplicationFee":false}'],
+    [{}, null],
+  ])("stores only the transfer terms that apply to the charge %j", async (charge, stored) => {
+    await world.sql(
+      "update connections set transfer_terms = ?",
+      '{"reverseTransfer":true,"refundApplicationFee":true}',
+    );
+    payment = await world.pay(10_000, charge);
+    const { less } = await asked();
+    await less(3000);
+    expect(await world.sql("select transfer_terms as stored from refunds")).toEqual([{ stored }, { stored }]);
+  });
+
   it("keeps the transfer terms that the reviewer was shown", async () => {
     const choose = (reverseTransfer) =>
       world.sql(

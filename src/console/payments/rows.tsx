@@ -13,7 +13,7 @@ import { Badge, Row, Rows } from "../ui/blocks.tsx";
 import { Customer, StatusBadge, Time, Untrusted } from "../ui/text.tsx";
 import { useVisit } from "../visit.ts";
 
-export function Who({ customer, otherwise }: { customer: Wire.Payment["customer"]; otherwise: string }) {
+function Who({ customer, otherwise }: { customer: Wire.Payment["customer"]; otherwise: string }) {
   return <Untrusted text={customer.name ?? customer.email ?? otherwise} />;
 }
 

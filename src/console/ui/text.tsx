@@ -27,8 +27,6 @@ export function Customer({ payment }: { payment: Payment }) {
   return <Untrusted text={payment.customerName ?? payment.customerEmail ?? byNumber} />;
 }
 
-export { localTime };
-
 export function Time({ at }: { at: number }) {
   return <time datetime={isoTime(at)}>{localTime(at, useVisit().actor.workspace.timeZone)}</time>;
 }

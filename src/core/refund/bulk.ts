@@ -13,7 +13,7 @@ export const VERBS = ["approve", "reject"] as const;
 export type Verb = (typeof VERBS)[number];
 
 /** "voted" is the first of two approvals. */
-export const DEEDS = ["approved", "voted", "rejected"] as const;
+const DEEDS = ["approved", "voted", "rejected"] as const;
 export type Deed = (typeof DEEDS)[number];
 
 export type WhyNot =

@@ -14,7 +14,7 @@ import { save } from "./save.ts";
 /** How old a subscription's status may be when it is shown. */
 export const SUBSCRIPTION_FRESH_MS = MINUTE_MS;
 /** How long an answer waits for the provider. */
-export const PURCHASE_WAIT_MS = 2 * SECOND_MS;
+const PURCHASE_WAIT_MS = 2 * SECOND_MS;
 
 function canBeRead({ provider, archivedAt }: Connection, { erasedAt }: Payment): boolean {
   return erasedAt === null && archivedAt === null && providerKind(provider).hasPurchases === true;

@@ -43,7 +43,7 @@ function readSignalsForReview(services: Services, { step, before, after }: Commi
   const wasWaiting = before.refund?.id === id && before.refund.status === status;
   const wasJustRead = step.paymentState !== undefined;
   if (status !== "awaiting_approval" || wasWaiting || wasJustRead) return;
-  if (!providerKind(toDecisionContext(services, after).policy.connection.provider).hasSignals) return;
+  if (!providerKind(after.connection.provider).hasSignals) return;
   const { chargeId } = after.payment;
   const body = { type: "payment", connectionId, chargeId, providerRefundId: null, isForReview: true } as const;
   mayBeLost(services, id, services.backgroundQueue.sendBatch([{ body, delaySeconds: 0 }]));

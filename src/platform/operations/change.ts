@@ -34,7 +34,7 @@ export function isSame(one: unknown, other: unknown): boolean {
   return JSON.stringify(one, inKeyOrder) === JSON.stringify(other, inKeyOrder);
 }
 
-export const OUT_OF_DATE: RefusalReason = {
+const OUT_OF_DATE: RefusalReason = {
   reason: "text",
   code: "stale_review",
   text: "Nothing was saved, because this changed after you opened the page. Check what is marked, and save again.",

@@ -80,7 +80,7 @@ export const purchaseSchema = z.object({
   itemsNotRead: z.boolean().optional().describe("The provider was slow or gave no answer. Read the payment again."),
 });
 
-export const followUpSchema = z.object({ type: z.enum(FOLLOW_UP_TYPES), status: z.enum(FOLLOW_UP_STATUSES) });
+const followUpSchema = z.object({ type: z.enum(FOLLOW_UP_TYPES), status: z.enum(FOLLOW_UP_STATUSES) });
 
 export const refundSchema = z.object({
   id: z.string(),

@@ -20,7 +20,7 @@ export type OrderLine = {
   period?: { from: number; to: number };
 };
 /** Only a PaymentIntent has a `tax` or a `discount` for the whole order. */
-export type Order = { lines: OrderLine[]; shipping?: number; shippingTax?: number; tax?: number; discount?: number };
+export type Order = { lines: OrderLine[]; shipping?: number; tax?: number; discount?: number };
 
 const EMBEDDED_LINES = 10;
 
@@ -45,8 +45,8 @@ function orderOf(store: Store, paymentId: string | undefined): Order {
 }
 
 export function shippingOf(store: Store, paymentId: string | undefined) {
-  const { shipping = 0, shippingTax = 0 } = orderOf(store, paymentId);
-  const cost = { amount_subtotal: shipping, amount_tax: shippingTax, amount_total: shipping + shippingTax };
+  const { shipping = 0 } = orderOf(store, paymentId);
+  const cost = { amount_subtotal: shipping, amount_tax: 0, amount_total: shipping };
   return { amount: shipping, cost: shipping > 0 ? { ...cost, shipping_rate: null } : null };
 }
 

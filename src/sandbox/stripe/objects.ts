@@ -4,7 +4,7 @@ import { countedRelease, type EventRecord, type PaymentRecord, type RefundRecord
 
 // The JSON that Stripe sends, checked against the SDK's types.
 
-export const API_VERSION: Stripe.LatestApiVersion = "2026-12-16.endive";
+const API_VERSION: Stripe.LatestApiVersion = "2026-12-16.endive";
 
 export type RefundObject = Pick<Stripe.Refund, "id" | "object"> & Partial<Stripe.Refund> & RefundFacts;
 type RefundFacts = Pick<Stripe.Refund, "amount" | "currency" | "created" | "status" | "metadata">;

@@ -6,8 +6,7 @@ import type { Store } from "./store.ts";
 
 /** How a credit note gives the money back: as credit, by a refund that it links, or outside Stripe. */
 export type NewCreditNote = { credit?: number; refundId?: string; outOfBand?: number };
-/** Without `fromCharge` a transfer is tied to the payment only by the payment's group, if that has one. */
-export type NewTransfer = { amount: number; fromCharge?: boolean; reversed?: number; currency?: string };
+export type NewTransfer = { amount: number; reversed?: number; currency?: string };
 
 export function creditNotesOf(store: Store, invoiceId: string): CreditNoteRecord[] {
   return (store.timelineNaming(invoiceId, "creditNotes")?.ids() ?? []).map((id) => store.billing("creditNotes", id));
@@ -41,10 +40,10 @@ export class Signals {
     if (credit > 0) this.creditCustomer(customerId, credit, currency);
   }
 
-  transfer(paymentId: string, { amount, fromCharge = true, reversed = 0, currency }: NewTransfer): TransferRecord {
+  transfer(paymentId: string, { amount, reversed = 0, currency }: NewTransfer): TransferRecord {
     const store = this.#store;
     const payment = store.payment(paymentId);
-    const group = payment.transferGroup ?? (fromCharge ? `group_${payment.id}` : undefined);
+    const group = payment.transferGroup ?? `group_${payment.id}`;
     if (group !== payment.transferGroup)
       store.commit({ kind: "payment", payment: { ...payment, transferGroup: group } });
     return store.putBilling("transfers", {
@@ -55,7 +54,7 @@ export class Signals {
       reversed,
       currency: currency ?? payment.currency,
       group,
-      sourceCharge: fromCharge ? payment.chargeId : undefined,
+      sourceCharge: payment.chargeId,
     });
   }
 

@@ -37,7 +37,7 @@ export type ListedPasskey = Passkey & { state: PasskeyState };
 
 const isOwner = ({ settings }: Services, email: string): boolean => settings.ownerEmails.includes(email);
 
-export function withStates(services: Services, passkeys: readonly Passkey[]): ListedPasskey[] {
+function withStates(services: Services, passkeys: readonly Passkey[]): ListedPasskey[] {
   const stateOf = (passkey: Passkey): PasskeyState => passkeyState(passkey, services.settings.hostname, services.now());
   return passkeys.map((passkey) => ({ ...passkey, state: stateOf(passkey) })).filter(({ state }) => state !== "lapsed");
 }

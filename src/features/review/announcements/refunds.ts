@@ -13,7 +13,7 @@ import { listChosen } from "../queries/inbox.ts";
 /** How many refunds a summary describes one by one. */
 export const MOST_DESCRIBED = 5;
 /** Keeps one commit small. Any more go in the next summary. */
-export const MOST_PER_SUMMARY = 2000;
+const MOST_PER_SUMMARY = 2000;
 /** Most unknown outcomes and hold-ups end by themselves within these times, and nobody need be disturbed. */
 const UNKNOWN_GRACE_MS = 10 * SECOND_MS;
 const HELD_GRACE_MS = 2 * MINUTE_MS;
