@@ -1,7 +1,8 @@
 import { type Context, Hono } from "hono";
 import { agentForKey, bearerToken } from "../features/auth/api-keys.ts";
-import { CUSTOMER_HEADER, confine } from "../features/auth/confinement.ts";
-import { jsonBody, limitBody, type TransportEnv } from "../platform/http.ts";
+import { audienceOfRequest, CUSTOMER_HEADER, confine } from "../features/auth/confinement.ts";
+import { jsonBody, limitBody, problemResponse, type TransportEnv } from "../platform/http.ts";
+import { refusalFor } from "../platform/operations/failures.ts";
 import { invalid } from "../platform/operations/operation.ts";
 import { ROUTES, type Route } from "./routes.ts";
 
@@ -16,6 +17,10 @@ async function inputOf(context: Context<TransportEnv>, route: Route): Promise<un
 }
 
 export const api = new Hono<TransportEnv>();
+
+api.onError((error, context) =>
+  problemResponse(refusalFor(context.var.services, error, audienceOfRequest(context.req.raw))),
+);
 
 api.get("/openapi.json", async (context) => {
   const { openApiDocument } = await import("./openapi.ts");

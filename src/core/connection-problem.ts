@@ -24,6 +24,9 @@ export type ConnectionProblem =
   | { code: "too_many_refunds"; most: number }
   | { code: "cannot_follow_id"; permission: string; paymentIdPrefix: string }
   | { code: "paid_in_parts"; paymentIdPrefix: string }
+  | { code: "payment_missing" }
+  | { code: "related_payment_incomplete" }
+  | { code: "too_slow_to_send" }
   | Sentence;
 
 export function connectionProblemWords(problem: ConnectionProblem): string {
@@ -70,6 +73,12 @@ export function connectionProblemWords(problem: ConnectionProblem): string {
       return `The key needs read access to ${problem.permission} to follow this id. Use the ${problem.paymentIdPrefix} id.`;
     case "paid_in_parts":
       return `This invoice was paid in parts. Name one payment by its ${problem.paymentIdPrefix} id.`;
+    case "payment_missing":
+      return "The provider cannot find this payment.";
+    case "related_payment_incomplete":
+      return "The provider cannot show a related payment in full.";
+    case "too_slow_to_send":
+      return "The provider is answering too slowly for a safe send.";
     case "sentence":
       return problem.text;
   }
@@ -97,5 +106,8 @@ export const NEEDS_PERSON: Record<ConnectionProblem["code"], boolean> = {
   too_many_refunds: false,
   cannot_follow_id: false,
   paid_in_parts: false,
+  payment_missing: false,
+  related_payment_incomplete: false,
+  too_slow_to_send: false,
   sentence: false,
 };

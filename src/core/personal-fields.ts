@@ -15,7 +15,8 @@ export type Blanks = Record<string, Blank>;
 
 /** A cause can quote the provider. The first release stored a sentence in its place. */
 function causeAt(path: string): Blanks {
-  const within = ["", ".said", ".text", ".heldUpBy.said", ".heldUpBy.text"];
+  const quotes = [".said", ".text", ".problem.said", ".problem.text"];
+  const within = ["", ...quotes, ...quotes.map((quote) => `.heldUpBy${quote}`)];
   return Object.fromEntries(within.map((rest) => [path + rest, ERASED]));
 }
 

@@ -1,7 +1,7 @@
 import { type Context, Hono } from "hono";
 import { Refused } from "../core/refusal.ts";
 import { agentForKey, bearerToken } from "../features/auth/api-keys.ts";
-import { CUSTOMER_HEADER, confine } from "../features/auth/confinement.ts";
+import { audienceOfRequest, CUSTOMER_HEADER, confine } from "../features/auth/confinement.ts";
 import {
   agentForToken,
   authorizationServer,
@@ -34,12 +34,8 @@ mcp.all("/mcp", admitOrigin, limitBody(64), async (context) => {
     : agentForToken(services, context.env, token, calls));
   const actor = confine(holder, context.req.header(CUSTOMER_HEADER));
   ensureCustomerIsNamed(actor);
-  if (actor.kind !== "agent")
-    throw new Refused("forbidden", "A recorder key may only record payments. Use an agent key.");
-  if (messages > MAX_BATCH_SIZE) {
-    const detail = `A batch may hold at most ${MAX_BATCH_SIZE} messages. None of these ran. Send fewer at a time.`;
-    throw new Refused("invalid_request", detail, { field: "body" });
-  }
+  if (actor.kind !== "agent") throw Refused.from({ reason: "caller", problem: "recorder_calls_tools" });
+  if (messages > MAX_BATCH_SIZE) throw Refused.from({ reason: "batch_too_large", most: MAX_BATCH_SIZE });
   return inAcceptedForm(context, Array.isArray(body), (request) => serveMcp(request, body, { services, actor }));
 });
 
@@ -66,7 +62,7 @@ mcp.post("/oauth/register", limitBody(16), async (context) => {
 /** A 401 tells an OAuth client where to begin. */
 mcp.onError((error, context) => {
   const { services } = context.var;
-  const refusal = refusalFor(services, error);
+  const refusal = refusalFor(services, error, audienceOfRequest(context.req.raw));
   if (refusal.code !== "unauthorized" || !services.settings.optional("PUBLIC_URL")) return problemResponse(refusal);
   const metadata = `${services.settings.publicUrl}${RESOURCE_METADATA_PATH}/mcp`;
   return problemResponse(refusal, { "WWW-Authenticate": `Bearer resource_metadata="${metadata}"` });

@@ -23,8 +23,5 @@ export const admitOrigin: MiddlewareHandler<TransportEnv> = (context, next) => {
   if (CLIENT_ORIGINS.includes(origin) || origin === settings.publicUrl || settings.mcpOrigins.includes(origin)) {
     return letPageRead(context, next);
   }
-  throw new Refused(
-    "forbidden",
-    "This Origin may not call this server. Its operator can add it to MCP_ALLOWED_ORIGINS.",
-  );
+  throw Refused.from({ reason: "origin_not_allowed" });
 };

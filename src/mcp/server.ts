@@ -47,8 +47,9 @@ async function callTool(
     const result = await runTool(tool, services, actor, input);
     return { content: [{ type: "text", text: JSON.stringify(result) }], structuredContent: { ...result } };
   } catch (error) {
+    const refusal = refusalFor(services, error, isForCustomer(actor) ? "customer" : "agent");
     // No structured content: older clients check it against the output schema even on errors.
-    return { isError: true, content: [{ type: "text", text: JSON.stringify(refusalFor(services, error)) }] };
+    return { isError: true, content: [{ type: "text", text: JSON.stringify(refusal) }] };
   }
 }
 

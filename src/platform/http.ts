@@ -15,9 +15,7 @@ export function limitBody(kilobytes: number) {
   return bodyLimit({
     maxSize: kilobytes * 1024,
     onError: () => {
-      throw new Refused("body_too_large", `The body is over ${kilobytes} KB. Nothing was stored. Send less.`, {
-        field: "body",
-      });
+      throw Refused.from({ reason: "body_too_large", kilobytes });
     },
   });
 }
@@ -27,7 +25,7 @@ export async function jsonBody(context: Context): Promise<unknown> {
   try {
     return body.trim() === "" ? {} : JSON.parse(body);
   } catch {
-    throw new Refused("invalid_request", "The body is not valid JSON. Nothing was stored.", { field: "body" });
+    throw Refused.from({ reason: "body_not_json" });
   }
 }
 

@@ -13,6 +13,9 @@ const REQUIRED = {
 
 const SHORTEST_SECRET = 32;
 
+const malformed = (name: string, expected: string): Refused =>
+  Refused.from({ reason: "setting_malformed", name, expected });
+
 /** The Worker's variables and secrets. */
 export class Settings {
   readonly #values: Record<string, unknown>;
@@ -27,17 +30,16 @@ export class Settings {
 
   required(name: keyof typeof REQUIRED): string {
     const value = this.optional(name);
-    if (value === null)
-      throw new Refused("not_configured", `This gateway is not set up yet. Set ${name} to ${REQUIRED[name]}.`);
+    if (value === null) throw Refused.from({ reason: "setting_missing", name, expected: REQUIRED[name] });
     if (name.endsWith("_SECRET") && value.length < SHORTEST_SECRET) {
-      throw new Refused("not_configured", `${name} must be at least ${SHORTEST_SECRET} random characters.`);
+      throw malformed(name, `at least ${SHORTEST_SECRET} random characters`);
     }
     return value;
   }
 
   origin(name: "PUBLIC_URL" | "ACCESS_TEAM_URL"): string {
     const url = URL.parse(this.required(name));
-    if (!url?.protocol.startsWith("http")) throw new Refused("not_configured", `${name} must be ${REQUIRED[name]}.`);
+    if (!url?.protocol.startsWith("http")) throw malformed(name, REQUIRED[name]);
     return url.origin;
   }
 
@@ -48,8 +50,7 @@ export class Settings {
     this.origin("ACCESS_TEAM_URL");
     void this.mcpOrigins;
     if (this.requirePasskeys !== (this.optional("REQUIRE_PASSKEYS")?.toLowerCase() ?? "live")) {
-      const meanwhile = "Until it is, every workspace needs passkeys.";
-      throw new Refused("not_configured", `REQUIRE_PASSKEYS must be live, all or none. ${meanwhile}`);
+      throw malformed("REQUIRE_PASSKEYS", "live, all or none. Until it is, every workspace needs passkeys");
     }
   }
 
@@ -90,9 +91,9 @@ export class Settings {
     return (this.optional("MCP_ALLOWED_ORIGINS")?.match(/[^\s,;]+/g) ?? []).map((entry) => {
       const url = URL.parse(entry);
       if (url?.host && !url.host.includes("*")) return `${url.protocol}//${url.host}`;
-      throw new Refused(
-        "not_configured",
-        "MCP_ALLOWED_ORIGINS must be origins such as https://chat.example.com, separated by commas, with no wildcard.",
+      throw malformed(
+        "MCP_ALLOWED_ORIGINS",
+        "origins such as https://chat.example.com, separated by commas, with no wildcard",
       );
     });
   }

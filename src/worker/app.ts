@@ -32,4 +32,4 @@ app.get(JWKS_PATH, async (context) => context.json(await publicKeys(context.var.
 app.get("/", (context) => context.redirect("/admin"));
 
 app.notFound(() => problemResponse({ code: "not_found", detail: "No such route. Check the method and the path." }));
-app.onError((error, context) => problemResponse(refusalFor(context.var.services, error)));
+app.onError((error, context) => problemResponse(refusalFor(context.var.services, error, "agent")));

@@ -100,7 +100,7 @@ it.each([
   ["/payments", { from: "2027-02-30" }, "From is not a day in the calendar."],
   ["/refunds", { to: "2027-01-01", from: "2027-02-01" }, "The “To” date is before the “From” date."],
   ["/refunds", { currency: "dollars" }, "Currency must be one of the choices"],
-  ["", { reference: "x".repeat(201) }, "Reference contains must be text of 1 to 200"],
+  ["", { reference: "x".repeat(201) }, "“Reference contains” is too long. Use at most 200 characters."],
 ])("explains a bad filter of %s at its field, and keeps it: %#", async (path, query, words) => {
   const { html, text } = await open(path, query);
   expect(text).toContain(words);

@@ -213,7 +213,7 @@ it.each([
   ["", "Smaller amount in USD must be a number, such as 25.00"],
   ["0", "Smaller amount in USD must be above zero"],
   ["27", "less than $27.00"],
-  ["€5", "must be an amount of USD"],
+  ["€5", "another currency, and nothing is converted. Enter it in USD."],
 ])("refunding %j is refused, and the request stays open", async (amount, words) => {
   const { refund } = await ask(2700);
   const { text } = await gateway.decide(refund.id, "less", { amount, note: "Kept as typed" });

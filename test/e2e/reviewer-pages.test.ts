@@ -52,7 +52,10 @@ it.each([
   const refund = await failLate(reason);
   expect(await textAt(pathOf(refund))).toMatch(words);
   await gateway.decide(refund.id, "acknowledge");
-  expect(await textAt(pathOf(refund))).not.toContain("What to do");
+  const seen = await textAt(pathOf(refund));
+  expect(seen).not.toContain("What to do");
+  expect(seen).toMatch(/Stripe reports: failed\s*The (card has expired|customer disputed)/);
+  expect(seen).not.toContain(reason);
 });
 
 it("a Clip refund goes by its receipt number, and Resume does not say that it may be sent again", async () => {

@@ -302,7 +302,7 @@ it("two clicks make one agent or key, and each shows that key to its maker alone
 });
 
 it.each([
-  ["rules", "rules/usd", { byRuleUpTo: "lots" }, "“Approve automatically up to” must be an amount"],
+  ["rules", "rules/usd", { byRuleUpTo: "lots" }, "“Approve automatically up to” must be a number"],
   ["rules", "rules/usd", { byRuleUpTo: "50", refuseAbove: "10" }, "Refuse above must not be below"],
   ["rules", "rules/usd", { maxAgeDays: "1.5" }, "“Days since the payment, at most” must be a whole number"],
   ["rules", "rules/usd", { reasonScope: "chosen" }, "Reasons cannot be empty. Tick at least one"],

@@ -112,7 +112,7 @@ it.each([
   ],
   ["wake", { type: "wake", mayHaveNews: true }, {}],
   ["a read that finds nothing", readPayment([]), { approved: "submitting" }],
-  ["a read that fails", read({ kind: "problem", cause: "down" }), {}],
+  ["a read that fails", read({ kind: "problem", problem: { code: "payment_missing" } }), {}],
   ["a read that finds it succeeded", readPayment([made("succeeded")]), fromEvery("succeeded")],
   ["a read that finds it failed", readPayment([made("failed")]), fromEvery("failed")],
   ["the answer notRun", report({ outcome: "notRun" }), { submitting: "approved" }],

@@ -122,7 +122,7 @@ it("a refusal names a connection's fault only to staff", async () => {
   useAnotherAccountsKey();
   const error = await world.request(paymentIntentId, 100).catch((thrown) => thrown);
   expect(refusalFor(world.services, error, "staff").detail).toContain("acct_other");
-  expect(refusalFor(world.services, error)).toEqual({
+  expect(refusalFor(world.services, error, "agent")).toEqual({
     code: "provider_unavailable",
     detail: "The payment provider cannot be used just now. The connection's owner must fix this.",
   });

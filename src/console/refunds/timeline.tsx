@@ -1,6 +1,6 @@
 import { isMessage } from "../../core/refund/discussion.ts";
 import { isSignedByPerson, type ProviderAnswer, type RefundEvent } from "../../core/refund/refund.ts";
-import { eventWords } from "../../core/refund/words.ts";
+import { eventWords, failureWords } from "../../core/refund/words.ts";
 import type { Review } from "../../features/review/operations/review.ts";
 import { providerKind } from "../../providers/registry.ts";
 import { Card } from "../ui/blocks.tsx";
@@ -9,6 +9,17 @@ import { describeEvent } from "./words.ts";
 
 function answerLine({ httpStatus, code, message, refundId, requestId }: ProviderAnswer): string {
   return [httpStatus && `HTTP ${httpStatus}`, code, message, refundId, requestId].filter(Boolean).join(" · ");
+}
+
+/** In a report of the refund's status, the code is the reason why it failed or waits. */
+function Answer({ type, answer }: { type: RefundEvent["type"]; answer: ProviderAnswer }) {
+  const reason = type === "provider_status" && answer.code;
+  return (
+    <>
+      {reason && <Untrusted text={failureWords(reason)} />}
+      <code>{answerLine(reason ? { ...answer, code: undefined } : answer)}</code>
+    </>
+  );
 }
 
 export function eventSentence({ refund, policy, agentNames }: Review, event: RefundEvent): string {
@@ -41,7 +52,7 @@ export function Timeline({ review }: { review: Review }) {
             {!isMessage(event) && <Details event={event} currency={review.refund.currency} />}
             {isSignedByPerson(event) && <small>Signed with a passkey.</small>}
             {event.type === "voted" && review.lapsedVotes.includes(event.actor ?? "") && <small>It has lapsed.</small>}
-            {event.answer && <code>{answerLine(event.answer)}</code>}
+            {event.answer && <Answer type={event.type} answer={event.answer} />}
             <Time at={event.at} />
           </li>
         ))}

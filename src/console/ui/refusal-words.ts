@@ -13,6 +13,6 @@ export function inWords(refusal: Refusal, label?: string): string {
   if (!detail.startsWith(`${field} `)) return detail;
   const name = label?.replace(/ \(.*\)$/, "") ?? asWords(formFieldOf(refusal));
   // Unquoted, a longer label would run into the sentence.
-  const isNoun = /^[\w-]+( [\w-]+)?( in [A-Z]{3})?$/.test(name);
+  const isNoun = /^[\w-]+( [\w-]+)?( in [A-Z]{3})?$/.test(name) && !name.endsWith(" contains");
   return (isNoun || !label ? name : `“${name}”`) + detail.slice(field.length);
 }

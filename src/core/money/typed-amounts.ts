@@ -66,9 +66,12 @@ export function parseAmount(typed: string, currency: string): TypedAmount {
   // Folding would turn "10²" into 102.
   const decimal = /\p{No}/u.test(typed) ? null : toPlainDecimal(number);
   if (decimal === null) {
+    if (/^[-−].*\d/.test(number)) return { problem: "cannot be negative." };
     return namesACurrency(number)
-      ? { problem: `must be an amount of ${code}. "${typed.trim()}" names another currency, and nothing is converted.` }
-      : { problem: `must be an amount of ${code}, such as 25 or 1,000,000.` };
+      ? {
+          problem: `cannot be "${typed.trim()}". That names another currency, and nothing is converted. Enter it in ${code}.`,
+        }
+      : { problem: "must be a number, such as 25 or 1,000." };
   }
   const decimals = decimal.split(".")[1]?.length ?? 0;
   if (decimals > exponent) return { problem: `has too many decimals: ${code} has ${exponent}.` };

@@ -1,4 +1,5 @@
 /** Why a refund waits, came back or ended, as the ledger stores it. `words.ts` says each one for each audience. */
+import type { ConnectionProblem } from "../connection-problem.ts";
 import type { NonRefundableReason } from "../payment/non-refundable.ts";
 
 /** Which tier of the rules applies, and the amount at which it begins or ends. */
@@ -28,11 +29,13 @@ export interface Sentence {
   text: string;
 }
 
-/** `said` is the provider's own text, or our diagnosis of its connection. Only staff may read it. */
+/** `said` is the provider's own text. Only staff may read it, or a connection's `problem`. */
 export type Cause =
   // Why it waits.
   | { code: "paused"; scope: "deployment" | "workspace" }
   | { code: "sibling_in_doubt"; refundId: string }
+  | { code: "provider_problem"; problem: ConnectionProblem }
+  /** Format 2 stored the problem in words. */
   | { code: "provider_problem"; said: string }
   | { code: "not_run"; said: string }
   | { code: "reading_unsettled"; since: number }

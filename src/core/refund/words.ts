@@ -1,5 +1,6 @@
 /** Stored codes in words, chosen once for each audience. What an agent gets must be fit to repeat to a customer. */
 
+import { connectionProblemWords } from "../connection-problem.ts";
 import { formatMoney } from "../money/money.ts";
 import { NON_REFUNDABLE_WORDS } from "../payment/non-refundable.ts";
 import type { Cause, Ruling, Sentence } from "./causes.ts";
@@ -61,7 +62,7 @@ const FAILURE_REASONS = new Map([
 ]);
 
 /** For staff only. */
-function failureWords(reason: string): string {
+export function failureWords(reason: string): string {
   return FAILURE_REASONS.get(reason) ?? `Its reason is “${reason.replaceAll("_", " ")}”.`;
 }
 
@@ -81,7 +82,10 @@ function wordsOf(cause: Cause, currency: string): Words {
     case "sibling_in_doubt":
       return forAll(`Refund ${cause.refundId} of the same payment must be settled first.`);
     case "provider_problem":
-      return { staff: cause.said, agent: PROVIDER_IS_DOWN };
+      return {
+        staff: "problem" in cause ? connectionProblemWords(cause.problem) : cause.said,
+        agent: PROVIDER_IS_DOWN,
+      };
     case "not_run":
       return { staff: `The provider did not run the refund: ${cause.said}`, agent: PROVIDER_IS_DOWN };
     case "reading_unsettled":

@@ -9,6 +9,7 @@ import {
   BUSY_WORDS,
   blockerRefusal,
   CALLER_PROBLEMS,
+  erasureRefusal,
   NOT_CANCELABLE_WORDS,
   PAYMENT_ID_PROBLEM,
   providerProblemWords,
@@ -60,6 +61,25 @@ export function forAgent(why: RefusalReason): Refusal {
       return { code: "invalid_request", detail: "to is before from.", field: "to" };
     case "input_not_an_object":
       return { code: "invalid_request", detail: "The input must be a JSON object." };
+    case "body_too_large": {
+      const detail = `The body is over ${why.kilobytes} KB. Nothing was stored. Send less.`;
+      return { code: "body_too_large", detail, field: "body" };
+    }
+    case "body_not_json":
+      return { code: "invalid_request", detail: "The body is not valid JSON. Nothing was stored.", field: "body" };
+    case "batch_too_large": {
+      const detail = `A batch may hold at most ${why.most} messages. None of these ran. Send fewer at a time.`;
+      return { code: "invalid_request", detail, field: "body" };
+    }
+    case "origin_not_allowed":
+      return {
+        code: "forbidden",
+        detail: "This Origin may not call this server. Its operator can add it to MCP_ALLOWED_ORIGINS.",
+      };
+    case "setting_missing":
+      return { code: "not_configured", detail: `This gateway is not set up yet. Set ${why.name} to ${why.expected}.` };
+    case "setting_malformed":
+      return { code: "not_configured", detail: `${why.name} must be ${why.expected}.` };
     case "passkey_required":
       return { code: "forbidden", detail: "This needs a passkey. Nothing was changed.", needsPasskey: true };
     case "caller":
@@ -84,7 +104,7 @@ export function forAgent(why: RefusalReason): Refusal {
           "Refundgate could not finish this call, which may or may not have taken effect. Repeat it unchanged, with the same requestKey.",
       };
     case "provider_problem":
-      return { code: "provider_unavailable", detail: providerProblemWords(why.said, why.needsPerson, "agent") };
+      return { code: "provider_unavailable", detail: providerProblemWords(why.problem, "agent") };
     case "not_looked_up":
       return {
         code: "provider_unavailable",
@@ -108,6 +128,18 @@ export function forAgent(why: RefusalReason): Refusal {
       return {
         code: "refund_not_found",
         detail: "No such refund. Search by order number or customer, or ask the user which refund they mean.",
+      };
+    case "payment_not_at_provider":
+      return {
+        code: "payment_not_found",
+        detail: "The provider has no payment with that providerPaymentId. Check the id, the account and the mode.",
+        field: "providerPaymentId",
+      };
+    case "named_connection_archived":
+      return {
+        code: "wrong_status",
+        detail: "This connection is archived. An owner can restore it.",
+        field: "connectionId",
       };
     case "connection_not_found":
       return { code: "not_found", detail: "No such connection.", field: "connectionId" };
@@ -187,6 +219,8 @@ export function forAgent(why: RefusalReason): Refusal {
       return blockedForAgent(why);
     case "wrong_status":
       return { code: "wrong_status", detail: wrongStatusWords(why) };
+    case "erasure_stopped":
+      return erasureRefusal(why);
     case "review":
       return REVIEW_PROBLEMS[why.problem];
     case "send_may_be_running":

@@ -19,6 +19,9 @@ export function forCustomer(why: RefusalReason): Refusal {
     case "unknown_field":
     case "dates_reversed":
     case "input_not_an_object":
+    case "body_too_large":
+    case "body_not_json":
+    case "batch_too_large":
     case "passkey_required":
     case "caller":
     case "not_permitted":
@@ -45,6 +48,8 @@ export function forCustomer(why: RefusalReason): Refusal {
     case "too_many_requests_on_payment":
     case "wrong_status":
       return usual;
+    case "origin_not_allowed":
+      return saying("This Origin may not call this server. Its operator can allow it.");
     case "subscription_not_cancelable":
       return saying(
         "No subscription can be canceled here, and nothing was requested. Ask again without cancelSubscription, and tell the customer that the merchant's staff must handle any cancellation.",
@@ -60,6 +65,11 @@ export function forCustomer(why: RefusalReason): Refusal {
     case "too_many_requests_today":
       return saying(MERCHANT_MUST_HANDLE);
     case "text":
+    case "setting_missing":
+    case "setting_malformed":
+    case "payment_not_at_provider":
+    case "named_connection_archived":
+    case "erasure_stopped":
     case "review":
     case "send_may_be_running":
       return saying(usual.code === "busy" ? TRY_AGAIN : CANNOT_BE_DONE);

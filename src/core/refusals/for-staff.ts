@@ -24,12 +24,14 @@ export function forStaff(why: RefusalReason): Refusal {
         : saying(`${why.field} ${why.problem}`);
     case "dates_reversed":
       return saying("The “To” date is before the “From” date.");
+    case "body_too_large":
+      return saying(`This form holds more than ${why.kilobytes} KB, so nothing was saved. Shorten it and try again.`);
     case "payment_contended":
       return saying("Too many calls are racing on this payment. Try again.");
     case "internal_error":
       return saying("Something went wrong. Load the page again to see where things stand.");
     case "provider_problem":
-      return saying(providerProblemWords(why.said, why.needsPerson, "staff"));
+      return saying(providerProblemWords(why.problem, "staff"));
     case "too_many_failed_lookups":
       return saying(
         "Too many lookups have found no payment, so the provider was not asked about this id. " +
@@ -72,13 +74,21 @@ export function forStaff(why: RefusalReason): Refusal {
     case "text":
     case "unknown_field":
     case "input_not_an_object":
+    case "body_not_json":
+    case "batch_too_large":
+    case "origin_not_allowed":
+    case "setting_missing":
+    case "setting_malformed":
     case "passkey_required":
     case "caller":
     case "not_permitted":
     case "too_many_calls":
     case "busy":
     case "not_looked_up":
+    case "payment_not_at_provider":
     case "connection_not_found":
+    case "named_connection_archived":
+    case "erasure_stopped":
     case "not_refundable":
     case "currency_not_recordable":
     case "connection_archived":

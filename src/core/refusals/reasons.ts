@@ -1,4 +1,5 @@
 /** Why a call is refused, with the facts. The files beside this one word each reason for agents, staff and customers. */
+import type { ConnectionProblem } from "../connection-problem.ts";
 import type { NonRefundableReason } from "../payment/non-refundable.ts";
 import type { Ruling } from "../refund/causes.ts";
 import type { Blocker } from "../refund/judgement.ts";
@@ -22,6 +23,13 @@ export interface WrongStatus extends Pick<Refund, "status" | "canceledBecause" |
   verb: string;
 }
 
+export interface ErasureStopped {
+  reason: "erasure_stopped";
+  cause: { code: "indexing" | "access_changed" | "kept_changing" } | { code: "open_refund"; refundId: string };
+  /** Some of the customer's details are gone already. */
+  hasBegun?: boolean;
+}
+
 export type RefusalReason =
   /** A sentence with a single audience, such as the validation of a settings form. A customer is never shown it. */
   | { reason: "text"; code: RefusalCode; text: string; field?: string; refundId?: string }
@@ -30,6 +38,12 @@ export type RefusalReason =
   | { reason: "unknown_field"; field: string; known: string[] }
   | { reason: "dates_reversed" }
   | { reason: "input_not_an_object" }
+  | { reason: "body_too_large"; kilobytes: number }
+  | { reason: "body_not_json" }
+  | { reason: "batch_too_large"; most: number }
+  | { reason: "origin_not_allowed" }
+  /** `expected` describes a good value of the Worker's variable or secret. */
+  | { reason: "setting_missing" | "setting_malformed"; name: string; expected: string }
   | { reason: "passkey_required" }
   | { reason: "caller"; problem: CallerProblem }
   | { reason: "not_permitted"; caller: { role: string } | { keyKind: string }; allowed: readonly string[] }
@@ -37,12 +51,15 @@ export type RefusalReason =
   | { reason: "busy"; because: BusyCause }
   | { reason: "payment_contended" }
   | { reason: "internal_error" }
-  | { reason: "provider_problem"; said: string; needsPerson: boolean }
+  | { reason: "provider_problem"; problem: ConnectionProblem }
   | { reason: "not_looked_up" }
   | { reason: "too_many_failed_lookups" }
   | { reason: "payment_not_found" }
   | { reason: "refund_not_found" }
+  | { reason: "payment_not_at_provider" }
   | { reason: "connection_not_found" }
+  /** The call names the connection itself. `connection_archived` is for a refund of one of its payments. */
+  | { reason: "named_connection_archived" }
   | { reason: "not_refundable"; why: NonRefundableReason }
   | { reason: "currency_not_recordable"; currency: string }
   /** The key names a refund that the caller may not see. */
@@ -63,5 +80,6 @@ export type RefusalReason =
   | { reason: "too_many_requests_today"; per: "agent" | "customer"; most: number }
   | Blocked
   | WrongStatus
+  | ErasureStopped
   | { reason: "review"; problem: ReviewProblem }
   | { reason: "send_may_be_running"; until: number; timeZone: string };

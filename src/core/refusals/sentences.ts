@@ -1,10 +1,11 @@
 /** Sentences that more than one audience reads. */
+import { type ConnectionProblem, NEEDS_PERSON } from "../connection-problem.ts";
 import { formatMoney } from "../money/money.ts";
 import { NON_REFUNDABLE_WORDS } from "../payment/non-refundable.ts";
 import { describeLimit, resetsAt, roomMinor } from "../policy/limits.ts";
 import { causeWords, rulingWords } from "../refund/words.ts";
 import type { Refusal, RefusalCode } from "../refusal.ts";
-import type { Blocked, WrongStatus } from "./reasons.ts";
+import type { Blocked, ErasureStopped, WrongStatus } from "./reasons.ts";
 
 const saying = (code: RefusalCode, detail: string): Refusal => ({ code, detail });
 
@@ -38,6 +39,9 @@ export const CALLER_PROBLEMS = {
     "forbidden",
     "A call made for one customer cannot make a token. Use the key alone.",
   ),
+  recorder_names_customer: saying("forbidden", "Refundgate-Customer is for agent keys. Leave it out."),
+  recorder_calls_tools: saying("forbidden", "A recorder key may only record payments. Use an agent key."),
+  token_for_other_customer: saying("forbidden", "This token is for another customer than Refundgate-Customer names."),
   customer_not_named: saying(
     "customer_required",
     "This agent is customer-facing, so each call must name a customer. Send the Refundgate-Customer header, or use a customer token.",
@@ -133,9 +137,28 @@ export function wrongStatusWords({ status, canceledBecause, currency, verb }: Wr
   return `This request ${ending}, so it cannot be ${verb}.${why} Nothing was paid.`;
 }
 
-export function providerProblemWords(said: string, needsPerson: boolean, audience: "staff" | "agent"): string {
-  const advice = needsPerson ? "The connection's owner must fix this." : "Try again shortly.";
-  return `${causeWords({ code: "provider_problem", said }, "", audience)} ${advice}`;
+export function providerProblemWords(problem: ConnectionProblem, audience: "staff" | "agent"): string {
+  const advice = NEEDS_PERSON[problem.code] ? "The connection's owner must fix this." : "Try again shortly.";
+  return `${causeWords({ code: "provider_problem", problem }, "", audience)} ${advice}`;
+}
+
+export function erasureRefusal({ cause, hasBegun }: ErasureStopped): Refusal {
+  const outcome = hasBegun ? "The erasure is not complete." : "Nothing was erased.";
+  switch (cause.code) {
+    case "indexing":
+      return saying(
+        "busy",
+        "Payments are still being indexed after an upgrade, so the erasure is not complete. Try again in a few minutes.",
+      );
+    case "access_changed":
+      return saying("forbidden", `Your access has just been changed. ${outcome}`);
+    case "kept_changing":
+      return saying("busy", "This customer's payments kept changing, so the erasure is not complete. Try again.");
+    case "open_refund": {
+      const detail = `Refund ${cause.refundId} of this customer is still open. ${outcome} Try again once it has ended.`;
+      return { code: "wrong_status", detail, refundId: cause.refundId };
+    }
+  }
 }
 
 export const NOT_CANCELABLE_WORDS = {

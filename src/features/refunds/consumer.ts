@@ -16,7 +16,7 @@ import { reschedule } from "./queries/due.ts";
 const MAX_READS_PER_WAKE_UP = 4;
 /** Work that outlasts its batch gets 30 seconds, and a send must fit into what is left of them. */
 const LATEST_SEND_MS = 8 * SECOND_MS;
-const TOO_SLOW: Observation = { kind: "problem", cause: "The provider is answering too slowly for a safe send." };
+const TOO_SLOW: Observation = { kind: "problem", problem: { code: "too_slow_to_send" } };
 
 export async function workOnRefund(services: Services, wakeUp: RefundWakeUp): Promise<void> {
   const { refundId, connectionId, mayHaveNews = false, report } = wakeUp;

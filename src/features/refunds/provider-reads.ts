@@ -40,13 +40,13 @@ async function read(
   const whole = relatedPayments.flatMap((related) => (related && !related.isIncomplete ? related : []));
   await recordSnapshots(services, whole, { connection: providerRead.connection, readAt });
   if (whole.length < relatedPayments.length)
-    return { kind: "problem", cause: "The provider cannot show a related payment in full." };
+    return { kind: "problem", problem: { code: "related_payment_incomplete" } };
 
   const snapshot = await provider.readPayment(providerRead.providerPaymentId, { signals: !providerRead.skipsSignals });
   const isThatPayment = snapshot?.chargeId === providerRead.chargeId && snapshot.currency === providerRead.currency;
   return isThatPayment
     ? { kind: "payment", snapshot, relatedIds: providerRead.relatedPayments }
-    : { kind: "problem", cause: "The provider cannot find this payment." };
+    : { kind: "problem", problem: { code: "payment_missing" } };
 }
 
 export async function readProvider(
@@ -66,7 +66,7 @@ export async function readProvider(
       await services.sleep(RATE_LIMIT_PAUSE_MS * (tries + Math.random()));
       return readProvider(services, refundId, providerRead, tries + 1);
     }
-    if (error instanceof ProviderProblem) return { observation: { kind: "problem", cause: error.message } };
+    if (error instanceof ProviderProblem) return { observation: { kind: "problem", problem: error.problem } };
     throw error;
   }
 }
@@ -81,7 +81,7 @@ export async function lookNow(services: Services, refundId: string): Promise<boo
   if (!providerRead) return false;
   const readAt = services.now();
   const { observation } = await readProvider(services, refundId, providerRead);
-  if (observation.kind === "problem") throw new ProviderProblem({ code: "sentence", text: observation.cause });
+  if (observation.kind === "problem") throw new ProviderProblem(observation.problem);
   const { version, connection } = providerRead;
   const seen = await tell(services, refundId, { type: "observe", version, readAt, observation, onlyLooks: true });
   if (seen?.refund.status === "approved" || seen?.task === "wake_again") {

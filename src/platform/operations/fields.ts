@@ -15,20 +15,26 @@ export function integer(least: number, most: number, error = `must be a whole nu
   return z.preprocess(fromDigits, z.int({ error }).min(least, { error }).max(most, { error }));
 }
 
+export function tooLong(maxLength: number): string {
+  return `is too long. Use at most ${maxLength} characters.`;
+}
+
 /** A number is taken as its digits: order ids often arrive that way. */
-export function text(
-  maxLength: number,
-  error = `must be text of 1 to ${maxLength} characters.`,
-  fold = (value: string): string => value,
-) {
+export function text(maxLength: number, error?: string, fold = (value: string): string => value) {
   const fromNumber = (value: unknown): unknown => (Number.isSafeInteger(value) ? String(value) : value);
   // A browser counts a line break as one character, and sends it as two. Text that fits is kept as it came, since a
   // repeated request is compared with the stored one.
   const asCounted = (value: unknown): unknown =>
     typeof value === "string" && value.trim().length > maxLength ? value.replaceAll("\r\n", "\n") : value;
+  const missing = error ?? "is required.";
   return z.preprocess(
     (value) => asCounted(fromNumber(value)),
-    z.string({ error }).trim().min(1, { error }).max(maxLength, { error }).overwrite(fold),
+    z
+      .string({ error: ({ input }) => (input === undefined ? missing : (error ?? "must be text.")) })
+      .trim()
+      .min(1, { error: missing })
+      .max(maxLength, { error: error ?? tooLong(maxLength) })
+      .overwrite(fold),
   );
 }
 
@@ -53,9 +59,7 @@ export const currency = z.preprocess(
 const EMAIL_ERROR = "must look like name@example.com.";
 export const email = z.preprocess(
   tidy,
-  z
-    .email({ pattern: z.regexes.html5Email, error: EMAIL_ERROR })
-    .max(254, { error: "can have at most 254 characters." }),
+  z.email({ pattern: z.regexes.html5Email, error: EMAIL_ERROR }).max(254, { error: tooLong(254) }),
 );
 
 export const amountMinor = integer(1, MAX_AMOUNT_MINOR, AMOUNT_PROBLEM);

@@ -167,5 +167,5 @@ export function connectionInScope(actor: Actor, connectionId: string): Connectio
 export function connectionOf(actor: Actor, connectionId: string): Connection {
   const connection = connectionInScope(actor, connectionId);
   if (connection.archivedAt === null) return connection;
-  throw new Refused("wrong_status", "This connection is archived. An owner can restore it.", { field: "connectionId" });
+  throw Refused.from({ reason: "named_connection_archived" });
 }

@@ -183,7 +183,7 @@ export function observe(context: Existing, command: ObserveCommand, now: number)
   }
   switch (observation.kind) {
     case "problem":
-      return lookAgainLater(context, { code: "provider_problem", said: observation.cause }, now);
+      return lookAgainLater(context, { code: "provider_problem", problem: observation.problem }, now);
     case "payment": {
       // A payment may have become related since the read was planned.
       const isAllRead = relatedIdsToRead(context).every((id) => observation.relatedIds?.includes(id));

@@ -1,4 +1,5 @@
 import type { ReviewTopic } from "../../alerts.ts";
+import type { ConnectionProblem } from "../../connection-problem.ts";
 import type { NewNotification } from "../../notifications.ts";
 import type { PaymentSnapshot, PaymentState, ProviderRefund } from "../../payment/payment.ts";
 import type { UsageChange } from "../../policy/limits.ts";
@@ -31,7 +32,7 @@ export type Observation =
   | { kind: "payment"; snapshot: PaymentSnapshot; relatedIds?: string[] }
   /** Null if the provider does not show the refund, which proves nothing. */
   | { kind: "refund"; refund: ProviderRefund | null }
-  | { kind: "problem"; cause: string };
+  | { kind: "problem"; problem: ConnectionProblem };
 
 export interface RequestCommand {
   type: "request";

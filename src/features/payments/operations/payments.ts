@@ -152,8 +152,7 @@ export const recordPayment = operation({
         })
       : PAYMENT_NOT_FOUND;
     if ("reason" in result && result.reason === "payment_not_found") {
-      const detail = "The provider has no payment with that providerPaymentId. Check the id, the account and the mode.";
-      throw new Refused("payment_not_found", detail, { field: "providerPaymentId" });
+      throw Refused.from({ reason: "payment_not_at_provider" });
     }
     if ("reason" in result) throw Refused.from(result);
     return { payment: paymentView(services, actor, result), isNew: result.isNew };

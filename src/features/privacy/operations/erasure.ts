@@ -4,6 +4,7 @@ import { customerKeyOf, ownersOf } from "../../../core/payment/customers.ts";
 import { markOf } from "../../../core/payment/erasure.ts";
 import type { Payment } from "../../../core/payment/payment.ts";
 import { PAYMENT_NOT_FOUND, Refused } from "../../../core/refusal.ts";
+import type { ErasureStopped } from "../../../core/refusals/reasons.ts";
 import type { Write } from "../../../platform/journal/entry.ts";
 import { commitChange } from "../../../platform/operations/change.ts";
 import * as fields from "../../../platform/operations/fields.ts";
@@ -44,13 +45,14 @@ function firstWrites(actor: Actor, { workspaceId, connectionIds, customer }: Sub
   ];
 }
 
+function stopped(cause: ErasureStopped["cause"], hasBegun?: boolean): Refused {
+  return Refused.from({ reason: "erasure_stopped", cause, hasBegun });
+}
+
 /** Until every payment is indexed, some of the customer's might not be found. */
 async function finishIndexing(services: Services): Promise<void> {
   if (await reindexPayments(services)) return;
-  throw new Refused(
-    "busy",
-    "Payments are still being indexed after an upgrade, so the erasure is not complete. Try again in a few minutes.",
-  );
+  throw stopped({ code: "indexing" });
 }
 
 /** It reads again after the marks are in place, and so finds a payment that was recorded just before them. */
@@ -70,12 +72,8 @@ async function erase(services: Services, actor: Actor, subject: Subject): Promis
     }
     // From a page, nothing left means that a second press got there first.
     if (chunk.length === 0 && (isMarked || subject.paymentId !== null)) return erased;
-    const outcome = isMarked ? "The erasure is not complete." : "Nothing was erased.";
-    if (unmet.includes(true)) throw new Refused("forbidden", `Your access has just been changed. ${outcome}`);
-    if (open) {
-      const detail = `Refund ${open.id} of this customer is still open. ${outcome} Try again once it has ended.`;
-      throw new Refused("wrong_status", detail, { refundId: open.id });
-    }
+    if (unmet.includes(true)) throw stopped({ code: "access_changed" }, isMarked);
+    if (open) throw stopped({ code: "open_refund", refundId: open.id }, isMarked);
     const isErased = await eraseChunk(services, subject.workspaceId, chunk, {
       guards: [...actor.callerChecks, ["noneIsErased", { ids: chunk.map(({ id }) => id) }]],
       writes: isMarked ? [] : firstWrites(actor, subject, services.now()),
@@ -87,7 +85,7 @@ async function erase(services: Services, actor: Actor, subject: Subject): Promis
     return eraseTheRest();
   };
   const giveUp = (): never => {
-    throw new Refused("busy", "This customer's payments kept changing, so the erasure is not complete. Try again.");
+    throw stopped({ code: "kept_changing" }, isMarked);
   };
   return retryOnConflict({ maxTries: MAX_LOST_RACES, giveUp }, eraseTheRest);
 }

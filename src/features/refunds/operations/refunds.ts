@@ -108,8 +108,6 @@ async function auditRefusal(
   await services.ledger.run(logRefusal(entry)).catch((error: unknown) => logFailure(services, "audit.failed", error));
 }
 
-const NOTE_ERROR = "must be text of at most 500 characters.";
-
 export const requestRefund = operation({
   allow: ["agent"],
   input: {
@@ -129,7 +127,11 @@ export const requestRefund = operation({
       .describe(
         "Also cancels the payment's subscription, once a person has approved and the provider has accepted the refund.",
       ),
-    note: z.string({ error: NOTE_ERROR }).max(500, { error: NOTE_ERROR }).optional().describe("Why, for the reviewer."),
+    note: z
+      .string({ error: "must be text." })
+      .max(500, { error: fields.tooLong(500) })
+      .optional()
+      .describe("Why, for the reviewer."),
     reference: fields.text(200).optional().describe("The ticket's id or address."),
   },
   async run(services, actor, input): Promise<Wire.RequestedRefund> {
