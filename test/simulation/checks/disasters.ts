@@ -105,12 +105,16 @@ function checkSale(checker: Checker, sale: Sale) {
       checker.expect(status !== "succeeded" || wasResolved, "P5: succeeded with no refund and no person's word");
       continue;
     }
+    // A forgotten key can be taken as new, for another amount. What was sent then settles nothing, and a person must.
+    if (disaster.kind === "unknown head" && row.amount_minor !== truth.amount) {
+      checker.expect(status === "outcome_unknown" || wasResolved, `P5: ${status} on a refund of another amount`);
+      continue;
+    }
     const mayDiffer =
       !provider.showsEverything &&
       (status === "outcome_unknown" || wasResolved || (status === "succeeded" && truth.sharesPaymentId));
     checker.expect(status === truth.state || mayDiffer, `P6: the provider says ${truth.state} of ${id}, not ${status}`);
-    if (disaster.kind === "damage")
-      checker.expect(row.amount_minor === truth.amount, "P4: the provider refunded another amount");
+    checker.expect(row.amount_minor === truth.amount, "P4: the provider refunded another amount");
     if (all(checker, "select 1 from set_aside_entries where refund_id = ?", id).length > 0)
       checker.count("sent, set aside and settled");
   }
