@@ -159,7 +159,7 @@ describeWithBrowser("in a browser", () => {
     let phone, desk, paths;
     beforeAll(async () => {
       const { id } = await gateway.addAgent({ name: "Spare agent" });
-      // It has no refunds, so nothing is ever posted to its target.
+      // It has no refunds, so nothing is ever posted to its channel.
       const empty = await gateway.addWorkspace();
       await gateway.submit(`${empty}/notices`, `${empty}/targets/slack`, {
         name: "#refunds",

@@ -115,7 +115,7 @@ export function forAgent(why: RefusalReason): Refusal {
         code: "rate_limited",
         detail:
           "Too many lookups have found no payment, so the provider was not asked about this id. Do not guess ids. " +
-          "The payment may exist. Each miss counts for 24 hours. Payments already recorded still work.",
+          "The payment may exist. Each lookup that finds nothing counts for 24 hours. Payments already recorded still work.",
       };
     case "payment_not_found":
       return {

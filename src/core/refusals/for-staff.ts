@@ -35,7 +35,7 @@ export function forStaff(why: RefusalReason): Refusal {
     case "too_many_failed_lookups":
       return saying(
         "Too many lookups have found no payment, so the provider was not asked about this id. " +
-          "The payment may exist. Each miss counts for 24 hours. Payments already recorded still work.",
+          "The payment may exist. Each lookup that finds nothing counts for 24 hours. Payments already recorded still work.",
       );
     case "payment_not_found":
       return saying("No payment has that id. Look for it under Payments.");
