@@ -17,7 +17,7 @@ import {
 } from "./store.ts";
 import { type ClipSwitches, checkSwitches, DEFAULT_SWITCHES } from "./switches.ts";
 
-export { CLIP_FAULTS, type ClipFault, type JournalEntry, type NewPayment } from "./store.ts";
+export { CLIP_FAULTS, type ClipFault, type NewPayment } from "./store.ts";
 export { CLIP_SWITCHES, type ClipSwitches } from "./switches.ts";
 export { ConnectionDropped };
 
