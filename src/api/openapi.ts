@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { REFUSAL_STATUS } from "../core/refusal.ts";
 import { CUSTOMER_HEADER } from "../features/auth/confinement.ts";
 import { problemSchema } from "../platform/operations/wire.ts";

@@ -1,6 +1,6 @@
 /** The HTTP API as a table. The router and the OpenAPI document are both made from it. */
 
-import type { z } from "zod";
+import type * as z from "zod";
 import type { REFUSAL_STATUS, RefusalCode } from "../core/refusal.ts";
 import { createCustomerToken } from "../features/auth/operations/customer-tokens.ts";
 import { listPayments, recordPayment } from "../features/payments/operations/payments.ts";

@@ -1,5 +1,5 @@
 /** The document's JSON Schemas. The names are kept out of Zod's global registry, so that MCP's schemas stay inline. */
-import { z } from "zod";
+import * as z from "zod";
 import * as wire from "../platform/operations/wire.ts";
 import {
   notificationSchema,

@@ -1,5 +1,5 @@
 /** The signed webhook, as its receiver sees it. `features/notifications/channels/webhook.ts` writes it. */
-import { z } from "zod";
+import * as z from "zod";
 import type { Snapshot } from "../core/notifications.ts";
 import { REASONS, STATUSES } from "../core/refund/refund.ts";
 import * as wire from "../platform/operations/wire.ts";

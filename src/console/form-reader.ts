@@ -1,5 +1,5 @@
 /** From what a browser sends to the typed values that operations take. */
-import { z } from "zod";
+import * as z from "zod";
 import { amountOf, checkCurrency, typedAmount } from "../platform/operations/change.ts";
 import * as fields from "../platform/operations/fields.ts";
 import { invalid, parseInput } from "../platform/operations/operation.ts";

@@ -1,5 +1,5 @@
 /** A model pays for every field that it reads, so these answers are HTTP's without what it knows or cannot use. */
-import type { z } from "zod";
+import type * as z from "zod";
 import * as wire from "../platform/operations/wire.ts";
 
 export const foundPaymentSchema = wire.paymentSchema

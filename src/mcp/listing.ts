@@ -1,6 +1,6 @@
 /** The tools as a client lists them, in the part of JSON Schema that every documented client takes. */
 import type { Tool as ListedTool } from "@modelcontextprotocol/server";
-import { z } from "zod";
+import * as z from "zod";
 import type { Tool } from "./tools.ts";
 
 type JsonSchema = z.core.JSONSchema.JSONSchema;

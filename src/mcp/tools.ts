@@ -1,6 +1,6 @@
 /** The five tools, written for a model to read. None can approve, delete or change a price. */
 
-import { z } from "zod";
+import * as z from "zod";
 import { refundIdFor } from "../core/ids.ts";
 import { localDay } from "../core/time/calendar.ts";
 import { listPayments } from "../features/payments/operations/payments.ts";

@@ -1,7 +1,7 @@
 /** What the settings pages share. */
 import type { Context } from "hono";
 import type { Child } from "hono/jsx";
-import type { z } from "zod";
+import type * as z from "zod";
 import type { Consequences } from "../../features/workspaces/operations/consequences.ts";
 import { connectionsInScope, ensurePermitted, type Operation } from "../../platform/operations/operation.ts";
 import { FormReader } from "../form-reader.ts";

@@ -1,6 +1,6 @@
 /** An agent's keys and grants, and the page that shows a new key. */
 import { deleteCookie, getCookie, setCookie } from "hono/cookie";
-import type { z } from "zod";
+import type * as z from "zod";
 import { AGENT_CLIENTS, setupFor } from "../../core/policy/agent-setup.ts";
 import { isGrant } from "../../core/policy/credentials.ts";
 import type { Agent } from "../../core/policy/policy.ts";

@@ -1,6 +1,6 @@
 /** The page that asks before a workspace, connection or agent is deleted or archived, and that restores one. */
 
-import { z } from "zod";
+import * as z from "zod";
 import { figure } from "../../core/english.ts";
 import { Refused } from "../../core/refusal.ts";
 import {

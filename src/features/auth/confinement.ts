@@ -1,5 +1,5 @@
 /** The merchant's code says whom a call is for. No argument of a tool or a route can change that. */
-import { z } from "zod";
+import * as z from "zod";
 import { customerKeyOf } from "../../core/payment/customers.ts";
 import { Refused } from "../../core/refusal.ts";
 import * as fields from "../../platform/operations/fields.ts";

@@ -1,6 +1,6 @@
 /** What every change to the policy shares. */
 
-import { z } from "zod";
+import * as z from "zod";
 import type { AuditAction } from "../../core/audit-actions.ts";
 import { digestOf } from "../../core/ids.ts";
 import { currencyProblem, MAX_AMOUNT_MINOR } from "../../core/money/money.ts";

@@ -1,6 +1,6 @@
 /** Input fields, as people and models really send them. Each message continues a sentence begun by the field's name. */
 
-import { z } from "zod";
+import * as z from "zod";
 import { MAX_AMOUNT_MINOR } from "../../core/money/money.ts";
 import { Refused } from "../../core/refusal.ts";
 import { AMOUNT_PROBLEM, PAYMENT_ID_PROBLEM } from "../../core/refusals/sentences.ts";

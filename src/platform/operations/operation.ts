@@ -1,6 +1,6 @@
 /** What an actor can do. Each operation states once who may call it and what it takes, for every transport. */
 
-import { z } from "zod";
+import * as z from "zod";
 import { type PasskeyExemption, type PasskeyUse, requiresPasskey } from "../../core/passkeys.ts";
 import { customerKeyOf } from "../../core/payment/customers.ts";
 import { type Agent, type Connection, hasRole, type Role, type Workspace } from "../../core/policy/policy.ts";

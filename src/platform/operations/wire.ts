@@ -1,6 +1,6 @@
 /** The public shapes of answers. The OpenAPI document, the MCP tools and the client's types all come from here. */
 
-import { z } from "zod";
+import * as z from "zod";
 import { LIMIT_PERIODS, MODES } from "../../core/policy/policy.ts";
 import { FOLLOW_UP_STATUSES, FOLLOW_UP_TYPES } from "../../core/refund/follow-ups.ts";
 import { EVENT_TYPES, STATUSES } from "../../core/refund/refund.ts";

@@ -1,5 +1,5 @@
 /** What the queues carry. */
-import { z } from "zod";
+import * as z from "zod";
 import { isRefundId } from "../../core/ids.ts";
 import type { Command, ProviderRead } from "../../core/refund/machine/types.ts";
 import { JOB_KINDS } from "../database/schema.ts";

@@ -1,5 +1,5 @@
 /** Calls to Clip's two hosts, which take three kinds of authorization between them. */
-import type { z } from "zod";
+import type * as z from "zod";
 import { PROVIDER_TIMEOUT_MS } from "../../core/refund/schedule.ts";
 import { type Outside, ProviderProblem, RateLimited } from "../provider.ts";
 

@@ -1,5 +1,5 @@
 /** Clip's answers in our words. Its documentation gives several shapes for most things, and all are accepted. */
-import { z } from "zod";
+import * as z from "zod";
 import { fromDecimal } from "../../core/money/money.ts";
 import type { NonRefundableReason } from "../../core/payment/non-refundable.ts";
 import type { PaymentDetails, PaymentSnapshot, ProviderRefund } from "../../core/payment/payment.ts";

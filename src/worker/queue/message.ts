@@ -1,6 +1,6 @@
 /** What the consumer needs to know of a message, and how it goes back on its queue. */
 
-import { z } from "zod";
+import * as z from "zod";
 import { DAY_MS, SECOND_MS } from "../../core/time/calendar.ts";
 import {
   type BackgroundWakeUp,

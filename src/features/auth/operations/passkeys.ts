@@ -2,7 +2,7 @@
  * Adding, confirming and removing passkeys. They belong to a person and not to a workspace, so these take an e-mail
  * address in place of an actor, and follow the same rules whatever REQUIRE_PASSKEYS says.
  */
-import { z } from "zod";
+import * as z from "zod";
 import { SYSTEM_ACTOR } from "../../../core/actors.ts";
 import {
   type Passkey,

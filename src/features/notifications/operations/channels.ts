@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Channel, TestResult } from "../../../core/notifications.ts";
 import { hasRole } from "../../../core/policy/policy.ts";
 import { Refused } from "../../../core/refusal.ts";

@@ -1,5 +1,5 @@
 /** A member's own e-mail, and whether anyone at all would hear of a request. */
-import { z } from "zod";
+import * as z from "zod";
 import { hasRole } from "../../../core/policy/policy.ts";
 import { Refused } from "../../../core/refusal.ts";
 import { commitWrites } from "../../../platform/journal/commit.ts";

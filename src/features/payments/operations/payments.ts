@@ -1,4 +1,4 @@
-import type { z } from "zod";
+import type * as z from "zod";
 import type { Connection } from "../../../core/policy/policy.ts";
 import { PAYMENT_NOT_FOUND, Refused } from "../../../core/refusal.ts";
 import { isoTime } from "../../../core/time/calendar.ts";

@@ -1,5 +1,5 @@
 /** Searching refunds, for the API and for the console. */
-import type { z } from "zod";
+import type * as z from "zod";
 import { refundIdFor } from "../../../core/ids.ts";
 import { STATUSES } from "../../../core/refund/refund.ts";
 import {

@@ -1,6 +1,6 @@
 /** Requesting and reading refunds. */
 
-import { z } from "zod";
+import * as z from "zod";
 import { isRefundId, refundIdFor } from "../../../core/ids.ts";
 import { hasRole } from "../../../core/policy/policy.ts";
 import { CANCEL_TIMES, followUpsShownTo } from "../../../core/refund/follow-ups.ts";

@@ -1,5 +1,5 @@
 /** Bulk approval and bulk rejection: a draft fixes the list, and its confirmation sets it running. */
-import { z } from "zod";
+import * as z from "zod";
 import { digestOf } from "../../../core/ids.ts";
 import type { LimitUse } from "../../../core/policy/policy.ts";
 import {

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Agent } from "../../../core/policy/policy.ts";
 import { Refused } from "../../../core/refusal.ts";
 import { type Credential, listAgents, listCredentials } from "../../../platform/database/policy.ts";

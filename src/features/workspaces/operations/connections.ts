@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { connectionIdFor } from "../../../core/ids.ts";
 import type { Connection, TransferTerms } from "../../../core/policy/policy.ts";
 import { Refused } from "../../../core/refusal.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { formatMoney } from "../../../core/money/money.ts";
 import { isGrant, mayManageAgents } from "../../../core/policy/credentials.ts";
 import type { Member, Role } from "../../../core/policy/policy.ts";

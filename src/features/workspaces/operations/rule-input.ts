@@ -1,5 +1,5 @@
 /** From what an owner chose to the rule that is stored, so that a rule is previewed exactly as it would be saved. */
-import { z } from "zod";
+import * as z from "zod";
 import { formatMoney } from "../../../core/money/money.ts";
 import { type Agent, DEFAULT_CONDITIONS, type Rule } from "../../../core/policy/policy.ts";
 import { RULE_REASONS } from "../../../core/refund/judgement.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { type PasskeyUse, requiresPasskey } from "../../../core/passkeys.ts";
 import { type Agent, type LimitUse, type Member, MODES, type Workspace } from "../../../core/policy/policy.ts";
 import { Refused } from "../../../core/refusal.ts";
