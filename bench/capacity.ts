@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { IMPORT_CEILING_BYTES } from "../src/core/storage.ts";
 import { DAY_MS, isoTime } from "../src/core/time/calendar.ts";
-import { customerOf } from "./ledgers.ts";
+import { customerOf } from "./sample-payments.ts";
 import { printTable, Stage } from "./stage.ts";
 
 const PAYMENTS = 1000;

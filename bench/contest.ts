@@ -7,25 +7,28 @@ const ROUNDS = 5;
 const PER_ROUND = 160;
 
 /** The first round warms each up, and is not counted. */
-async function alternate(stages, round) {
+async function alternate(stages, round, { rounds = ROUNDS, refunds }) {
   const results = stages.map(() => []);
-  for (let number = 0; number <= ROUNDS; number++) {
+  for (let number = 0; number <= rounds; number++) {
     for (const [index, stage] of number % 2 ? [...stages.entries()].reverse() : stages.entries()) {
-      const result = await round(stage);
+      const result = await round(stage, refunds);
       if (number > 0) results[index].push(result);
     }
   }
   return results;
 }
 
-async function requestsPerSecond(stage) {
-  const payments = await stage.pay(PER_ROUND);
-  return (1000 * PER_ROUND) / (await timed(() => asClients(payments, (id, client) => stage.request(id, client))));
+async function requestsPerSecond(stage, count = PER_ROUND) {
+  const payments = await stage.pay(count);
+  const ms = await timed(() => asClients(payments, (id, client) => stage.request(id, client)));
+  // What is left of the background work would slow the next contender.
+  await stage.signalsRead(payments);
+  return (1000 * count) / ms;
 }
 
 /** A client goes on when the provider has its refund. The round ends when the ledger has recorded them all. */
-export async function wholeRefundsPerSecond(stage) {
-  const payments = await stage.pay(PER_ROUND);
+export async function wholeRefundsPerSecond(stage, count = PER_ROUND) {
+  const payments = await stage.pay(count);
   const before = await stage.count(["succeeded"]);
   const ms = await timed(async () => {
     await asClients(payments, async (id, client) => {
@@ -34,15 +37,16 @@ export async function wholeRefundsPerSecond(stage) {
     });
     await stage.settled();
   });
-  if ((await stage.count(["succeeded"])) !== before + PER_ROUND) throw new Error("Not every refund succeeded");
-  return (1000 * PER_ROUND) / ms;
+  if ((await stage.count(["succeeded"])) !== before + count) throw new Error("Not every refund succeeded");
+  return (1000 * count) / ms;
 }
 
-async function latencies(ours, floor) {
+async function latencies(ours, floor, { refunds = 100 }) {
   const [toPost, ofFloor] = [[], []];
-  const floorPayments = await floor.pay(100);
-  for (const [index, id] of (await ours.pay(100)).entries()) {
+  const floorPayments = await floor.pay(refunds);
+  for (const [index, id] of (await ours.pay(refunds)).entries()) {
     const refund = await ours.request(id, index % 16);
+    await ours.signalsRead([id]);
     toPost.push(await timed(() => Promise.all([ours.sent(refund.id), ours.approve(refund)])));
     await ours.settled();
     ofFloor.push(await timed(() => floor.request(floorPayments[index])));
@@ -51,17 +55,18 @@ async function latencies(ours, floor) {
 }
 
 /** The other checkout sets its own stage, and both are driven by this one's clients. */
-export async function versus({ against }) {
+export async function versus({ against, ...options }) {
   const other = await import(pathToFileURL(resolve(against, "bench/stage.ts")).href);
-  const stages = [await Stage.start("refundgate"), await other.Stage.start("refundgate")];
-  const rounds = await alternate(stages, wholeRefundsPerSecond);
+  // The sandbox's e-mail is optional, and an older version has none.
+  const stages = [await Stage.start("refundgate", { vars: { EMAIL_FROM: "" } }), await other.Stage.start("refundgate")];
+  const rounds = await alternate(stages, wholeRefundsPerSecond, options);
   const [here, there] = rounds.map(median);
   printTable(`Whole refunds a second, against ${against}`, [{ here, there, ratio: here / there, target: "1 or more" }]);
   console.log(`Rounds: ${rounds.map((rates) => rates.map(Math.round).join(" ")).join(" | ")}`);
   for (const stage of stages) await stage.close();
 }
 
-export async function contest() {
+export async function contest(options) {
   const [ours, floor, workflows] = [
     await Stage.start("distant"),
     await Stage.start("floor"),
@@ -75,11 +80,11 @@ export async function contest() {
     ratio: mine / theirs,
     target,
   });
-  const requests = await alternate([ours, floor], requestsPerSecond);
-  const whole = await alternate([ours, workflows], wholeRefundsPerSecond);
-  const toPost = await latencies(ours, floor);
+  const requests = await alternate([ours, floor], requestsPerSecond, options);
+  const whole = await alternate([ours, workflows], wholeRefundsPerSecond, options);
+  const toPost = await latencies(ours, floor, options);
   for (const stage of [ours, workflows]) await stage.call(`/distance/${ADDED_TRIP_MS}`);
-  const distant = await alternate([ours, workflows], wholeRefundsPerSecond);
+  const distant = await alternate([ours, workflows], wholeRefundsPerSecond, options);
   printTable("Against the references", [
     row("Whole refunds a second", whole.map(median), "Workflows", "1.5 or more"),
     row(`The same, with ${ADDED_TRIP_MS} ms added to each D1 trip`, distant.map(median), "Workflows", ""),

@@ -10,7 +10,8 @@ import { savePayments, savingOf } from "../src/features/payments/queries/payment
 import { Ledger } from "../src/platform/database/ledger.ts";
 import { bundleWorker } from "../src/sandbox/project.ts";
 import { startSandbox } from "../src/sandbox/sandbox.ts";
-import { fillLedger, paymentRow } from "./ledgers.ts";
+import { fillLedger } from "./ledgers.ts";
+import { paymentRow } from "./sample-payments.ts";
 
 export const CLIENTS = 16;
 /** Stands for the network between a Worker and D1, which a local run lacks. */
@@ -34,6 +35,14 @@ const WORKERS = {
   },
 };
 
+async function untilNone(complaint, count, pollMs = 10) {
+  const giveUpAt = Date.now() + 300_000;
+  while ((await count()) > 0) {
+    if (Date.now() > giveUpAt) throw new Error(complaint);
+    await sleep(pollMs);
+  }
+}
+
 export class Stage {
   sandbox;
   ledgerBytes = 0;
@@ -45,9 +54,13 @@ export class Stage {
   #sends = new Map();
   #serial = 0;
 
-  static async start(worker, { payments = SMALL, cronMs = 0 } = {}) {
+  static async start(worker, { payments = SMALL, isVaried = false, cronMs = 0, vars } = {}) {
     const stage = new Stage();
-    const common = { stateDir: stage.#stateDir, onLog: (line) => /"error"|Error/.test(line) && console.error(line) };
+    const common = {
+      vars,
+      stateDir: stage.#stateDir,
+      onLog: (line) => /"error"|Error/.test(line) && console.error(line),
+    };
     const seeded = await startSandbox({ ...common, cronMs: 0 });
     const page = await (
       await fetch(`${seeded.url}/admin/refunds/${seeded.sampleRefundId}`, { headers: { Cookie: seeded.adminCookie } })
@@ -61,7 +74,7 @@ export class Stage {
     await seeded.db.exec("create table floor_refunds (id text primary key, payment_id text, amount_minor integer)");
     await seeded.db.exec("create table floor_events (refund_id text, at integer)");
     await seeded.close();
-    stage.ledgerBytes = fillLedger(stage.#stateDir, seeded, payments);
+    stage.ledgerBytes = fillLedger(stage.#stateDir, seeded, payments, isVaried);
 
     const { entry, options } = WORKERS[worker];
     const adapt = async (project) => ({
@@ -99,6 +112,7 @@ export class Stage {
     return new Promise((resolve) => this.#sends.set(id, resolve)).finally(() => this.#sends.delete(id));
   }
 
+  /** Gives the answer's text, or the path that it redirects to. */
   async call(path, { body, client = 0, key = this.keys[client], headers } = {}) {
     const response = await fetch(this.sandbox.url + path, {
       method: body ? "POST" : "GET",
@@ -108,7 +122,7 @@ export class Stage {
     });
     const text = await response.text();
     if (response.status >= 400) throw new Error(`${path} answered ${response.status}: ${text.slice(0, 300)}`);
-    return text;
+    return response.headers.get("Location") ?? text;
   }
 
   /** New payments, at the stand-in and in the ledger. */
@@ -158,12 +172,18 @@ export class Stage {
       .refunds;
   }
 
-  async settled(pollMs = 10) {
-    const giveUpAt = Date.now() + 300_000;
-    while ((await this.count(["approved", "submitting", "pending", "outcome_unknown"])) > 0) {
-      if (Date.now() > giveUpAt) throw new Error("Refunds did not settle");
-      await sleep(pollMs);
-    }
+  settled() {
+    return untilNone("Refunds did not settle", () =>
+      this.count(["approved", "submitting", "pending", "outcome_unknown"]),
+    );
+  }
+
+  /** A request that waits for a person has its payment's signals read in the background. */
+  signalsRead(paymentIds) {
+    const sql = `select count(*) as unread from refunds join payments on payments.id = payment_id
+      where payment_id in (select value from json_each(?)) and signals is null`;
+    const unread = () => this.sandbox.db.prepare(sql).bind(JSON.stringify(paymentIds)).first("unread");
+    return untilNone("Signals were not read", unread, 25);
   }
 
   /** Reads and resets the counters of the metered Worker. */

@@ -2,15 +2,15 @@
  * The same product on Cloudflare Workflows. It shares Refundgate's routes, machine, SQL and adapter, so only the design
  * differs: an instance takes the place of the Durable Object and the queue. It starts at the approval, which does not
  * wait for it, gets the provider read that our wake-up message gets, and has one step.
- * It keeps no journal, so it would not survive a restore.
+ * It does the same background work on the second queue. It keeps no journal, so it would not survive a restore.
  */
 import { WorkflowEntrypoint } from "cloudflare:workers";
 import { workOnRefund } from "../../src/features/refunds/consumer.ts";
 import { RefundRunner } from "../../src/features/refunds/runner.ts";
+import worker from "../../src/index.ts";
 import { isGuardFailure } from "../../src/platform/database/guards.ts";
 import { Ledger } from "../../src/platform/database/ledger.ts";
 import { servicesFor } from "../../src/platform/env.ts";
-import { app } from "../../src/worker/app.ts";
 import { statementsOf } from "../../src/worker/journal/entries.ts";
 import { withDistanceRoute, withDistantLedger } from "./distance.ts";
 
@@ -27,6 +27,10 @@ function directJournal(env) {
         if (isGuardFailure(error)) return { outcome: "lost_race" };
         throw error;
       }
+    },
+    position: async () => 0,
+    verify(guards) {
+      return this.commit({ guards, writes: [] });
     },
   };
 }
@@ -55,6 +59,6 @@ export class RefundFlow extends WorkflowEntrypoint {
 }
 
 export default {
-  fetch: withDistanceRoute((request, env, context) => app.fetch(request, onWorkflows(env, context), context)),
-  queue() {},
+  fetch: withDistanceRoute((request, env, context) => worker.fetch(request, onWorkflows(env, context), context)),
+  queue: (batch, env, context) => worker.queue(batch, onWorkflows(env, context), context),
 };
