@@ -60,6 +60,7 @@ const CLEARED_OTHERWISE = {
   bulks: "message staffNote",
   // Customer keys and search terms are deleted, row and all.
   customerKeys: "workspaceId key paymentId",
+  outsideRefundTerms: "workspaceId term paymentId",
   paymentKeys: "paymentId terms",
   paymentTerms: "workspaceId term paymentId",
   refundTerms: "workspaceId term refundId",

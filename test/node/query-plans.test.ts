@@ -79,7 +79,7 @@ it("no search, read or step walks a table that grows with use", async () => {
   );
   expect(
     onFullTables.filter(({ detail }) =>
-      /^SCAN (payments|named|refund_index|refunds|sibling|related|near|own|shared|recent|owned|customer_keys|erased_refunds|payment_keys|outside_refunds|outside_totals|events|payment_terms|refund_terms|other|usage|daily_totals|misses|notices|audit|erasure_marks|erasures_due)\b/.test(
+      /^SCAN (payments|named|refund_index|refunds|sibling|related|near|own|shared|recent|owned|customer_keys|erased_refunds|payment_keys|outside_refunds|outside_refund_terms|outside_totals|events|payment_terms|refund_terms|other|usage|daily_totals|misses|notices|audit|erasure_marks|erasures_due)\b/.test(
         detail,
       ),
     ),

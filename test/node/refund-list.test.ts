@@ -1,5 +1,7 @@
 /** Direct refunds in the console's list, and what only a search may use. All the people are made-up samples. */
+import { readFileSync } from "node:fs";
 import { beforeAll, expect, it } from "vitest";
+import { reindexPayments } from "../../src/features/payments/jobs/reindex.ts";
 import { listPayments, recordPayment } from "../../src/features/payments/operations/payments.ts";
 import { eraseCustomer } from "../../src/features/privacy/operations/erasure.ts";
 import { browseRefunds } from "../../src/features/refunds/operations/lists.ts";
@@ -66,6 +68,15 @@ it("finds one by the provider's id", async () => {
   expect(amountsOf(await world.as(OWNER, browseRefunds, { query: failed.id }))).toEqual([102]);
 });
 
+it("the migration indexes stored direct refunds as a new one is indexed", async () => {
+  const indexed = await world.sql("select * from outside_refund_terms");
+  expect(indexed).toHaveLength(2 * 25);
+  await world.sql("delete from outside_refund_terms");
+  const migration = readFileSync("migrations/0027_direct_refund_search.sql", "utf8");
+  await world.sql(/INSERT OR IGNORE[^;]*/.exec(migration)[0]);
+  expect(await world.sql("select * from outside_refund_terms")).toEqual(indexed);
+});
+
 it("pages through Clip's totals, whose keys repeat, when they share an instant", async () => {
   const other = await new World(new SqliteDatabase()).setUp();
   for (let made = 0; made < 2; made++) {
@@ -77,6 +88,25 @@ it("pages through Clip's totals, whose keys repeat, when they share an instant",
   const second = await other.as(OWNER, browseRefunds, { limit: 1, cursor: first.paging.next });
   expect([amountsOf(first), amountsOf(second), second.paging.next]).toEqual([[1000], [1000], undefined]);
   expect(first.refunds[0].payment.id).not.toBe(second.refunds[0].payment.id);
+});
+
+it("a direct refund is found by the customer's name of today, and by none after an erasure", async () => {
+  const other = await new World(new SqliteDatabase()).setUp();
+  const email = "dana@sample.example";
+  other.stripe.refundOutside(await other.pay(900, { name: "Sample Dana", email }), 100);
+  await other.drain();
+  const found = async (query) => amountsOf(await other.as(OWNER, browseRefunds, { query }));
+  expect([await found("dana"), await found("Dana S."), await found("Dana Q.")]).toEqual([[100], [100], []]);
+
+  // An older release's index is made again by the sweep.
+  await other.sql("update payment_keys set index_version = 0");
+  await other.sql("update payments set customer_name = 'Sample Robin'");
+  await reindexPayments(other.services);
+  expect([await found("dana"), await found("robin")]).toEqual([[], [100]]);
+
+  await other.as("agt_recorder", eraseCustomer, { customer: email });
+  await other.drain();
+  expect(await other.sql("select * from outside_refund_terms")).toEqual([]);
 });
 
 it("a payment method's details and the transfer group find a payment, make nobody its owner, and are erased", async () => {

@@ -4,7 +4,7 @@ import { first, orm, prepared, type Query, query, type Slots } from "./ledger.ts
 import { ledgerHead } from "./schema.ts";
 
 /** The number of the last migration. Each one writes its own into the head. */
-export const SCHEMA_VERSION = 26;
+export const SCHEMA_VERSION = 27;
 
 export type Closure = "replaying" | "unknown_head" | "schema_behind";
 

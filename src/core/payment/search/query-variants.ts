@@ -17,7 +17,7 @@ export interface QueryVariant {
   initial?: string;
   /** Stands in for the lead where that is too common. */
   narrower?: string;
-  /** One word of the name, by which refunds are indexed too. */
+  /** The one whole word of the name, by which refunds are indexed too. */
   oneName?: string;
   /** It leaves out a part of the query, so it counts only if no other variant matches. */
   isLoose: boolean;
@@ -47,7 +47,7 @@ function byShorterName(words: string[], amountMinor: number | undefined): QueryV
   if (only === undefined || second !== undefined || initial === undefined) return byName(full, amountMinor);
   const narrower = amountMinor === undefined ? undefined : withAmount(nameTerm(only), amountMinor);
   if (words.indexOf(initial) < words.indexOf(only)) return [{ ...exactly(initialTerm(initial, only)), narrower }];
-  return [{ ...exactly(nameTerm(only)), initial, narrower }];
+  return [{ ...exactly(nameTerm(only)), initial, narrower, oneName: nameTerm(only) }];
 }
 
 /** Without a sign-off and titles; then without middle names; then by each part of a signature that could be a name. */

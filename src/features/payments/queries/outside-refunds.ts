@@ -5,6 +5,7 @@ import { inList, insertFrom } from "../../../platform/database/fragments.ts";
 import { orm, prepared, type Query, type Slots } from "../../../platform/database/ledger.ts";
 import { outsideRefunds, payments, refunds } from "../../../platform/database/schema.ts";
 import { countOutside } from "./outside-totals.ts";
+import { indexOutsideRefunds } from "./search-index.ts";
 
 type Ids = Slots<{ ids: string[] }>;
 
@@ -79,5 +80,6 @@ export function syncOutsideRefunds(ids: string[]): Query[] {
     putListed({ ids }),
     addUnlisted({ ids }),
     countOutside({ ids, sign: 1 }),
+    indexOutsideRefunds({ ids }),
   ];
 }

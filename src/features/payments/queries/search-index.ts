@@ -8,6 +8,8 @@ import { orm, prepared, type Query, type Slots } from "../../../platform/databas
 import {
   customerKeys,
   INDEX_VERSION,
+  outsideRefunds,
+  outsideRefundTerms,
   paymentKeys,
   payments,
   paymentTerms,
@@ -40,7 +42,7 @@ const deleteRefundTerms = prepared(({ ids }: Ids) => {
     (select ${refunds.workspaceId}, term.value, ${refunds.createdAt}, ${refunds.id} ${namesOfRefunds(ids)})`);
 });
 
-/** The customer keys go with it, by their foreign key. */
+/** The customer keys and the terms of direct refunds go with it, by their foreign keys. */
 const deleteKeys = prepared(({ ids }: Ids) => orm.delete(paymentKeys).where(inList(paymentKeys.paymentId, ids)));
 
 type Keys = typeof paymentKeys.$inferSelect;
@@ -79,6 +81,14 @@ export const indexRefunds = prepared(({ ids }: Ids) => {
   return insertFrom(refundTerms, row, namesOfRefunds(ids)).onConflictDoNothing();
 });
 
+/** Indexes those of these payments that have a direct refund by their customer's names. */
+export const indexOutsideRefunds = prepared(({ ids }: Ids) => {
+  const refunded = sql`(select json_group_array(distinct ${outsideRefunds.paymentId}) from ${outsideRefunds}
+    where ${inList(outsideRefunds.paymentId, ids)})`;
+  const row = { workspaceId: payments.workspaceId, term: sql`term.value`, paymentId: payments.id };
+  return insertFrom(outsideRefundTerms, row, sql`${termsOfPayments(refunded)} and ${isOneName}`).onConflictDoNothing();
+});
+
 export function removeTerms(ids: string[]): Query[] {
   return [deletePaymentTerms({ ids }), deleteRefundTerms({ ids }), deleteKeys({ ids })];
 }
@@ -101,6 +111,7 @@ export function addTerms(stored: readonly Payment[]): Query[] {
     insertCustomerKeys({ rows: keys }),
     insertPaymentTerms({ ids }),
     indexRefunds({ ids }),
+    indexOutsideRefunds({ ids }),
     ...(withoutDetails.length > 0 ? [markIndexed({ ids: withoutDetails })] : []),
   ];
 }

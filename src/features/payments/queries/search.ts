@@ -77,7 +77,7 @@ function hasTerm(workspaceId: string, term: string, paidAt: Column, paymentId: C
 }
 
 /** No term holds a later word's initial, so the payment's own list of terms is read for a one-word name with it. */
-function hasInitial({ lead, initial }: QueryVariant, paymentId: Column): SQL | undefined {
+export function hasInitial({ lead, initial }: QueryVariant, paymentId: Column): SQL | undefined {
   if (initial === undefined) return undefined;
   return sql`exists (select 1 from ${paymentKeys} cross join json_each(${paymentKeys.terms}) as word
     where ${paymentKeys.paymentId} = ${paymentId} and instr(word.value, ${nameTerm(initial)}) = 1

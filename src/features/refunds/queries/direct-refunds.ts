@@ -1,14 +1,14 @@
 /** Searching the refunds that were made directly at the provider, by the filters of those made through Refundgate. */
 import { and, eq, type SQL, sql } from "drizzle-orm";
 import type { Payment } from "../../../core/payment/payment.ts";
-import { variantsOf } from "../../../core/payment/search/query-variants.ts";
+import { type QueryVariant, variantsOf } from "../../../core/payment/search/query-variants.ts";
 import { through } from "../../../platform/database/fragments.ts";
 import { rowOf } from "../../../platform/database/packed-rows.ts";
 import type { IndexRange } from "../../../platform/database/page-queries.ts";
 import type { Position } from "../../../platform/database/paging.ts";
-import { outsideRefunds, payments, paymentTerms } from "../../../platform/database/schema.ts";
+import { outsideRefunds, outsideRefundTerms, payments, paymentTerms } from "../../../platform/database/schema.ts";
 import { inScope, paymentIdsNamed, type Scope } from "../../../platform/database/scope.ts";
-import { hasTerms } from "../../payments/queries/search.ts";
+import { hasInitial, hasTerms } from "../../payments/queries/search.ts";
 import type { RefundFilter } from "./search.ts";
 
 export interface DirectRefundRecord {
@@ -26,6 +26,23 @@ const POSITION_ID = sql`${outsideRefunds.paymentId} || ':' || ${outsideRefunds.k
 
 export function positionOfDirect({ direct }: DirectRefundRecord): Position {
   return { at: direct.createdAt, id: `${direct.paymentId}:${direct.key}` };
+}
+
+/** The index of the filter that is likely to leave the fewest. Nearly all refunds succeed. */
+function indexFor({ amountMinor, status, currency }: RefundFilter): string {
+  if (status !== undefined && status !== "succeeded") return "outside_refunds_by_state";
+  if (amountMinor !== undefined) return "outside_refunds_by_amount";
+  return currency === undefined ? "outside_refunds_by_time" : "outside_refunds_by_currency";
+}
+
+/** One word of a name can have many payments, so only those with a direct refund are read. */
+function paymentIdsMatching(scope: Scope, variant: QueryVariant): SQL {
+  const { oneName } = variant;
+  if (oneName === undefined)
+    return sql`select ${paymentTerms.paymentId} from ${paymentTerms} where ${hasTerms(scope, variant)}`;
+  const { workspaceId, term, paymentId } = outsideRefundTerms;
+  const where = and(eq(workspaceId, scope.workspaceId), eq(term, oneName), hasInitial(variant, paymentId));
+  return sql`select ${paymentId} from ${outsideRefundTerms} where ${where}`;
 }
 
 export function directRefundRanges(scope: Scope, filter: RefundFilter): IndexRange[] {
@@ -46,12 +63,11 @@ export function directRefundRanges(scope: Scope, filter: RefundFilter): IndexRan
   });
 
   if (query === undefined) {
-    const source = through(outsideRefunds, "outside_refunds_by_time");
+    const source = through(outsideRefunds, indexFor(filter));
     return [range(eq(outsideRefunds.workspaceId, scope.workspaceId), { source })];
   }
-  const byVariant = variantsOf({ query: query.text }).map((variant) => {
-    const ids = sql`select ${paymentTerms.paymentId} from ${paymentTerms} where ${hasTerms(scope, variant)}`;
-    return range(sql`${outsideRefunds.paymentId} in (${ids})`, { isLoose: variant.isLoose });
-  });
+  const byVariant = variantsOf({ query: query.text }).map((variant) =>
+    range(sql`${outsideRefunds.paymentId} in (${paymentIdsMatching(scope, variant)})`, { isLoose: variant.isLoose }),
+  );
   return [range(eq(outsideRefunds.key, query.text)), range(ofPayment(query.text)), ...byVariant];
 }

@@ -12,7 +12,7 @@ import { type IndexRange, pageOf } from "../../../platform/database/page-queries
 import type { Found, Window } from "../../../platform/database/paging.ts";
 import { events, payments, paymentTerms, refunds, refundTerms } from "../../../platform/database/schema.ts";
 import { inScope, paymentIdsNamed, type Scope } from "../../../platform/database/scope.ts";
-import { customersMatching, hasTerms } from "../../payments/queries/search.ts";
+import { customersMatching, hasInitial, hasTerms } from "../../payments/queries/search.ts";
 
 export interface RefundRecord {
   refund: Refund;
@@ -131,7 +131,8 @@ function entriesForText(scope: Scope, { text, refundIds }: NonNullable<RefundFil
       };
     }
     const { workspaceId, term, createdAt, refundId } = refundTerms;
-    const where = and(eq(workspaceId, scope.workspaceId), eq(term, oneName), eq(refunds.id, refundId));
+    const hasName = and(eq(workspaceId, scope.workspaceId), eq(term, oneName), hasInitial(variant, refunds.paymentId));
+    const where = and(hasName, eq(refunds.id, refundId));
     return { source: sql`${refundTerms} cross join ${refunds}`, where, order: [createdAt, refundId], isLoose };
   });
   return [

@@ -119,7 +119,6 @@ const ours = (direction: Direction, moves: SQL): Source =>
       .limit(sql.placeholder("limit")),
   );
 
-/** Repeats the condition of its index, so it cannot be a parameter. */
 const isPendingOutside = sql`${outsideRefunds.state} = 'pending'`;
 
 function outside(direction: Direction, part: OutsidePart, only?: SQL): Source {
@@ -230,7 +229,8 @@ export const sumPendingOutside: (range: Span & { workspaceId: string }) => Query
           lt(outsideRefunds.createdAt, until),
         ),
       )
-      .groupBy(outsideRefunds.currency),
+      // The plus keeps SQLite from reading the whole index of currencies to save a sort.
+      .groupBy(sql`+${outsideRefunds.currency}`),
 );
 
 /** The refunds that were sent before `until` and are not settled today. */

@@ -98,12 +98,12 @@ export const outsideRefunds = sqliteTable(
     primaryKey({ columns: [table.paymentId, table.key] }),
     index("outside_refunds_by_key").on(table.key),
     index("outside_refunds_by_time").on(table.workspaceId, table.createdAt, table.paymentId, table.key),
+    index("outside_refunds_by_amount").on(table.workspaceId, table.amountMinor, table.createdAt),
+    index("outside_refunds_by_currency").on(table.workspaceId, table.currency, table.createdAt),
+    index("outside_refunds_by_state").on(table.workspaceId, table.state, table.createdAt, table.paymentId, table.key),
     index("outside_refunds_by_failure")
       .on(table.workspaceId, table.failedAt, table.paymentId, table.key)
       .where(sql`failed_at is not null`),
-    index("outside_refunds_pending")
-      .on(table.workspaceId, table.createdAt, table.paymentId, table.key)
-      .where(sql`state = 'pending'`),
   ],
 );
 
@@ -116,4 +116,20 @@ export const paymentKeys = sqliteTable(
     indexVersion: integer().notNull().default(0),
   },
   (table) => [index("payment_keys_outdated").on(table.paymentId).where(sql.raw(HAS_OLD_INDEX))],
+);
+
+/** The payments that have had a direct refund, by each word of the customer's name. The rows go with the list of terms. */
+export const outsideRefundTerms = sqliteTable(
+  "outside_refund_terms",
+  {
+    workspaceId: text().notNull(),
+    term: text().notNull(),
+    paymentId: text()
+      .notNull()
+      .references(() => paymentKeys.paymentId, { onDelete: "cascade" }),
+  },
+  (table) => [
+    primaryKey({ columns: [table.workspaceId, table.term, table.paymentId] }),
+    index("outside_refund_terms_by_payment").on(table.paymentId),
+  ],
 );
