@@ -1,29 +1,44 @@
 /** Miniflare has none of Cloudflare's rules for batches and connections, so this runs in the tests' model of them. */
+import { resolve } from "node:path";
+import { pathToFileURL } from "node:url";
 import { seededRandom } from "../test/simulation/chaotic-world.ts";
-import { drainBacklog } from "../test/support/backlog.ts";
+import { drainBacklog, stripeLatencyMs } from "../test/support/backlog.ts";
 import { printTable } from "./stage.ts";
 
 const COUNT = 1000;
+/** The other cases are slower to play, and settle into their pace long before this. */
+const FEWER = 400;
 
-export async function drain() {
-  const rows = [];
+export async function drain({ against }) {
   const random = seededRandom(1);
+  const uneven = (url, init) => stripeLatencyMs(url, init) * (0.6 + 0.8 * random());
   const cases = [
-    { call: "300 ms", latencyMs: () => 300, target: "23 or more" },
-    { call: "180 to 420 ms", latencyMs: () => 180 + 240 * random(), target: "" },
+    { name: "Approved by people", count: COUNT, target: "22 or more, no 429" },
+    { name: "Each call up to 40% slower or faster", latencyMs: uneven },
+    { name: "Saved customers", hasSavedCustomers: true },
+    { name: "Automatic, each with a related payment", isAutomatic: true },
+    { name: "Approved at once, with no pause", wasPaused: false },
+    { name: "Cloudflare adds no consumer", addsConsumers: false },
+    { name: "Test mode", mode: "test", target: "under 25 calls a second" },
   ];
-  for (const { call, latencyMs, target } of cases) {
-    const drained = await drainBacklog(COUNT, { sweepAfterMs: 20_000, latencyMs });
+  if (against) {
+    const other = await import(pathToFileURL(resolve(against, "test/support/backlog.ts")).href);
+    cases.push({ name: `Approved by people, in ${against}`, count: COUNT, run: other.drainBacklog });
+  }
+  const rows = [];
+  for (const { name, count = FEWER, target = "", run = drainBacklog, ...scenario } of cases) {
+    const drained = await run(count, { sweepAfterMs: 10_000, latencyMs: stripeLatencyMs, ...scenario });
     rows.push({
-      "a provider call": call,
+      backlog: name,
+      refunds: count,
       "a second": drained.perSecond,
       target,
-      "not paid exactly once": COUNT - drained.paidOnce,
+      "not paid exactly once": count - drained.paidOnce,
       "provider calls": drained.calls,
       "answered 429": drained.refused,
       "calls in the busiest second": drained.busiestSecond,
       "dead letters": drained.deadLetters,
     });
   }
-  printTable(`Draining ${COUNT} approvals, on a virtual clock`, rows);
+  printTable("Draining approvals, on a virtual clock", rows);
 }

@@ -99,11 +99,18 @@ export interface Permission {
   purpose: string;
 }
 
+/** What makes one send take more reads than another. */
+export interface SendCost {
+  hasSavedCustomer: boolean;
+  /** How many other payments are read first. */
+  relatedReads: number;
+}
+
 /** A provider's quotas and timings. Rates are for one connection. */
 export interface ProviderLimits {
   timings: ProviderTimings;
-  /** How fast a backlog of refunds may reach it. */
-  refundsPerSecond: number;
+  /** How fast a backlog of such refunds may reach it. */
+  refundsPerSecond(mode: Connection["mode"], cost: SendCost): number;
   /** Reads in 24 hours for a typed id that find no payment. */
   emptyLookupsPerDay: number;
   /** The least time that one page of a sync or an import takes. */

@@ -11,11 +11,6 @@ export function providerKind(name: string): ProviderKind {
   return kind;
 }
 
-/** A pace that suits every provider, for when it is not known which one is meant. */
-export function slowestRefundsPerSecond(): number {
-  return Math.min(...Object.values(PROVIDERS).map(({ limits }) => limits.refundsPerSecond));
-}
-
 export function providerNames(): [string, ...string[]] {
   return Object.keys(PROVIDERS) as [string, ...string[]];
 }

@@ -1,4 +1,5 @@
 /** The Durable Objects: shells around code that also runs without them. */
+
 import { DurableObject } from "cloudflare:workers";
 import { sendNoteIn } from "../features/refunds/jobs/hand-over.ts";
 import type { StoredContext } from "../features/refunds/queries/context.ts";
@@ -7,6 +8,7 @@ import type { Closure } from "../platform/database/head.ts";
 import { type Env, servicesFor } from "../platform/env.ts";
 import type { Condition } from "../platform/journal/entry.ts";
 import type { Claim, JournalObject, JournalStatus, Proposal, Verdict } from "../platform/journal/protocol.ts";
+import type { Pace } from "../platform/queue/messages.ts";
 import type { Call, RefundObject, Replacement, ReplacementReply, Reply } from "../platform/refund-object.ts";
 import { JournalKeeper } from "./journal/keeper.ts";
 import type { KeyValues } from "./journal/log.ts";
@@ -73,6 +75,10 @@ export class Journal extends DurableObject<Env> implements JournalObject {
 
   noteSweep(): Promise<void> {
     return this.#keeper.noteSweep();
+  }
+
+  reserveStart(pace: Pace): Promise<number> {
+    return this.#keeper.reserveStart(pace);
   }
 
   rememberClaims(claims: Claim[]): Promise<void> {

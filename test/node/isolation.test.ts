@@ -118,11 +118,28 @@ it("a backlog on one healthy connection drains at full width", async () => {
   await expectPaidWithin((90 * 3 * 300) / 6, refunds);
 });
 
-it("a backlog goes out just under Stripe's limit, though a sweep and early webhooks meet it", async () => {
-  const drained = await drainBacklog(200, { sweepAfterMs: 4000 });
-  expect(drained).toMatchObject({ paidOnce: 200, calls: 600, refused: 0, deadLetters: 0 });
-  expect(drained.perSecond).toBeGreaterThan(18);
-}, 60_000);
+describe("a backlog under Stripe's real delays", () => {
+  it("goes out just under Stripe's limit, though a sweep and early webhooks meet it", async () => {
+    const drained = await drainBacklog(200, { sweepAfterMs: 4000 });
+    expect(drained).toMatchObject({ paidOnce: 200, calls: 600, refused: 0, deadLetters: 0 });
+    expect(drained.perSecond).toBeGreaterThan(18);
+  }, 60_000);
+
+  it.each([
+    ["in test mode", { mode: "test", hasSavedCustomers: true }, 25],
+    ["of automatic approvals that each read another payment", { isAutomatic: true }, 60],
+  ])("%s meets no rate limit", async (_which, scenario, mostCalls) => {
+    const drained = await drainBacklog(40, { sweepAfterMs: 2000, ...scenario });
+    expect(drained).toMatchObject({ paidOnce: 40, refused: 0, deadLetters: 0 });
+    expect(drained.busiestSecond).toBeLessThan(mostCalls);
+  });
+
+  it("that was never paused is paced too, and does not wait for each refund in turn", async () => {
+    const drained = await drainBacklog(40, { sweepAfterMs: 50_000, wasPaused: false, addsConsumers: false });
+    expect(drained).toMatchObject({ paidOnce: 40, calls: 120, refused: 0 });
+    expect(drained.perSecond).toBeGreaterThan(5);
+  });
+});
 
 describe("a webhook that overtakes the answer to its send", () => {
   async function overtake() {

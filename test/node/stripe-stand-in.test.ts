@@ -124,6 +124,13 @@ test("bad controls are refused, and reads can be failed or limited", async () =>
   expect(standIn.calls.map((call) => call.status)).toEqual([500, 200, 429]);
 });
 
+test("test mode allows 25 calls a second in all, whatever their endpoints", async () => {
+  const { standIn, stripe } = setUp();
+  standIn.ratePerSecond = 25;
+  for (let call = 0; call < 26; call++) await (call % 2 ? stripe.charges : stripe.events).list().catch(() => {});
+  expect(standIn.calls.map((call) => call.status)).toEqual([...Array(25).fill(200), 429]);
+});
+
 test("lists page newest first through backdated payments", async () => {
   const { clock, stripe, pay } = setUp();
   const [a, b, c, d] = [30, 10, 20, 20, 40].map((age) => pay({ created: clock.now - age * 1000 }));

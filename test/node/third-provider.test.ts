@@ -13,7 +13,7 @@ const { account, sample } = vi.hoisted(() => {
     label: "Sample Pay",
     limits: {
       timings: { keyLifetimeMs: 0, deferralMs: 0, watchMs: 2 * 86_400_000 },
-      refundsPerSecond: 4,
+      refundsPerSecond: () => 4,
       emptyLookupsPerDay: 2,
       shortestPageMs: 0,
       sync: { everyMs: 3_600_000, quietMs: 3_600_000, overlapMs: 0 },

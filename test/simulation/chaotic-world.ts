@@ -207,6 +207,7 @@ export class ChaoticWorld extends World {
       status: () => across((keeper) => keeper.status()),
       noteSweep: () => across((keeper) => keeper.noteSweep()),
       position: () => across((keeper) => keeper.position()),
+      reserveStart: (pace) => across((keeper) => keeper.reserveStart(pace)),
       reconcile: (email) => across((keeper) => keeper.reconcile(email)),
       rememberClaims: (claims) => across((keeper) => keeper.rememberClaims(claims)),
     };

@@ -33,7 +33,7 @@ export class BatchingWorld extends World {
   /** How long a call takes. With Infinity it times out unheard. */
   latencyMs = (_url, _init) => 0;
   /** How long a D1 trip, a call to an object or a send to a queue takes, on top of what it waits for. */
-  hopMs = 0;
+  hopMs = () => 0;
   /** Whether a batch that ends with messages waiting adds a consumer. Cloudflare does not promise that it will. */
   addsConsumers = false;
   #timers = [];
@@ -73,7 +73,8 @@ export class BatchingWorld extends World {
   #servicesThrough(connected) {
     const hop = (call) =>
       connected(async (...values) => {
-        if (this.hopMs > 0) await this.wait(this.hopMs);
+        const ms = this.hopMs();
+        if (ms > 0) await this.wait(ms);
         return call(...values);
       });
     const services = this.servicesOn({ prepare: this.database.prepare, batch: wrapped(this.database, hop).batch });

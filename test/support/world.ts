@@ -83,12 +83,7 @@ export class World {
     const deliver = async (url, init) => ({ ok: Boolean(this.webhooks.push({ url, ...init })) });
     this.stripe = new StripeStandIn({ now: () => this.now, random, deliver });
     this.stripe.addKey(STRIPE_KEY, "acct_world");
-    this.stripe.addWebhook({
-      key: STRIPE_KEY,
-      url: STRIPE_CONNECTION,
-      secret: this.vars.PROVIDER_STRIPE_WEBHOOK,
-      eventTypes: EVENT_TYPES,
-    });
+    this.#addStripeWebhook(STRIPE_KEY);
     this.clip = new ClipStandIn({ now: () => this.now, random });
     this.clip.addCredential(CLIP_KEY, "clip_world");
     this.services = this.servicesOn(database);
@@ -241,6 +236,18 @@ export class World {
     const providerPaymentId = more.kind === "terminal" ? made.receiptNo : made.transactionId;
     await this.as("agt_recorder", recordPayment, { providerPaymentId });
     return providerPaymentId;
+  }
+
+  async useLiveStripe(key: string) {
+    this.vars.PROVIDER_STRIPE = key;
+    this.stripe.addKey(key, "acct_world");
+    this.#addStripeWebhook(key);
+    await this.sql("update connections set mode = 'live' where provider = 'stripe'");
+  }
+
+  #addStripeWebhook(key: string) {
+    const secret = this.vars.PROVIDER_STRIPE_WEBHOOK;
+    this.stripe.addWebhook({ key, url: STRIPE_CONNECTION, secret, eventTypes: EVENT_TYPES });
   }
 
   async useLiveClip() {

@@ -2,14 +2,16 @@
  * What follows a commit: a line in the log, and wake-up messages. No caller waits for a message to be queued, and the
  * sweeper makes up for a lost one.
  */
-import { providerReadAtOnce } from "../../core/refund/machine/provider-reads.ts";
-import type { ProviderRead, Step } from "../../core/refund/machine/types.ts";
+
+import { providerReadAtOnce, relatedIdsToRead } from "../../core/refund/machine/provider-reads.ts";
+import type { Existing, ProviderRead, Step } from "../../core/refund/machine/types.ts";
 import type { Refund } from "../../core/refund/refund.ts";
 import type { RefundWakeUp } from "../../platform/queue/messages.ts";
 import { logFailure, type Services, wakeUpDelaySeconds } from "../../platform/services.ts";
 import { providerKind } from "../../providers/registry.ts";
 import { wakeNotifications } from "../notifications/deliver.ts";
 import { toDecisionContext } from "./context.ts";
+import { paceOf } from "./pace.ts";
 import { notificationsOf } from "./proposal.ts";
 import type { StoredContext } from "./queries/context.ts";
 
@@ -28,13 +30,15 @@ function wakeUp(services: Services, body: RefundWakeUp, delaySeconds: number): v
   mayBeLost(services, body.refundId, services.refundQueue.sendBatch([{ body, delaySeconds }]));
 }
 
-export function wakeWhenDue(
-  services: Services,
-  { id, connectionId, dueAt }: Refund,
-  providerRead?: ProviderRead,
-): void {
-  const delaySeconds = wakeUpDelaySeconds(dueAt, services.now());
-  if (delaySeconds !== null) wakeUp(services, { refundId: id, connectionId, providerRead }, delaySeconds);
+export function wakeWhenDue(services: Services, context: Existing, providerRead?: ProviderRead): void {
+  const { refund, payment, policy } = context;
+  const delaySeconds = wakeUpDelaySeconds(refund.dueAt, services.now());
+  if (delaySeconds === null) return;
+  const pace = paceOf(policy.connection, {
+    hasSavedCustomer: Boolean(payment.details?.customerId),
+    relatedReads: relatedIdsToRead(context).length,
+  });
+  wakeUp(services, { refundId: refund.id, connectionId: refund.connectionId, providerRead, pace }, delaySeconds);
 }
 
 /** If this is lost, the read before the send finds the signals and returns the refund to a person. */
@@ -74,11 +78,8 @@ export function announceStep(services: Services, { step, stepId, before, after }
     attempt: refund.sending.attempt,
   });
   if (step.task !== "send") {
-    wakeWhenDue(
-      services,
-      refund,
-      providerReadAtOnce({ ...toDecisionContext(services, after), refund }, services.now()),
-    );
+    const context = { ...toDecisionContext(services, after), refund };
+    wakeWhenDue(services, context, providerReadAtOnce(context, services.now()));
   }
   readSignalsForReview(services, { step, stepId, before, after });
   wakeFollowUp(services, refund);

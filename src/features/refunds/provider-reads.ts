@@ -8,6 +8,7 @@ import { enqueue, type Services } from "../../platform/services.ts";
 import { type Provider, ProviderProblem, RateLimited } from "../../providers/provider.ts";
 import { withProvider } from "../payments/connect.ts";
 import { recordSnapshots } from "../payments/record.ts";
+import { paceOf, waitForTurn } from "./pace.ts";
 
 const MAX_RATE_LIMITED_TRIES = 6;
 const RATE_LIMIT_PAUSE_MS = 100;
@@ -62,8 +63,10 @@ export async function readProvider(
     }));
   } catch (error) {
     if (error instanceof RateLimited && tries < MAX_RATE_LIMITED_TRIES) {
-      // Waiting here, rather than in the queue, slows the whole consumer to the provider's pace.
-      await services.sleep(RATE_LIMIT_PAUSE_MS * (tries + Math.random()));
+      // The next try takes its turn among the account's refunds, so a backlog slows down for it.
+      const relatedReads = providerRead.kind === "read_payment" ? providerRead.relatedPayments.length : 0;
+      await services.sleep(RATE_LIMIT_PAUSE_MS * tries);
+      await waitForTurn(services, paceOf(providerRead.connection, { hasSavedCustomer: true, relatedReads }));
       return readProvider(services, refundId, providerRead, tries + 1);
     }
     if (error instanceof ProviderProblem) return { observation: { kind: "problem", problem: error.problem } };

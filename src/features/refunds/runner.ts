@@ -150,7 +150,7 @@ export class RefundRunner implements RefundObject {
     if (paymentState && !(await savePaymentState(services, this.#id, stored, paymentState))) return false;
     if (kind === "rescheduled") {
       await services.ledger.run(reschedule(refund));
-      wakeWhenDue(services, refund);
+      wakeWhenDue(services, { ...toDecisionContext(services, stored), refund });
     }
     return true;
   }

@@ -1,6 +1,7 @@
 /** What crosses the boundary of the journal's Durable Object. */
 
 import type { Closure } from "../database/head.ts";
+import type { Pace } from "../queue/messages.ts";
 import type { Condition, Entry } from "./entry.ts";
 
 /** A numbered attempt to send a refund. */
@@ -49,6 +50,8 @@ export interface JournalObject {
   status(): Promise<JournalStatus>;
   /** The cron's sweep has run to its end. */
   noteSweep(): Promise<void>;
+  /** How many milliseconds a consumer must wait to start a refund. It is asked here because all consumers share this object. */
+  reserveStart(pace: Pace): Promise<number>;
   rememberClaims(claims: Claim[]): Promise<void>;
   /** Accepts a ledger whose head is unknown as it stands. False if it is in any other state. */
   reconcile(email: string): Promise<boolean>;

@@ -31,6 +31,7 @@ export function signedWith(services: Services, use: PasskeyUse | undefined): Ser
     position: () => services.journal().position(),
     status: () => services.journal().status(),
     noteSweep: () => services.journal().noteSweep(),
+    reserveStart: (pace) => services.journal().reserveStart(pace),
     rememberClaims: (claims) => services.journal().rememberClaims(claims),
     reconcile: (email) => services.journal().reconcile(email),
   });

@@ -4,6 +4,10 @@ import { isRefundId } from "../../core/ids.ts";
 import type { Command, ProviderRead } from "../../core/refund/machine/types.ts";
 import { JOB_KINDS } from "../database/schema.ts";
 
+/** How long after this refund the next one of the same provider account may start, when many wait. */
+const pace = z.object({ account: z.string(), intervalMs: z.number() });
+export type Pace = z.infer<typeof pace>;
+
 /** Says to look at a refund now. Repeating one is harmless, and the sweeper makes up for a plain one that is lost. */
 const wakeUpFields = z.object({
   refundId: z.string().refine(isRefundId),
@@ -13,8 +17,7 @@ const wakeUpFields = z.object({
   mayHaveNews: z.boolean().optional(),
   /** Part of a backlog, which must not reach the provider faster than it allows. */
   paced: z.boolean().optional(),
-  /** What its provider allows. Messages that earlier versions queued do not say. */
-  perSecond: z.number().optional(),
+  pace: pace.optional(),
   /** What waking the refund would give. */
   providerRead: z.custom<ProviderRead>().optional(),
   /** The answer to a send, which the object could not take at the time. */

@@ -11,7 +11,7 @@ export const CLIP_LIMITS: ProviderLimits = {
     // Clip does not say whether an approved refund can fail later, so a card's bank is given a month to return it.
     watchMs: 30 * DAY_MS,
   },
-  refundsPerSecond: 24,
+  refundsPerSecond: () => 24,
   emptyLookupsPerDay: 120,
   shortestPageMs: 100,
   // Clip has no webhooks that can be trusted, so a sync is never put off.

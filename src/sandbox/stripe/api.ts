@@ -11,7 +11,7 @@ import { Idempotency } from "./idempotency.ts";
 import type { Keys } from "./keys.ts";
 import { Params } from "./params.ts";
 import { checkPermissions } from "./permissions.ts";
-import { scopeName } from "./records.ts";
+import { type Scope, scopeName } from "./records.ts";
 import { errorReply, RATE_LIMITED, replyTo, SERVER_ERROR } from "./replies.ts";
 import { SIGNAL_ENDPOINTS } from "./signal-endpoints.ts";
 import { SIGNUP_ENDPOINTS } from "./signup-endpoints.ts";
@@ -27,6 +27,8 @@ const ROUTES = {
   ...SIGNUP_ENDPOINTS,
   ...CREDIT_NOTE_ENDPOINTS,
 };
+const LIVE_CALLS_PER_SECOND = 100;
+const TEST_CALLS_PER_SECOND = 25;
 const CREATE_REFUND = "POST /v1/refunds";
 const READ_FAILURES = { 429: RATE_LIMITED, 500: SERVER_ERROR, dropped: "dropped" } as const;
 
@@ -95,10 +97,7 @@ export class StripeApi {
       { method, path, expand: params.list("expand") },
       this.#store.unconfirmed,
     );
-    const { ratePerSecond } = this.#pace;
-    if (ratePerSecond && this.#countThisSecond(`${scopeName(caller.scope)} ${route}`) > ratePerSecond) {
-      return RATE_LIMITED;
-    }
+    if (this.#isOverRateLimit(caller.scope, route)) return RATE_LIMITED;
     if (method === "GET" && this.#failingReads.count > 0) {
       this.#failingReads.count--;
       return this.#failingReads.outcome;
@@ -126,6 +125,14 @@ export class StripeApi {
         : latency;
     const reply = await this.#idempotency.run(faulty.endpoint, call, finish).catch(replyTo);
     return call.fault?.disguise ?? reply;
+  }
+
+  #isOverRateLimit(scope: Scope, route: string): boolean {
+    const { ratePerSecond } = this.#pace;
+    if (!ratePerSecond) return false;
+    const inAll = this.#countThisSecond(scopeName(scope));
+    const ofEndpoint = this.#countThisSecond(`${scopeName(scope)} ${route}`);
+    return ofEndpoint > ratePerSecond || inAll > (scope.livemode ? LIVE_CALLS_PER_SECOND : TEST_CALLS_PER_SECOND);
   }
 
   #countThisSecond(bucket: string): number {

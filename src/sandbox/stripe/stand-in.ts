@@ -33,7 +33,7 @@ export type PaymentIds = {
 export class StripeStandIn {
   /** Real time that each API reply takes. */
   latencyMs = 0;
-  /** Calls allowed to each endpoint of an account in one second. */
+  /** Calls allowed to each endpoint of an account in one second. Once it is set, the account's limit in all applies too. */
   ratePerSecond: number | undefined;
   /** The latest API calls, oldest first. */
   readonly calls: Call[];

@@ -1,10 +1,13 @@
 /** Commits what is waiting, one batch at a time. The Durable Object is a shell around this. */
+
 import { SECOND_MS } from "../../core/time/calendar.ts";
 import { type Closure, readHead } from "../../platform/database/head.ts";
 import type { Query } from "../../platform/database/ledger.ts";
 import type { Condition } from "../../platform/journal/entry.ts";
 import type { Claim, JournalObject, JournalStatus, Proposal, Verdict } from "../../platform/journal/protocol.ts";
+import type { Pace } from "../../platform/queue/messages.ts";
 import { logFailure } from "../../platform/services.ts";
+import { Pacer } from "../queue/pacer.ts";
 import { Chain, Closed, type JournalServices } from "./chain.ts";
 import { isUnmet, statementsOf } from "./entries.ts";
 import { Health } from "./health.ts";
@@ -42,6 +45,7 @@ export class JournalKeeper implements JournalObject {
   readonly #chain: Chain;
   readonly #replay: Replay;
   readonly #health: Health;
+  readonly #pacer = new Pacer();
   readonly #decisions: Waiter[] = [];
   readonly #imports: Waiter[] = [];
   /**
@@ -118,6 +122,10 @@ export class JournalKeeper implements JournalObject {
 
   async noteSweep(): Promise<void> {
     this.#health.swept(this.#services.now());
+  }
+
+  async reserveStart({ account, intervalMs }: Pace): Promise<number> {
+    return this.#pacer.reserve(account, intervalMs, this.#services.now());
   }
 
   async rememberClaims(claims: Claim[]): Promise<void> {

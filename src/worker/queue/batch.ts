@@ -1,21 +1,19 @@
 /**
- * Runs one batch of messages, called its turn. Cloudflare hands over the next batch only when this one has finished, so
- * a turn is short: work that is still running at its end goes on detached, and what has not begun goes to the back of
- * the queue.
+ * Runs one batch of messages. Cloudflare hands over the next batch only when this one has finished, so it is kept short:
+ * it starts one message for each outgoing connection and puts the rest back, and work that takes long goes on detached.
  */
 
 import { Refused } from "../../core/refusal.ts";
 import { SECOND_MS } from "../../core/time/calendar.ts";
+import { waitForTurn } from "../../features/refunds/pace.ts";
+import type { Pace } from "../../platform/queue/messages.ts";
 import { logFailure, OPEN_CONNECTIONS, type Services } from "../../platform/services.ts";
-import { slowestRefundsPerSecond } from "../../providers/registry.ts";
 import type { DetachedWork } from "./detached.ts";
 import { type Message, nextRound, type PutBack, putBack, retryAll } from "./message.ts";
 
-const TURN_MS = 1500;
-/** The refund queue's `max_concurrency` in wrangler.toml. So many consumers share a provider's pace. */
-const CONSUMERS = 4;
-/** Putting messages back takes a connection, so a turn waits this much longer for one to come free. */
-const GRACE_MS = 500;
+const DETACH_AFTER_MS = 1500;
+/** A batch takes this much of an account's pace, and waits as long for that work. The next can then follow on at once. */
+const PACED_SHARE_MS = 250;
 /** By then, work that outlived its batch has finished or been stopped. */
 const SPARE_DELAY_SECONDS = 35;
 const BUSY_DELAY_SECONDS = 5;
@@ -25,37 +23,16 @@ const PLAIN_WAKE_UP_WAIT_SECONDS = 60;
 
 type Ending = "done" | "busy" | "failed";
 
-interface Running {
-  message: Message;
-  startedAt: number;
-  ending: Promise<Ending>;
-}
-
 /** A page can outlast `waitUntil`, and no refund waits in its queue. */
 const isJobPage = ({ wakeUp }: Message): boolean =>
   "type" in wakeUp && (wakeUp.type === "job" || wakeUp.type === "bulk");
 
-/** How many messages of this one's backlog a consumer may begin in a second. */
-function shareOf({ wakeUp }: Message): number {
-  const perSecond = "perSecond" in wakeUp ? wakeUp.perSecond : undefined;
-  return Math.max(1, Math.floor((perSecond ?? slowestRefundsPerSecond()) / CONSUMERS));
-}
-
-/** What a batch holds of each lane's backlog beyond one second's share. */
-function surplusOf(messages: readonly Message[]): Message[] {
-  const paced = messages.filter(({ wakeUp }) => "paced" in wakeUp && wakeUp.paced);
-  return [...Map.groupBy(paced, ({ lane }) => lane).values()].flatMap((own) =>
-    own.filter((message, index) => index >= shareOf(message)),
-  );
-}
-
-export class Turn {
+export class BatchRun {
   readonly #services: Services;
   readonly #detached: DetachedWork;
   readonly #work: (message: Message) => Promise<void>;
-  #waiting: Message[] = [];
-  readonly #running = new Set<Running>();
   readonly #putBacks: PutBack[] = [];
+  #detachedCount = 0;
 
   constructor(services: Services, detached: DetachedWork, work: (message: Message) => Promise<void>) {
     this.#services = services;
@@ -63,44 +40,29 @@ export class Turn {
     this.#work = work;
   }
 
-  async take(messages: readonly Message[]): Promise<void> {
+  async run(messages: readonly Message[]): Promise<void> {
     this.#detached.expire(this.#services.now());
-    for (const message of messages) this.#admit(message);
-    const surplus = surplusOf(this.#waiting);
-    this.#waiting = this.#waiting.filter((message) => !surplus.includes(message));
-    const secondEnds = surplus.length > 0 ? this.#services.sleep(SECOND_MS) : undefined;
-    // At once, so that other consumers can take their share of this same second.
-    await putBack(
-      this.#services,
-      surplus.map((message) => ({ message, delaySeconds: 0 })),
-    );
+    const ready = messages.filter((message) => this.#admit(message));
+    const chosen = this.#chooseFairly(ready);
+    for (const message of ready) if (!chosen.includes(message)) this.#putBacks.push({ message, delaySeconds: 0 });
+    // First, while the connections are free, and so that other consumers can take them at once.
+    await putBack(this.#services, this.#putBacks.splice(0));
 
-    // With no connection free, messages go back by `retry`. Keeping one free spares them a second such attempt.
-    const isRedelivery = messages.some(({ delivery }) => delivery.attempts > 1);
-    const width = isRedelivery ? OPEN_CONNECTIONS - 1 : OPEN_CONNECTIONS;
-
-    const turnEnds = this.#services.timer(TURN_MS);
-    do {
-      while (this.#running.size < width && this.#waiting.length > 0) this.#start(this.#takeFairest());
-    } while (this.#running.size > 0 && (await this.#settleOne(turnEnds)));
-    if (this.#running.size === OPEN_CONNECTIONS) await this.#settleOne(this.#services.timer(GRACE_MS));
-
-    const hasFreeConnection = this.#running.size < OPEN_CONNECTIONS;
-    for (const message of this.#waiting) this.#putBacks.push({ message, delaySeconds: 0 });
-    for (const running of this.#running) if (!isJobPage(running.message)) this.#detach(running);
-    if (hasFreeConnection) await putBack(this.#services, this.#putBacks.splice(0));
-    else retryAll(this.#putBacks.splice(0));
-
-    for (const { message, ending } of this.#running) this.#settle(message, await ending);
-    await putBack(this.#services, this.#putBacks);
-    await secondEnds;
+    await Promise.all(chosen.map((message) => this.#runOne(message)));
+    if (this.#detachedCount < OPEN_CONNECTIONS) await putBack(this.#services, this.#putBacks);
+    else retryAll(this.#putBacks);
   }
 
-  #admit(message: Message): void {
+  /** False if the message has been dealt with. */
+  #admit(message: Message): boolean {
+    if (this.#detached.hasSucceeded(message.travels.spareFor)) {
+      message.delivery.ack();
+      return false;
+    }
     const stalledForMs = this.#detached.stalledForMs(message.lane, this.#services.now());
-    if (this.#detached.hasSucceeded(message.travels.spareFor)) message.delivery.ack();
-    else if (stalledForMs === null) this.#waiting.push(message);
-    else this.#holdBack(message, Math.min(Math.ceil(stalledForMs / SECOND_MS / 2), LONGEST_STALL_DELAY_SECONDS));
+    if (stalledForMs === null) return true;
+    this.#holdBack(message, Math.min(Math.ceil(stalledForMs / SECOND_MS / 2), LONGEST_STALL_DELAY_SECONDS));
+    return false;
   }
 
   #holdBack(message: Message, delaySeconds: number): void {
@@ -109,40 +71,45 @@ export class Turn {
     else this.#putBacks.push({ message, delaySeconds, travels: { waitedSeconds: waitedSeconds + delaySeconds } });
   }
 
-  /** The first message of the lane that holds the fewest connections, and among equals has the least overdue work. */
-  #takeFairest(): Message {
-    const now = this.#services.now();
-    const lanes = [...new Set(this.#waiting.map(({ lane }) => lane))].map((lane) => ({
-      lane,
-      held: [...this.#running].filter(({ message }) => message.lane === lane).length,
-      overdue: this.#detached.overdueMs(lane, now).length,
-    }));
-    const [fairest] = lanes.sort((a, b) => a.held - b.held || a.overdue - b.overdue);
-    const index = this.#waiting.findIndex(({ lane }) => lane === fairest?.lane);
-    return this.#waiting.splice(index, 1)[0] as Message;
+  /** A refund is paced if it is part of a backlog, or comes while earlier ones of its connection are still running. */
+  #paceOf({ wakeUp, lane }: Message): Pace | undefined {
+    return "refundId" in wakeUp && (wakeUp.paced || this.#detached.hasRunning(lane)) ? wakeUp.pace : undefined;
   }
 
-  #start(message: Message): void {
-    const startedAt = this.#services.now();
-    const ending = this.#work(message).then(
-      (): Ending => "done",
-      (error: unknown): Ending => {
-        if (error instanceof Refused && error.refusal.code === "busy") return "busy";
-        logFailure(this.#services, "message.failed", error, { refundId: message.refundId });
-        return "failed";
-      },
-    );
-    this.#running.add({ message, startedAt, ending });
+  /** Each lane's first message, then each lane's second, and so on. */
+  #chooseFairly(messages: readonly Message[]): Message[] {
+    const lanes = [...Map.groupBy(messages, ({ lane }) => lane).values()];
+    return lanes
+      .flatMap((own) => own.map((message, place) => ({ message, place })))
+      .filter(({ message, place }) => place * (this.#paceOf(message)?.intervalMs ?? 0) < PACED_SHARE_MS)
+      .sort((a, b) => a.place - b.place)
+      .slice(0, OPEN_CONNECTIONS)
+      .map(({ message }) => message);
   }
 
-  /** False if the time ran out first. */
-  async #settleOne(timeUp: Promise<void>): Promise<boolean> {
-    const endings = [...this.#running].map((running) => running.ending.then(() => running));
-    const ended = await Promise.race([timeUp.then(() => null), ...endings]);
-    if (!ended) return false;
-    this.#running.delete(ended);
-    this.#settle(ended.message, await ended.ending);
-    return true;
+  async #runOne(message: Message): Promise<void> {
+    const services = this.#services;
+    const pace = this.#paceOf(message);
+    if (pace) await waitForTurn(services, pace);
+
+    const startedAt = services.now();
+    const ending = this.#endingOf(message);
+    if (isJobPage(message)) return this.#settle(message, await ending);
+    const timeUp = services.timer(pace && !message.mustArrive ? PACED_SHARE_MS : DETACH_AFTER_MS);
+    const ended = await Promise.race([ending, timeUp]);
+    if (ended) this.#settle(message, ended);
+    else this.#detach(message, startedAt, ending);
+  }
+
+  async #endingOf(message: Message): Promise<Ending> {
+    try {
+      await this.#work(message);
+      return "done";
+    } catch (error) {
+      if (error instanceof Refused && error.refusal.code === "busy") return "busy";
+      logFailure(this.#services, "message.failed", error, { refundId: message.refundId });
+      return "failed";
+    }
   }
 
   #settle(message: Message, ending: Ending): void {
@@ -153,14 +120,13 @@ export class Turn {
   }
 
   /** Work that outlives its batch may die unseen, so a message that must arrive leaves a spare copy in the queue. */
-  #detach(running: Running): void {
-    const { message, startedAt, ending } = running;
+  #detach(message: Message, startedAt: number, ending: Promise<Ending>): void {
     const services = this.#services;
     const id = this.#detached.add(message.lane, startedAt);
+    this.#detachedCount++;
     const spare = message.mustArrive ? nextRound(services, message, SPARE_DELAY_SECONDS) : null;
     if (spare) this.#putBacks.push({ ...spare, travels: { ...spare.travels, spareFor: id } });
     else message.delivery.ack();
-    this.#running.delete(running);
     services.defer(
       ending.then((how) => {
         this.#detached.end(id);

@@ -8,7 +8,7 @@ import { announceAtOnce } from "../../features/review/announcements/announce.ts"
 import { runBulk } from "../../features/review/jobs/bulk.ts";
 import type { Services } from "../../platform/services.ts";
 import { runJob } from "../jobs.ts";
-import { Turn } from "./batch.ts";
+import { BatchRun } from "./batch.ts";
 import { consumeDeadLetters } from "./dead-letters.ts";
 import { DetachedWork } from "./detached.ts";
 import { type Delivery, type Message, readMessage } from "./message.ts";
@@ -46,5 +46,5 @@ export async function consume(
     return [];
   });
   if (batch.queue.endsWith("dead-letters")) return consumeDeadLetters(services, messages);
-  await new Turn(services, detached, (message) => handle(services, message)).take(messages);
+  await new BatchRun(services, detached, (message) => handle(services, message)).run(messages);
 }

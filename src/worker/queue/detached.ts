@@ -4,7 +4,8 @@ import { MINUTE_MS, SECOND_MS } from "../../core/time/calendar.ts";
 
 /** `waitUntil` has ended the work by then, perhaps without a word. */
 const LONGEST_WORK_MS = 35 * SECOND_MS;
-const OVERDUE_MS = 1400;
+/** A healthy refund takes about two seconds at Stripe, with its reads. */
+const OVERDUE_MS = 3 * SECOND_MS;
 /** Fewer may be bad luck on a healthy connection. */
 const OVERDUE_TO_STALL = 3;
 const REMEMBER_SUCCESS_MS = 10 * MINUTE_MS;
@@ -37,16 +38,16 @@ export class DetachedWork {
     for (const [id, at] of this.#succeededAt) if (now - at > REMEMBER_SUCCESS_MS) this.#succeededAt.delete(id);
   }
 
-  /** How long each of the lane's overdue pieces of work has run, longest first. */
-  overdueMs(lane: string, now: number): number[] {
-    return [...this.#running.values()]
-      .filter((work) => work.lane === lane && now - work.startedAt >= OVERDUE_MS)
-      .map(({ startedAt }) => now - startedAt)
-      .sort((a, b) => b - a);
+  hasRunning(lane: string): boolean {
+    return [...this.#running.values()].some((work) => work.lane === lane);
   }
 
   /** Null if the lane is moving. */
   stalledForMs(lane: string, now: number): number | null {
-    return this.overdueMs(lane, now)[OVERDUE_TO_STALL - 1] ?? null;
+    const overdueMs = [...this.#running.values()]
+      .filter((work) => work.lane === lane && now - work.startedAt >= OVERDUE_MS)
+      .map(({ startedAt }) => now - startedAt)
+      .sort((a, b) => b - a);
+    return overdueMs[OVERDUE_TO_STALL - 1] ?? null;
   }
 }

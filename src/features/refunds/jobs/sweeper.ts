@@ -4,60 +4,80 @@ import type { ProviderRead } from "../../../core/refund/machine/types.ts";
 import { nextWatch } from "../../../core/refund/schedule.ts";
 import { SECOND_MS } from "../../../core/time/calendar.ts";
 import type { RefundWakeUp } from "../../../platform/queue/messages.ts";
-import { enqueue, type Services } from "../../../platform/services.ts";
-import { providerKind, slowestRefundsPerSecond } from "../../../providers/registry.ts";
+import { enqueue, OPEN_CONNECTIONS, type Services } from "../../../platform/services.ts";
+import { providerKind } from "../../../providers/registry.ts";
 import { listConnections } from "../../payments/queries/connections.ts";
-import { type DueRefund, deferDue, listDueRefunds, listExpiredRequests, type RefundKey } from "../queries/due.ts";
+import { paceOf } from "../pace.ts";
+import {
+  type DueRefund,
+  deferDue,
+  listDueRefunds,
+  listExpiredRequests,
+  listSendCosts,
+  type RefundKey,
+} from "../queries/due.ts";
 
 const SWEEP_SECONDS = 60;
 /** How far the consumers may be behind a backlog's messages. */
 const BACKLOG_LAG_MS = 10 * SECOND_MS;
 
-/** The ids of the connections that have more refunds here than some provider takes in a second. */
-function crowdedAmong(refunds: readonly RefundKey[]): string[] {
-  const byConnection = [...Map.groupBy(refunds, ({ connectionId }) => connectionId)];
-  return byConnection.filter(([, own]) => own.length > slowestRefundsPerSecond()).map(([id]) => id);
+/** So many of one connection's refunds fit within its provider's limit, even beside a backlog. */
+const MOST_UNPACED = 2;
+/** Watches can wait, and at this pace a consumer has none to put back, which is billed. */
+const WATCH_INTERVAL_MS = SECOND_MS / OPEN_CONNECTIONS;
+
+/** The groups of one connection's refunds that are too many to start at once. */
+function backlogsAmong<Item extends { connectionId?: string }>(items: readonly Item[]): Item[][] {
+  return [...Map.groupBy(items, ({ connectionId }) => connectionId).values()].filter(
+    (own) => own.length > MOST_UNPACED,
+  );
 }
 
-async function readConnections(services: Services, ids: string[]): Promise<Connection[]> {
-  return ids.length === 0 ? [] : services.ledger.run(listConnections([...new Set(ids)]));
+/** Marks each connection's backlog as paced. A few refunds cost no read. */
+async function withPaces(services: Services, wakeUps: readonly RefundWakeUp[]): Promise<RefundWakeUp[]> {
+  const backlogs = backlogsAmong(wakeUps);
+  if (backlogs.length === 0) return [...wakeUps];
+  const [connections, costs] = await services.ledger.batch([
+    listConnections(backlogs.flatMap(([first]) => first?.connectionId ?? [])),
+    listSendCosts(backlogs.flat().map(({ refundId }) => refundId)),
+  ]);
+  return wakeUps.map((wakeUp) => {
+    const connection = connections.find(({ id }) => id === wakeUp.connectionId);
+    const cost = costs.get(wakeUp.refundId);
+    return connection && cost ? { ...wakeUp, paced: true, pace: paceOf(connection, cost) } : wakeUp;
+  });
 }
 
-/** Refunds a second. A connection that was not read has so few that any pace will do. */
-function paceOf(connections: Connection[], connectionId: string | undefined): number {
-  const connection = connections.find(({ id }) => id === connectionId);
-  return connection ? providerKind(connection.provider).limits.refundsPerSecond : slowestRefundsPerSecond();
+/** The whole seconds after which each message is due. Those of one account, or one connection's watches, follow each other. */
+function delaysOf(wakeUps: readonly RefundWakeUp[]): number[] {
+  const takenMs = new Map<string | undefined, number>();
+  return wakeUps.map(({ pace, providerRead, connectionId }) => {
+    const intervalMs = providerRead ? WATCH_INTERVAL_MS : pace?.intervalMs;
+    if (intervalMs === undefined) return 0;
+    const line = pace?.account ?? connectionId;
+    const startMs = takenMs.get(line) ?? 0;
+    takenMs.set(line, startMs + intervalMs);
+    return Math.floor(Math.round(startMs) / SECOND_MS);
+  });
 }
 
 /**
- * Paces each connection's messages, since those that could only wait for its provider would stand in others' way.
- * A refund whose message is held back until a sweep may run becomes due only with it, or that sweep would wake it
- * again and double the pace.
+ * Spreads messages out, since those that could only wait for their provider would stand in others' way. A refund whose
+ * message is held back until a sweep may run becomes due only with it, or that sweep would wake it again.
  */
 async function sendWakeUps(
   services: Services,
   wakeUps: readonly RefundWakeUp[],
-  connections: Connection[],
   soonestSweepSeconds: number,
 ): Promise<void> {
   const now = services.now();
-  for (const [connectionId, own] of Map.groupBy(wakeUps, (wakeUp) => wakeUp.connectionId)) {
-    const perSecond = paceOf(connections, connectionId);
-    const delaySecondsAt = (index: number): number => Math.floor(index / perSecond);
-    const idsByDelay = Map.groupBy(
-      own.map(({ refundId }) => refundId),
-      (_id, index) => delaySecondsAt(index),
-    );
-    const heldBack = [...idsByDelay].filter(([seconds]) => seconds >= soonestSweepSeconds);
-    if (heldBack.length > 0)
-      await services.ledger.batch(heldBack.map(([seconds, ids]) => deferDue(ids, now, now + seconds * SECOND_MS)));
-    const isBacklog = own.length > perSecond;
-    // Consumers hand paced messages back and forth, and each time is billed. A watch can afford a 429, so its delay is enough.
-    const paced = own.map((wakeUp) =>
-      isBacklog && !wakeUp.providerRead ? { ...wakeUp, paced: true, perSecond } : wakeUp,
-    );
-    await enqueue(services.refundQueue, paced, delaySecondsAt);
-  }
+  const delays = delaysOf(wakeUps);
+  const heldBack = wakeUps.flatMap(({ refundId }, index) => {
+    const seconds = delays[index] ?? 0;
+    return seconds >= soonestSweepSeconds ? [{ id: refundId, dueAt: now + seconds * SECOND_MS }] : [];
+  });
+  if (heldBack.length > 0) await services.ledger.run(deferDue({ heldBack, now }));
+  await enqueue(services.refundQueue, wakeUps, (index) => delays[index] ?? 0);
 }
 
 const plainWakeUp = ({ id, connectionId }: RefundKey): RefundWakeUp => ({ refundId: id, connectionId });
@@ -67,12 +87,8 @@ export async function wakeRefunds(
   refunds: readonly RefundKey[],
   mayHaveNews?: boolean,
 ): Promise<void> {
-  return sendWakeUps(
-    services,
-    refunds.map((refund) => ({ ...plainWakeUp(refund), mayHaveNews })),
-    await readConnections(services, crowdedAmong(refunds)),
-    1,
-  );
+  const wakeUps = refunds.map((refund) => ({ ...plainWakeUp(refund), mayHaveNews }));
+  return sendWakeUps(services, await withPaces(services, wakeUps), 1);
 }
 
 const isPlainWatch = (refund: DueRefund): boolean => refund.status === "succeeded" && refund.waitingOn === null;
@@ -87,10 +103,9 @@ function watchRead(refund: DueRefund, connection: Connection | undefined, now: n
 }
 
 /** A crowd of approvals that have only just fallen due still has its messages in the queue. If not, the next sweep has them. */
-function withoutBacklogs(due: DueRefund[], connections: Connection[], now: number): DueRefund[] {
+function withoutBacklogs(due: DueRefund[], now: number): DueRefund[] {
   const recent = due.filter(({ status, dueAt }) => status === "approved" && (dueAt ?? 0) > now - BACKLOG_LAG_MS);
-  const groups = [...Map.groupBy(recent, ({ connectionId }) => connectionId)];
-  const underWay = new Set(groups.flatMap(([id, own]) => (own.length > paceOf(connections, id) ? own : [])));
+  const underWay = new Set(backlogsAmong(recent).flat());
   return due.filter((refund) => !underWay.has(refund));
 }
 
@@ -98,11 +113,13 @@ function withoutBacklogs(due: DueRefund[], connections: Connection[], now: numbe
 export async function sweepRefunds(services: Services): Promise<void> {
   const now = services.now();
   const [due, expired] = await services.ledger.batch([listDueRefunds({ now }), listExpiredRequests({ now })]);
-  const watched = due.filter(isPlainWatch).map(({ connectionId }) => connectionId);
-  const connections = await readConnections(services, [...watched, ...crowdedAmong([...due, ...expired])]);
-  const wakeUps = withoutBacklogs(due, connections, now).map((refund): RefundWakeUp => {
+  const watchedOn = [...new Set(due.filter(isPlainWatch).map(({ connectionId }) => connectionId))];
+  const connections = watchedOn.length === 0 ? [] : await services.ledger.run(listConnections(watchedOn));
+  const wakeUps = withoutBacklogs(due, now).map((refund): RefundWakeUp => {
     const connection = connections.find(({ id }) => id === refund.connectionId);
-    return { refundId: refund.id, connectionId: refund.connectionId, providerRead: watchRead(refund, connection, now) };
+    return { ...plainWakeUp(refund), providerRead: watchRead(refund, connection, now) };
   });
-  await sendWakeUps(services, [...wakeUps, ...expired.map(plainWakeUp)], connections, SWEEP_SECONDS);
+  const watches = wakeUps.filter(({ providerRead }) => providerRead);
+  const others = [...wakeUps.filter(({ providerRead }) => !providerRead), ...expired.map(plainWakeUp)];
+  await sendWakeUps(services, [...(await withPaces(services, others)), ...watches], SWEEP_SECONDS);
 }

@@ -5,7 +5,8 @@ import type { Cause } from "../../../core/refund/causes.ts";
 import type { Refund } from "../../../core/refund/refund.ts";
 import { inList, pick } from "../../../platform/database/fragments.ts";
 import { mapQuery, orm, prepared, type Query, query, type Slots } from "../../../platform/database/ledger.ts";
-import { IS_NOT_JUST_EXPIRING, refunds, workspaces } from "../../../platform/database/schema.ts";
+import { IS_NOT_JUST_EXPIRING, payments, refunds, workspaces } from "../../../platform/database/schema.ts";
+import type { SendCost } from "../../../providers/provider.ts";
 
 export type RefundKey = Pick<Refund, "id" | "connectionId">;
 
@@ -84,13 +85,34 @@ export function postpone(refundId: string, waitingOn: Cause, now: number, until:
 }
 
 /** Those that have moved on to a later time keep it. */
-export function deferDue(ids: string[], now: number, until: number): Query {
-  return query(
+export const deferDue = prepared(
+  ({ heldBack, now }: Slots<{ heldBack: Pick<Refund, "id" | "dueAt">[]; now: number }>) =>
     orm
       .update(refunds)
-      .set({ dueAt: until })
-      .where(and(inList(refunds.id, ids), lte(sql`+${refunds.dueAt}`, now))),
+      .set({ dueAt: sql`held.value ->> 'dueAt'` })
+      .from(sql`json_each(${heldBack}) as held`)
+      .where(sql`${refunds.id} = held.value ->> 'id' and +${refunds.dueAt} <= ${now}`),
+);
+
+/** By refund id. Which payments are related is known only at the send, so an automatic approval is taken to have one. */
+export function listSendCosts(ids: string[]): Query<Map<string, SendCost>> {
+  const rows = query(
+    orm
+      .select({
+        id: refunds.id,
+        hasSavedCustomer: sql`${payments.details} ->> 'customerId' is not null`
+          .mapWith(Boolean)
+          .as("has_saved_customer"),
+        relatedReads:
+          sql<number>`${refunds.status} = 'approved' and json_array_length(${refunds.review}, '$.votes') = 0`.as(
+            "related_reads",
+          ),
+      })
+      .from(refunds)
+      .innerJoin(payments, eq(payments.id, refunds.paymentId))
+      .where(inList(refunds.id, ids)),
   );
+  return mapQuery(rows, (costs) => new Map(costs.map(({ id, ...cost }) => [id, cost])));
 }
 
 export function hasten(where: SQL | undefined, now: number): Query<RefundKey[]> {
