@@ -1,7 +1,7 @@
 /** Refundgate against the two references, in alternating rounds. */
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
-import { ADDED_TRIP_MS, asClients, median, printTable, quantile, Stage, timed } from "./stage.ts";
+import { ADDED_TRIP_MS, asClients, CLIENTS, median, printTable, quantile, Stage, timed } from "./stage.ts";
 
 const ROUNDS = 5;
 const PER_ROUND = 160;
@@ -22,7 +22,7 @@ async function requestsPerSecond(stage, count = PER_ROUND) {
   const payments = await stage.pay(count);
   const ms = await timed(() => asClients(payments, (id, client) => stage.request(id, client)));
   // What is left of the background work would slow the next contender.
-  await stage.signalsRead(payments);
+  await stage.signalsRead?.(payments);
   return (1000 * count) / ms;
 }
 
@@ -54,15 +54,40 @@ async function latencies(ours, floor, { refunds = 100 }) {
   return [quantile(toPost, 0.95), median(ofFloor)];
 }
 
-/** The other checkout sets its own stage, and both are driven by this one's clients. */
+/** What one user waits for while nothing else goes on. */
+async function loneRefunds(stage, count = PER_ROUND) {
+  const [requestMs, toPostMs] = [[], []];
+  for (const id of await stage.pay(Math.ceil(count / CLIENTS))) {
+    const startedAt = performance.now();
+    const refund = await stage.request(id);
+    requestMs.push(performance.now() - startedAt);
+    await stage.signalsRead?.([id]);
+    toPostMs.push(await timed(() => Promise.all([stage.sent(refund.id), stage.approve(refund)])));
+    await stage.settled();
+  }
+  return { requestMs: median(requestMs), toPostMs: median(toPostMs) };
+}
+
+/** The other checkout sets its own stage, and both are driven by this one's clients. An older one reads no signals. */
 export async function versus({ against, ...options }) {
   const other = await import(pathToFileURL(resolve(against, "bench/stage.ts")).href);
   // The sandbox's e-mail is optional, and an older version has none.
   const stages = [await Stage.start("refundgate", { vars: { EMAIL_FROM: "" } }), await other.Stage.start("refundgate")];
-  const rounds = await alternate(stages, wholeRefundsPerSecond, options);
-  const [here, there] = rounds.map(median);
-  printTable(`Whole refunds a second, against ${against}`, [{ here, there, ratio: here / there, target: "1 or more" }]);
-  console.log(`Rounds: ${rounds.map((rates) => rates.map(Math.round).join(" ")).join(" | ")}`);
+  const whole = await alternate(stages, wholeRefundsPerSecond, options);
+  const lone = await alternate(stages, loneRefunds, options);
+  const requests = await alternate(stages, requestsPerSecond, options);
+  const row = (measure, rounds) => {
+    const [here, there] = rounds.map(median);
+    return { measure, here, there, ratio: here / there };
+  };
+  const ofLone = (unit) => lone.map((rounds) => rounds.map((each) => each[unit]));
+  printTable(`Against ${against}`, [
+    row("Whole refunds a second", whole),
+    row("New requests a second", requests),
+    row("A lone request, ms", ofLone("requestMs")),
+    row("A lone approval to the provider's POST, ms", ofLone("toPostMs")),
+  ]);
+  console.log(`Rounds: ${[...whole, ...requests].map((rates) => rates.map(Math.round).join(" ")).join(" | ")}`);
   for (const stage of stages) await stage.close();
 }
 

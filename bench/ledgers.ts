@@ -21,14 +21,18 @@ export const ledgerFolder = (stateDir) => join(stateDir, "storage/d1");
 /** Opens a transaction. The sandbox that owns `stateDir` must be closed. */
 function openLedger(stateDir) {
   const file = globSync(join(ledgerFolder(stateDir), "**/*.sqlite")).find((path) => !path.endsWith("metadata.sqlite"));
-  const database = new DatabaseSync(file);
-  database.exec("pragma synchronous = off; pragma cache_size = -2000000; begin");
+  const database = new DatabaseSync(file, { enableForeignKeyConstraints: false });
+  database.exec("pragma journal_mode = memory; pragma synchronous = off; pragma cache_size = -4000000; begin");
   const statements = new Map();
   const run = ({ sql, params, read }) => {
     if (!statements.has(sql)) statements.set(sql, database.prepare(sql));
     return read({ results: statements.get(sql).all(...params) });
   };
-  return { database, run };
+  const close = () => {
+    database.exec("pragma journal_mode = wal");
+    database.close();
+  };
+  return { database, run, close };
 }
 
 /** Spreads payments over a year, and stores them a page at a time. */
@@ -70,7 +74,7 @@ function addPasskeys(run) {
  * refunds, discussions, rejections, trouble, audit lines and passkeys. The plain one is the same in every version.
  */
 export function fillLedger(stateDir, ids, paymentCount, isVaried) {
-  const { database, run } = openLedger(stateDir);
+  const { database, run, close } = openLedger(stateDir);
   database.exec("update limits set amount_minor = 99999999999; update workspaces set max_open_requests = 100000");
   let number = 0;
   for (const payment of addPayments(run, ids, paymentCount, { rowOf: isVaried ? detailedPaymentRow : paymentRow })) {
@@ -88,17 +92,17 @@ export function fillLedger(stateDir, ids, paymentCount, isVaried) {
   const { bytes } = database
     .prepare("select page_count * page_size as bytes from pragma_page_count, pragma_page_size")
     .get();
-  database.close();
+  close();
   return bytes;
 }
 
 /** Adds payments, and returns for each the steps of a whole refund, which the ledger has yet to take. */
 export function rehearseRefunds(stateDir, ids, count, firstNumber) {
-  const { database, run } = openLedger(stateDir);
+  const { database, run, close } = openLedger(stateDir);
   const payments = [...addPayments(run, ids, count, { firstNumber })];
   database.exec("commit; begin");
   const refunds = payments.map((payment) => addRefund(run, ids, payment, { ending: "succeeded" }));
   database.exec("rollback");
-  database.close();
+  close();
   return refunds;
 }
