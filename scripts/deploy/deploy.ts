@@ -53,23 +53,24 @@ async function deploy(wrangler: Wrangler, flags: Options, prompt?: Prompt): Prom
   const config = readConfig();
   if (flags.isDryRun) {
     const { settings } = flags;
-    buildOnly(wrangler, withEmailBinding(config, Object.keys({ ...config.vars, ...settings })));
+    await buildOnly(wrangler, withEmailBinding(config, Object.keys({ ...config.vars, ...settings })));
     console.log("\nDry run: nothing was changed. A real run creates what is missing, migrates and deploys.");
     for (const [name, value] of Object.entries(settings)) console.log(`It would set ${name} to ${value}`);
     printPasskeyAdvice(new Set(Object.keys(settings)), settings);
     return;
   }
-  checkSignedIn(wrangler, prompt !== undefined);
-  const existing = settingsBeforeUpload(wrangler, config);
+  await checkSignedIn(wrangler, prompt !== undefined);
+  const existing = await settingsBeforeUpload(wrangler, config);
   const options = prompt ? await askForMissing(prompt, flags, existing) : flags;
   const { settings } = options;
   const access = await planAccess(wrangler, config, options, existing);
-  prepareDatabase(wrangler, config);
-  const complete = withEmailBinding(withExistingNamespaces(wrangler, config), [...existing, ...Object.keys(settings)]);
-  const deployment = upload(wrangler, complete, settingsForUpload(wrangler, existing));
+  await prepareDatabase(wrangler, config);
+  const withNamespaces = await withExistingNamespaces(wrangler, config);
+  const complete = withEmailBinding(withNamespaces, [...existing, ...Object.keys(settings)]);
+  const deployment = await upload(wrangler, complete, await settingsForUpload(wrangler, existing));
   const publicUrl = settings.PUBLIC_URL ?? (existing.includes("PUBLIC_URL") ? null : deployment.workersDevUrl);
   const signIn = access ? await accessSettings(access, publicUrl) : {};
-  const present = storeSettings(wrangler, deployment, { ...settings, ...signIn });
+  const present = await storeSettings(wrangler, deployment, { ...settings, ...signIn });
   const steps = stillToDo(config, present, publicUrl);
   if (access?.isForAccountMembersOnly) steps.unshift(ONE_TIME_PIN_STEP);
   console.log(`\nDeployed ${deployment.workersDevUrl ?? deployment.workerName}\nStill to do (see docs/deploy.md):`);

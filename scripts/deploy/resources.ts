@@ -12,22 +12,22 @@ export function readConfig(): Config {
   return { ...rawConfig, name: process.env.WRANGLER_CI_OVERRIDE_NAME ?? rawConfig.name };
 }
 
-export function checkSignedIn(wrangler: Wrangler, mayLogIn: boolean): void {
+export async function checkSignedIn(wrangler: Wrangler, mayLogIn: boolean): Promise<void> {
   // A build's token need not be allowed to ask who it is.
   if (process.env.CLOUDFLARE_API_TOKEN) return;
   try {
-    wrangler.ask(["whoami", "--json"], z.object({ loggedIn: z.literal(true) }));
+    await wrangler.ask(["whoami", "--json"], z.object({ loggedIn: z.literal(true) }));
   } catch {
     if (!mayLogIn)
       throw new DeployError('wrangler is not signed in, or cannot reach Cloudflare. Run "npx wrangler login".');
-    wrangler.converse(["login"]);
+    await wrangler.converse(["login"]);
   }
 }
 
-export function accountId(wrangler: Wrangler, config: Config): string {
+export async function accountId(wrangler: Wrangler, config: Config): Promise<string> {
   const named = config.account_id || process.env.CLOUDFLARE_ACCOUNT_ID;
   if (named) return named;
-  const { accounts } = wrangler.ask(
+  const { accounts } = await wrangler.ask(
     ["whoami", "--json"],
     z.object({ accounts: z.array(z.object({ id: z.string() })) }),
   );
@@ -37,21 +37,24 @@ export function accountId(wrangler: Wrangler, config: Config): string {
 }
 
 /** A deploy would create the database too, but only as the code that needs its tables goes live. */
-export function prepareDatabase(wrangler: Wrangler, config: Config): void {
+export async function prepareDatabase(wrangler: Wrangler, config: Config): Promise<void> {
   const { database_id: id, database_name: name } = config.d1_databases?.find(({ binding }) => binding === "DB") ?? {};
   if (!id) {
     if (!name) throw new DeployError("wrangler.toml needs a D1 binding DB with a database_name.");
-    const databases = wrangler.ask(["d1", "list", "--json"], z.array(z.object({ name: z.string() })));
-    if (!databases.some((database) => database.name === name)) wrangler.tell(["d1", "create", name]);
+    const databases = await wrangler.ask(["d1", "list", "--json"], z.array(z.object({ name: z.string() })));
+    if (!databases.some((database) => database.name === name)) await wrangler.tell(["d1", "create", name]);
   }
-  wrangler.tell(["d1", "migrations", "apply", "DB", "--remote"]);
+  await wrangler.tell(["d1", "migrations", "apply", "DB", "--remote"]);
 }
 
 /** A deploy creates missing namespaces, but refuses one that an interrupted deploy left behind unless given its id. */
-export function withExistingNamespaces(wrangler: Wrangler, config: Config): Config {
+export async function withExistingNamespaces(wrangler: Wrangler, config: Config): Promise<Config> {
   const bindings = config.kv_namespaces ?? [];
   if (bindings.every(({ id }) => id)) return config;
-  const existing = wrangler.ask(["kv", "namespace", "list"], z.array(z.object({ id: z.string(), title: z.string() })));
+  const existing = await wrangler.ask(
+    ["kv", "namespace", "list"],
+    z.array(z.object({ id: z.string(), title: z.string() })),
+  );
   const namespaces = bindings.map((namespace) => {
     const usualTitle = `${config.name}-${namespace.binding.toLowerCase().replaceAll("_", "-")}`;
     return { ...namespace, id: namespace.id ?? existing.find(({ title }) => title === usualTitle)?.id };
@@ -60,10 +63,13 @@ export function withExistingNamespaces(wrangler: Wrangler, config: Config): Conf
 }
 
 /** Null when it cannot be learnt, which costs only speed. */
-export function databaseRegion(wrangler: Wrangler): string | null {
+export async function databaseRegion(wrangler: Wrangler): Promise<string | null> {
   const results = z.array(z.object({ meta: z.object({ served_by_region: z.string().toLowerCase() }) }));
   try {
-    const [result] = wrangler.ask(["d1", "execute", "DB", "--remote", "--json", "--command", "SELECT 1"], results);
+    const [result] = await wrangler.ask(
+      ["d1", "execute", "DB", "--remote", "--json", "--command", "SELECT 1"],
+      results,
+    );
     return REGIONS.find((region) => region === result?.meta.served_by_region) ?? null;
   } catch {
     return null;

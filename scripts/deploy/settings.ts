@@ -6,19 +6,19 @@ import { DeployError, type Wrangler } from "./wrangler.ts";
 
 const SIGNING_SECRETS = ["FORM_SECRET", "RECEIPT_SECRET"];
 
-function existingNames(
+async function existingNames(
   wrangler: Wrangler,
   workerName: string,
   versionId: string | undefined,
-): { secrets: string[]; variables: string[] } {
+): Promise<{ secrets: string[]; variables: string[] }> {
   const worker = ["--name", workerName];
-  const secrets = wrangler.ask(
+  const secrets = await wrangler.ask(
     ["secret", "list", "--format", "json", ...worker],
     z.array(z.object({ name: z.string() })),
   );
   if (versionId === undefined) return { secrets: secrets.map(({ name }) => name), variables: [] };
   const bindings = z.array(z.object({ name: z.string(), type: z.string() }));
-  const { resources } = wrangler.ask(
+  const { resources } = await wrangler.ask(
     ["versions", "view", versionId, "--json", ...worker],
     z.object({ resources: z.object({ bindings }) }),
   );
@@ -29,13 +29,13 @@ function existingNames(
 }
 
 /** The names of the settings that wrangler.toml or the live Worker already has. */
-export function settingsBeforeUpload(wrangler: Wrangler, { name = "", vars = {} }: Config): string[] {
-  if (!wrangler.hasWorker(name)) return Object.keys(vars);
-  const oldestFirst = wrangler.ask(
+export async function settingsBeforeUpload(wrangler: Wrangler, { name = "", vars = {} }: Config): Promise<string[]> {
+  if (!(await wrangler.hasWorker(name))) return Object.keys(vars);
+  const oldestFirst = await wrangler.ask(
     ["versions", "list", "--json", "--name", name],
     z.array(z.object({ id: z.string() })),
   );
-  const { secrets, variables } = existingNames(wrangler, name, oldestFirst.at(-1)?.id);
+  const { secrets, variables } = await existingNames(wrangler, name, oldestFirst.at(-1)?.id);
   return [...Object.keys(vars), ...secrets, ...variables];
 }
 
@@ -47,8 +47,8 @@ export function withEmailBinding(config: Config, settingNames: string[]): Config
 }
 
 /** What must go live together with the code: its first call or cron creates the journal, which never moves. */
-export function settingsForUpload(wrangler: Wrangler, existing: string[]): Record<string, string> {
-  const region = existing.includes("LOCATION_HINT") ? null : databaseRegion(wrangler);
+export async function settingsForUpload(wrangler: Wrangler, existing: string[]): Promise<Record<string, string>> {
+  const region = existing.includes("LOCATION_HINT") ? null : await databaseRegion(wrangler);
   return region ? { LOCATION_HINT: region } : {};
 }
 
@@ -56,8 +56,12 @@ export function settingsForUpload(wrangler: Wrangler, existing: string[]): Recor
  * Stores what was given and fills in what is missing, all as secrets, which no deploy removes. It runs once the Worker
  * exists, so a listing that fails is always an error. Returns the name of every setting that the Worker now has.
  */
-export function storeSettings(wrangler: Wrangler, deployment: Deployment, given: Record<string, string>): Set<string> {
-  const { secrets, variables } = existingNames(wrangler, deployment.workerName, deployment.versionId);
+export async function storeSettings(
+  wrangler: Wrangler,
+  deployment: Deployment,
+  given: Record<string, string>,
+): Promise<Set<string>> {
+  const { secrets, variables } = await existingNames(wrangler, deployment.workerName, deployment.versionId);
   const clash = variables.find((name) => name in given);
   if (clash) {
     throw new DeployError(
@@ -75,7 +79,8 @@ export function storeSettings(wrangler: Wrangler, deployment: Deployment, given:
 
   const changed = Object.keys(changes);
   // Through standard input, so that no secret reaches a file or the list of processes.
-  if (changed.length > 0) wrangler.tell(["secret", "bulk", "--name", deployment.workerName], JSON.stringify(changes));
+  if (changed.length > 0)
+    await wrangler.tell(["secret", "bulk", "--name", deployment.workerName], JSON.stringify(changes));
   if (changes.PUBLIC_URL) console.log(`PUBLIC_URL is now ${changes.PUBLIC_URL}`);
   return new Set([...present, ...changed]);
 }

@@ -44,7 +44,7 @@ export async function planAccess(
   if (!settings.PUBLIC_URL && existing.includes("PUBLIC_URL")) {
     throw new DeployError("Access needs the gateway's address, which cannot be read back. Give it with --public-url.");
   }
-  const account = { id: accountId(wrangler, config), token: accessToken };
+  const account = { id: await accountId(wrangler, config), token: accessToken };
   const teamUrl = await readTeamUrl(account);
   return { account, teamUrl, allowed, isForAccountMembersOnly: await admitsOnlyAccountMembers(account) };
 }

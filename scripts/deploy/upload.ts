@@ -20,22 +20,23 @@ const deployRecord = z.object({
 });
 
 /** The copy lies beside wrangler.toml so that its paths mean the same. wrangler.toml itself is never changed. */
-function deployWith(wrangler: Wrangler, config: Config, flags: string[], env?: NodeJS.ProcessEnv): void {
+async function deployWith(wrangler: Wrangler, config: Config, flags: string[], env?: NodeJS.ProcessEnv): Promise<void> {
   const copy = `.wrangler-${randomUUID()}.json`;
   writeFileSync(copy, JSON.stringify(config));
   try {
-    wrangler.converse(["deploy", "--config", copy, ...flags], env);
+    await wrangler.converse(["deploy", "--config", copy, ...flags], env);
   } finally {
     rmSync(copy);
   }
 }
 
-export function buildOnly(wrangler: Wrangler, config: Config): void {
-  deployWith(wrangler, config, ["--dry-run"]);
+export async function buildOnly(wrangler: Wrangler, config: Config): Promise<void> {
+  await deployWith(wrangler, config, ["--dry-run"]);
 }
 
-function readDeployment(recordFile: string): Deployment {
-  const lines = existsSync(recordFile) ? readFileSync(recordFile, "utf8").split("\n").filter(Boolean) : [];
+/** `records` is what wrangler wrote to its output file, one JSON object to a line. */
+export function readDeployment(records: string): Deployment {
+  const lines = records.split("\n").filter(Boolean);
   const record = lines.map((line) => deployRecord.safeParse(JSON.parse(line)).data).findLast(Boolean);
   // wrangler also exits with 0 when one of its questions is answered with no.
   if (!record) throw new DeployError("wrangler did not deploy a new version.");
@@ -50,7 +51,11 @@ function readDeployment(recordFile: string): Deployment {
 }
 
 /** Puts the code live. wrangler creates any missing queue or KV namespace on the way. `settings` pass through a file, so none may be confidential. */
-export function upload(wrangler: Wrangler, config: Config, settings: Record<string, string>): Deployment {
+export async function upload(
+  wrangler: Wrangler,
+  config: Config,
+  settings: Record<string, string>,
+): Promise<Deployment> {
   // A build system that asks for wrangler's record still gets it.
   const { WRANGLER_OUTPUT_FILE_PATH: askedFile, WRANGLER_OUTPUT_FILE_DIRECTORY: askedFolder } = process.env;
   const recordFile = askedFile || join(askedFolder || tmpdir(), `wrangler-output-${randomUUID()}.json`);
@@ -58,8 +63,8 @@ export function upload(wrangler: Wrangler, config: Config, settings: Record<stri
   writeFileSync(settingsFile, JSON.stringify(settings));
   const flags = Object.keys(settings).length > 0 ? ["--secrets-file", settingsFile] : [];
   try {
-    deployWith(wrangler, config, flags, { WRANGLER_OUTPUT_FILE_PATH: recordFile });
-    return readDeployment(recordFile);
+    await deployWith(wrangler, config, flags, { WRANGLER_OUTPUT_FILE_PATH: recordFile });
+    return readDeployment(existsSync(recordFile) ? readFileSync(recordFile, "utf8") : "");
   } finally {
     rmSync(settingsFile);
     if (!askedFile && !askedFolder) rmSync(recordFile, { force: true });

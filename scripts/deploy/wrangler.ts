@@ -1,4 +1,6 @@
-import { type SpawnSyncOptions, spawnSync } from "node:child_process";
+import { type SpawnOptions, spawn } from "node:child_process";
+import { once } from "node:events";
+import { text } from "node:stream/consumers";
 import type { z } from "zod";
 
 const WRANGLER = "node_modules/wrangler/bin/wrangler.js";
@@ -6,12 +8,26 @@ const WRANGLER = "node_modules/wrangler/bin/wrangler.js";
 /** A failure whose message says all that the person needs. */
 export class DeployError extends Error {}
 
+interface StartOptions extends SpawnOptions {
+  input?: string;
+}
+
 type Start = (
   args: string[],
-  options: SpawnSyncOptions,
-) => { status: number | null; stdout: string | Buffer | null; stderr?: string | Buffer | null };
+  options: StartOptions,
+) => Promise<{ status: number | null; stdout: string; stderr: string }>;
 
-const startProcess: Start = (args, options) => spawnSync(process.execPath, [WRANGLER, ...args], options);
+const startProcess: Start = async (args, { input, ...options }) => {
+  const child = spawn(process.execPath, [WRANGLER, ...args], options);
+  // If wrangler ends before it has read its input, its exit code tells of that.
+  child.stdin?.on("error", () => {}).end(input);
+  const [[status], stdout, stderr] = await Promise.all([
+    once(child, "close"),
+    child.stdout ? text(child.stdout) : "",
+    child.stderr ? text(child.stderr) : "",
+  ]);
+  return { status, stdout, stderr };
+};
 
 /** wrangler's command line. */
 export class Wrangler {
@@ -22,18 +38,18 @@ export class Wrangler {
   }
 
   /** Shows wrangler's output. Its input is not a terminal, so it asks nothing. */
-  tell(args: string[], input = ""): void {
-    this.#run(args, { input, stdio: ["pipe", "inherit", "inherit"] });
+  async tell(args: string[], input = ""): Promise<void> {
+    await this.#run(args, { input, stdio: ["pipe", "inherit", "inherit"] });
   }
 
   /** Hands wrangler the terminal, so that it can offer a new account its workers.dev subdomain. */
-  converse(args: string[], env: NodeJS.ProcessEnv = {}): void {
-    this.#run(args, { env, stdio: "inherit" });
+  async converse(args: string[], env: NodeJS.ProcessEnv = {}): Promise<void> {
+    await this.#run(args, { env, stdio: "inherit" });
   }
 
   /** Throws unless wrangler both succeeds and answers in the expected shape, so a failure never reads as "nothing there". */
-  ask<Answer>(args: string[], shape: z.ZodType<Answer>): Answer {
-    const output = this.#run(args, { stdio: ["ignore", "pipe", "inherit"] });
+  async ask<Answer>(args: string[], shape: z.ZodType<Answer>): Promise<Answer> {
+    const output = await this.#run(args, { stdio: ["ignore", "pipe", "inherit"] });
     try {
       return shape.parse(JSON.parse(output));
     } catch {
@@ -42,17 +58,20 @@ export class Wrangler {
   }
 
   /** False only if wrangler says so. Any other failure is left for the next command to meet and report. */
-  hasWorker(name: string): boolean {
+  async hasWorker(name: string): Promise<boolean> {
     const env = { ...process.env, WRANGLER_LOG: "log" };
-    const { stderr } = this.#start(["secret", "list", "--name", name], { env, stdio: ["ignore", "pipe", "pipe"] });
-    return !String(stderr).includes(`Worker "${name}" not found`);
+    const { stderr } = await this.#start(["secret", "list", "--name", name], {
+      env,
+      stdio: ["ignore", "pipe", "pipe"],
+    });
+    return !stderr.includes(`Worker "${name}" not found`);
   }
 
-  #run(args: string[], options: SpawnSyncOptions): string {
+  async #run(args: string[], options: StartOptions): Promise<string> {
     // Any other log level would hide the JSON answers, or mix other lines into them.
     const env = { ...process.env, WRANGLER_LOG: "log", ...options.env };
-    const { status, stdout } = this.#start(args, { ...options, env });
-    if (status !== 0) throw new DeployError(`"wrangler ${args.join(" ")}" failed. ${stdout ?? ""}`.trim());
-    return String(stdout ?? "");
+    const { status, stdout } = await this.#start(args, { ...options, env });
+    if (status !== 0) throw new DeployError(`"wrangler ${args.join(" ")}" failed. ${stdout}`.trim());
+    return stdout;
   }
 }

@@ -1,4 +1,4 @@
-// The real wrangler takes seconds for each deploy, so the many ways to fail are in deploy.test.ts.
+// One deploy of the real Worker through real processes. It takes seconds, so the other cases are in deploy.test.ts.
 import { execFile } from "node:child_process";
 import { mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -7,6 +7,7 @@ import { promisify } from "node:util";
 import { expect, it, onTestFinished } from "vitest";
 import { Settings } from "../../src/platform/settings.ts";
 import { ACCESS_TOKEN, ACCOUNT_ID, AUDIENCE, startCloudflareApi } from "../support/cloudflare-api.ts";
+import { NO_OTHER_CALLS } from "../support/wrangler-thread.ts";
 
 const ROOT = join(import.meta.dirname, "../..");
 
@@ -26,11 +27,7 @@ it("takes an empty account to a gateway behind Access, with the real wrangler", 
     CLOUDFLARE_API_TOKEN: "sample",
     CLOUDFLARE_ACCOUNT_ID: ACCOUNT_ID,
     ACCESS_API_TOKEN: ACCESS_TOKEN,
-    // These keep wrangler from calling anything else. Its banner looks for a newer version.
-    WRANGLER_HIDE_BANNER: "true",
-    WRANGLER_SEND_METRICS: "false",
-    WRANGLER_SEND_ERROR_REPORTS: "false",
-    CLOUDFLARE_CF_FETCH_ENABLED: "false",
+    ...NO_OTHER_CALLS,
   };
   const args = ["scripts/deploy/main.ts", "--owner-emails=ana@example.com"];
   const { stdout, stderr } = await promisify(execFile)(process.execPath, args, { cwd: ROOT, env });

@@ -116,7 +116,7 @@ function workerRoutes({ workers, databases }) {
       vars: texts("plain_text"),
       bindings: metadata.bindings.filter(({ type }) => !type.endsWith("_text")),
       observability: metadata.observability,
-      migrationsAtUpload: databases[0].migrations.length,
+      migrationsAtUpload: databases[0]?.migrations.length,
     };
     workers[c.req.param("name")] = worker;
     return ok({ id: c.req.param("name"), deployment_id: version(worker).id, startup_time_ms: 1 });
@@ -178,7 +178,12 @@ export async function startCloudflareApi() {
     /** Calls that match are refused. */
     failing: null,
   };
-  const app = new Hono().basePath(`/accounts/${ACCOUNT_ID}`);
+  const root = new Hono();
+  const listed = { id: ACCOUNT_ID, name: "Sample account" };
+  root.get("/user", () => ok({ email: "ana@example.com" }));
+  root.get("/accounts", () => ok([listed]));
+  root.get("/memberships", () => ok([{ account: listed }]));
+  const app = root.basePath(`/accounts/${ACCOUNT_ID}`);
   app.use(async (c, next) => {
     const call = `${c.req.method} ${c.req.path.split(ACCOUNT_ID)[1]}`;
     account.calls.push(call);
@@ -187,8 +192,8 @@ export async function startCloudflareApi() {
   });
   app.route("/access", accessRoutes(account)).route("/workers", workerRoutes(account));
   app.route("/", storageRoutes(account));
-  app.notFound((c) => refuse(404, 7003, `No route for ${c.req.method} ${c.req.path}`));
-  const server = serve({ fetch: app.fetch, hostname: "127.0.0.1", port: 0, overrideGlobalObjects: false });
+  root.notFound((c) => refuse(404, 7003, `No route for ${c.req.method} ${c.req.path}`));
+  const server = serve({ fetch: root.fetch, hostname: "127.0.0.1", port: 0, overrideGlobalObjects: false });
   await once(server, "listening");
   return { account, url: `http://127.0.0.1:${server.address().port}`, stop: () => server.close() };
 }
