@@ -42,9 +42,15 @@ export async function prepareDatabase(wrangler: Wrangler, config: Config): Promi
   if (!id) {
     if (!name) throw new DeployError("wrangler.toml needs a D1 binding DB with a database_name.");
     const databases = await wrangler.ask(["d1", "list", "--json"], z.array(z.object({ name: z.string() })));
-    if (!databases.some((database) => database.name === name)) await wrangler.tell(["d1", "create", name]);
+    if (!databases.some((database) => database.name === name)) {
+      console.log(`Creating the database ${name}.`);
+      // wrangler would tell the reader to add a second binding to wrangler.toml.
+      await wrangler.tellQuietly(["d1", "create", name]);
+    }
   }
-  await wrangler.tell(["d1", "migrations", "apply", "DB", "--remote"]);
+  console.log("Applying any new migrations.");
+  // wrangler would print the table of all migrations again after each one.
+  await wrangler.tellQuietly(["d1", "migrations", "apply", "DB", "--remote"]);
 }
 
 /** A deploy creates missing namespaces, but refuses one that an interrupted deploy left behind unless given its id. */

@@ -42,6 +42,11 @@ export class Wrangler {
     await this.#run(args, { input, stdio: ["pipe", "inherit", "inherit"] });
   }
 
+  /** Shows only wrangler's warnings and errors, and the rest of its output if it fails. */
+  async tellQuietly(args: string[]): Promise<void> {
+    await this.#run(args, { stdio: ["ignore", "pipe", "inherit"] });
+  }
+
   /** Hands wrangler the terminal, so that it can offer a new account its workers.dev subdomain. */
   async converse(args: string[], env: NodeJS.ProcessEnv = {}): Promise<void> {
     await this.#run(args, { env, stdio: "inherit" });

@@ -22,7 +22,7 @@ it("takes an empty account to a gateway behind Access, with the real wrangler", 
     HOME: home,
     WRANGLER_CACHE_DIR: home,
     // A deploy starts wrangler ten times.
-    NODE_COMPILE_CACHE: home,
+    NODE_COMPILE_CACHE: process.env.NODE_COMPILE_CACHE,
     CLOUDFLARE_API_BASE_URL: url,
     CLOUDFLARE_API_TOKEN: "sample",
     CLOUDFLARE_ACCOUNT_ID: ACCOUNT_ID,

@@ -118,6 +118,7 @@ it("takes an empty account to a configured gateway, saying what is left and prin
   for (const step of ["Set ACCESS_TEAM_URL, ACCESS_AUD, OWNER_EMAILS", manualAccess, "--email-from", PASSKEY_STEP]) {
     expect(first.output).toContain(step);
   }
+  expect(first.output).not.toContain("[[d1_databases]]");
   expect(account.queues).toHaveLength(3);
   expect(worker().migrationsAtUpload).toBe(1);
   // This keeps query strings and request headers out of Workers Logs.
@@ -139,7 +140,10 @@ it("takes an empty account to a configured gateway, saying what is left and prin
   expect(account.calls.filter((call) => call.includes("/access/"))).toEqual([]);
 
   const second = await deploy(FLAGS);
-  expect(second.output).not.toContain("ACCESS_AUD");
+  expect(second.output.split("Still to do")[1]).not.toContain("ACCESS_AUD");
+  expect(worker().bindings).toContainEqual(
+    expect.objectContaining({ name: "DB", type: "d1", database_id: account.databases[0].uuid }),
+  );
   expect(second.output).toContain(PASSKEY_STEP);
   expect(secrets()).toMatchObject({ ...made, OWNER_EMAILS: "ana@example.com,ben@example.com" });
   expect(secrets()).not.toHaveProperty("REQUIRE_PASSKEYS");

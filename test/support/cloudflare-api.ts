@@ -111,10 +111,13 @@ function workerRoutes({ workers, databases }) {
         : {}),
       ...Object.fromEntries(metadata.bindings.filter((b) => b.type === type).map(({ name, text }) => [name, text])),
     });
+    const inherited = ({ name }) => before?.bindings?.find((binding) => binding.name === name);
+    const bindings = metadata.bindings.map((binding) => (binding.type === "inherit" ? inherited(binding) : binding));
+    if (bindings.includes(undefined)) return refuse(400, 10057, "The previous version has no such binding to inherit.");
     const worker = {
       secrets: texts("secret_text"),
       vars: texts("plain_text"),
-      bindings: metadata.bindings.filter(({ type }) => !type.endsWith("_text")),
+      bindings: bindings.filter(({ type }) => !type.endsWith("_text")),
       observability: metadata.observability,
       migrationsAtUpload: databases[0]?.migrations.length,
     };

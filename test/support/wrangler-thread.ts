@@ -5,7 +5,6 @@
 import { once } from "node:events";
 import { createRequire, registerHooks } from "node:module";
 import { Readable } from "node:stream";
-import { format } from "node:util";
 import { parentPort, Worker, workerData } from "node:worker_threads";
 
 const THREAD = "wrangler";
@@ -48,8 +47,11 @@ if (workerData === THREAD) {
   const main = loadMain();
   parentPort.on("message", async ({ args, env, input }) => {
     const result = { status: 0, stdout: "", stderr: "" };
-    for (const [method, stream] of Object.entries({ log: "stdout", info: "stdout", warn: "stderr", error: "stderr" })) {
-      console[method] = (...parts) => (result[stream] += `${format(...parts)}\n`);
+    for (const stream of ["stdout", "stderr"]) {
+      process[stream].write = (text) => {
+        result[stream] += text;
+        return true;
+      };
     }
     process.env = env;
     Object.defineProperty(process, "stdin", { value: Readable.from([input]), configurable: true });
