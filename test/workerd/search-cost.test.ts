@@ -106,4 +106,9 @@ it("the Refunds list reads no more rows for payments that have no refund, or for
   expect(few.slice(0, 7).map(({ found }) => found)).toEqual([2, 2, 0, 0, 1, 1, 0]);
   await grow(21, 200);
   expect(await costs()).toEqual(few);
+
+  // No index holds a later word's initial, so each of the 203 Janes is checked, but not each of her terms.
+  meter.rowsRead = 0;
+  await world.as(AGENTS[0], listPayments, { query: "Jane Z." }, services);
+  expect(meter.rowsRead).toBeLessThan(3 * 203);
 });

@@ -79,8 +79,10 @@ function hasTerm(workspaceId: string, term: string, paidAt: Column, paymentId: C
 /** No term holds a later word's initial, so the payment's own list of terms is read for a one-word name with it. */
 export function hasInitial({ lead, initial }: QueryVariant, paymentId: Column): SQL | undefined {
   if (initial === undefined) return undefined;
+  // Most lists have no term that begins so, and a look at their text spares taking them apart.
+  const mayHaveIt = sql`instr(${paymentKeys.terms}, ${JSON.stringify(nameTerm(initial)).slice(0, -1)}) > 0`;
   return sql`exists (select 1 from ${paymentKeys} cross join json_each(${paymentKeys.terms}) as word
-    where ${paymentKeys.paymentId} = ${paymentId} and instr(word.value, ${nameTerm(initial)}) = 1
+    where ${paymentKeys.paymentId} = ${paymentId} and ${mayHaveIt} and instr(word.value, ${nameTerm(initial)}) = 1
     and word.value <> ${lead} and word.value not glob '?*[ ' || char(9) || ']*')`;
 }
 
