@@ -50,6 +50,8 @@ export async function drainBacklog(count: number, { sweepAfterMs, latencyMs = st
   if (isAutomatic) await world.as(OWNER, saveRule, { currency: "usd", byRuleUpToMinor: 5000 });
   if (wasPaused) await world.as(OWNER, pause);
   else world.now += HOUR_MS - sweepAfterMs;
+  // The payments' own webhooks are long past by the time that they are refunded.
+  world.stripe.webhookMode = "drop";
   const payments = [];
   while (payments.length < count) payments.push(await approveOne(world, payments.length, scenario));
   if (wasPaused) {
@@ -64,7 +66,7 @@ export async function drainBacklog(count: number, { sweepAfterMs, latencyMs = st
     calls.push({ second: Math.floor(world.now / 1000), status: response.status });
     return response;
   };
-  world.stripe.ratePerSecond = 25;
+  Object.assign(world.stripe, { ratePerSecond: 25, webhookMode: "normal" });
   const random = seededRandom(1);
   Object.assign(world, { latencyMs, hopMs: () => 15 + 25 * random(), addsConsumers });
   const startedAt = world.now;
