@@ -79,7 +79,7 @@ function mayHaveMetFullLimit(checker: Checker, { event, request }: Step) {
     .requestsIn(shop)
     .filter(
       (other) =>
-        other.id !== request.id && other.approval && !HELD.includes(other.status) && other.lastTick >= askedTick,
+        other.id !== request.id && other.wasApproved && !HELD.includes(other.status) && other.lastTick >= askedTick,
     );
   const givenBack = sum(changedMeanwhile.filter(({ status }) => status !== "succeeded"));
   return limitsOver(record.policyOf(shop), request).some(

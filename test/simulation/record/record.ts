@@ -58,6 +58,8 @@ export interface Request {
   deeds: { type: string; who: string }[];
   /** `total` is what our own requests took from the payment, and `restOfOrder` from its order's others. No votes means by rule. */
   approval?: { at: number; tick: number; votes: Press[]; policy: Policy; total: number; restOfOrder: number };
+  /** Also if it has since gone back to a person. */
+  wasApproved?: boolean;
   wasSentByRule?: boolean;
   wasTurnedDown?: boolean;
   wasResolved?: boolean;
@@ -156,6 +158,7 @@ export class OwnRecord {
       const policy = this.policyOf(request.shop);
       request.approval = { at, tick: request.lastTick, votes: request.votes, policy, total, restOfOrder: sum(onOrder) };
     }
+    request.wasApproved ||= request.approval !== undefined;
     if (type === "returned") Object.assign(request, { votes: [], approval: undefined, expiresAt: at + REVIEW_MS });
     if (type === "sent") request.wasSentByRule = request.approval?.votes.length === 0;
     request.wasResolved ||= type === "resolved";
