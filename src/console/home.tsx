@@ -41,11 +41,11 @@ function CopyLinks({ workspaces }: { workspaces: Workspace[] }) {
   if (workspaces.length === 0) return null;
   return (
     <Card title="Go live" hint="Start a live workspace with a test one's people, rules, limits and channels.">
-      <Rows>
+      <div class="tools closing">
         {workspaces.map(({ id, name }) => (
-          <Row href={`${PATH}?copy=${id}`} title={`Copy ${name}`} />
+          <a class="button" href={`${PATH}?copy=${id}`}>{`Copy ${name}`}</a>
         ))}
-      </Rows>
+      </div>
     </Card>
   );
 }

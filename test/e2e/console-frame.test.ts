@@ -51,7 +51,10 @@ it("a member who may not act is told who may, once", async () => {
 
   const formToken = formTokenFor(new Settings({ FORM_SECRET }), VIEWER);
   const refused = await gateway.post(`${base}/pause`, { formToken }, VIEWER);
-  expect([refused.status, refused.text]).toEqual([403, expect.stringContaining("It takes: approver. Ask owner@")]);
+  expect([refused.status, refused.text]).toEqual([
+    403,
+    expect.stringContaining("It needs the role of approver. Ask owner@"),
+  ]);
 });
 
 it("a form that is out of date leads back to its page", async () => {

@@ -82,7 +82,7 @@ describeWithBrowser("the console", () => {
     await tab.fill("Amount", "$500");
     await tab.press("Add limit");
     await tab.fill("E-mail address", "Second@Sample.example");
-    await tab.press("Add person");
+    await tab.press("Add people");
     await page.getByPlaceholder("Support assistant").fill("Support assistant");
     await tab.press("Add agent");
     await tab.sees("Choose who talks to this agent");

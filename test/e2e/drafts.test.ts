@@ -22,7 +22,7 @@ describeWithBrowser("what was typed and not saved", () => {
     const tab = await openTab(PHONE);
     await tab.visit(`${gateway.base}/connections/${gateway.sandbox.stripeConnectionId}`);
     expect(await marked(tab)).toEqual([]);
-    const narrow = tab.page.getByLabel("Only payments that our backend records");
+    const narrow = tab.page.getByLabel("Only payments that your backend records");
     await tab.unfold("Change what agents see");
     await narrow.check();
     await tab.press("Check and save");

@@ -20,7 +20,7 @@ describeWithBrowser("going live", () => {
     await tab.inspect("connection-page");
     await tab.visit(`${gateway.base}/members`);
     await tab.fill("E-mail address", `${device}1@sample.example, ${device}2@sample.example`);
-    await tab.press("Add person");
+    await tab.press("Add people");
     await tab.sees(`${device}2@sample.example`);
     await tab.inspect("people-added");
 

@@ -45,8 +45,8 @@ describeWithBrowser("the inbox", () => {
       await tab.inspect("inbox-filtered");
 
       await tab.press("Approve all…");
-      await tab.sees("It has a concern, so it needs its own review.");
-      await tab.sees("To approve: 2, for $143.00");
+      await tab.sees("It needs a closer look, so it must be decided on its own page.");
+      await tab.sees("To approve: 2 requests, for $143.00");
       await tab.inspect("bulk-confirm");
       await page.getByRole("button", { name: "Approve 2 requests" }).dblclick();
       await tab.sees("Finished: 2 approved, 1 left out.");
@@ -62,7 +62,7 @@ describeWithBrowser("the inbox", () => {
       for (const key of ["Space", "Tab", "Tab", "Space"]) await page.keyboard.press(key);
       await tab.inspect("inbox-selected");
       for (const key of ["Tab", "Tab", "Tab", "Enter"]) await page.keyboard.press(key);
-      await tab.sees("To reject: 2, for $50.00");
+      await tab.sees("To reject: 2 requests, for $50.00");
       await tab.inspect("bulk-reject");
       await page.getByLabel("Message for the customer").focus();
       await page.keyboard.type("Please ask once");
@@ -93,7 +93,7 @@ describeWithBrowser("the inbox", () => {
     await tab.sees("Under way");
     await tab.inspect("inbox-running");
     await tab.visit(`${path}?still=1`);
-    await tab.sees("0 of 1 gone through");
+    await tab.sees("0 of 1 processed");
     await tab.inspect("bulk-running");
     await tab.follow("Update this page");
     await change("due_at = 0");
@@ -125,8 +125,8 @@ describeWithBrowser("the inbox", () => {
     await sql(`update limits set amount_minor = 13000 + (select sum(spent_minor + held_minor) from usage
       where currency = 'usd' and day not like '2%') where currency = 'usd'`);
     await tab.press("Approve selected…");
-    await tab.sees("The limits have room for 2 requests ($120.01)");
-    await tab.sees("Over a limit: 1, for $60.25");
+    await tab.sees("What is left of the limits covers 2 requests ($120.01)");
+    await tab.sees("Over a limit: 1 request, for $60.25");
     await tab.inspect("bulk-limits");
     await tab.press("Approve 2 requests");
     await tab.sees("$120.01 paid");

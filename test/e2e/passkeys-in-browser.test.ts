@@ -229,7 +229,7 @@ describeWithBrowser("passkeys", () => {
 
     await gateway.sandbox.db.prepare("update passkeys set hostname = 'old.sample.example'").run();
     await tab.press(/^Approve/);
-    await tab.sees("Yours was made for old.sample.example, and does not work at this address.");
+    await tab.sees("Yours was made for old.sample.example, and does not work at this hostname.");
     await tab.follow("Add a passkey");
     await tab.sees("Only for old.sample.example");
     await tab.inspect("passkeys-other-hostname");

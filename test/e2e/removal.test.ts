@@ -67,6 +67,10 @@ describeWithBrowser("an owner who made mistakes", () => {
     const desk = await openTab(DESK);
     for (const each of [tab, desk]) await each.visit(`${base}/workspace/remove`);
     await desk.press("Archive");
+    await desk.sees("This workspace is archived.");
+    const setup = await gateway.open(`${base}/setup`);
+    expect(setup.text).toContain("An archived workspace cannot be set up.");
+    expect(setup.html).not.toContain("<form");
     await desk.follow("Restore");
     await desk.inspect("archived-workspace");
     for (const each of [tab, desk]) await each.unfold("Delete");

@@ -121,7 +121,9 @@ describe("a preview", () => {
     expect(result).toMatchObject({ rejected: { latest: [{ id: rejected }] }, reduced: { latest: [{ id: reduced }] } });
     const unlisted = { rejected: { count: 1, latest: [] }, reduced: { count: 1, latest: [] } };
     const html = String(RulePreviewResult({ preview: { ...result, ...unlisted } }));
-    expect(html).toContain("It would have approved 3 of 4, for $60.00. People rejected 1 of those, and reduced 1.");
+    expect(html).toContain(
+      "It would have approved 3 of 4 requests, for $60.00. People rejected 1 of those, and reduced 1.",
+    );
     expect(html).toContain("1 request is too old to judge");
     expect(await preview({ currency: "mxn" })).toMatchObject({ judged: 0, tooOld: 0 });
     world.now += 90 * DAY_MS + 1000;

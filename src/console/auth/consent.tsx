@@ -39,7 +39,10 @@ async function readRequest(context: Context<ConsoleEnv>): Promise<Asking> {
     if (error instanceof CimdFetchError)
       throw new Refused("invalid_request", "The app's metadata document could not be read.");
     if (error instanceof AuthorizationError)
-      throw new Refused("invalid_request", `The app's request is not valid: ${error.description}`);
+      throw new Refused(
+        "invalid_request",
+        `The app's request is not valid (${error.description}). Go back to the app and connect it again.`,
+      );
     throw error;
   }
 }

@@ -42,7 +42,7 @@ export function CeremonyFields({ nonce, kind, options }: { nonce: string; kind: 
 function whyNone(own: readonly ListedPasskey[]): string {
   if (own.some(({ state }) => state === "unconfirmed")) return "Yours has not been confirmed yet.";
   const old = own.find(({ state }) => state === "other_hostname");
-  return old ? `Yours was made for ${old.hostname}, and does not work at this address.` : "You have none yet.";
+  return old ? `Yours was made for ${old.hostname}, and does not work at this hostname.` : "You have none yet.";
 }
 
 export async function signingPrompt(services: Services, { form, signature }: Posted, back?: string): Promise<Child> {

@@ -28,7 +28,7 @@ export const paymentsPage: Page = async (visit) => {
             </Empty>
           ) : list.records.length === 0 ? (
             <Empty title="No payment found.">
-              Try one part of the name, or the provider's id. An owner can load older payments from{" "}
+              Try one part of the name, or the provider's id. An owner can import older payments from{" "}
               <a href={`${base}/connections`}>a connection's page</a>.
             </Empty>
           ) : (

@@ -24,8 +24,10 @@ function ProviderTotal({ review, label }: { review: Review; label: string }) {
   return (
     <Banner tone={showsIt ? "warn" : "info"}>
       {label} showed {money(payment.refundedMinor)} of this payment as refunded on <Time at={lastReadAt(payment)} />.
-      Other refunds account for {money(knownMinor)}, so{" "}
-      {showsIt ? "this refund was probably made." : "this refund is not in that total, which proves nothing."}
+      {knownMinor > 0 && ` Other refunds account for ${money(knownMinor)}.`}
+      {showsIt
+        ? " So this refund was probably made."
+        : " This refund was not in that total, but it may still have been made."}
     </Banner>
   );
 }

@@ -6,6 +6,13 @@ import { isoTime, localDay } from "../../core/time/calendar.ts";
 import { asWords } from "../ui/text.tsx";
 import type { Columns } from "./csv-file.ts";
 
+/** Stored field names that would not read as the console's own words. */
+const FIELD_LABELS = new Map([
+  ["byRuleUpTo", "Approve automatically up to"],
+  ["amountMinor", "Amount in minor units"],
+  ["faces", "Who talks to it"],
+]);
+
 function show(value: unknown): string {
   if (value === null || value === undefined) return "none";
   if (Array.isArray(value)) return value.map(show).join(", ") || "none";
@@ -20,7 +27,7 @@ function differences({ before, after }: AuditEntry): string[] {
     .filter((field) => show(was.get(field)) !== show(is.get(field)))
     .map((field) => {
       const sides = [before && show(was.get(field)), after && show(is.get(field))];
-      return `${asWords(field)}: ${sides.filter((side) => side !== null).join(" → ")}`;
+      return `${FIELD_LABELS.get(field) ?? asWords(field)}: ${sides.filter((side) => side !== null).join(" → ")}`;
     });
 }
 

@@ -81,7 +81,7 @@ function EntryRow({ entry }: { entry: AuditEntry }) {
       title={
         <>
           {payment ? (
-            <span>
+            <span class="two-links">
               <a href={href}>{action}</a> for{" "}
               <a href={`${base}/payments/${payment.paymentId}`}>
                 {payment.orderId ? "order" : "payment"}{" "}

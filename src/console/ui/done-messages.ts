@@ -11,7 +11,7 @@ const MESSAGES: [key: RegExp, message: string][] = [
   [/^agents\/\w+$/, "The agent's settings were saved."],
   [/^agents\/\w+\/disabled$/, "The agent's status was saved."],
   [/^agents\/\w+\/revoke$/, "The key or app was revoked."],
-  [/^members$/, "The person's access was saved."],
+  [/^members$/, "Access was saved."],
   [/^members\/remove$/, "The person was removed."],
   [/^providers\/\w+$/, "The new connection was saved."],
   [/^connections\/\w+$/, "The connection's settings were saved."],

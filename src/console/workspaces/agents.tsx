@@ -51,6 +51,7 @@ function ConnectionChoices({ agent }: { agent?: Agent }) {
 
 export function AgentForm() {
   const { base, actor } = useVisit();
+  if (actor.workspace.archivedAt !== null) return <p class="hint">An owner must restore this workspace first.</p>;
   if (actor.connections.length === 0)
     return (
       <p class="hint">

@@ -12,7 +12,7 @@ import { useVisit } from "../visit.ts";
 
 const SCOPE_WORDS = {
   account: "The whole account",
-  recorded: "Only payments that our backend records",
+  recorded: "Only payments that your backend records",
 } as const;
 
 function choiceOf({ choices }: Marketplace, connection: Connection | undefined): string | undefined {

@@ -32,7 +32,7 @@ export function MemberForm({ member }: { member?: Member }) {
           <Input
             name="email"
             label="E-mail address"
-            hint="The one they sign in with. To add many, paste up to 50."
+            hint="The one they sign in with. Add one person, or paste up to 50."
             required
           />
         )}
@@ -56,7 +56,7 @@ export function MemberForm({ member }: { member?: Member }) {
           </p>
         </>
       )}
-      <Submit kind="primary">{member ? "Save person" : "Add person"}</Submit>
+      <Submit kind="primary">{member ? "Save person" : "Add people"}</Submit>
     </Form>
   );
 }
@@ -73,7 +73,7 @@ function detailOf(member: Member): string {
 const PASSKEY_WORDS: Record<PasskeyStatus, string> = {
   active: "Has a passkey",
   unconfirmed: "Passkey waits to be confirmed",
-  other_hostname: "Passkey was made for another address",
+  other_hostname: "Passkey was made for another hostname",
   none: "No passkey",
 };
 

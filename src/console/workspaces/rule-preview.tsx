@@ -24,8 +24,8 @@ function Requests({ verb, list, currency }: { verb: string; list: RequestList; c
 function headline({ judged, approved, approvedMinor, currency, rejected, reduced, tooOld }: RulePreview): string {
   if (judged === 0 && tooOld > 0) return "No request can be judged yet.";
   if (judged === 0) return `No agent requested a refund in ${currency.toUpperCase()} in the last ${PREVIEW_DAYS} days.`;
-  if (approved === 0) return `It would have approved none of ${figure(judged)}.`;
-  const total = `It would have approved ${figure(approved)} of ${figure(judged)}, for ${formatMoney(approvedMinor, currency)}.`;
+  if (approved === 0) return `It would have approved none of ${counted(judged, "request")}.`;
+  const total = `It would have approved ${figure(approved)} of ${counted(judged, "request")}, for ${formatMoney(approvedMinor, currency)}.`;
   const some = ({ count }: RequestList): string => (count === 0 ? "none" : figure(count));
   return `${total} People rejected ${some(rejected)} of those, and reduced ${some(reduced)}.`;
 }

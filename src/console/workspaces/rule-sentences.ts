@@ -27,7 +27,7 @@ function conditionsOf(rule: Rule, names: string[] | undefined): string[] {
     ...(reasons ? [`Its reason is ${orList(reasons.map((reason) => `“${reasonLabel(reason)}”`))}.`] : []),
     `The payment is at most ${counted(maxAgeDays, "day")} old.`,
     `The customer has had ${earlier} in the last ${HISTORY_DAYS} days.`,
-    "A limit covers it and has room, and nothing about it needs a closer look.",
+    "A limit covers it and has enough left, and nothing about it needs a closer look.",
   ];
 }
 

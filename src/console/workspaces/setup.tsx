@@ -9,7 +9,7 @@ import { providerKind } from "../../providers/registry.ts";
 import { PASSKEYS_PATH } from "../auth/signing.tsx";
 import { listenerWords, wouldNobodyHear } from "../notifications/email.tsx";
 import { type ConsoleApp, type Page, page } from "../routing.tsx";
-import { Badge, Banner, Card, ForRole, type Tone } from "../ui/blocks.tsx";
+import { Badge, Banner, Card, Empty, ForRole, type Tone } from "../ui/blocks.tsx";
 import { InSetup } from "../ui/forms.tsx";
 import { useVisit, type Visit } from "../visit.ts";
 import { AgentForm } from "./agents.tsx";
@@ -103,9 +103,13 @@ function historyStep({ base }: Visit, { histories, gaps }: Readiness): Step[] {
       title: "Import history",
       state: unfinished.length === 0 ? "done" : ifUnfinished,
       finding: "Agents find a payment by name or order only once it has been imported. New ones sync by themselves.",
-      facts: unfinished.map(({ id, name }) => (
-        <a class="button" href={`${base}/connections/${id}`}>{`Open ${name}`}</a>
-      )),
+      facts: unfinished.length > 0 && (
+        <div class="tools closing">
+          {unfinished.map(({ id, name }) => (
+            <a class="button" href={`${base}/connections/${id}`}>{`Open ${name}`}</a>
+          ))}
+        </div>
+      ),
     },
   ];
 }
@@ -205,6 +209,12 @@ function Missing({ gaps }: { gaps: Gap[] }) {
 }
 
 const setupPage: Page = async (visit) => {
+  if (visit.actor.workspace.archivedAt !== null)
+    return settingsScreen(
+      visit,
+      "setup",
+      <Empty title="An archived workspace cannot be set up.">An owner must restore it first.</Empty>,
+    );
   const [readiness, listeners] = await Promise.all([
     getReadiness(visit.services, visit.actor),
     getListeners(visit.services, visit.actor),

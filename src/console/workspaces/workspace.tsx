@@ -13,7 +13,7 @@ export function TimeZoneInput({ value }: { value?: string }) {
       <Input
         name="timeZone"
         label="Time zone"
-        hint="Type a city. Limits reset at its midnight. It can change until the first refund is sent."
+        hint="Type a city, and pick its zone from the list. Limits reset at midnight there. You can change it until the first refund is sent."
         placeholder="America/New_York"
         value={value}
         list="zones"

@@ -96,7 +96,7 @@ const CHECKS: Record<Need, Check> = {
   limits({ connection, currency, agent }, { limits }) {
     const scope = { currency, connectionId: connection.id, agentId: agent?.id ?? "" };
     const full = limits.find((limit) => covers(limit, scope) && roomMinor(limit) < smallestStepMinor(currency));
-    return full ? `The limit of ${describeLimit(full)} has no room left.` : null;
+    return full ? `The limit of ${describeLimit(full)} is used up.` : null;
   },
 
   rules: (route, facts) =>

@@ -1,4 +1,5 @@
 /** Each reason as the console gives it: with local times, and without the advice that is meant for an agent. */
+import { orList } from "../english.ts";
 import { MAX_MESSAGES, MAX_MESSAGES_PER_AUTHOR } from "../refund/discussion.ts";
 import type { Refusal } from "../refusal.ts";
 import { localTime } from "../time/local-time.ts";
@@ -26,6 +27,10 @@ export function forStaff(why: RefusalReason): Refusal {
       return saying("The “To” date is before the “From” date.");
     case "body_too_large":
       return saying(`This form holds more than ${why.kilobytes} KB, so nothing was saved. Shorten it and try again.`);
+    case "not_permitted":
+      return "role" in why.caller
+        ? saying(`Your role, ${why.caller.role}, may not do this. It needs the role of ${orList(why.allowed)}.`)
+        : usual;
     case "payment_contended":
       return saying("Too many calls are racing on this payment. Try again.");
     case "internal_error":
@@ -81,7 +86,6 @@ export function forStaff(why: RefusalReason): Refusal {
     case "setting_malformed":
     case "passkey_required":
     case "caller":
-    case "not_permitted":
     case "too_many_calls":
     case "busy":
     case "not_looked_up":

@@ -25,7 +25,7 @@ export function guidePage({ accountId, noticeSecret, handlerUrl }: Guide, paymen
           <dt>Secret</dt><dd><code>PROVIDER_STRIPE_TEST</code></dd>
           <dt>Webhook</dt><dd>Already added, and signed with <code>PROVIDER_STRIPE_TEST_WEBHOOK</code></dd>
         </dl>
-        <p>It has sample payments in USD and EUR from the past week. Connect the whole account, and load them on the
+        <p>It has sample payments in USD and EUR from the past week. Connect the whole account, and import them on the
           connection's page. A new payment sends a signed event.</p>
         <form method="post" action="${GUIDE_PATH}"><button>Make a sample payment</button></form>
         ${paymentId && html`<p role="status">The payment's id is <code>${paymentId}</code>.</p>`}
@@ -35,7 +35,7 @@ export function guidePage({ accountId, noticeSecret, handlerUrl }: Guide, paymen
         <dl>
           <dt>E-mail</dt><dd>It is on for every member. It is shown under Notifications sent, and goes nowhere.</dd>
           <dt>Slack secrets</dt><dd><code>NOTICE_SLACK</code>, and <code>NOTICE_SLACK_2</code> for a second channel</dd>
-          <dt>Webhook address</dt><dd>Any, such as <code>https://shop.example/refunds</code>. No notification leaves this machine.</dd>
+          <dt>Webhook URL</dt><dd>Any, such as <code>https://shop.example/refunds</code>. No notification leaves this machine.</dd>
           <dt>Signing secret</dt><dd><code>NOTICE_WEBHOOK</code>, which holds <code>${noticeSecret}</code></dd>
         </dl>
         <p>${forwarding}</p>

@@ -24,7 +24,8 @@ function page(title: string, content: Markup, navigation?: Markup): Markup {
       main { max-width: 42rem; margin: 6vh auto; padding: 0 1rem; overflow-wrap: anywhere; }
       h1 { font-size: 1.5rem; margin: 0.25rem 0 1rem; }
       h2 { font-size: 1.1rem; margin: 0.25rem 0; }
-      nav { display: flex; flex-wrap: wrap; gap: 0.25rem 1rem; margin: 0.5rem 0 1.5rem; }
+      nav { display: flex; flex-wrap: wrap; gap: 0.25rem 1rem; margin: 0.5rem 0 1.5rem; line-height: 44px; }
+      summary { line-height: 44px; }
       [aria-current] { color: inherit; font-weight: 600; text-decoration: none; }
       section { border: 1px solid #8886; border-radius: 0.5rem; padding: 0.75rem 1rem; margin: 1rem 0; }
       section p, dl { margin: 0.5rem 0; }
@@ -61,7 +62,7 @@ export function switchPersonPage(email: string, problem?: string): Markup {
   return signedInPage(
     "Switch person",
     SIGN_IN_PATH,
-    html`<p>You are signed in as <strong>${email}</strong>. Enter another address to see what that person sees.</p>
+    html`<p>You are signed in as <strong>${email}</strong>. Enter another e-mail address to see what that person sees.</p>
       <form method="post" action="${SIGN_IN_PATH}">
         <label for="email">E-mail address</label>
         <input id="email" name="email" type="email" required>

@@ -29,7 +29,7 @@ function BulkRows({ bulks }: { bulks: Bulk[] }) {
 export function RecentBulks({ title, bulks }: { title: string; bulks: Bulk[] }) {
   if (bulks.length === 0) return null;
   return (
-    <Card title={title} hint={<a href={`${useVisit().base}/bulk`}>All bulk approvals and rejections</a>}>
+    <Card title={title} hint={<a href={`${useVisit().base}/bulk`}>See all bulk approvals and rejections</a>}>
       <BulkRows bulks={bulks} />
     </Card>
   );
@@ -39,7 +39,7 @@ export const bulkListPage: Page = async ({ services, actor }) => {
   const bulks = await listBulks(services, actor);
   const body = (
     <Card
-      hint={`The latest ${MOST_LISTED} of the last 30 days. Each refund's own history keeps its decision for good.`}
+      hint={`This lists up to ${MOST_LISTED} from the last 30 days. Older decisions are in each refund's timeline.`}
     >
       {bulks.length === 0 ? (
         <Empty title="There has been no bulk approval or rejection." />

@@ -1,7 +1,7 @@
 /** The requests of a bulk approval or rejection, in groups that each say their count and total. */
 
 import type { Child } from "hono/jsx";
-import { figure } from "../../../core/english.ts";
+import { counted } from "../../../core/english.ts";
 import { formatMoney } from "../../../core/money/money.ts";
 import { formatTotals, totalsOf } from "../../../core/money/totals.ts";
 import { refundPath } from "../../../core/paths.ts";
@@ -44,7 +44,7 @@ export function Group(props: { title: string; hint?: Child; rows: BulkRow[]; wit
   const { title, hint, rows, withStatus } = props;
   if (rows.length === 0) return null;
   return (
-    <Card title={`${title}: ${figure(rows.length)}, for ${sumOf(rows)}`} hint={hint}>
+    <Card title={`${title}: ${counted(rows.length, "request")}, for ${sumOf(rows)}`} hint={hint}>
       <Rows>
         {rows.map((row) => (
           <ItemRow row={row} withStatus={withStatus} />

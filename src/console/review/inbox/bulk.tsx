@@ -25,13 +25,11 @@ const leftOutOf = ({ rows }: BulkView): BulkRow[] => rows.filter(({ item }) => i
 function LimitsWarning({ included, over }: { included: BulkRow[]; over: BulkRow[] }) {
   if (over.length === 0) return null;
   const fitting = included.filter(({ item }) => !item.needsSecondVote);
-  const fit =
-    fitting.length === 0
-      ? "The limits have no room"
-      : `The limits have room for ${counted(fitting.length, "request")} (${sumOf(fitting)}), taken soonest expiry first. They have none`;
   return (
     <Banner tone="warn">
-      {fit} for {counted(over.length, "request")} ({sumOf(over)}), which will stay in the inbox.
+      {counted(over.length, "request")} ({sumOf(over)}) would go over a limit, and will stay in the inbox.
+      {fitting.length > 0 &&
+        ` What is left of the limits covers ${counted(fitting.length, "request")} (${sumOf(fitting)}). Those that expire soonest go first.`}
     </Banner>
   );
 }
@@ -46,8 +44,8 @@ function ApprovalTerms({ included }: { included: BulkRow[] }) {
         </p>
       )}
       <p class="hint">
-        Each is checked again at its turn. One whose facts have changed, or that no longer fits a limit, stays in the
-        inbox. A refund that has been sent cannot be undone.
+        Each request is checked again just before it is approved. If it has changed or would go over a limit, it stays
+        in the inbox. A refund that has been sent cannot be undone.
       </p>
     </>
   );
@@ -86,7 +84,8 @@ function confirmation({ base }: Visit, view: BulkView): Screen {
             <p class="figure" data-ends-selection>
               {sumOf(included)}
               <small>
-                Nothing is decided until you confirm.{leftOut.length > 0 && ` ${figure(leftOut.length)} left out.`}
+                Nothing is decided until you confirm.
+                {leftOut.length > 0 && ` This leaves out ${counted(leftOut.length, "request")}, listed below.`}
               </small>
             </p>
             {verb === "approve" ? <ApprovalTerms included={included} /> : <RejectionWords />}
@@ -163,8 +162,8 @@ function report({ base, query, services, actor }: Visit, view: BulkView): Screen
         )}
         {finishedAt === null ? (
           <>
-            <Progress label="gone through" value={included.length - having(null).length} max={included.length} />
-            <p class="hint">It goes on if you close this page, and the inbox leads back here.</p>
+            <Progress label="processed" value={included.length - having(null).length} max={included.length} />
+            <p class="hint">You can close this page. The work goes on, and the inbox links back here.</p>
           </>
         ) : (
           <p>Finished: {tally.join(", ")}.</p>

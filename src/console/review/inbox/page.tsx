@@ -84,7 +84,7 @@ function WaitingList({ awaiting, agents }: Inbox) {
 }
 
 function NothingWaits() {
-  const { base, query } = useVisit();
+  const { base, query, actor } = useVisit();
   if (query.cursor || Object.keys(filtersIn(query)).length > 0) {
     return (
       <Empty title={query.cursor ? "There are no more." : "No waiting request matches."}>
@@ -92,6 +92,7 @@ function NothingWaits() {
       </Empty>
     );
   }
+  if (actor.workspace.archivedAt !== null) return <Empty title="Nothing waits for approval." />;
   return (
     <Empty title="Nothing waits for approval.">
       When an agent asks for a refund, it appears here. <a href={`${base}/setup`}>Check the set-up</a>

@@ -25,12 +25,12 @@ export const CONCERN_LABELS: Record<Concern["code"], string> = {
 };
 
 export const WHY_NOT: Record<WhyNot, string> = {
-  concern: "It has a concern, so it needs its own review.",
+  concern: "It needs a closer look, so it must be decided on its own page.",
   open_question: "A question about it is waiting for an answer.",
-  not_allowed: "Another approver must decide it: the role or ceiling falls short, or it is the member's own request.",
-  already_voted: "It has this member's vote already, and needs another approver's.",
+  not_allowed: "Someone else must decide it: it is this person's own request, or beyond their role or ceiling.",
+  already_voted: "This person has already approved it. It needs a second approver.",
   no_longer_waiting: "It was no longer waiting for a decision.",
-  facts_changed: "Its facts changed after the list was made, so it needs its own review.",
+  facts_changed: "It changed after the list was made, so it must be decided on its own page.",
   no_room: "Too little was left of a limit.",
   not_refundable: "The payment could not be refunded.",
   too_little_left: "Too little was left of the payment.",

@@ -68,7 +68,7 @@ export const previewRetention = readOperation({
         count === 0
           ? `No payment made before ${firstDayKept} has details to erase now.`
           : `The customer details of ${payments} made before ${firstDayKept} are erased, starting within a minute. A payment with an open refund waits until that has ended.`,
-        "Each day after that, the payments that have reached this age are erased too.",
+        "From now on, the customer details of each payment are erased when it reaches this age.",
         "Names, e-mail addresses, card digits, descriptions and notes go. Those payments can no longer be found by customer. Amounts, dates and decisions stay.",
         "This cannot be undone. A longer period later brings nothing back.",
       ],
@@ -137,7 +137,10 @@ async function lossOfRole(
   if (apps.length + keys.length === 0) return null;
   return {
     question: newRole ? `Change the role of ${email} to ${newRole}?` : `Remove ${email}?`,
-    effects: ["They can no longer manage agents. The requests that their apps and keys have already made stay."],
+    effects: [
+      newRole ? "They can no longer manage agents." : "They lose access to this workspace.",
+      "Requests that their apps and keys have already made are not affected.",
+    ],
     yes: newRole ? "Change the role" : "Remove them",
     apps,
     keys,
