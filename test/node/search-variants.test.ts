@@ -19,6 +19,7 @@ const PAYERS = {
   "B-2207": { name: "Jo Park", email: "jo@shop.example" },
   1008: { name: "Jo Park", email: "other@shop.example" },
   1009: { name: "佐藤 一郎" },
+  1020: { name: "Иван Петров" },
 };
 let world: World;
 const call = (name, input) =>
@@ -59,6 +60,7 @@ it.each([
   ["Thompson, P.", ["1002"], "loosely"],
   ["George G.", ["1011"], "loosely"],
   ["Margaret Q.", [], "exactly"],
+  ["Иван П.", ["1020"], "loosely"],
   ["Margaret Anne Thompson", ["1001"], "loosely"],
   ["Kind regards, Dr. Paul Thompson PhD", ["1002"], "loosely"],
   ["Best, Margaret", ["1001"], "loosely"],
