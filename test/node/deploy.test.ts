@@ -1,4 +1,4 @@
-// The real wrangler against a mock of Cloudflare's API. The Worker is an empty one, which is quick to build.
+// The real wrangler against a mock of Cloudflare's API. Most cases deploy an empty Worker, which is quick to build.
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
@@ -84,8 +84,6 @@ beforeAll(() => {
     XDG_CONFIG_HOME: home,
     WRANGLER_CACHE_DIR: home,
     WRANGLER_WRITE_LOGS: "false",
-    // wrangler reads this once, so every deploy must name the same file.
-    WRANGLER_OUTPUT_FILE_PATH: join(home, "records.json"),
   };
   thread = startWranglerThread(baseEnv);
 });
@@ -98,7 +96,6 @@ beforeEach(async () => {
   account = api.account;
   process.chdir(mkdtempSync(join(home, "project-")));
   for (const [path, text] of Object.entries(PROJECT)) write(path, text);
-  rmSync(baseEnv.WRANGLER_OUTPUT_FILE_PATH, { force: true });
   useEnv();
   for (const spy of [vi.spyOn(console, "log"), vi.spyOn(console, "error"), vi.spyOn(process.stderr, "write")]) {
     spy.mockImplementation(show);
@@ -109,6 +106,34 @@ afterEach(() => {
   vi.unstubAllEnvs();
   process.chdir(ROOT);
   api.stop();
+});
+
+it("takes an empty account to the real Worker behind Access", { timeout: 180_000 }, async () => {
+  process.chdir(ROOT);
+  expect((await deploy([OWNER], WITH_ACCESS_TOKEN)).status, output).toBe(0);
+  expect(worker().migrationsAtUpload).toBe(
+    readdirSync(join(ROOT, "migrations")).filter((name) => name.endsWith(".sql")).length,
+  );
+  expect([account.databases.length, account.namespaces.length, account.queues.length]).toEqual([1, 1, 3]);
+  expect(secrets()).toMatchObject({
+    PUBLIC_URL: "https://refundgate.sample.workers.dev",
+    ACCESS_TEAM_URL: "https://sample.cloudflareaccess.com",
+    ACCESS_AUD: AUDIENCE,
+    LOCATION_HINT: "weur",
+  });
+  expect(() => new Settings(secrets()).checkAll()).not.toThrow();
+  expect(account.access.apps).toMatchObject([
+    {
+      destinations: [{ uri: "refundgate.sample.workers.dev/admin" }, { uri: "refundgate.sample.workers.dev/admin/*" }],
+      policies: [{ decision: "allow", include: [{ email: { email: "ana@example.com" } }] }],
+    },
+  ]);
+  const accessChanges = changes().filter((call) => call.includes("/access/"));
+  expect(accessChanges).toEqual(["POST /access/policies", "POST /access/apps"]);
+  expect(output).toContain("One-time PIN");
+  for (const secret of [secrets().FORM_SECRET, secrets().RECEIPT_SECRET, ACCESS_TOKEN]) {
+    expect(output).not.toContain(secret);
+  }
 });
 
 it("takes an empty account to a configured gateway, saying what is left and printing no secret", async () => {

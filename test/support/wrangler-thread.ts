@@ -29,13 +29,15 @@ export function startWranglerThread(env) {
   };
 }
 
-/** wrangler does not export the function that its command line calls, so one line is added as it loads. */
+// wrangler does not export the function that its command line calls, and remembers the first output file that it is given.
+const ADDED_EXPORT = "exports.main = (args) => { outputFilePath = undefined; return main(args); };";
+
 function loadMain() {
   const hooks = registerHooks({
     load(url, context, next) {
       const loaded = next(url, context);
       if (!url.endsWith("wrangler-dist/cli.js")) return loaded;
-      return { ...loaded, source: `${loaded.source}\nexports.main = main;` };
+      return { ...loaded, source: `${loaded.source}\n${ADDED_EXPORT}` };
     },
   });
   const { main } = createRequire(import.meta.url)("wrangler");
