@@ -48,7 +48,10 @@ function readStandInUrl(): URL | undefined {
 }
 
 async function identify(client: Refundgate, name: string, kind: Whoami["agent"]["kind"]): Promise<Whoami> {
-  const identity = await client.whoami();
+  const identity = await client.whoami().catch((error: unknown) => {
+    if (!(error instanceof RefundgateError) || error.code !== "customer_required") throw error;
+    throw new CliError(`${name} belongs to a customer-facing agent. The drill needs the key of an internal one.`);
+  });
   if (identity.mode !== "test") throw new CliError(`${name} belongs to a workspace that is not in test mode.`);
   if (identity.agent.kind !== kind) throw new CliError(`${name} must be a key of the kind "${kind}".`);
   return identity;

@@ -124,6 +124,13 @@ test.each([
   expect(paymentsMade()).toBe(before);
 });
 
+test("says that it needs an internal agent, without making a payment", async () => {
+  const before = paymentsMade();
+  const run = start(["--json"], { REFUNDGATE_API_KEY: gateway.sandbox.customerAgentKey });
+  expect(await failure(run)).toMatch(/^set-up: .*needs the key of an internal one/);
+  expect(paymentsMade()).toBe(before);
+});
+
 test("refuses a workspace that says it is live, whatever the key looks like", async () => {
   const before = paymentsMade();
   const REFUNDGATE_URL = await rewriting(gateway.sandbox.url, (body) => ({ ...body, mode: "live" }));
