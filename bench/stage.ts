@@ -54,7 +54,10 @@ export class Stage {
   #sends = new Map();
   #serial = 0;
 
-  static async start(worker, { payments = SMALL, isVaried = false, cronMs = 0, vars } = {}) {
+  static async start(
+    worker,
+    { payments = SMALL, isVaried = false, cronMs = 0, vars, editScript = (script) => script } = {},
+  ) {
     const stage = new Stage();
     const common = {
       vars,
@@ -79,7 +82,7 @@ export class Stage {
     const { entry, options } = WORKERS[worker];
     const adapt = async (project) => ({
       ...project,
-      script: await bundleWorker(entry),
+      script: editScript(await bundleWorker(entry)),
       // Only the stand-ins are called, so the sandbox's outbound hop, which a deployment lacks, is left out.
       workerOptions: { ...project.workerOptions, outboundService: undefined, ...options },
     });

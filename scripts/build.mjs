@@ -19,6 +19,11 @@ const BUNDLES = [
     },
     // Imported and never copied in, so that a user's audit sees them and their patches take effect.
     packages: "external",
+    // In one file, every package would be imported at the top, and so would run at each start of the user's Worker.
+    splitting: true,
+    chunkNames: "worker-parts/[name]-[hash]",
+    // The user's own bundler does that, and its source map leads back to these files.
+    minify: false,
     outdir: "dist",
   },
   { entryPoints: { client: "src/client/index.ts" }, outdir: "dist", platform: "neutral", packages: "external" },

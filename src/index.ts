@@ -1,11 +1,10 @@
+// Every start of the Worker runs all that this file imports, so each handler imports its own code when first called.
 import { type Env, servicesFor } from "./platform/env.ts";
-import { app } from "./worker/app.ts";
-import { consume, sweep } from "./worker/cron.ts";
 
 export { Journal, RefundRequest } from "./worker/objects.ts";
 
 export default {
-  fetch: app.fetch,
-  queue: (batch, env, context) => consume(servicesFor(env, context), batch),
-  scheduled: (_controller, env, context) => sweep(servicesFor(env, context)),
+  fetch: async (request, env, context) => (await import("./worker/app.ts")).app.fetch(request, env, context),
+  queue: async (batch, env, context) => (await import("./worker/cron.ts")).consume(servicesFor(env, context), batch),
+  scheduled: async (_controller, env, context) => (await import("./worker/cron.ts")).sweep(servicesFor(env, context)),
 } satisfies ExportedHandler<Env>;

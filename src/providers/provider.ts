@@ -173,7 +173,8 @@ export interface ProviderKind {
   chargeIdIsReceiptNumber: boolean;
   isPaymentId(text: string): boolean;
   secretProblem(secret: string, mode: Mode): string | null;
-  open(connection: Connection, secret: string, outside: Outside): Provider;
+  /** Every start of the Worker loads each kind, so an SDK or a set of schemas is loaded here, with `loadOnce`. */
+  open(connection: Connection, secret: string, outside: Outside): Provider | Promise<Provider>;
   webhooks?: {
     eventTypes: string[];
     /** Whether it has the form of the provider's own, whoever signed it. */

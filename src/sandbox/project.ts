@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { BuildOptions } from "esbuild";
 import type { V4WorkerOptions } from "miniflare";
+import { keepSourceMap, WORKER_FILE } from "./stack-traces.ts";
 import { loadEsbuild, loadWrangler, type Wrangler } from "./tools.ts";
 import workerBuild from "./worker-build.json" with { type: "json" };
 
@@ -27,19 +28,26 @@ export interface Project {
 }
 
 /** The package has no source. Its dist is bundled in the same way, with the dependencies that the user installed. */
-function workerScript(entryPoint: string, packagedAs: string): Promise<string> {
-  return bundleWorker(IS_PACKAGED ? join(PROJECT_ROOT, "dist", packagedAs) : entryPoint);
+function workerScript(entryPoint: string, packagedAs: string, options?: BuildOptions): Promise<string> {
+  return bundleWorker(IS_PACKAGED ? join(PROJECT_ROOT, "dist", packagedAs) : entryPoint, options);
 }
 
-export async function bundleWorker(entryPoint: string): Promise<string> {
+export async function bundleWorker(entryPoint: string, options: BuildOptions = {}): Promise<string> {
   const { outputFiles } = await loadEsbuild().build({
     ...(workerBuild as BuildOptions),
+    ...options,
     absWorkingDir: PROJECT_ROOT,
     entryPoints: [entryPoint],
+    outfile: WORKER_FILE,
+    sourcemap: "external",
+    sourcesContent: false,
     write: false,
     logLevel: "silent",
   });
-  return outputFiles.map((file) => file.text).join("");
+  const textOf = (ending: string) => outputFiles.find(({ path }) => path.endsWith(ending))?.text ?? "";
+  const script = textOf(".js");
+  keepSourceMap(script, textOf(".map"));
+  return script;
 }
 
 function readMigrations({ unstable_splitSqlQuery: splitSql }: Wrangler, folder: string): Migration[] {
@@ -61,8 +69,8 @@ async function readProject(): Promise<Project> {
   const { bindings: _variables, modulesRules: _rules, ...resources } = workerOptions;
   const [script, accessScript, controlScript] = await Promise.all([
     workerScript(config.main ?? "src/index.ts", "worker.js"),
-    workerScript("src/sandbox/access/worker.ts", "sandbox-access.js"),
-    workerScript("src/sandbox/control-worker.ts", "sandbox-control.js"),
+    workerScript("src/sandbox/access/worker.ts", "sandbox-access.js", { minify: false }),
+    workerScript("src/sandbox/control-worker.ts", "sandbox-control.js", { minify: false }),
   ]);
   return {
     name: config.name ?? "refundgate",

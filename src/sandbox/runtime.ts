@@ -9,6 +9,7 @@ import { LOOPBACK } from "./loopback.ts";
 import { endWorkerdWithThisProcess } from "./orphan-guard.ts";
 import type { Outside } from "./outside.ts";
 import { PROJECT_ROOT, type Project } from "./project.ts";
+import { WORKER_FILE, withSourceLines } from "./stack-traces.ts";
 import { loadMiniflare } from "./tools.ts";
 
 const CONTROL_WORKER = "sandbox-control";
@@ -53,7 +54,7 @@ function describeWorkers({ project, access, outside, vars }: RuntimeOptions, sec
     outboundService: { name: accessStandIn.name, entrypoint: "outbound" },
     ...project.workerOptions,
     name: project.name,
-    ...source("worker.js", project.script),
+    ...source(WORKER_FILE, project.script),
     serviceBindings: { EMAIL: { name: accessStandIn.name, entrypoint: "sendEmail" } },
     bindings: { ...project.vars, ...vars },
   };
@@ -82,7 +83,8 @@ function createMiniflare(options: RuntimeOptions, secret: string): Miniflare {
       logRequests: false,
       unsafeLocalExplorer: false,
       unsafeTriggerHandlers: true,
-      handleStructuredLogs: ({ message }: { message: string }) => options.onLog(message),
+      handleStructuredLogs: ({ message }: { message: string }) =>
+        options.onLog(withSourceLines(options.project.script, message)),
       resourcePersistencePath: storageDirOf(options.stateDir),
       workers: describeWorkers(options, secret),
     }),

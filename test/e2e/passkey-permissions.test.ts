@@ -2,9 +2,9 @@
 import { beforeAll, describe, expect, it } from "vitest";
 import { formTokenFor } from "../../src/features/auth/forms.ts";
 import { Settings } from "../../src/platform/settings.ts";
-import { app } from "../../src/worker/app.ts";
 import { newAuthenticator } from "../support/authenticator.ts";
 import { hiddenFields, useGateway } from "../support/gateway.ts";
+import { ROUTES } from "../support/routes.ts";
 
 const OWNER = "owner@sample.example";
 const MEMBER = "member@sample.example";
@@ -171,7 +171,7 @@ beforeAll(async () => {
 });
 
 it("has a row for every form of the console", () => {
-  const posts = app.routes.filter(({ method, path }) => method === "POST" && path.startsWith("/admin"));
+  const posts = ROUTES.filter(({ method, path }) => method === "POST" && path.startsWith("/admin"));
   const known = [...Object.keys({ ...NEEDS_PASSKEY, ...NEEDS_NONE }), "/admin/passkeys/add"];
   expect([...new Set(posts.map(({ path }) => path))].sort()).toEqual(known.sort());
 });

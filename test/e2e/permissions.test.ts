@@ -5,9 +5,9 @@ import { refundIdFor } from "../../src/core/ids.ts";
 import { formTokenFor } from "../../src/features/auth/forms.ts";
 import { TOOLS } from "../../src/mcp/tools.ts";
 import { Settings } from "../../src/platform/settings.ts";
-import { app } from "../../src/worker/app.ts";
 import { useGateway } from "../support/gateway.ts";
 import { callTool, MCP_CLIENTS } from "../support/mcp-clients.ts";
+import { ROUTES } from "../support/routes.ts";
 
 const FORM_SECRET = "permissions".repeat(3);
 const gateway = useGateway({ vars: { FORM_SECRET, PROVIDER_OTHER: "sk_test_other" } });
@@ -247,9 +247,9 @@ async function getsThrough(route, actor) {
 
 it("has a row for every route and tool", () => {
   const isMiddleware = ({ method, path }) => path.endsWith("*") && (method === "ALL" || path === "/v1/*");
-  const routes = app.routes
-    .filter((route) => !isMiddleware(route))
-    .map(({ method, path }) => `${method === "ALL" ? "POST" : method} ${path}`);
+  const routes = ROUTES.filter((route) => !isMiddleware(route)).map(
+    ({ method, path }) => `${method === "ALL" ? "POST" : method} ${path}`,
+  );
   expect([...new Set(routes)].sort()).toEqual(Object.keys(TABLE).sort());
   expect(TOOLS.map(({ name }) => name).sort()).toEqual(Object.keys(TOOL_TABLE).sort());
 });

@@ -57,7 +57,7 @@ describe.each(Object.entries(SUBJECTS))("%s", (_name, subject) => {
     world = new World(null);
     world.clip.addCredential("key:secret", "clip_world");
     const connection = { mode: subject.mode, accountId: "acct_world", platformAccountId: null, orderIdKey: "order_id" };
-    provider = kind.open(connection, subject.secret, world.services);
+    provider = await kind.open(connection, subject.secret, world.services);
     id = subject.pay(world);
     world.now += 2 * DAY_MS;
     payment = await provider.readPayment(id);

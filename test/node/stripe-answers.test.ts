@@ -4,7 +4,7 @@ import Stripe from "stripe";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { Settings } from "../../src/platform/settings.ts";
 import { ProviderProblem } from "../../src/providers/provider.ts";
-import { stripe } from "../../src/providers/stripe/kind.ts";
+import { openAccount } from "../../src/providers/stripe/adapter.ts";
 import { StripeStandIn } from "../../src/sandbox/stripe/stand-in.ts";
 
 const KEY = "rk_test_SampleKeyWXYZ";
@@ -32,7 +32,7 @@ const cutOff = () =>
   );
 
 const open = (fetch, connection = {}) =>
-  stripe.open({ ...CONNECTION, ...connection }, KEY, { settings: new Settings({}), fetch, now: Date.now });
+  openAccount({ ...CONNECTION, ...connection }, KEY, { settings: new Settings({}), fetch, now: Date.now });
 
 /** Gives the answers in order, and the last one from then on. */
 function canned(answers, connection = {}) {
@@ -297,7 +297,7 @@ test.each([301, 302, 303, 307, 308])("a %i from a real server is not followed", 
     headers.delete("Content-Length");
     return fetch(url, { ...init, headers });
   };
-  const provider = stripe.open(CONNECTION, KEY, { settings, fetch: overTheWire, now: Date.now });
+  const provider = openAccount(CONNECTION, KEY, { settings, fetch: overTheWire, now: Date.now });
 
   expect((await provider.send(REFUND, PAYMENT)).outcome).toBe("unknown");
   await problemFrom(provider.lookUp(REFUND, "re_1"));

@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { DAY_MS, HOUR_MS } from "../../src/core/time/calendar.ts";
 import { Settings } from "../../src/platform/settings.ts";
 import { ProviderProblem } from "../../src/providers/provider.ts";
-import { stripe } from "../../src/providers/stripe/kind.ts";
+import { openAccount } from "../../src/providers/stripe/adapter.ts";
 import { StripeStandIn } from "../../src/sandbox/stripe/stand-in.ts";
 
 const KEY = "rk_test_sample";
@@ -14,7 +14,7 @@ function setUp(payment = {}, permissions = {}) {
   const now = () => clock.now;
   const standIn = new StripeStandIn({ now });
   standIn.addKey(KEY, "acct_1", permissions);
-  const open = (fetch) => stripe.open(CONNECTION, KEY, { settings: new Settings({}), fetch, now });
+  const open = (fetch) => openAccount(CONNECTION, KEY, { settings: new Settings({}), fetch, now });
   const provider = open(standIn.fetch);
   const ids = standIn.createPayment(KEY, { amount: 12_000, currency: "usd", ...payment });
   const read = () => provider.readPayment(ids.paymentIntentId);

@@ -1,6 +1,6 @@
 import Stripe from "stripe";
 import { describe, expect, test } from "vitest";
-import { stripe as stripeKind } from "../../src/providers/stripe/kind.ts";
+import { openAccount } from "../../src/providers/stripe/adapter.ts";
 import { StripeStandIn } from "../../src/sandbox/stripe/stand-in.ts";
 
 const KEY = "rk_test_sample";
@@ -15,7 +15,7 @@ function setUp({ subscription = {}, permissions = {}, unconfirmed = {} } = {}) {
   Object.assign(standIn.unconfirmed, unconfirmed);
   const connection = { accountId: "acct_1", platformAccountId: null, mode: "test", missingPermissions: [] };
   const outside = { settings: { optional: () => null }, fetch: standIn.fetch, now: () => clock.now };
-  const provider = stripeKind.open(connection, KEY, outside);
+  const provider = openAccount(connection, KEY, outside);
   const paid = standIn.createPayment(KEY, { amount: 2000, currency: "usd", subscription });
   const refund = standIn.refundOutside(paid.chargeId, 2000);
   const note = { invoiceId: paid.invoiceId, providerRefundId: refund.id, amountMinor: 2000, refundId: "rf_1" };

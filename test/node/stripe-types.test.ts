@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { stripe } from "../../src/providers/stripe/kind.ts";
+import { openAccount } from "../../src/providers/stripe/adapter.ts";
 import { readRequest } from "../../src/sandbox/stripe/http.ts";
 import { StripeStandIn } from "../../src/sandbox/stripe/stand-in.ts";
 
@@ -72,7 +72,7 @@ const METHODS = ["konbini", "customer_balance", "promptpay", "sepa_debit", "us_b
 const ORDER = { lines: Array(12).fill({ description: "Mug", unitAmount: 400, tax: 50, discount: 50 }), shipping: 200 };
 
 async function useEveryCall(standIn: StripeStandIn, fetch) {
-  const provider = stripe.open(CONNECTION, KEY, { settings: { optional: () => null }, fetch, now: Date.now });
+  const provider = openAccount(CONNECTION, KEY, { settings: { optional: () => null }, fetch, now: Date.now });
   const pay = (more) =>
     standIn.createPayment(KEY, { amount: 5000, currency: "usd", email: "jo@sample.example", name: "Jo", ...more });
   const billed = pay({ checkout: { mode: "subscription" }, customer: { name: "Jo" }, card: { name: "jo" } });

@@ -1,7 +1,7 @@
 /** The adapter is right whichever way Stripe settles what its documents leave open. */
 import { expect, test } from "vitest";
 import { DAY_MS } from "../../src/core/time/calendar.ts";
-import { stripe } from "../../src/providers/stripe/kind.ts";
+import { openAccount } from "../../src/providers/stripe/adapter.ts";
 import { StripeStandIn } from "../../src/sandbox/stripe/stand-in.ts";
 
 const KEY = "rk_test_sample";
@@ -12,7 +12,7 @@ function setUp(unconfirmed, payment = {}, lacks = []) {
   standIn.addKey(KEY, "acct_1", { lacks });
   Object.assign(standIn.unconfirmed, unconfirmed);
   const outside = { settings: { optional: () => null }, fetch: standIn.fetch, now: Date.now };
-  const provider = stripe.open(CONNECTION, KEY, outside);
+  const provider = openAccount(CONNECTION, KEY, outside);
   const ids = standIn.createPayment(KEY, { amount: 5000, currency: "usd", ...payment });
   return {
     standIn,

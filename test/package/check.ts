@@ -18,6 +18,7 @@ import { delimiter, join } from "node:path";
 import { createInterface } from "node:readline";
 import { pathToFileURL } from "node:url";
 import manifest from "../../package.json" with { type: "json" };
+import { AT_EVERY_START, eagerPackages } from "../support/eager-packages.ts";
 import { hiddenFields } from "../support/gateway.ts";
 
 const ROOT = join(import.meta.dirname, "../..");
@@ -74,7 +75,9 @@ function checkDeploy() {
     /\/\/ node_modules\//,
   );
   appendFileSync(join(folder, "node_modules/p-map/index.js"), "\nglobalThis.patchedByTheUser = true;");
-  const bindings = run("node_modules/.bin/wrangler", ["deploy", "--dry-run", "--outdir", "built"]);
+  const bindings = run("node_modules/.bin/wrangler", ["deploy", "--dry-run", "--outdir", "built", "--metafile"]);
+  const metafile = JSON.parse(readFileSync(join(folder, "built/bundle-meta.json"), "utf8"));
+  assert.deepEqual(eagerPackages(metafile, "worker.ts"), [...AT_EVERY_START, "refundgate"].sort());
   assert.match(readFileSync(join(folder, "built/worker.js"), "utf8"), /patchedByTheUser/);
   for (const object of [/RefundRequest/, /Journal/]) assert.match(bindings, object);
   const migrations = (root: string) => readdirSync(join(root, "migrations")).filter((name) => name.endsWith(".sql"));

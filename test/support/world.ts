@@ -14,12 +14,17 @@ import { approveRefund, getReview } from "../../src/features/review/operations/r
 import { Ledger } from "../../src/platform/database/ledger.ts";
 import type { Services } from "../../src/platform/services.ts";
 import { Settings } from "../../src/platform/settings.ts";
+import { loadClipAdapter } from "../../src/providers/clip/kind.ts";
 import { EVENT_TYPES } from "../../src/providers/stripe/event-types.ts";
+import { loadStripeAdapter } from "../../src/providers/stripe/kind.ts";
 import { ClipStandIn } from "../../src/sandbox/clip/stand-in.ts";
 import { StripeStandIn } from "../../src/sandbox/stripe/stand-in.ts";
 import { consume, sweep } from "../../src/worker/cron.ts";
 import { JournalKeeper } from "../../src/worker/journal/keeper.ts";
 import { journalStorageOn } from "./journal-storage.ts";
+
+// Reading their files takes real time, which would make the first history of a process differ from its replay.
+await Promise.all([loadStripeAdapter(), loadClipAdapter()]);
 
 export const OWNER = "owner@sample.example";
 export const WORKSPACE_ID = "ws_world";

@@ -36,7 +36,7 @@ function secretOf(services: Services, connection: Connection): string {
   return providerSecret(services, connection.secretName) ?? "";
 }
 
-function open(services: Services, connection: Connection): Provider {
+async function open(services: Services, connection: Connection): Promise<Provider> {
   return providerKind(connection.provider).open(connection, secretOf(services, connection), services);
 }
 
@@ -46,7 +46,7 @@ function fingerprintOf(services: Services, connection: Connection): string {
 
 async function probe(services: Services, connection: Connection): Promise<KeyFacts> {
   const secretFingerprint = fingerprintOf(services, connection);
-  const missing = (await open(services, connection).findMissingPermissions?.()) ?? [];
+  const missing = (await (await open(services, connection)).findMissingPermissions?.()) ?? [];
   const isStillBarred =
     secretFingerprint === connection.secretFingerprint && connection.missingPermissions.includes(SENDING);
   return { secretFingerprint, missingPermissions: isStillBarred ? [...missing, SENDING] : missing };
@@ -54,13 +54,13 @@ async function probe(services: Services, connection: Connection): Promise<KeyFac
 
 /** Asks the provider afresh, whatever passed before, and stores nothing. */
 export async function checkKey(services: Services, connection: Connection): Promise<KeyFacts> {
-  await open(services, connection).verifyAccount();
+  await (await open(services, connection)).verifyAccount();
   return probe(services, connection);
 }
 
 /** The account that the secret belongs to, whatever account the connection names. Null if the provider cannot say. */
 export async function accountOfKey(services: Services, connection: Connection): Promise<string | null> {
-  return (await open(services, connection).readAccountId?.()) ?? null;
+  return (await (await open(services, connection)).readAccountId?.()) ?? null;
 }
 
 /** Null if the provider did not say. */
@@ -77,7 +77,7 @@ async function learnPermissions(services: Services, connection: Connection): Pro
 
 /** A secret that has not passed before must be the account's. What it may read never holds up its use. */
 export async function openChecked(services: Services, connection: Connection): Promise<Provider> {
-  const provider = open(services, connection);
+  const provider = await open(services, connection);
   if (fingerprintOf(services, connection) === connection.secretFingerprint) return provider;
   await provider.verifyAccount();
   const facts = await learnPermissions(services, connection);

@@ -5,10 +5,10 @@ import type { Refund } from "../../core/refund/refund.ts";
 import { DAY_MS, isoTime } from "../../core/time/calendar.ts";
 import { type Listed, type ListRange, type Provider, ProviderProblem } from "../provider.ts";
 import type { ClipHttp } from "./http.ts";
+import { TRANSACTION_ID } from "./ids.ts";
 import { resultOf } from "./send-result.ts";
 import * as shapes from "./shapes.ts";
 
-export const TRANSACTION_ID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
 /** Clip lists at most a calendar month at a time, which can be 28 days. */
 const WINDOW_MS = 27 * DAY_MS;
 /** Clip serves nothing older. */

@@ -1,9 +1,10 @@
+import { loadOnce } from "../load-once.ts";
 import type { ProviderKind } from "../provider.ts";
-import { ClipAccount, TRANSACTION_ID } from "./account.ts";
 import { ClipHttp } from "./http.ts";
+import { RECEIPT_NUMBER, TRANSACTION_ID } from "./ids.ts";
 import { CLIP_LIMITS } from "./limits.ts";
 
-const RECEIPT_NUMBER = /^[A-Za-z0-9]{7,8}$/;
+export const loadClipAdapter = loadOnce(() => import("./account.ts"));
 
 export const clip: ProviderKind = {
   label: "Clip",
@@ -34,6 +35,8 @@ export const clip: ProviderKind = {
     return /^[\w.+/=-]+:[\w.+/=-]+$/.test(secret) ? null : "must be Clip's API key and its secret, joined by a colon.";
   },
 
-  open: (connection, secret, outside) =>
-    new ClipAccount(new ClipHttp(secret, outside), connection.mode === "live", outside.now),
+  async open(connection, secret, outside) {
+    const { ClipAccount } = await loadClipAdapter();
+    return new ClipAccount(new ClipHttp(secret, outside), connection.mode === "live", outside.now);
+  },
 };

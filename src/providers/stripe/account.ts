@@ -19,11 +19,11 @@ import { cursorAfter, isGenuine, nullIfMissing, PAGE_SIZE, pageParameters, read,
 import { findCreditNote, issueCreditNote } from "./credit-notes.ts";
 import { resultOfError } from "./errors.ts";
 import { EVENT_TYPES } from "./event-types.ts";
+import { findMissingPermissions, readAccountId, verifyAccount } from "./key-checks.ts";
 import { StripeLabels } from "./labels.ts";
 import { connectParameters } from "./marketplace.ts";
 import { REFUND_ID_KEY, toProviderRefund } from "./objects.ts";
 import { OptionalReads } from "./optional-reads.ts";
-import { findMissingPermissions, readAccountId, verifyAccount } from "./permissions.ts";
 import { readPurchase } from "./purchase.ts";
 import { findRelease } from "./release.ts";
 import { readSignals } from "./signals.ts";

@@ -19,17 +19,16 @@ export function providerEventOf(event: Stripe.Event): ProviderEvent | null {
   return subject.object === "refund" ? { chargeId, refund: toProviderRefund(subject) } : { chargeId };
 }
 
-export const stripeWebhooks: ProviderKind["webhooks"] = {
-  eventTypes: EVENT_TYPES,
-
-  looksSigned: (headers) => /^t=\d+,v1=[0-9a-f]{64}\b/.test(headers.get("stripe-signature") ?? ""),
-
-  async read({ body, headers }, secret, connection, now) {
-    const signature = headers.get("stripe-signature") ?? "";
-    const subtle = Stripe.createSubtleCryptoProvider();
-    const event = await Stripe.webhooks.constructEventAsync(body, signature, secret, TOLERANCE_SECONDS, subtle, now);
-    const account = connection.platformAccountId === null ? null : connection.accountId;
-    const isOurs = event.livemode === (connection.mode === "live") && (event.account ?? null) === account;
-    return isOurs ? providerEventOf(event) : null;
-  },
+export const readWebhook: NonNullable<ProviderKind["webhooks"]>["read"] = async (
+  { body, headers },
+  secret,
+  connection,
+  now,
+) => {
+  const signature = headers.get("stripe-signature") ?? "";
+  const subtle = Stripe.createSubtleCryptoProvider();
+  const event = await Stripe.webhooks.constructEventAsync(body, signature, secret, TOLERANCE_SECONDS, subtle, now);
+  const account = connection.platformAccountId === null ? null : connection.accountId;
+  const isOurs = event.livemode === (connection.mode === "live") && (event.account ?? null) === account;
+  return isOurs ? providerEventOf(event) : null;
 };
