@@ -1,7 +1,5 @@
 /** Refundgate against the two references, in alternating rounds. */
-import { resolve } from "node:path";
-import { pathToFileURL } from "node:url";
-import { ADDED_TRIP_MS, asClients, CLIENTS, median, printTable, quantile, Stage, timed } from "./stage.ts";
+import { ADDED_TRIP_MS, asClients, CLIENTS, importFrom, median, printTable, quantile, Stage, timed } from "./stage.ts";
 
 const ROUNDS = 5;
 const PER_ROUND = 160;
@@ -70,7 +68,7 @@ async function loneRefunds(stage, count = PER_ROUND) {
 
 /** The other checkout sets its own stage, and both are driven by this one's clients. An older one reads no signals. */
 export async function versus({ against, ...options }) {
-  const other = await import(pathToFileURL(resolve(against, "bench/stage.ts")).href);
+  const other = await importFrom(against, "bench/stage.ts");
   // The sandbox's e-mail is optional, and an older version has none.
   const stages = [await Stage.start("refundgate", { vars: { EMAIL_FROM: "" } }), await other.Stage.start("refundgate")];
   const whole = await alternate(stages, wholeRefundsPerSecond, options);

@@ -1,9 +1,7 @@
 /** Miniflare has none of Cloudflare's rules for batches and connections, so this runs in the tests' model of them. */
-import { resolve } from "node:path";
-import { pathToFileURL } from "node:url";
 import { seededRandom } from "../test/simulation/chaotic-world.ts";
 import { drainBacklog, stripeLatencyMs } from "../test/support/backlog.ts";
-import { printTable } from "./stage.ts";
+import { importFrom, printTable } from "./stage.ts";
 
 const COUNT = 1000;
 /** The other cases are slower to play, and settle into their pace long before this. */
@@ -22,7 +20,7 @@ export async function drain({ against }) {
     { name: "Test mode", mode: "test", target: "under 25 calls a second" },
   ];
   if (against) {
-    const other = await import(pathToFileURL(resolve(against, "test/support/backlog.ts")).href);
+    const other = await importFrom(against, "test/support/backlog.ts");
     cases.push({ name: `Approved by people, in ${against}`, count: COUNT, run: other.drainBacklog });
   }
   const rows = [];

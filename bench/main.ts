@@ -21,7 +21,7 @@ const command = new Command("npm run bench --")
   .option("--only <pattern>", "the calls to time, as a regular expression")
   .option("--minutes <count>", "the length of the soak", Number, 10)
   .option("--entries <count>", "how many the journal replays", Number, 100_000)
-  .option("--against <folder>", "the other checkout for versus and cold, with its dependencies installed")
+  .option("--against <folder>", "another checkout to measure beside this one, with its dependencies installed")
   .parse();
 
 if (command.processedArgs[0].includes("versus") && !command.opts().against) command.error("versus needs --against");

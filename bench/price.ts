@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Refundgate } from "../src/client/refundgate.ts";
 import { HOUR_MS } from "../src/core/time/calendar.ts";
-import { median, printTable, Stage } from "./stage.ts";
+import { importFrom, median, printTable, Stage } from "./stage.ts";
 
 const COUNT = 50;
 const WAITERS = 10;
@@ -41,11 +41,29 @@ async function meterRow(stage, part, scale, work) {
   return { part, ...counts, "$ a million": costOf(counts) };
 }
 
-async function priceRefund(stage) {
+/** Recorded by the Worker itself. A row that was written for it would differ from Stripe's, and be indexed again. */
+async function recordPayments(stage) {
+  const { stripe, stripeKey, recorderKey } = stage.sandbox;
+  const ids = [];
+  for (let number = 0; number < COUNT; number++) {
+    const { paymentIntentId } = stripe.createPayment(stripeKey, {
+      amount: 10_000,
+      currency: "usd",
+      name: `Sample Customer ${number}`,
+      email: `sample-${number}@customer.example`,
+      metadata: { order_id: `PRICE-${number}` },
+    });
+    const body = { providerPaymentId: paymentIntentId };
+    ids.push(JSON.parse(await stage.call("/v1/payments", { body, key: recorderKey })).id);
+  }
+  return ids;
+}
+
+async function priceRefund(stage, title) {
   const { sandbox } = stage;
   const rows = [];
   const part = async (name, work) => rows.push(await meterRow(stage, name, 1 / COUNT, work));
-  const payments = await stage.pay(COUNT);
+  const payments = await recordPayments(stage);
   const ids = [];
   const ours = (sql) =>
     sandbox.db
@@ -82,7 +100,7 @@ async function priceRefund(stage) {
     });
   }
 
-  printTable("The price of a refund", rows);
+  printTable(title, rows);
   const total = rows.reduce((sum, row) => sum + row["$ a million"], CPU.msPerRefund * CPU.price);
   console.log(`\nWith ${CPU.msPerRefund} ms of processor time: $${(total / 1e6).toFixed(7)} (target: under $0.0001)`);
 }
@@ -121,12 +139,16 @@ async function timeNews(stage, client) {
   );
 }
 
-export async function price() {
+export async function price({ against }) {
   const stage = await Stage.start("metered");
   const client = new Refundgate({ url: stage.sandbox.url, apiKey: stage.keys[0] });
   // First, since the cron that the watches need also starts the sample data's jobs.
   await priceWaiting(stage, client);
-  await priceRefund(stage);
+  await priceRefund(stage, "The price of a refund");
   await timeNews(stage, client);
   await stage.close();
+  if (!against) return;
+  const other = await (await importFrom(against, "bench/stage.ts")).Stage.start("metered");
+  await priceRefund(other, `The price of a refund, in ${against}`);
+  await other.close();
 }

@@ -1,8 +1,9 @@
 /** Starts a contender in the sandbox, and drives it as its users would. */
 import { mkdtempSync, rmSync } from "node:fs";
 import { loadavg, tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { pathToFileURL } from "node:url";
 import pMap from "p-map";
 import { sha256Hex } from "../src/core/ids.ts";
 import { digestFor } from "../src/core/refund/judgement.ts";
@@ -205,6 +206,9 @@ export function asClients(items, work) {
     while (remaining.length > 0) await work(remaining.pop(), client);
   });
 }
+
+/** A module of the checkout that `--against` names. */
+export const importFrom = (checkout, path) => import(pathToFileURL(resolve(checkout, path)).href);
 
 export async function timed(work) {
   const startedAt = performance.now();

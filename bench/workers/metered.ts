@@ -86,6 +86,10 @@ export class Journal extends RealJournal {
     return this.#count(() => super.verify(guards));
   }
 
+  reserveStart(pace) {
+    return this.#count(() => super.reserveStart(pace));
+  }
+
   position() {
     return this.#count(() => super.position());
   }
