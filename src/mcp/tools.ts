@@ -157,10 +157,12 @@ const requestRefundTool = tool({
   run: async (services, actor, input) => requestedRefund(await requestRefund(services, actor, input)),
 });
 
-function afterRefundSearch(candidates: wire.Refund[], { outsideRefunds, looseMatch }: wire.RefundList): string {
+function afterRefundSearch(candidates: wire.Refund[], list: wire.RefundList): string {
+  const { outsideRefunds, moreOutsideRefunds, looseMatch } = list;
+  const more = moreOutsideRefunds && "Older payments have more outsideRefunds: list_payments shows each payment's.";
   const isOnlyOutside = outsideRefunds && candidates.length === 0;
   const advice = isOnlyOutside ? DATA_WARNING : adviceOnCandidates(candidates);
-  return [looseMatch && LOOSE_WARNING, outsideRefunds && MADE_ELSEWHERE, advice].filter(Boolean).join(" ");
+  return [looseMatch && LOOSE_WARNING, outsideRefunds && MADE_ELSEWHERE, more, advice].filter(Boolean).join(" ");
 }
 
 function adviceOnCandidates([only, ...others]: wire.Refund[]): string {
@@ -199,7 +201,7 @@ const getRefundStatusTool = tool({
   },
   output: wire.refundSchema.partial().extend({
     candidates: z.array(wire.refundSchema).optional(),
-    ...wire.refundListSchema.pick({ outsideRefunds: true, looseMatch: true }).shape,
+    ...wire.refundListSchema.pick({ outsideRefunds: true, moreOutsideRefunds: true, looseMatch: true }).shape,
     nextStep: z.string(),
   }),
   readOnly: true,
@@ -214,9 +216,9 @@ const getRefundStatusTool = tool({
       throw invalid("refundId", "or requestKey or query is required. If you have none, ask the user.");
 
     const list = await listRefunds(services, actor, { query, limit: PAGE_SIZE });
-    const { data, outsideRefunds, looseMatch } = list;
+    const { data, nextCursor: _nextCursor, ...others } = list;
     const candidates = wait && data.length === 1 && data[0] ? [await read(data[0].id)] : data;
-    return { candidates, outsideRefunds, looseMatch, nextStep: afterRefundSearch(candidates, list) };
+    return { candidates, ...others, nextStep: afterRefundSearch(candidates, list) };
   },
 });
 

@@ -162,6 +162,7 @@ export const refundListSchema = z.object({
   data: z.array(refundSchema),
   nextCursor: z.string().optional(),
   outsideRefunds: z.array(foundOutsideRefundSchema).optional(),
+  moreOutsideRefunds: z.boolean().optional().describe("Older payments have outsideRefunds too. List the payments."),
   looseMatch,
 });
 

@@ -17,7 +17,7 @@ import { type Actor, connectionsInScope, readOperation, scopeOf } from "../../..
 import { pagingOf } from "../../../platform/operations/paging.ts";
 import type * as Wire from "../../../platform/operations/wire.ts";
 import { withAmountInQuery } from "../../payments/queries/amount-in-query.ts";
-import { type PaymentRecord, paymentRanges, searchPayments } from "../../payments/queries/search.ts";
+import { type PaymentRecord, paymentRanges } from "../../payments/queries/search.ts";
 import { customerOf, outsideRefundViews } from "../../payments/views.ts";
 import {
   DIRECT_REFUND_RECORD,
@@ -25,30 +25,32 @@ import {
   directRefundRanges,
   positionOfDirect,
 } from "../queries/direct-refunds.ts";
+import { searchRefundedDirectly } from "../queries/refunded-directly.ts";
 import { REFUND_RECORD, type RefundFilter, type RefundRecord, refundRanges, searchRefunds } from "../queries/search.ts";
 import { refundView } from "../views.ts";
 
-const PAYMENTS_SEARCHED_FOR_OUTSIDE = 20;
+const MAX_PAYMENTS_WITH_OUTSIDE = 20;
 
 const positionOfRefund = ({ refund }: RefundRecord): Position => ({ at: refund.createdAt, id: refund.id });
 
 function madeElsewhere(
   lists: PaymentRecord[][],
   { from = 0, to = Number.POSITIVE_INFINITY }: RefundFilter,
-): Wire.FoundOutsideRefund[] {
-  const { rows } = mergePages(lists, PAYMENTS_SEARCHED_FOR_OUTSIDE, ({ payment }) => ({
+): Pick<Wire.RefundList, "outsideRefunds" | "moreOutsideRefunds"> {
+  const { rows, next } = mergePages(lists, MAX_PAYMENTS_WITH_OUTSIDE, ({ payment }) => ({
     at: payment.paidAt,
     id: payment.id,
   }));
   const isInWindow = ({ createdAt }: Wire.OutsideRefund): boolean =>
     createdAt === undefined || (Date.parse(createdAt) >= from && Date.parse(createdAt) < to);
-  return rows.flatMap((record) => {
+  const found = rows.flatMap((record) => {
     const { id, orderId, currency } = record.payment;
     const about = { paymentId: id, orderId: orderId ?? undefined, customer: customerOf(record.payment), currency };
     return outsideRefundViews(record)
       .filter(isInWindow)
       .map((outside) => ({ ...about, ...outside }));
   });
+  return { outsideRefunds: found.length > 0 ? found : undefined, moreOutsideRefunds: next ? true : undefined };
 }
 
 const searchFields = {
@@ -78,22 +80,24 @@ export const listRefunds = readOperation({
     const now = services.now();
     const scope = scopeOf(actor);
     const filter = filterOf(actor, input, now);
-    const { query, status, refundId, paymentId, after } = filter;
+    const { query, status, refundId, paymentId, after, from, to } = filter;
     const namesSomeone = query !== undefined || scope.customer !== null;
-    const outsideFilter = { query: query?.text, isRefundedDirectly: !query, limit: PAYMENTS_SEARCHED_FOR_OUTSIDE };
+    const outsideFilter = { query: query?.text, from, to, limit: MAX_PAYMENTS_WITH_OUTSIDE };
     const seeksOutside = namesSomeone && [status, refundId, paymentId, after].every((each) => !each);
-    const [refunds, payments] = await services.ledger.groups([
+    // A customer who is found exactly and has no refund must not be shown those of a similar name.
+    const payerRanges = seeksOutside && query ? paymentRanges(scope, { query: query.text, limit: 0 }) : [];
+    const [refunds, payments, payers] = await services.ledger.groups([
       searchRefunds(scope, filter, now),
-      seeksOutside ? searchPayments(scope, outsideFilter) : [],
+      seeksOutside ? searchRefundedDirectly(scope, outsideFilter) : [],
+      payerRanges.filter(({ isLoose }) => !isLoose).map((range) => firstPositionOf(range)),
     ]);
 
-    const isLoose = onlyLooseMatch([...refunds, ...payments]);
+    const isLoose = onlyLooseMatch([...refunds, ...payments, ...payers]);
     const page = mergePages(listsOf(refunds, isLoose), filter.limit, positionOfRefund);
-    const outsideRefunds = madeElsewhere(listsOf(payments, isLoose), filter);
     return {
       data: page.rows.map((record) => refundView(services, actor, record)),
       nextCursor: fields.cursorOf(page),
-      outsideRefunds: outsideRefunds.length > 0 ? outsideRefunds : undefined,
+      ...madeElsewhere(listsOf(payments, isLoose), filter),
       looseMatch: isLoose || undefined,
     };
   },
