@@ -21,7 +21,9 @@ beforeEach(async () => {
 const get = (path) => getSignedIn(gateway, BASE + path);
 const htmlAt = async (path) => (await get(path)).text();
 const textAt = async (path) => (await htmlAt(path)).replace(/<[^>]+>/g, " ").replace(/\s+/g, " ");
-const sheetAt = async (path) => sheetOf(new Uint8Array(await (await get(path)).arrayBuffer()));
+const sheetAt = async (path, number = 1) => sheetOf(new Uint8Array(await (await get(path)).arrayBuffer()), number);
+const notesAt = async (path) => (await sheetAt(path, 2)).map(({ note }) => note).join(" ");
+const fileNameAt = async (path) => /"(.+)"/.exec((await get(path)).headers.get("Content-Disposition"))[1];
 
 async function refund(orderId, amountMinor, currency = "usd") {
   const payment = await world.pay(10_000, { currency, metadata: { order_id: orderId } });
@@ -74,12 +76,21 @@ it("says that a direct refund is pending until it succeeds, and counts it once",
   expect(pending).toContain("Of which still pending 1 $30.00");
   const rows = await textAt("/statement?currency=usd&line=elsewhere_pending");
   expect([rows.includes("Direct refund Pending"), rows.includes("$5.00")]).toEqual([true, false]);
+  const marks = async () =>
+    Object.fromEntries((await sheetAt("/export.xlsx?outside=true")).map(({ amount, pending }) => [amount, pending]));
+  expect(await marks()).toEqual({ 30: "yes", 5: undefined });
+  expect(await notesAt("/export.xlsx?outside=true")).toContain("still pending: 1.");
+  expect(await fileNameAt("/export.csv?outside=true")).toBe("refunds_test_1-pending.csv");
+  expect(await fileNameAt("/export.csv")).toBe("refunds_test.csv");
+  expect(await htmlAt("/export.csv?outside=true")).toContain(",source,invoice,credit_note\r\n");
 
   world.stripe.setRefundStatus(id, "succeeded");
   await world.drain();
   const settled = await textAt("/overview");
   expect(settled).toContain("$35.00 refunded in USD");
   expect(settled).not.toContain("still pending");
+  expect(await marks()).toEqual({ 30: undefined, 5: undefined });
+  expect(await fileNameAt("/export.csv?outside=true")).toBe("refunds_test.csv");
 });
 
 it("says which currencies the figures leave out", async () => {
@@ -90,6 +101,8 @@ it("says which currencies the figures leave out", async () => {
   );
   await world.sql(`update jobs set skipped = '{"gbp":2,"usd":1}' where connection_id = ?`, id);
   expect(await textAt("/overview")).toContain("skipped payments in GBP, so their refunds are missing");
+  expect(await notesAt("/export.xlsx")).toContain("skipped payments in GBP, so their refunds are missing");
+  expect(await fileNameAt("/export.csv?month=2027-03")).toBe("refunds_test_2027-03_skipped-GBP.csv");
 });
 
 it("names the order of a decision in the audit log, and links to it", async () => {

@@ -1,11 +1,11 @@
 import { strFromU8, unzipSync } from "fflate";
 
-/** The first sheet's rows by heading, with text cells as strings and all others as numbers. Text stays XML-escaped. */
-export function sheetOf(file: Uint8Array): Record<string, string | number>[] {
+/** A sheet's rows by heading, with text cells as strings and all others as numbers. Text stays XML-escaped. */
+export function sheetOf(file: Uint8Array, number = 1): Record<string, string | number>[] {
   const parts = unzipSync(file);
   const matches = (path: string, pattern: RegExp) => [...strFromU8(parts[path]).matchAll(pattern)];
   const strings = matches("xl/sharedStrings.xml", /<t[^>]*>(.*?)<\/t>/gs).map(([, text]) => text);
-  const [heading, ...rows] = matches("xl/worksheets/sheet1.xml", /<row.*?<\/row>/gs).map(([row]) =>
+  const [heading, ...rows] = matches(`xl/worksheets/sheet${number}.xml`, /<row.*?<\/row>/gs).map(([row]) =>
     [...row.matchAll(/<c r="([A-Z]+)\d+"([^>]*)><v>(.*?)<\/v>/g)].map(
       ([, column, attributes, value]): [string, string | number] => [
         column,

@@ -13,6 +13,8 @@ export const MOVEMENT_CELL_TYPES: CellTypes<Movement> = {
   amount_minor: (amountMinor) => numberCell(amountMinor),
 };
 
+export const EXCEL_ONLY_COLUMNS: Columns<Movement> = { pending: ({ isPending }) => (isPending ? "yes" : null) };
+
 export function movementColumns(actor: MemberActor, agents: Agent[]): Columns<Movement> {
   const { workspace } = actor;
   const connections = connectionsInScope(actor);

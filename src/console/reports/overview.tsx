@@ -12,7 +12,8 @@ import { Legend, Meter, SERIES_COUNT } from "../ui/charts.tsx";
 import { inWords } from "../ui/refusal-words.ts";
 import { useLimitTitle } from "../workspaces/limits.tsx";
 import { Breakdowns, NetChart, TimeToDecision } from "./breakdowns.tsx";
-import { MOVEMENT_CELL_TYPES, movementColumns } from "./csv.ts";
+import { namePartsOn, notesOn } from "./caveats.ts";
+import { EXCEL_ONLY_COLUMNS, MOVEMENT_CELL_TYPES, movementColumns } from "./csv.ts";
 import { csvOf, downloadHeaders } from "./csv-file.ts";
 import { PeriodForms } from "./period.tsx";
 import { linePage, StatementCard } from "./statement.tsx";
@@ -94,11 +95,14 @@ export function reportRoutes(app: ConsoleApp): void {
   for (const extension of ["csv", "xlsx"] as const) {
     app.get(`/w/:workspaceId/export.${extension}`, async (context) => {
       const { services, actor, query } = await visitOf(context);
-      const { agents, pages } = await exportMovements(services, actor, query);
+      const found = await exportMovements(services, actor, query);
+      const { agents, pages } = found;
       const columns = movementColumns(actor, agents);
-      const headers = downloadHeaders(extension, ["refunds", actor.workspace.mode, query.month, query.from, query.to]);
+      const name = ["refunds", actor.workspace.mode, query.month, query.from, query.to];
+      const headers = downloadHeaders(extension, [...name, ...namePartsOn(found, actor.connections)]);
       if (extension === "csv") return context.body(csvOf(columns, pages), 200, headers);
-      const file = await xlsxOf("Refunds", columns, MOVEMENT_CELL_TYPES, pages);
+      const notes = notesOn(found, actor.connections);
+      const file = await xlsxOf("Refunds", { ...columns, ...EXCEL_ONLY_COLUMNS }, MOVEMENT_CELL_TYPES, pages, notes);
       if (file) return context.body(file, 200, headers);
       const limit = `${figure(MAX_XLSX_ROWS)} rows, the most that an Excel download holds`;
       throw invalid("period", `has more than ${limit}. Choose a shorter one, or download the CSV.`);

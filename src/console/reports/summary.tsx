@@ -1,14 +1,14 @@
 /** The top of the Overview: one line for each currency, the download, and what the figures leave out. */
-import { andList, figure } from "../../core/english.ts";
+import { figure } from "../../core/english.ts";
 import { formatMoney } from "../../core/money/money.ts";
 import type { Statement } from "../../core/money/statement.ts";
 import type { Connection } from "../../core/policy/policy.ts";
 import type { Overview } from "../../features/reports/operations/reports.ts";
 import type { Job } from "../../platform/jobs/queries.ts";
-import { providerKind } from "../../providers/registry.ts";
 import { Banner, Card, Empty } from "../ui/blocks.tsx";
 import { Freshness } from "../ui/freshness.tsx";
 import { useVisit } from "../visit.ts";
+import { coverageWords, skippedCurrencies } from "./caveats.ts";
 import { periodName } from "./period.tsx";
 import { useDirectly } from "./statement.tsx";
 import { MAX_XLSX_ROWS } from "./xlsx-file.ts";
@@ -61,27 +61,11 @@ function Download({ period, statements }: Overview) {
   );
 }
 
-const codes = (currencies: string[]): string => andList(currencies.map((code) => code.toUpperCase()).sort());
-
-/** Only imports count what they skip, so finding nothing does not prove that nothing was skipped. */
 function SkippedCurrencies({ connection, jobs }: { connection: Connection; jobs: Job[] }) {
-  const { id, name, provider, currencies } = connection;
-  if (providerKind(provider).currencies?.every((currency) => currencies.includes(currency))) return null;
-  const seen = jobs.filter(({ connectionId }) => connectionId === id).flatMap((job) => Object.keys(job.skipped ?? {}));
-  const skipped = [...new Set(seen)].filter((currency) => !currencies.includes(currency));
-  if (skipped.length === 0) {
-    return (
-      <p class="hint">
-        {name} covers {codes(currencies)}. Payments in other currencies are skipped, and so are their refunds.
-      </p>
-    );
-  }
-  return (
-    <Banner tone="warn">
-      {name} skipped payments in {codes(skipped)}, so their refunds are missing from these figures. It covers only{" "}
-      {codes(currencies)}. To count another currency, add it to the connection under Settings.
-    </Banner>
-  );
+  const words = coverageWords(connection, jobs);
+  if (words === null) return null;
+  const hasSkipped = skippedCurrencies(connection, jobs).length > 0;
+  return hasSkipped ? <Banner tone="warn">{words}</Banner> : <p class="hint">{words}</p>;
 }
 
 export function Summary({ overview }: { overview: Overview }) {

@@ -9,6 +9,7 @@ export const MAX_XLSX_ROWS = 5000;
 export type CellTypes<Item> = Record<string, (value: string | number, item: Item) => Cell>;
 
 const COLUMN_WIDTH = 22;
+const NOTES_WIDTH = 120;
 
 export function dateCell(format: string): (iso: string | number) => Cell {
   return (iso) => ({ type: Date, value: new Date(iso), format });
@@ -26,12 +27,16 @@ function textCell(value: string | number): Cell {
   return value in Object.prototype ? `${value}\0` : String(value);
 }
 
-/** Null if there are more than `MAX_XLSX_ROWS`, since a file that ended short would look complete. */
+/**
+ * Null if there are more than `MAX_XLSX_ROWS`, since a file that ended short would look complete. `notes` get a sheet of
+ * their own, out of the way of sums and filters.
+ */
 export async function xlsxOf<Item>(
   sheet: string,
   columns: Columns<Item>,
   types: CellTypes<Item>,
   pages: AsyncGenerator<Item[]>,
+  notes: string[],
 ): Promise<Uint8Array<ArrayBuffer> | null> {
   const readers = Object.entries(columns);
   const rowOf = (item: Item): Row =>
@@ -48,5 +53,10 @@ export async function xlsxOf<Item>(
   const { default: writeXlsxFile } = await import("write-excel-file/node");
   const heading = readers.map(([value]): Cell => ({ value, fontWeight: "bold" }));
   const options = { sheet, stickyRowsCount: 1, columns: readers.map(() => ({ width: COLUMN_WIDTH })) };
-  return new Uint8Array(await writeXlsxFile([heading, ...rows], options).toBuffer());
+  const noteRows: Row[] = [[{ value: "note", fontWeight: "bold" }], ...notes.map((value) => [{ value, wrap: true }])];
+  const sheets = [
+    { ...options, data: [heading, ...rows] },
+    ...(notes.length > 0 ? [{ sheet: "Notes", columns: [{ width: NOTES_WIDTH }], data: noteRows }] : []),
+  ];
+  return new Uint8Array(await writeXlsxFile(sheets).toBuffer());
 }

@@ -7,6 +7,7 @@ import {
   type Statement,
   type Sum,
   statementsOf,
+  sumOf,
   type Tally,
 } from "../../../core/money/statement.ts";
 import type { Agent, LimitUse } from "../../../core/policy/policy.ts";
@@ -183,11 +184,18 @@ export const listLineRows = readOperation({
   },
 });
 
+export interface Export extends Pick<Overview, "agents" | "jobs"> {
+  /** How many of the rows are direct refunds that have yet to finish. */
+  pendingCount: number;
+  pages: AsyncGenerator<Movement[]>;
+}
+
 /** Unlike a statement, it may begin and end at any instant, and with no period it holds everything. */
 export const exportMovements = readOperation({
   allow: ["viewer"],
   input: { ...periodFields, outside: fields.truth.optional() },
-  async run(services, { workspace }, input): Promise<{ agents: Agent[]; pages: AsyncGenerator<Movement[]> }> {
+  async run(services, actor, input): Promise<Export> {
+    const { workspace } = actor;
     const now = services.now();
     const { from = 0, to = now + 1 } = fields.toWindow(monthIn(input) ?? input, workspace.timeZone, now);
     const range = { workspaceId: workspace.id, currency: null, since: from, until: to, limit: EXPORT_PAGE_SIZE };
@@ -201,6 +209,12 @@ export const exportMovements = readOperation({
         after = { at: last.at, paymentId: last.paymentId, tieBreaker: last.tieBreaker };
       }
     }
-    return { agents: await services.ledger.run(listAgents(workspace.id)), pages: pages() };
+    const [agents, jobs, pending] = await services.ledger.batch([
+      listAgents(workspace.id),
+      listJobs(scopeOf(actor).connectionIds),
+      sumPendingOutside(range),
+    ]);
+    const pendingCount = input.outside ? sumOf(pending, ["elsewhere_pending"]).count : 0;
+    return { agents, jobs, pendingCount, pages: pages() };
   },
 });
