@@ -127,7 +127,9 @@ it("making an agent customer-facing first says that its OAuth apps will stop wor
   expect(await isInternal()).toBe(true);
 
   const withoutApps = `agents/${(await gateway.addAgent({})).id}`;
-  expect((await send(withoutApps, withoutApps, { faces: "customers" })).status).toBe(303);
+  const aboutKeys = await send(withoutApps, withoutApps, { faces: "customers" });
+  expect(aboutKeys.text).toContain("1 key will be refused");
+  expect(aboutKeys.text).not.toContain("will stop working");
 });
 
 describeWithBrowser("in a browser", () => {

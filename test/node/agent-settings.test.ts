@@ -2,6 +2,7 @@ import { beforeEach, expect, it } from "vitest";
 import { uncoveredAgents } from "../../src/core/policy/gaps.ts";
 import { DAY_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
 import { getAudit } from "../../src/features/reports/operations/audit.ts";
+import { previewAgentChange } from "../../src/features/workspaces/operations/agent-preview.ts";
 import { addAgent, grantAccess, saveAgent, setAgentDisabled } from "../../src/features/workspaces/operations/agents.ts";
 import { showNewKey } from "../../src/features/workspaces/operations/keys.ts";
 import { addLimit, saveRule } from "../../src/features/workspaces/operations/limits.ts";
@@ -100,4 +101,15 @@ it("a rule is idle exactly where an enabled agent can request the currency and n
     ["partly", [stall]],
     ["bare", null],
   ]);
+});
+
+it("making an agent customer-facing warns of its keys and its apps, while it has any that work", async () => {
+  const { agentId } = await world.as(OWNER, addAgent, { ...NAMED, kind: "agent", faces: "staff", expiresInDays: 1 });
+  const warning = async () =>
+    (await world.as(OWNER, previewAgentChange, { ...NAMED, agentId, faces: "customers" }))?.effects.join(" ");
+  expect(await warning()).toMatch(/^Calls with this agent's 1 key will be refused, unless your code names a customer/);
+  world.now += DAY_MS;
+  expect(await warning()).toBeUndefined();
+  await world.as(OWNER, grantAccess, { agentId, label: "Desktop" });
+  expect(await warning()).toMatch(/^1 OAuth app connected to this agent will stop working[^.]*\. Making/);
 });

@@ -8,17 +8,21 @@ import { readOperation } from "../../../platform/operations/operation.ts";
 import { findAgent, saveAgent } from "./agents.ts";
 import { type Consequences, previewAgent } from "./consequences.ts";
 
-/** An OAuth app has no way to name a customer, so a customer-facing agent refuses all its calls. */
-function lossOfApps(agent: Agent, credentials: Credential[]): Consequences | null {
+/** A customer-facing agent refuses each call that names no customer, and an OAuth app has no way to name one. */
+function lossOfAccess(agent: Agent, credentials: Credential[], now: number): Consequences | null {
   const apps = credentials.filter(isGrant);
-  if (apps.length === 0) return null;
+  const keys = credentials.filter((each) => !isGrant(each) && now < (each.expiresAt ?? Infinity));
+  if (apps.length + keys.length === 0) return null;
+  const effects = [
+    apps.length > 0 &&
+      `${counted(apps.length, "OAuth app")} connected to this agent will stop working, because an app cannot name a customer.`,
+    keys.length > 0 &&
+      `Calls with this agent's ${counted(keys.length, "key")} will be refused, unless your code names a customer in each. That includes checking or canceling a request that it has already made.`,
+    "Making the agent internal again lets them back in. To have both, keep this agent and add a customer-facing one.",
+  ];
   return {
     question: `Make ${agent.name} customer-facing?`,
-    effects: [
-      `${counted(apps.length, "OAuth app")} connected to this agent will stop working, because an app cannot name a customer.`,
-      "Calls with the agent's keys will also be refused, unless your code names a customer in each.",
-      "Making the agent internal again lets them back in. To have both, keep this agent and add a customer-facing one.",
-    ],
+    effects: effects.filter((effect) => effect !== false),
     yes: "Yes, make it customer-facing",
   };
 }
@@ -40,6 +44,7 @@ export const previewAgentChange = readOperation({
     const cancellations = await previewAgent(services, actor, input);
     if (input.faces !== "customers") return cancellations;
     const { agent, credentials } = await findAgent(services, actor, input.agentId);
-    return together(cancellations, agent.faces === "staff" ? lossOfApps(agent, credentials) : null);
+    const isBecomingCustomerFacing = agent.kind === "agent" && agent.faces === "staff";
+    return together(cancellations, isBecomingCustomerFacing ? lossOfAccess(agent, credentials, services.now()) : null);
   },
 });
