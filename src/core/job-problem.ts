@@ -18,6 +18,10 @@ export interface LeftOut {
   count: number;
   /** The provider's ids of the latest few. */
   ids: string[];
+  /** None of them was made before this. */
+  madeSince: number;
+  /** When the latest was left out. */
+  at: number;
 }
 
 export function jobProblemWords(problem: JobProblem): string {

@@ -1,6 +1,6 @@
 import type { ImportKind } from "../core/storage.ts";
 import { withGrantedPermissions } from "../features/payments/connect.ts";
-import { withLeftOut } from "../features/payments/jobs/leave-out.ts";
+import { leftOutAfter } from "../features/payments/jobs/leave-out.ts";
 import { importHistoryPage, rereadPage } from "../features/payments/jobs/load-payments.ts";
 import { recheckPage } from "../features/payments/jobs/recheck.ts";
 import { findConnection } from "../features/payments/queries/connections.ts";
@@ -81,7 +81,7 @@ export async function runJob(services: Services, key: JobKey): Promise<void> {
     const counts = {
       count: job.count + count,
       skipped: withSkipped(job, skipped),
-      leftOut: withLeftOut(job.leftOut, leftOut),
+      leftOut: await leftOutAfter(services, job, leftOut),
     };
     const nextTry = { problem: null, tries: 0, pageSize: cursor === null ? null : nextPageSize(job) };
     await ledger.run(reportJob(job, { cursor, ...counts, ...nextTry, dueAt, updatedAt: now() }));

@@ -177,6 +177,38 @@ describe("a page that fails", () => {
     await world.drain();
     expect(await job()).toMatchObject({ count: 2, dueAt: null, leftOut: { count: 1, ids: [chargeId] } });
   });
+
+  it("takes a payment off a sync's list once it is read, and all of them after an import", async () => {
+    const sync = async () => {
+      world.now += HOUR_MS;
+      await sweep(world.services);
+      await world.drain();
+      return (await job("catch_up")).leftOut;
+    };
+    await world.startSyncs();
+    await sync();
+    world.now += 30 * MINUTE_MS;
+    const { chargeId, paymentIntentId } = charges(11)[5];
+    let isEndless = true;
+    editCharges((each) => {
+      each.refunds.has_more = isEndless;
+    });
+    intercept("/v1/refunds", async () =>
+      Response.json({ object: "list", has_more: true, data: refundsOf(chargeId, 1) }),
+    );
+    expect(await sync()).toMatchObject({ count: 11, ids: expect.arrayContaining([chargeId]) });
+    isEndless = false;
+    expect(await sync()).toMatchObject({ count: 11 });
+
+    await record(paymentIntentId);
+    expect(await sync()).toMatchObject({ count: 10, ids: expect.not.arrayContaining([chargeId]) });
+    await world.as(OWNER, importHistory, { connectionId: STRIPE_CONNECTION, from: new Date(world.now).toISOString() });
+    await world.drain();
+    expect(await sync()).toMatchObject({ count: 10 });
+    await startImport();
+    await world.drain();
+    expect(await sync()).toBeNull();
+  });
 });
 
 describe.each(["database", "journal"])("when the %s is filling", (store) => {

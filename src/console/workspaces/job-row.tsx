@@ -13,8 +13,9 @@ function skippedWords({ skipped }: Job): string | null {
 
 function leftOutWords({ leftOut }: Job): string | null {
   if (!leftOut) return null;
-  const ids = `${leftOut.count > leftOut.ids.length ? "among them " : ""}${leftOut.ids.join(", ")}`;
-  return `Left out ${counted(leftOut.count, "payment")} that could not be read or stored: ${ids}.`;
+  const { count, ids } = leftOut;
+  const named = ids.length === 0 ? "" : `: ${count > ids.length ? "among them " : ""}${ids.join(", ")}`;
+  return `Left out ${counted(count, "payment")} that could not be read or stored${named}.`;
 }
 
 function JobBadge({ dueAt, problem, leftOut }: Job) {

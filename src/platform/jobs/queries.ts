@@ -80,7 +80,7 @@ export const startRechecks = prepared(
       sql`from ${connections} where provider = ${provider} and archived_at is null and ${firstPaidAt} is not null`,
     ).onConflictDoUpdate({
       target: [jobs.connectionId, jobs.kind],
-      set: { from: sql`excluded."from"`, to: now, count: 0, dueAt: now },
+      set: { from: sql`excluded."from"`, to: now, count: 0, leftOut: null, dueAt: now },
       setWhere: sql`${jobs.dueAt} is null and ${jobs.to} <= ${now} - ${everyMs}`,
     });
   },
