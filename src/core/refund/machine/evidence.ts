@@ -1,6 +1,13 @@
 /** Records the provider's answers to sends and reads. No limit can refuse them. */
 import { addsUp, isSameRefund, stateFrom, unlistedAmong } from "../../payment/balance.ts";
-import { fingerprintOf, type PaymentSnapshot, type PaymentState, type ProviderRefund } from "../../payment/payment.ts";
+import {
+  fingerprintOf,
+  lastReadAt,
+  type Payment,
+  type PaymentSnapshot,
+  type PaymentState,
+  type ProviderRefund,
+} from "../../payment/payment.ts";
 import type { Cause } from "../causes.ts";
 import { type Attention, isInDoubt, type ProviderAnswer, type Refund, takesFromPayment } from "../refund.ts";
 import { isDue, READ_LIFETIME_MS, RESOLVE_AFTER_MS, SETTLING_MS } from "../schedule.ts";
@@ -150,6 +157,16 @@ function noNews(context: Existing, now: number): Accepted {
   return isDue(refund, now) || refund.waitingOn ? lookAgainLater(context, null, now) : unchanged(context);
 }
 
+/**
+ * A later read that found nothing new leaves `readAt` as it was, so the ledger would let this one replace what it
+ * confirmed. Either could have reached the provider last, so only another read can say which is right.
+ */
+function contradictsLaterCheck(payment: Payment, { readAt, signals: _signals, ...facts }: PaymentState): boolean {
+  if (readAt < payment.readAt || readAt >= lastReadAt(payment)) return false;
+  const names = Object.keys(facts) as (keyof typeof facts)[];
+  return names.some((name) => JSON.stringify(facts[name]) !== JSON.stringify(payment[name]));
+}
+
 function observePayment(
   context: Existing,
   snapshot: PaymentSnapshot,
@@ -158,6 +175,7 @@ function observePayment(
 ): Accepted {
   const { refund, payment, siblings } = context;
   const paymentState = stateFrom(snapshot, readAt, payment, [...siblings, refund]);
+  if (contradictsLaterCheck(payment, paymentState)) return { ...unchanged(context), task: "wake_again" };
   // A read that was overtaken may still be the only one that looked for signals.
   const news = readAt >= payment.readAt ? paymentState : { signals: paymentState.signals };
   const fresh = { ...context, payment: { ...payment, ...news } };
