@@ -369,6 +369,22 @@ describe("work on a damaged database, which is then restored", () => {
     );
   });
 
+  it("tells owners once that work was set aside, and not also of the pause", async () => {
+    world.vars.EMAIL_FROM = "refunds@sample.example";
+    const { id } = await world.request(await world.pay(), 6000);
+    const point = await world.snapshot();
+    await world.sql("delete from events");
+    await world.approve(id);
+    await restore(point);
+    for (let ticks = 0; ticks < 2; ticks++) {
+      world.now += 5 * MINUTE_MS;
+      await cronTick();
+    }
+    expect(world.mail.filter(({ subject }) => /set aside|paused/.test(subject))).toMatchObject([
+      { to: OWNER, subject: "[test] Work was set aside after a restore" },
+    ]);
+  });
+
   it("keeps a request that only its repeat acknowledged", async () => {
     const payment = await world.pay();
     await world.request(payment, 100);

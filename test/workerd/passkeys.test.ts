@@ -13,10 +13,11 @@ import { pause, unpause } from "../../src/features/review/operations/pause.ts";
 import { approveRefund, getReview } from "../../src/features/review/operations/review.ts";
 import { addLimit } from "../../src/features/workspaces/operations/limits.ts";
 import { saveMember } from "../../src/features/workspaces/operations/members.ts";
+import { createWorkspace, getWorkspaceCopy } from "../../src/features/workspaces/operations/workspaces.ts";
 import { sweep } from "../../src/worker/cron.ts";
 import { newAuthenticator } from "../support/authenticator.ts";
 import { newWorld, refusal } from "../support/workerd.ts";
-import { OWNER, type World } from "../support/world.ts";
+import { OWNER, WORKSPACE_ID, type World } from "../support/world.ts";
 
 const APPROVER = "approver@sample.example";
 const FORM = { email: OWNER, action: "/admin/refunds/ref_1/less", fields: { amount: "10.00", note: "a\r\nb" } };
@@ -113,6 +114,26 @@ describe("an assertion", () => {
     await restore(before);
     await expect(withPasskey(await verify(signature), unpause)).rejects.toThrow("used already");
     expect(await isPaused()).toBe(true);
+  });
+
+  it("makes one live copy of a test workspace, and is spent by it", async () => {
+    world.vars.REQUIRE_PASSKEYS = "live";
+    const { digest: copyDigest } = await getWorkspaceCopy(world.services, OWNER, WORKSPACE_ID);
+    const fields = { name: "Live", mode: "live", timeZone: "UTC", copyOf: WORKSPACE_ID, copyDigest };
+    const form = { email: OWNER, action: "/admin/workspaces", fields };
+    const signature = await sign(owners, form);
+    const create = async (posted) =>
+      createWorkspace(world.services, OWNER, posted, await verify(signature, { ...form, fields: posted }));
+    await expect(create({ ...fields, name: "Other" })).rejects.toMatchObject(NEEDS_PASSKEY);
+
+    const { id } = await create(fields);
+    expect(await world.sql("select email from members where workspace_id = ?", id)).toEqual([{ email: APPROVER }]);
+    expect(await world.sql("select amount_minor from limits where workspace_id = ?", id)).toEqual([
+      { amount_minor: 50_000 },
+    ]);
+    const again = createWorkspace(world.services, OWNER, { ...fields, name: "Other" }, await verify(signature, form));
+    await expect(again).rejects.toThrow("used already");
+    expect(await world.sql("select id from workspaces where mode = 'live'")).toEqual([{ id }]);
   });
 
   it("pays once when it is sent twice at once, and is spent by the approval", async () => {
