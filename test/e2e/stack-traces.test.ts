@@ -8,7 +8,6 @@ import { promisify } from "node:util";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { bundleWorker } from "../../src/sandbox/project.ts";
 import { startSandbox } from "../../src/sandbox/sandbox.ts";
-import { EVENTUALLY } from "../support/gateway.ts";
 
 const lineOf = (file: string, line: number) => readFileSync(file, "utf8").split("\n")[line - 1];
 
@@ -21,7 +20,7 @@ it("the sandbox shows a logged error with the source's files and lines", async (
   await sandbox.tickCron();
   const [, file, line] = await vi.waitUntil(
     () => /at (src\/worker\/jobs\.ts):(\d+):\d+/.exec(logs.join("\n")),
-    EVENTUALLY,
+    { timeout: 20_000 },
   );
   expect(lineOf(file, Number(line))).toContain("listDueJobs");
   expect(logs.join("\n")).not.toMatch(/worker\.js:\d/);
