@@ -6,13 +6,25 @@ import { execFileSync } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { pathToFileURL } from "node:url";
 import { Client, InMemoryTransport, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { startSandbox } from "../src/sandbox/sandbox.ts";
 import { printTable } from "./stage.ts";
-import { answersToTicket, BUDGETS, PURCHASES, REFUND_MINOR, tokensIn, tokensInTools } from "./ticket.ts";
+import {
+  answersToAutomaticTicket,
+  answersToTicket,
+  automaticRules,
+  BUDGETS,
+  PURCHASES,
+  REFUND_MINOR,
+  tokensIn,
+  tokensInTools,
+} from "./ticket.ts";
 
 const TOOLKIT = ["@stripe/agent-toolkit@0.7.12", "@modelcontextprotocol/sdk@1.32.3", "stripe@17.7.0"];
+const STRIPE_MS = { GET: 230, POST: 1200 };
 
 async function converse(transport, play) {
   const client = new Client({ name: "bench", version: "1" });
@@ -25,9 +37,19 @@ async function converse(transport, play) {
   return { tools, ...answers };
 }
 
-function row(server, { tools, ...answers }) {
+function row(server, { tools, checks = [], ...answers }) {
   const [search, request] = [answers.search, answers.request].map(tokensIn);
-  return { server, search, request, answers: search + request, tools: tools.length, "in tools": tokensInTools(tools) };
+  const status = checks.reduce((sum, text) => sum + tokensIn(text), 0);
+  return {
+    server,
+    calls: 2 + checks.length,
+    search,
+    request,
+    status,
+    answers: search + request + status,
+    tools: tools.length,
+    "in tools": tokensInTools(tools),
+  };
 }
 
 function overHttp({ url, agentKey }) {
@@ -75,31 +97,66 @@ function withStripesFields(search, folder) {
   return JSON.stringify(JSON.parse(search).map((intent) => ({ ...nulls, ...intent })));
 }
 
-export async function tokens() {
-  const folder = mkdtempSync(join(tmpdir(), "refundgate-toolkit-"));
-  const sandbox = await startSandbox({ cronMs: 0, onLog() {} });
+/** Gives `work` a sandbox that has the ticket's payments, and that answers at Stripe's pace. */
+async function withShop(start, { isAutomatic }, work) {
+  const sandbox = await start({ cronMs: 0, onLog() {} });
+  const { stripe, db, agentId, workspaceId } = sandbox;
   try {
     for (const purchase of PURCHASES) {
-      const { paymentIntentId } = sandbox.stripe.createPayment(sandbox.stripeKey, purchase);
+      const { paymentIntentId } = stripe.createPayment(sandbox.stripeKey, purchase);
       await fetch(`${sandbox.url}/v1/payments`, {
         method: "POST",
         headers: { Authorization: `Bearer ${sandbox.recorderKey}` },
         body: JSON.stringify({ providerPaymentId: paymentIntentId }),
       });
     }
-    const ours = await converse(overHttp(sandbox), answersToTicket);
-    const theirs = await converse(await toolkitIn(folder, sandbox), toolkitsAnswers);
-    printTable("Tokens (o200k)", [
-      row("Refundgate", ours),
-      row("Stripe's agent toolkit 0.7.12, on the stand-in's short objects", theirs),
-      row("The same, with Stripe's other fields as null", {
-        ...theirs,
-        search: withStripesFields(theirs.search, folder),
-      }),
-    ]);
-    console.log(`\nTargets: answers ${BUDGETS.answers} or fewer, tools ${BUDGETS.tools} or fewer`);
+    if (isAutomatic) {
+      const columns = "id, workspace_id, agent_id, currency, period, amount_minor";
+      await db.batch([
+        db
+          .prepare("update workspaces set rules = ?, policy_version = policy_version + 1")
+          .bind(automaticRules([agentId])),
+        db
+          .prepare(`insert into limits (${columns}) values ('lim_bench', ?, ?, 'usd', 'day', 50000)`)
+          .bind(workspaceId, agentId),
+      ]);
+    }
+    const serve = stripe.fetch;
+    stripe.fetch = (request) => sleep(STRIPE_MS[request.method]).then(() => serve(request));
+    return await work(sandbox);
   } finally {
     await sandbox.close();
+  }
+}
+
+const automaticTicket = (start) =>
+  withShop(start, { isAutomatic: true }, (sandbox) => converse(overHttp(sandbox), answersToAutomaticTicket));
+
+export async function tokens({ against }) {
+  const rows = [row("Refundgate, until an automatic refund is done", await automaticTicket(startSandbox))];
+  if (against) {
+    const other = await import(pathToFileURL(resolve(against, "src/sandbox/sandbox.ts")).href);
+    rows.push(row(`The same, in ${against}`, await automaticTicket(other.startSandbox)));
+  }
+  const folder = mkdtempSync(join(tmpdir(), "refundgate-toolkit-"));
+  try {
+    await withShop(startSandbox, { isAutomatic: false }, async (sandbox) => {
+      const ours = await converse(overHttp(sandbox), answersToTicket);
+      const theirs = await converse(await toolkitIn(folder, sandbox), toolkitsAnswers);
+      rows.push(
+        row("Refundgate, until a request awaits a person", ours),
+        row("Stripe's agent toolkit 0.7.12, on the stand-in's short objects", theirs),
+        row("The same, with Stripe's other fields as null", {
+          ...theirs,
+          search: withStripesFields(theirs.search, folder),
+        }),
+      );
+    });
+  } finally {
     rmSync(folder, { recursive: true });
   }
+  printTable("Calls and tokens (o200k) for one ticket", rows);
+  console.log(
+    `\nTargets: 2 calls, answers ${BUDGETS.automaticAnswers} or fewer (${BUDGETS.answers} if a person must approve), tools ${BUDGETS.tools} or fewer`,
+  );
 }

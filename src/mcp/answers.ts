@@ -1,5 +1,6 @@
 /** A model pays for every field that it reads, so these answers are HTTP's without what it knows or cannot use. */
 import type * as z from "zod";
+import { isMade } from "../core/refund/subscription-words.ts";
 import * as wire from "../platform/operations/wire.ts";
 
 export const foundPaymentSchema = wire.paymentSchema
@@ -30,5 +31,6 @@ export const requestedRefundSchema = wire.requestedRefundSchema.partial(KNOWN_TO
 export function requestedRefund(refund: wire.RequestedRefund): z.infer<typeof requestedRefundSchema> {
   if (refund.replayed) return refund;
   const { requestKey: _key, paymentId: _payment, customer: _customer, createdAt: _now, ...news } = refund;
-  return news;
+  // It was made just now, with nobody's approval.
+  return isMade(news) ? { ...news, approvalUrl: undefined, settledAt: undefined } : news;
 }

@@ -12,11 +12,14 @@ function jsonSchemaOf(schema: z.ZodObject): JsonSchema {
 }
 
 /**
- * In a strict mode a model fills every property, and null is how it leaves one out. Cursor refuses a list of types,
- * and inside `anyOf` it knows numbers but not integers.
+ * In a strict mode a model fills every property, and null is how it leaves one out. Cursor and Gemini refuse a list of
+ * types, so null is offered through `anyOf`.
  */
-function orNull(schema: JsonSchema): JsonSchema {
-  const given: JsonSchema = schema.type === "integer" ? { ...schema, type: "number", multipleOf: 1 } : schema;
+function asOptional(schema: JsonSchema): JsonSchema {
+  // n8n turns an `anyOf` of bare types back into a list. A flag needs no null, since false leaves it out.
+  if (schema.type === "boolean") return schema;
+  // Inside `anyOf` Cursor knows no integers, and Gemini knows no `multipleOf`, so only the server refuses a fraction.
+  const given: JsonSchema = schema.type === "integer" ? { ...schema, type: "number" } : schema;
   return { anyOf: [given, { type: "null" }] };
 }
 
@@ -29,7 +32,7 @@ function inputSchemaOf(tool: Tool): JsonSchema {
     // Blank text counts as absent, and so may a zero.
     const { minLength: _blank, ...optional } = rules;
     if (name === "amountMinor" && tool.needsNoAmount) optional.minimum = 0;
-    return [name, { description, ...orNull(optional) }];
+    return [name, { description, ...asOptional(optional) }];
   });
   return { ...schema, properties: Object.fromEntries(properties) };
 }

@@ -7,13 +7,8 @@ import { listPayments } from "../features/payments/operations/payments.ts";
 import { listRefunds } from "../features/refunds/operations/lists.ts";
 import { addRefundNote } from "../features/refunds/operations/notes.ts";
 import { getPayment } from "../features/refunds/operations/payment-refunds.ts";
-import {
-  cancelRefund,
-  getRefund,
-  MAX_WAIT_SECONDS,
-  refundId,
-  requestRefund,
-} from "../features/refunds/operations/refunds.ts";
+import { cancelRefund, getRefund, MAX_WAIT_SECONDS, refundId } from "../features/refunds/operations/refunds.ts";
+import { requestRefundAndWait } from "../features/refunds/operations/request-and-wait.ts";
 import * as fields from "../platform/operations/fields.ts";
 import { type AgentActor, invalid, parseInput } from "../platform/operations/operation.ts";
 import * as wire from "../platform/operations/wire.ts";
@@ -136,16 +131,17 @@ const requestRefundTool = tool({
   title: "Request a refund",
   description:
     "Ask for one exact refund. Money moves only after a person, or their rule, approves it; you cannot approve. " +
+    "If the answer's status is succeeded, it is done: do not check again. " +
     "Give amountMinor or full: true. If the payment or amount is unclear, ask the user first. " +
     "After an error or timeout, repeat the call unchanged: it cannot refund twice.",
-  input: requestRefund.input.extend({ currency: fields.currency }),
+  input: requestRefundAndWait.input.extend({ currency: fields.currency }),
   inputDescriptions: {
     paymentId: "Ours or the provider's. Never guess it",
     requestKey:
       "Must be the same if you are asked again: paymentId:amountMinor (pay_123:2500) or paymentId:full. Never random or the time. " +
       "Add :2 (then :3) only if the user wants a second refund of that amount, or a new try after one was canceled, expired or failed",
     amountMinor: "Minor units: 2500 for $25.00, 500 for ¥500",
-    full: "All that remains",
+    full: "True for all that remains",
     currency: "The one the user meant. Must be the payment's",
     cancelSubscription: "Only if the user asked to stop it",
     note: "Why, for the reviewer",
@@ -154,7 +150,7 @@ const requestRefundTool = tool({
   needsNoAmount: ({ full }) => fields.truth.safeParse(full).data === true,
   output: requestedRefundSchema,
   readOnly: false,
-  run: async (services, actor, input) => requestedRefund(await requestRefund(services, actor, input)),
+  run: async (services, actor, input) => requestedRefund(await requestRefundAndWait(services, actor, input)),
 });
 
 function afterRefundSearch(candidates: wire.Refund[], list: wire.RefundList): string {

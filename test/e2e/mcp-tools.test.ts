@@ -1,7 +1,8 @@
 /** What a model sees. A change to these snapshots is a change to the interface. */
 import { afterAll, beforeAll, expect, it } from "vitest";
+import { automaticRules } from "../../bench/ticket.ts";
 import { useGateway } from "../support/gateway.ts";
-import { MCP_CLIENTS } from "../support/mcp-clients.ts";
+import { callTool, MCP_CLIENTS } from "../support/mcp-clients.ts";
 
 const gateway = useGateway();
 let client;
@@ -33,7 +34,7 @@ it("lists exactly five tools, flat and fully annotated", async () => {
     for (const [name, { type, anyOf }] of Object.entries(tool.inputSchema.properties)) {
       // Cursor compares the types in an anyOf with JavaScript's own, where there is no "integer".
       if (tool.inputSchema.required?.includes(name)) expect(type).toBe("string");
-      else expect(anyOf.map((each) => each.type).join()).toMatch(/^(string|number|boolean),null$/);
+      else expect(type ?? anyOf.map((each) => each.type).join()).toMatch(/^(boolean|(string|number),null)$/);
     }
   }
   await expect(`${JSON.stringify(tools, null, 2)}\n`).toMatchFileSnapshot("snapshots/mcp-tools.txt");
@@ -66,6 +67,24 @@ it("answers with the same whole result as text and as structure", async () => {
     .replace(/"timeZone":"[^"]+"/g, '"timeZone":"ZONE"')
     .replaceAll(gateway.sandbox.url, "URL");
   await expect(stable).toMatchFileSnapshot("snapshots/mcp-answers.txt");
+});
+
+it("tells of an automatic refund's success in the second call, while HTTP answers before the send", async () => {
+  const { agentId, db } = gateway.sandbox;
+  await db
+    .prepare("update workspaces set rules = ?")
+    .bind(automaticRules([agentId]))
+    .run();
+  const limit = { amount: "500", currency: "usd", period: "day", appliesTo: agentId };
+  await gateway.submit(`${gateway.base}/limits`, `${gateway.base}/limits`, limit);
+  const payment = await gateway.pay(4000, { email: "one@sample.example" });
+  const other = await gateway.pay(4100, { email: "two@sample.example" });
+
+  const [{ id: paymentId, currency }] = (await callTool(client, "list_payments", { query: payment.id })).data;
+  const refund = await callTool(client, "request_refund", { paymentId, currency, full: true, requestKey: paymentId });
+  expect(refund).toMatchObject({ status: "succeeded", replayed: false });
+  expect(gateway.paidOut(payment)).toEqual([4000]);
+  expect((await gateway.request({ paymentId: other.id, full: true })).body.status).toBe("approved");
 });
 
 it("has no tool that approves", async () => {

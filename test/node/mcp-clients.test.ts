@@ -2,6 +2,7 @@
 import { mcpToFunctionTool, RunContext } from "@openai/agents";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { describe, expect, it } from "vitest";
+import { refusedByGemini } from "../hosts/gemini.ts";
 import { bearer, openTransports, STAFF_KEY } from "../support/transports.ts";
 
 const staff = bearer(STAFF_KEY);
@@ -38,7 +39,8 @@ it.each(Object.entries(STRICT_MODES))("a strict client that %s can use all five 
     const listed = transports.tools.find((tool) => tool.name === name);
     const { schema, invoke } = convert(listed, transports);
     expect(schema.required).toEqual(Object.keys(schema.properties));
-    const input = { ...Object.fromEntries(schema.required.map((each) => [each, null])), ...given };
+    const absent = (each) => (schema.properties[each].type === "boolean" ? false : null);
+    const input = { ...Object.fromEntries(schema.required.map((each) => [each, absent(each)])), ...given };
     expect(ajv.validate(schema, input), ajv.errorsText()).toBe(true);
     const answer = await invoke(input);
     expect(ajv.validate(listed.outputSchema, answer), JSON.stringify(answer)).toBe(true);
@@ -53,7 +55,7 @@ it.each(Object.entries(STRICT_MODES))("a strict client that %s can use all five 
   expect(status).toBe("awaiting_approval");
   expect((await call("add_refund_note", { refundId, note: "Returned." })).nextStep).toContain("note was added");
   expect((await call("cancel_refund", { requestKey: "k" })).status).toBe("canceled");
-  const part = { ...transports.request, requestKey: "part", amountMinor: 500, full: false };
+  const part = { ...transports.request, requestKey: "part", amountMinor: 500 };
   expect((await call("request_refund", part)).amountMinor).toBe(500);
 });
 
@@ -69,10 +71,27 @@ it("an amount of 0 without full: true, or no amount at all, refunds nothing", as
   expect(await world.sql("select id from refunds")).toEqual([]);
 });
 
+it("the server refuses a fraction, which no schema for both Cursor and Gemini can, and takes null for a flag", async () => {
+  const { world, tool, request } = await withPayment();
+  expect((await tool(staff, "request_refund", { ...request, amountMinor: 25.5 })).field).toBe("amountMinor");
+  expect(await world.sql("select id from refunds")).toEqual([]);
+  expect((await tool(staff, "request_refund", { ...request, amountMinor: 25, full: null })).amountMinor).toBe(25);
+});
+
+/** `test/hosts/check.ts` runs the converters themselves, which are installed apart. */
+it("the inputs have only what Gemini takes, and nothing that n8n turns into a list of types", async () => {
+  for (const { name, inputSchema } of (await withPayment()).tools) {
+    // Every converter drops it, and strict modes need it.
+    const { additionalProperties: _dropped, ...schema } = inputSchema;
+    expect(refusedByGemini(schema, name)).toEqual([]);
+    for (const [input, { anyOf }] of Object.entries(schema.properties))
+      if (anyOf) expect(Object.keys(anyOf[0]), input).not.toEqual(["type"]);
+  }
+});
+
 it("the schema refuses what the server refuses", async () => {
   const { tools, tool, request } = await withPayment();
   for (const wrong of [
-    { amountMinor: 25.5 },
     { amountMinor: -1 },
     { currency: "dollars" },
     { currency: null },

@@ -1,7 +1,16 @@
 /** What a model must be told, and the most that it may cost. */
-import { describe, expect, it } from "vitest";
-import { answersToTicket, BUDGETS, PURCHASES, tokensIn, tokensInTools } from "../../bench/ticket.ts";
+import { describe, expect, it, vi } from "vitest";
+import {
+  answersToAutomaticTicket,
+  answersToTicket,
+  automaticRules,
+  BUDGETS,
+  PURCHASES,
+  tokensIn,
+  tokensInTools,
+} from "../../bench/ticket.ts";
 import { bearer, forCustomer, openTransports, STAFF_KEY } from "../support/transports.ts";
+import { AGENTS, WORKSPACE_ID } from "../support/world.ts";
 
 const FOR_BOTH = {
   list_payments: ["15000 for $150.00"],
@@ -32,7 +41,7 @@ function seeded(state: number) {
   };
 }
 
-async function ticket(headers, seed = 1) {
+async function shop(headers, seed) {
   const { world, mcp, tool } = await openTransports(seeded(seed));
   for (const purchase of PURCHASES) {
     world.now += 86_399_123;
@@ -40,7 +49,12 @@ async function ticket(headers, seed = 1) {
   }
   const call = async (name, input) =>
     (await mcp(headers, "tools/call", { name, arguments: input })).body.result.content[0].text;
-  return { world, tool, call, ...(await answersToTicket(call)) };
+  return { world, tool, call };
+}
+
+async function ticket(headers, seed = 1) {
+  const opened = await shop(headers, seed);
+  return { ...opened, ...(await answersToTicket(opened.call)) };
 }
 
 describe.each([
@@ -78,6 +92,20 @@ describe.each([
       nextStep: expect.stringMatching(/No money has moved.*Do not request it again/),
     });
     expect(tokensIn(search) + tokensIn(request)).toBeLessThanOrEqual(BUDGETS.answers);
+  });
+
+  it.each([1, 2, 3])("can say that an automatic refund is done in two calls, within budget (%i)", async (seed) => {
+    const { world, call } = await shop(headers, seed);
+    await world.sql("update workspaces set rules = ?", automaticRules(AGENTS));
+    await world.sql(
+      "insert into limits (id, workspace_id, currency, period, amount_minor) values ('lim', ?, 'usd', 'day', 50000)",
+      WORKSPACE_ID,
+    );
+    vi.stubGlobal("scheduler", { wait: () => world.drain() });
+    const { search, request, checks } = await answersToAutomaticTicket(call);
+    expect(checks).toEqual([]);
+    expect(JSON.parse(request)).toMatchObject({ status: "succeeded", orderId: "71260", amountDisplay: "$25.00" });
+    expect(tokensIn(search) + tokensIn(request)).toBeLessThanOrEqual(BUDGETS.automaticAnswers);
   });
 
   it("can say where the money is", async () => {

@@ -13,7 +13,7 @@ import { returnToPerson } from "./people.ts";
 import { change, lookAgainLater, unchanged } from "./step.ts";
 import type { Accepted, Existing, Step } from "./types.ts";
 
-export function pauseCause(policy: Policy): Cause | null {
+export function pauseCause(policy: Pick<Policy, "sendsPaused" | "workspace">): Cause | null {
   if (policy.sendsPaused) return { code: "paused", scope: "deployment" };
   return policy.workspace.pausedBy === null ? null : { code: "paused", scope: "workspace" };
 }

@@ -108,74 +108,100 @@ async function auditRefusal(
   await services.ledger.run(logRefusal(entry)).catch((error: unknown) => logFailure(services, "audit.failed", error));
 }
 
+export const requestFields = {
+  paymentId: fields.paymentId.describe("The payment's id, ours or the provider's. Never guess it."),
+  requestKey: fields.requestKey.describe("Names this one refund for ever. The same key never refunds twice."),
+  amountMinor: fields.amountMinor
+    .optional()
+    .describe("The exact amount in minor units: 2500 for $25.00, 500 for ¥500. Give this or full."),
+  full: fields.truth.optional().describe("True refunds all that remains. Give this or amountMinor."),
+  currency: fields.currency
+    .optional()
+    .describe('The currency that the user meant, such as "usd". It must be the payment\'s.'),
+  reason: fields.choice(REASONS).optional(),
+  cancelSubscription: fields
+    .choice(CANCEL_TIMES)
+    .optional()
+    .describe(
+      "Also cancels the payment's subscription, once a person has approved and the provider has accepted the refund.",
+    ),
+  note: z
+    .string({ error: "must be text." })
+    .max(500, { error: fields.tooLong(500) })
+    .optional()
+    .describe("Why, for the reviewer."),
+  reference: fields.text(200).optional().describe("The ticket's id or address."),
+};
+
+type RequestInput = z.output<z.ZodObject<typeof requestFields>>;
+
+/** Stores the request, or finds the one that its key already names. */
+export async function acceptRequest(services: Services, actor: AgentActor, input: RequestInput): Promise<Outcome> {
+  const { paymentId, requestKey, amountMinor = null, currency = null, reason = null, note = null, full } = input;
+  if (amountMinor === null && !full) {
+    throw invalid("amountMinor", "or full: true is required. If the user did not say how much, ask them.");
+  }
+  if (amountMinor !== null && full) throw invalid("amountMinor", "and full cannot both be given. Send one of them.");
+  // The answer needs it, and a missing setting must refuse before anything is stored.
+  services.settings.origin("PUBLIC_URL");
+
+  const request: RequestCommand = {
+    type: "request",
+    refundId: refundIdFor(actor.workspace.id, requestKey),
+    requestKey,
+    reference: input.reference ?? null,
+    submitted: {
+      paymentId,
+      amountMinor,
+      currency,
+      reason,
+      note,
+      cancelSubscription: input.cancelSubscription,
+      isVouchedFor: isForCustomer(actor) || undefined,
+    },
+    agentId: actor.agent.id,
+  };
+  try {
+    return await unlessCrowded(request, services.now(), () => submit(services, actor, request));
+  } catch (error) {
+    if (error instanceof Refused && error.refusal.code !== "busy") await auditRefusal(services, actor, request, error);
+    throw error;
+  }
+}
+
+export function requestedView(
+  services: Services,
+  actor: AgentActor,
+  outcome: Outcome,
+  requestKey: string,
+): Wire.RequestedRefund {
+  const view = refundView(services, actor, outcome);
+  if (outcome.changed) return { ...view, replayed: false };
+  return {
+    ...view,
+    requestKey,
+    replayed: true,
+    nextStep: `This requestKey was used before, so no new refund was made. ${view.nextStep}`,
+  };
+}
+
 export const requestRefund = operation({
   allow: ["agent"],
-  input: {
-    paymentId: fields.paymentId.describe("The payment's id, ours or the provider's. Never guess it."),
-    requestKey: fields.requestKey.describe("Names this one refund for ever. The same key never refunds twice."),
-    amountMinor: fields.amountMinor
-      .optional()
-      .describe("The exact amount in minor units: 2500 for $25.00, 500 for ¥500. Give this or full."),
-    full: fields.truth.optional().describe("True refunds all that remains. Give this or amountMinor."),
-    currency: fields.currency
-      .optional()
-      .describe('The currency that the user meant, such as "usd". It must be the payment\'s.'),
-    reason: fields.choice(REASONS).optional(),
-    cancelSubscription: fields
-      .choice(CANCEL_TIMES)
-      .optional()
-      .describe(
-        "Also cancels the payment's subscription, once a person has approved and the provider has accepted the refund.",
-      ),
-    note: z
-      .string({ error: "must be text." })
-      .max(500, { error: fields.tooLong(500) })
-      .optional()
-      .describe("Why, for the reviewer."),
-    reference: fields.text(200).optional().describe("The ticket's id or address."),
-  },
+  input: requestFields,
   async run(services, actor, input): Promise<Wire.RequestedRefund> {
-    const { paymentId, requestKey, amountMinor = null, currency = null, reason = null, note = null, full } = input;
-    if (amountMinor === null && !full) {
-      throw invalid("amountMinor", "or full: true is required. If the user did not say how much, ask them.");
-    }
-    if (amountMinor !== null && full) throw invalid("amountMinor", "and full cannot both be given. Send one of them.");
-    // The answer needs it, and a missing setting must refuse before anything is stored.
-    services.settings.origin("PUBLIC_URL");
-
-    const request: RequestCommand = {
-      type: "request",
-      refundId: refundIdFor(actor.workspace.id, requestKey),
-      requestKey,
-      reference: input.reference ?? null,
-      submitted: {
-        paymentId,
-        amountMinor,
-        currency,
-        reason,
-        note,
-        cancelSubscription: input.cancelSubscription,
-        isVouchedFor: isForCustomer(actor) || undefined,
-      },
-      agentId: actor.agent.id,
-    };
-    try {
-      const outcome = await unlessCrowded(request, services.now(), () => submit(services, actor, request));
-      const view = refundView(services, actor, outcome);
-      if (outcome.changed) return { ...view, replayed: false };
-      return {
-        ...view,
-        requestKey,
-        replayed: true,
-        nextStep: `This requestKey was used before, so no new refund was made. ${view.nextStep}`,
-      };
-    } catch (error) {
-      if (error instanceof Refused && error.refusal.code !== "busy")
-        await auditRefusal(services, actor, request, error);
-      throw error;
-    }
+    return requestedView(services, actor, await acceptRequest(services, actor, input), input.requestKey);
   },
 });
+
+/** The answer about a refund that was made must say that a subscription goes on. Only an invoice's payment can have one. */
+export async function withSubscriptionShown(
+  services: Services,
+  actor: Actor,
+  { refund, payment }: RefundRecord,
+): Promise<RefundRecord> {
+  if (!isMade(refund) || !payment.labels?.invoiceNumber) return { refund, payment };
+  return { refund, payment: await withPurchase(services, connectionInScope(actor, refund.connectionId), payment) };
+}
 
 export const getRefund = readOperation({
   allow: ["agent", "viewer"],
@@ -192,13 +218,8 @@ export const getRefund = readOperation({
       await waitForChange(services, record.refund, wait * SECOND_MS);
       record = await readRefund(services, actor, id);
     }
-    // The answer must say that a subscription goes on, and only an invoice's payment can have one.
-    if (isMade(record.refund) && record.payment.labels?.invoiceNumber) {
-      const connection = connectionInScope(actor, record.refund.connectionId);
-      record = { ...record, payment: await withPurchase(services, connection, record.payment) };
-    }
     return {
-      ...refundView(services, actor, record),
+      ...refundView(services, actor, await withSubscriptionShown(services, actor, record)),
       events: record.events.map((event) => eventView(actor, record.refund, event)),
     };
   },
