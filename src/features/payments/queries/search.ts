@@ -34,8 +34,6 @@ export interface PaymentFilter extends Window {
   last4?: string;
   /** The currencies that an amount in the query could be of. */
   currenciesInUse?: string[];
-  /** Checked on each row, so it suits only a search within one customer's payments. */
-  isRefundedDirectly?: boolean;
 }
 
 const RECORD = { payment: rowOf(payments).as("payment"), refunds: paymentRefunds().as("refunds") };
@@ -174,11 +172,8 @@ function rangesFor(scope: Scope, filter: PaymentFilter): IndexRange[] {
   };
 
   const { customer } = scope;
-  const isRefundedDirectly = filter.isRefundedDirectly
-    ? sql`exists (select 1 from ${outsideRefunds} where ${outsideRefunds.paymentId} = ${payments.id})`
-    : undefined;
   const ofCustomer = (keys: string[], variant?: QueryVariant): IndexRange =>
-    range(sql`${payments}`, and(customersMatching(scope, keys, variant), inScope(scope), isRefundedDirectly));
+    range(sql`${payments}`, and(customersMatching(scope, keys, variant), inScope(scope)));
   if (filter.query === undefined && last4 === undefined) {
     if (customer) return [ofCustomer(customer)];
     if (!hasAmount) return byIndex(hasCurrency ? "payments_by_currency" : "payments_by_time");
