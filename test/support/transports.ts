@@ -27,6 +27,7 @@ export async function openTransports(random?: () => number) {
   }
   vi.spyOn(Date, "now").mockImplementation(() => world.now);
   vi.stubGlobal("fetch", world.services.fetch);
+  vi.stubGlobal("scheduler", { wait: world.services.sleep });
   onTestFinished(() => {
     vi.restoreAllMocks();
     vi.unstubAllGlobals();
