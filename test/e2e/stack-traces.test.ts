@@ -18,10 +18,9 @@ it("the sandbox shows a logged error with the source's files and lines", async (
   onTestFinished(sandbox.close);
   await sandbox.db.exec("drop table jobs");
   await sandbox.tickCron();
-  const [, file, line] = await vi.waitUntil(
-    () => /at (src\/worker\/jobs\.ts):(\d+):\d+/.exec(logs.join("\n")),
-    { timeout: 20_000 },
-  );
+  const [, file, line] = await vi.waitUntil(() => /at (src\/worker\/jobs\.ts):(\d+):\d+/.exec(logs.join("\n")), {
+    timeout: 20_000,
+  });
   expect(lineOf(file, Number(line))).toContain("listDueJobs");
   expect(logs.join("\n")).not.toMatch(/worker\.js:\d/);
 });

@@ -141,6 +141,39 @@ describe("a backlog under Stripe's real delays", () => {
   });
 });
 
+describe("work that fails after its batch has ended", () => {
+  /** The refund's object fails so many times when it is given the provider's answer to a read. */
+  function failAfterRead({ id }, times) {
+    const runner = world.runners.get(id);
+    const execute = (call) =>
+      call.command.type === "observe" && times-- > 0 ? Promise.reject(new Error("broken")) : runner.execute(call);
+    world.runners.set(id, { execute });
+  }
+
+  it("is tried again before the next sweep", async () => {
+    const [refund] = await prepare(1, STRIPE_CONNECTION);
+    failAfterRead(refund, 1);
+    world.latencyMs = () => 1000;
+    release([refund]);
+    await expectPaidWithin(8000, [refund]);
+  });
+
+  it.each([
+    ["in a paced backlog", 3, 230],
+    ["at a slow provider", 1, 1000],
+  ])("says that it keeps failing, %s", async (_where, count, latencyMs) => {
+    const refunds = await prepare(count, STRIPE_CONNECTION);
+    for (const refund of refunds) failAfterRead(refund, Infinity);
+    world.latencyMs = () => latencyMs;
+    await world.run(2 * MINUTE_MS);
+    for (const { id } of refunds) expect((await world.refund(id)).nextStep).toContain("keeps failing");
+    expect(logged("message.failed")).toHaveLength(4 * count);
+
+    world.runners.clear();
+    await expectPaidWithin(7 * MINUTE_MS, refunds);
+  });
+});
+
 describe("a webhook that overtakes the answer to its send", () => {
   async function overtake() {
     const [refund] = await prepare(1, STRIPE_CONNECTION);

@@ -8,6 +8,7 @@ import { SECOND_MS } from "../../core/time/calendar.ts";
 import { waitForTurn } from "../../features/refunds/pace.ts";
 import type { Pace } from "../../platform/queue/messages.ts";
 import { logFailure, OPEN_CONNECTIONS, type Services } from "../../platform/services.ts";
+import { retryAcknowledged } from "./dead-letters.ts";
 import type { DetachedWork } from "./detached.ts";
 import { type Message, nextRound, type PutBack, putBack, retryAll } from "./message.ts";
 
@@ -128,9 +129,10 @@ export class BatchRun {
     if (spare) this.#putBacks.push({ ...spare, travels: { ...spare.travels, spareFor: id } });
     else message.delivery.ack();
     services.defer(
-      ending.then((how) => {
+      ending.then(async (how) => {
         this.#detached.end(id);
         if (spare && how === "done") this.#detached.rememberSuccess(id, services.now());
+        if (!message.mustArrive && how === "failed") await retryAcknowledged(services, message);
       }),
     );
   }

@@ -26,6 +26,8 @@ const travels = z.object({
   goingRoundSince: z.number().optional(),
   /** Names the detached work for which this message is the spare. */
   spareFor: z.string().optional(),
+  /** Failures of earlier copies, which the queue's own count of attempts leaves out. */
+  failures: z.number().optional(),
 });
 type Travels = z.infer<typeof travels>;
 
