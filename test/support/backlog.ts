@@ -78,7 +78,12 @@ export async function drainBacklog(count: number, { sweepAfterMs, latencyMs = st
     work.push(...world.webhooks.splice(0).map((webhook) => world.deliverWebhook(webhook)));
   }
   const perSecond = (1000 * (await succeeded())) / (world.now - startedAt);
-  await Promise.all([world.run(5000), ...work]);
+  // A webhook's signature is checked in real time, so on a busy machine it can begin its waits late.
+  let isAnswered = false;
+  const answers = Promise.all(work).finally(() => (isAnswered = true));
+  do await world.run(5000);
+  while (!isAnswered);
+  await answers;
 
   return {
     perSecond,
