@@ -15,7 +15,8 @@ export async function drain({ against }) {
     { name: "Each call up to 40% slower or faster", latencyMs: uneven },
     { name: "Saved customers", hasSavedCustomers: true },
     { name: "Automatic, each with a related payment", isAutomatic: true },
-    { name: "Approved at once, with no pause", wasPaused: false },
+    { name: "Approved in bulk", inBulk: true },
+    { name: "Approved singly, all at once", wasPaused: false },
     { name: "Cloudflare adds no consumer", addsConsumers: false },
     { name: "Test mode", mode: "test", target: "under 25 calls a second" },
   ];

@@ -127,6 +127,11 @@ describe("a backlog under Stripe's real delays", () => {
 
   it.each([
     ["in test mode", { mode: "test", hasSavedCustomers: true }, 25],
+    [
+      "approved in bulk, in test mode",
+      { mode: "test", inBulk: true, hasSavedCustomers: true, sweepAfterMs: 50_000 },
+      25,
+    ],
     ["of automatic approvals that each read another payment", { isAutomatic: true }, 60],
   ])("%s meets no rate limit", async (_which, scenario, mostCalls) => {
     const drained = await drainBacklog(40, { sweepAfterMs: 2000, ...scenario });

@@ -1,6 +1,8 @@
 /** Approvals that all fall due at once, under Stripe's rate limits and its usual delays, on a virtual clock. */
+
 import { HOUR_MS } from "../../src/core/time/calendar.ts";
 import { recordPayment } from "../../src/features/payments/operations/payments.ts";
+import { confirmBulk, draftBulk } from "../../src/features/review/operations/bulk.ts";
 import { pause, unpause } from "../../src/features/review/operations/pause.ts";
 import { addLimit, saveRule } from "../../src/features/workspaces/operations/limits.ts";
 import { seededRandom } from "../simulation/chaotic-world.ts";
@@ -29,23 +31,24 @@ async function pay(world: BatchingWorld, more) {
 }
 
 /** An automatic approval's order has a second payment, which is read again before the send. */
-async function approveOne(world: BatchingWorld, number: number, { isAutomatic, hasSavedCustomers }) {
+async function requestOne(world: BatchingWorld, number: number, { isAutomatic, hasSavedCustomers, inBulk }) {
   const customer = hasSavedCustomers ? { email: `sample-${number}@customer.example` } : undefined;
   const order = { metadata: { order_id: `A-${number}` }, customer };
   if (isAutomatic) await pay(world, { ...order, amount: 500 });
   const payment = await pay(world, order);
   const { id, status } = await world.request(payment, 2500);
   if (isAutomatic && status !== "approved") throw new Error("The rule did not approve");
-  if (!isAutomatic) await world.approve(id);
+  if (!isAutomatic && !inBulk) await world.approve(id);
   return payment;
 }
 
 /**
  * With `sweepAfterMs` the minute's sweep comes that long after the release, and wakes what still waits. With `wasPaused`
- * they are released by Resume after an hour. Without it, each approval's own message is in the queue.
+ * they are released by Resume after an hour, and with `inBulk` by one bulk approval. With neither, each approval's own
+ * message is in the queue.
  */
 export async function drainBacklog(count: number, { sweepAfterMs, latencyMs = stripeLatencyMs, ...scenario }) {
-  const { mode = "live", wasPaused = true, isAutomatic = false, addsConsumers = true } = scenario;
+  const { mode = "live", inBulk = false, wasPaused = !inBulk, isAutomatic = false, addsConsumers = true } = scenario;
   const world = await worldIn(mode);
   if (isAutomatic) await world.as(OWNER, saveRule, { currency: "usd", byRuleUpToMinor: 5000 });
   if (wasPaused) await world.as(OWNER, pause);
@@ -53,11 +56,10 @@ export async function drainBacklog(count: number, { sweepAfterMs, latencyMs = st
   // The payments' own webhooks are long past by the time that they are refunded.
   world.stripe.webhookMode = "drop";
   const payments = [];
-  while (payments.length < count) payments.push(await approveOne(world, payments.length, scenario));
-  if (wasPaused) {
-    world.now += HOUR_MS - sweepAfterMs;
-    await world.drain();
-  }
+  while (payments.length < count) payments.push(await requestOne(world, payments.length, scenario));
+  if (wasPaused) world.now += HOUR_MS - sweepAfterMs;
+  if (wasPaused || inBulk) await world.drain();
+  const bulk = inBulk && (await world.as(OWNER, draftBulk, { verb: "approve", all: true }));
 
   const calls = [];
   const serve = world.stripe.fetch;
@@ -71,6 +73,7 @@ export async function drainBacklog(count: number, { sweepAfterMs, latencyMs = st
   Object.assign(world, { latencyMs, hopMs: () => 15 + 25 * random(), addsConsumers });
   const startedAt = world.now;
   const work = wasPaused ? [world.as(OWNER, unpause)] : [];
+  if (bulk) work.push(world.as(OWNER, confirmBulk, { id: bulk.id }));
   const succeeded = async () => (await world.sql("select count(*) as n from refunds where status = 'succeeded'"))[0].n;
   while ((await succeeded()) < count && world.now - startedAt < GIVE_UP_MS) {
     await world.run(STEP_MS);

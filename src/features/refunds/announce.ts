@@ -4,7 +4,7 @@
  */
 
 import { providerReadAtOnce, relatedIdsToRead } from "../../core/refund/machine/provider-reads.ts";
-import type { Existing, ProviderRead, Step } from "../../core/refund/machine/types.ts";
+import type { Existing, Step } from "../../core/refund/machine/types.ts";
 import type { Refund } from "../../core/refund/refund.ts";
 import type { RefundWakeUp } from "../../platform/queue/messages.ts";
 import { logFailure, type Services, wakeUpDelaySeconds } from "../../platform/services.ts";
@@ -30,7 +30,11 @@ function wakeUp(services: Services, body: RefundWakeUp, delaySeconds: number): v
   mayBeLost(services, body.refundId, services.refundQueue.sendBatch([{ body, delaySeconds }]));
 }
 
-export function wakeWhenDue(services: Services, context: Existing, providerRead?: ProviderRead): void {
+export function wakeWhenDue(
+  services: Services,
+  context: Existing,
+  more: Pick<RefundWakeUp, "providerRead" | "paced"> = {},
+): void {
   const { refund, payment, policy } = context;
   const delaySeconds = wakeUpDelaySeconds(refund.dueAt, services.now());
   if (delaySeconds === null) return;
@@ -38,7 +42,7 @@ export function wakeWhenDue(services: Services, context: Existing, providerRead?
     hasSavedCustomer: Boolean(payment.details?.customerId),
     relatedReads: relatedIdsToRead(context).length,
   });
-  wakeUp(services, { refundId: refund.id, connectionId: refund.connectionId, providerRead, pace }, delaySeconds);
+  wakeUp(services, { refundId: refund.id, connectionId: refund.connectionId, pace, ...more }, delaySeconds);
 }
 
 /** If this is lost, the read before the send finds the signals and returns the refund to a person. */
@@ -79,7 +83,8 @@ export function announceStep(services: Services, { step, stepId, before, after }
   });
   if (step.task !== "send") {
     const context = { ...toDecisionContext(services, after), refund };
-    wakeWhenDue(services, context, providerReadAtOnce(context, services.now()));
+    const providerRead = providerReadAtOnce(context, services.now());
+    wakeWhenDue(services, context, { providerRead, paced: event.facts?.bulkId ? true : undefined });
   }
   readSignalsForReview(services, { step, stepId, before, after });
   wakeFollowUp(services, refund);
