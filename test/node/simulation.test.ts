@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { EVENT_TYPES } from "../../src/core/refund/refund.ts";
-import { simulate } from "../simulation/history.ts";
+import { playInParallel } from "../simulation/parallel.ts";
 import { playRegularCustomer } from "../simulation/regular-customer.ts";
 
 /**
@@ -9,9 +9,11 @@ import { playRegularCustomer } from "../simulation/regular-customer.ts";
 const NOT_SIMULATED = ["second_refund", "acknowledged"];
 
 it("keeps every promise through 700 random histories, which reach every kind of event", {
-  timeout: 240_000,
+  timeout: 400_000,
 }, async () => {
-  const reached = await simulate({ numRuns: 700, seed: 20_270_101 });
+  // In a process of its own, where the test runner's module loader does not slow it.
+  const { reached, failures } = await playInParallel({ seed: 20_270_101, runs: 700, workers: 1 });
+  expect(failures).toEqual([]);
   expect(EVENT_TYPES.filter((type) => !reached[type]).sort()).toEqual(NOT_SIMULATED.toSorted());
   expect(reached["sent by rule"]).toBeGreaterThan(90);
   expect(reached["sent by rule with a related payment"]).toBeGreaterThan(18);

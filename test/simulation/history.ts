@@ -202,13 +202,8 @@ export async function play(plan): Promise<Record<string, number>> {
   return world.checker.reached;
 }
 
-export async function simulate(parameters: fc.Parameters, onHistory = (_count: number) => {}) {
-  const reached: Record<string, number> = {};
-  let count = 0;
-  const holds = fc.asyncProperty(history, async (plan) => {
-    for (const [type, times] of Object.entries(await play(plan))) reached[type] = (reached[type] ?? 0) + times;
-    onHistory(++count);
-  });
-  await fc.assert(holds, parameters);
-  return reached;
+/** Shrinks the history if it fails. */
+export function replay(seed: number, path: string) {
+  const holds = fc.asyncProperty(history, async (plan) => void (await play(plan)));
+  return fc.assert(holds, { numRuns: 1, seed, path });
 }

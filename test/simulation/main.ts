@@ -17,31 +17,20 @@ const command = new Command("npm run simulate --")
   .parse();
 const { runs, seed, path, workers } = command.opts();
 
-async function replay() {
+async function replayOne() {
   if (command.getOptionValueSource("seed") === "default") command.error("--path needs the --seed printed with it.");
-  const { simulate } = await import("./history.ts");
-  await simulate({ numRuns: 1, seed, path });
+  const { replay } = await import("./history.ts");
+  await replay(seed, path);
   console.log("No violation.");
 }
 
 async function playAll() {
   console.log(`Seed ${seed}. Replay with: npm run simulate -- --seed ${seed} --runs ${runs}`);
-  const reached: Record<string, number> = {};
-  const failures: string[] = [];
-  let played = 0;
-  await playInParallel({ seed, runs, workers }, (outcome) => {
-    for (const [type, times] of Object.entries(outcome.reached ?? {})) reached[type] = (reached[type] ?? 0) + times;
-    if (outcome.violation !== undefined) {
-      failures.push(`npm run simulate -- --seed ${seed} --path ${outcome.index}    # ${outcome.violation}`);
-      console.log(`FAILED ${failures.at(-1)}`);
-    }
-    if (++played % 1000 === 0)
-      console.log(`${played} histories, ${failures.length} failed, ${Math.round(process.uptime())} s`);
-  });
+  const { reached, failures, played } = await playInParallel({ seed, runs, workers }, console.log);
   console.log("Events reached:", reached);
   if (failures.length === 0) return console.log(`${played} histories, no violation.`);
   console.log(`${failures.length} of ${played} histories failed. To replay and shrink one:\n${failures.join("\n")}`);
   process.exitCode = 1;
 }
 
-await (path === undefined ? playAll() : replay());
+await (path === undefined ? playAll() : replayOne());

@@ -7,7 +7,7 @@ const WORKER = join(import.meta.dirname, "worker.ts");
 const LONGEST_HISTORY_MS = 120_000;
 
 /** `index` is the history's place among its seed's, which fast-check takes as a path. */
-export type Outcome = { index: number; reached?: Record<string, number>; violation?: string };
+type Outcome = { index: number; reached?: Record<string, number>; violation?: string };
 
 type Run = { seed: number; runs: number; workers: number };
 
@@ -15,7 +15,7 @@ type Run = { seed: number; runs: number; workers: number };
 async function playShare(run: Run, first: number, onOutcome: (outcome: Outcome) => void) {
   let next = first;
   while (next < run.runs) {
-    const child = fork(WORKER, [JSON.stringify({ ...run, first: next })]);
+    const child = fork(WORKER, [JSON.stringify({ ...run, first: next })], { execArgv: [] });
     const stop = () => child.kill("SIGKILL");
     const watchdog = setTimeout(stop, LONGEST_HISTORY_MS);
     let hasStarted = false;
@@ -35,6 +35,20 @@ async function playShare(run: Run, first: number, onOutcome: (outcome: Outcome) 
   }
 }
 
-export async function playInParallel(run: Run, onOutcome: (outcome: Outcome) => void) {
+/** Counts the events that were reached, and gives the command that replays each failing history. */
+export async function playInParallel(run: Run, report = (_line: string) => {}) {
+  const reached: Record<string, number> = {};
+  const failures: string[] = [];
+  let played = 0;
+  const onOutcome = (outcome: Outcome) => {
+    for (const [type, times] of Object.entries(outcome.reached ?? {})) reached[type] = (reached[type] ?? 0) + times;
+    if (outcome.violation !== undefined) {
+      failures.push(`npm run simulate -- --seed ${run.seed} --path ${outcome.index}    # ${outcome.violation}`);
+      report(`FAILED ${failures.at(-1)}`);
+    }
+    if (++played % 1000 === 0)
+      report(`${played} histories, ${failures.length} failed, ${Math.round(process.uptime())} s`);
+  };
   await Promise.all(Array.from({ length: run.workers }, (_, first) => playShare(run, first, onOutcome)));
+  return { reached, failures, played };
 }
