@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { listPayments } from "../../src/features/payments/operations/payments.ts";
-import { browseRefunds } from "../../src/features/refunds/operations/lists.ts";
+import { browseRefunds, listRefunds } from "../../src/features/refunds/operations/lists.ts";
 import { getOverview, listLineRows } from "../../src/features/reports/operations/reports.ts";
 import { metered, newWorld } from "../support/workerd.ts";
 import { AGENTS, OWNER } from "../support/world.ts";
@@ -111,4 +111,12 @@ it("the Refunds list reads no more rows for payments that have no refund, or for
   meter.rowsRead = 0;
   await world.as(AGENTS[0], listPayments, { query: "Jane Z." }, services);
   expect(meter.rowsRead).toBeLessThan(3 * 203);
+
+  // The API lists direct refunds in the order of their payments, so it walks the Janes in the index, and only there.
+  for (const query of ["Jane", "Jane S."]) {
+    meter.rowsRead = 0;
+    const { data, outsideRefunds } = await world.as(AGENTS[0], listRefunds, { query }, services);
+    expect([data.length, outsideRefunds.length]).toEqual([1, 1]);
+    expect(meter.rowsRead).toBeLessThan(1.5 * 203);
+  }
 });

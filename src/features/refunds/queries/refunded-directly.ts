@@ -19,8 +19,11 @@ export function searchRefundedDirectly(
 ): Query<Found<PaymentRecord>>[] {
   const isInWindow = inWindow(sql`+${outsideRefunds.createdAt}`, outsideRefunds.key, { from, to });
   const isSought = isInWindow && or(isInWindow, sql`instr(${outsideRefunds.key}, ${UNLISTED}) = 1`);
-  const hasOne = sql`exists (select 1 from ${outsideRefunds} where ${and(eq(outsideRefunds.paymentId, payments.id), isSought)})`;
-  return paymentRanges(scope, { query, limit }).map((range) =>
-    pageOf(RECORD, { ...range, where: and(range.where, hasOne) }, { limit }),
-  );
+  return paymentRanges(scope, { query, limit }).map((range) => {
+    // Few payments have one. Asked first, and of the index's own id, this spares reading the others and their terms.
+    // Recent versions of SQLite turn an `exists` into a join, which they try last.
+    const isOfPayment = eq(outsideRefunds.paymentId, range.id);
+    const hasOne = sql`(select 1 from ${outsideRefunds} where ${and(isOfPayment, isSought)} limit 1) is not null`;
+    return pageOf(RECORD, { ...range, where: and(hasOne, range.where) }, { limit });
+  });
 }
