@@ -3,7 +3,7 @@ import { Refused } from "../../src/core/refusal.ts";
 import { DAY_MS, MINUTE_MS } from "../../src/core/time/calendar.ts";
 import { addChannel } from "../../src/features/notifications/operations/channels.ts";
 import { listPayments } from "../../src/features/payments/operations/payments.ts";
-import { drainBacklog } from "../support/backlog.ts";
+import { drainBacklog, stripeLatencyMs } from "../support/backlog.ts";
 import { BatchingWorld } from "../support/batching.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
 import { CLIP_CONNECTION, OWNER, RECEIVER, STRIPE_CONNECTION } from "../support/world.ts";
@@ -67,6 +67,20 @@ describe("a healthy connection's refunds settle within 5 s", () => {
       expect(world.clip.refundsOf(payment)).toHaveLength(1);
     }
     expect(logged("message.dead")).toEqual([]);
+  });
+
+  it("beyond Stripe's own delays, behind a paced backlog that hangs", async () => {
+    const [onClip, onStripe] = [await prepare(120, CLIP_CONNECTION), await prepare(6, STRIPE_CONNECTION)];
+    world.latencyMs = (url, init) => (isClip(url) ? Infinity : stripeLatencyMs(url, init));
+    world.hopMs = () => 40;
+    release(onClip, { paced: true, pace: { account: "clip", intervalMs: 1000 / 24 } });
+    await world.run(100);
+    release(onStripe);
+    await world.run(5000);
+    expect(world.stripe.counts["GET /v1/payment_intents/:id"]).toBe(2 * onStripe.length);
+    await world.run(2000);
+    world.hopMs = () => 0;
+    await expectPaidWithin(0, onStripe);
   });
 
   it("while Clip hangs on sends only", async () => {
