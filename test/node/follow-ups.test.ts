@@ -19,6 +19,7 @@ import { saveFollowUps } from "../../src/features/workspaces/operations/follow-u
 import { FOLLOW_UP_FAULTS } from "../../src/sandbox/stripe/follow-up-faults.ts";
 import { SqliteDatabase } from "../support/sqlite.ts";
 import {
+  AGENTS,
   CLIP_CONNECTION,
   OWNER,
   RECEIVER,
@@ -247,12 +248,30 @@ describe("a cancellation", () => {
     const id = await refundAndStop(sale, "at_period_end");
     const [copy, messages] = [await world.snapshot(), structuredClone(world.queue)];
     await world.drain();
-    world.stripe.followUps.changeSubscription(sale.subscriptionId, { cancelsAtPeriodEnd: false });
+    world.stripe.followUps.changeSubscription(sale.subscriptionId, { cancelsAtPeriodEnd: false, cancelAt: undefined });
     await world.restore(copy);
     world.queue.push(...messages);
     await world.pass(HOUR_MS);
     expect(writes()).toHaveLength(1);
     expect(await statusesOf(id)).toEqual(["done"]);
+  });
+
+  it("is not made again for a request whose row was deleted, and whose refund the provider shows", async () => {
+    const sale = await subscribe();
+    const terms = { ...termsOf(sale, "at_period_end"), amountMinor: 900 };
+    const askAndApprove = async () => {
+      const { id } = await world.as(AGENTS[0], requestRefund, terms);
+      await world.approve(id);
+      await world.pass(DAY_MS);
+      return id;
+    };
+    await askAndApprove();
+    world.stripe.followUps.changeSubscription(sale.subscriptionId, { cancelsAtPeriodEnd: false, cancelAt: undefined });
+    await world.sql("delete from refunds");
+    const id = await askAndApprove();
+    expect([await world.status(id), world.paidOut(sale.paymentId).length]).toEqual(["succeeded", 1]);
+    expect(writes()).toHaveLength(1);
+    expect(await statusesOf(id)).toEqual(["failed"]);
   });
 
   it.each([

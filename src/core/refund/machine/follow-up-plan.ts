@@ -44,7 +44,9 @@ export function withFollowUps(context: DecisionContext, next: Refund, happening:
   if (all.length === 0) return { ...next, followUps: null, followUpDueAt: null };
 
   const cause = happening.facts?.cause?.code;
-  const mayHaveLostTries = (cause === "set_aside" || cause === "sent_before") && !isUnsent(next.status);
+  const isFoundUnsent = happening.type === "provider_status" && before !== null && isUnsent(before.status);
+  const wasSendForgotten = isFoundUnsent || cause === "set_aside" || cause === "sent_before";
+  const mayHaveLostTries = wasSendForgotten && !isUnsent(next.status);
   const isAcknowledged = happening.type === "acknowledged" && isAboutFollowUp(before?.attention);
   const followUps = all.map((followUp) => ({
     ...planned(next, followUp, now),
