@@ -380,5 +380,8 @@ export class ChaoticWorld extends World {
     await this.run(100_000);
     this.chaotic = false;
     if (this.#tasks > 0) this.checker.fail("a call never returned");
+    // The runbook's remedy, which must lose nothing that was acknowledged.
+    if (this.checker.restores.holdsRuledOutBatch() && (await this.journal().check()) === "unknown_head")
+      this.restoreTo(0);
   }
 }

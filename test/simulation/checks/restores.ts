@@ -19,6 +19,8 @@ export class RestoreChecks {
   #undoLatest = () => {};
   /** The batch whose place the latest head took while a restore hid it, and a way back to the record as it left it. */
   #displaced: { id: string; redo: () => void } | null = null;
+  /** Batches that committed unheard, were hidden by a restore, and were then given up. */
+  #ruledOut = new Set<string>();
   /** What the ledger held when a restore took it away from its latest head. */
   #lostFacts: Map<string, string> | null = null;
   /** Audit lines about restores: at the latest head, and before a replay that staff have yet to be told of. */
@@ -78,6 +80,12 @@ export class RestoreChecks {
     if (this.head().id === this.#heads.at(-1)) this.#lostFacts ??= this.#facts();
   }
 
+  /** No journal can tell D1 to take a write back, so a copy that holds such a batch is unknown to it. */
+  holdsRuledOutBatch(): boolean {
+    const { id } = this.head();
+    return this.#ruledOut.has(id) && !this.#heads.includes(id);
+  }
+
   /** After one of the journal's batches. `isStray` if nobody is waiting for it any more. */
   afterBatch(before, isStray: boolean) {
     const checker = this.#checker;
@@ -103,6 +111,7 @@ export class RestoreChecks {
   #forgetUnacknowledged(currentId: string) {
     if (this.#isLatestAcknowledged || currentId !== this.#heads.at(-2)) return null;
     const forgotten = { id: this.#heads.pop(), redo: this.#checker.record.checkpoint() };
+    this.#ruledOut.add(forgotten.id);
     this.#undoLatest();
     this.#isLatestAcknowledged = true;
     return forgotten;
