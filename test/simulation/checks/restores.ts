@@ -135,6 +135,8 @@ export class RestoreChecks {
     const isRival = isFence || batch?.fenceId === this.#heads.at(-1);
     const forgotten = isRival || checker.disaster ? this.#forgetUnacknowledged(before.id) : null;
     this.#displaced = isRival ? forgotten : null;
+    // The forgotten batch may have been the report of a restore.
+    if (forgotten && isFence) this.#latestLines = this.#auditLines();
     this.#undoLatest = checker.record.checkpoint();
     const isReconciling = checker.disaster?.reconciledTick && !this.#heads.includes(before.id);
     this.#heads.push(head.id);
