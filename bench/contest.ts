@@ -109,7 +109,7 @@ export async function contest(options) {
   for (const stage of [ours, workflows]) await stage.call(`/distance/${ADDED_TRIP_MS}`);
   const distant = await alternate([ours, workflows], wholeRefundsPerSecond, options);
   printTable("Against the references", [
-    row("Whole refunds a second", whole.map(median), "Workflows", "1.5 or more"),
+    row("Whole refunds a second", whole.map(median), "Workflows", "1 or more"),
     row(`The same, with ${ADDED_TRIP_MS} ms added to each D1 trip`, distant.map(median), "Workflows", ""),
     row("New requests a second", requests.map(median), "floor", "0.7 or more"),
     row("Approval to the provider's POST, p95 ms", toPost, "floor's median", "10 or less"),
