@@ -5,10 +5,9 @@ import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { globSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { pathToFileURL } from "node:url";
 import { gzipSync } from "node:zlib";
 import { PROJECT_ROOT } from "../src/sandbox/project.ts";
-import { median, printTable, Stage } from "./stage.ts";
+import { importFrom, median, printTable, Stage } from "./stage.ts";
 
 const OBJECT_PATH = "/bench/object";
 
@@ -58,9 +57,8 @@ function addObjectRoute(script) {
 
 /** Each checkout seeds its own ledger and runs in its own sandbox. */
 async function startContender(checkout, script) {
-  const load = (path) => import(pathToFileURL(join(checkout, path)).href);
-  const { startSandbox } = await load("src/sandbox/sandbox.ts");
-  const stage = new (await load("bench/stage.ts")).Stage();
+  const { startSandbox } = await importFrom(checkout, "src/sandbox/sandbox.ts");
+  const stage = new (await importFrom(checkout, "bench/stage.ts")).Stage();
   const adapt = async (project) => ({
     ...project,
     script: addObjectRoute(script),

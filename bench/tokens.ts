@@ -6,12 +6,11 @@ import { execFileSync } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { pathToFileURL } from "node:url";
 import { Client, InMemoryTransport, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { startSandbox } from "../src/sandbox/sandbox.ts";
-import { printTable } from "./stage.ts";
+import { importFrom, printTable } from "./stage.ts";
 import {
   answersToAutomaticTicket,
   answersToTicket,
@@ -135,7 +134,7 @@ const automaticTicket = (start) =>
 export async function tokens({ against }) {
   const rows = [row("Refundgate, until an automatic refund is done", await automaticTicket(startSandbox))];
   if (against) {
-    const other = await import(pathToFileURL(resolve(against, "src/sandbox/sandbox.ts")).href);
+    const other = await importFrom(against, "src/sandbox/sandbox.ts");
     rows.push(row(`The same, in ${against}`, await automaticTicket(other.startSandbox)));
   }
   const folder = mkdtempSync(join(tmpdir(), "refundgate-toolkit-"));
