@@ -11,16 +11,16 @@ import type { Services } from "../../platform/services.ts";
 import { findRefundWithin, type RefundRecord, readVersion } from "./queries/search.ts";
 
 /** The pause between polls doubles from the first to the longest. */
-interface Pace {
+interface PollIntervals {
   firstMs: number;
   longestMs: number;
 }
 
-const FOR_A_PERSON: Pace = { firstMs: 1500, longestMs: 1500 };
+const FOR_A_PERSON: PollIntervals = { firstMs: 1500, longestMs: 1500 };
 /** A send usually ends within two seconds, so its first polls come sooner. */
-const FOR_A_SEND: Pace = { firstMs: 250, longestMs: 1500 };
+const FOR_A_SEND: PollIntervals = { firstMs: 250, longestMs: 1500 };
 /** With the trips to D1 on either side of it, this pause stays within a quarter of a second. */
-const FOR_A_CHAT_TURN: Pace = { firstMs: 175, longestMs: 175 };
+const FOR_A_CHAT_TURN: PollIntervals = { firstMs: 175, longestMs: 175 };
 
 /** A slow poll means that D1 is busy, so waiting callers then pause for several times its length. */
 const SLOW_POLL_MS = 100;
@@ -77,7 +77,7 @@ export async function waitForSend(
 /** Polls until `isOver`. If it is time that runs out, this gives what is left of it, which is less than one pause. */
 async function poll(
   { ledger, now, sleep }: WaitServices,
-  pace: Pace,
+  pace: PollIntervals,
   timeoutMs: number,
   isOver: () => Promise<boolean>,
 ): Promise<number> {

@@ -36,7 +36,7 @@ export type ReadFailure = keyof typeof READ_FAILURES;
 export type CallCounts = { total: number; [route: string]: number };
 
 /** Read again at each call, so that a test can change it at any time. */
-interface Pace {
+interface ApiSettings {
   latencyMs: number;
   ratePerSecond: number | undefined;
 }
@@ -51,10 +51,10 @@ export class StripeApi {
   readonly #store: Store;
   readonly #bank: Bank;
   readonly #webhooks: Webhooks;
-  readonly #pace: Pace;
+  readonly #pace: ApiSettings;
   #failingReads: { count: number; outcome: Outcome } = { count: 0, outcome: "dropped" };
 
-  constructor(keys: Keys, store: Store, bank: Bank, webhooks: Webhooks, pace: Pace) {
+  constructor(keys: Keys, store: Store, bank: Bank, webhooks: Webhooks, pace: ApiSettings) {
     this.#keys = keys;
     this.#store = store;
     this.#bank = bank;
